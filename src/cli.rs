@@ -1,0 +1,53 @@
+//! The command line: one short file a command.
+
+use crate::report::console;
+use crate::units::Result;
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+
+/// Replay traffic against Kubernetes autoscalers, and learn why they do what they do.
+#[derive(Debug, Parser)]
+#[command(name = "hpasim", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {}
+
+/// What a command that ran to its end found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Verdict {
+    Passed,
+    /// A requirement was missed, or an error or a difference was found.
+    Failed,
+}
+
+impl Command {
+    fn execute(self) -> Result<Verdict> {
+        match self {}
+    }
+}
+
+/// Runs the `hpasim` command with this process's arguments.
+pub fn command_line() -> ExitCode {
+    match Cli::parse().command.execute() {
+        Ok(Verdict::Passed) => ExitCode::SUCCESS,
+        Ok(Verdict::Failed) => ExitCode::from(1),
+        Err(error) => {
+            console::error(&error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_flags_are_consistent() {
+        super::Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,211 @@
+//! Builds trees from the YAML parser's events. JSON is read as the YAML that it is.
+
+use super::{Node, Source, Value};
+use crate::units::{Error, Origin, Result, text};
+use granit_parser::{Event, Parser, ScalarStyle, ScanError};
+use std::collections::HashMap;
+
+const DEEPEST: usize = 128;
+/// How many values (a long text counting as several) aliases may add, which stops alias bombs.
+const MOST_ALIASED: usize = 1_000_000;
+
+/// The documents of one file, without the empty ones.
+#[derive(Debug, Default)]
+pub(crate) struct Parsed {
+    pub(crate) documents: Vec<Node>,
+    /// Keys given twice in one map. The later value is kept, as `kubectl` keeps it.
+    pub(crate) repeated_keys: Vec<(String, Origin)>,
+}
+
+pub(crate) fn parse(source: &Source) -> Result<Parsed> {
+    build(&source.text, |line| source.origin.at_line(line as u64))
+}
+
+/// One value written inside something else, such as a flag or an annotation, which gives its place.
+pub(crate) fn parse_value(written: &str, origin: &Origin) -> Result<Node> {
+    let first = build(written, |_| origin.clone())?.documents.into_iter().next();
+    Ok(first.unwrap_or_else(|| Node::new(Value::Null, origin)))
+}
+
+fn build(written: &str, locate: impl Fn(usize) -> Origin) -> Result<Parsed> {
+    let mut builder = Builder::default();
+    for step in Parser::new_from_str(written) {
+        let (event, span) = step.map_err(|cause| syntax_error(written, &cause).at(&locate(cause.marker().line())))?;
+        builder.handle(event, locate(span.start.line()))?;
+    }
+    Ok(builder.parsed)
+}
+
+fn syntax_error(written: &str, cause: &ScanError) -> Error {
+    let line = written.lines().nth(cause.marker().line().saturating_sub(1)).unwrap_or_default();
+    let remedy = if line.starts_with('\t') || line.contains(" \t") {
+        "indent with spaces: YAML forbids tabs there".to_owned()
+    } else if line.contains(['\u{a0}', '“', '”']) {
+        "retype the line: it holds a no-break space or a curly quote, as pasted text often does".to_owned()
+    } else {
+        format!("check indentation, brackets and quotes at and above {}", text::quoted(line.trim()))
+    };
+    Error::new(format!("not valid YAML or JSON: {}", cause.info())).fix(remedy)
+}
+
+/// A list or map whose end has not been read yet. A map's keys and values alternate.
+struct Open {
+    is_map: bool,
+    children: Vec<Node>,
+    anchor: usize,
+    origin: Origin,
+}
+
+#[derive(Default)]
+struct Builder {
+    parsed: Parsed,
+    open: Vec<Open>,
+    anchors: HashMap<usize, Node>,
+    aliased: usize,
+}
+
+impl Builder {
+    fn handle(&mut self, event: Event<'_>, origin: Origin) -> Result<()> {
+        match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let plain = matches!(style, ScalarStyle::Plain { .. })
+                    && !tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                let value = match &*value {
+                    "" | "~" | "null" | "Null" | "NULL" if plain => Value::Null,
+                    _ => Value::Scalar { text: value.into_owned(), plain },
+                };
+                self.add(Node { value, origin }, anchor_id)
+            }
+            Event::SequenceStart { anchor_id, .. } => self.begin(false, anchor_id, origin),
+            Event::MappingStart { anchor_id, .. } => self.begin(true, anchor_id, origin),
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(),
+            Event::Alias { anchor_id, .. } => {
+                let node = self
+                    .anchors
+                    .get(&anchor_id)
+                    .ok_or_else(|| {
+                        origin.error("an alias refers to the value that holds it").fix("write the value out")
+                    })?
+                    .clone();
+                self.charge(&node, &origin)?;
+                self.add(node, 0)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Counts a copy of `node` against the limits.
+    fn charge(&mut self, node: &Node, origin: &Origin) -> Result<()> {
+        let (size, depth) = measure(node);
+        self.aliased += size;
+        if self.aliased > MOST_ALIASED || self.open.len() + depth > DEEPEST {
+            return Err(origin
+                .error(format!("aliases expand beyond the limit of {MOST_ALIASED} values or {DEEPEST} levels"))
+                .fix("use fewer nested aliases"));
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, is_map: bool, anchor: usize, origin: Origin) -> Result<()> {
+        if self.open.len() == DEEPEST {
+            return Err(origin
+                .error(format!("nested deeper than the limit of {DEEPEST} levels"))
+                .fix("look for unclosed brackets"));
+        }
+        self.open.push(Open { is_map, children: Vec::new(), anchor, origin });
+        Ok(())
+    }
+
+    fn end(&mut self) -> Result<()> {
+        let Some(open) = self.open.pop() else { return Ok(()) };
+        let value = if open.is_map { Value::Map(self.pair_up(open.children)?) } else { Value::List(open.children) };
+        self.add(Node { value, origin: open.origin }, open.anchor)
+    }
+
+    fn add(&mut self, node: Node, anchor: usize) -> Result<()> {
+        if anchor != 0 {
+            self.charge(&node, &node.origin)?;
+            self.anchors.insert(anchor, node.clone());
+        }
+        match self.open.last_mut() {
+            Some(parent) => parent.children.push(node),
+            None if node.is_null() => {}
+            None => self.parsed.documents.push(node),
+        }
+        Ok(())
+    }
+
+    fn pair_up(&mut self, children: Vec<Node>) -> Result<Vec<(String, Node)>> {
+        let mut entries: Vec<(String, Node)> = Vec::with_capacity(children.len() / 2);
+        let mut places: HashMap<String, usize> = HashMap::new();
+        let mut merged = Vec::new();
+        let mut children = children.into_iter();
+        while let (Some(key), Some(mut node)) = (children.next(), children.next()) {
+            let name = match key.value {
+                Value::Scalar { text, plain: true } if text == "<<" => {
+                    merged.extend(std::iter::once(&node).chain(node.items()).flat_map(Node::entries).cloned());
+                    continue;
+                }
+                Value::Scalar { text, .. } => text,
+                Value::Null => "null".to_owned(),
+                _ => {
+                    return Err(key
+                        .error("a key is itself a list or a map")
+                        .fix("put quotes around text that starts with a bracket"));
+                }
+            };
+            node.origin = key.origin;
+            if let Some(&place) = places.get(&name) {
+                self.parsed.repeated_keys.push((name, node.origin.clone()));
+                entries[place].1 = node;
+            } else {
+                places.insert(name.clone(), entries.len());
+                entries.push((name, node));
+            }
+        }
+        entries.extend(merged.into_iter().filter(|(name, _)| places.insert(name.clone(), 0).is_none()));
+        Ok(entries)
+    }
+}
+
+/// The size and depth of a tree.
+fn measure(node: &Node) -> (usize, usize) {
+    let weight = |text: &str| text.len() / 64;
+    let own = 1 + node.text().map_or(0, weight) + node.entries().iter().map(|(key, _)| weight(key)).sum::<usize>();
+    let children = node.items().iter().chain(node.entries().iter().map(|(_, child)| child));
+    children.map(measure).fold((own, 1), |(size, depth), child| (size + child.0, depth.max(child.1 + 1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Parsed> {
+        parse(&Source { text: text.to_owned(), origin: Origin::named("test.yaml") })
+    }
+
+    #[test]
+    fn an_entry_has_the_line_of_its_key_in_any_document() {
+        let parsed = read("a: 1\n---\n---\n# note\nb:\n  c: 1.30\n").unwrap();
+        let b = parsed.documents[1].get("b").unwrap();
+        assert_eq!((b.origin.line, b.get("c").unwrap().text()), (Some(5), Some("1.30")));
+    }
+
+    #[test]
+    fn own_keys_beat_merged_ones() {
+        let parsed = read("base: &base {a: 1, b: 2}\nuse: {b: 3, <<: *base}").unwrap();
+        assert_eq!(serde_json::to_string(parsed.documents[0].get("use").unwrap()).unwrap(), r#"{"b":3,"a":1}"#);
+    }
+
+    #[test]
+    fn json_indented_with_tabs_is_read() {
+        assert_eq!(read("{\n\t\"a\": [\n\t\t1\n\t]\n}").unwrap().documents[0].get("a").unwrap().items().len(), 1);
+    }
+
+    #[test]
+    fn alias_bombs_and_deep_nesting_are_refused() {
+        let bomb: String = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
+        assert!(read(&format!("a0: &a0 x\n{bomb}")).unwrap_err().message().contains("aliases expand"));
+        assert!(read(&"[".repeat(10_000)).is_err());
+    }
+}

@@ -1,0 +1,180 @@
+//! Paths into a tree, such as `load.shapes[0].trace.scale`.
+
+use super::{Node, Value};
+use crate::units::{Error, Origin, Result, text};
+use std::fmt;
+use std::str::FromStr;
+
+const LONGEST: usize = 32;
+
+/// Keys joined by dots, with `[0]` for a list item and `["a.b"]` for a key that holds a dot.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct KeyPath(Vec<Step>);
+
+#[derive(Clone, Debug, PartialEq)]
+enum Step {
+    Key(String),
+    Index(usize),
+}
+
+impl KeyPath {
+    /// The first key and the path below it.
+    pub(crate) fn split_first(&self) -> Option<(&str, KeyPath)> {
+        match self.0.split_first()? {
+            (Step::Key(key), rest) => Some((key, Self(rest.to_vec()))),
+            (Step::Index(_), _) => None,
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn key(mut self, key: &str) -> Self {
+        self.0.push(Step::Key(key.to_owned()));
+        self
+    }
+
+    pub(crate) fn index(mut self, index: usize) -> Self {
+        self.0.push(Step::Index(index));
+        self
+    }
+
+    pub(crate) fn join(mut self, rest: &KeyPath) -> Self {
+        self.0.extend_from_slice(&rest.0);
+        self
+    }
+}
+
+impl FromStr for KeyPath {
+    type Err = Error;
+
+    fn from_str(written: &str) -> Result<Self> {
+        steps(written.trim()).filter(|steps| (1..=LONGEST).contains(&steps.len())).map(Self).ok_or_else(|| {
+            Error::new(format!("{} is not a path", text::quoted(written)))
+                .fix("write it like workload.startup.ready, load.shapes[0].trace.scale or metrics[\"a.b\"].source")
+        })
+    }
+}
+
+fn steps(mut rest: &str) -> Option<Vec<Step>> {
+    let mut steps = Vec::new();
+    while !rest.is_empty() {
+        let (step, after) = if let Some(quoted) = rest.strip_prefix("[\"") {
+            let (key, after) = quoted.split_once("\"]")?;
+            (Step::Key(key.to_owned()), after)
+        } else if let Some(bracketed) = rest.strip_prefix('[') {
+            let (index, after) = bracketed.split_once(']')?;
+            (Step::Index(index.parse().ok()?), after)
+        } else {
+            let keyed = if steps.is_empty() { rest } else { rest.strip_prefix('.')? };
+            let (key, after) = keyed.split_at(keyed.find(['.', '[']).unwrap_or(keyed.len()));
+            (Step::Key(Some(key).filter(|key| !key.is_empty())?.to_owned()), after)
+        };
+        steps.push(step);
+        rest = after;
+    }
+    Some(steps)
+}
+
+impl fmt::Display for KeyPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, step) in self.0.iter().enumerate() {
+            match step {
+                Step::Index(index) => write!(f, "[{index}]")?,
+                Step::Key(key) if key.is_empty() || key.contains(['.', '[']) => write!(f, "[\"{key}\"]")?,
+                Step::Key(key) if position == 0 => f.write_str(key)?,
+                Step::Key(key) => write!(f, ".{key}")?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Node {
+    /// The value at a path that the code itself spells out, such as `spec.template.spec`.
+    pub(crate) fn at(&self, path: &str) -> Option<&Node> {
+        steps(path)?.iter().try_fold(self, Node::child)
+    }
+
+    /// Where the value at `path` was written, or else the nearest value above it.
+    pub(crate) fn origin_of(&self, path: &str) -> &Origin {
+        let mut node = self;
+        for step in steps(path).unwrap_or_default() {
+            let Some(child) = node.child(&step) else { break };
+            node = child;
+        }
+        &node.origin
+    }
+
+    fn child(&self, step: &Step) -> Option<&Node> {
+        match step {
+            Step::Key(key) => self.get(key),
+            Step::Index(index) => self.items().get(*index),
+        }
+    }
+
+    /// Puts `value` at `path`, making the maps on the way. An index one past the end appends.
+    pub(crate) fn set(&mut self, path: &KeyPath, value: Node) -> Result<()> {
+        let mut node = self;
+        for (depth, step) in path.0.iter().enumerate() {
+            let above = || KeyPath(path.0[..depth].to_vec());
+            if node.is_null() && matches!(step, Step::Index(_)) {
+                node.value = Value::List(Vec::new());
+            }
+            let is_list = matches!(node.value, Value::List(_));
+            node = match step {
+                Step::Key(_) if is_list => {
+                    return Err(value
+                        .error(format!("`{}` is a list", above()))
+                        .fix(format!("pick an item, like {}[0]", above())));
+                }
+                Step::Key(key) => node.entry(key, &value.origin),
+                Step::Index(index) => {
+                    let Value::List(items) = &mut node.value else {
+                        return Err(value.error(format!("`{}` is not a list", above())).fix("remove the index"));
+                    };
+                    let length = items.len();
+                    if *index == length {
+                        items.push(Node::new(Value::Null, &value.origin));
+                    }
+                    let too_far = || {
+                        value
+                            .error(format!("`{}` has {}", above(), text::count(length, "item")))
+                            .fix(format!("count from 0; [{length}] adds one"))
+                    };
+                    items.get_mut(*index).ok_or_else(too_far)?
+                }
+            };
+        }
+        *node = value;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::document::parse_value;
+
+    fn patched(document: &str, path: &str) -> Result<String> {
+        let origin = Origin::named("test");
+        let mut node = parse_value(document, &origin)?;
+        node.set(&path.parse()?, Node::plain(7, &origin))?;
+        Ok(serde_json::to_string(&node).unwrap())
+    }
+
+    #[test]
+    fn setting_makes_the_maps_and_items_on_the_way() {
+        assert_eq!(patched("{}", "a.b[0].c").unwrap(), r#"{"a":{"b":[{"c":7}]}}"#);
+        assert_eq!(patched("{a: [1, 2]}", "a[1]").unwrap(), r#"{"a":[1,7]}"#);
+        assert_eq!(patched("{}", r#"m["a.b"].c"#).unwrap(), r#"{"m":{"a.b":{"c":7}}}"#);
+    }
+
+    #[test]
+    fn impossible_paths_are_refused() {
+        for path in ["", "a..b", "a[", "a[-1]", "a[5]", "a.b", "a[0]b", "c[0]"] {
+            assert!(patched("{a: [1], c: 2}", path).is_err(), "{path}");
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! A valid ScaledObject with its defaults filled in.
+
+use crate::k8s::hpa::HpaSpec;
+use crate::units::Millis;
+
+#[derive(Clone, Debug)]
+pub(crate) struct ScaledObjectSpec {
+    /// The HPA that KEDA generates. Its metrics are the triggers, in the same order.
+    pub(crate) hpa: HpaSpec,
+    pub(crate) triggers: Vec<Trigger>,
+    pub(crate) polling_interval: Millis,
+    pub(crate) cooldown: Millis,
+    pub(crate) initial_cooldown: Millis,
+    pub(crate) min_replicas: i32,
+    pub(crate) idle_replicas: Option<i32>,
+    pub(crate) fallback: Option<Fallback>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Trigger {
+    /// Its `name`, else its `type`. The generated External metric has the same name.
+    pub(crate) name: String,
+    /// Its `type`.
+    pub(crate) kind: String,
+    pub(crate) scaler: Scaler,
+    /// It is active strictly above this value.
+    pub(crate) activation: f64,
+    /// `useCachedMetrics`: the HPA gets the value of the last poll.
+    pub(crate) cached: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Scaler {
+    /// `cpu` or `memory`, which the HPA reads without KEDA.
+    Resource,
+    Cron {
+        schedule: super::CronWindow,
+        desired_replicas: i32,
+    },
+    /// The length of a queue, read live.
+    Queue,
+    /// Consumer lag, read live. Unless idle consumers are allowed, it is capped by the partitions.
+    Kafka {
+        allow_idle_consumers: bool,
+    },
+    /// A query of a monitoring system, or a scaler that is not known.
+    Query,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Fallback {
+    pub(crate) failure_threshold: u32,
+    pub(crate) replicas: i32,
+    pub(crate) behavior: FallbackBehavior,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum FallbackBehavior {
+    Static,
+    CurrentReplicas,
+    CurrentReplicasIfHigher,
+    CurrentReplicasIfLower,
+}

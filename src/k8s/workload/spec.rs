@@ -1,0 +1,85 @@
+//! The parts of a workload's manifest that bear on autoscaling.
+
+use crate::k8s::Resources;
+use crate::units::{Millis, Origin};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Workload {
+    pub(crate) kind: String,
+    pub(crate) name: String,
+    pub(crate) origin: Origin,
+    /// Regular containers, then native sidecars. Never empty.
+    pub(crate) containers: Vec<Container>,
+    /// Which container is the application.
+    pub(crate) main_container: usize,
+    /// Pod-level `spec.resources` requests.
+    pub(crate) pod_requests: Resources,
+    /// The earliest that the probes let a running pod become Ready; `None` without probes.
+    pub(crate) ready_after: Option<Millis>,
+    pub(crate) min_ready: Millis,
+    pub(crate) strategy: Strategy,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Container {
+    pub(crate) name: String,
+    pub(crate) origin: Origin,
+    /// As its pods get them: a limit, then a LimitRange default, stands in for a missing request.
+    pub(crate) requests: Resources,
+    pub(crate) limits: Resources,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Strategy {
+    RollingUpdate { max_surge: CountOrPercent, max_unavailable: CountOrPercent },
+    Recreate,
+}
+
+impl Default for Strategy {
+    fn default() -> Self {
+        Self::RollingUpdate { max_surge: CountOrPercent::Percent(25), max_unavailable: CountOrPercent::Percent(25) }
+    }
+}
+
+/// `3` or `25%`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum CountOrPercent {
+    Count(u32),
+    Percent(u32),
+}
+
+impl CountOrPercent {
+    pub(crate) fn rounded_up(self, total: u32) -> u32 {
+        self.resolve(total, 99)
+    }
+
+    pub(crate) fn rounded_down(self, total: u32) -> u32 {
+        self.resolve(total, 0)
+    }
+
+    fn resolve(self, total: u32, rounding: u64) -> u32 {
+        match self {
+            Self::Count(count) => count,
+            Self::Percent(percent) => {
+                u32::try_from((u64::from(total) * u64::from(percent) + rounding) / 100).unwrap_or(u32::MAX)
+            }
+        }
+    }
+}
+
+impl std::str::FromStr for CountOrPercent {
+    type Err = crate::units::Error;
+
+    fn from_str(written: &str) -> crate::units::Result<Self> {
+        let parsed = match written.strip_suffix('%') {
+            Some(percent) => percent.trim().parse().map(Self::Percent),
+            None => written.parse().map(Self::Count),
+        };
+        parsed.map_err(|_| {
+            Self::Err::new(format!("{} is neither a count nor a percentage", crate::units::text::quoted(written)))
+                .fix("write a whole number, like 3 or 25%")
+        })
+    }
+}
+
+crate::document::written_as_text!(CountOrPercent, "CountOrPercent", "A count such as 3, or a share such as 50%.");

@@ -1,0 +1,13 @@
+//! A discrete-event simulator of Kubernetes autoscaling.
+
+mod cli;
+mod document;
+mod k8s;
+mod load;
+mod report;
+#[cfg(test)]
+mod testing;
+mod units;
+
+pub use cli::command_line;
+pub use units::{Assumption, Error, Result};

@@ -1,0 +1,5 @@
+//! Demand over time: shapes, noise and recorded traces.
+
+mod steps;
+
+pub(crate) use steps::Steps;

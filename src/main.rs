@@ -1,0 +1,5 @@
+//! The `hpasim` command.
+
+fn main() -> std::process::ExitCode {
+    hpasim::command_line()
+}

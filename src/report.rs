@@ -1,0 +1,3 @@
+//! Results as people and programs take them: terminal, CSV, JSON, charts and HTML.
+
+pub(crate) mod console;

@@ -1,0 +1,16 @@
+//! The vocabulary of every other layer: time, quantities, seeded draws, errors and notes.
+
+mod draws;
+mod error;
+mod notes;
+mod quantity;
+pub(crate) mod text;
+mod time;
+
+pub(crate) use draws::{Draws, Purpose};
+pub(crate) use error::Origin;
+pub use error::{Error, Result};
+pub use notes::Assumption;
+pub(crate) use notes::Notes;
+pub(crate) use quantity::Quantity;
+pub(crate) use time::{CpuTime, Millis};

@@ -1,0 +1,64 @@
+//! Random draws, keyed so that a change in one place shifts no draw elsewhere.
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+
+/// What a stream of draws is for. The numbers are part of every seeded result.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Purpose {
+    Noise = 1,
+    Bursts = 2,
+    ScrapeOffset = 3,
+    StartupSpread = 4,
+}
+
+/// A stream of random numbers that is the same on every platform.
+#[derive(Clone, Debug)]
+pub(crate) struct Draws(Xoshiro256PlusPlus);
+
+impl Draws {
+    pub(crate) fn new(seed: u64, service: &str, purpose: Purpose, ordinal: u64) -> Self {
+        // FNV-1a, since the standard library's hasher may change between releases.
+        let words = [seed, purpose as u64, ordinal];
+        let bytes = words.iter().flat_map(|word| word.to_le_bytes()).chain(service.bytes());
+        let key =
+            bytes.fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        Self(Xoshiro256PlusPlus::seed_from_u64(key))
+    }
+
+    /// Uniform in [0, 1).
+    pub(crate) fn uniform(&mut self) -> f64 {
+        self.0.random()
+    }
+
+    /// Normal, with mean 0 and deviation 1.
+    pub(crate) fn normal(&mut self) -> f64 {
+        self.0.sample(StandardNormal)
+    }
+
+    /// Exponential with mean 1, through `libm` because platform logarithms differ in the last bit.
+    pub(crate) fn exponential(&mut self) -> f64 {
+        -libm::log(1.0 - self.uniform())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_part_of_the_key_gives_another_stream() {
+        let first = |seed, service, purpose, ordinal| Draws::new(seed, service, purpose, ordinal).uniform();
+        let base = first(1, "web", Purpose::Noise, 0);
+        assert_eq!(base, first(1, "web", Purpose::Noise, 0));
+        for other in [
+            first(2, "web", Purpose::Noise, 0),
+            first(1, "api", Purpose::Noise, 0),
+            first(1, "web", Purpose::Bursts, 0),
+            first(1, "web", Purpose::Noise, 1),
+        ] {
+            assert_ne!(base, other);
+        }
+    }
+}

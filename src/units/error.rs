@@ -1,0 +1,127 @@
+//! Errors that name the file, the line and the remedy.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+/// The result of anything in this crate that can refuse its input.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Where a value was written: a file and line, or a flag.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Origin {
+    pub(crate) source: Arc<str>,
+    pub(crate) line: Option<u64>,
+}
+
+impl Origin {
+    /// A source that has no lines, such as a flag.
+    pub(crate) fn named(source: impl AsRef<str>) -> Self {
+        Self { source: source.as_ref().into(), line: None }
+    }
+
+    pub(crate) fn file(path: &Path) -> Self {
+        Self::named(path.display().to_string())
+    }
+
+    pub(crate) fn at_line(&self, line: u64) -> Self {
+        Self { source: self.source.clone(), line: Some(line) }
+    }
+
+    pub(crate) fn error(&self, message: impl Into<String>) -> Error {
+        Error::new(message).at(self)
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}", self.source),
+            None => f.write_str(&self.source),
+        }
+    }
+}
+
+/// Input that cannot be used, or a read or write that failed.
+///
+/// It displays as `file:line: what is wrong`, with the remedy on a second line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    origin: Option<Origin>,
+    message: String,
+    remedy: Option<String>,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self(Box::new(Details { origin: None, message: message.into(), remedy: None }))
+    }
+
+    /// A failed file operation; `action` reads like "read" or "write".
+    pub(crate) fn io(action: &str, path: &Path, cause: &std::io::Error) -> Self {
+        let error = Origin::file(path).error(format!("cannot {action} it: {cause}"));
+        match cause.kind() {
+            std::io::ErrorKind::NotFound => {
+                error.fix("check the path; in a scenario it is relative to the scenario file")
+            }
+            _ => error,
+        }
+    }
+
+    /// Locates the error, unless it has a place already: the innermost one is the most exact.
+    pub(crate) fn at(mut self, origin: &Origin) -> Self {
+        self.0.origin.get_or_insert_with(|| origin.clone());
+        self
+    }
+
+    /// Says what to do about it.
+    pub(crate) fn fix(mut self, remedy: impl Into<String>) -> Self {
+        self.0.remedy = Some(remedy.into());
+        self
+    }
+
+    /// Puts the name of the setting or step in front of the message.
+    pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.0.message = format!("{subject}: {}", self.0.message);
+        self
+    }
+
+    /// The file, or the flag, that holds the fault.
+    pub fn file(&self) -> Option<&str> {
+        self.0.origin.as_ref().map(|origin| &*origin.source)
+    }
+
+    /// The line of [`Error::file`], counted from 1.
+    pub fn line(&self) -> Option<u64> {
+        self.0.origin.as_ref()?.line
+    }
+
+    /// What is wrong.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// What to do about it.
+    pub fn remedy(&self) -> Option<&str> {
+        self.0.remedy.as_deref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(origin) = &self.0.origin {
+            write!(f, "{origin}: ")?;
+        }
+        f.write_str(&self.0.message)?;
+        match &self.0.remedy {
+            Some(remedy) => write!(f, "\n  fix: {remedy}"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

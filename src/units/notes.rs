@@ -1,0 +1,57 @@
+//! What the user must know to trust a result: assumptions and warnings.
+
+use serde::Serialize;
+use std::fmt;
+
+/// A value that the user did not give and that shapes the result.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Assumption {
+    /// The scenario key or flag that sets the value.
+    pub key: String,
+    /// The value that was used.
+    pub value: String,
+    /// Where it came from.
+    pub reason: String,
+}
+
+impl fmt::Display for Assumption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} = {} ({})", self.key, self.value, self.reason)
+    }
+}
+
+/// Assumptions and warnings gathered while reading input. Each is kept once.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Notes {
+    pub(crate) assumptions: Vec<Assumption>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Notes {
+    pub(crate) fn assume(&mut self, key: impl Into<String>, value: impl fmt::Display, reason: impl Into<String>) {
+        push_new(
+            &mut self.assumptions,
+            Assumption { key: key.into(), value: value.to_string(), reason: reason.into() },
+        );
+    }
+
+    pub(crate) fn warn(&mut self, warning: impl Into<String>) {
+        push_new(&mut self.warnings, warning.into());
+    }
+
+    pub(crate) fn extend(&mut self, other: &Notes) {
+        for assumption in &other.assumptions {
+            push_new(&mut self.assumptions, assumption.clone());
+        }
+        for warning in &other.warnings {
+            self.warn(warning);
+        }
+    }
+}
+
+fn push_new<T: PartialEq>(items: &mut Vec<T>, item: T) {
+    if !items.contains(&item) {
+        items.push(item);
+    }
+}
