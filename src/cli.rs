@@ -1,6 +1,6 @@
 //! The command line: one short file a command.
 
-use crate::report::console;
+use crate::report::{console, output};
 use crate::units::Result;
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
@@ -32,6 +32,7 @@ impl Command {
 
 /// Runs the `hpasim` command with this process's arguments.
 pub fn command_line() -> ExitCode {
+    output::exit_cleanly_on_interrupt();
     match Cli::parse().command.execute() {
         Ok(Verdict::Passed) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::from(1),

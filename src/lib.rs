@@ -1,5 +1,6 @@
 //! A discrete-event simulator of Kubernetes autoscaling.
 
+mod analysis;
 mod cli;
 mod document;
 mod k8s;

@@ -1,0 +1,84 @@
+//! What this process has put on disk and must take away if it is stopped.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Temporary files and new folders, oldest first.
+pub(super) struct Unfinished {
+    paths: Vec<PathBuf>,
+    files_made: u64,
+}
+
+impl Unfinished {
+    pub(super) fn lock() -> MutexGuard<'static, Self> {
+        static ALL: Mutex<Unfinished> = Mutex::new(Unfinished { paths: Vec::new(), files_made: 0 });
+        ALL.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Makes `dir` and its missing parents, adding them to `made`.
+    pub(super) fn make_folders(&mut self, dir: &Path, made: &mut Vec<PathBuf>) -> io::Result<()> {
+        let missing: Vec<_> = dir.ancestors().take_while(|dir| !dir.as_os_str().is_empty() && !dir.exists()).collect();
+        for dir in missing.into_iter().rev() {
+            made.push(dir.to_owned());
+            self.paths.push(dir.to_owned());
+        }
+        fs::create_dir_all(dir)
+    }
+
+    pub(super) fn make_file(&mut self, dir: &Path) -> io::Result<(File, PathBuf)> {
+        loop {
+            self.files_made += 1;
+            let path = dir.join(format!(".hpasim-{}-{}.tmp", std::process::id(), self.files_made));
+            match File::create_new(&path) {
+                // Containers that share a volume also share process ids.
+                Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
+                file => {
+                    let file = file?;
+                    self.paths.push(path.clone());
+                    return Ok((file, path));
+                }
+            }
+        }
+    }
+
+    /// Removes what is left of `paths`, newest first. A folder that holds anything stays.
+    pub(super) fn discard<'a>(&mut self, paths: impl DoubleEndedIterator<Item = &'a PathBuf>) {
+        for path in paths.rev() {
+            // Tidying up is a courtesy: its failure must not hide the reason for it.
+            let _ = if path.is_dir() {
+                fs::remove_dir(path)
+            } else if path.extension().is_some_and(|extension| extension == "tmp") {
+                fs::remove_file(path)
+            } else {
+                Ok(())
+            };
+            self.paths.retain(|kept| kept != path);
+        }
+    }
+}
+
+/// From now on, Ctrl-C removes unfinished files and exits with 130; a termination does so with 143.
+pub(crate) fn exit_cleanly_on_interrupt() {
+    #[cfg(unix)]
+    {
+        use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+        use std::sync::mpsc;
+
+        // The thread registers the signals itself: if it cannot start, they keep their usual effect.
+        let (listening, wait) = mpsc::channel::<()>();
+        let _ = std::thread::Builder::new().stack_size(1 << 17).spawn(move || {
+            // Once SIGXFSZ is caught, a limit on file size is an ordinary failed write.
+            let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ]) else { return };
+            drop(listening);
+            if let Some(signal) = signals.forever().find(|signal| *signal != SIGXFSZ) {
+                let mut unfinished = Unfinished::lock();
+                let paths = std::mem::take(&mut unfinished.paths);
+                unfinished.discard(paths.iter());
+                std::process::exit(128 + signal);
+            }
+        });
+        let _ = wait.recv();
+    }
+}
