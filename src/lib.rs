@@ -2,6 +2,7 @@
 
 mod analysis;
 mod cli;
+mod controller;
 mod document;
 mod k8s;
 mod load;

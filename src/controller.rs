@@ -1,0 +1,24 @@
+//! The autoscalers. Each takes the time and what it can observe, and returns a decision with its
+//! reasons as plain data. None touches a file, a clock or a pod.
+
+pub(crate) mod cpa;
+pub(crate) mod hpa;
+pub(crate) mod keda;
+pub(crate) mod nodes;
+
+/// The way a count moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Up,
+    Down,
+}
+
+impl Direction {
+    pub(crate) fn between(from: i32, to: i32) -> Option<Self> {
+        match to.cmp(&from) {
+            std::cmp::Ordering::Greater => Some(Self::Up),
+            std::cmp::Ordering::Less => Some(Self::Down),
+            std::cmp::Ordering::Equal => None,
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The HorizontalPodAutoscaler controller.
+//!
+//! One [`Hpa::sync`] is one `reconcileAutoscaler` of Kubernetes'
+//! `pkg/controller/podautoscaler/horizontal.go`, releases 1.30 to 1.34.
+
+mod decision;
+mod observation;
+mod policies;
+mod proposal;
+mod settings;
+mod windows;
+
+pub(crate) use decision::{
+    AbleToScale, Conditions, Decision, Evaluation, Hold, Limit, Outcome, ScalingActive, ScalingLimited,
+};
+pub(crate) use observation::{Observation, Phase, PodReading, PodStatus, Readiness, Sample, Scale};
+pub(crate) use proposal::{PodCounts, Proposal, Recount, Rule, Unreadable};
+pub(crate) use settings::{KubernetesVersion, Settings, Tolerance};
+
+use super::Direction;
+use crate::k8s::hpa::HpaSpec;
+use crate::units::Millis;
+use policies::ScaleEvents;
+use windows::Recommendations;
+
+/// One HPA object, and what the controller remembers about it between syncs.
+#[derive(Clone, Debug)]
+pub(crate) struct Hpa {
+    spec: HpaSpec,
+    settings: Settings,
+    tolerance: Tolerance,
+    /// Another HPA selects the same pods.
+    contested: bool,
+    recommendations: Recommendations,
+    scale_events: ScaleEvents,
+    /// Kept between syncs for its conditions, and so that a sync allocates nothing.
+    decision: Decision,
+}
+
+impl Hpa {
+    pub(crate) fn new(spec: HpaSpec, settings: Settings) -> Self {
+        Self {
+            tolerance: settings.tolerance_for(&spec),
+            spec,
+            settings,
+            contested: false,
+            recommendations: Recommendations::default(),
+            scale_events: ScaleEvents::default(),
+            decision: Decision::default(),
+        }
+    }
+
+    pub(crate) fn spec(&self) -> &HpaSpec {
+        &self.spec
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub(crate) fn tolerance(&self) -> Tolerance {
+        self.tolerance
+    }
+
+    /// What the latest sync decided.
+    pub(crate) fn decision(&self) -> &Decision {
+        &self.decision
+    }
+
+    /// Applies an edited manifest. The controller keeps its memory.
+    pub(crate) fn set_spec(&mut self, spec: HpaSpec) {
+        self.tolerance = self.settings.tolerance_for(&spec);
+        self.spec = spec;
+    }
+
+    /// From now on it only enforces its bounds, as upstream does when two HPAs select one pod.
+    pub(crate) fn mark_contested(&mut self) {
+        self.contested = true;
+    }
+
+    /// Forgets recommendations and scale events. Conditions are in the object, and stay.
+    pub(crate) fn restart(&mut self) {
+        self.recommendations = Recommendations::default();
+        self.scale_events = ScaleEvents::default();
+    }
+
+    /// The stabilization window that delays a move in `direction`.
+    pub(crate) fn window(&self, direction: Direction) -> Millis {
+        let behavior = self.spec.behavior.as_ref();
+        match direction {
+            Direction::Up => behavior.and_then(|behavior| behavior.scale_up.window).unwrap_or_default(),
+            Direction::Down => behavior
+                .and_then(|behavior| behavior.scale_down.window)
+                .unwrap_or(self.settings.downscale_stabilization),
+        }
+    }
+
+    /// Decides the replica count. `now` must not go back.
+    pub(crate) fn sync(&mut self, now: Millis, scale: Scale, observation: &impl Observation) -> &Decision {
+        let current = scale.spec_replicas;
+        if self.recommendations.is_empty() {
+            self.recommendations.remember(now, current, Millis::NEVER);
+        }
+        self.decision.metrics.clear();
+        let (min, max) = (self.spec.min_replicas, self.spec.max_replicas);
+        let (outcome, replicas) = if current == 0 && min > 0 {
+            (Outcome::Disabled, 0)
+        } else if current > max {
+            (Outcome::AboveMax, max)
+        } else if current < min {
+            (Outcome::BelowMin, min)
+        } else if self.contested {
+            (Outcome::Contested, current)
+        } else {
+            self.follow_metrics(now, scale, observation)
+        };
+        if let Some(behavior) = &self.spec.behavior {
+            self.scale_events.record(now, current, replicas, behavior);
+        }
+        self.decision.conclude(now, current, replicas, outcome, &self.spec);
+        &self.decision
+    }
+
+    /// `computeReplicasForMetrics`, then stabilization and limits.
+    fn follow_metrics(&mut self, now: Millis, scale: Scale, observation: &impl Observation) -> (Outcome, i32) {
+        let current = scale.spec_replicas;
+        let calculator = proposal::Calculator { now, scale, settings: &self.settings, tolerance: self.tolerance };
+        let mut largest: Option<(usize, i32)> = None;
+        let mut first_unreadable = None;
+        for (index, metric) in self.spec.metrics.iter().enumerate() {
+            let proposal = calculator.propose(index, metric, observation);
+            match &proposal {
+                Ok(proposal) if largest.is_none_or(|(_, most)| proposal.replicas > most) => {
+                    largest = Some((index, proposal.replicas))
+                }
+                Ok(_) => {}
+                Err(_) => first_unreadable = first_unreadable.or(Some(index)),
+            }
+            self.decision.metrics.push(proposal);
+        }
+        // A metric that cannot be read might be the one that needs the pods, so it vetoes shrinking.
+        let Some((winner, wanted)) = largest.filter(|(_, wanted)| first_unreadable.is_none() || *wanted >= current)
+        else {
+            return (Outcome::Unreadable { metric: first_unreadable.unwrap_or(0) }, current);
+        };
+        let (stabilized, hold) = self.stabilize(now, current, wanted);
+        let (replicas, limit) = self.scale_events.limit(now, current, stabilized, &self.spec);
+        (Outcome::Evaluated(Evaluation { winner, wanted, stabilized, hold, limit }), replicas)
+    }
+
+    /// `stabilizeRecommendation`, or `stabilizeRecommendationWithBehaviors`.
+    fn stabilize(&mut self, now: Millis, current: i32, wanted: i32) -> (i32, Option<Hold>) {
+        let (up_window, down_window) = (self.window(Direction::Up), self.window(Direction::Down));
+        let has_behavior = self.spec.behavior.is_some();
+        let hold = if has_behavior && wanted >= current {
+            self.recommendations.lowest(now, up_window).filter(|hold| hold.replicas < wanted)
+        } else {
+            self.recommendations.highest(now, down_window).filter(|hold| hold.replicas > wanted)
+        };
+        self.recommendations.remember(now, wanted, up_window.max(down_window));
+        let stabilized = match hold {
+            None => wanted,
+            Some(hold) if has_behavior => hold.replicas.clamp(current.min(wanted), current.max(wanted)),
+            // Without `behavior` an old recommendation can even raise the count.
+            Some(hold) => hold.replicas,
+        };
+        (stabilized, hold.filter(|_| stabilized != wanted))
+    }
+}
