@@ -1,9 +1,21 @@
 //! Manifests as the API server reads them: types, version conversion, defaults and validation.
 
+mod autoscaler;
 pub(crate) mod cpa;
+mod field;
 pub(crate) mod hpa;
 pub(crate) mod keda;
+mod manifests;
+mod metadata;
+mod object;
 mod resource;
+mod review;
+#[cfg(test)]
+pub(crate) mod samples;
 pub(crate) mod workload;
 
+pub(crate) use autoscaler::{Autoscaler, AutoscalerKind};
+pub(crate) use manifests::Manifests;
+pub(crate) use object::{Object, TargetRef};
 pub(crate) use resource::{Resource, Resources};
+pub(crate) use review::{Gravity, Review};

@@ -87,6 +87,22 @@ impl Node {
         self.entries().iter().find(|(name, node)| name == key && !node.is_null()).map(|(_, node)| node)
     }
 
+    pub(crate) fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        let Value::Map(entries) = &mut self.value else { return None };
+        entries.iter_mut().find(|(name, node)| name == key && !node.is_null()).map(|(_, node)| node)
+    }
+
+    pub(crate) fn items_mut(&mut self) -> &mut [Node] {
+        match &mut self.value {
+            Value::List(items) => items,
+            _ => &mut [],
+        }
+    }
+
+    pub(crate) fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
     /// Sets `key` in a map, keeping its place if it is there. Anything else becomes a map first.
     pub(crate) fn insert(&mut self, key: &str, node: Node) {
         *self.entry(key, &node.origin) = node.clone();

@@ -97,6 +97,16 @@ impl Node {
         steps(path)?.iter().try_fold(self, Node::child)
     }
 
+    /// The scalar at `path`, as written.
+    pub(crate) fn text_at(&self, path: &str) -> Option<&str> {
+        self.at(path)?.text()
+    }
+
+    /// The items of the list at `path`; none if there is no list.
+    pub(crate) fn items_at(&self, path: &str) -> &[Node] {
+        self.at(path).map_or(&[], Node::items)
+    }
+
     /// Where the value at `path` was written, or else the nearest value above it.
     pub(crate) fn origin_of(&self, path: &str) -> &Origin {
         let mut node = self;

@@ -1,9 +1,19 @@
 //! KEDA ScaledObjects.
 
+mod admit;
+mod cron;
+mod generated;
+mod scalers;
 mod spec;
+mod trigger;
 
+pub(super) use admit::{admit, written_spec};
+pub(crate) use cron::CronWindow;
+pub(super) use generated::{applicable, generated_hpa, hpa_name};
+pub(crate) use scalers::target_key;
 pub(crate) use spec::{Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger};
+pub(crate) use trigger::trigger_names;
 
-/// The times between a cron trigger's `start` and `end`.
-#[derive(Clone, Debug)]
-pub(crate) struct CronWindow;
+pub(super) const KIND: &str = "ScaledObject";
+pub(super) const VERSION: &str = "keda.sh/v1alpha1";
+pub(crate) const BEHAVIOR: &str = "advanced.horizontalPodAutoscalerConfig.behavior";

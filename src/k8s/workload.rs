@@ -1,5 +1,20 @@
 //! What autoscalers scale: Deployments, StatefulSets, ReplicaSets and Argo Rollouts.
 
+mod probes;
+mod read;
 mod spec;
+mod strategy;
 
+pub(super) use read::read;
 pub(crate) use spec::{Container, CountOrPercent, Strategy, Workload};
+
+use crate::document::Node;
+use crate::units::Result;
+
+/// Other kinds are read too, if they have a pod template in the usual place.
+pub(super) const KINDS: [&str; 5] = ["Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout"];
+
+/// The value at `path`, if there is one.
+fn optional<T: serde::de::DeserializeOwned>(node: &Node, path: &str) -> Result<Option<T>> {
+    node.at(path).map(|value| value.decode().map_err(|error| error.about(path))).transpose()
+}

@@ -1,0 +1,160 @@
+//! Validates a ScaledObject as its schema, webhook and operator do (KEDA 2.20), and types it.
+
+use super::trigger::{admit_trigger, trigger_names};
+use super::{BEHAVIOR, Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger, VERSION};
+use crate::document::Node;
+use crate::k8s::autoscaler::TriggerTargets;
+use crate::k8s::field::{Field, NOT_NEGATIVE, POSITIVE, all};
+use crate::k8s::hpa::{self, Behavior, HpaSpec};
+use crate::k8s::{Gravity, Object, Review};
+use crate::units::Millis;
+
+/// The spec, after checking what settings cannot change.
+pub(crate) fn written_spec(object: &Object, review: &Review) -> Node {
+    let root = Field::root(&object.node, "", review);
+    root.key("apiVersion").required(VERSION).and_then(|version| version.choice(&[(VERSION, ())]));
+    if object.id.name.len() > 63 || super::hpa_name(&object.node).len() > 63 {
+        root.key("metadata").key("name").report(
+            Gravity::Refused,
+            "is too long: KEDA allows 63 characters, for it and for the HPA's name, which adds `keda-hpa-`",
+            "shorten it, or set `advanced.horizontalPodAutoscalerConfig.name`",
+        );
+    }
+    let annotations = root.key("metadata").key("annotations");
+    for (key, value) in annotations.node.map(Node::entries).unwrap_or_default() {
+        if key.starts_with("autoscaling.keda.sh/paused") && value.text() != Some("false") {
+            let complaint = "pauses scaling in a cluster; the simulation runs as if it were not there";
+            annotations.key(key).report(Gravity::Doubtful, complaint, "remove it when the pause is over");
+        }
+    }
+    // A setting may put a bare number here, but a manifest may not.
+    for (index, trigger) in object.node.items_at("spec.triggers").iter().enumerate() {
+        let metadata = Field::root(trigger, &format!("spec.triggers[{index}]"), review).key("metadata");
+        metadata.entries().iter().for_each(|(_, value)| _ = value.string());
+    }
+    object.node.get("spec").cloned().unwrap_or_else(|| Node::map([], &object.node.origin))
+}
+
+pub(crate) fn admit(spec: &Node, targets: TriggerTargets, review: &Review) -> Option<ScaledObjectSpec> {
+    let names = trigger_names(spec);
+    let spec = Field::root(spec, "spec", review);
+    spec.map(&[
+        "scaleTargetRef",
+        "pollingInterval",
+        "cooldownPeriod",
+        "initialCooldownPeriod",
+        "idleReplicaCount",
+        "minReplicaCount",
+        "maxReplicaCount",
+        "fallback",
+        "advanced",
+        "triggers",
+    ])?;
+    if let Some(target) = spec.key("scaleTargetRef").required("{name: web}") {
+        target.map(&["apiVersion", "kind", "name", "envSourceContainerName"]);
+        target.key("name").required("web").and_then(Field::string);
+    }
+    let seconds = |key, range, default| spec.key(key).seconds(range).unwrap_or(Millis::from_secs(default));
+    let polling_interval = seconds("pollingInterval", POSITIVE, 30);
+    let cooldown = seconds("cooldownPeriod", NOT_NEGATIVE, 300);
+    let initial_cooldown = seconds("initialCooldownPeriod", NOT_NEGATIVE, 0);
+    let (idle_replicas, min_replicas, max_replicas) = replica_counts(&spec);
+    let behavior = advanced(&spec);
+    let fallback = fallback(&spec.key("fallback"));
+    let written = trigger_fields(&spec)?;
+    let read = written.iter().zip(names).map(|(field, name)| admit_trigger(field, name, targets));
+    let (triggers, metrics): (Vec<Trigger>, _) = all(read)?.into_iter().unzip();
+    if triggers.iter().all(|trigger| matches!(trigger.scaler, Scaler::Resource)) {
+        if min_replicas == 0 {
+            let complaint = "is 0 or absent, but cpu and memory triggers alone cannot wake a workload";
+            spec.key("minReplicaCount").report(Gravity::Refused, complaint, "write 1, or add another trigger");
+        }
+        if fallback.is_some() {
+            spec.key("fallback").report(Gravity::Refused, "needs a trigger other than cpu and memory", "remove it");
+        }
+    }
+    Some(ScaledObjectSpec {
+        hpa: HpaSpec { min_replicas: min_replicas.max(1), max_replicas, metrics, behavior },
+        triggers,
+        polling_interval,
+        cooldown,
+        initial_cooldown,
+        min_replicas,
+        idle_replicas,
+        fallback,
+    })
+}
+
+/// The idle, least and greatest counts.
+fn replica_counts(spec: &Field) -> (Option<i32>, i32, i32) {
+    let idle = spec.key("idleReplicaCount").integer(NOT_NEGATIVE);
+    let min = spec.key("minReplicaCount").integer(NOT_NEGATIVE);
+    let max = spec.key("maxReplicaCount").integer(POSITIVE).unwrap_or(100);
+    // KEDA compares with the HPA's minimum, but only if a minimum is written.
+    let floor = min.map_or(0, |min| min.max(1));
+    if floor > max {
+        let complaint = format!("is {floor}, above `maxReplicaCount` of {max}");
+        spec.key("minReplicaCount").report(Gravity::Refused, complaint, "lower the minimum or raise the maximum");
+    }
+    let (field, remedy) = (spec.key("idleReplicaCount"), "remove it, or write 0 with a `minReplicaCount` above 0");
+    match idle {
+        Some(idle) if idle >= floor => field.report(Gravity::Refused, "must be below `minReplicaCount`", remedy),
+        Some(1..) => field.report(Gravity::Doubtful, "only works as 0: the HPA undoes any other count", remedy),
+        _ => {}
+    }
+    (idle, min.unwrap_or(0), max)
+}
+
+fn advanced(spec: &Field) -> Option<Behavior> {
+    let advanced = spec.key("advanced");
+    advanced.map(&["horizontalPodAutoscalerConfig", "restoreToOriginalReplicaCount", "scalingModifiers"])?;
+    advanced.key("restoreToOriginalReplicaCount").boolean();
+    let modifiers = advanced.key("scalingModifiers");
+    modifiers.map(&["formula", "target", "activationTarget", "metricType"]);
+    if modifiers.key("formula").scalar().is_some_and(|formula| !formula.is_empty()) {
+        modifiers.report(
+            Gravity::Unmodelled,
+            "replaces the triggers' metrics by a formula, which hpasim cannot evaluate",
+            "simulate a copy with one trigger in their place, and feed it the formula's value under `metrics`",
+        );
+    }
+    let config = advanced.key("horizontalPodAutoscalerConfig");
+    let mut behavior = config.map(&["name", "behavior"])?.key("behavior").node?.clone();
+    hpa::fill_behavior(&mut behavior);
+    hpa::admit_behavior(&Field::root(&behavior, &format!("spec.{BEHAVIOR}"), spec.review))
+}
+
+fn fallback(field: &Field) -> Option<Fallback> {
+    field.map(&["failureThreshold", "replicas", "behavior"])?;
+    let count = |key| field.key(key).required("3")?.integer(NOT_NEGATIVE);
+    let (threshold, replicas) = (count("failureThreshold"), count("replicas"));
+    if field.key("behavior").scalar() == Some("scalingModifiers") {
+        return None;
+    }
+    let behavior = field.key("behavior").choice(&[
+        ("static", FallbackBehavior::Static),
+        ("currentReplicas", FallbackBehavior::CurrentReplicas),
+        ("currentReplicasIfHigher", FallbackBehavior::CurrentReplicasIfHigher),
+        ("currentReplicasIfLower", FallbackBehavior::CurrentReplicasIfLower),
+    ]);
+    Some(Fallback {
+        failure_threshold: threshold?.unsigned_abs(),
+        replicas: replicas?,
+        behavior: behavior.unwrap_or(FallbackBehavior::Static),
+    })
+}
+
+fn trigger_fields<'a>(spec: &Field<'a>) -> Option<Vec<Field<'a>>> {
+    let list = spec.key("triggers");
+    let triggers = list.required("[{type: prometheus, metadata: {...}}]")?.items();
+    if triggers.is_empty() {
+        return list.refuse("holds no trigger", "add one");
+    }
+    let mut names = std::collections::HashSet::new();
+    for name in triggers.iter().map(|trigger| trigger.key("name")) {
+        if name.string().is_some_and(|name| !name.is_empty() && !names.insert(name)) {
+            name.report(Gravity::Refused, "is the name of an earlier trigger too", "give each trigger its own name");
+        }
+    }
+    Some(triggers)
+}

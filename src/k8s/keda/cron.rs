@@ -1,0 +1,145 @@
+//! The cron scaler's window, by KEDA's `pkg/scalers/cron_scaler.go`.
+
+use crate::units::{Error, Result, text};
+use croner::Cron;
+use croner::parser::{CronParser, Seconds, Year};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use std::sync::Arc;
+
+/// How many starts and ends that change nothing are looked through at a time.
+const LONGEST_SEARCH: usize = 2000;
+
+/// The times between a cron trigger's `start` and `end`.
+#[derive(Clone, Debug)]
+pub(crate) struct CronWindow {
+    zone: TimeZone,
+    start: Arc<Cron>,
+    end: Arc<Cron>,
+}
+
+impl CronWindow {
+    pub(super) fn new(zone: TimeZone, start: Cron, end: Cron) -> Self {
+        Self { zone, start: Arc::new(start), end: Arc::new(end) }
+    }
+
+    /// Whether the next end comes no later than the next start.
+    pub(crate) fn contains(&self, at: Timestamp) -> bool {
+        self.next_edge(at).is_some_and(|(_, is_end)| is_end)
+    }
+
+    /// A later time before which [`Self::contains`] keeps its answer: the time at which it changes,
+    /// unless that is thousands of starts or ends away.
+    pub(crate) fn next_change(&self, after: Timestamp) -> Option<Timestamp> {
+        let (mut edge, inside) = self.next_edge(after)?;
+        for _ in 0..LONGEST_SEARCH {
+            match self.next_edge(edge) {
+                Some((next, is_end)) if is_end == inside => edge = next,
+                _ => break,
+            }
+        }
+        Some(edge)
+    }
+
+    /// The next start or end, and whether it is an end.
+    fn next_edge(&self, after: Timestamp) -> Option<(Timestamp, bool)> {
+        let (start, end) = (self.next(&self.start, after)?, self.next(&self.end, after)?);
+        Some((start.min(end), end <= start))
+    }
+
+    /// KEDA's cron library matches the wall clock: a time that daylight saving skips does not
+    /// fire, and one that it repeats fires twice. So each stretch of one offset is searched alone.
+    fn next(&self, schedule: &Cron, after: Timestamp) -> Option<Timestamp> {
+        let (mut from, mut inclusive) = (Timestamp::from_second(after.as_second()).ok()?, false);
+        loop {
+            let offset = self.zone.to_offset(from);
+            let on_the_wall = schedule.find_next_occurrence(&offset.to_datetime(from), inclusive).ok()?;
+            let found = offset.to_timestamp(on_the_wall).ok()?;
+            match self.zone.following(from).next().map(|transition| transition.timestamp()) {
+                Some(shift) if shift <= found => (from, inclusive) = (shift, true),
+                _ => return Some(found),
+            }
+        }
+    }
+}
+
+pub(super) fn time_zone(name: &str) -> Result<TimeZone> {
+    TimeZone::get(name).map_err(|_| {
+        Error::new(format!("{} is not a time zone", text::quoted(name)))
+            .fix("write an IANA name, like Europe/Berlin or Etc/UTC")
+    })
+}
+
+pub(super) fn schedule(written: &str) -> Result<Cron> {
+    let refusal = |why: &str| {
+        Error::new(format!("{} {why}", text::quoted(written)))
+            .fix("write minute, hour, day, month and weekday (0 to 6), like `30 8 * * 1-5`")
+    };
+    let words = |field| str::split(field, [' ', '\t', ',', '-', '/', '*', '?']);
+    let is_plain = |word: &str| {
+        word.chars().all(|c| c.is_ascii_digit()) || word.len() == 3 && word.chars().all(|c| c.is_ascii_alphabetic())
+    };
+    let weekdays = written.split_whitespace().nth(4).and_then(|field| field.split('/').next()).unwrap_or_default();
+    if !words(written).all(is_plain) || words(weekdays).any(|day| day == "7") {
+        return Err(refusal("uses what KEDA's cron does not know, such as L, W, #, @ or weekday 7"));
+    }
+    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
+    let schedule = parser.parse(written).map_err(|cause| refusal(&format!("is not a cron schedule ({cause})")))?;
+    match schedule.find_next_occurrence(&jiff::civil::date(2000, 1, 1).at(0, 0, 0, 0), true) {
+        Ok(_) => Ok(schedule),
+        Err(_) => Err(refusal("names a day that never comes")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn berlin(start: &str, end: &str) -> CronWindow {
+        CronWindow::new(time_zone("Europe/Berlin").unwrap(), schedule(start).unwrap(), schedule(end).unwrap())
+    }
+
+    fn utc(time: &str) -> Timestamp {
+        format!("2026-{time}Z").parse().unwrap()
+    }
+
+    #[test]
+    fn a_window_holds_its_start_but_not_its_end_in_winter_and_summer() {
+        let office = berlin("0 8 * * MON-FRI", "0 18 * * 1-5");
+        for (time, inside) in [
+            ("01-05T06:59:59.9", false),
+            ("01-05T07:00:00", true),
+            ("01-05T16:59:59", true),
+            ("01-05T17:00:00", false),
+            ("01-10T12:00:00", false),
+            ("07-06T06:00:00", true),
+            ("07-06T16:00:00", false),
+        ] {
+            assert_eq!(office.contains(utc(time)), inside, "{time}");
+        }
+        assert_eq!(office.next_change(utc("01-09T17:00:00")), Some(utc("01-12T07:00:00")));
+    }
+
+    #[test]
+    fn a_start_inside_the_window_closes_it_until_that_start() {
+        let twice = berlin("0 8,10 * * *", "0 18 * * *");
+        assert_eq!(twice.next_change(utc("01-05T00:00:00")), Some(utc("01-05T09:00:00")));
+    }
+
+    #[test]
+    fn a_skipped_time_does_not_fire_and_a_repeated_one_fires_twice() {
+        let night = berlin("15 2 * * *", "45 2 * * *");
+        assert_eq!(night.next_change(utc("03-28T12:00:00")), Some(utc("03-30T00:15:00")));
+        assert!(night.contains(utc("10-25T00:30:00")) && night.contains(utc("10-25T01:30:00")));
+        assert!(!night.contains(utc("10-25T01:00:00")));
+    }
+
+    #[test]
+    fn schedules_that_keda_cannot_follow_are_refused() {
+        for written in
+            ["", "@daily", "0 0 8 * * *", "0 8 L * *", "0 8 * * 7", "0 25 * * *", "0 0 30 2 *", "*/0 * * * *"]
+        {
+            assert!(schedule(written).is_err(), "{written}");
+        }
+    }
+}

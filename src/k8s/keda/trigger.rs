@@ -1,0 +1,147 @@
+//! One trigger, and the HPA metric that KEDA makes of it.
+
+use super::scalers::{self, Keys, target_key};
+use super::{CronWindow, Scaler, Trigger, cron};
+use crate::document::Node;
+use crate::k8s::autoscaler::TriggerTargets;
+use crate::k8s::field::Field;
+use crate::k8s::hpa::{Metric, MetricSource, Target};
+use crate::k8s::{Gravity, Resource};
+use crate::units::{Quantity, text};
+use std::collections::HashSet;
+
+const ONE: Quantity = Quantity::from_milli(1000);
+
+/// Each trigger's `name`, else its `type`; further unnamed ones of a type count on: `cron`, `cron-2`.
+pub(crate) fn trigger_names(spec: &Node) -> Vec<String> {
+    fn given(trigger: &Node) -> Option<String> {
+        trigger.text_at("name").filter(|name| !name.is_empty()).map(str::to_owned)
+    }
+    let triggers = spec.items_at("triggers");
+    let mut taken: HashSet<String> = triggers.iter().filter_map(given).collect();
+    let mut free_name = |kind: &str| {
+        let mut names = std::iter::once(kind.to_owned()).chain((2..).map(|number| format!("{kind}-{number}")));
+        names.find(|name| taken.insert(name.clone())).unwrap_or_default()
+    };
+    let name = |trigger| given(trigger).unwrap_or_else(|| free_name(trigger.text_at("type").unwrap_or_default()));
+    triggers.iter().map(name).collect()
+}
+
+pub(super) fn admit_trigger(field: &Field, name: String, targets: TriggerTargets) -> Option<(Trigger, Metric)> {
+    field.map(&["type", "name", "metadata", "metricType", "authenticationRef", "useCachedMetrics"])?;
+    field.key("authenticationRef").map(&["name", "kind"]);
+    let kind = field.key("type").required("prometheus")?.string()?;
+    let metadata = field.key("metadata");
+    metadata.required("{}")?;
+    let cached = field.key("useCachedMetrics").boolean().unwrap_or(false);
+    if cached && matches!(kind, "cpu" | "memory" | "cron") {
+        field.key("useCachedMetrics").report(Gravity::Refused, format!("does not go with {kind}"), "remove it");
+    }
+    let external = |level| {
+        let kinds: [(_, fn(Quantity) -> Target); 2] =
+            [("AverageValue", Target::AverageValue), ("Value", Target::Value)];
+        let target = field.key("metricType").choice(&kinds).unwrap_or(Target::AverageValue)(level);
+        Metric { source: MetricSource::External { name: name.clone() }, target }
+    };
+    let (scaler, metric, activation) = match kind {
+        "cpu" | "memory" => (Scaler::Resource, resource_metric(field, kind)?, 0.0),
+        "cron" => (cron_scaler(&metadata)?, external(ONE), 0.0),
+        _ => {
+            let keys = scalers::keys(field.node?);
+            let level = targets(&name).or_else(|| target_level(field, &name, keys.as_ref()))?;
+            (live_scaler(kind, &metadata, keys.as_ref()), external(level), activation(&metadata, keys.as_ref()))
+        }
+    };
+    Some((Trigger { name, kind: kind.to_owned(), scaler, activation, cached }, metric))
+}
+
+fn live_scaler(kind: &str, metadata: &Field, keys: Option<&Keys>) -> Scaler {
+    if matches!(kind, "kafka" | "apache-kafka") {
+        let allowed = metadata.key("allowIdleConsumers").node.and_then(Node::text);
+        return Scaler::Kafka { allow_idle_consumers: matches!(allowed, Some("true" | "True" | "TRUE" | "t" | "1")) };
+    }
+    if keys.is_some_and(|keys| keys.is_queue) { Scaler::Queue } else { Scaler::Query }
+}
+
+/// A trigger's values are strings, which its scaler parses.
+fn number(field: &Field) -> Option<f64> {
+    let written = field.node?.text().filter(|written| !written.is_empty())?;
+    written.parse().ok().filter(|number: &f64| number.is_finite()).or_else(|| {
+        field.refuse(format!("is {}, which is not a number", text::quoted(written)), "write it without a unit")
+    })
+}
+
+fn count(field: &Field, example: &str) -> Option<i32> {
+    let number = number(field.required(example)?)?;
+    if number.fract() == 0.0 && (1.0..=f64::from(i32::MAX)).contains(&number) {
+        return Some(number as i32);
+    }
+    field.refuse(format!("is {number}, but must be a whole number above 0"), format!("write one, like {example}"))
+}
+
+fn target_level(trigger: &Field, name: &str, keys: Option<&Keys>) -> Option<Quantity> {
+    let ask = |field: Field, complaint: String| {
+        let remedy = format!("give the value that it aims at: `metrics.{name}.target` in the scenario or with --set");
+        field.report(Gravity::Unmodelled, complaint, remedy);
+        // A stand-in, so that `check` can go on to the other rules.
+        Some(ONE)
+    };
+    let (Some(keys), Some(key)) = (keys, target_key(trigger.node?)) else {
+        let kind = text::quoted(trigger.key("type").scalar()?);
+        return ask(trigger.key("type"), format!("is {kind}, a scaler whose target hpasim cannot read"));
+    };
+    let metadata = trigger.key("metadata");
+    let (field, from_env) = (metadata.key(key), metadata.key(&format!("{key}FromEnv")));
+    let level = match keys.default_target {
+        _ if from_env.is_set() && !field.is_set() => return ask(from_env, "is only known in the cluster".to_owned()),
+        Some(default) if field.node.is_none_or(|node| node.text() == Some("")) => default,
+        _ => number(field.required("\"100\"")?)?,
+    };
+    if !(0.001..9e15).contains(&level) {
+        return field.refuse(format!("is {level}, which an HPA cannot aim at"), "write a target from 0.001 to 9e15");
+    }
+    Some(Quantity::from_milli((level * 1000.0).round() as i64))
+}
+
+fn activation(metadata: &Field, keys: Option<&Keys>) -> f64 {
+    let mut written = metadata.node.map(Node::entries).unwrap_or_default().iter().map(|(key, _)| key.as_str());
+    let key = match keys {
+        Some(keys) => written.find(|key| keys.activation.contains(key)),
+        // Every scaler names its threshold this way.
+        None => written.find(|key| key.starts_with("activation") && !key.ends_with("FromEnv")),
+    };
+    key.and_then(|key| number(&metadata.key(key))).unwrap_or(0.0)
+}
+
+fn resource_metric(trigger: &Field, kind: &str) -> Option<Metric> {
+    let metadata = trigger.key("metadata");
+    let mut target_type = trigger.key("metricType");
+    if !target_type.is_set() && metadata.key("type").is_set() {
+        target_type = metadata.key("type");
+        let remedy = "move it beside the trigger's `type`, as `metricType`";
+        target_type.report(Gravity::Forgiven, "was removed in KEDA 2.18; it is read as meant", remedy);
+    }
+    let value = metadata.key("value");
+    let target = if target_type.required("Utilization")?.choice(&[("Utilization", true), ("AverageValue", false)])? {
+        Target::Utilization(count(&value, "\"60\"")?)
+    } else {
+        Target::AverageValue(value.required("500m")?.positive_quantity()?)
+    };
+    let container = metadata.key("containerName").scalar().filter(|name| !name.is_empty()).map(str::to_owned);
+    Some(Metric { source: MetricSource::Resource { resource: Resource::named(kind), container }, target })
+}
+
+fn cron_scaler(metadata: &Field) -> Option<Scaler> {
+    fn parsed<T>(field: Field, example: &str, parse: fn(&str) -> crate::units::Result<T>) -> Option<T> {
+        parse(field.required(example)?.scalar()?).map_or_else(|cause| field.refuse_for(cause), Some)
+    }
+    let zone = parsed(metadata.key("timezone"), "Europe/Berlin", cron::time_zone);
+    let start = parsed(metadata.key("start"), "0 8 * * *", cron::schedule);
+    let end = parsed(metadata.key("end"), "0 18 * * *", cron::schedule);
+    let desired_replicas = count(&metadata.key("desiredReplicas"), "\"10\"");
+    let schedule = CronWindow::new(zone?, start?, end?);
+    if metadata.key("start").scalar() == metadata.key("end").scalar() {
+        return metadata.key("end").refuse("is the same as `start`", "write when the window closes");
+    }
+    Some(Scaler::Cron { schedule, desired_replicas: desired_replicas? })
+}

@@ -1,0 +1,113 @@
+//! The objects that a user gave, and the autoscalers and workloads among them.
+
+mod files;
+mod objects;
+
+use super::workload::{self, Workload};
+use super::{Autoscaler, Object, TargetRef, cpa, hpa, keda};
+use crate::document::Node;
+use crate::units::{Notes, Result};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Cheap to clone. Kinds that do not bear on autoscaling are not kept.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Manifests {
+    objects: Vec<Object>,
+    files: Vec<PathBuf>,
+    /// CPAs, by their object, whose target an overlay has given to another CPA.
+    superseded: Vec<(Arc<Node>, TargetRef)>,
+}
+
+impl Manifests {
+    /// Adds an object or a List. An object that is there already is replaced, as by `kubectl apply`.
+    pub(crate) fn add(&mut self, object: &Node, notes: &mut Notes) -> Result<()> {
+        if self.add_document(object.clone(), notes)? {
+            return Ok(());
+        }
+        Err(object.error("this is not a Kubernetes object").fix("give it `apiVersion` and `kind`, or give a path"))
+    }
+
+    /// Tells whether the document holds Kubernetes objects, of whatever kind.
+    fn add_document(&mut self, document: Node, notes: &mut Notes) -> Result<bool> {
+        let mut objects = Vec::new();
+        let is_manifest = objects::collect(document, &mut objects, notes)?;
+        for object in objects {
+            let (id, node) = (object.id.clone(), object.node.clone());
+            if let Some(old) = self.put(object).filter(|old| old.node != node && id.kind != "ConfigMap") {
+                notes.warn(format!("{}: {id} replaces the one at {}", node.origin, old.node.origin));
+            }
+        }
+        Ok(is_manifest)
+    }
+
+    /// Gives back the object that it replaces.
+    fn put(&mut self, object: Object) -> Option<Object> {
+        match self.objects.iter_mut().find(|old| old.id.same_as(&object.id)) {
+            Some(old) => Some(std::mem::replace(old, object)),
+            None => {
+                self.objects.push(object);
+                None
+            }
+        }
+    }
+
+    /// Replaces objects of the same kind and name, and CPAs of the same target; adds the rest.
+    pub(crate) fn overlay(&mut self, other: &Manifests) {
+        other.objects.iter().for_each(|object| _ = self.put(object.clone()));
+        self.files.extend_from_slice(&other.files);
+        self.superseded.extend_from_slice(&other.superseded);
+        let is_new = |cpa: &Autoscaler| other.objects.iter().any(|object| Arc::ptr_eq(&object.node, &cpa.object));
+        let (new, old): (Vec<_>, Vec<_>) = cpa::find(&self.objects).into_iter().partition(is_new);
+        let replaced = old.into_iter().filter(|old| new.iter().any(|new| new.target.same_as(&old.target)));
+        self.superseded.extend(replaced.map(|cpa| (cpa.object, cpa.target)));
+    }
+
+    /// Every file that was read.
+    pub(crate) fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    pub(crate) fn objects(&self) -> &[Object] {
+        &self.objects
+    }
+
+    pub(crate) fn find(&self, id: &TargetRef) -> Option<&Object> {
+        let mut matches = self.objects.iter().filter(|object| object.id.same_as(id));
+        let first = matches.next()?;
+        Some(matches.find(|object| object.id == *id).unwrap_or(first))
+    }
+
+    /// HPAs and ScaledObjects in the order given, then CPAs. None is validated yet.
+    pub(crate) fn autoscalers(&self) -> Result<Vec<Autoscaler>> {
+        let written = self.objects.iter().filter(|object| !self.is_generated(object)).filter_map(Autoscaler::of);
+        let is_superseded = |cpa: &Autoscaler| {
+            self.superseded.iter().any(|(object, target)| Arc::ptr_eq(object, &cpa.object) && *target == cpa.target)
+        };
+        Ok(written.chain(cpa::find(&self.objects).into_iter().filter(|cpa| !is_superseded(cpa))).collect())
+    }
+
+    /// Whether it is the HPA that KEDA keeps for a ScaledObject that is given too.
+    fn is_generated(&self, object: &Object) -> bool {
+        let labelled = object.node.text_at(r#"metadata.labels["scaledobject.keda.sh/name"]"#);
+        let mut owners = object.owners().chain(labelled.map(|name| object.id.sibling(keda::KIND, name)));
+        object.id.kind == hpa::KIND && owners.any(|owner| owner.kind == keda::KIND && self.find(&owner).is_some())
+    }
+
+    /// The pod template of a workload, which a Rollout may borrow from a Deployment.
+    pub(crate) fn template<'a>(&'a self, workload: &'a Object) -> Option<&'a Node> {
+        let Some(lender) = workload.node.at("spec.workloadRef") else { return workload.node.at("spec.template") };
+        let id = workload.id.sibling(lender.text_at("kind").unwrap_or("Deployment"), lender.text_at("name")?);
+        self.find(&id)?.node.at("spec.template")
+    }
+
+    /// `None` if the target, or its pod template, is not among the manifests.
+    pub(crate) fn workload(&self, target: &TargetRef) -> Result<Option<Workload>> {
+        let Some(object) = self.find(target) else { return Ok(None) };
+        let applies = |range: &&Object| {
+            range.id.kind == "LimitRange" && range.id.shares_namespace(&object.id) && range.id.shares_namespace(target)
+        };
+        let limit_ranges: Vec<_> = self.objects.iter().filter(applies).collect();
+        self.template(object).map(|template| workload::read(object, template, &limit_ranges)).transpose()
+    }
+}

@@ -1,0 +1,121 @@
+//! Reads manifests from files, folders and standard input.
+
+use super::{Manifests, objects};
+use crate::document::{Source, parse};
+use crate::k8s::field::RENDER_FIRST;
+use crate::units::{Error, Notes, Result, text};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+impl Manifests {
+    /// Reads a file, `-`, or a folder and all below it except `skip`, which is where results go.
+    pub(crate) fn read(&mut self, path: &Path, skip: Option<&Path>, notes: &mut Notes) -> Result<()> {
+        let mut holds_manifests = false;
+        if path.is_dir() {
+            let mut seen: HashSet<_> = skip.and_then(|skip| skip.canonicalize().ok()).into_iter().collect();
+            seen.extend(path.canonicalize());
+            for file in list(path, &mut seen)? {
+                holds_manifests |= self.read_found(&file, notes)?;
+            }
+        } else {
+            holds_manifests = self.add_source(&Source::read(path)?, path, notes)?;
+        }
+        if !holds_manifests {
+            let name = if path == Path::new("-") { "standard input".into() } else { path.to_string_lossy() };
+            notes.warn(format!("{name} holds no Kubernetes objects"));
+        }
+        Ok(())
+    }
+
+    /// A file that merely lies in a folder is only held to account if it names a kind that is read.
+    fn read_found(&mut self, path: &Path, notes: &mut Notes) -> Result<bool> {
+        let source = match Source::read(path) {
+            Ok(source) => source,
+            Err(error) => {
+                notes.warn(format!("{} is passed over: {}", path.display(), error.message()));
+                return Ok(false);
+            }
+        };
+        if path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("kustomization")) {
+            warn_of_patches(&source, notes);
+            return Ok(false);
+        }
+        let lower = source.text.to_lowercase();
+        let is_manifest = lower.contains("apiversion");
+        if is_manifest && objects::kinds().any(|kind| lower.contains(&kind.to_lowercase())) {
+            return self.add_source(&source, path, notes);
+        }
+        // What is left to find is a custom workload, or the values of the CPA's chart.
+        let may_matter = ["containers", "linear", "ladder", "scaled"].iter().any(|word| lower.contains(word));
+        Ok(may_matter && self.add_source(&source, path, notes).unwrap_or(false) || is_manifest)
+    }
+
+    fn add_source(&mut self, source: &Source, path: &Path, notes: &mut Notes) -> Result<bool> {
+        let parsed = parse(source).map_err(|error| blame_template(source, error))?;
+        let mut holds_manifests = false;
+        for document in parsed.documents {
+            holds_manifests |= self.add_document(document, notes)?;
+        }
+        if holds_manifests {
+            for (key, origin) in parsed.repeated_keys {
+                notes.warn(format!("{origin}: {} is given twice; the later one is used", text::quoted(&key)));
+            }
+        }
+        if path != Path::new("-") {
+            self.files.push(path.to_owned());
+        }
+        Ok(holds_manifests)
+    }
+}
+
+/// The YAML and JSON files below `folder` that are not in `seen`, in the order of their paths.
+fn list(folder: &Path, seen: &mut HashSet<PathBuf>) -> Result<Vec<PathBuf>> {
+    let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut entries: Vec<PathBuf> = entries.map_err(|cause| Error::io("read", folder, &cause))?;
+    entries.sort();
+    let mut files = Vec::new();
+    for path in entries {
+        let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        let is_document = ["yaml", "yml", "json"]
+            .iter()
+            .any(|known| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(known)));
+        let is_wanted = !is_hidden && if path.is_dir() { !holds_results(&path) } else { is_document && path.is_file() };
+        if is_wanted && path.canonicalize().is_ok_and(|real| seen.insert(real)) {
+            files.extend(if path.is_dir() { list(&path, seen)? } else { vec![path] });
+        }
+    }
+    Ok(files)
+}
+
+/// Whether it is an `output` folder of earlier runs, where a tuned HPA would replace the user's own.
+fn holds_results(folder: &Path) -> bool {
+    const RESULTS: [&str; 5] = ["summary.json", "timeline.csv", "sweep.csv", "report.html", "scenario.yaml"];
+    let has_results = |folder: &Path| RESULTS.iter().any(|name| folder.join(name).exists());
+    let mut runs = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    folder.ends_with("output")
+        && (has_results(folder) || runs.any(|run| has_results(&run) || run.join("hpa.yaml").exists()))
+}
+
+fn warn_of_patches(kustomization: &Source, notes: &mut Notes) {
+    let changes = ["patches", "components", "replacements", "helmCharts"];
+    if kustomization.text.lines().any(|line| changes.iter().any(|key| line.starts_with(key))) {
+        notes.warn(format!(
+            "{} is not applied: the files are read as they are\n  fix: pipe in `kubectl kustomize FOLDER` with `-f -`",
+            kustomization.origin
+        ));
+    }
+}
+
+/// Rendered files hold `{{` inside strings, so it is only blamed at the margin or near the error.
+fn blame_template(source: &Source, error: Error) -> Error {
+    let failed_at = error.line().unwrap_or(0);
+    let is_action = |(line, number): &(&str, u64)| {
+        line.starts_with("{{") || line.contains("{{") && (*number..*number + 3).contains(&failed_at)
+    };
+    match source.text.lines().zip(1..).find(is_action) {
+        Some((_, number)) => {
+            source.origin.at_line(number).error("this is an unrendered Helm template, not a manifest").fix(RENDER_FIRST)
+        }
+        None => error,
+    }
+}

@@ -1,0 +1,51 @@
+//! Picks the objects that bear on autoscaling out of a document.
+
+use crate::document::{Node, Value};
+use crate::k8s::{Object, cpa, hpa, keda, workload};
+use crate::units::{Notes, Result, text};
+
+/// The kinds that are read, beside those with a pod template.
+pub(super) fn kinds() -> impl Iterator<Item = &'static str> {
+    [hpa::KIND, keda::KIND, "ConfigMap", "LimitRange"].into_iter().chain(workload::KINDS)
+}
+
+/// Adds them to `found`, and tells whether the document holds Kubernetes objects of any kind.
+pub(super) fn collect(mut document: Node, found: &mut Vec<Object>, notes: &mut Notes) -> Result<bool> {
+    if let Value::List(items) = document.value {
+        return items.into_iter().try_fold(false, |any, item| Ok(collect(item, found, notes)? || any));
+    }
+    refuse_mistyped_kind(&document)?;
+    let Some(kind) = document.text_at("kind").map(str::to_owned) else {
+        return Ok(cpa::values(&document).map(|values| found.push(values)).is_some());
+    };
+    if let Some(item_kind) = kind.strip_suffix("List")
+        && let Some(mut items) = document.remove("items")
+    {
+        // The API's own lists name the kind and version once, for all their items.
+        for item in items.items_mut().iter_mut().filter(|item| !item_kind.is_empty() && item.get("kind").is_none()) {
+            item.insert("kind", Node::string(item_kind, &item.origin));
+            document.get("apiVersion").into_iter().for_each(|version| item.insert("apiVersion", version.clone()));
+        }
+        collect(items, found, notes)?;
+    } else if kind == "ScaledJob" {
+        notes.warn(format!("{}: a ScaledJob is passed over: hpasim scales workloads, not Jobs", document.origin));
+    } else if kinds().any(|known| known == kind) || document.at("spec.template.spec.containers").is_some() {
+        found.push(Object::new(&kind, document));
+    }
+    Ok(true)
+}
+
+/// An autoscaler or workload under a wrong kind would otherwise be passed over in silence.
+fn refuse_mistyped_kind(document: &Node) -> Result<()> {
+    let kind = document.text_at("kind");
+    let meant = match document.text_at("apiVersion").and_then(|version| version.split_once('/')) {
+        Some(("autoscaling", _)) if document.at("spec.scaleTargetRef").is_some() => Some(hpa::KIND),
+        Some(("keda.sh", _)) if document.at("spec.scaleTargetRef").is_some() => Some(keda::KIND),
+        Some(_) => kinds().find(|known| kind.is_some_and(|kind| kind.eq_ignore_ascii_case(known))),
+        None => None,
+    };
+    let Some(meant) = meant.filter(|meant| kind != Some(meant)) else { return Ok(()) };
+    let complaint =
+        kind.map_or("`kind` is missing".to_owned(), |kind| format!("a cluster knows no kind {}", text::quoted(kind)));
+    Err(document.origin_of("kind").error(complaint).fix(format!("write `kind: {meant}`")))
+}

@@ -1,0 +1,1 @@
+//! Manifests for unit tests.
