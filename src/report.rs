@@ -1,6 +1,9 @@
 //! Results as people and programs take them: terminal, CSV, JSON, charts and HTML.
 
+pub(crate) mod chart;
 pub(crate) mod console;
 pub(crate) mod csv;
+pub(crate) mod figure;
+pub(crate) mod html;
 pub(crate) mod output;
 pub(crate) mod sparkline;

@@ -63,7 +63,7 @@ impl OutputFolder {
         Ok(StagedFile { out: BufWriter::with_capacity(1 << 16, file), path })
     }
 
-    pub(crate) fn write(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
+    pub(crate) fn write(&mut self, name: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
         self.create(name)?.fill(|out| out.write_all(bytes))
     }
 

@@ -32,7 +32,7 @@ impl Artifact {
         }
     }
 
-    fn keyword(self) -> &'static str {
+    pub(crate) fn keyword(self) -> &'static str {
         match self {
             Self::Timeline => "timeline",
             Self::Events => "events",

@@ -1,0 +1,88 @@
+// The timeline's data, as timeline.rs writes it, and questions to ask of it.
+// The page's scripts are joined into one module, so they share their names without imports.
+
+/**
+ * @typedef {{lengths: number[], values: (number | null | [number, number, number])[]}} Steps
+ * @typedef {{label: string, ink: string, stroke: "area" | "bold" | "thin" | "dashed", reach: number | null,
+ *   nudge: number, steps: Steps, hidden?: boolean}} Series
+ * @typedef {{patterns: string[], entries: [number, number, number, string][]}} Remarks
+ * @typedef {{title: string, subject: string, suffix: string, whole: boolean, series: Series[], band: [string, Steps, Steps] | null,
+ *   shade: Series | null, strips: Series[], remarks: Remarks}} Panel
+ * @typedef {{duration: number, start: number | null, timeSteps: number[], marks: [number, string][],
+ *   panels: Panel[]}} Timeline
+ * @typedef {{start: number, end: number}} Span In seconds since the run began.
+ * @typedef {Span & {mean: number, low: number, high: number}} Piece
+ */
+
+/** @type {WeakMap<Steps, Piece[]>} */
+const unpacked = new WeakMap();
+
+/** The pieces that have a value. @param {Steps} steps */
+function piecesOf(steps) {
+  let pieces = unpacked.get(steps);
+  if (!pieces) {
+    pieces = [];
+    let end = 0;
+    for (const [index, value] of steps.values.entries()) {
+      const start = end;
+      end = Math.round((start + steps.lengths[index]) * 1000) / 1000;
+      if (value === null) continue;
+      const [mean, low, high] = Array.isArray(value) ? value : [value, value, value];
+      pieces.push({ start, end, mean, low, high });
+    }
+    unpacked.set(steps, pieces);
+  }
+  return pieces;
+}
+
+/** @param {Steps} steps @param {Span} span */
+function piecesIn(steps, span) {
+  return piecesOf(steps).filter((piece) => piece.end > span.start && piece.start <= span.end);
+}
+
+/** Joins neighbours that together last no longer than `grain`, keeping extremes. @param {Piece[]} pieces @param {number} grain */
+function coarsened(pieces, grain) {
+  /** @type {Piece[]} */
+  const joined = [];
+  for (const piece of pieces) {
+    const last = joined.at(-1);
+    if (last?.end === piece.start && piece.end - last.start <= grain) {
+      last.mean += ((piece.mean - last.mean) * (piece.end - piece.start)) / (piece.end - last.start);
+      last.low = Math.min(last.low, piece.low);
+      last.high = Math.max(last.high, piece.high);
+      last.end = piece.end;
+    } else {
+      joined.push({ ...piece });
+    }
+  }
+  return joined;
+}
+
+/** The highest value to show, by the rule of `Panel::ceiling`. @param {Series[]} series @param {Span} view */
+function ceilingOf(series, view) {
+  const ranges = series.map(({ reach, steps }) => {
+    const pieces = piecesIn(steps, view);
+    const low = pieces.reduce((least, piece) => Math.min(least, piece.low), Infinity);
+    return { reach, low, high: pieces.reduce((most, piece) => Math.max(most, piece.high), 0) };
+  });
+  const peak = Math.max(0, ...ranges.filter(({ reach }) => reach === null).map(({ high }) => high));
+  const shown = ranges.map(({ reach, low, high }) => {
+    if (reach === null || peak === 0) return high;
+    return low > peak * reach ? peak : Math.min(high, peak * reach);
+  });
+  return Math.max(0, ...shown);
+}
+
+/**
+ * What was said of `time`. A remark on one instant wins if it is within `slack`, since a pointer cannot hit it.
+ * @param {Remarks} remarks @param {number} time @param {number} slack
+ */
+function remarkAt({ patterns, entries }, time, slack) {
+  const distance = (/** @type {Remarks["entries"][0]} */ [at]) => Math.abs(at - time);
+  const instants = entries.filter((entry) => entry[1] === 0 && distance(entry) <= slack);
+  const entry = instants.sort((a, b) => distance(a) - distance(b))[0] ?? entries.findLast(([at]) => at <= time);
+  if (!entry) return null;
+  const [at, , pattern, packed] = entry;
+  const numbers = packed.split(" ");
+  return { at, text: patterns[pattern].replace(/\t/g, () => numbers.shift() ?? "") };
+}
