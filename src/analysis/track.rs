@@ -1,6 +1,7 @@
 //! A value over time, kept in fixed memory however long the run.
 
 use crate::units::Millis;
+use std::ops::Range;
 
 /// A step function from time zero to a known end. NaN means "no value".
 ///
@@ -13,6 +14,9 @@ pub(crate) struct Track {
     /// The changes not yet folded into `slices`. Never empty: the last is the current value.
     steps: Vec<(Millis, f64)>,
     slices: Option<Slices>,
+    /// Times to keep exact, widened to whole slices, and their pieces that are no longer in `steps`.
+    focus: Vec<Range<Millis>>,
+    in_focus: Vec<Piece>,
 }
 
 /// What a [`Track`] did from `start` until `end`. All three values are NaN where it had none.
@@ -30,6 +34,10 @@ impl Piece {
         Self { start, end, low: value, high: value, mean: value }
     }
 
+    fn overlaps(&self, time: &Range<Millis>) -> bool {
+        self.start < time.end && time.start < self.end
+    }
+
     pub(crate) fn has_value(&self) -> bool {
         !self.mean.is_nan()
     }
@@ -45,8 +53,14 @@ impl Track {
 
     /// A track that falls back to `slices` slices after twice as many changes.
     pub(crate) fn with_detail(duration: Millis, slices: usize) -> Self {
-        let steps = vec![(Millis::ZERO, f64::NAN)];
-        Self { duration: duration.max(Millis(1)), slice_count: slices.max(1), steps, slices: None }
+        Self {
+            duration: duration.max(Millis(1)),
+            slice_count: slices.max(1),
+            steps: vec![(Millis::ZERO, f64::NAN)],
+            slices: None,
+            focus: Vec::new(),
+            in_focus: Vec::new(),
+        }
     }
 
     /// A track of values in order of time, each held until the next.
@@ -73,11 +87,33 @@ impl Track {
             return;
         }
         if self.steps.len() >= 2 * self.slice_count {
-            let slices = self.slices.get_or_insert_with(|| Slices::new(self.duration, self.slice_count));
-            levels(&self.steps, at).for_each(|piece| slices.add(piece));
-            self.steps.clear();
+            // The newer half waits, since a focus is only known after its moment.
+            self.fold(self.slice_count);
         }
         self.steps.push((at, value));
+    }
+
+    /// Keeps the exact steps of these times, as far as they are still known and there is room.
+    /// Times that were in focus before, and are not among these, are let go.
+    pub(crate) fn focus_on(&mut self, times: impl Iterator<Item = Range<Millis>>) {
+        let (duration, count) = (i128::from(self.duration.0), self.slice_count as i128);
+        let edge =
+            |at: Millis, past: i128| Millis(((i128::from(at.0) * count / duration + past) * duration / count) as i64);
+        self.focus = times.map(|time| edge(time.start, 0)..edge(time.end, 1)).collect();
+        self.in_focus.retain(|piece| self.focus.iter().any(|time| piece.overlaps(time)));
+    }
+
+    /// Moves the oldest `count` steps into the slices.
+    #[cold]
+    fn fold(&mut self, count: usize) {
+        let slices = self.slices.get_or_insert_with(|| Slices::new(self.duration, self.slice_count));
+        for piece in levels(&self.steps, self.duration).take(count) {
+            slices.add(piece);
+            if self.in_focus.len() < self.slice_count / 2 && self.focus.iter().any(|time| piece.overlaps(time)) {
+                self.in_focus.push(piece);
+            }
+        }
+        self.steps.drain(..count);
     }
 
     pub(crate) fn duration(&self) -> Millis {
@@ -86,10 +122,12 @@ impl Track {
 
     /// The whole duration in order, as finely as it is known.
     pub(crate) fn pieces(&self) -> Vec<Piece> {
-        let recent = levels(&self.steps, self.duration);
-        let mut pieces = match self.slices.clone() {
-            Some(slices) => slices.finish(recent),
-            None => recent.collect(),
+        let mut pieces: Vec<_> = if self.slices.is_some() {
+            let mut folded = self.clone();
+            folded.fold(self.steps.len());
+            overlay(folded.slices.map(|slices| slices.finish([])).unwrap_or_default(), &folded.in_focus)
+        } else {
+            levels(&self.steps, self.duration).collect()
         };
         pieces.dedup_by(|next, piece| {
             let alike = |piece: &Piece| [piece.low, piece.high, piece.mean].map(f64::to_bits);
@@ -109,13 +147,32 @@ impl Track {
 
     /// The lowest and the highest value, if there ever was one.
     pub(crate) fn range(&self) -> Option<(f64, f64)> {
-        self.sliced(1).first().filter(|whole| whole.has_value()).map(|whole| (whole.low, whole.high))
+        let slices = self.slices.iter().flat_map(|slices| &slices.slices).map(|(slice, _)| (slice.low, slice.high));
+        let extremes = slices.chain(self.steps.iter().map(|(_, value)| (*value, *value)));
+        extremes.filter(|(low, _)| !low.is_nan()).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     }
 }
 
 fn levels(steps: &[(Millis, f64)], end: Millis) -> impl Iterator<Item = Piece> {
     let ends = steps.iter().skip(1).map(|(at, _)| *at).chain([end]);
     steps.iter().zip(ends).map(|(&(start, value), end)| Piece::level(start, end, value))
+}
+
+/// `coarse`, which covers all time, with `fine` in its place wherever that has a piece.
+fn overlay(coarse: Vec<Piece>, fine: &[Piece]) -> Vec<Piece> {
+    let mut merged = Vec::with_capacity(coarse.len() + fine.len());
+    let mut fine = fine.iter().peekable();
+    let mut reached = Millis::ZERO;
+    for slice in coarse {
+        while let Some(piece) = fine.next_if(|piece| piece.start < slice.end) {
+            merged.extend([Piece { start: reached, end: piece.start, ..slice }, *piece]);
+            reached = piece.end;
+        }
+        merged.push(Piece { start: reached, ..slice });
+        reached = reached.max(slice.end);
+    }
+    merged.retain(|piece| piece.start < piece.end);
+    merged
 }
 
 /// Equal slices of time, filled from left to right.
@@ -184,6 +241,21 @@ mod tests {
         assert!(track.steps.len() <= 200);
         let spikes: Vec<_> = track.pieces().iter().filter(|p| p.high == 50.0).map(|p| (p.start.0, p.end.0)).collect();
         assert_eq!(spikes, [(650_000, 660_000)]);
+    }
+
+    #[test]
+    fn a_moment_in_focus_stays_exact_in_a_long_run() {
+        let mut track = Track::with_detail(Millis(100_000), 100);
+        for at in (0..100_000).step_by(100) {
+            track.set(Millis(at), at as f64);
+            if at == 25_000 {
+                track.focus_on(std::iter::once(Millis(20_300)..Millis(21_500)));
+            }
+        }
+        let pieces = track.pieces();
+        let exact: Vec<_> = pieces.iter().filter(|piece| piece.low == piece.high).map(|piece| piece.mean).collect();
+        assert_eq!(exact, (200..220).map(|step| f64::from(step * 100)).collect::<Vec<_>>());
+        assert!(pieces.windows(2).all(|pair| pair[0].end == pair[1].start));
     }
 
     #[test]

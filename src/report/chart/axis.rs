@@ -134,7 +134,7 @@ impl Drawing {
         for (share, label) in ticks {
             let y = plot.up(*share);
             self.rule((plot.left, y), (plot.right, y), Ink::Grid);
-            self.text(label, (plot.left - 14, y - 2), Align::Right, Font::SMALL, Ink::Muted);
+            self.text(label, (plot.left - 14, y + 2), Align::Right, Font::SMALL, Ink::Muted);
         }
     }
 }

@@ -128,9 +128,9 @@ fn draw_labels(drawing: &mut Drawing, plot: Area, dots: &[(Spot, &Point)]) {
     let mut covered: Vec<_> = prominent().map(|(spot, _)| Area::around(*spot, 11, 11)).collect();
     for ((x, y), point) in prominent().filter(|(_, point)| !point.label.is_empty()) {
         let label = Font::SMALL.fit(&point.label, 640);
-        let half = Font::SMALL.width(&label) / 2 + 4;
-        let sides = [(-1, 1), (1, -1), (-1, 0), (1, 0), (1, 1), (-1, -1), (0, 1), (0, -1)];
-        let places = sides.map(|(dx, dy)| Area::around((x + dx * (half + 16), y + dy * 28), half, 14));
+        let half = Font::SMALL.width(&label) / 2 + 8;
+        let sides = [(-1, 1), (1, -1), (1, 1), (-1, -1), (-1, 2), (1, -2)];
+        let places = sides.map(|(dx, dy)| Area::around((x + dx * (half + 2), y + dy * 32), half, 14));
         let is_inside =
             |place: &Area| place.left >= plot.left && place.right <= WIDTH && place.bottom <= plot.bottom + 6;
         let is_free = |place: &Area| covered.iter().all(|other| !other.overlaps(*place));
@@ -141,7 +141,9 @@ fn draw_labels(drawing: &mut Drawing, plot: Area, dots: &[(Spot, &Point)]) {
         if let Some(place) = usable.min_by_key(|place| (!is_free(place), dots_under(place))) {
             drawing.fill(place, Ink::Paper.tint(0.75));
             drawing.text(&label, place.centre(), Align::Centre, Font::SMALL, Ink::Text);
-            covered.push(place);
+            let (near, far) = if place.top > *y { (y + 14, place.bottom) } else { (y - 14, place.top) };
+            drawing.rule((*x, near), (*x, far), Ink::Grey);
+            covered.extend([place, Area::of_stroke((*x, near), (*x, far), 8)]);
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::axis::Scale;
 use super::drawing::{Area, Drawing, Shape, Spot};
 use crate::analysis::{Piece, Track};
-use crate::report::figure::{Band, Look, Stroke};
+use crate::report::figure::{Band, Look, Panel, Stroke};
 use crate::units::Millis;
 use plotters::style::RGBAColor;
 
@@ -46,28 +46,38 @@ impl Plot {
 
     /// A series that changes more often than there is room for becomes a line through each
     /// column's mean, inside a paler ribbon from its lowest to its highest value.
-    pub(super) fn series(&self, drawing: &mut Drawing, track: &Track, look: Look, nudge: i32) {
-        let exact = track.pieces();
-        let is_dense = exact.len() > self.columns();
-        let pieces = if is_dense { track.sliced(self.columns()) } else { exact };
-        let width = if is_dense { (look.stroke.width() - 1).max(2) } else { look.stroke.width() };
-        for run in pieces.split(|piece| !piece.has_value()).filter(|run| !run.is_empty()) {
-            if look.stroke == Stroke::Area {
-                let boxes = run.iter().map(|piece| self.between(piece, 0.0, piece.mean));
-                drawing.shapes.push(Shape::Ribbon(boxes.collect(), look.ink.tint(0.2)));
-            }
-            if run.iter().any(|piece| piece.high > piece.low) {
-                let boxes = run.iter().map(|piece| self.between(piece, piece.low, piece.high));
-                drawing.shapes.push(Shape::Ribbon(boxes.collect(), look.ink.tint(0.35)));
-            }
-            for line in self.lines(run, nudge) {
-                if look.stroke == Stroke::Dashed {
-                    line.windows(2)
-                        .for_each(|ends| drawing.dashes(ends[0].min(ends[1]), ends[0].max(ends[1]), look.ink));
-                } else {
-                    drawing.shapes.push(Shape::Steps(line, width, look.ink.solid()));
+    pub(super) fn series(&self, drawing: &mut Drawing, panel: &Panel) {
+        // Lines go on top of every fill, so that none is tinted by another series.
+        let mut lines = Drawing::default();
+        for series in &panel.series {
+            let (look, nudge) = (series.role.look(), (2.0 * panel.nudge(series)).round() as i32);
+            let exact = series.track.pieces();
+            let is_dense = exact.len() > self.columns();
+            let pieces = if is_dense { series.track.sliced(self.columns()) } else { exact };
+            let width = if is_dense { (look.stroke.width() - 1).max(2) } else { look.stroke.width() };
+            for run in pieces.split(|piece| !piece.has_value()).filter(|run| !run.is_empty()) {
+                self.fills(drawing, run, look);
+                for line in self.lines(run, nudge) {
+                    if look.stroke == Stroke::Dashed {
+                        line.windows(2)
+                            .for_each(|ends| lines.dashes(ends[0].min(ends[1]), ends[0].max(ends[1]), look.ink));
+                    } else {
+                        lines.shapes.push(Shape::Steps(line, width, look.ink.solid()));
+                    }
                 }
             }
+        }
+        drawing.shapes.append(&mut lines.shapes);
+    }
+
+    fn fills(&self, drawing: &mut Drawing, run: &[Piece], look: Look) {
+        if look.stroke == Stroke::Area {
+            let boxes = run.iter().map(|piece| self.between(piece, 0.0, piece.mean));
+            drawing.shapes.push(Shape::Ribbon(boxes.collect(), look.ink.tint(0.2)));
+        }
+        if run.iter().any(|piece| piece.high > piece.low) {
+            let boxes = run.iter().map(|piece| self.between(piece, piece.low, piece.high));
+            drawing.shapes.push(Shape::Ribbon(boxes.collect(), look.ink.tint(0.28)));
         }
     }
 

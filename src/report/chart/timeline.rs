@@ -99,12 +99,9 @@ impl Sheet<'_> {
         ruled.sort_unstable();
         ruled.dedup_by(|next, x| *next - *x < 6);
         for x in ruled {
-            self.drawing.fill(Area::of_stroke((x, top), (x, bottom), 2), Ink::Pink.solid());
+            self.drawing.rule((x, top), (x, bottom), Ink::Pink);
         }
-        for series in &panel.series {
-            let nudge = (2.0 * panel.nudge(series)).round() as i32;
-            plot.series(&mut self.drawing, &series.track, series.role.look(), nudge);
-        }
+        plot.series(&mut self.drawing, panel);
     }
 
     fn strip(&mut self, strip: &Series) {
@@ -124,7 +121,7 @@ impl Sheet<'_> {
         labels.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut lowest_free = plot.area.bottom;
         for (value, label) in labels {
-            let y = (plot.y(value) - 2).min(lowest_free);
+            let y = (plot.y(value) + 2).min(lowest_free);
             self.drawing.text(
                 &Font::SMALL.fit(&label, SIDE),
                 (self.right + 12, y),
@@ -139,21 +136,24 @@ impl Sheet<'_> {
     /// Names the marks above the first plot, in up to three rows. One that finds no room is only ruled.
     fn mark_labels(&mut self) {
         let line = self.take_row(0);
-        let mut placed: Vec<(Area, String)> = Vec::new();
+        let mut placed: Vec<(Area, i32, String)> = Vec::new();
         for mark in &self.figure.marks {
             let label = Font::SMALL.fit(&mark.label, 500);
             let (x, width) = (line.x(mark.at), Font::SMALL.width(&label) + 20);
             let left = if x + width > WIDTH { x - width } else { x };
             let tops = (0..3).map(|row| line.area.top + row * LINE);
             let mut places = tops.map(|top| Area { left, right: left + width, top, bottom: top + LINE });
-            if let Some(place) = places.find(|place| placed.iter().all(|(other, _)| !other.overlaps(*place))) {
-                self.drawing.rule((x, place.top + 4), (x, place.bottom), Ink::Pink);
-                placed.push((place, label));
+            if let Some(place) = places.find(|place| placed.iter().all(|(other, ..)| !other.overlaps(*place))) {
+                self.drawing.height = self.drawing.height.max(place.bottom);
+                placed.push((place, x, label));
             }
         }
-        for (place, label) in placed {
+        for (place, x, _) in &placed {
+            self.drawing.rule((*x, place.top + 4), (*x, self.drawing.height), Ink::Pink);
+        }
+        for (place, _, label) in placed {
+            self.drawing.fill(Area::around(place.centre(), place.width() / 2 - 6, LINE / 2), Ink::Paper.solid());
             self.drawing.text(&label, place.centre(), Align::Centre, Font::SMALL, Ink::Text);
-            self.drawing.height = self.drawing.height.max(place.bottom);
         }
     }
 

@@ -16,7 +16,8 @@ class Plot {
     const ceiling = ceilingOf(this.series, view);
     this.top = (ceiling > 1e-12 ? Math.min(ceiling, 1e300) : 1) * 1.06;
     this.width = canvas.clientWidth - LEFT_MARGIN - RIGHT_MARGIN;
-    this.height = panel.series.length ? (this.width < 500 ? 130 : 170) : 0;
+    const isAlone = timeline.panels.filter(({ series }) => series.length).length === 1;
+    this.height = panel.series.length ? (this.width < 500 ? 130 : 170) * (isAlone ? 1.8 : 1) : 0;
     this.bottom = PLOT_TOP + this.height + panel.strips.length * STRIP_HEIGHT;
     this.theme = getComputedStyle(canvas);
 
@@ -130,7 +131,7 @@ class Plot {
     const isDense = exact.length > this.width / 1.5;
     const pieces = isDense ? coarsened(exact, (2 * (this.view.end - this.view.start)) / this.width) : exact;
     if (stroke === "area") this.paintBoxes(pieces.map((piece) => ({ ...piece, low: 0, high: piece.mean })), ink, 0.2);
-    this.paintBoxes(pieces.filter(({ low, high }) => high > low), ink, 0.35);
+    this.paintBoxes(pieces.filter(({ low, high }) => high > low), ink, 0.28);
     this.dip(ink);
     this.pen.lineWidth = Math.max(1, { area: 1, dashed: 1, thin: 1.5, bold: 2 }[stroke] - (isDense ? 0.6 : 0));
     this.pen.setLineDash(stroke === "dashed" ? [5, 5] : []);
@@ -150,7 +151,7 @@ class Plot {
     for (const [at, label] of this.timeline.marks.filter(([at]) => at >= this.view.start && at <= this.view.end)) {
       const x = Math.round(this.x(at));
       this.dip("pink");
-      this.pen.fillRect(x, 0, 1, this.bottom);
+      this.pen.fillRect(x, x < freeFrom ? 12 : 0, 1, this.bottom - (x < freeFrom ? 12 : 0));
       if (named && x >= freeFrom) {
         this.write(label, x + 4, 6, "left", "text");
         freeFrom = x + this.pen.measureText(label).width + 8;
