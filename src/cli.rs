@@ -1,5 +1,7 @@
 //! The command line: one short file a command.
 
+mod trace_flags;
+
 use crate::report::{console, output};
 use crate::units::Result;
 use clap::{Parser, Subcommand};

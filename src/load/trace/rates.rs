@@ -1,0 +1,137 @@
+//! What a series' values stand for, and the rate that follows from them.
+
+use super::collector::{Collector, Role};
+use super::names::Name;
+use super::options::{GapFill, Per};
+use super::series::{Sample, Series, median};
+use crate::units::{Millis, text};
+use std::ops::Range;
+
+/// A rate that is zero before its first point and from its last one on.
+#[derive(Debug, Default)]
+pub(super) struct Rate {
+    pub(super) points: Vec<Sample>,
+    pub(super) gaps: Vec<Range<Millis>>,
+}
+
+/// Decides what the values of `series` stand for, and says why. Its blanks have been removed.
+pub(super) fn per(series: &Series, step: Millis, found: &mut Collector) -> Per {
+    let name = Name::new(&series.description);
+    if found.role == Role::Level {
+        return if name.counts_cpu_seconds() { Per::Counter } else { Per::SECOND };
+    }
+    if let Some(per) = found.options.per {
+        return per;
+    }
+    let moves =
+        |keep: fn(f64, f64) -> bool| series.samples.windows(2).filter(|pair| keep(pair[0].1, pair[1].1)).count();
+    let (rises, falls) = (moves(|from, to| to > from), moves(|from, to| to < from));
+    let rarely_falls = falls == 0 || (falls < rises && falls <= 1 + series.samples.len() / 10);
+    let is_level = name.is_level() || series.unit.measure == super::Measure::Percent;
+    let (per, reason) = match (series.unit.period, name.per()) {
+        (Some(period), _) => (Per::Period(period), "the unit in the cells"),
+        (_, Some(per @ Per::Period(_))) => (per, "the name says so"),
+        (_, Some(Per::Sample)) => (Per::Sample, "the name says that it is a count, so it is divided by the step"),
+        (_, Some(Per::Counter)) if rarely_falls => (Per::Counter, "the name says total, and the values rarely fall"),
+        _ if is_level => (Per::SECOND, "a level, taken as it is"),
+        _ => (Per::SECOND, "nothing names another unit"),
+    };
+    found.notes.assume("per", per, reason);
+
+    let is_stated = series.unit.period.is_some() || matches!(name.per(), Some(Per::Period(_)));
+    if is_stated || is_level || per == Per::Counter {
+        return per;
+    }
+    let subject = match &found.options.column {
+        Some(pattern) => text::quoted(pattern),
+        None => text::quoted(&series.name),
+    };
+    let file = &found.file;
+    // A counter that restarts drops to a fraction of what it was.
+    let only_restarts = falls * 20 < rises && falls == moves(|from, to| to < from / 2.0);
+    if rises >= 2 && (falls == 0 || only_restarts) {
+        let how_often = if falls == 0 { "never" } else { "hardly ever" };
+        found.notes.warn(format!("{file}: {subject} {how_often} falls; if it is a running total, add `--per counter`"));
+    }
+    let is_whole = series.samples.iter().all(|sample| sample.1.fract() == 0.0);
+    if per == Per::SECOND && step > Millis::from_secs(1) && name.per() == Some(Per::Counter)
+        || per == Per::SECOND && is_whole && step >= Millis::from_secs(59)
+    {
+        found.notes.warn(format!(
+            "{file}: {subject} is read as a rate per second; if it counts what came in each {step}, \
+             that is {} times too much: add `--per sample` (or `--per 1s` to confirm)",
+            text::number(step.as_secs())
+        ));
+    }
+    per
+}
+
+/// The series' own step if it keeps to one, else that of all series together.
+pub(super) fn own_step(series: &Series, common: Millis) -> Millis {
+    median(series.spacings())
+        .filter(|step| series.samples.len() > 3 && share_near(series, *step) >= 0.75)
+        .unwrap_or(common)
+}
+
+/// The share of the spacings that are within a fifth of `step`.
+pub(super) fn share_near(series: &Series, step: Millis) -> f64 {
+    let near = series.spacings().filter(|spacing| (*spacing - step).0.abs() * 5 <= step.0).count();
+    near as f64 / series.spacings().count().max(1) as f64
+}
+
+pub(super) fn default_fill(per: Per) -> GapFill {
+    if matches!(per, Per::Sample | Per::Row) { GapFill::Zero } else { GapFill::Hold }
+}
+
+impl Rate {
+    /// From samples in order and without blanks. Each value is first divided by `parts`.
+    pub(super) fn of(mut samples: Vec<Sample>, per: Per, parts: f64, step: Millis, fill: GapFill) -> Self {
+        let Some(&(last, _)) = samples.last() else { return Self::default() };
+        let is_gap = |pair: &&[Sample]| (pair[1].0 - pair[0].0).0 * 5 > step.0 * 8;
+        let gaps: Vec<_> = samples.windows(2).filter(is_gap).map(|pair| pair[0].0 + step..pair[1].0).collect();
+        let mut end = last + step;
+        if per == Per::Counter {
+            for at in 1..samples.len() {
+                let ((then, before), (now, after)) = (samples[at - 1], samples[at]);
+                // After a restart, all that it shows is new.
+                let increase = if after < before { after } else { after - before };
+                samples[at - 1].1 = increase / (now - then).as_secs() / parts;
+            }
+            samples.pop();
+            end = last;
+        } else {
+            let period = if let Per::Period(period) = per { period } else { step };
+            samples.iter_mut().for_each(|sample| sample.1 /= period.as_secs() * parts);
+        }
+        if samples.is_empty() {
+            return Self::default();
+        }
+        if fill == GapFill::Zero && !gaps.is_empty() {
+            samples.extend(gaps.iter().map(|gap| (gap.start, 0.0)));
+            samples.sort_by_key(|sample| sample.0);
+        }
+        samples.push((end, 0.0));
+        Self { points: samples, gaps }
+    }
+
+    /// Adds in pairs, so that each point is touched few times and rounding errors do not pile up.
+    pub(super) fn sum(mut rates: Vec<Rate>) -> Rate {
+        if rates.len() <= 1 {
+            return rates.pop().unwrap_or_default();
+        }
+        let right = Self::sum(rates.split_off(rates.len() / 2));
+        let left = Self::sum(rates);
+        let mut sides = [left.points, right.points].map(|points| (points.into_iter().peekable(), 0.0));
+        let mut points = Vec::new();
+        while let Some(time) = sides.iter_mut().filter_map(|(rest, _)| Some(rest.peek()?.0)).min() {
+            for (rest, value) in &mut sides {
+                *value = rest.next_if(|point| point.0 == time).map_or(*value, |point| point.1);
+            }
+            points.push((time, sides[0].1 + sides[1].1));
+        }
+        let mut gaps = [left.gaps, right.gaps].concat();
+        gaps.sort_by_key(|gap| gap.start);
+        gaps.dedup_by(|later, kept| (later.start <= kept.end).then(|| kept.end = kept.end.max(later.end)).is_some());
+        Rate { points, gaps }
+    }
+}
