@@ -1,5 +1,6 @@
 //! The command line: one short file a command.
 
+mod trace;
 mod trace_flags;
 
 use crate::report::{console, output};
@@ -16,7 +17,10 @@ struct Cli {
 }
 
 #[derive(Debug, Subcommand)]
-enum Command {}
+enum Command {
+    /// Show how a traffic file is read, or fetch one from Prometheus
+    Trace(trace::TraceCommand),
+}
 
 /// What a command that ran to its end found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +32,9 @@ enum Verdict {
 
 impl Command {
     fn execute(self) -> Result<Verdict> {
-        match self {}
+        match self {
+            Self::Trace(command) => command.execute(),
+        }
     }
 }
 

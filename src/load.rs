@@ -1,5 +1,6 @@
 //! Demand over time: shapes, noise and recorded traces.
 
+pub(crate) mod prometheus;
 mod steps;
 pub(crate) mod trace;
 

@@ -7,3 +7,5 @@ pub(crate) mod figure;
 pub(crate) mod html;
 pub(crate) mod output;
 pub(crate) mod sparkline;
+pub(crate) mod trace;
+pub(crate) mod trace_csv;

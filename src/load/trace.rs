@@ -25,11 +25,14 @@ mod selection;
 mod series;
 mod table;
 
+pub(crate) use dates::describe as describe_time;
+pub(crate) use matrix::{Answer, Labelled};
 pub(crate) use numbers::Measure;
-pub(crate) use options::{Per, TraceOptions};
+pub(crate) use options::{Bound, Per, TraceOptions};
+pub(crate) use series::median;
 
 use super::Steps;
-use crate::units::{Error, Millis, Notes, Result};
+use crate::units::{Error, Millis, Notes, Origin, Result, text};
 use collector::{Collector, Hindsight, Role};
 use input::Input;
 use std::ops::Range;
@@ -38,6 +41,8 @@ use std::sync::Arc;
 
 /// The most samples that a trace may keep.
 pub(crate) const MOST_SAMPLES: usize = 50_000_000;
+
+const LARGEST_LOAD: f64 = 1e12;
 
 /// A recorded value over time. `scale` has not been applied.
 #[derive(Clone, Debug)]
@@ -75,6 +80,29 @@ impl Trace {
         points.iter().zip(ends).map(|(&(time, value), end)| (time..end, value))
     }
 
+    /// A time in it for people: its date, or else its offset.
+    pub(crate) fn label(&self, time: Millis) -> String {
+        if self.start.is_some() { describe_time(self.zero + time, true) } else { time.to_string() }
+    }
+
+    /// With every value multiplied by `--scale`, which makes it load whatever it measured.
+    pub(crate) fn scaled(mut self, scale: Option<f64>) -> Result<Self> {
+        let Some(scale) = scale else { return Ok(self) };
+        let (flag, peak) = (Origin::named("--scale"), self.steps.peak() * scale);
+        if scale < 0.0 {
+            return Err(flag.error(format!("{scale} is negative")).fix("give a factor of 0 or more"));
+        }
+        if peak > LARGEST_LOAD {
+            let peak = text::number(peak.min(1e30));
+            return Err(flag.error(format!("it makes the peak {peak}, above the limit of 10¹²")).fix("lower it"));
+        }
+        self.steps = Arc::new(self.steps.points().iter().map(|&(time, value)| (time, value * scale.abs())).collect());
+        if self.needs_scale.take().is_some() {
+            self.measure = Measure::Amount;
+        }
+        Ok(self)
+    }
+
     /// Weighted by time.
     pub(crate) fn mean(&self) -> f64 {
         let area: f64 = self.stretches().map(|(span, value)| value * (span.end - span.start).as_secs()).sum();
@@ -85,6 +113,11 @@ impl Trace {
 /// Reads the load in a file, or in standard input for `-`.
 pub(crate) fn read(path: &Path, options: &TraceOptions) -> Result<Trace> {
     TraceFile::open(path)?.load(options)
+}
+
+/// Reads the series with which a server answered `query`.
+pub(super) fn from_range(series: &[Labelled], query: &str, options: &TraceOptions, server: &Origin) -> Result<Trace> {
+    collect(options, Role::Load, server.clone(), |collector| matrix::read(series, query, collector))
 }
 
 /// A file or a pipe from which several columns can be read.
@@ -103,7 +136,7 @@ impl TraceFile {
     /// A column such as replicas or CPU as it is written, held through its gaps. Only a counter of
     /// CPU seconds is converted, to cores. Of `options`, the keys about time apply.
     pub(crate) fn levels(&mut self, options: &TraceOptions, column: &str) -> Result<Trace> {
-        let options = TraceOptions { column: Some(column.to_owned()), per: None, gaps: None, ..options.clone() };
+        let options = TraceOptions { column: Some(column.to_owned()), ..options.about_time_only() };
         collect(&options, Role::Level, self.0.origin().clone(), |collector| read_any_form(&mut self.0, collector))
     }
 }
@@ -112,7 +145,7 @@ impl TraceFile {
 fn collect(
     options: &TraceOptions,
     role: Role,
-    file: crate::units::Origin,
+    file: Origin,
     mut reader: impl FnMut(&mut Collector) -> Result<()>,
 ) -> Result<Trace> {
     let mut hindsight = Hindsight::default();

@@ -49,8 +49,13 @@ impl Page {
 
 /// Prints text that a program will read, exactly as it is.
 pub(crate) fn print_raw(content: &str) -> Result<()> {
+    stream(|out| out.write_all(content.as_bytes()))
+}
+
+/// Like [`print_raw`], for more than is worth holding in memory.
+pub(crate) fn stream(content: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
-    forgive_closed_pipe(stdout.write_all(content.as_bytes()).and_then(|()| stdout.flush()))
+    forgive_closed_pipe(content(&mut stdout).and_then(|()| stdout.flush()))
 }
 
 pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<()> {

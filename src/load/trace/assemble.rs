@@ -235,7 +235,7 @@ fn report_gaps(gaps: &[Range<Millis>], duration: Millis, per: Per, found: &mut C
 
 fn needs_scale(measure: Measure, column: &str, found: &Collector) -> Option<Error> {
     let (unit, example) = match measure {
-        Measure::Amount | Measure::Cores => return None,
+        Measure::Amount | Measure::Level | Measure::Cores => return None,
         Measure::Percent => ("percent", "if 100% is 8 cores, `--unit cores --scale 0.08`"),
         Measure::Bytes => ("bytes or bits", "at 20,000 a request, `--scale 0.00005`"),
         Measure::Seconds => ("seconds", "`--scale 1` takes it as it is"),

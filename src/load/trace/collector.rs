@@ -2,7 +2,6 @@
 
 use super::MOST_SAMPLES;
 use super::clock::{Clock, Notation};
-use super::course::Course;
 use super::dates::{self, Anchor, Moment};
 use super::numbers::{self, Measure, NumberReader};
 use super::options::{Bound, DateOrder, Decimal, Per, TraceOptions};
@@ -218,7 +217,7 @@ impl<'a> Collector<'a> {
             Some(Bound::Offset(offset)) => Ok(earliest + offset),
             Some(Bound::Date(date)) if self.is_dated => {
                 self.has_local_times |= date.anchor == Anchor::Local;
-                Ok(Course::default().place(date, self.options.timezone.as_ref().map(|zone| &zone.0), 0))
+                Ok(self.options.instant(date))
             }
             Some(Bound::Date(_)) => Err(self
                 .file

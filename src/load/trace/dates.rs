@@ -305,7 +305,7 @@ impl<'a> Fields<'a> {
 }
 
 /// A date for messages, or else the time since the start.
-pub(super) fn describe(time: Millis, is_dated: bool) -> String {
+pub(crate) fn describe(time: Millis, is_dated: bool) -> String {
     match jiff::Timestamp::from_millisecond(time.0) {
         Ok(date) if is_dated => date.to_string(),
         _ => time.to_string(),

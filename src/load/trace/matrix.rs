@@ -1,6 +1,7 @@
 //! The answer to a Prometheus range query, saved or fresh.
 
 use super::collector::Collector;
+use super::names::Name;
 use super::series::Series;
 use super::{json, selection};
 use crate::units::{Error, Result, text};
@@ -108,7 +109,8 @@ pub(super) fn read(all: &[Labelled], query: &str, found: &mut Collector) -> Resu
     for at in selection::choose(&names, found.options.column.as_deref(), "series", &found.file, &mut found.notes)? {
         let name = if names[at] == "value" && !query.is_empty() { query } else { names[at] };
         // In Prometheus, `_count` is the running total of a histogram, never an amount in one step.
-        let description = if query.is_empty() { name } else { query }.replace("_count", "_count_total");
+        let said = if query.is_empty() { name } else { query };
+        let description = if Name::new(said).is_level() { said.into() } else { said.replace("_count", "_count_total") };
         let series = found.add_series(Series::new(name, description));
         for &(time, Reading(value)) in &all[at].values {
             let moment = json::numeric_time(time);

@@ -25,7 +25,7 @@ const TIME: &str = "time timestamp ts t date datetime epoch unixtime period when
     hora tiempo temps heure horodatage tempo tijd czas время дата 时间 時間 時刻 日時 日期 日付 시간";
 const LABEL: &str = "series name metric label labels service pod instance host endpoint route app job target container \
     namespace deployment field";
-const LEVEL: &str = "replica replicas pods pod nodes users user vus threads length depth lag connections";
+const LEVEL: &str = "replica replicas nodes users user vus threads length depth lag connections gauge";
 const PER: &str = "/ per pro par por je al в за";
 
 /// `s`, `minute`, `Stunde`: in lower case.
@@ -133,8 +133,7 @@ impl Name {
 
     /// Whether it names something that has a size at each moment, as opposed to a flow.
     pub(super) fn is_level(&self) -> bool {
-        let is_flow = self.has("req reqs request requests hits") && !self.has("cpu");
-        (self.has(LEVEL) && !is_flow) || matches!(self.measure(), Measure::Cores | Measure::Percent)
+        matches!(self.measure(), Measure::Level | Measure::Cores | Measure::Percent)
     }
 
     pub(super) fn counts_cpu_seconds(&self) -> bool {
@@ -166,6 +165,11 @@ impl Name {
             Measure::Bytes
         } else if self.has("cpu cores vcpu vcpus millicores mcores nanocores") {
             Measure::Cores
+        } else if (self.has(LEVEL) || (self.has("pod pods") && (self.has("count") || self.words.len() == 1)))
+            && !self.has("req reqs request requests hits")
+            && self.rate_period().is_none()
+        {
+            Measure::Level
         } else {
             Measure::Amount
         }
@@ -188,7 +192,7 @@ fn leading_period<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<Millis
 
 /// The period of a PromQL or Datadog query, written without spaces.
 fn query_period(query: &str) -> Option<Millis> {
-    if let Some((_, call)) = query.split_once("increase(") {
+    if let Some((_, call)) = query.split_once("increase(").or(query.split_once("count_over_time(")) {
         let range = call.split_once('[')?.1.split([']', ':']).next()?;
         let period = range.parse::<Millis>().ok().filter(|period| *period > Millis::ZERO)?;
         let divisor = query.rsplit_once('/').and_then(|(_, divisor)| divisor.trim_end_matches(')').parse::<f64>().ok());

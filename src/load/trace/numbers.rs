@@ -1,7 +1,7 @@
 //! Cells that hold a number: with either decimal mark, grouped thousands, a prefix and a unit.
 
 use super::names;
-use super::options::Decimal;
+use super::options::{Decimal, Per};
 use crate::units::{Millis, Notes, Origin, Result, text};
 
 /// What a column's numbers measure, as far as the file says.
@@ -10,11 +10,32 @@ pub(crate) enum Measure {
     /// Requests, or anything that is not named.
     #[default]
     Amount,
+    /// A size at each moment, such as replicas or the length of a queue.
+    Level,
     Cores,
     Percent,
     /// Or bits.
     Bytes,
     Seconds,
+}
+
+impl Measure {
+    /// A header, from `name` if there is one, under which values per second are read as they are.
+    pub(crate) fn header(self, name: &str) -> String {
+        let word = match self {
+            Self::Amount => "per_second",
+            Self::Level => "gauge",
+            Self::Cores => "cores",
+            Self::Percent => "percent",
+            Self::Bytes => "bytes_per_second",
+            Self::Seconds => "gauge_seconds",
+        };
+        match names::Name::new(name) {
+            _ if name.is_empty() => word.to_owned(),
+            said if said.per().map_or(said.is_level(), |per| per == Per::SECOND) => name.to_owned(),
+            _ => format!("{name}_{word}"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

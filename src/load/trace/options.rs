@@ -1,5 +1,6 @@
 //! The keys of a `trace`, which are also flags.
 
+use super::course::Course;
 use super::dates::{self, Anchor, Moment};
 use crate::document::written_as_text;
 use crate::units::{Error, Millis, Result, text};
@@ -38,6 +39,18 @@ pub(crate) struct TraceOptions {
     pub(crate) date_order: Option<DateOrder>,
     /// The decimal mark of numbers such as 1,234.
     pub(crate) decimal: Option<Decimal>,
+}
+
+impl TraceOptions {
+    /// Without the keys that choose and convert the load, for reading something else beside it.
+    pub(crate) fn about_time_only(&self) -> Self {
+        Self { column: None, scale: None, per: None, gaps: None, ..self.clone() }
+    }
+
+    /// The time since 1970 of a date that the user gave.
+    pub(crate) fn instant(&self, date: Moment) -> Millis {
+        Course::default().place(date, self.timezone.as_ref().map(|zone| &zone.0), 0)
+    }
 }
 
 /// What one value in a file stands for.
@@ -129,8 +142,8 @@ impl FromStr for Bound {
     fn from_str(written: &str) -> Result<Self> {
         let epoch = written.trim().parse().ok().and_then(dates::from_epoch);
         let date = dates::parse(written.trim())
-            .filter(|date| date.by_order(DateOrder::Dmy).is_none() || !date.is_ambiguous())
-            .and_then(|date| date.by_order(DateOrder::Dmy).or(date.by_order(DateOrder::Mdy)))
+            .filter(|date| !date.is_ambiguous())
+            .and_then(dates::Written::in_any_order)
             .filter(|moment| matches!(moment.anchor, Anchor::Utc | Anchor::Local));
         epoch.or(date).map(Self::Date).or_else(|| written.parse().ok().map(Self::Offset)).ok_or_else(|| {
             Error::new(format!("{} is neither an offset nor a clear date", text::quoted(written)))
