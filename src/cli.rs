@@ -1,5 +1,6 @@
 //! The command line: one short file a command.
 
+mod check;
 mod trace;
 mod trace_flags;
 
@@ -20,6 +21,8 @@ struct Cli {
 enum Command {
     /// Show how a traffic file is read, or fetch one from Prometheus
     Trace(trace::TraceCommand),
+    /// Find what a cluster would refuse in your manifests, and what would hurt
+    Check(check::CheckCommand),
 }
 
 /// What a command that ran to its end found.
@@ -34,6 +37,7 @@ impl Command {
     fn execute(self) -> Result<Verdict> {
         match self {
             Self::Trace(command) => command.execute(),
+            Self::Check(command) => command.execute(),
         }
     }
 }

@@ -4,6 +4,7 @@
 //! found at any of those steps can name its file and line, or its flag.
 
 mod decode;
+mod lenient;
 mod node;
 mod parse;
 mod path;

@@ -11,11 +11,13 @@ mod object;
 mod resource;
 mod review;
 #[cfg(test)]
-pub(crate) mod samples;
+mod tests;
 pub(crate) mod workload;
 
-pub(crate) use autoscaler::{Autoscaler, AutoscalerKind};
+pub(crate) use autoscaler::{Autoscaler, AutoscalerKind, TypedSpec};
 pub(crate) use manifests::Manifests;
+pub(crate) use metadata::annotation;
 pub(crate) use object::{Object, TargetRef};
 pub(crate) use resource::{Resource, Resources};
-pub(crate) use review::{Gravity, Review};
+pub(crate) use review::Gravity;
+use review::Review;

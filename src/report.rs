@@ -4,6 +4,7 @@ pub(crate) mod chart;
 pub(crate) mod console;
 pub(crate) mod csv;
 pub(crate) mod figure;
+pub(crate) mod findings;
 pub(crate) mod html;
 pub(crate) mod output;
 pub(crate) mod sparkline;

@@ -1,6 +1,6 @@
 //! Builds trees from the YAML parser's events. JSON is read as the YAML that it is.
 
-use super::{Node, Source, Value};
+use super::{Node, Source, Value, lenient};
 use crate::units::{Error, Origin, Result, text};
 use granit_parser::{Event, Parser, ScalarStyle, ScanError};
 use std::collections::HashMap;
@@ -18,7 +18,11 @@ pub(crate) struct Parsed {
 }
 
 pub(crate) fn parse(source: &Source) -> Result<Parsed> {
-    build(&source.text, |line| source.origin.at_line(line as u64))
+    let read = |text: &str| build(text, |line| source.origin.at_line(line as u64));
+    read(&source.text).or_else(|error| match lenient::mended(&source.text) {
+        Some(mended) => read(&mended),
+        None => Err(error),
+    })
 }
 
 /// One value written inside something else, such as a flag or an annotation, which gives its place.
@@ -38,10 +42,15 @@ fn build(written: &str, locate: impl Fn(usize) -> Origin) -> Result<Parsed> {
 
 fn syntax_error(written: &str, cause: &ScanError) -> Error {
     let line = written.lines().nth(cause.marker().line().saturating_sub(1)).unwrap_or_default();
-    let remedy = if line.starts_with('\t') || line.contains(" \t") {
+    // A key that lacks its space is only noticed on the next line.
+    let mut nearby = written.lines().take(cause.marker().line()).skip(cause.marker().line().saturating_sub(2));
+    let remedy = if line.starts_with("```") {
+        "remove the Markdown fence lines that were copied with it".to_owned()
+    } else if line.starts_with('\t') || line.contains(" \t") {
         "indent with spaces: YAML forbids tabs there".to_owned()
-    } else if line.contains(['\u{a0}', '“', '”']) {
-        "retype the line: it holds a no-break space or a curly quote, as pasted text often does".to_owned()
+    } else if nearby.any(|line| line.contains(['\u{a0}', '“', '”'])) {
+        "retype this line and the one above: one holds a no-break space or a curly quote, as pasted text often does"
+            .to_owned()
     } else {
         format!("check indentation, brackets and quotes at and above {}", text::quoted(line.trim()))
     };
@@ -200,6 +209,14 @@ mod tests {
     #[test]
     fn json_indented_with_tabs_is_read() {
         assert_eq!(read("{\n\t\"a\": [\n\t\t1\n\t]\n}").unwrap().documents[0].get("a").unwrap().items().len(), 1);
+    }
+
+    #[test]
+    fn what_kubectl_takes_beyond_yaml_is_read_with_its_lines() {
+        let stream = read("{\"a\": 1}\n{\n  \"a\": 2\n}\n{\"a\": 3}\n").unwrap().documents;
+        assert_eq!(stream.iter().map(|object| object.origin_of("a").line.unwrap()).collect::<Vec<_>>(), [1, 3, 5]);
+        let commented = read("é: \"#1\"# one\nb: [2]#two\n").unwrap().documents;
+        assert_eq!(serde_json::to_string(&commented).unwrap(), r##"[{"é":"#1","b":[2]}]"##);
     }
 
     #[test]

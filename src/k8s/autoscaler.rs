@@ -4,7 +4,7 @@ use super::cpa::{self, CpaSpec};
 use super::hpa::{self, HpaSpec, HpaStatus};
 use super::keda::{self, ScaledObjectSpec};
 use super::review::Fault;
-use super::{Object, Review, TargetRef, metadata};
+use super::{Object, Review, TargetRef, metadata, workload};
 use crate::document::Node;
 use crate::units::{Notes, Quantity, Result};
 use std::fmt;
@@ -43,6 +43,13 @@ pub(crate) struct Autoscaler {
     pub(super) faults: Arc<[Fault]>,
 }
 
+#[derive(Clone, Debug)]
+pub(crate) enum TypedSpec {
+    Hpa(HpaSpec),
+    Keda(ScaledObjectSpec),
+    Cpa(CpaSpec),
+}
+
 /// The targets that a scenario gives for KEDA triggers, by trigger name.
 pub(super) type TriggerTargets<'a> = &'a dyn Fn(&str) -> Option<Quantity>;
 
@@ -56,8 +63,11 @@ impl Autoscaler {
             _ => return None,
         };
         metadata::validate(&object.node, &review);
+        let written_kind = spec.text_at("scaleTargetRef.kind").unwrap_or("Deployment");
+        // Discovery also knows every kind in lower case.
+        let known_kind = workload::kinds().find(|known| known.to_lowercase() == written_kind);
         let target = object.id.sibling(
-            spec.text_at("scaleTargetRef.kind").unwrap_or("Deployment"),
+            known_kind.unwrap_or(written_kind),
             spec.text_at("scaleTargetRef.name").unwrap_or(&object.id.name),
         );
         let faults = review.into_faults().into();
@@ -83,6 +93,17 @@ impl Autoscaler {
         review.conclude(spec, notes)
     }
 
+    /// The spec as far as it can be read, and every fault rather than the first.
+    pub(crate) fn inspect(&self, targets: TriggerTargets) -> (Option<TypedSpec>, Vec<Fault>) {
+        let review = self.review();
+        let spec = match self.kind {
+            AutoscalerKind::Hpa => hpa::admit(&self.spec, &review).map(TypedSpec::Hpa),
+            AutoscalerKind::Keda => keda::admit(&self.spec, targets, &review).map(TypedSpec::Keda),
+            AutoscalerKind::Cpa => cpa::admit(&self.spec, &review).map(TypedSpec::Cpa),
+        };
+        (spec, review.into_faults())
+    }
+
     fn review(&self) -> Review {
         Review::starting_with(&self.faults)
     }
@@ -92,9 +113,13 @@ impl Autoscaler {
         (self.kind == AutoscalerKind::Hpa).then(|| hpa::status(&self.object, &self.spec))?
     }
 
-    /// An HPA's spec as `autoscaling/v2` stores it, with every default.
-    pub(crate) fn stored_spec(&self) -> Node {
-        hpa::stored(&self.spec)
+    /// The spec of this HPA, or of the one that KEDA generates, as `autoscaling/v2` stores it.
+    pub(crate) fn stored_spec(&self) -> Option<Node> {
+        if self.kind == AutoscalerKind::Hpa {
+            return Some(hpa::stored(&self.spec));
+        }
+        let scaled = self.keda(&|_| None, &mut Notes::default()).ok()?;
+        self.generated_hpa(&scaled).get("spec").map(hpa::stored)
     }
 
     /// The current spec as an object that is ready to apply; for a CPA, as its ConfigMap.

@@ -17,16 +17,23 @@ pub(super) struct Field<'a> {
     /// Its own, or that of the nearest value above it.
     origin: &'a Origin,
     path: String,
+    /// What an invalid value comes to.
+    gravity: Gravity,
     pub(super) review: &'a Review,
 }
 
 impl<'a> Field<'a> {
     pub(super) fn root(node: &'a Node, path: &str, review: &'a Review) -> Self {
-        Self { node: Some(node), origin: &node.origin, path: path.to_owned(), review }
+        Self { node: Some(node), origin: &node.origin, path: path.to_owned(), gravity: Gravity::Refused, review }
+    }
+
+    /// Marks it, and all below it, as opaque to the API server: only the autoscaler stumbles on a fault.
+    pub(super) fn opaque(self) -> Self {
+        Self { gravity: Gravity::Broken, ..self }
     }
 
     fn below(&self, node: Option<&'a Node>, path: String) -> Self {
-        Self { node, origin: node.map_or(self.origin, |node| &node.origin), path, review: self.review }
+        Self { node, origin: node.map_or(self.origin, |node| &node.origin), path, ..*self }
     }
 
     pub(super) fn key(&self, key: &str) -> Self {
@@ -50,7 +57,7 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn refuse<T>(&self, complaint: impl Display, remedy: impl Into<String>) -> Option<T> {
-        self.report(Gravity::Refused, complaint, remedy);
+        self.report(self.gravity, complaint, remedy);
         None
     }
 
@@ -93,7 +100,7 @@ impl<'a> Field<'a> {
         };
         for (key, node) in entries.iter().filter(|(key, _)| !known.contains(&key.as_str())) {
             let unknown = Self { origin: &node.origin, node: None, ..self.key(key) };
-            unknown.report(Gravity::Refused, "is an unknown field", text::suggestion(key, known.iter().copied()));
+            unknown.report(self.gravity, "is an unknown field", text::suggestion(key, known.iter().copied()));
         }
         Some(self)
     }
@@ -126,7 +133,12 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn boolean(&self) -> Option<bool> {
-        yaml_bool(self.node?).or_else(|| self.mismatch("true or false, without quotes"))
+        yaml_bool(self.node?).or_else(|| match self.node?.text() {
+            Some(word @ ("true" | "false")) => {
+                self.refuse(format_args!("is the string \"{word}\", not a boolean"), "remove the quotes")
+            }
+            _ => self.mismatch("true or false"),
+        })
     }
 
     pub(super) fn number(&self) -> Option<f64> {
@@ -206,7 +218,7 @@ fn yaml_number(node: &Node) -> Option<f64> {
 }
 
 /// In YAML 1.1, `yes` and `off` are booleans too.
-pub(super) fn yaml_bool(node: &Node) -> Option<bool> {
+fn yaml_bool(node: &Node) -> Option<bool> {
     match unquoted(node)?.to_ascii_lowercase().as_str() {
         "true" | "yes" | "y" | "on" => Some(true),
         "false" | "no" | "n" | "off" => Some(false),

@@ -49,6 +49,13 @@ impl Object {
         Self { id, node: Arc::new(node) }
     }
 
+    /// Whether it was dumped from a cluster, as against written to be applied.
+    pub(crate) fn is_live(&self) -> bool {
+        ["metadata.uid", "metadata.resourceVersion", "status.observedGeneration"]
+            .iter()
+            .any(|path| self.node.at(path).is_some())
+    }
+
     /// The objects that created this one, as a live dump lists them.
     pub(crate) fn owners(&self) -> impl Iterator<Item = TargetRef> {
         let owners = self.node.items_at("metadata.ownerReferences").iter();

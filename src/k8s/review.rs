@@ -8,6 +8,8 @@ use std::cell::RefCell;
 pub(crate) enum Gravity {
     /// The cluster refuses it, and so do we.
     Refused,
+    /// The cluster stores it, but the autoscaler fails on it. We refuse it.
+    Broken,
     /// The cluster refuses it, but it is valid in another version and is read as meant.
     Forgiven,
     /// The cluster takes it, but we cannot simulate it.
@@ -18,10 +20,16 @@ pub(crate) enum Gravity {
     Doubtful,
 }
 
+impl Gravity {
+    fn is_fatal(self) -> bool {
+        matches!(self, Self::Refused | Self::Broken | Self::Unmodelled)
+    }
+}
+
 pub(crate) type Fault = (Gravity, Error);
 
 #[derive(Debug, Default)]
-pub(crate) struct Review(RefCell<Vec<Fault>>);
+pub(super) struct Review(RefCell<Vec<Fault>>);
 
 impl Review {
     pub(super) fn starting_with(faults: &[Fault]) -> Self {
@@ -36,17 +44,22 @@ impl Review {
         self.0.borrow().len()
     }
 
-    pub(crate) fn into_faults(self) -> Vec<Fault> {
+    /// Whether a fault after the first `count` stops the object from being used.
+    pub(super) fn is_unusable_since(&self, count: usize) -> bool {
+        self.0.borrow()[count..].iter().any(|(gravity, _)| gravity.is_fatal())
+    }
+
+    pub(super) fn into_faults(self) -> Vec<Fault> {
         self.0.into_inner()
     }
 
     /// What was read, unless a fault stops it from being used. The lesser faults become warnings.
     pub(super) fn conclude<T>(self, read: Option<T>, notes: &mut Notes) -> Result<T> {
         for (gravity, error) in self.into_faults() {
-            match gravity {
-                Gravity::Refused | Gravity::Unmodelled => return Err(error),
-                Gravity::Forgiven | Gravity::Ignored | Gravity::Doubtful => notes.warn(error.to_string()),
+            if gravity.is_fatal() {
+                return Err(error);
             }
+            notes.warn(error.to_string());
         }
         read.ok_or_else(|| Error::new("the autoscaler cannot be read"))
     }

@@ -11,8 +11,13 @@ pub(crate) use spec::{Container, CountOrPercent, Strategy, Workload};
 use crate::document::Node;
 use crate::units::Result;
 
+/// The kinds of the `apps` group that can be scaled.
+pub(crate) const APPS_KINDS: [&str; 3] = ["Deployment", "StatefulSet", "ReplicaSet"];
+
 /// Other kinds are read too, if they have a pod template in the usual place.
-pub(super) const KINDS: [&str; 5] = ["Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout"];
+pub(super) fn kinds() -> impl Iterator<Item = &'static str> {
+    APPS_KINDS.into_iter().chain(["ReplicationController", "Rollout"])
+}
 
 /// The value at `path`, if there is one.
 fn optional<T: serde::de::DeserializeOwned>(node: &Node, path: &str) -> Result<Option<T>> {

@@ -6,8 +6,9 @@ use crate::k8s::field::{Field, NOT_NEGATIVE, POSITIVE};
 use crate::k8s::{Gravity, Review};
 use crate::units::Millis;
 
-pub(crate) fn admit(spec: &Node, review: &Review) -> Option<CpaSpec> {
-    let spec = Field::root(spec, "cpa", review);
+pub(in crate::k8s) fn admit(spec: &Node, review: &Review) -> Option<CpaSpec> {
+    let faults = review.count();
+    let spec = Field::root(spec, "cpa", review).opaque();
     spec.map(&["linear", "ladder", "pollPeriodSeconds", "nodeLabels"])?;
     let (mode, params) = match (spec.key("linear"), spec.key("ladder")) {
         (params, other) if params.is_set() && !other.is_set() => (CpaMode::Linear(linear(&params)?), params),
@@ -15,12 +16,13 @@ pub(crate) fn admit(spec: &Node, review: &Review) -> Option<CpaSpec> {
         (params, _) if params.is_set() => return params.refuse("is given beside `ladder`", "keep one of them"),
         _ => return spec.refuse("has neither `linear` nor `ladder`", "give its ConfigMap too, with one of those keys"),
     };
-    Some(CpaSpec {
+    let read = CpaSpec {
         mode,
         include_unschedulable_nodes: params.key("includeUnschedulableNodes").boolean().unwrap_or(false),
         poll_period: spec.key("pollPeriodSeconds").seconds(POSITIVE).unwrap_or(Millis::from_secs(10)),
         node_labels: spec.key("nodeLabels").scalar().filter(|labels| !labels.is_empty()).map(str::to_owned),
-    })
+    };
+    (!review.is_unusable_since(faults)).then_some(read)
 }
 
 fn linear(params: &Field) -> Option<Linear> {

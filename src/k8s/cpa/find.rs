@@ -67,7 +67,7 @@ fn from_flags(object: &Object, flags: &Flags, id: &TargetRef, config_map: Option
     let review = Review::default();
     let mut spec = match (config_map, flags.get("default-params")) {
         (Some(config_map), _) => config_map_data(&config_map.node, &review),
-        (None, Some(params)) => json(&Field::root(params, "--default-params", &review)),
+        (None, Some(params)) => json(&Field::root(params, "--default-params", &review).opaque()),
         (None, None) => {
             let error = object.node.error(format!("this CPA's settings are in {id}, which is not among the manifests"));
             review.add(Gravity::Unmodelled, error.fix(format!("add it: kubectl get configmap {} -o yaml", id.name)));
@@ -115,7 +115,7 @@ fn from_lone_config_map(object: &Object) -> Option<Autoscaler> {
 }
 
 fn config_map_data(config_map: &Node, review: &Review) -> Option<Node> {
-    let data = Field::root(config_map, "", review).key("data");
+    let data = Field::root(config_map, "", review).opaque().key("data");
     let mut spec = Node::map([], config_map.origin_of("data"));
     data.map(&MODES);
     for mode in MODES {
@@ -151,7 +151,7 @@ fn targets(field: &Field, beside: &TargetRef) -> Vec<TargetRef> {
     written.split(',').map(target).collect::<Option<_>>().unwrap_or_else(|| {
         let complaint = format!("is {}, which the CPA cannot scale", text::quoted(written));
         field.report(
-            Gravity::Refused,
+            Gravity::Broken,
             complaint,
             "write deployment/NAME, replicaset/NAME or replicationcontroller/NAME",
         );

@@ -12,7 +12,7 @@ const LONGEST_WINDOW: i32 = 3600;
 const LONGEST_PERIOD: i32 = 1800;
 
 /// `spec` has the shape of `autoscaling/v2`.
-pub(crate) fn admit(spec: &Node, review: &Review) -> Option<HpaSpec> {
+pub(in crate::k8s) fn admit(spec: &Node, review: &Review) -> Option<HpaSpec> {
     let spec = stored(spec);
     let spec = Field::root(&spec, "spec", review);
     spec.map(&["scaleTargetRef", "minReplicas", "maxReplicas", "metrics", "behavior"])?;

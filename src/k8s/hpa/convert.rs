@@ -25,7 +25,7 @@ const VERSIONS: [(&str, Version); 4] = [
 ];
 const CPU_PERCENTAGE: &str = "targetCPUUtilizationPercentage";
 
-pub(crate) fn convert(object: &Node, review: &Review) -> Node {
+pub(in crate::k8s) fn convert(object: &Node, review: &Review) -> Node {
     let root = Field::root(object, "", review);
     let version = version(&root.key("apiVersion"));
     let written = root.key("spec");
@@ -34,6 +34,15 @@ pub(crate) fn convert(object: &Node, review: &Review) -> Node {
         return spec;
     }
     report_foreign_fields(&written, version);
+    // No server that had the removed versions asked for the target's group.
+    if matches!(version, Version::V2beta1 | Version::V2beta2)
+        && let Some(target) =
+            spec.get_mut("scaleTargetRef").filter(|target| target.is_map() && target.get("apiVersion").is_none())
+    {
+        let complaint = "is missing, which Kubernetes 1.34 refuses; it is read as apps/v1";
+        written.key("scaleTargetRef").key("apiVersion").report(Gravity::Forgiven, complaint, "add it");
+        target.insert("apiVersion", Node::string("apps/v1", &target.origin));
+    }
     for (index, metric) in spec.get_mut("metrics").map(Node::items_mut).unwrap_or_default().iter_mut().enumerate() {
         if modernize(metric) && version != Version::V2beta1 {
             let metric = Field::root(metric, &format!("spec.metrics[{index}]"), review);

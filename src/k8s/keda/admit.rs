@@ -10,7 +10,7 @@ use crate::k8s::{Gravity, Object, Review};
 use crate::units::Millis;
 
 /// The spec, after checking what settings cannot change.
-pub(crate) fn written_spec(object: &Object, review: &Review) -> Node {
+pub(in crate::k8s) fn written_spec(object: &Object, review: &Review) -> Node {
     let root = Field::root(&object.node, "", review);
     root.key("apiVersion").required(VERSION).and_then(|version| version.choice(&[(VERSION, ())]));
     if object.id.name.len() > 63 || super::hpa_name(&object.node).len() > 63 {
@@ -35,7 +35,7 @@ pub(crate) fn written_spec(object: &Object, review: &Review) -> Node {
     object.node.get("spec").cloned().unwrap_or_else(|| Node::map([], &object.node.origin))
 }
 
-pub(crate) fn admit(spec: &Node, targets: TriggerTargets, review: &Review) -> Option<ScaledObjectSpec> {
+pub(in crate::k8s) fn admit(spec: &Node, targets: TriggerTargets, review: &Review) -> Option<ScaledObjectSpec> {
     let names = trigger_names(spec);
     let spec = Field::root(spec, "spec", review);
     spec.map(&[
@@ -99,7 +99,7 @@ fn replica_counts(spec: &Field) -> (Option<i32>, i32, i32) {
     let (field, remedy) = (spec.key("idleReplicaCount"), "remove it, or write 0 with a `minReplicaCount` above 0");
     match idle {
         Some(idle) if idle >= floor => field.report(Gravity::Refused, "must be below `minReplicaCount`", remedy),
-        Some(1..) => field.report(Gravity::Doubtful, "only works as 0: the HPA undoes any other count", remedy),
+        Some(1..) => field.report(Gravity::Ignored, "only works as 0: the HPA undoes any other count", remedy),
         _ => {}
     }
     (idle, min.unwrap_or(0), max)

@@ -31,8 +31,8 @@ pub(super) fn admit_trigger(field: &Field, name: String, targets: TriggerTargets
     field.map(&["type", "name", "metadata", "metricType", "authenticationRef", "useCachedMetrics"])?;
     field.key("authenticationRef").map(&["name", "kind"]);
     let kind = field.key("type").required("prometheus")?.string()?;
-    let metadata = field.key("metadata");
-    metadata.required("{}")?;
+    field.key("metadata").required("{}")?;
+    let metadata = field.key("metadata").opaque();
     let cached = field.key("useCachedMetrics").boolean().unwrap_or(false);
     if cached && matches!(kind, "cpu" | "memory" | "cron") {
         field.key("useCachedMetrics").report(Gravity::Refused, format!("does not go with {kind}"), "remove it");
@@ -90,7 +90,7 @@ fn target_level(trigger: &Field, name: &str, keys: Option<&Keys>) -> Option<Quan
         let kind = text::quoted(trigger.key("type").scalar()?);
         return ask(trigger.key("type"), format!("is {kind}, a scaler whose target hpasim cannot read"));
     };
-    let metadata = trigger.key("metadata");
+    let metadata = trigger.key("metadata").opaque();
     let (field, from_env) = (metadata.key(key), metadata.key(&format!("{key}FromEnv")));
     let level = match keys.default_target {
         _ if from_env.is_set() && !field.is_set() => return ask(from_env, "is only known in the cluster".to_owned()),
@@ -114,7 +114,7 @@ fn activation(metadata: &Field, keys: Option<&Keys>) -> f64 {
 }
 
 fn resource_metric(trigger: &Field, kind: &str) -> Option<Metric> {
-    let metadata = trigger.key("metadata");
+    let metadata = trigger.key("metadata").opaque();
     let mut target_type = trigger.key("metricType");
     if !target_type.is_set() && metadata.key("type").is_set() {
         target_type = metadata.key("type");

@@ -14,7 +14,7 @@ impl Manifests {
         if path.is_dir() {
             let mut seen: HashSet<_> = skip.and_then(|skip| skip.canonicalize().ok()).into_iter().collect();
             seen.extend(path.canonicalize());
-            for file in list(path, &mut seen)? {
+            for file in list(path, &mut seen, notes)? {
                 holds_manifests |= self.read_found(&file, notes)?;
             }
         } else {
@@ -36,10 +36,6 @@ impl Manifests {
                 return Ok(false);
             }
         };
-        if path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("kustomization")) {
-            warn_of_patches(&source, notes);
-            return Ok(false);
-        }
         let lower = source.text.to_lowercase();
         let is_manifest = lower.contains("apiversion");
         if is_manifest && objects::kinds().any(|kind| lower.contains(&kind.to_lowercase())) {
@@ -69,10 +65,11 @@ impl Manifests {
 }
 
 /// The YAML and JSON files below `folder` that are not in `seen`, in the order of their paths.
-fn list(folder: &Path, seen: &mut HashSet<PathBuf>) -> Result<Vec<PathBuf>> {
+fn list(folder: &Path, seen: &mut HashSet<PathBuf>, notes: &mut Notes) -> Result<Vec<PathBuf>> {
     let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut entries: Vec<PathBuf> = entries.map_err(|cause| Error::io("read", folder, &cause))?;
     entries.sort();
+    seen.extend(patches(folder, notes));
     let mut files = Vec::new();
     for path in entries {
         let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
@@ -81,7 +78,7 @@ fn list(folder: &Path, seen: &mut HashSet<PathBuf>) -> Result<Vec<PathBuf>> {
             .any(|known| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(known)));
         let is_wanted = !is_hidden && if path.is_dir() { !holds_results(&path) } else { is_document && path.is_file() };
         if is_wanted && path.canonicalize().is_ok_and(|real| seen.insert(real)) {
-            files.extend(if path.is_dir() { list(&path, seen)? } else { vec![path] });
+            files.extend(if path.is_dir() { list(&path, seen, notes)? } else { vec![path] });
         }
     }
     Ok(files)
@@ -96,14 +93,23 @@ fn holds_results(folder: &Path) -> bool {
         && (has_results(folder) || runs.any(|run| has_results(&run) || run.join("hpa.yaml").exists()))
 }
 
-fn warn_of_patches(kustomization: &Source, notes: &mut Notes) {
-    let changes = ["patches", "components", "replacements", "helmCharts"];
-    if kustomization.text.lines().any(|line| changes.iter().any(|key| line.starts_with(key))) {
+/// The patch files of the folder's kustomization. Each is part of an object, and must not replace the whole.
+fn patches(folder: &Path, notes: &mut Notes) -> Vec<PathBuf> {
+    let read = |name| parse(&Source::read(&folder.join(name)).ok()?).ok()?.documents.pop();
+    let Some(kustomization) = ["kustomization.yaml", "kustomization.yml", "Kustomization"].into_iter().find_map(read)
+    else {
+        return Vec::new();
+    };
+    let keys = ["patches", "patchesStrategicMerge", "patchesJson6902", "components", "replacements", "helmCharts"];
+    let changes: Vec<_> = keys.iter().flat_map(|key| kustomization.items_at(key)).collect();
+    if let Some(first) = changes.first() {
         notes.warn(format!(
-            "{} is not applied: the files are read as they are\n  fix: pipe in `kubectl kustomize FOLDER` with `-f -`",
-            kustomization.origin
+            "{}: the kustomization's changes are not applied\n  fix: pipe in `kubectl kustomize FOLDER` with `-f -`",
+            first.origin
         ));
     }
+    let paths = changes.iter().filter_map(|change| change.text().or(change.text_at("path")));
+    paths.filter_map(|path| folder.join(path).canonicalize().ok()).collect()
 }
 
 /// Rendered files hold `{{` inside strings, so it is only blamed at the margin or near the error.

@@ -6,7 +6,7 @@ use crate::units::{Notes, Result, text};
 
 /// The kinds that are read, beside those with a pod template.
 pub(super) fn kinds() -> impl Iterator<Item = &'static str> {
-    [hpa::KIND, keda::KIND, "ConfigMap", "LimitRange"].into_iter().chain(workload::KINDS)
+    [hpa::KIND, keda::KIND, "ConfigMap", "LimitRange"].into_iter().chain(workload::kinds())
 }
 
 /// Adds them to `found`, and tells whether the document holds Kubernetes objects of any kind.

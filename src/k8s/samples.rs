@@ -1,1 +1,0 @@
-//! Manifests for unit tests.

@@ -1,0 +1,276 @@
+//! Each rule of `check` fires on its trouble, and healthy manifests come out clean.
+
+use crate::harness::Sandbox;
+use serde_json::Value;
+
+const DEPLOYMENT: &str = "\
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: webapp}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+        - name: app
+          readinessProbe: {tcpSocket: {port: 80}}
+          resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {cpu: 1}}
+";
+const HPA: &str = "\
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: web}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: webapp}
+  minReplicas: 2
+  maxReplicas: 20
+  metrics:
+    - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}
+";
+const KEDA: &str = "\
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: web}
+spec:
+  scaleTargetRef: {name: webapp}
+  minReplicaCount: 2
+  triggers:
+    - {type: prometheus, metadata: {query: 'sum(rate(hits[1m]))', threshold: '50'}}
+";
+const CPA: &str = "\
+config:
+  linear: {coresPerReplica: 64, min: 2, includeUnschedulableNodes: true}
+options: {target: deployment/webapp}
+";
+
+/// Replaces the first text by the second; an empty first text appends.
+type Edit<'a> = (&'a str, &'a str);
+
+fn edited(autoscaler: &str, edits: &[Edit]) -> String {
+    edits.iter().fold(format!("{DEPLOYMENT}---\n{autoscaler}"), |text, (from, to)| {
+        assert!(text.contains(from), "{from}");
+        if from.is_empty() { format!("{text}{to}\n") } else { text.replacen(from, to, 1) }
+    })
+}
+
+fn findings(autoscaler: &str, edits: &[Edit]) -> Vec<Value> {
+    let answer =
+        Sandbox::new().write("all.yaml", edited(autoscaler, edits)).ask(&["check", "-f", "all.yaml", "--notes"]);
+    answer["findings"].as_array().unwrap().clone()
+}
+
+/// Each case gives the rules that must fire, in the order of their lines, and no others may.
+#[track_caller]
+fn assert_rules(autoscaler: &str, cases: &[(&str, &[Edit])]) {
+    for (expected, edits) in cases {
+        let found = findings(autoscaler, edits);
+        let rules: Vec<_> = found.iter().map(|finding| finding["rule"].as_str().unwrap()).collect();
+        assert_eq!(rules.join(" "), *expected, "{edits:?}\n{found:#?}");
+    }
+}
+
+#[test]
+fn healthy_manifests_come_out_clean() {
+    for autoscaler in [HPA, KEDA, CPA] {
+        assert_rules(autoscaler, &[("", &[])]);
+    }
+}
+
+#[test]
+fn requests_are_looked_for_wherever_a_pod_can_get_them() {
+    let bare = ("resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {cpu: 1}}", "image: app");
+    let limit_range =
+        "---\n{apiVersion: v1, kind: LimitRange, spec: {limits: [{type: Container, defaultRequest: {cpu: 1}}]}}";
+    let native =
+        ("      containers:", "      initContainers: [{name: mesh, restartPolicy: Always}]\n      containers:");
+    let one_container = ("Resource, resource: {", "ContainerResource, containerResource: {container: app, ");
+    let annotated = |annotations| ("metadata: {labels:", annotations);
+    assert_rules(
+        HPA,
+        &[
+            ("missing-request", &[bare]),
+            ("missing-request", &[("cpu: 500m", "cpu: 0")]),
+            ("", &[("cpu: 500m, ", "")]),
+            ("", &[bare, ("", limit_range)]),
+            ("", &[bare, ("      containers:", "      resources: {requests: {cpu: 1}}\n      containers:")]),
+            ("missing-request", &[native]),
+            ("", &[native, (", restartPolicy: Always", "")]),
+            ("", &[native, one_container]),
+            ("unreadable-metric", &[one_container, ("container: app", "container: api")]),
+            ("sidecar-dilution", &[native, ("name: mesh", "name: mesh, resources: {requests: {cpu: 167m}}")]),
+            ("", &[native, ("name: mesh", "name: mesh, resources: {requests: {cpu: 166m}}")]),
+            ("sidecar-request", &[annotated("metadata: {annotations: {sidecar.istio.io/proxyMemory: 1Gi}, labels:")]),
+            ("", &[annotated("metadata: {annotations: {sidecar.istio.io/proxyCPU: 50m}, labels:")]),
+            ("api", &[("cpu: 500m", "cpu: 500mi")]),
+        ],
+    );
+}
+
+#[test]
+fn targets_are_held_against_limits_and_probes() {
+    let tight = ("limits: {cpu: 1}", "limits: {cpu: 500m}");
+    assert_rules(
+        HPA,
+        &[
+            ("unreachable-target", &[tight, ("60", "91")]),
+            ("little-headroom", &[tight, ("60", "90")]),
+            ("little-headroom", &[tight, ("60", "67")]),
+            ("", &[tight, ("60", "66")]),
+            ("far-below-limit", &[("limits: {cpu: 1}", "limits: {cpu: 1500m}")]),
+            ("startup-cpu", &[("readinessProbe", "livenessProbe")]),
+            ("memory-target", &[("name: cpu", "name: memory")]),
+            (
+                "memory-target",
+                &[
+                    ("name: cpu", "name: memory"),
+                    ("Utilization, averageUtilization: 60", "AverageValue, averageValue: 500m"),
+                ],
+            ),
+            ("unreadable-metric", &[("name: cpu", "name: CPU")]),
+            ("ignored-setting", &[("type: Utilization", "type: AverageValue")]),
+        ],
+    );
+}
+
+#[test]
+fn others_with_a_say_in_the_workload_are_found() {
+    let twin = format!("---\n{}", DEPLOYMENT.replace("webapp", "canary"));
+    let own_set = twin
+        .replace("Deployment", "ReplicaSet")
+        .replace("canary", "a, ownerReferences: [{kind: Deployment, name: webapp}]");
+    let replicas = ("  selector:", "  replicas: 3\n  selector:");
+    let (keda, cpa) = (format!("---\n{KEDA}"), format!("---\n{CPA}"));
+    let generated = ("{name: web}", "{name: keda-hpa-web, ownerReferences: [{kind: ScaledObject, name: web}]}");
+    assert_rules(
+        HPA,
+        &[
+            ("selector-overlap", &[("", &twin)]),
+            (
+                "",
+                &[
+                    ("matchLabels: {app: web}", "matchExpressions: [{key: app, operator: NotIn, values: [web]}]"),
+                    ("", &twin),
+                ],
+            ),
+            ("", &[("", &own_set)]),
+            ("replicas-in-source", &[replicas]),
+            ("", &[replicas, ("{name: webapp}", "{name: webapp, uid: a1}")]),
+            ("competing-autoscalers", &[("", &keda)]),
+            ("competing-autoscalers", &[("", &cpa)]),
+            ("", &[generated, ("", &keda)]),
+            ("mistaken-target", &[("kind: Deployment", "kind: StatefulSet")]),
+            ("mistaken-target", &[("webapp", "web-app")]),
+            ("mistaken-target", &[("{apiVersion: apps/v1", "{apiVersion: extensions/v1beta1")]),
+            ("", &[("Deployment, name", "deployment, name")]),
+            ("no-workload", &[("webapp", "shop")]),
+        ],
+    );
+}
+
+#[test]
+fn target_types_are_held_against_what_is_measured() {
+    let external = |name| {
+        format!(
+            "    - {{type: External, external: {{metric: {{name: {name}}}, target: {{type: AverageValue, averageValue: 5}}}}}}"
+        )
+    };
+    let (latency, errors, queue) = (external("latency_p95"), external("http_errors"), external("queue"));
+    let surge = ("  selector:", "  strategy: {rollingUpdate: {maxSurge: 100%}}\n  selector:");
+    assert_rules(
+        HPA,
+        &[
+            ("average-of-average", &[("", &latency)]),
+            ("", &[("", &latency), ("AverageValue, averageValue", "Value, value")]),
+            ("sparse-metric", &[("", &errors)]),
+            ("surge-inflation", &[surge, ("", &queue)]),
+            ("", &[surge]),
+            ("scale-to-zero-gate", &[("minReplicas: 2", "minReplicas: 0"), ("", &queue)]),
+        ],
+    );
+}
+
+#[test]
+fn policies_are_judged_by_the_pace_that_they_really_give() {
+    let up = ("", "  behavior: {scaleUp: {policies: [{type: Pods, value: 1, periodSeconds: 60}]}}");
+    assert_rules(
+        HPA,
+        &[
+            ("", &[up, ("value: 1", "value: 2")]),
+            ("short-period", &[up, ("Seconds: 60", "Seconds: 5")]),
+            ("fast-scale-down", &[up, ("scaleUp", "scaleDown"), ("Pods", "Percent")]),
+            (
+                "fast-scale-down",
+                &[up, ("scaleUp", "scaleDown"), ("[{", "[{type: Percent, value: 50, periodSeconds: 60}, {")],
+            ),
+        ],
+    );
+}
+
+#[test]
+fn scaled_objects_have_rules_of_their_own() {
+    let cron =
+        ("", "    - {type: cron, metadata: {timezone: UTC, start: 0 8 * * *, end: 0 9 * * *, desiredReplicas: '20'}}");
+    let as_value = ("type: prometheus", "metricType: Value, type: prometheus");
+    assert_rules(
+        KEDA,
+        &[
+            ("unused-cooldown", &[("", "  cooldownPeriod: 60")]),
+            ("idle-to-zero", &[("", "  cooldownPeriod: 60\n  idleReplicaCount: 0")]),
+            ("inexact-count", &[cron]),
+            ("", &[cron, ("'20'", "'8'")]),
+            ("ignored-setting", &[cron, ("'20'", "'101'")]),
+            ("invalid-config", &[cron, ("UTC", "Europe/Atlantis")]),
+            ("average-of-average", &[("sum(", "avg(")]),
+            ("value-needs-ready", &[as_value]),
+            ("value-on-total", &[as_value, ("prometheus", "kafka")]),
+            ("not-simulated", &[("prometheus", "pulsar")]),
+            ("not-simulated", &[("", "  advanced: {scalingModifiers: {formula: a + b, target: '1'}}")]),
+            ("invalid-config", &[("threshold", "treshold")]),
+            ("api", &[("'50'", "50")]),
+            ("api", &[("", "  idleReplicaCount: 2")]),
+            ("api", &[("", "  maxReplicaCount: 1")]),
+            (
+                "api",
+                &[
+                    ("minReplicaCount: 2", "minReplicaCount: 0"),
+                    ("prometheus", "cpu, metricType: Utilization"),
+                    ("threshold", "value"),
+                ],
+            ),
+        ],
+    );
+    assert_eq!(findings(KEDA, &[cron])[0]["consequence"], "The HPA's tolerance lets it rest anywhere from 19 to 22.");
+}
+
+#[test]
+fn proportional_autoscalers_have_rules_of_their_own() {
+    let host_port = ("name: app", "name: app\n          ports: [{hostPort: 53}]");
+    assert_rules(
+        CPA,
+        &[
+            ("cpa-cordon", &[(", includeUnschedulableNodes: true", "")]),
+            ("cpa-single-replica", &[("min: 2", "min: 1")]),
+            ("", &[("min: 2", "PreventSinglePointFailure: true")]),
+            ("cpa-unbounded", &[host_port]),
+            ("", &[host_port, ("min: 2", "min: 2, max: 9")]),
+            ("ignored-setting", &[("min: 2", "min: 2, maximum: 9")]),
+            ("invalid-config", &[("min: 2", "min: 2, max: 1")]),
+            ("invalid-config", &[("64", "'64'")]),
+        ],
+    );
+}
+
+#[test]
+fn only_an_error_that_is_not_allowed_fails_the_command() {
+    let sandbox = Sandbox::new();
+    sandbox.write("all.yaml", edited(HPA, &[("60", "190"), ("  selector:", "  replicas: 3\n  selector:")]));
+    let check = |flags: &[&str]| sandbox.call(&[&["check", "-f", "all.yaml"], flags].concat());
+    let done = check(&[]);
+    assert!(done.stdout.contains("all.yaml:23: error: it scales up above 1045m of cpu a pod"), "{done:?}");
+    assert!(done.status == 1 && done.stdout.ends_with("HPA web: 1 error, 1 warning\n"), "{done:?}");
+    assert_eq!(check(&["--allow", "unreachable-target"]).status, 0);
+    assert!(check(&["--allow", "unreachable-target,replicas-in-source"]).stdout.contains("no problems found"));
+    assert!(check(&["--allow", "unreachable"]).stderr.contains("did you mean `unreachable-target`?"));
+    assert!(check(&["--workload", "webap"]).stderr.contains("did you mean `webapp`?"));
+}
