@@ -6,6 +6,8 @@
 mod decision;
 mod observation;
 mod policies;
+#[cfg(test)]
+mod properties;
 mod proposal;
 mod settings;
 mod windows;
