@@ -1,6 +1,8 @@
 //! Answers drawn from runs and manifests.
 
+pub(crate) mod explain;
 pub(crate) mod lint;
+pub(crate) mod replay;
 mod track;
 
 pub(crate) use track::{Piece, Track};

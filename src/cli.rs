@@ -1,6 +1,8 @@
 //! The command line: one short file a command.
 
 mod check;
+mod explain;
+mod replay;
 mod trace;
 mod trace_flags;
 
@@ -23,6 +25,10 @@ enum Command {
     Trace(trace::TraceCommand),
     /// Find what a cluster would refuse in your manifests, and what would hurt
     Check(check::CheckCommand),
+    /// Say at what value an autoscaler moves, and why it did or did not
+    Explain(explain::ExplainCommand),
+    /// Run the HPA controller on recorded observations, and compare its decisions
+    Replay(replay::ReplayCommand),
 }
 
 /// What a command that ran to its end found.
@@ -38,6 +44,8 @@ impl Command {
         match self {
             Self::Trace(command) => command.execute(),
             Self::Check(command) => command.execute(),
+            Self::Explain(command) => command.execute(),
+            Self::Replay(command) => command.execute(),
         }
     }
 }

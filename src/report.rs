@@ -3,10 +3,12 @@
 pub(crate) mod chart;
 pub(crate) mod console;
 pub(crate) mod csv;
+pub(crate) mod explain;
 pub(crate) mod figure;
 pub(crate) mod findings;
 pub(crate) mod html;
 pub(crate) mod output;
+pub(crate) mod replay;
 pub(crate) mod sparkline;
 pub(crate) mod trace;
 pub(crate) mod trace_csv;

@@ -26,7 +26,11 @@ impl Source {
                 .error("it is larger than the limit of 64 MiB for YAML and JSON")
                 .fix("pass only the autoscalers and their workloads"));
         }
-        Ok(Self { text: decode(&bytes), origin })
+        Ok(Self::from_bytes(&bytes, origin))
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8], origin: Origin) -> Self {
+        Self { text: decode(bytes), origin }
     }
 }
 

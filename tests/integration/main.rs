@@ -2,5 +2,7 @@
 
 mod admission;
 mod check;
+mod explain;
 mod harness;
 mod manifest_files;
+mod replay;

@@ -1,0 +1,69 @@
+//! Where given values lead, if they last.
+
+use super::probe::{self, Pods, Snapshot};
+use super::reading::Reading;
+use crate::controller::hpa::Hpa;
+use crate::controller::keda::{Cause, Keda, Move};
+use crate::k8s::hpa::HpaSpec;
+use crate::k8s::keda::ScaledObjectSpec;
+use crate::units::{Error, Millis, Result};
+
+/// The state of a workload, without its history.
+#[derive(Clone, Debug)]
+pub(super) struct Given {
+    pub(super) replicas: i32,
+    /// Of `replicas`.
+    pub(super) unready: u32,
+    /// Of `replicas`.
+    pub(super) missing: u32,
+    /// In the spec's order. A metric without a reading is left out of the decision.
+    pub(super) readings: Vec<Option<Reading>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Lasting {
+    /// The given count.
+    pub(crate) replicas: i32,
+    /// What KEDA does past its HPA.
+    pub(crate) own_move: Option<Move>,
+    /// After a sync with empty windows, on the metrics that were given.
+    pub(crate) hpa: Hpa,
+}
+
+impl Lasting {
+    /// The count that the values ask for, within the bounds.
+    pub(crate) fn asked_for(&self) -> i32 {
+        match self.own_move {
+            Some(Move { replicas, cause: Cause::CooledDown { .. } }) => replicas,
+            _ => super::asked_for(&self.hpa),
+        }
+    }
+}
+
+impl Given {
+    pub(super) fn lasting(&self, hpa: &Hpa, keda: Option<&ScaledObjectSpec>) -> Result<Lasting> {
+        let read = hpa.spec().metrics.iter().zip(&self.readings);
+        let values: Vec<_> = read.map(|(metric, reading)| reading.map(|it| it.value(metric, self.replicas))).collect();
+        let own_move = keda.and_then(|spec| {
+            let read = |trigger: usize| Some(values[trigger]?? as f64 / 1000.0);
+            Keda::new(spec.clone()).poll(Millis::NEVER, self.replicas, read)
+        });
+        let replicas = own_move.map_or(self.replicas, |own| own.replicas.max(self.replicas));
+        let given = hpa.spec().metrics.iter().zip(values).filter_map(|(metric, value)| Some((metric.clone(), value?)));
+        let (metrics, values): (Vec<_>, Vec<_>) = given.unzip();
+        let mut hpa = probe::without_windows(HpaSpec { metrics, ..hpa.spec().clone() }, *hpa.settings());
+        hpa.sync(Millis::ZERO, probe::steady(replicas), &Snapshot { pods: self.pods(replicas)?, values: &values });
+        Ok(Lasting { replicas: self.replicas, own_move, hpa })
+    }
+
+    fn pods(&self, replicas: i32) -> Result<Pods> {
+        let Self { unready, missing, .. } = *self;
+        let ready = replicas.unsigned_abs().checked_sub(unready.saturating_add(missing)).ok_or_else(|| {
+            Error::new(format!(
+                "--unready {unready} and --missing {missing} are more than the {replicas} pods that there are"
+            ))
+            .fix("--replicas counts all pods, the unready and the unmeasured ones too")
+        })?;
+        Ok(Pods { ready, unready, missing })
+    }
+}

@@ -1,0 +1,186 @@
+//! From the command's flags to an explanation.
+
+use super::given::Given;
+use super::reading::Reading;
+use super::{Explanation, Horizontal, Measure, Subject};
+use crate::controller::cpa::{self, ClusterSize};
+use crate::controller::hpa::{Hpa, Settings};
+use crate::k8s::Autoscaler;
+use crate::k8s::cpa::CpaSpec;
+use crate::k8s::hpa::{HpaSpec, HpaStatus, Metric, MetricSource, Target};
+use crate::k8s::keda::ScaledObjectSpec;
+use crate::k8s::workload::Workload;
+use crate::units::{Error, Notes, Origin, Result, text};
+
+/// The values that the user gave.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Question {
+    pub(crate) replicas: Option<i32>,
+    /// Each as `NAME=VALUE`.
+    pub(crate) metrics: Vec<String>,
+    pub(crate) unready: u32,
+    pub(crate) missing: u32,
+    pub(crate) nodes: Option<i64>,
+    pub(crate) cores: Option<i64>,
+}
+
+/// An autoscaler's valid rules, and its surroundings.
+pub(crate) enum Setting {
+    Horizontal { spec: HpaSpec, keda: Option<ScaledObjectSpec>, settings: Settings, workload: Option<Workload> },
+    Proportional(CpaSpec),
+}
+
+impl Question {
+    pub(crate) fn is_about_pods(&self) -> bool {
+        self.replicas.is_some() || self.has_values()
+    }
+
+    pub(crate) fn is_about_nodes(&self) -> bool {
+        self.nodes.is_some() || self.cores.is_some()
+    }
+
+    fn has_values(&self) -> bool {
+        !self.metrics.is_empty() || self.unready > 0 || self.missing > 0
+    }
+
+    pub(crate) fn answer(&self, autoscaler: &Autoscaler, setting: Setting, notes: &mut Notes) -> Result<Explanation> {
+        let subject = match setting {
+            Setting::Proportional(_) if self.is_about_pods() => {
+                return Err(Error::new(format!("{autoscaler} follows the cluster's size, not pods or metrics"))
+                    .fix("give --nodes and --cores instead"));
+            }
+            Setting::Horizontal { .. } if self.is_about_nodes() => {
+                return Err(Error::new(format!("{autoscaler} follows metrics; --nodes and --cores are for a CPA"))
+                    .fix("give --replicas and --metric instead"));
+            }
+            Setting::Proportional(spec) => {
+                let decision = self.cluster(&spec, notes).map(|size| cpa::decide(&spec, size, size));
+                Subject::Proportional(spec, decision)
+            }
+            Setting::Horizontal { spec, keda, settings, workload } => {
+                let request = |metric| request(workload.as_ref()?, metric, &settings, notes);
+                let requests = spec.metrics.iter().map(request).collect();
+                let (hpa, status) = (Hpa::new(spec, settings), autoscaler.status());
+                let mut horizontal = Horizontal { hpa, keda, requests, count: self.replicas, lasting: None, status };
+                let given = self.given(&horizontal, notes)?;
+                horizontal.lasting =
+                    given.map(|it| it.lasting(&horizontal.hpa, horizontal.keda.as_ref())).transpose()?;
+                horizontal.status.take_if(|_| self.replicas.is_some() || !self.metrics.is_empty());
+                Subject::Horizontal(Box::new(horizontal))
+            }
+        };
+        Ok(Explanation { autoscaler: autoscaler.clone(), subject })
+    }
+
+    fn cluster(&self, spec: &CpaSpec, notes: &mut Notes) -> Option<ClusterSize> {
+        self.is_about_nodes().then(|| {
+            for measure in Measure::used_by(spec) {
+                if if measure == Measure::Nodes { self.nodes } else { self.cores }.is_none() {
+                    notes.assume(format!("--{}s", measure.noun()), 0, "not given; the real figure can raise the count");
+                }
+            }
+            ClusterSize { nodes: self.nodes.unwrap_or(0), cores: self.cores.unwrap_or(0) }
+        })
+    }
+
+    /// The flags' values over the dump's; `None` if neither has any.
+    fn given(&self, horizontal: &Horizontal, notes: &mut Notes) -> Result<Option<Given>> {
+        let (metrics, status) = (&horizontal.hpa.spec().metrics, horizontal.status.as_ref());
+        let mut readings = vec![None; metrics.len()];
+        for written in &self.metrics {
+            let (index, reading) = read_flag(written, metrics, &horizontal.requests, &readings)
+                .map_err(|error| error.at(&Origin::named(format!("--metric {written}"))))?;
+            readings[index] = Some(reading);
+        }
+        let dumped = status.and_then(|status| dumped_readings(status, metrics));
+        let example = || format!("--metric {}", example(&metrics[0]));
+        match (&dumped, self.metrics.is_empty()) {
+            (None, true) if self.has_values() => {
+                return Err(
+                    Error::new("--unready and --missing need a metric's value").fix(format!("add {}", example()))
+                );
+            }
+            (None, true) => return Ok(None),
+            _ => {}
+        }
+        for (index, reading) in readings.iter_mut().enumerate().filter(|(_, reading)| reading.is_none()) {
+            *reading = dumped.as_ref().map(|dumped| dumped[index]);
+            let key = format!("--metric {}", metrics[index].name());
+            match reading {
+                None => notes.assume(key, "left out", "not given; it can keep the count higher than shown"),
+                Some(_) if !self.metrics.is_empty() => notes.assume(key, "as in the dump", "not given"),
+                Some(_) => {}
+            }
+        }
+        let replicas = self
+            .replicas
+            .or(status.map(|status| status.current_replicas))
+            .ok_or_else(|| Error::new("what a value leads to depends on the current count").fix("add --replicas N"))?;
+        Ok(Some(Given { replicas, unready: self.unready, missing: self.missing, readings }))
+    }
+}
+
+fn dumped_readings(status: &HpaStatus, metrics: &[Metric]) -> Option<Vec<Reading>> {
+    let readings = status.metrics.iter().zip(metrics).map(|(current, metric)| Reading::of_status(*current, metric));
+    Some(readings.collect::<Vec<_>>())
+        .filter(|all| all.len() == metrics.len() && all.iter().any(|it| *it != Reading::Unreadable))
+}
+
+/// Metrics that share a name take their flags in order, each the first value that suits its target.
+fn read_flag(
+    written: &str,
+    metrics: &[Metric],
+    requests: &[Option<i64>],
+    taken: &[Option<Reading>],
+) -> Result<(usize, Reading)> {
+    let names: Vec<_> = metrics.iter().map(Metric::name).collect();
+    let (name, value) = match written.rsplit_once('=') {
+        Some((name, value)) => (name.trim(), value),
+        None if metrics.len() == 1 && written != names[0] => (names[0].as_str(), written),
+        None => return Err(Error::new("it is not NAME=VALUE").fix(format!("write it like {}", example(&metrics[0])))),
+    };
+    let named: Vec<_> = (0..names.len()).filter(|index| names[*index].eq_ignore_ascii_case(name)).collect();
+    if named.is_empty() {
+        return Err(Error::new(format!("the autoscaler has no metric {}", text::quoted(name)))
+            .fix(text::suggestion(name, names.iter().map(String::as_str))));
+    }
+    let free = named.into_iter().filter(|index| taken[*index].is_none());
+    let attempts = free.map(|index| Ok((index, Reading::parse(value, &metrics[index], requests[index])?)));
+    attempts
+        .min_by_key(Result::is_err)
+        .unwrap_or_else(|| Err(Error::new(format!("{} is given twice", text::quoted(name))).fix("remove one")))
+}
+
+fn example(metric: &Metric) -> String {
+    match metric.target {
+        Target::Utilization(percent) => format!("{}={percent}%", metric.name()),
+        Target::AverageValue(amount) | Target::Value(amount) => format!("{}={amount}", metric.name()),
+        Target::Unusable => format!("{}=1", metric.name()),
+    }
+}
+
+/// One pod's request for a metric. A utilization that the controller could never read is warned of.
+fn request(workload: &Workload, metric: &Metric, settings: &Settings, notes: &mut Notes) -> Option<i64> {
+    let MetricSource::Resource { resource, container } = &metric.source else { return None };
+    let whole_pod = workload.pod_requests.get(resource).filter(|_| container.is_none());
+    if let Some(request) = whole_pod.filter(|_| settings.version.has_pod_level_requests()) {
+        return Some(request.milli());
+    }
+    let counted = workload.containers.iter().filter(|each| container.as_ref().is_none_or(|name| *name == each.name));
+    let mut sum = None;
+    for each in counted {
+        let Some(request) = each.requests.get(resource) else {
+            if matches!(metric.target, Target::Utilization(_)) {
+                notes.warn(format!(
+                    "{}: container {} has no {resource} request, so the controller cannot read {} until it gets one",
+                    each.origin,
+                    text::quoted(&each.name),
+                    metric.name()
+                ));
+            }
+            return None;
+        };
+        sum = Some(request.milli().saturating_add(sum.unwrap_or(0)));
+    }
+    sum
+}

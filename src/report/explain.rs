@@ -1,0 +1,141 @@
+//! An autoscaler's reasons in plain sentences, with the user's own numbers.
+
+mod amounts;
+mod arithmetic;
+pub(crate) mod json;
+mod keda;
+mod outlook;
+mod pace;
+mod proportional;
+mod status;
+mod sync;
+mod thresholds;
+
+pub(super) use sync::verdict;
+
+use super::console::{FAINT, Page, STRONG};
+use crate::analysis::explain::{Explanation, Horizontal, Subject, counts_to_show};
+use crate::controller::hpa::Hpa;
+use crate::k8s::Autoscaler;
+use crate::units::{Millis, Notes, Result, text};
+use jiff::{SignedDuration, Timestamp};
+use sync::Past;
+
+const MOST_COUNTS: usize = 21;
+
+pub(crate) fn explanation(page: &mut Page, Explanation { autoscaler, subject }: &Explanation) -> Result<()> {
+    match subject {
+        Subject::Horizontal(subject) => horizontal(page, autoscaler, subject)?,
+        Subject::Proportional(spec, decision) => {
+            title(page, autoscaler, None);
+            match decision {
+                Some(decision) => proportional::decision(page, spec, decision),
+                None => proportional::by_size(page, spec),
+            }
+            proportional::rules(page, spec);
+        }
+    }
+    Ok(())
+}
+
+fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) -> Result<()> {
+    let Horizontal { hpa, keda, requests, count, lasting, status } = subject;
+    title(page, autoscaler, Some(hpa));
+    if let Some(lasting) = lasting {
+        if let Some((spec, own_move)) = keda.as_ref().zip(lasting.own_move) {
+            keda::own_move(page, spec, lasting.replicas, own_move);
+        }
+        sync::sync(page, &lasting.hpa, Past::Unknown(hpa));
+    }
+    if let Some(status) = status {
+        status::dumped(page, status, lasting.as_ref().map(|lasting| lasting.hpa.decision().replicas));
+    }
+    if let Some(spec) = keda {
+        keda::rules(page, spec);
+    }
+    if lasting.is_some() && status.is_none() {
+        return Ok(());
+    }
+    if let Some(spec) = keda {
+        let manifest = autoscaler.generated_hpa(spec).to_yaml()?;
+        section(
+            page,
+            "The HPA that KEDA generates, with each metric named after its trigger",
+            manifest.lines().map(str::to_owned).collect(),
+        );
+    }
+    thresholds::targets(page, hpa, requests);
+    let (min, max) = (hpa.spec().min_replicas, hpa.spec().max_replicas);
+    match *count {
+        Some(count) if !(min..=max).contains(&count) => {
+            page.heading("When it scales")
+                .line(format!("  At {count}, outside {min} to {max}, it does not read its metrics."));
+        }
+        _ if min == max => {
+            page.heading("When it scales").line(format!("  Never: its minimum and maximum are both {min}."));
+            return Ok(());
+        }
+        Some(count) => thresholds::thresholds(page, hpa, &[count]),
+        None => thresholds::thresholds(page, hpa, &counts_to_show(hpa.spec(), MOST_COUNTS)),
+    }
+    thresholds::ramps(page, hpa);
+    Ok(())
+}
+
+pub(crate) fn assumptions(page: &mut Page, notes: &Notes) {
+    section(page, "Assumed", notes.assumptions.iter().map(ToString::to_string).collect());
+}
+
+fn title(page: &mut Page, autoscaler: &Autoscaler, hpa: Option<&Hpa>) {
+    page.styled(STRONG, autoscaler).text(format!(" scales {} {}", autoscaler.target.kind, autoscaler.target.name));
+    if let Some(hpa) = hpa {
+        let (spec, version) = (hpa.spec(), hpa.settings().version);
+        page.text(format!(
+            " from {} to {}, on Kubernetes {version}",
+            spec.min_replicas,
+            text::count(spec.max_replicas, "replica")
+        ));
+    }
+    page.styled(FAINT, format!(" ({})\n", autoscaler.object.origin));
+}
+
+/// Shows the times of a run: as offsets, and with the time of day if the run is dated.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Clock(pub(crate) Option<Timestamp>);
+
+impl Clock {
+    fn show(self, time: Millis) -> String {
+        match self.0.and_then(|start| start.checked_add(SignedDuration::from_millis(time.0)).ok()) {
+            Some(date) => format!("{time} ({date})"),
+            None => time.to_string(),
+        }
+    }
+}
+
+/// Nothing if there are no lines.
+fn section(page: &mut Page, heading: &str, lines: Vec<String>) {
+    if !lines.is_empty() {
+        page.heading(heading);
+    }
+    for line in lines {
+        page.line(format!("  {line}"));
+    }
+}
+
+/// Left-aligned columns without rules.
+pub(super) fn table(
+    page: &mut Page,
+    indent: usize,
+    header: impl IntoIterator<Item = impl ToString>,
+    rows: impl Iterator<Item = Vec<String>>,
+) {
+    let mut table = comfy_table::Table::new();
+    for row in std::iter::once(header.into_iter().map(|name| name.to_string()).collect()).chain(rows) {
+        table.add_row(row.iter().map(|cell: &String| text::printable(cell)));
+    }
+    table.load_style(comfy_table::presets::NOTHING);
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 3)));
+    for line in table.lines() {
+        page.line(format!("{:indent$}{}", "", line.trim_end()));
+    }
+}

@@ -1,0 +1,108 @@
+//! What KEDA does beside its HPA: waking, cooling down and falling back.
+
+use crate::controller::keda::{Cause, Move};
+use crate::k8s::keda::{Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger};
+use crate::report::console::{Page, STRONG};
+use crate::units::{Millis, text};
+
+pub(super) fn rules(page: &mut Page, spec: &ScaledObjectSpec) {
+    let mut lines = to_and_from_zero(spec);
+    lines.extend(spec.fallback.map(fallback));
+    for trigger in &spec.triggers {
+        match trigger.scaler {
+            Scaler::Cron { desired_replicas, .. } => {
+                lines.push(format!(
+                    "{} reads {desired_replicas} during its schedule and 0 outside, so it is a floor.",
+                    trigger.name
+                ));
+            }
+            Scaler::Kafka { allow_idle_consumers: false } => {
+                lines.push(format!("{} never asks for more replicas than its topic has partitions.", trigger.name));
+            }
+            _ => {}
+        }
+        if trigger.cached {
+            lines.push(format!("The HPA gets {} as of KEDA's last poll (useCachedMetrics).", trigger.name));
+        }
+    }
+    super::section(page, "What KEDA does itself", lines);
+}
+
+fn to_and_from_zero(spec: &ScaledObjectSpec) -> Vec<String> {
+    let (resources, others): (Vec<_>, Vec<_>) =
+        spec.triggers.iter().partition(|trigger| matches!(trigger.scaler, Scaler::Resource));
+    let Some(resting) = spec.idle_replicas.or((spec.min_replicas == 0).then_some(0)) else {
+        let min = spec.min_replicas;
+        return vec![format!(
+            "With minReplicaCount {min} it never goes to zero, so activation and cooldownPeriod play no part."
+        )];
+    };
+    if others.is_empty() {
+        return vec!["It never goes to zero: cpu and memory triggers on their own are always active.".to_owned()];
+    }
+    let activity = others.iter().map(|trigger| activation(trigger)).collect::<Vec<_>>().join(", or ");
+    let (interval, awake, cooldown) = (spec.polling_interval, spec.hpa.min_replicas, spec.cooldown);
+    let mut lines = vec![
+        format!("Activation: every {interval} it checks whether {activity}. If so it goes from {resting} to {awake}."),
+        format!(
+            "Cooldown: after more than {cooldown} without that, it goes from any count straight to {resting}, past the HPA's windows and policies."
+        ),
+    ];
+    if spec.initial_cooldown > Millis::ZERO {
+        lines.push(format!(
+            "Until it has first been active, it waits {} from its creation instead.",
+            spec.initial_cooldown
+        ));
+    }
+    if !resources.is_empty() {
+        let names = text::list(resources.iter().map(|trigger| &trigger.name));
+        lines.push(format!("Activity ignores {names}, so busy pods can be scaled to {resting}."));
+    }
+    lines
+}
+
+fn activation(trigger: &Trigger) -> String {
+    match trigger.scaler {
+        Scaler::Cron { .. } => format!("{} is in its schedule", trigger.name),
+        _ => format!("{} is above {}", trigger.name, trigger.activation),
+    }
+}
+
+fn fallback(Fallback { failure_threshold, replicas, behavior }: Fallback) -> String {
+    let asked = match behavior {
+        FallbackBehavior::Static => text::count(replicas, "replica"),
+        FallbackBehavior::CurrentReplicas => "the current count".to_owned(),
+        FallbackBehavior::CurrentReplicasIfHigher => format!("the current count, but at least {replicas}"),
+        FallbackBehavior::CurrentReplicasIfLower => format!("the current count, but at most {replicas}"),
+    };
+    format!(
+        "Fallback: a trigger that fails more than {} in a row asks for {asked}.",
+        text::count(failure_threshold, "time")
+    )
+}
+
+/// The move that given values lead to, from `replicas`.
+pub(super) fn own_move(page: &mut Page, spec: &ScaledObjectSpec, replicas: i32, own: Move) {
+    let to = own.replicas;
+    let sentence = match own.cause {
+        Cause::Activated { trigger, .. } => {
+            let trigger = &spec.triggers[trigger];
+            let cause = if matches!(trigger.scaler, Scaler::Resource) {
+                "it is always active".to_owned()
+            } else {
+                activation(trigger)
+            };
+            format!("KEDA wakes it from {replicas} to {to}: {cause}. Then the HPA takes over.")
+        }
+        Cause::CooledDown { .. } => {
+            format!(
+                "No trigger is active, so after {} KEDA takes it from {replicas} to {to}. Until then the HPA decides.",
+                spec.cooldown
+            )
+        }
+        Cause::BelowMin => {
+            format!("KEDA raises it from {replicas} to its minReplicaCount of {to}. Then the HPA takes over.")
+        }
+    };
+    page.line("").styled(STRONG, sentence).line("");
+}
