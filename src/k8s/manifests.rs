@@ -4,7 +4,7 @@ mod files;
 mod objects;
 
 use super::workload::{self, Workload};
-use super::{Autoscaler, Object, TargetRef, cpa, hpa, keda};
+use super::{Autoscaler, Object, TargetRef, annotation, cpa, hpa, keda};
 use crate::document::Node;
 use crate::units::{Notes, Result};
 use std::path::PathBuf;
@@ -87,11 +87,17 @@ impl Manifests {
         Ok(written.chain(cpa::find(&self.objects).into_iter().filter(|cpa| !is_superseded(cpa))).collect())
     }
 
-    /// Whether it is the HPA that KEDA keeps for a ScaledObject that is given too.
+    /// Whether it is an HPA that KEDA keeps, or will take over, for a ScaledObject that is given too.
     fn is_generated(&self, object: &Object) -> bool {
-        let labelled = object.node.text_at(r#"metadata.labels["scaledobject.keda.sh/name"]"#);
-        let mut owners = object.owners().chain(labelled.map(|name| object.id.sibling(keda::KIND, name)));
-        object.id.kind == hpa::KIND && owners.any(|owner| owner.kind == keda::KIND && self.find(&owner).is_some())
+        let is_owner = |scaled: &Object| {
+            let is_true = |key| annotation(&scaled.node, key).and_then(Node::text) == Some("true");
+            object.owners().any(|owner| owner.same_as(&scaled.id))
+                || object.node.text_at(r#"metadata.labels["scaledobject.keda.sh/name"]"#) == Some(&scaled.id.name)
+                || is_true("scaledobject.keda.sh/transfer-hpa-ownership")
+                    && keda::hpa_name(&scaled.node) == object.id.name
+        };
+        let is_neighbour = |other: &&Object| other.id.kind == keda::KIND && other.id.shares_namespace(&object.id);
+        object.id.kind == hpa::KIND && self.objects.iter().filter(is_neighbour).any(is_owner)
     }
 
     /// The pod template of a workload, which a Rollout may borrow from a Deployment.

@@ -140,6 +140,7 @@ fn others_with_a_say_in_the_workload_are_found() {
         .replace("Deployment", "ReplicaSet")
         .replace("canary", "a, ownerReferences: [{kind: Deployment, name: webapp}]");
     let replicas = ("  selector:", "  replicas: 3\n  selector:");
+    let adopting = ("{name: web}", "{name: web, annotations: {scaledobject.keda.sh/transfer-hpa-ownership: 'true'}}");
     let (keda, cpa) = (format!("---\n{KEDA}"), format!("---\n{CPA}"));
     let generated = ("{name: web}", "{name: keda-hpa-web, ownerReferences: [{kind: ScaledObject, name: web}]}");
     assert_rules(
@@ -159,6 +160,7 @@ fn others_with_a_say_in_the_workload_are_found() {
             ("competing-autoscalers", &[("", &keda)]),
             ("competing-autoscalers", &[("", &cpa)]),
             ("", &[generated, ("", &keda)]),
+            ("", &[("{name: web}", "{name: keda-hpa-web}"), ("", &keda), adopting]),
             ("mistaken-target", &[("kind: Deployment", "kind: StatefulSet")]),
             ("mistaken-target", &[("webapp", "web-app")]),
             ("mistaken-target", &[("{apiVersion: apps/v1", "{apiVersion: extensions/v1beta1")]),

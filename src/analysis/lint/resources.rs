@@ -129,10 +129,14 @@ impl Usage<'_> {
             };
             Rule::MissingRequest
                 .at(&container.origin, message)
-                .so(format!("Utilization is a share of the request. {}", self.scaling.without_a_metric()))
+                .so(match self.scaling.keda {
+                    Some(_) => format!("KEDA's webhook refuses a {resource} trigger without it."),
+                    None => format!("Utilization is a share of the request. {}", self.scaling.without_a_metric()),
+                })
                 .fix(format!("set `resources.requests.{resource}`{other_way}; if a LimitRange sets it, give that too"))
         };
-        self.counted(workload).filter(is_at_fault).filter(|_| self.needs_each_request(workload)).map(finding).collect()
+        let is_needed = self.needs_each_request(workload) || self.scaling.keda.is_some();
+        self.counted(workload).filter(|container| is_needed && is_at_fault(container)).map(finding).collect()
     }
 
     fn absent_container(&self, workload: &Workload) -> Option<Finding> {

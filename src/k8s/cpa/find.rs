@@ -8,7 +8,7 @@ use crate::k8s::{Autoscaler, AutoscalerKind, Gravity, Object, Review, TargetRef}
 use crate::units::{Result, text};
 
 /// The kind under which Helm values are kept among the objects.
-pub(crate) const VALUES: &str = "CPA values";
+const VALUES: &str = "CPA values";
 const CHART: &str = "cluster-proportional-autoscaler";
 const TARGET_KINDS: [&str; 3] = ["Deployment", "ReplicaSet", "ReplicationController"];
 

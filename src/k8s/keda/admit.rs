@@ -117,6 +117,11 @@ fn advanced(spec: &Field) -> Option<Behavior> {
             "replaces the triggers' metrics by a formula, which hpasim cannot evaluate",
             "simulate a copy with one trigger in their place, and feed it the formula's value under `metrics`",
         );
+    } else if ["target", "activationTarget", "metricType"]
+        .iter()
+        .any(|key| modifiers.key(key).scalar().is_some_and(|it| !it.is_empty()))
+    {
+        modifiers.key("formula").required("first + second");
     }
     let config = advanced.key("horizontalPodAutoscalerConfig");
     let mut behavior = config.map(&["name", "behavior"])?.key("behavior").node?.clone();

@@ -38,9 +38,8 @@ pub(super) fn admit_trigger(field: &Field, name: String, targets: TriggerTargets
         field.key("useCachedMetrics").report(Gravity::Refused, format!("does not go with {kind}"), "remove it");
     }
     let external = |level| {
-        let kinds: [(_, fn(Quantity) -> Target); 2] =
-            [("AverageValue", Target::AverageValue), ("Value", Target::Value)];
-        let target = field.key("metricType").choice(&kinds).unwrap_or(Target::AverageValue)(level);
+        let is_total = field.key("metricType").choice(&[("AverageValue", true), ("Value", false)]).unwrap_or(true);
+        let target = if is_total { Target::AverageValue(level) } else { Target::Value(level) };
         Metric { source: MetricSource::External { name: name.clone() }, target }
     };
     let (scaler, metric, activation) = match kind {
