@@ -207,6 +207,8 @@ fn policies_are_judged_by_the_pace_that_they_really_give() {
             ),
         ],
     );
+    // The first of 18 steps comes at the next sync, and the others a minute apart.
+    assert_eq!(findings(HPA, &[up])[0]["message"], "going from 2 to 20 pods takes 17m15s");
 }
 
 #[test]

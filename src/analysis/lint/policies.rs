@@ -1,7 +1,12 @@
 //! Rules on the bounds, and on how fast `behavior` lets the count move.
 
 use super::{Finding, Rule, Scaling};
+use crate::analysis::explain::{RampEnd, ramp};
+use crate::controller::hpa::Hpa;
 use crate::k8s::hpa::{Behavior, PolicyKind, ScalingRules, SelectPolicy};
+use crate::units::{Millis, text};
+
+const SLOWEST_RAMP: Millis = Millis::from_secs(600);
 
 pub(super) fn check(scaling: &Scaling, found: &mut Vec<Finding>) {
     if scaling.hpa.min_replicas == 0 {
@@ -13,8 +18,25 @@ pub(super) fn check(scaling: &Scaling, found: &mut Vec<Finding>) {
         );
     }
     let Some(behavior) = &scaling.hpa.behavior else { return };
+    found.extend(slow_ramp(scaling));
     short_periods(scaling, behavior, found);
     found.extend(fast_scale_down(scaling, &behavior.scale_down));
+}
+
+fn slow_ramp(scaling: &Scaling) -> Option<Finding> {
+    let (min, max) = (scaling.hpa.min_replicas.max(1), scaling.hpa.max_replicas);
+    let ramp = (min < max).then(|| ramp(&Hpa::new(scaling.hpa.clone(), scaling.subject.settings), min, max))?;
+    let time = match ramp.end {
+        RampEnd::Arrives(time) if time > SLOWEST_RAMP => time.to_string(),
+        RampEnd::Abandoned(time) => format!("over {time}"),
+        RampEnd::Arrives(_) | RampEnd::Stuck(_) => return None,
+    };
+    let reached = ramp.steps.iter().rfind(|(time, _)| *time <= SLOWEST_RAMP).map_or(min, |(_, replicas)| *replicas);
+    let finding = Rule::SlowScaleUp
+        .at(scaling.behavior_origin("scaleUp"), format!("going from {min} to {max} pods takes {time}"))
+        .so(format!("{SLOWEST_RAMP} into a surge of any size, it has only {}.", text::count(reached, "pod")))
+        .fix("allow more in each period, shorten the period or the window, or raise the minimum");
+    Some(finding)
 }
 
 fn short_periods(scaling: &Scaling, behavior: &Behavior, found: &mut Vec<Finding>) {
