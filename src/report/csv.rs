@@ -1,17 +1,22 @@
 //! CSV rows, written cell by cell without allocating.
+//!
+//! The `csv` crate reads our input, but its writer copies and scans every cell, which
+//! doubles the cost of a timeline that is mostly numbers.
 
 use std::io::{self, Write};
 
+const BUFFER: usize = 1 << 16;
+
 /// Writes rows to `W`. It buffers, so end with [`CsvWriter::finish`].
 pub(crate) struct CsvWriter<W: Write> {
-    out: csv::Writer<W>,
-    row: csv::ByteRecord,
+    out: W,
+    /// Each cell is followed by a comma, until the end of its row replaces the last.
+    pending: Vec<u8>,
 }
 
 impl<W: Write> CsvWriter<W> {
     pub(crate) fn new(out: W) -> Self {
-        let out = csv::WriterBuilder::new().flexible(true).buffer_capacity(1 << 16).from_writer(out);
-        Self { out, row: csv::ByteRecord::new() }
+        Self { out, pending: Vec::new() }
     }
 
     /// A whole row of text, such as the header.
@@ -24,10 +29,13 @@ impl<W: Write> CsvWriter<W> {
 
     /// Text that a spreadsheet would run as a formula gets a `'` in front.
     pub(crate) fn text(&mut self, text: &str) -> &mut Self {
-        match text.as_bytes().first() {
-            Some(b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r') => self.cell(format!("'{text}").as_bytes()),
-            _ => self.cell(text.as_bytes()),
+        let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
+        // The first comparison rules out letters and digits.
+        if text.bytes().any(|byte| byte <= b',' && matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
+            return self.cell(format!("\"{guard}{}\"", text.replace('"', "\"\"")).as_bytes());
         }
+        self.pending.extend(guard.bytes().next());
+        self.cell(text.as_bytes())
     }
 
     pub(crate) fn integer(&mut self, value: i64) -> &mut Self {
@@ -51,18 +59,25 @@ impl<W: Write> CsvWriter<W> {
     }
 
     pub(crate) fn end_row(&mut self) -> io::Result<()> {
-        let written = self.out.write_byte_record(&self.row);
-        self.row.clear();
-        Ok(written?)
+        self.pending.pop_if(|last| *last == b',');
+        self.pending.push(b'\n');
+        if self.pending.len() >= BUFFER {
+            self.out.write_all(&self.pending)?;
+            self.pending.clear();
+        }
+        Ok(())
     }
 
     /// Flushes, and gives the destination back.
-    pub(crate) fn finish(self) -> io::Result<W> {
-        self.out.into_inner().map_err(csv::IntoInnerError::into_error)
+    pub(crate) fn finish(mut self) -> io::Result<W> {
+        self.out.write_all(&self.pending)?;
+        self.out.flush()?;
+        Ok(self.out)
     }
 
     fn cell(&mut self, bytes: &[u8]) -> &mut Self {
-        self.row.push_field(bytes);
+        self.pending.extend_from_slice(bytes);
+        self.pending.push(b',');
         self
     }
 
@@ -112,6 +127,16 @@ mod tests {
         ] {
             assert_eq!(row(|row| row.number(value).empty()), format!("{written},\n"));
         }
+    }
+
+    #[test]
+    fn rows_of_any_text_read_back() {
+        let cells = ["", "plain", "a,b", "\"", "two\r\nlines", " é ", ","];
+        let mut writer = CsvWriter::new(Vec::new());
+        (0..5000).for_each(|_| writer.text_row(cells).unwrap());
+        let file = writer.finish().unwrap();
+        let rows = csv::ReaderBuilder::new().has_headers(false).from_reader(&*file).into_records();
+        assert_eq!(rows.filter(|row| *row.as_ref().unwrap() == cells[..]).count(), 5000);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! What a chart over time shows, whether it becomes a picture or a page that zooms.
 
-use crate::analysis::Track;
+use crate::analysis::{Remark, Track};
 use crate::units::Millis;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -58,14 +58,6 @@ pub(crate) struct Band {
     pub(crate) label: String,
     pub(crate) low: Track,
     pub(crate) high: Track,
-}
-
-/// Why something happened at `at`, or kept happening from then `until` later.
-#[derive(Clone, Debug)]
-pub(crate) struct Remark {
-    pub(crate) at: Millis,
-    pub(crate) until: Millis,
-    pub(crate) text: String,
 }
 
 /// What a series means. That decides how it looks, so that all charts read alike.

@@ -1,7 +1,7 @@
 //! Thousands of sentences in little room: most differ only in their numbers.
 
 use super::timeline::Short;
-use crate::report::figure::Remark;
+use crate::analysis::Remark;
 use crate::units::text;
 use serde::Serialize;
 use std::collections::HashMap;
@@ -12,8 +12,8 @@ const BLANK: char = '\t';
 #[derive(Debug, Default, Serialize)]
 pub(super) struct Remarks {
     patterns: Vec<String>,
-    /// When it starts, how long it lasts, its pattern, and the numbers for that, separated by spaces.
-    entries: Vec<(Short, Short, usize, String)>,
+    /// When it was made, 1 for an action, its pattern, and the numbers for that, separated by spaces.
+    entries: Vec<(Short, u8, usize, String)>,
 }
 
 impl Remarks {
@@ -27,8 +27,7 @@ impl Remarks {
                 packed.patterns.push(pattern.clone());
                 packed.patterns.len() - 1
             });
-            let length = remark.until - remark.at;
-            packed.entries.push((Short(remark.at.as_secs()), Short(length.as_secs()), pattern, numbers));
+            packed.entries.push((Short(remark.at.as_secs()), remark.is_action.into(), pattern, numbers));
         }
         packed
     }
@@ -60,7 +59,7 @@ mod tests {
     fn sentences_that_differ_in_numbers_share_a_pattern() {
         let remarks = ["cpu 91.5% asks for 7", "cpu 8% asks for 12"].map(|text| Remark {
             at: Millis::ZERO,
-            until: Millis::ZERO,
+            is_action: false,
             text: text.into(),
         });
         let packed = Remarks::new(&remarks, 10);

@@ -74,13 +74,13 @@ function ceilingOf(series, view) {
 }
 
 /**
- * What was said of `time`. A remark on one instant wins if it is within `slack`, since a pointer cannot hit it.
+ * The latest remark by `time`. An action wins if it is within `slack`, since a pointer cannot hit an instant.
  * @param {Remarks} remarks @param {number} time @param {number} slack
  */
 function remarkAt({ patterns, entries }, time, slack) {
   const distance = (/** @type {Remarks["entries"][0]} */ [at]) => Math.abs(at - time);
-  const instants = entries.filter((entry) => entry[1] === 0 && distance(entry) <= slack);
-  const entry = instants.sort((a, b) => distance(a) - distance(b))[0] ?? entries.findLast(([at]) => at <= time);
+  const actions = entries.filter((entry) => entry[1] === 1 && distance(entry) <= slack);
+  const entry = actions.sort((a, b) => distance(a) - distance(b))[0] ?? entries.findLast(([at]) => at <= time);
   if (!entry) return null;
   const [at, , pattern, packed] = entry;
   const numbers = packed.split(" ");
