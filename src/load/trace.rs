@@ -24,6 +24,9 @@ mod rows;
 mod selection;
 mod series;
 mod table;
+#[cfg(test)]
+mod tests;
+mod time_column;
 
 pub(crate) use dates::describe as describe_time;
 pub(crate) use matrix::{Answer, Labelled};
@@ -168,7 +171,7 @@ fn read_any_form(input: &mut Input, collector: &mut Collector) -> Result<()> {
         return json_rows::read_lines(input, collector);
     }
     if json::is_json(&opening) {
-        return json::read(&input.whole_text()?, collector);
+        return json::read(&json::strict(&input.whole_text()?), collector);
     }
     if opening[0].trim_start().starts_with('<') && opening[0].trim_end().ends_with('>') {
         return Err(input

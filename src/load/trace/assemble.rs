@@ -3,10 +3,11 @@
 use super::collector::Collector;
 use super::names::Name;
 use super::options::{GapFill, Per};
-use super::rates::{self, Rate};
+use super::rates::{self, Rate, Trend};
 use super::series::{Series, median};
 use super::{Measure, Trace, dates};
 use crate::units::{Error, Millis, Result, text};
+use std::mem::discriminant;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -33,7 +34,8 @@ pub(super) fn trace(mut found: Collector) -> Result<Trace> {
     let series = std::mem::take(&mut found.series);
     let total = match found.counting_step {
         Some(step) => counted_rows(series, step, span),
-        None => summed_series(series, &mut found)?,
+        None if found.window.start > span.1 => return Err(outside_the_file(span, &found)),
+None => summed_series(series, &mut found)?,
     };
     let kept = kept_time(&total, span, &mut found)?;
     let clip = |gap: &Range<Millis>| gap.start.max(kept.start) - kept.start..gap.end.min(kept.end) - kept.start;
@@ -86,42 +88,49 @@ fn summed_series(mut all: Vec<Series>, found: &mut Collector) -> Result<Total> {
             .fix("choose another with `--column`, or export it again"));
     }
     let step = common_step(&all, found)?;
-    let (mut rates, mut kinds, mut samples) = (Vec::new(), Vec::new(), 0);
-    let is_sum = all.len() > 1;
+    let (trend, is_sum) = (Trend::of(&all), all.len() > 1);
+    let (mut rates, mut pers, mut measures, mut samples) = (Vec::new(), Vec::new(), Vec::new(), 0);
     for mut series in all {
         let step = if is_sum && found.options.step.is_none() { rates::own_step(&series, step) } else { step };
-        let keeps_step = rates::share_near(&series, step) >= 0.9 || series.samples.len() < 2;
+        let step_doubt = rates::doubt_about_step(&series, step, found.options.step.or(series.step).is_some());
         remove_blanks(&mut series, is_sum, found);
         if series.samples.is_empty() {
             continue;
         }
-        let per = rates::per(&series, step, found);
-        if per == Per::Sample && !keeps_step && found.options.step.or(series.step).is_none() {
-            found.notes.warn(format!(
-                "{}: the counts are unevenly spaced, and each is taken to cover {step}; if not, give `--step`",
-                found.file
-            ));
+        let per = rates::per(&series, &column, step, trend, found);
+        if let Some(doubt) = step_doubt.filter(|_| per == Per::Sample) {
+            found.notes.warn(format!("{}: {doubt}", found.file));
         }
         let name = Name::new(&series.description);
-        let measure = if series.unit.measure == Measure::Amount { name.measure() } else { series.unit.measure };
         let parts = name.parts_of_a_core().filter(|_| !series.has_suffixes);
         if let Some(parts) = parts {
             let reason = format!("by its name, {} make a core", text::number(parts));
             found.notes.assume("column", text::printable(&column), reason);
         }
         samples = samples.max(series.samples.iter().filter(|sample| found.window.contains(&sample.0)).count());
-        kinds.push((measure, per));
+        pers.push(per);
+        measures.push(if series.unit.measure == Measure::Amount { name.measure() } else { series.unit.measure });
         let fill = found.options.gaps.unwrap_or(rates::default_fill(per));
         rates.push(Rate::of(series.samples, per, parts.unwrap_or(1.0), step, fill));
     }
-    let (measure, per) = kinds[0];
-    if kinds.iter().any(|kind| kind.0 != measure) {
+    let (per, measure) = common_unit(&pers, &measures, &column, found)?;
+    Ok(Total { rate: Rate::sum(rates), column, measure, per, step, samples })
+}
+
+/// Names can mislead, as that of a service called `cpu-app` does, so they alone only cause a warning.
+fn common_unit(pers: &[Per], measures: &[Measure], column: &str, found: &mut Collector) -> Result<(Per, Measure)> {
+    let column = text::quoted(column);
+    if pers.iter().any(|per| discriminant(per) != discriminant(&pers[0])) {
         return Err(found
             .file
-            .error(format!("{} would add up values in different units", text::quoted(&column)))
-            .fix("narrow the pattern in `--column`"));
+            .error(format!("by their names, {column} adds up different kinds: rates, counts or running totals"))
+            .fix("narrow the pattern in `--column`, or say what all of them are with `--per`"));
     }
-    Ok(Total { rate: Rate::sum(rates), column, measure, per, step, samples })
+    let is_mixed = measures.iter().any(|measure| *measure != measures[0]);
+    if is_mixed {
+        found.notes.warn(format!("{}: {column} seems to add up different units; check the pattern", found.file));
+    }
+    Ok((pers[0], if is_mixed { Measure::Amount } else { measures[0] }))
 }
 
 fn merge_repeats(series: &mut Series, found: &mut Collector) -> Result<()> {
@@ -184,13 +193,7 @@ fn kept_time(total: &Total, (earliest, latest): (Millis, Millis), found: &mut Co
     };
     let kept = first.0.max(window.start)..end.0.min(window.end);
     if kept.is_empty() {
-        return Err(file
-            .error(format!(
-                "no samples lie between `from` and `to`: it runs from {} to {}",
-                describe(earliest),
-                describe(latest)
-            ))
-            .fix("give `--from` and `--to` within that time"));
+        return Err(outside_the_file((earliest, latest), found));
     }
     if kept.end - kept.start > Millis::LONGEST {
         return Err(file
@@ -208,6 +211,12 @@ fn kept_time(total: &Total, (earliest, latest): (Millis, Millis), found: &mut Co
         found.notes.warn(format!("{file}: the samples end before `to`, at {}", describe(kept.end)));
     }
     Ok(kept)
+}
+
+fn outside_the_file(span: (Millis, Millis), found: &Collector) -> Error {
+    let [earliest, latest] = [span.0, span.1].map(|time| dates::describe(time, found.is_dated));
+    let error = found.file.error(format!("no samples lie between `from` and `to`: it runs from {earliest} to {latest}"));
+    error.fix("give `--from` and `--to` within that time")
 }
 
 fn report_gaps(gaps: &[Range<Millis>], duration: Millis, per: Per, found: &mut Collector) {

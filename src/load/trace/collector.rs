@@ -3,6 +3,7 @@
 use super::MOST_SAMPLES;
 use super::clock::{Clock, Notation};
 use super::dates::{self, Anchor, Moment};
+use super::names::Name;
 use super::numbers::{self, Measure, NumberReader};
 use super::options::{Bound, DateOrder, Decimal, Per, TraceOptions};
 use super::series::Series;
@@ -251,7 +252,8 @@ impl<'a> Collector<'a> {
         if self.options.date_order.is_none() {
             self.clock.conclude(&self.file, &mut self.notes)?;
         }
-        self.numbers.conclude(&self.file, &mut self.notes)?;
+        let are_tallies = self.series.iter().any(|series| Name::new(&series.description).is_tally());
+        self.numbers.conclude(are_tallies, &self.file, &mut self.notes)?;
         if self.known.decimal.is_some() {
             self.notes.assume("decimal", "comma", "other numbers in the file have one, so points group thousands");
         }

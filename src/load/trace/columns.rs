@@ -1,29 +1,20 @@
 //! Which columns of a table hold the time, the load and the names of series.
 
-use super::clock::{Notation, plain_number};
+use super::clock::plain_number;
 use super::collector::Collector;
-use super::dates::{self, Anchor, Written};
-use super::layout::{Content, Heading};
+use super::layout::{Content, Heading, letters};
 use super::names::Name;
 use super::options::Per;
 use super::rows::Row;
 use super::selection;
-use super::series::median;
-use crate::units::{Millis, Result, text};
+use super::time_column::{Rhythm, TimeColumn};
+use crate::units::{Result, text};
 
 /// A table's header and its first rows of data.
 pub(super) struct Head<'a> {
     pub(super) headings: &'a [Heading],
     pub(super) rows: &'a [Row],
     pub(super) is_whole_file: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct TimeColumn {
-    pub(super) column: usize,
-    /// The time of day, where it has a column apart from the date.
-    pub(super) clock: Option<usize>,
-    pub(super) notation: Notation,
 }
 
 /// How to read a table.
@@ -39,27 +30,11 @@ pub(super) struct Plan {
     pub(super) pattern: Option<String>,
 }
 
-struct Column {
-    place: usize,
-    title: String,
-    name: Name,
-    content: Content,
-}
-
-/// How the first rows are spread over time.
-#[derive(Clone, Copy, Debug, Default)]
-struct Rhythm {
-    is_irregular: bool,
-    has_repeats: bool,
-}
-
-impl TimeColumn {
-    pub(super) fn cell<'a>(&self, row: &'a Row, joined: &'a mut String) -> &'a str {
-        let Some(clock) = self.clock else { return row.cell(self.column) };
-        joined.clear();
-        joined.extend([row.cell(self.column), " ", row.cell(clock)]);
-        joined.trim()
-    }
+pub(super) struct Column {
+    pub(super) place: usize,
+    pub(super) title: String,
+    pub(super) name: Name,
+    pub(super) content: Content,
 }
 
 pub(super) fn title(headings: &[Heading], column: usize) -> String {
@@ -91,91 +66,13 @@ impl Head<'_> {
         Ok(plan)
     }
 
-    fn cells(&self, column: usize) -> Vec<&str> {
+    pub(super) fn cells(&self, column: usize) -> Vec<&str> {
         self.rows.iter().map(|row| row.cell(column)).filter(|cell| !cell.is_empty()).collect()
-    }
-
-    fn time_column(&self, columns: &[Column], found: &mut Collector) -> Result<Option<TimeColumn>> {
-        let is_clock = |column: &&Column| {
-            let first = self.cells(column.place).into_iter().find_map(dates::parse).and_then(Written::in_any_order);
-            column.content == Content::Time && first.is_some_and(|moment| moment.anchor == Anchor::Midnight)
-        };
-        let chosen = match &found.options.time_column {
-            Some(wanted) => {
-                let titles = titles(columns.iter());
-                let place = selection::matching(wanted, &titles).first().copied().or(numbered(wanted, columns.len()));
-                &columns[place.ok_or_else(|| selection::unknown(wanted, &titles, "column", &found.file))?]
-            }
-            None => match self.guess_time_column(columns, found) {
-                Some(column) => column,
-                None => return Ok(None),
-            },
-        };
-        let is_day = |column: &&Column| {
-            let cells = self.cells(column.place);
-            (column.content == Content::Time || Notation::of(&column.name, &cells) == Notation::Digits)
-                && cells.iter().all(|cell| !cell.contains(':'))
-        };
-        let (chosen, clock) = match (columns.iter().find(is_day), columns.iter().find(is_clock)) {
-            (Some(day), Some(clock)) if is_clock(&chosen) => (day, Some(chosen.place).or(Some(clock.place))),
-            (_, Some(clock)) if is_day(&chosen) => (chosen, Some(clock.place)),
-            _ => (chosen, None),
-        };
-        let cells = self.cells(chosen.place);
-        let notation = if clock.is_some() { Notation::Any } else { Notation::of(&chosen.name, &cells) };
-        notation.disclose(&chosen.title, cells.first().unwrap_or(&""), &found.file, &mut found.notes);
-        Ok(Some(TimeColumn { column: chosen.place, clock, notation }))
-    }
-
-    fn guess_time_column<'a>(&self, columns: &'a [Column], found: &mut Collector) -> Option<&'a Column> {
-        let numbers =
-            |column: &Column| self.cells(column.place).into_iter().filter_map(plain_number).collect::<Vec<_>>();
-        let rank = |column: &Column| {
-            let cells = self.cells(column.place);
-            let is_named = column.name.is_time();
-            let is_recent =
-                |value: f64| dates::from_epoch(value).is_some_and(|it| (6e11..4e12).contains(&(it.time.0 as f64)));
-            let is_epoch = column.content == Content::Number && numbers(column).into_iter().all(is_recent);
-            match column.content {
-                Content::Time if cells.iter().any(|cell| cell.contains(':')) => Some((0, !is_named)),
-                Content::Number if is_epoch && is_named => Some((0, false)),
-                Content::Time => Some((1, !is_named)),
-                Content::Number if is_named => Some((2, column.name.has("elapsed"))),
-                Content::Number if is_epoch && !column.name.is_load() && !column.name.is_other_than_load() => {
-                    (columns.len() > 1 || found.options.step.is_none()).then_some((3, false))
-                }
-                // Times that cannot be read are refused where they stand, not passed over.
-                Content::Text if is_named => Some((4, false)),
-                _ => None,
-            }
-        };
-        let ranked: Vec<_> = columns.iter().filter_map(|column| Some((rank(column)?, column))).collect();
-        if let Some((best, column)) = ranked.iter().min_by_key(|(rank, _)| *rank) {
-            if ranked.iter().filter(|(rank, _)| rank.0 == best.0).count() > 1 {
-                found.notes.assume("timeColumn", text::printable(&column.title), "the first of several with times");
-            }
-            return Some(column);
-        }
-        let first = columns.first().filter(|_| columns.len() > 1 && found.options.step.is_none())?;
-        let values = numbers(first);
-        let is_ordered = values.len() > 1 && values.windows(2).all(|pair| pair[0] < pair[1]);
-        let counts_rows = first.name.is_row_number() && values.windows(2).all(|pair| pair[1] - pair[0] == 1.0);
-        if !is_ordered || counts_rows || first.name.is_load() || first.name.is_other_than_load() {
-            return None;
-        }
-        if Notation::of(&first.name, &self.cells(first.place)) == Notation::Elapsed(1.0) {
-            found.notes.warn(format!(
-                "{}: {} only rises, so it is read as seconds; if it is not, give the time between rows with `--step`",
-                found.file,
-                text::quoted(&first.title)
-            ));
-        }
-        Some(first)
     }
 
     /// Knows the results of k6, Locust and JMeter. Returns whether these are such.
     fn plan_for_tool(&self, columns: &[Column], plan: &mut Plan, found: &mut Collector) -> Result<bool> {
-        let place = |title: &str| columns.iter().find(|it| it.title.eq_ignore_ascii_case(title)).map(|it| it.place);
+        let place = |title: &str| columns.iter().find(|it| letters(&it.title) == letters(title)).map(|it| it.place);
         let wanted = found.options.column.as_deref();
         let k6 = place("metric_name").zip(place("metric_value")).or(place("metric").zip(place("data.value")));
         let is_k6 = |&(metric, _): &(usize, usize)| {
@@ -222,11 +119,16 @@ impl Head<'_> {
         };
         let values: Vec<&Column> = columns.iter().filter(is_value).collect();
         let wanted = found.options.column.as_deref();
-        if found.options.per == Some(Per::Row) || (wanted.is_none() && is_request_log(&values, rhythm)) {
+        let log_reason = match wanted {
+            None if self.has_http_requests(columns, rhythm) => Some("each row has the details of one HTTP request"),
+            None if is_request_log(&values, rhythm) => Some("the rows keep no step, and no column sounds like load"),
+            _ => None,
+        };
+        if let Some(reason) = log_reason.or((found.options.per == Some(Per::Row)).then_some("")) {
             if let Some(wanted) = wanted {
                 found.notes.warn(format!("{}: rows are counted, so {} is not read", found.file, text::quoted(wanted)));
             }
-            return found.count_rows("rows", "the rows are unevenly spaced, and no column sounds like load");
+            return found.count_rows("rows", reason);
         }
 
         let is_text = |it: &&Column| {
@@ -288,6 +190,18 @@ impl Head<'_> {
         Ok(())
     }
 
+    /// Such rows are requests even if a column sounds like load, as Traefik's serial `RequestCount` does.
+    fn has_http_requests(&self, columns: &[Column], rhythm: Rhythm) -> bool {
+        let is_method = |cell: &&str| {
+            ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"].contains(&cell.split(' ').next().unwrap_or(cell))
+        };
+        let has_method = columns.iter().any(|it| self.cells(it.place).iter().any(is_method));
+        let has_client = columns.iter().any(|it| it.name.has("ip addr agent referer"));
+        let has_amount =
+            columns.iter().any(|it| it.content == Content::Number && (it.name.is_load() || it.name.is_generic()));
+        has_method && has_client && (rhythm.is_irregular || !has_amount || columns.len() > 8)
+    }
+
     /// Whether the column only numbers the rows, as a data frame's index does.
     fn counts_rows(&self, column: &Column) -> bool {
         let values: Vec<f64> = self.cells(column.place).into_iter().filter_map(plain_number).collect();
@@ -297,33 +211,22 @@ impl Head<'_> {
             && values.len() > 2
             && values.windows(2).all(|it| it[1] - it[0] == 1.0)
     }
-
-    fn rhythm(&self, time: TimeColumn) -> Rhythm {
-        let mut joined = String::new();
-        let read = |row| time.notation.glance(time.cell(row, &mut joined)).map(|moment| moment.time);
-        let mut times: Vec<Millis> = self.rows.iter().filter_map(read).collect();
-        let rows = times.len();
-        times.sort_unstable();
-        times.dedup();
-        let spacings = || times.windows(2).map(|pair| pair[1] - pair[0]);
-        let usual = median(spacings()).unwrap_or_default();
-        let regular = spacings().filter(|spacing| (*spacing - usual).0.abs() * 4 <= usual.0).count();
-        Rhythm { is_irregular: regular * 5 < spacings().count() * 3, has_repeats: times.len() * 4 < rows * 3 }
-    }
 }
 
-fn titles<'a>(columns: impl Iterator<Item = &'a Column>) -> Vec<&'a str> {
+pub(super) fn titles<'a>(columns: impl Iterator<Item = &'a Column>) -> Vec<&'a str> {
     columns.map(|column| column.title.as_str()).collect()
 }
 
 /// The place of the column that `wanted` gives by its number, from 1.
-fn numbered(wanted: &str, columns: usize) -> Option<usize> {
+pub(super) fn numbered(wanted: &str, columns: usize) -> Option<usize> {
     wanted.parse::<usize>().ok()?.checked_sub(1).filter(|place| *place < columns)
 }
 
 fn is_request_log(values: &[&Column], rhythm: Rhythm) -> bool {
     let describes_requests = values.iter().all(|it| it.name.is_of_one_request() || it.content == Content::Blank);
-    let could_be_load = values.iter().any(|it| it.name.is_load() || it.name.is_generic() || it.name.is_level());
+    let could_be_load = values
+        .iter()
+        .any(|it| it.name.is_load() || it.name.is_generic() || (it.name.is_level() && !it.name.is_of_one_request()));
     let has_request_facts = values.iter().any(|it| it.name.is_of_one_request());
     (describes_requests && (rhythm.is_irregular || rhythm.has_repeats) && !values.iter().any(|it| it.name.is_load()))
         || (rhythm.is_irregular && !could_be_load && (has_request_facts || values.len() > 1))
@@ -331,7 +234,7 @@ fn is_request_log(values: &[&Column], rhythm: Rhythm) -> bool {
 
 fn doubt_choice(column: &Column, rhythm: Rhythm, found: &mut Collector) {
     let (file, title) = (&found.file, text::quoted(&column.title));
-    if column.name.is_other_than_load() && !column.name.is_load() && column.name.measure() == super::Measure::Amount {
+    if column.name.is_other_than_load() && column.name.measure() == super::Measure::Amount {
         found.notes.warn(format!(
             "{file}: {title} does not sound like load; confirm it with `--column`, or count the rows with `--per row`"
         ));

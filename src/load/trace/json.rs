@@ -7,18 +7,59 @@ use super::series::Series;
 use super::{json_rows, matrix, selection};
 use crate::units::{Error, Millis, Result, text};
 use serde_json::Value;
+use std::borrow::Cow;
 
 /// A series in a document.
 struct Listed<'a> {
     series: Series,
+    /// Another name by which it can be chosen.
+    alias: String,
     /// Time and value.
     points: Vec<(&'a Value, &'a Value)>,
 }
 
+/// Finds the series, if the document is of its kind.
+type Reader = fn(&Value) -> Option<Vec<Listed>>;
+
+impl<'a> Listed<'a> {
+    fn new(series: Series, points: Vec<(&'a Value, &'a Value)>) -> Self {
+        Self { alias: series.name.clone(), series, points }
+    }
+}
+
 pub(super) fn is_json(opening: &[String]) -> bool {
-    let start: String = opening.iter().flat_map(|line| line.chars()).filter(|c| !c.is_whitespace()).take(2).collect();
-    ["{\"", "{}", "[{", "[[", "[]"].contains(&start.as_str())
-        || (start.starts_with('[') && serde_json::from_str::<Vec<f64>>(&opening.concat()).is_ok())
+    let opening: String = opening.iter().filter(|line| !is_wrapping(line)).map(String::as_str).collect();
+    let start: String = opening.chars().filter(|c| !c.is_whitespace()).take(2).collect();
+    let is_list_of_numbers =
+        || opening.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || "[],.eE+-".contains(c));
+    ["{\"", "{}", "[{", "[[", "[]"].contains(&start.as_str()) || (start.starts_with('[') && is_list_of_numbers())
+}
+
+/// A comment, or the code fence that comes along from a chat.
+fn is_wrapping(line: &str) -> bool {
+    ["```", "//", "#"].iter().any(|mark| line.trim_start().starts_with(mark))
+}
+
+/// Strict JSON with the same lines: no wrapping, and `null` for the `NaN` that Python writes.
+pub(super) fn strict(text: &str) -> Cow<'_, str> {
+    if !text.contains("NaN") && !text.lines().any(is_wrapping) {
+        return text.into();
+    }
+    let mut strict = String::with_capacity(text.len());
+    for line in text.lines() {
+        let mut in_string = false;
+        for piece in line.split_inclusive('"').filter(|_| !is_wrapping(line)) {
+            if in_string {
+                strict += piece
+            } else {
+                strict += &piece.replace("NaN", "null")
+            }
+            let escapes = piece.trim_end_matches('"').bytes().rev().take_while(|byte| *byte == b'\\').count();
+            in_string ^= escapes % 2 == 0;
+        }
+        strict.push('\n');
+    }
+    strict.into()
 }
 
 pub(super) fn read(text: &str, found: &mut Collector) -> Result<()> {
@@ -45,7 +86,7 @@ pub(super) fn read(text: &str, found: &mut Collector) -> Result<()> {
     if document["NextToken"].is_string() {
         found.notes.warn(format!("{}: it is one page of a longer answer (it has a `NextToken`)", found.file));
     }
-    let readers: [(&str, fn(&Value) -> Option<Vec<Listed>>); 6] = [
+    let readers: [(&str, Reader); 6] = [
         ("Datadog JSON", datadog_v1),
         ("Datadog JSON", datadog_v2),
         ("CloudWatch JSON", cloudwatch_data),
@@ -76,6 +117,12 @@ fn read_listed(mut listed: Vec<Listed>, found: &mut Collector) -> Result<()> {
         return Ok(());
     }
     let names: Vec<&str> = listed.iter().map(|it| it.series.name.as_str()).collect();
+    let aliases: Vec<&str> = listed.iter().map(|it| it.alias.as_str()).collect();
+    let settles = |names: &[&str]| match &found.options.column {
+        Some(pattern) => !selection::matching(pattern, names).is_empty(),
+        None => selection::only_load(names).is_some(),
+    };
+    let names = if !settles(&names) && settles(&aliases) { aliases } else { names };
     for at in selection::choose(&names, found.options.column.as_deref(), "series", &found.file, &mut found.notes)? {
         let series = found.add_series(std::mem::take(&mut listed[at].series));
         for (time, value) in &listed[at].points {
@@ -123,6 +170,7 @@ fn side_by_side<'a>(times: &'a Value, values: &'a Value) -> Option<Vec<(&'a Valu
 /// `percent`, or `request per second`.
 fn datadog_unit(series: &Value) -> String {
     match [0, 1].map(|part| words(&series["unit"][part]["name"])) {
+        [counted, _] if counted.is_empty() => "events".to_owned(),
         [counted, period] if period.is_empty() => counted.replace("byte", "bytes").replace("core", "cores"),
         [counted, period] => format!("{} per {period}", counted.replace("byte", "bytes")),
     }
@@ -134,10 +182,7 @@ fn datadog_v1(document: &Value) -> Option<Vec<Listed<'_>>> {
         let mut series = Series::new(&name, format!("{name} {}", datadog_unit(item)));
         let interval = item["interval"].as_f64().map(Millis::from_secs_f64);
         series.step = interval.filter(|step| (Millis(1)..Millis::LONGEST).contains(step));
-        Some(Listed {
-            series,
-            points: item["pointlist"].as_array()?.iter().map(|point| (&point[0], &point[1])).collect(),
-        })
+        Some(Listed::new(series, item["pointlist"].as_array()?.iter().map(|point| (&point[0], &point[1])).collect()))
     };
     document["series"].as_array()?.iter().map(read).collect()
 }
@@ -147,10 +192,7 @@ fn datadog_v2(document: &Value) -> Option<Vec<Listed<'_>>> {
     let read = |(at, values)| {
         let item = &answer["series"][at];
         let name = format!("query{} {}", item["query_index"].as_u64().unwrap_or(0), words(&item["group_tags"]));
-        Some(Listed {
-            series: Series::new(name.trim(), datadog_unit(item)),
-            points: side_by_side(&answer["times"], values)?,
-        })
+        Some(Listed::new(Series::new(name.trim(), datadog_unit(item)), side_by_side(&answer["times"], values)?))
     };
     answer["values"].as_array()?.iter().enumerate().map(read).collect()
 }
@@ -170,7 +212,7 @@ fn cloudwatch_data(document: &Value) -> Option<Vec<Listed<'_>>> {
         // The pages of a long answer repeat the name.
         match listed.iter_mut().find(|it| it.series.name == name) {
             Some(earlier) => earlier.points.extend(points),
-            None => listed.push(Listed { series: Series::new(name, description), points }),
+            None => listed.push(Listed { alias: label, ..Listed::new(Series::new(name, description), points) }),
         }
     }
     Some(listed)
@@ -181,28 +223,29 @@ fn cloudwatch_statistics(document: &Value) -> Option<Vec<Listed<'_>>> {
     let points = document["Datapoints"].as_array()?;
     let Some(first) = points.first() else { return Some(Vec::new()) };
     let unit = words(&first["Unit"]);
-    let statistics = first.as_object()?.iter().filter(|(key, value)| value.is_number() && *key != "Timestamp");
+    let statistics = first
+        .as_object()?
+        .iter()
+        .filter(|(key, value)| !value.is_object() && !["Timestamp", "Unit"].contains(&key.as_str()));
     let read = |(statistic, _): (&String, _)| {
         let description = match statistic.as_str() {
             "SampleCount" => "count".to_owned(),
             "Sum" => format!("sum {unit}"),
             _ => unit.replace("Count", ""),
         };
-        Listed {
-            series: Series::new(statistic, description),
-            points: points.iter().map(|point| (&point["Timestamp"], &point[statistic])).collect(),
-        }
+        Listed::new(
+            Series::new(statistic, description),
+            points.iter().map(|point| (&point["Timestamp"], &point[statistic])).collect(),
+        )
     };
-    let mut listed: Vec<Listed> = statistics.map(read).collect();
-    listed.sort_by_key(|it| it.series.name != "Sum");
-    Some(listed)
+    Some(statistics.map(read).collect())
 }
 
 fn graphite(document: &Value) -> Option<Vec<Listed<'_>>> {
     let read = |item| {
         let name = first_of(item, &["target"]);
         let points = item["datapoints"].as_array()?.iter().map(|point| (&point[1], &point[0])).collect();
-        Some(Listed { series: Series::new(&name, &name), points })
+        Some(Listed::new(Series::new(&name, &name), points))
     };
     document.as_array()?.iter().map(read).collect()
 }
@@ -226,10 +269,7 @@ fn grafana_frames(document: &Value) -> Option<Vec<Listed<'_>>> {
             let query = words(&frame["schema"]["meta"]["executedQueryString"]);
             let description =
                 format!("{name} {} {}", words(&field["config"]["unit"]), query.lines().next().unwrap_or(""));
-            listed.push(Listed {
-                series: Series::new(name, description),
-                points: side_by_side(&columns[time], &columns[at])?,
-            });
+            listed.push(Listed::new(Series::new(name, description), side_by_side(&columns[time], &columns[at])?));
         }
     }
     Some(listed)

@@ -5,7 +5,7 @@ use super::columns::Head;
 use super::input::{Input, Lines};
 use super::layout::Heading;
 use super::rows::{Row, Rows};
-use super::table;
+use super::{json, table};
 use crate::units::Result;
 use serde_json::Value;
 use std::collections::HashMap;
@@ -14,7 +14,7 @@ use std::collections::HashMap;
 const HEAD: usize = 1000;
 
 pub(super) fn is_json_lines(opening: &[String]) -> bool {
-    let is_record = |line: &&String| line.trim_start().starts_with('{') && serde_json::from_str::<Value>(line).is_ok();
+    let is_record = |line: &&String| line.trim_start().starts_with('{') && line.trim_end().ends_with('}');
     let is_export = |line: &String| {
         ["\"resultType\"", "\"pointlist\"", "\"MetricDataResults\""].iter().any(|key| line.contains(key))
     };
@@ -129,7 +129,8 @@ impl<'a> LineRecords<'a> {
             if !self.lines.append_to(&mut self.text)? {
                 return Ok(None);
             }
-            match serde_json::from_str::<Value>(&self.text) {
+            match serde_json::from_str::<Value>(&self.text).or_else(|_| serde_json::from_str(&json::strict(&self.text)))
+            {
                 // k6 declares each metric in a record that has no time.
                 Ok(record) if record["type"] == "Metric" => {}
                 Ok(record) if record.is_object() => return Ok(Some((self.lines.number, record))),

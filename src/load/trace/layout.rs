@@ -97,89 +97,105 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn of(rows: &[Row]) -> Self {
-        let filled: Vec<Row> = rows.iter().filter(|row| row.width() > 0 && !row.is_comment()).cloned().collect();
-        // Titles come first and totals last, so the data are judged by what lies between.
-        let has_data = |row: &&Row| row.cells().any(|cell| Content::of(cell).is_data());
-        let body: Vec<Row> = filled.iter().filter(has_data).cloned().collect();
+        let shape = Shape::of(rows);
+        let mut first_data = shape.first_data(rows);
+        let above: Vec<(usize, &Row)> =
+            rows[..first_data].iter().enumerate().filter(|(_, row)| shape.could_head(row)).collect();
+        let best = above.iter().enumerate().max_by_key(|(_, (_, row))| shape.fitness_as_header(row));
+        let Some((place, &(_, header))) = best.filter(|(_, (_, row))| !shape.is_title(row)) else {
+            let skipped = above.into_iter().map(|(_, row)| row.clone()).collect();
+            return Self {
+                headings: vec![Heading::default(); shape.contents.len()],
+                header: None,
+                first_data,
+                skipped,
+            };
+        };
+        let clean = |cell: &str| cell.trim_start_matches(['#', ' ']).replace("\"\"", "\"");
+        let mut headings: Vec<_> =
+            header.cells().map(|cell| Heading { name: clean(cell), description: clean(cell) }).collect();
+        for &(at, row) in &above[place + 1..] {
+            if !shape.has_no_data(row) || is_repeat(row, Some(header)) {
+                // The row reader has the words for a faulty row and for a second header.
+                first_data = at;
+                break;
+            }
+            headings.iter_mut().zip(row.cells()).for_each(|(heading, unit)| heading.description += &format!(" {unit}"));
+        }
+        let skipped = above[..place].iter().map(|(_, row)| (*row).clone()).collect();
+        Self { headings, header: Some(header.clone()), first_data, skipped }
+    }
+}
+
+/// What the rows of data look like.
+struct Shape {
+    contents: Vec<Content>,
+    /// The number of columns up to the last one that is not blank.
+    width: usize,
+    /// The column by which to know a row of data: that of the times, or else the first of numbers.
+    key: Option<usize>,
+}
+
+impl Shape {
+    fn of(rows: &[Row]) -> Self {
+        let has_data = |row: &&Row| !row.is_comment() && row.cells().any(|cell| Content::of(cell).is_data());
+        let body: Vec<Row> = rows.iter().filter(has_data).cloned().collect();
+        // Details of the export may come first, and have dates and numbers too.
         let body = &body[(body.len() / 3).min(30)..];
         let mut lengths: Vec<usize> = body.iter().map(Row::len).collect();
         lengths.sort_unstable();
         let length = lengths.get(lengths.len() / 2).copied().unwrap_or(0);
         let contents: Vec<Content> = (0..length).map(|column| Content::of_column(body, column)).collect();
-
-        let mut first_data = first_data(rows, body, &contents);
-        let is_named = |row: &Row| !typed(&contents).any(|(column, content)| Content::of(row.cell(column)) == content);
+        let is_epoch = |column| body.iter().any(|row| plain_number(row.cell(column)).is_some_and(|it| it >= 1e8));
+        let key = (0..length).filter(|column| contents[*column].is_data());
+        let key = key.min_by_key(|column| (contents[*column] != Content::Time, !is_epoch(*column)));
         let width = contents.iter().rposition(|content| *content != Content::Blank).map_or(0, |last| last + 1);
-        let rank = |at: &usize| {
-            let row = &rows[*at];
-            let is_known = |cell: &&str| [Name::is_time, Name::is_load].iter().any(|is| is(&Name::new(cell)));
-            let is_full = typed(&contents).filter(|(column, _)| row.cell(*column).is_empty()).count() == 0;
-            (row.width() >= width, !is_units(row), is_full, is_named(row), row.cells().filter(is_known).count().min(2))
-        };
-        let is_candidate = |at: &usize| {
-            let row = &rows[*at];
-            let is_remark = row.is_comment() && (row.width() != width || width == 1);
-            row.width() > 0 && !is_remark && declared_separator(&row.text).is_none()
-        };
-        // A lone cell above a wider table is its title, unless that is all the header there is to be.
-        let header = (0..first_data).filter(is_candidate).max_by_key(rank);
-        let header = header.filter(|at| {
-            rows[*at].width() > 1 || width <= 1 || rows[*at].len() > 1 || Name::new(&rows[*at].text).is_load()
-        });
-
-        let mut headings = vec![Heading::default(); header.map_or(length, |at| rows[at].len())];
-        let mut skipped = Vec::new();
-        for (at, row) in rows[..first_data].iter().enumerate().filter(|(at, _)| is_candidate(at)) {
-            let is_below = header.is_some_and(|header| at > header);
-            if is_below && (!is_named(row) || is_repeat(row, header.map(|at| &rows[at]))) {
-                // The row reader has the words for a faulty row and for a second header.
-                first_data = at;
-                break;
-            }
-            if header != Some(at) && !is_below {
-                skipped.push(row.clone());
-                continue;
-            }
-            for (heading, cell) in headings.iter_mut().zip(row.cells()) {
-                let cell = cell.trim_start_matches(['#', ' ']).replace("\"\"", "\"");
-                heading.description += &format!("{cell} ");
-                if !is_below {
-                    heading.name = cell;
-                }
-            }
-        }
-        Self { headings, header: header.map(|at| rows[at].clone()), first_data, skipped }
+        Self { contents, width, key }
     }
-}
 
-fn typed(contents: &[Content]) -> impl Iterator<Item = (usize, Content)> {
-    contents.iter().copied().enumerate().filter(|(_, content)| content.is_data())
-}
-
-/// The first row that has a time where the data have theirs, or else a number.
-fn first_data(rows: &[Row], body: &[Row], contents: &[Content]) -> usize {
-    let is_epoch = |column: usize| body.iter().any(|row| plain_number(row.cell(column)).is_some_and(|it| it >= 1e8));
-    let Some((key, content)) = typed(contents).min_by_key(|&(column, it)| (it != Content::Time, !is_epoch(column)))
-    else {
-        return rows
-            .iter()
-            .position(|row| row.width() > 0 && !row.is_comment())
-            .map_or(rows.len(), |header| header + 1);
-    };
-    let has_key = |row: &Row| !row.is_comment() && Content::of(row.cell(key)) == content;
-    let fits =
-        |row: &Row| typed(contents).all(|(column, it)| [it, Content::Blank].contains(&Content::of(row.cell(column))));
-    // A row such as `Rows,60` has a number in the right place, but is followed by the header.
-    let is_last_or_followed = |at: usize| rows[at + 1..].iter().find(|row| row.width() > 0).is_none_or(has_key);
-    let is_complete = |at: usize| fits(&rows[at]) && rows[at].len() >= contents.len();
-    let mut first = (0..rows.len())
-        .find(|&at| has_key(&rows[at]) && (is_complete(at) || is_last_or_followed(at)))
-        .unwrap_or(rows.len());
-    // Without times, rows of blanks are samples too.
-    while first > 1 && content == Content::Number && fits(&rows[first - 1]) && rows[first - 1].width() > 0 {
-        first -= 1;
+    /// For each column of times or numbers: what it holds, and what `row` has there.
+    fn compare(&self, row: &Row) -> impl Iterator<Item = (Content, Content)> {
+        let typed = self.contents.iter().enumerate().filter(|(_, content)| content.is_data());
+        typed.map(|(column, content)| (*content, Content::of(row.cell(column))))
     }
-    first
+
+    fn has_no_data(&self, row: &Row) -> bool {
+        self.compare(row).all(|(usual, found)| usual != found)
+    }
+
+    fn first_data(&self, rows: &[Row]) -> usize {
+        let Some(key) = self.key else {
+            return rows.iter().position(|row| row.width() > 0 && !row.is_comment()).map_or(rows.len(), |at| at + 1);
+        };
+        let has_key = |row: &Row| !row.is_comment() && Content::of(row.cell(key)) == self.contents[key];
+        let fits = |row: &Row| self.compare(row).all(|(usual, found)| [usual, Content::Blank].contains(&found));
+        // A row such as `Rows,60` has a number in the right place, but is followed by the header.
+        let leads_on = |at: usize| rows[at + 1..].iter().find(|row| row.width() > 0).is_none_or(has_key);
+        let is_complete = |row: &Row| fits(row) && row.len() >= self.contents.len();
+        let first = (0..rows.len()).find(|&at| has_key(&rows[at]) && (is_complete(&rows[at]) || leads_on(at)));
+        let first = first.unwrap_or(rows.len());
+        // Without times, a row whose first number is missing is a sample too.
+        let is_sample =
+            |row: &&Row| self.contents[key] == Content::Number && row.width() > 0 && fits(row) && !is_units(row);
+        first - rows[..first].iter().skip(1).rev().take_while(is_sample).count()
+    }
+
+    /// A header may be written as a comment.
+    fn could_head(&self, row: &Row) -> bool {
+        let is_remark = row.is_comment() && (row.width() != self.width || self.width == 1);
+        row.width() > 0 && !is_remark && declared_separator(&row.text).is_none()
+    }
+
+    fn fitness_as_header(&self, row: &Row) -> impl Ord {
+        let is_known = |name: &Name| name.is_time() || name.is_load();
+        let known = row.cells().map(Name::new).filter(is_known).count().min(2);
+        let names_all = self.compare(row).all(|(_, found)| found != Content::Blank);
+        (row.width() >= self.width, !row.is_comment(), !is_units(row), self.has_no_data(row), names_all, known)
+    }
+
+    fn is_title(&self, row: &Row) -> bool {
+        row.len() == 1 && self.width > 1
+    }
 }
 
 /// Whether the row is like `,(req/min)` or `UTC,req/s`.
@@ -187,6 +203,7 @@ fn is_units(row: &Row) -> bool {
     let is_unit = |cell: &str| {
         let is_bracketed = cell.starts_with(['(', '[']) && cell.ends_with([')', ']']);
         is_bracketed
+            || cell == "-"
             || ["utc", "unit", "units"].contains(&cell.to_lowercase().as_str())
             || numbers::unit(cell).is_some()
     };
@@ -195,6 +212,10 @@ fn is_units(row: &Row) -> bool {
 
 /// Whether `row` is the header again, even with another separator or other quotes.
 pub(super) fn is_repeat(row: &Row, header: Option<&Row>) -> bool {
-    let letters = |row: &Row| row.text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
-    header.is_some_and(|header| letters(header) == letters(row))
+    header.is_some_and(|header| letters(&header.text) == letters(&row.text))
+}
+
+/// Without case, spaces or punctuation.
+pub(super) fn letters(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
 }

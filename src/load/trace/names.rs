@@ -16,16 +16,17 @@ const LOAD: &str = "rps qps tps rpm qpm tpm reqps req reqs request requests hits
     calls invocations queries transactions arrivals demand visits views pageviews anfragen aufrufe zugriffe anzahl \
     requêtes requetes solicitudes peticiones requisições richieste verzoeken запросы запросов";
 const LOAD_IN_UNSPACED_SCRIPTS: [&str; 5] = ["请求", "請求", "リクエスト", "アクセス", "요청"];
-/// Facts about one request, as logs have them.
-const OF_ONE_REQUEST: &str = "latency duration elapsed time ms millis took response status code bytes size length \
-    id port token tokens user retry retries attempt version pid level";
+/// What logs measure of one request.
+const MEASURES_OF_ONE: &str = "latency duration elapsed time ms millis took bytes size length";
+/// What else they say of it. Beside `rps` or `requests`, these only tell whose load it is.
+const FACTS_OF_ONE: &str = "response status code id port token tokens user retry retries attempt version pid level";
 const OTHER_THAN_LOAD: &str = "error errors err fail failed failure failures success 3xx 4xx 5xx p50 p90 p95 p99 \
     users vus threads connection connections replica replicas pods cpu memory mem limit percent pct %";
 const TIME: &str = "time timestamp ts t date datetime epoch unixtime period when zeit zeitstempel datum uhrzeit fecha \
     hora tiempo temps heure horodatage tempo tijd czas время дата 时间 時間 時刻 日時 日期 日付 시간";
 const LABEL: &str = "series name metric label labels service pod instance host endpoint route app job target container \
     namespace deployment field";
-const LEVEL: &str = "replica replicas nodes users user vus threads length depth lag connections gauge";
+const LEVEL: &str = "pods pod nodes users user vus threads length depth lag connections gauge";
 const PER: &str = "/ per pro par por je al в за";
 
 /// `s`, `minute`, `Stunde`: in lower case.
@@ -75,19 +76,21 @@ impl Name {
     }
 
     pub(super) fn is_load(&self) -> bool {
-        let is_counted = self.has("count") && self.text.contains("_seconds_count");
-        let says_load = self.has(LOAD)
-            || self.rate_period().is_some()
+        if self.text.contains("_seconds_count") {
+            return true;
+        }
+        let is_plain = self.rate_period().is_some()
+            || self.has("requests hits")
             || LOAD_IN_UNSPACED_SCRIPTS.iter().any(|word| self.text.contains(word));
-        says_load && (is_counted || !self.is_other_than_load())
+        (is_plain || (self.has(LOAD) && !self.has(FACTS_OF_ONE))) && !self.has(MEASURES_OF_ONE) && !self.has(OTHER_THAN_LOAD)
     }
 
     pub(super) fn is_other_than_load(&self) -> bool {
-        self.is_of_one_request() || self.has(OTHER_THAN_LOAD)
+        !self.is_load() && (self.is_of_one_request() || self.has(OTHER_THAN_LOAD))
     }
 
     pub(super) fn is_of_one_request(&self) -> bool {
-        self.has(OF_ONE_REQUEST)
+        self.has(MEASURES_OF_ONE) || self.has(FACTS_OF_ONE)
     }
 
     /// Whether it is what exports call their only value.
@@ -136,6 +139,13 @@ impl Name {
         matches!(self.measure(), Measure::Level | Measure::Cores | Measure::Percent)
     }
 
+    /// Whether it names things that are counted, such as `requests`, and no unit of time.
+    pub(super) fn is_tally(&self) -> bool {
+        self.has("count requests hits calls invocations events views visits")
+            && !self.has("rate")
+            && self.rate_period().is_none()
+    }
+
     pub(super) fn counts_cpu_seconds(&self) -> bool {
         self.text.contains("seconds_total") && self.rate_period().is_none()
     }
@@ -165,14 +175,18 @@ impl Name {
             Measure::Bytes
         } else if self.has("cpu cores vcpu vcpus millicores mcores nanocores") {
             Measure::Cores
-        } else if (self.has(LEVEL) || (self.has("pod pods") && (self.has("count") || self.words.len() == 1)))
-            && !self.has("req reqs request requests hits")
-            && self.rate_period().is_none()
-        {
+        } else if self.names_a_stock() {
             Measure::Level
         } else {
             Measure::Amount
         }
+    }
+
+    /// `active_users` and `pod count` do; `user-service` does not.
+    fn names_a_stock(&self) -> bool {
+        let subject = self.words.iter().rfind(|word| !["count", "total", "value"].contains(&word.as_str()));
+        let is_stock = self.has("replica replicas") || subject.is_some_and(|word| LEVEL.split(' ').any(|it| it == word));
+        is_stock && !self.has("req reqs request requests hits") && self.rate_period().is_none()
     }
 
     /// How many of the column's units make one core.

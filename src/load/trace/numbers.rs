@@ -28,7 +28,7 @@ impl Measure {
             Self::Cores => "cores",
             Self::Percent => "percent",
             Self::Bytes => "bytes_per_second",
-            Self::Seconds => "gauge_seconds",
+            Self::Seconds => "seconds_gauge",
         };
         match names::Name::new(name) {
             _ if name.is_empty() => word.to_owned(),
@@ -247,11 +247,12 @@ impl NumberReader {
         (self.ambiguous().is_some() && self.proves_comma && !self.proves_point).then_some(Decimal::Comma)
     }
 
-    /// Refuses a file that left its mark open.
-    pub(super) fn conclude(&self, file: &Origin, notes: &mut Notes) -> Result<()> {
+    /// Refuses a file that left its mark open. Tallies are whole, which speaks against a decimal point.
+    pub(super) fn conclude(&self, are_tallies: bool, file: &Origin, notes: &mut Notes) -> Result<()> {
         let Some((line, cell)) = self.ambiguous() else { return Ok(()) };
         let cell = text::quoted(cell);
-        if self.proves_comma || (!self.proves_point && self.ambiguous_comma.is_some()) {
+        let may_group = self.ambiguous_comma.is_some() || (are_tallies && self.commas_are_likely);
+        if self.proves_comma || (!self.proves_point && may_group) {
             return Err(file
                 .at_line(*line)
                 .error(format!(

@@ -2,6 +2,7 @@
 
 use super::collector::{Collector, Role};
 use super::names::Name;
+use super::numbers::Measure;
 use super::options::{GapFill, Per};
 use super::series::{Sample, Series, median};
 use crate::units::{Millis, text};
@@ -14,8 +15,45 @@ pub(super) struct Rate {
     pub(super) gaps: Vec<Range<Millis>>,
 }
 
-/// Decides what the values of `series` stand for, and says why. Its blanks have been removed.
-pub(super) fn per(series: &Series, step: Millis, found: &mut Collector) -> Per {
+/// How values move from one sample to the next, in all series together: one pod's few samples
+/// cannot tell a counter from a rate.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Trend {
+    moves: usize,
+    rises: usize,
+    falls: usize,
+    /// Falls to less than half, as when a counter restarts.
+    drops: usize,
+    has_fractions: bool,
+}
+
+impl Trend {
+    pub(super) fn of(all: &[Series]) -> Self {
+        let mut trend = Self::default();
+        for series in all {
+            let values = series.samples.iter().map(|sample| sample.1).filter(|value| !value.is_nan());
+            trend.has_fractions |= values.clone().any(|value| value.fract() != 0.0);
+            for (from, to) in values.clone().zip(values.skip(1)) {
+                trend.moves += 1;
+                trend.rises += usize::from(to > from);
+                trend.falls += usize::from(to < from);
+                trend.drops += usize::from(to < from / 2.0);
+            }
+        }
+        trend
+    }
+
+    fn rarely_falls(self) -> bool {
+        self.falls == 0 || (self.falls < self.rises && self.falls <= 1 + self.moves / 10)
+    }
+
+    fn only_rises(self) -> bool {
+        self.rises >= 2 && self.falls == self.drops && self.falls * 20 < self.rises
+    }
+}
+
+/// Decides what the values of `series` stand for, and says why. `subject` names it in warnings.
+pub(super) fn per(series: &Series, subject: &str, step: Millis, trend: Trend, found: &mut Collector) -> Per {
     let name = Name::new(&series.description);
     if found.role == Role::Level {
         return if name.counts_cpu_seconds() { Per::Counter } else { Per::SECOND };
@@ -23,40 +61,30 @@ pub(super) fn per(series: &Series, step: Millis, found: &mut Collector) -> Per {
     if let Some(per) = found.options.per {
         return per;
     }
-    let moves =
-        |keep: fn(f64, f64) -> bool| series.samples.windows(2).filter(|pair| keep(pair[0].1, pair[1].1)).count();
-    let (rises, falls) = (moves(|from, to| to > from), moves(|from, to| to < from));
-    let rarely_falls = falls == 0 || (falls < rises && falls <= 1 + series.samples.len() / 10);
-    let is_level = name.is_level() || series.unit.measure == super::Measure::Percent;
-    let (per, reason) = match (series.unit.period, name.per()) {
-        (Some(period), _) => (Per::Period(period), "the unit in the cells"),
-        (_, Some(per @ Per::Period(_))) => (per, "the name says so"),
-        (_, Some(Per::Sample)) => (Per::Sample, "the name says that it is a count, so it is divided by the step"),
-        (_, Some(Per::Counter)) if rarely_falls => (Per::Counter, "the name says total, and the values rarely fall"),
-        _ if is_level => (Per::SECOND, "a level, taken as it is"),
-        _ => (Per::SECOND, "nothing names another unit"),
+    let is_level = name.is_level() || series.unit.measure != Measure::Amount;
+    let (per, reason, is_sure) = match (series.unit.period, name.per()) {
+        (Some(period), _) => (Per::Period(period), "the unit in the cells", true),
+        (_, Some(per @ Per::Period(_))) => (per, "the name says so", true),
+        (_, Some(Per::Sample)) => (Per::Sample, "the name says that it is a count, so it is divided by the step", false),
+        (_, Some(Per::Counter)) if trend.rarely_falls() => (Per::Counter, "the name says total, and it rarely falls", true),
+        _ if is_level => (Per::SECOND, "a level, taken as it is", true),
+        _ => (Per::SECOND, "nothing names another unit", false),
     };
     found.notes.assume("per", per, reason);
-
-    let is_stated = series.unit.period.is_some() || matches!(name.per(), Some(Per::Period(_)));
-    if is_stated || is_level || per == Per::Counter {
+    if is_sure {
         return per;
     }
-    let subject = match &found.options.column {
-        Some(pattern) => text::quoted(pattern),
-        None => text::quoted(&series.name),
-    };
-    let file = &found.file;
-    // A counter that restarts drops to a fraction of what it was.
-    let only_restarts = falls * 20 < rises && falls == moves(|from, to| to < from / 2.0);
-    if rises >= 2 && (falls == 0 || only_restarts) {
-        let how_often = if falls == 0 { "never" } else { "hardly ever" };
+    let (file, subject) = (&found.file, text::quoted(subject));
+    if trend.only_rises() {
+        let how_often = if trend.falls == 0 { "never" } else { "hardly ever" };
         found.notes.warn(format!("{file}: {subject} {how_often} falls; if it is a running total, add `--per counter`"));
     }
-    let is_whole = series.samples.iter().all(|sample| sample.1.fract() == 0.0);
-    if per == Per::SECOND && step > Millis::from_secs(1) && name.per() == Some(Per::Counter)
-        || per == Per::SECOND && is_whole && step >= Millis::from_secs(59)
-    {
+    let could_be_counts = match name.per() == Some(Per::Counter) || (!trend.has_fractions && name.is_tally()) {
+        true => step > Millis::from_secs(1),
+        // A little under a minute, since samples come early as well as late.
+        false => !trend.has_fractions && step >= Millis::from_secs(59),
+    };
+    if per == Per::SECOND && could_be_counts {
         found.notes.warn(format!(
             "{file}: {subject} is read as a rate per second; if it counts what came in each {step}, \
              that is {} times too much: add `--per sample` (or `--per 1s` to confirm)",
@@ -64,6 +92,18 @@ pub(super) fn per(series: &Series, step: Millis, found: &mut Collector) -> Per {
         ));
     }
     per
+}
+
+/// The warning to give if the samples are counts, and may not each cover one `step`.
+pub(super) fn doubt_about_step(series: &Series, step: Millis, is_given: bool) -> Option<String> {
+    let usual = median(series.spacings())?;
+    if is_given {
+        return (usual * 5 < step * 4).then(|| {
+            format!("the counts are {usual} apart, but each is taken to cover {step}; `--step` does not resample")
+        });
+    }
+    (share_near(series, step) < 0.9)
+        .then(|| format!("the counts are unevenly spaced, and each is taken to cover {step}; if not, give `--step`"))
 }
 
 /// The series' own step if it keeps to one, else that of all series together.
@@ -74,7 +114,7 @@ pub(super) fn own_step(series: &Series, common: Millis) -> Millis {
 }
 
 /// The share of the spacings that are within a fifth of `step`.
-pub(super) fn share_near(series: &Series, step: Millis) -> f64 {
+fn share_near(series: &Series, step: Millis) -> f64 {
     let near = series.spacings().filter(|spacing| (*spacing - step).0.abs() * 5 <= step.0).count();
     near as f64 / series.spacings().count().max(1) as f64
 }

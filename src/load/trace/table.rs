@@ -215,6 +215,13 @@ impl Reader<'_, '_> {
             let places =
                 chosen.iter().filter_map(|at| state.labels[*at].1).flat_map(|first| first..first + plan.values.len());
             found.series = places.map(|place| std::mem::take(&mut all[place])).collect();
+            // A label that tells nothing apart is left out of the name.
+            if let ([only], [at]) = (&mut found.series[..], &chosen[..])
+                && (labels.len() == 1 || labels[*at] == "Aggregated")
+                && let Some(column) = only.name.strip_prefix(&format!("{}/", labels[*at]))
+            {
+                only.name = column.to_owned();
+            }
         }
         Ok(())
     }
