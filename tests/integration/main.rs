@@ -5,4 +5,6 @@ mod check;
 mod explain;
 mod harness;
 mod manifest_files;
+mod prometheus;
 mod replay;
+mod trace;

@@ -35,7 +35,7 @@ pub(super) fn trace(mut found: Collector) -> Result<Trace> {
     let total = match found.counting_step {
         Some(step) => counted_rows(series, step, span),
         None if found.window.start > span.1 => return Err(outside_the_file(span, &found)),
-None => summed_series(series, &mut found)?,
+        None => summed_series(series, &mut found)?,
     };
     let kept = kept_time(&total, span, &mut found)?;
     let clip = |gap: &Range<Millis>| gap.start.max(kept.start) - kept.start..gap.end.min(kept.end) - kept.start;
@@ -215,7 +215,8 @@ fn kept_time(total: &Total, (earliest, latest): (Millis, Millis), found: &mut Co
 
 fn outside_the_file(span: (Millis, Millis), found: &Collector) -> Error {
     let [earliest, latest] = [span.0, span.1].map(|time| dates::describe(time, found.is_dated));
-    let error = found.file.error(format!("no samples lie between `from` and `to`: it runs from {earliest} to {latest}"));
+    let error =
+        found.file.error(format!("no samples lie between `from` and `to`: it runs from {earliest} to {latest}"));
     error.fix("give `--from` and `--to` within that time")
 }
 

@@ -82,7 +82,9 @@ impl Name {
         let is_plain = self.rate_period().is_some()
             || self.has("requests hits")
             || LOAD_IN_UNSPACED_SCRIPTS.iter().any(|word| self.text.contains(word));
-        (is_plain || (self.has(LOAD) && !self.has(FACTS_OF_ONE))) && !self.has(MEASURES_OF_ONE) && !self.has(OTHER_THAN_LOAD)
+        (is_plain || (self.has(LOAD) && !self.has(FACTS_OF_ONE)))
+            && !self.has(MEASURES_OF_ONE)
+            && !self.has(OTHER_THAN_LOAD)
     }
 
     pub(super) fn is_other_than_load(&self) -> bool {
@@ -185,7 +187,8 @@ impl Name {
     /// `active_users` and `pod count` do; `user-service` does not.
     fn names_a_stock(&self) -> bool {
         let subject = self.words.iter().rfind(|word| !["count", "total", "value"].contains(&word.as_str()));
-        let is_stock = self.has("replica replicas") || subject.is_some_and(|word| LEVEL.split(' ').any(|it| it == word));
+        let is_stock =
+            self.has("replica replicas") || subject.is_some_and(|word| LEVEL.split(' ').any(|it| it == word));
         is_stock && !self.has("req reqs request requests hits") && self.rate_period().is_none()
     }
 

@@ -65,8 +65,12 @@ pub(super) fn per(series: &Series, subject: &str, step: Millis, trend: Trend, fo
     let (per, reason, is_sure) = match (series.unit.period, name.per()) {
         (Some(period), _) => (Per::Period(period), "the unit in the cells", true),
         (_, Some(per @ Per::Period(_))) => (per, "the name says so", true),
-        (_, Some(Per::Sample)) => (Per::Sample, "the name says that it is a count, so it is divided by the step", false),
-        (_, Some(Per::Counter)) if trend.rarely_falls() => (Per::Counter, "the name says total, and it rarely falls", true),
+        (_, Some(Per::Sample)) => {
+            (Per::Sample, "the name says that it is a count, so it is divided by the step", false)
+        }
+        (_, Some(Per::Counter)) if trend.rarely_falls() => {
+            (Per::Counter, "the name says total, and it rarely falls", true)
+        }
         _ if is_level => (Per::SECOND, "a level, taken as it is", true),
         _ => (Per::SECOND, "nothing names another unit", false),
     };
