@@ -1,7 +1,13 @@
 //! Demand over time: shapes, noise and recorded traces.
 
 pub(crate) mod prometheus;
+mod demand;
+mod noise;
+mod shape;
 mod steps;
 pub(crate) mod trace;
 
+pub(crate) use demand::{Changes, Load};
+pub(crate) use noise::Noise;
+pub(crate) use shape::Shape;
 pub(crate) use steps::Steps;
