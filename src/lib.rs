@@ -7,6 +7,8 @@ mod document;
 mod k8s;
 mod load;
 mod report;
+mod scenario;
+mod sim;
 #[cfg(test)]
 mod testing;
 mod units;

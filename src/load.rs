@@ -1,8 +1,8 @@
 //! Demand over time: shapes, noise and recorded traces.
 
-pub(crate) mod prometheus;
 mod demand;
 mod noise;
+pub(crate) mod prometheus;
 mod shape;
 mod steps;
 pub(crate) mod trace;

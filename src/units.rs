@@ -7,7 +7,7 @@ mod quantity;
 pub(crate) mod text;
 mod time;
 
-pub(crate) use draws::{Draws, Purpose};
+pub(crate) use draws::{Draws, Purpose, log_normal};
 pub(crate) use error::Origin;
 pub use error::{Error, Result};
 pub use notes::Assumption;

@@ -1,11 +1,10 @@
 //! Multiplicative noise with mean 1: the exponential of a first-order autoregressive process.
 
-use crate::units::{Draws, Millis};
+use crate::units::{Draws, Millis, log_normal};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Noise {
-    /// The deviation of the factor's logarithm.
-    log_sigma: f64,
+    sigma: f64,
     /// How much of the last sample's deviation remains in the next.
     memory: f64,
     draws: Draws,
@@ -17,13 +16,13 @@ impl Noise {
     /// `sigma` is the factor's deviation. Its correlation falls to 1/e after `correlation`.
     pub(crate) fn new(sigma: f64, correlation: Millis, resolution: Millis, mut draws: Draws) -> Self {
         let memory = libm::exp(-resolution.as_secs() / correlation.as_secs());
-        Self { log_sigma: libm::log1p(sigma * sigma).sqrt(), memory, state: draws.normal(), draws }
+        Self { sigma, memory, state: draws.normal(), draws }
     }
 
     /// The factor for the next sample.
     pub(super) fn next_factor(&mut self) -> f64 {
         self.state = self.memory * self.state + (1.0 - self.memory * self.memory).sqrt() * self.draws.normal();
-        libm::exp(self.log_sigma * (self.state - self.log_sigma / 2.0))
+        log_normal(self.sigma, self.state)
     }
 }
 

@@ -37,10 +37,21 @@ impl Draws {
         self.0.sample(StandardNormal)
     }
 
+    /// Log-normal, with mean 1 and deviation `sigma`.
+    pub(crate) fn factor(&mut self, sigma: f64) -> f64 {
+        log_normal(sigma, self.normal())
+    }
+
     /// Exponential with mean 1, through `libm` because platform logarithms differ in the last bit.
     pub(crate) fn exponential(&mut self) -> f64 {
         -libm::log(1.0 - self.uniform())
     }
+}
+
+/// Turns a standard normal into a factor with mean 1 and deviation `sigma`.
+pub(crate) fn log_normal(sigma: f64, normal: f64) -> f64 {
+    let log_sigma = libm::log1p(sigma * sigma).sqrt();
+    libm::exp(log_sigma * (normal - log_sigma / 2.0))
 }
 
 #[cfg(test)]

@@ -29,6 +29,11 @@ impl Millis {
         self.0 as f64 / 1000.0
     }
 
+    /// The date this long after `start`, if the calendar reaches that far.
+    pub(crate) fn after(self, start: jiff::Timestamp) -> Option<jiff::Timestamp> {
+        jiff::Timestamp::from_millisecond(start.as_millisecond() + self.0).ok()
+    }
+
     /// The latest multiple of `step` that is not after `self`.
     pub(crate) fn floor_to(self, step: Millis) -> Self {
         Self(self.0 - self.0.rem_euclid(step.0))

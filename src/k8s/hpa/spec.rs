@@ -115,6 +115,11 @@ impl Metric {
 }
 
 impl Target {
+    /// A level of this target's metric as people read it: percent, or whole units.
+    pub(crate) fn in_whole_units(self, level: i64) -> f64 {
+        if matches!(self, Self::Utilization(_)) { level as f64 } else { level as f64 / 1000.0 }
+    }
+
     /// In the controller's integers: percent for a utilization, else milli-units.
     pub(crate) fn level(self) -> i64 {
         match self {

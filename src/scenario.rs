@@ -1,0 +1,34 @@
+//! From the user's files and flags to a plan.
+//!
+//! A [`Scenario`] holds what was read. Settings turn it into a [`Draft`], still a located document,
+//! and `resolve` settles every default and checks every value to make the immutable [`Plan`].
+
+mod cache;
+mod draft;
+pub(crate) mod format;
+mod plan;
+mod pod_model;
+mod requirement;
+mod resolve;
+mod selection;
+mod setting;
+mod source;
+
+pub(crate) use draft::Draft;
+pub(crate) use plan::{
+    Action, ClusterPlan, Feed, GuessedCapacity, LoadUnit, NodeSize, NodeSupply, Pipeline, Plan, Price, Scalers,
+    ServiceAction, ServiceConfig, ServicePlan, Signal, SignalFeed, TimedAction,
+};
+pub(crate) use pod_model::{ContainerModel, MemoryModel, PodModel, Startup, UNLIMITED, pods_for};
+pub(crate) use requirement::Requirement;
+pub(crate) use selection::Selected;
+pub(crate) use setting::Setting;
+pub(crate) use source::{Inputs, Scenario, Variant};
+
+/// The most replicas, or nodes, that a run may have.
+pub(crate) const MOST_REPLICAS: u32 = 1_000_000;
+
+/// A value of the `cluster.nodes` shapes as whole nodes.
+pub(crate) fn node_count(value: f64) -> u32 {
+    (value.round() as u32).min(MOST_REPLICAS)
+}

@@ -1,0 +1,213 @@
+//! The scenario's document and its autoscalers, open to settings.
+
+use super::format::{ControllerFile, ScenarioFile, ServiceFile};
+use super::selection::by_name;
+use super::setting::{Destination, SHORT_NAMES, behavior_path};
+use super::{Selected, Setting};
+use crate::controller::hpa;
+use crate::document::{KeyPath, Node};
+use crate::k8s::{Autoscaler, AutoscalerKind, Manifests};
+use crate::units::{Error, Millis, Notes, Result, text};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Draft {
+    pub(crate) document: Node,
+    pub(crate) manifests: Manifests,
+    /// All that the manifests hold, with the settings so far written into their specs.
+    pub(crate) autoscalers: Vec<Autoscaler>,
+    /// `--workload`.
+    pub(super) focus: Option<Node>,
+    /// From reading the manifests and applying settings.
+    pub(crate) notes: Notes,
+}
+
+impl Draft {
+    pub(crate) fn apply(&mut self, setting: &Setting) -> Result<()> {
+        let origin = &setting.value.origin;
+        let (service, destination) = setting.route()?;
+        let (kind, short) = match &destination {
+            Destination::Scenario(path) => return self.set_key(path, setting),
+            Destination::Service(path) => {
+                let section = self.section_for(service.as_deref(), setting)?;
+                return self.document.set(&section.join(path), setting.value.clone());
+            }
+            Destination::Spec(kind, path) => (
+                Some(*kind),
+                (*kind == AutoscalerKind::Hpa && path.split_first().is_some_and(|(first, _)| first == "behavior")),
+            ),
+            Destination::Short(..) => (None, true),
+        };
+        let selection = self.selection()?;
+        let named =
+            service.map(|name| by_name(&selection, &name, origin).map(|place| &selection[place])).transpose()?;
+        let owner = named.map_or_else(|| self.focused(&selection), |named| Ok(Some(named)))?;
+        let index = self.addressee(&selection, owner, kind, short, setting)?;
+        let autoscaler = &mut self.autoscalers[index];
+        let (path, value) = match destination {
+            Destination::Short(name, metric) => setting.expand(name, metric.as_deref(), autoscaler)?,
+            // `hpa.behavior` reaches the HPA that KEDA generates, too.
+            Destination::Spec(kind, path) if kind != autoscaler.kind => {
+                let below = path.split_first().map(|(_, below)| below).unwrap_or_default();
+                (behavior_path(autoscaler.kind).parse::<KeyPath>()?.join(&below), setting.value.clone())
+            }
+            Destination::Spec(_, path) | Destination::Service(path) | Destination::Scenario(path) => {
+                (path, setting.value.clone())
+            }
+        };
+        setting.write_spec(autoscaler, &path, value, &mut self.notes)
+    }
+
+    /// A slip in the first key may have meant a short name, which the format does not know of.
+    fn set_key(&mut self, path: &KeyPath, setting: &Setting) -> Result<()> {
+        let first = path.split_first().map_or("", |(first, _)| first);
+        let probe =
+            Node::map([(first, Node::new(crate::document::Value::Null, &setting.value.origin))], &setting.value.origin);
+        probe.decode::<ScenarioFile>().map_err(|error| match text::nearest(first, SHORT_NAMES) {
+            Some(short) => error.fix(format!("did you mean `{short}`?")),
+            None if Node::map([(first, probe.entries()[0].1.clone())], &probe.origin)
+                .decode::<super::format::WorkloadFile>()
+                .is_ok() =>
+            {
+                error.fix(format!("did you mean `workload.{path}`?"))
+            }
+            None if first == "behavior" => error.fix(format!("did you mean `hpa.{path}`?")),
+            None => error,
+        })?;
+        self.document.set(path, setting.value.clone())
+    }
+
+    /// Where a service's keys go: at the top, unless the scenario has `services`.
+    fn section_for(&self, service: Option<&str>, setting: &Setting) -> Result<KeyPath> {
+        let services = self.document.get("services").map_or(&[][..], Node::entries);
+        let name = match (service.or(self.focus.as_ref().and_then(Node::text)), services) {
+            (_, []) if service.is_none() => return Ok(KeyPath::default()),
+            (Some(name), _) => name,
+            (None, [(only, _)]) => only,
+            (None, _) => return Err(which_service(setting)),
+        };
+        Ok(KeyPath::default().key("services").key(name))
+    }
+
+    /// The autoscaler that a setting is for: its owner's, else the only one of its kind.
+    fn addressee(
+        &self,
+        selection: &[Selected],
+        owner: Option<&Selected>,
+        kind: Option<AutoscalerKind>,
+        any_hpa: bool,
+        setting: &Setting,
+    ) -> Result<usize> {
+        let fits = |index: &usize| match self.autoscalers[*index].kind {
+            AutoscalerKind::Hpa | AutoscalerKind::Keda if any_hpa => true,
+            actual => Some(actual) == kind,
+        };
+        let everyones = || selection.iter().flat_map(|selected| &selected.autoscalers).copied();
+        let owners = || owner.into_iter().flat_map(|owner| &owner.autoscalers).copied();
+        let mut found: Vec<usize> = owners().filter(fits).collect();
+        if found.is_empty() && kind.is_none() {
+            found.extend(owners());
+        }
+        if found.is_empty() && (owner.is_none() || !setting.path.starts_with("services")) {
+            found.extend(everyones().filter(fits));
+        }
+        let focus = self.focus.as_ref().and_then(Node::text);
+        match (&found[..], found.iter().find(|index| Some(self.autoscalers[**index].name.as_str()) == focus)) {
+            ([only], _) | (_, Some(only)) => Ok(*only),
+            ([], _) => {
+                let there_are = text::list(
+                    everyones()
+                        .map(|index| &self.autoscalers[index])
+                        .map(|found| format!("{} {}", found.kind, text::quoted(&found.name))),
+                );
+                Err(setting
+                    .value
+                    .error(format!("it fits none of the autoscalers: {there_are}"))
+                    .fix("start the path with `hpa.`, `keda.` or `cpa.` to match"))
+            }
+            _ if owner.is_some() => Err(setting
+                .value
+                .error("several autoscalers fit this path")
+                .fix("pick one by its own name with --workload")),
+            _ => Err(which_service(setting)),
+        }
+    }
+
+    /// The document, decoded. A single workload's keys are moved to the service with the empty name.
+    pub(super) fn decode(&self) -> Result<ScenarioFile> {
+        let mut file: ScenarioFile = self.document.decode()?;
+        if file.services.is_empty() {
+            let only = ServiceFile {
+                load: file.load.take(),
+                workload: std::mem::take(&mut file.workload),
+                metrics: std::mem::take(&mut file.metrics),
+            };
+            file.services = BTreeMap::from([(String::new(), only)]);
+        }
+        Ok(file)
+    }
+
+    /// The controller manager's flags. Those left at their defaults are noted.
+    pub(crate) fn controller(&self, notes: &mut Notes) -> Result<hpa::Settings> {
+        let given: ControllerFile = self.document.get("controller").map(Node::decode).transpose()?.unwrap_or_default();
+        let defaults = hpa::Settings::default();
+        let settings = hpa::Settings {
+            version: given.kubernetes_version.unwrap_or(defaults.version),
+            sync_period: given.sync_period.unwrap_or(defaults.sync_period),
+            tolerance: given.tolerance.unwrap_or(defaults.tolerance),
+            downscale_stabilization: given.downscale_stabilization.unwrap_or(defaults.downscale_stabilization),
+            cpu_initialization_period: given.cpu_initialization_period.unwrap_or(defaults.cpu_initialization_period),
+            initial_readiness_delay: given.initial_readiness_delay.unwrap_or(defaults.initial_readiness_delay),
+        };
+        if settings.sync_period == Millis::ZERO {
+            return Err(self
+                .document
+                .origin_of("controller.syncPeriod")
+                .error("`syncPeriod` is zero")
+                .fix("give it at least 1ms; the default is 15s"));
+        }
+        if settings.tolerance < 0.0 {
+            return Err(self
+                .document
+                .origin_of("controller.tolerance")
+                .error("`tolerance` is negative")
+                .fix("write a share such as 0.1"));
+        }
+        if given.kubernetes_version.is_none() {
+            notes.assume("controller.kubernetesVersion", settings.version, "the newest recorded release");
+        }
+        if let Some(caveat) = settings.version.caveat() {
+            notes.warn(caveat);
+        }
+        let flags = [
+            ("syncPeriod", given.sync_period.is_none(), settings.sync_period.to_string()),
+            ("tolerance", given.tolerance.is_none(), settings.tolerance.to_string()),
+            (
+                "downscaleStabilization",
+                given.downscale_stabilization.is_none(),
+                settings.downscale_stabilization.to_string(),
+            ),
+            (
+                "cpuInitializationPeriod",
+                given.cpu_initialization_period.is_none(),
+                settings.cpu_initialization_period.to_string(),
+            ),
+            (
+                "initialReadinessDelay",
+                given.initial_readiness_delay.is_none(),
+                settings.initial_readiness_delay.to_string(),
+            ),
+        ];
+        for (key, _, value) in flags.into_iter().filter(|(_, is_default, _)| *is_default) {
+            notes.assume(format!("controller.{key}"), value, "Kubernetes' default");
+        }
+        Ok(settings)
+    }
+}
+
+fn which_service(setting: &Setting) -> Error {
+    setting
+        .value
+        .error("the scenario has several services")
+        .fix(format!("name one, as in services.NAME.{}, or with --workload", text::printable(&setting.path)))
+}

@@ -1,0 +1,207 @@
+//! The scenario file, key by key. These comments are also the descriptions in its JSON Schema.
+
+mod load;
+mod values;
+mod workload;
+
+pub(crate) use load::{LoadFile, NoiseFile, ShapeFile};
+pub(crate) use values::{Ceiling, Date, Patience, Unread, WordOr};
+pub(crate) use workload::{MetricFile, SidecarFile, SourceWord, WorkloadFile};
+
+use super::Price;
+use crate::controller::hpa::KubernetesVersion;
+use crate::k8s::workload::CountOrPercent;
+use crate::units::{Millis, Quantity};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+/// The format that this release writes, and the newest that it reads.
+pub(crate) const VERSION: i64 = 1;
+
+/// Paths and their values, as for `--set`.
+type Settings = BTreeMap<String, Unread>;
+
+/// An hpasim scenario. Paths are relative to this file.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(title = "hpasim scenario")]
+pub(crate) struct ScenarioFile {
+    /// For editors.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
+    /// The format's version: 1.
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    /// Names the results. Default: the file's stem, else the workload's name.
+    pub(crate) name: Option<String>,
+    /// How long to simulate. Default: as long as the trace.
+    pub(crate) duration: Option<Millis>,
+    /// The date of time zero, for labels and cron triggers. Default: the trace's first time.
+    pub(crate) start: Option<Date>,
+    /// Decides noise, bursts, start-up spread and when scrapes fall. Default: 0.
+    pub(crate) seed: Option<u64>,
+    /// Files, folders or inline objects, exactly as applied to a cluster.
+    #[serde(rename = "manifests")]
+    _manifests: Vec<Unread>,
+    /// The demand on the workload.
+    pub(crate) load: Option<LoadFile>,
+    /// How a pod behaves, where the manifests do not say.
+    pub(crate) workload: WorkloadFile,
+    /// What feeds each Pods, Object or External metric, or KEDA trigger, by name.
+    pub(crate) metrics: BTreeMap<String, MetricFile>,
+    /// Several workloads by name, in place of `load`, `workload` and `metrics`.
+    pub(crate) services: BTreeMap<String, ServiceFile>,
+    /// How metrics reach the controller, or `ideal` for the values of each sync's own instant.
+    pub(crate) pipeline: Option<WordOr<Ideal, PipelineFile>>,
+    /// The controller manager's release and flags.
+    pub(crate) controller: ControllerFile,
+    /// What happens during the run.
+    pub(crate) events: Vec<EventFile>,
+    /// The nodes. Without it a pod always finds one.
+    pub(crate) cluster: Option<ClusterFile>,
+    pub(crate) price: Option<Price>,
+    /// Configurations for `compare`, by name.
+    #[serde(rename = "variants")]
+    _variants: BTreeMap<String, VariantFile>,
+    /// Bounds on the summary's figures, such as "failedPercent <= 0.1".
+    pub(crate) require: Vec<String>,
+}
+
+/// One of several workloads.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ServiceFile {
+    pub(crate) load: Option<LoadFile>,
+    pub(crate) workload: WorkloadFile,
+    pub(crate) metrics: BTreeMap<String, MetricFile>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Ideal {
+    Ideal,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct PipelineFile {
+    /// metrics-server's `--metric-resolution`. Default: 15s.
+    pub(crate) resolution: Option<Millis>,
+    /// How often Prometheus scrapes the other metrics. Default: 30s.
+    pub(crate) scrape_interval: Option<Millis>,
+    /// The window of Prometheus' `rate()`. Default: 1m.
+    pub(crate) rate_window: Option<Millis>,
+    /// When scrapes fall. Default: drawn from the seed.
+    pub(crate) offset: Option<Millis>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct ControllerFile {
+    /// Default: "1.34".
+    pub(crate) kubernetes_version: Option<KubernetesVersion>,
+    /// Default: 15s.
+    pub(crate) sync_period: Option<Millis>,
+    /// The time of the first sync. Default: 0s.
+    pub(crate) sync_offset: Option<Millis>,
+    /// Default: 0.1.
+    pub(crate) tolerance: Option<f64>,
+    /// The scale-down window of an HPA that sets none. Default: 5m.
+    pub(crate) downscale_stabilization: Option<Millis>,
+    /// Default: 5m.
+    pub(crate) cpu_initialization_period: Option<Millis>,
+    /// Default: 30s.
+    pub(crate) initial_readiness_delay: Option<Millis>,
+}
+
+/// A time and one thing that happens then.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct EventFile {
+    pub(crate) at: Millis,
+    /// Which of several services it happens to. Default: each one.
+    pub(crate) service: Option<String>,
+    /// Replaces every pod, by the Deployment's strategy.
+    #[serde(rename = "rollout")]
+    _rollout: Option<RolloutFile>,
+    /// Metrics cannot be read for a while.
+    pub(crate) metrics_outage: Option<OutageFile>,
+    /// So many pods die at once, oldest first.
+    pub(crate) kill_pods: Option<CountOrPercent>,
+    /// Someone else writes the replica count.
+    pub(crate) set_replicas: Option<u32>,
+    /// Changes the autoscaler or the workload from now on.
+    #[serde(rename = "set")]
+    _set: Option<Settings>,
+    /// The controller manager forgets its recommendations and scale events.
+    #[serde(rename = "restartController")]
+    _restart_controller: Option<Nothing>,
+    /// So many nodes are cordoned from now on; 0 ends it.
+    pub(crate) cordon_nodes: Option<CountOrPercent>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Nothing {}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RolloutFile {
+    /// `workload` settings for the new pods.
+    #[serde(rename = "set")]
+    _set: Option<Settings>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct OutageFile {
+    #[serde(rename = "for")]
+    pub(crate) length: Millis,
+    /// Default: all.
+    pub(crate) metric: Option<String>,
+}
+
+/// One node group. Give either `nodes` or `autoscaler`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct ClusterFile {
+    /// Allocatable CPU, such as 16 or 3920m.
+    pub(crate) cores_per_node: Quantity,
+    /// Allocatable memory. Default: it never runs out.
+    pub(crate) memory_per_node: Option<Quantity>,
+    /// Default: 110.
+    pub(crate) pods_per_node: Option<u32>,
+    /// The node count over time: a number, or shapes as for a load.
+    pub(crate) nodes: Option<WordOr<u32, LoadFile>>,
+    pub(crate) autoscaler: Option<NodeAutoscalerFile>,
+}
+
+/// The Cluster Autoscaler.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct NodeAutoscalerFile {
+    /// Default: 1.
+    pub(crate) min: Option<u32>,
+    pub(crate) max: u32,
+    /// From the order to a schedulable node. Default: 3m.
+    pub(crate) provision_time: Option<Millis>,
+    /// Default: 10s.
+    pub(crate) scan_interval: Option<Millis>,
+    /// Nodes whose requests are below this share may go. Default: 0.5.
+    pub(crate) utilization_threshold: Option<f64>,
+    /// How long a node must be unneeded. Default: 10m.
+    pub(crate) unneeded_time: Option<Millis>,
+    /// No node goes for this long after one was ordered. Default: 10m.
+    pub(crate) delay_after_add: Option<Millis>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct VariantFile {
+    #[serde(rename = "set")]
+    _set: Settings,
+    /// They replace objects of the same kind and name.
+    #[serde(rename = "manifests")]
+    _manifests: Vec<Unread>,
+}

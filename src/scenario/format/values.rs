@@ -1,0 +1,106 @@
+//! Values that can be written in more than one way.
+
+use crate::document::written_as_text;
+use crate::scenario::UNLIMITED;
+use crate::units::{Error, Millis, Quantity, Result, text};
+use schemars::JsonSchema;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess};
+use std::marker::PhantomData;
+use std::str::FromStr;
+
+/// A duration, or `never`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Patience(pub(crate) Millis);
+
+impl FromStr for Patience {
+    type Err = Error;
+
+    fn from_str(written: &str) -> Result<Self> {
+        if written == "never" {
+            Ok(Self(Millis::NEVER))
+        } else {
+            written.parse().map(Self).map_err(|error| error.fix("write a duration like 10s or 5m, or `never`"))
+        }
+    }
+}
+
+written_as_text!(Patience, "DurationOrNever", "A duration such as 10s, or never.");
+
+/// Cores, or `unlimited`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ceiling(pub(crate) f64);
+
+impl FromStr for Ceiling {
+    type Err = Error;
+
+    fn from_str(written: &str) -> Result<Self> {
+        if written == "unlimited" {
+            return Ok(Self(UNLIMITED));
+        }
+        written
+            .parse()
+            .map(|cores: Quantity| Self(cores.as_f64()))
+            .map_err(|error| error.fix("write cores like 1500m or 2, or `unlimited`"))
+    }
+}
+
+written_as_text!(Ceiling, "CoresOrUnlimited", "Cores such as 1500m, or unlimited.");
+
+/// An instant; in UTC if it names no offset.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Date(pub(crate) jiff::Timestamp);
+
+impl FromStr for Date {
+    type Err = Error;
+
+    fn from_str(written: &str) -> Result<Self> {
+        let parsed = ["", "Z", "T00:00Z"].iter().find_map(|missing| format!("{written}{missing}").parse().ok());
+        parsed.map(Self).ok_or_else(|| {
+            Error::new(format!("{} is not a date", text::quoted(written))).fix("write it like 2026-11-27T09:00:00Z")
+        })
+    }
+}
+
+written_as_text!(Date, "Date", "Such as 2026-11-27T09:00:00Z.");
+
+/// Any value. It is read from the located document instead.
+#[derive(Debug, serde::Deserialize, JsonSchema)]
+pub(crate) struct Unread(#[schemars(with = "serde_json::Value")] IgnoredAny);
+
+/// A single word or number, or a map. Unlike with serde's `untagged`, errors keep their place.
+#[derive(Debug, JsonSchema)]
+#[schemars(untagged, inline)]
+pub(crate) enum WordOr<W, M> {
+    Word(W),
+    Map(M),
+}
+
+impl<'de, W: de::DeserializeOwned, M: Deserialize<'de>> Deserialize<'de> for WordOr<W, M> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either<W, M>(PhantomData<(W, M)>);
+
+        impl<'de, W: de::DeserializeOwned, M: Deserialize<'de>> de::Visitor<'de> for Either<W, M> {
+            type Value = WordOr<W, M>;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("a single value or a map")
+            }
+
+            fn visit_str<E: de::Error>(self, word: &str) -> Result<Self::Value, E> {
+                let node = crate::document::Node::string(word, &crate::units::Origin::named(""));
+                W::deserialize(&node).map(WordOr::Word).map_err(E::custom)
+            }
+
+            fn visit_i64<E: de::Error>(self, number: i64) -> Result<Self::Value, E> {
+                self.visit_str(&number.to_string())
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+                M::deserialize(MapAccessDeserializer::new(map)).map(WordOr::Map)
+            }
+        }
+
+        deserializer.deserialize_any(Either(PhantomData))
+    }
+}

@@ -1,0 +1,251 @@
+//! A scenario with every value settled and checked: all that a run needs.
+
+use super::PodModel;
+use crate::controller::{hpa, nodes};
+use crate::k8s::Resource;
+use crate::k8s::cpa::CpaSpec;
+use crate::k8s::hpa::HpaSpec;
+use crate::k8s::keda::{CronWindow, ScaledObjectSpec};
+use crate::k8s::workload::{CountOrPercent, Strategy};
+use crate::load::{Load, Steps};
+use crate::units::{Millis, Notes};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    pub(crate) name: String,
+    pub(crate) duration: Millis,
+    /// The date of time zero.
+    pub(crate) start: Option<jiff::Timestamp>,
+    pub(crate) seed: u64,
+    /// Never empty.
+    pub(crate) services: Vec<ServicePlan>,
+    /// `None` is the ideal pipeline: each sync reads the values of that instant.
+    pub(crate) pipeline: Option<Pipeline>,
+    pub(crate) controller: hpa::Settings,
+    pub(crate) sync_offset: Millis,
+    /// In time order, all before the end.
+    pub(crate) events: Vec<TimedAction>,
+    pub(crate) cluster: Option<ClusterPlan>,
+    pub(crate) price: Option<Price>,
+    pub(crate) notes: Notes,
+}
+
+impl Plan {
+    /// The date of an instant, in a dated run.
+    pub(crate) fn date_of(&self, time: Millis) -> Option<jiff::Timestamp> {
+        time.after(self.start?)
+    }
+
+    /// Whether some workload's capacity is a guess, on which no verdict on service should rest.
+    pub(crate) fn guesses_capacity(&self) -> bool {
+        self.services.iter().any(|service| service.guessed_capacity.is_some())
+    }
+}
+
+/// One workload with its load and its autoscalers.
+#[derive(Clone, Debug)]
+pub(crate) struct ServicePlan {
+    pub(crate) name: String,
+    pub(crate) unit: LoadUnit,
+    /// Has no shapes for a workload that only a CPA scales.
+    pub(crate) load: Load,
+    pub(crate) initial_replicas: i32,
+    /// As it stands at time zero.
+    pub(crate) config: ServiceConfig,
+    pub(crate) guessed_capacity: Option<GuessedCapacity>,
+}
+
+/// What a load's numbers count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum LoadUnit {
+    /// Requests a second.
+    #[default]
+    Rps,
+    /// The CPU that the whole workload would use if it were never short.
+    Cores,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum GuessedCapacity {
+    CpuPerRequest(f64),
+    MaxRpsPerPod(f64),
+}
+
+/// The part of a service that a timed `set` or a rollout can change.
+#[derive(Clone, Debug)]
+pub(crate) struct ServiceConfig {
+    pub(crate) scalers: Scalers,
+    /// One for each metric of the HPA.
+    pub(crate) feeds: Vec<Feed>,
+    /// Pod templates, oldest first. A rollout that carries `set` adds one.
+    pub(crate) templates: Vec<PodModel>,
+    pub(crate) timeout: Millis,
+    pub(crate) strategy: Strategy,
+    pub(crate) min_ready: Millis,
+}
+
+impl ServiceConfig {
+    /// The template of the newest pods.
+    pub(crate) fn pod(&self) -> &PodModel {
+        &self.templates[self.templates.len() - 1]
+    }
+}
+
+/// Everything that writes one workload's replica count.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scalers {
+    /// The user's, or the one that KEDA generates.
+    pub(crate) hpa: Option<HpaSpec>,
+    pub(crate) keda: Option<ScaledObjectSpec>,
+    /// Further HPAs on the same pods. With any, no HPA reads its metrics.
+    pub(crate) rival_hpas: Vec<HpaSpec>,
+    pub(crate) cpas: Vec<CpaSpec>,
+}
+
+/// Where a metric's value comes from.
+#[derive(Clone, Debug)]
+pub(crate) enum Feed {
+    /// metrics-server.
+    Resource {
+        resource: Resource,
+        container: Option<String>,
+    },
+    Signal(SignalFeed),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct SignalFeed {
+    pub(crate) signal: Signal,
+    pub(crate) scale: f64,
+    /// A Pods metric, as against one value for the workload.
+    pub(crate) per_pod: bool,
+    /// Read through Prometheus, as against straight from its source.
+    pub(crate) scraped: bool,
+    /// Caps a Kafka trigger.
+    pub(crate) partitions: Option<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Signal {
+    RequestRate,
+    ServedRate,
+    Backlog,
+    InFlight,
+    /// In seconds.
+    Latency,
+    Trace(Arc<Steps>),
+    Cron {
+        window: CronWindow,
+        replicas: i32,
+        start: jiff::Timestamp,
+    },
+}
+
+impl Signal {
+    /// Whether Prometheus holds it as a counter and takes its `rate`.
+    pub(crate) fn is_counter(&self) -> bool {
+        matches!(self, Self::RequestRate | Self::ServedRate)
+    }
+
+    /// The value of a signal that depends on the time alone.
+    pub(crate) fn scheduled_value(&self, time: Millis) -> Option<f64> {
+        match self {
+            Self::Trace(steps) => Some(steps.value_at(time.max(Millis::ZERO))),
+            Self::Cron { window, replicas, start } => {
+                Some(if time.after(*start).is_some_and(|date| window.contains(date)) {
+                    f64::from(*replicas)
+                } else {
+                    0.0
+                })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Scrapes fall at `offset + k × period`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Pipeline {
+    pub(crate) resolution: Millis,
+    pub(crate) metrics_server_offset: Millis,
+    pub(crate) scrape_interval: Millis,
+    pub(crate) prometheus_offset: Millis,
+    pub(crate) rate_window: Millis,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct TimedAction {
+    pub(crate) at: Millis,
+    pub(crate) action: Action,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Action {
+    Service(usize, ServiceAction),
+    RestartController,
+    /// How many nodes are cordoned from now on.
+    CordonNodes(CountOrPercent),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum ServiceAction {
+    /// Replaces the pods with those of the newest template.
+    Rollout,
+    /// These metrics cannot be read for a while.
+    MetricsOutage {
+        length: Millis,
+        metrics: Vec<usize>,
+    },
+    KillPods(CountOrPercent),
+    SetReplicas(i32),
+    /// `changes` is the `set` as written.
+    Reconfigure {
+        config: Arc<ServiceConfig>,
+        changes: String,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ClusterPlan {
+    pub(crate) node: NodeSize,
+    pub(crate) supply: NodeSupply,
+    pub(crate) initial_nodes: u32,
+}
+
+/// What one node offers to pods.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct NodeSize {
+    pub(crate) millicores: i64,
+    pub(crate) memory: Option<f64>,
+    pub(crate) pods: u32,
+}
+
+impl NodeSize {
+    /// So many nodes, as a CPA counts them.
+    pub(crate) fn times(&self, nodes: u32) -> crate::controller::cpa::ClusterSize {
+        crate::controller::cpa::ClusterSize {
+            nodes: nodes.into(),
+            cores: (self.millicores * i64::from(nodes) + 999) / 1000,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum NodeSupply {
+    Given(Load),
+    Autoscaled(nodes::Settings),
+}
+
+/// What requests cost. Adds `cost` to the summary.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Price {
+    /// One requested core for an hour.
+    pub(crate) cpu_hour: f64,
+    /// One requested GiB for an hour.
+    pub(crate) gib_hour: f64,
+}

@@ -1,0 +1,157 @@
+//! How one pod turns requests into CPU and memory, and how long it takes to come and go.
+
+use super::{Feed, NodeSize, ServiceConfig, Signal};
+use crate::k8s::hpa::Target;
+use crate::k8s::{Resource, Resources};
+use crate::units::Millis;
+
+/// Stands for a capacity without a limit. It is finite so that sums and ratios of it stay numbers.
+pub(crate) const UNLIMITED: f64 = 1e18;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct PodModel {
+    /// The application first, then its sidecars.
+    pub(crate) containers: Vec<ContainerModel>,
+    /// Pod-level requests, which replace the containers' sum.
+    pub(crate) pod_requests: Resources,
+    pub(crate) max_rps: f64,
+    pub(crate) service_time: Option<Millis>,
+    pub(crate) startup: Startup,
+    pub(crate) shutdown: Millis,
+    /// The application's.
+    pub(crate) memory: MemoryModel,
+}
+
+/// CPU is in cores, memory in bytes.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ContainerModel {
+    pub(crate) name: String,
+    pub(crate) requests: Resources,
+    pub(crate) cpu_per_request: f64,
+    pub(crate) idle_cpu: f64,
+    /// Burnt on top of `idle_cpu` from the container's start to the end of warm-up.
+    pub(crate) startup_cpu: f64,
+    pub(crate) cpu_ceiling: f64,
+    pub(crate) base_memory: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Startup {
+    pub(crate) pending: Millis,
+    pub(crate) ready: Millis,
+    pub(crate) warmup: Millis,
+    pub(crate) spread: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct MemoryModel {
+    pub(crate) per_rps: f64,
+    /// The half-life of memory that is no longer needed.
+    pub(crate) release: Millis,
+    pub(crate) limit: f64,
+}
+
+impl ContainerModel {
+    /// CPU that goes before any request is served.
+    pub(crate) fn fixed_cpu(&self, starting_up: bool) -> f64 {
+        (self.idle_cpu + if starting_up { self.startup_cpu } else { 0.0 }).min(self.cpu_ceiling)
+    }
+}
+
+impl PodModel {
+    /// The most requests a second that one pod serves: its tightest container decides.
+    pub(crate) fn capacity(&self, starting_up: bool) -> f64 {
+        let limited = self
+            .containers
+            .iter()
+            .filter(|container| container.cpu_per_request > 0.0 && container.cpu_ceiling < UNLIMITED);
+        limited
+            .map(|container| (container.cpu_ceiling - container.fixed_cpu(starting_up)) / container.cpu_per_request)
+            .fold(self.max_rps, f64::min)
+    }
+
+    /// The application's memory when it has served `rate` for long.
+    pub(crate) fn memory_for(&self, rate: f64) -> f64 {
+        self.containers[0].base_memory + self.memory.per_rps * rate
+    }
+
+    /// The containers that a metric counts, with their places.
+    pub(crate) fn counted<'a>(&'a self, only: Option<&'a str>) -> impl Iterator<Item = (usize, &'a ContainerModel)> {
+        self.containers.iter().enumerate().filter(move |(_, container)| only.is_none_or(|name| name == container.name))
+    }
+
+    /// What a utilization is measured against, in milli-units; `None` if a counted container has no request.
+    pub(crate) fn request(&self, resource: &Resource, container: Option<&str>) -> Option<i64> {
+        match self.pod_requests.get(resource) {
+            Some(whole_pod) if container.is_none() => Some(whole_pod.milli()),
+            _ => self
+                .counted(container)
+                .try_fold(0i64, |sum, (_, counted)| Some(sum.saturating_add(counted.requests.get(resource)?.milli()))),
+        }
+    }
+
+    /// What the scheduler reserves and the bill counts, in cores or bytes.
+    pub(crate) fn reserved(&self, resource: &Resource) -> f64 {
+        let requests = self.containers.iter().filter_map(|container| container.requests.get(resource));
+        self.pod_requests
+            .get(resource)
+            .map_or_else(|| requests.fold(0.0, |sum, request| sum + request.as_f64()), |request| request.as_f64())
+    }
+
+    /// The larger of the shares of a node's CPU and memory that one pod requests.
+    pub(crate) fn share_of(&self, node: &NodeSize) -> f64 {
+        let cpu = self.reserved(&Resource::Cpu) * 1000.0 / node.millicores as f64;
+        node.memory.map_or(cpu, |memory| cpu.max(self.reserved(&Resource::Memory) / memory))
+    }
+
+    /// How many such pods one node holds.
+    pub(crate) fn pods_per_node(&self, node: &NodeSize) -> u32 {
+        ((1.0 / self.share_of(node) + 1e-9) as u32).min(node.pods)
+    }
+
+    /// The rate at which one pod's use of a resource meets a target, if load moves it there at all.
+    fn rate_at_target(&self, resource: &Resource, container: Option<&str>, target: Target) -> Option<f64> {
+        let (fixed, per_request) =
+            self.counted(container).fold((0.0, 0.0), |(fixed, per_request), (index, counted)| match resource {
+                Resource::Cpu => (fixed + counted.idle_cpu, per_request + counted.cpu_per_request),
+                Resource::Memory if index == 0 => (fixed + counted.base_memory, self.memory.per_rps),
+                _ => (fixed + counted.base_memory, per_request),
+            });
+        Some((self.use_at_target(resource, container, target)? - fixed) / per_request).filter(|rate| *rate > 0.0)
+    }
+
+    /// A resource target in cores or bytes a pod.
+    pub(crate) fn use_at_target(&self, resource: &Resource, container: Option<&str>, target: Target) -> Option<f64> {
+        match target {
+            Target::Utilization(percent) => {
+                Some(self.request(resource, container)? as f64 * f64::from(percent) / 100_000.0)
+            }
+            _ => Some(target.level() as f64 / 1000.0),
+        }
+    }
+}
+
+impl ServiceConfig {
+    /// The load that one pod holds with no metric above its target, and within its capacity.
+    pub(crate) fn load_per_pod(&self) -> f64 {
+        let pod = self.pod();
+        let metrics = self.scalers.hpa.iter().flat_map(|hpa| &hpa.metrics);
+        let rates = metrics.zip(&self.feeds).filter_map(|(metric, feed)| match (feed, metric.target) {
+            (Feed::Resource { resource, container }, target) => {
+                pod.rate_at_target(resource, container.as_deref(), target)
+            }
+            (Feed::Signal(feed), Target::AverageValue(target)) => match feed.signal {
+                Signal::RequestRate | Signal::ServedRate => Some(target.as_f64() / feed.scale),
+                Signal::InFlight => Some(target.as_f64() / feed.scale / pod.service_time?.as_secs()),
+                _ => None,
+            },
+            _ => None,
+        });
+        rates.fold(pod.capacity(false), f64::min)
+    }
+}
+
+/// Whole pods for a load, forgiving the rounding that would turn exactly 8 into 9.
+pub(crate) fn pods_for(load: f64, per_pod: f64) -> i32 {
+    (load / per_pod * (1.0 - 1e-12)).ceil() as i32
+}

@@ -1,0 +1,136 @@
+//! Settles every default of a draft and checks every value.
+
+mod cluster;
+mod events;
+mod feeds;
+mod load;
+mod pipeline;
+mod pod;
+mod scope;
+mod service;
+
+use super::format::ScenarioFile;
+use super::{Draft, Feed, MOST_REPLICAS, Plan, Price, Scenario, Selected, ServicePlan, Signal};
+use crate::controller::hpa;
+use crate::units::{Millis, Notes, Result, text};
+use load::Recordings;
+use scope::Scope;
+
+const MOST_SYNCS: i64 = 10_000_000;
+/// The most load samples, scrapes, polls or bursts.
+const MOST_STEPS: i64 = 50_000_000;
+/// A Monday, so that a week of cron triggers starts at its beginning.
+const ASSUMED_START: jiff::Timestamp = jiff::Timestamp::constant(1_767_571_200, 0);
+
+/// Plans whose assumptions hold for the new one too.
+#[derive(Clone, Copy)]
+pub(super) struct Inherited<'a> {
+    pub(super) capacity_from: Option<&'a Plan>,
+    pub(super) replicas_from: Option<&'a Plan>,
+}
+
+/// What every part of a plan is resolved against.
+struct Context<'a> {
+    scenario: &'a Scenario,
+    inherited: Inherited<'a>,
+    duration: Millis,
+    seed: u64,
+    start: jiff::Timestamp,
+    controller: hpa::Settings,
+}
+
+pub(super) fn plan(scenario: &Scenario, draft: &Draft, inherited: Inherited<'_>) -> Result<Plan> {
+    let file = draft.decode()?;
+    let selection = draft.selection()?;
+    draft.focused(&selection)?;
+    let top = Scope::top(&draft.document);
+    let (mut notes, mut controller_notes) = (draft.notes.clone(), Notes::default());
+    let controller = draft.controller(&mut controller_notes)?;
+
+    let recordings = Recordings::read(scenario, draft, &file, &selection, &mut notes)?;
+    service::check_needs(draft, &file, &selection)?;
+    let duration = recordings.duration(file.duration, &top, &mut notes)?;
+    top.limit_steps("duration", duration, controller.sync_period, MOST_SYNCS, "syncs")?;
+    let start = file.start.map(|date| date.0).or_else(|| recordings.start(&mut notes));
+    let context = Context {
+        scenario,
+        inherited,
+        duration,
+        seed: file.seed.unwrap_or(0),
+        start: start.unwrap_or(ASSUMED_START),
+        controller,
+    };
+
+    let mut services = selection
+        .iter()
+        .map(|selected| service::plan(&context, draft, &file, selected, &mut notes))
+        .collect::<Result<Vec<_>>>()?;
+    let cluster = cluster::plan(&context, draft, &file, &selection, &mut services, &mut notes)?;
+    let events = events::plan(&context, draft, &file, &selection, &services, cluster.as_ref(), &mut notes)?;
+    let pipeline = pipeline::plan(&context, &top, &file, &services, &mut notes)?;
+    if services.iter().any(|service| service.config.scalers.hpa.is_some()) {
+        notes.extend(&controller_notes);
+    }
+    let is_drawn = |service: &ServicePlan| service.config.pod().startup.spread > 0.0;
+    if file.seed.is_none() && (load::is_random(&file) || services.iter().any(is_drawn)) {
+        notes.assume("seed", 0, "decides noise, bursts and spread");
+    }
+    let has_cron = services
+        .iter()
+        .flat_map(|service| &service.config.feeds)
+        .any(|feed| matches!(feed, Feed::Signal(feed) if matches!(feed.signal, Signal::Cron { .. })));
+    if has_cron && start.is_none() {
+        notes.assume("start", ASSUMED_START, "a Monday; cron triggers need a date");
+    }
+    warn_of_unsimulated(draft, &file, &selection, &mut notes);
+    Ok(Plan {
+        name: file.name.clone().or_else(|| scenario.file_stem()).unwrap_or_else(|| services[0].name.clone()),
+        duration,
+        start: start.or(has_cron.then_some(ASSUMED_START)),
+        seed: context.seed,
+        pipeline,
+        controller,
+        sync_offset: sync_offset(&top, &file, duration)?,
+        events,
+        cluster,
+        price: file.price.map(|price| checked_price(&top, price)).transpose()?,
+        services,
+        notes,
+    })
+}
+
+fn sync_offset(top: &Scope<'_>, file: &ScenarioFile, duration: Millis) -> Result<Millis> {
+    match file.controller.sync_offset.unwrap_or_default() {
+        offset if offset < duration => Ok(offset),
+        _ => Err(top
+            .error("controller.syncOffset", "leaves no sync before the end")
+            .fix("make it shorter than `duration`")),
+    }
+}
+
+fn checked_price(top: &Scope<'_>, price: Price) -> Result<Price> {
+    Ok(Price {
+        cpu_hour: top.within("price.cpuHour", price.cpu_hour, 0.0..=1e12)?,
+        gib_hour: top.within("price.gibHour", price.gib_hour, 0.0..=1e12)?,
+    })
+}
+
+/// Workloads that are left out matter when they would have taken room on the nodes.
+fn warn_of_unsimulated(draft: &Draft, file: &ScenarioFile, selection: &[Selected], notes: &mut Notes) {
+    if file.cluster.is_none() {
+        return;
+    }
+    let mut left_out = draft.autoscaled_workloads();
+    left_out.retain(|workload| selection.iter().all(|selected| selected.target != workload.target));
+    if !left_out.is_empty() {
+        let names = text::list(left_out.iter().map(|workload| text::quoted(&workload.name)));
+        notes.warn(format!(
+            "not simulated, and so taking no room on the nodes: {names}; give each a load under `services`"
+        ));
+    }
+}
+
+/// A count of replicas or nodes that a run can hold.
+fn checked_count(scope: &Scope<'_>, path: &str, count: u32) -> Result<i32> {
+    scope.within(path, count.into(), 0.0..=MOST_REPLICAS.into()).map(|count| count as i32)
+}

@@ -1,0 +1,279 @@
+//! Timed events. A timed `set` is resolved here, so that a run meets no error on its way.
+
+use super::{Context, Scope, checked_count, cluster, service};
+use crate::document::Node;
+use crate::k8s::workload::CountOrPercent;
+use crate::scenario::format::{EventFile, OutageFile, ScenarioFile};
+use crate::scenario::selection::by_name;
+use crate::scenario::setting::Destination;
+use crate::scenario::{
+    Action, ClusterPlan, Draft, Selected, ServiceAction, ServiceConfig, ServicePlan, Setting, TimedAction,
+};
+use crate::units::{Notes, Result, text};
+use std::sync::Arc;
+
+const ACTIONS: [&str; 7] =
+    ["rollout", "metricsOutage", "killPods", "setReplicas", "set", "restartController", "cordonNodes"];
+
+pub(super) fn plan(
+    context: &Context<'_>,
+    draft: &Draft,
+    file: &ScenarioFile,
+    selection: &[Selected],
+    services: &[ServicePlan],
+    cluster: Option<&ClusterPlan>,
+    notes: &mut Notes,
+) -> Result<Vec<TimedAction>> {
+    let mut order: Vec<usize> = (0..file.events.len()).collect();
+    order.sort_by_key(|index| file.events[*index].at);
+    let mut timeline = Timeline {
+        context,
+        selection,
+        services,
+        cluster,
+        original: draft,
+        edited: None,
+        configs: vec![None; services.len()],
+        notes,
+    };
+    let mut actions = Vec::new();
+    for index in order {
+        let (scope, event) = (Scope::top(&draft.document).below(format!("events[{index}]")), &file.events[index]);
+        let planned = timeline.actions(&scope, event)?;
+        if event.at < context.duration {
+            actions.extend(planned.into_iter().map(|action| TimedAction { at: event.at, action }));
+        } else {
+            timeline.notes.warn(format!(
+                "{}: the event at {} never happens, since the run ends at {}",
+                scope.origin(""),
+                event.at,
+                context.duration
+            ));
+        }
+    }
+    Ok(actions)
+}
+
+/// The scenario as the events so far have left it.
+struct Timeline<'a> {
+    context: &'a Context<'a>,
+    selection: &'a [Selected],
+    services: &'a [ServicePlan],
+    cluster: Option<&'a ClusterPlan>,
+    original: &'a Draft,
+    edited: Option<Draft>,
+    /// By service, once an event has changed it.
+    configs: Vec<Option<Arc<ServiceConfig>>>,
+    notes: &'a mut Notes,
+}
+
+impl Timeline<'_> {
+    fn actions(&mut self, scope: &Scope<'_>, event: &EventFile) -> Result<Vec<Action>> {
+        // A key with nothing after it counts, as in `rollout:`.
+        let written = scope.node("").map_or(&[][..], Node::entries);
+        let named: Vec<&str> =
+            ACTIONS.into_iter().filter(|action| written.iter().any(|(key, _)| key == action)).collect();
+        let concerned = match &event.service {
+            Some(name) => vec![by_name(self.selection, name, scope.origin("service"))?],
+            None => (0..self.selection.len()).filter(|index| self.selection[*index].section.is_some()).collect(),
+        };
+        let to_each = |action: ServiceAction| {
+            concerned.iter().map(|index| Action::Service(*index, action.clone())).collect::<Vec<_>>()
+        };
+        let settings = || {
+            ["rollout.set", "set"]
+                .into_iter()
+                .filter_map(|path| scope.node(path))
+                .flat_map(Setting::all_in)
+                .collect::<Vec<_>>()
+        };
+        let valueless = |key: &str| scope.error(key, "has no value").fix("give it one");
+        Ok(match named[..] {
+            ["rollout"] | ["rollout", "set"] => {
+                let mut actions = self.reconfigure(scope, event, &settings(), Some(&concerned))?;
+                actions.extend(to_each(ServiceAction::Rollout));
+                actions
+            }
+            ["set"] if settings().is_empty() => return Err(valueless("set")),
+            ["set"] => self.reconfigure(scope, event, &settings(), None)?,
+            ["metricsOutage"] => self.outage(
+                scope,
+                event.metrics_outage.as_ref().ok_or_else(|| valueless("metricsOutage"))?,
+                &concerned,
+            )?,
+            ["killPods"] => to_each(ServiceAction::KillPods(share(
+                scope,
+                "killPods",
+                event.kill_pods.ok_or_else(|| valueless("killPods"))?,
+            )?)),
+            ["setReplicas"] => to_each(ServiceAction::SetReplicas(checked_count(
+                scope,
+                "setReplicas",
+                event.set_replicas.ok_or_else(|| valueless("setReplicas"))?,
+            )?)),
+            ["restartController"] => vec![Action::RestartController],
+            ["cordonNodes"] if self.cluster.is_none() => {
+                return Err(scope.error("cordonNodes", "needs nodes").fix("add a `cluster`"));
+            }
+            ["cordonNodes"] => vec![Action::CordonNodes(share(
+                scope,
+                "cordonNodes",
+                event.cordon_nodes.ok_or_else(|| valueless("cordonNodes"))?,
+            )?)],
+            _ => {
+                return Err(scope
+                    .error("", "needs exactly one thing to happen")
+                    .fix(format!("give each event one of: {}", text::list(ACTIONS))));
+            }
+        })
+    }
+
+    fn outage(&self, scope: &Scope<'_>, outage: &OutageFile, concerned: &[usize]) -> Result<Vec<Action>> {
+        let names = |index: usize| metric_names(&self.services[index].config);
+        let length = scope.positive("metricsOutage.for", outage.length)?;
+        let action = |index: &usize| {
+            let is_out = |name: &String| outage.metric.as_ref().is_none_or(|metric| metric == name);
+            let metrics: Vec<usize> =
+                names(*index).iter().enumerate().filter(|(_, name)| is_out(name)).map(|(place, _)| place).collect();
+            (!metrics.is_empty()).then_some(Action::Service(*index, ServiceAction::MetricsOutage { length, metrics }))
+        };
+        match concerned.iter().filter_map(action).collect::<Vec<_>>() {
+            none if none.is_empty() => {
+                let known: Vec<String> = concerned.iter().flat_map(|index| names(*index)).collect();
+                let remedy =
+                    text::suggestion(outage.metric.as_deref().unwrap_or_default(), known.iter().map(String::as_str));
+                Err(scope.error("metricsOutage.metric", "matches no metric of the autoscaler").fix(remedy))
+            }
+            actions => Ok(actions),
+        }
+    }
+
+    /// Applies settings, and gives a new configuration to each service that they change. For the
+    /// services in `rolling`, the change to the pods makes a new template.
+    fn reconfigure(
+        &mut self,
+        scope: &Scope<'_>,
+        event: &EventFile,
+        settings: &[Setting],
+        rolling: Option<&[usize]>,
+    ) -> Result<Vec<Action>> {
+        if settings.is_empty() {
+            return Ok(Vec::new());
+        }
+        let before = self.edited.as_ref().unwrap_or(self.original);
+        let mut draft = before.clone();
+        if let Some(service) = event.service.as_ref().filter(|_| draft.document.get("services").is_some()) {
+            draft.focus = Some(Node::string(service, scope.origin("service")));
+        }
+        for setting in settings {
+            check_timed(setting)?;
+            draft.apply(setting)?;
+        }
+        draft.focus.clone_from(&before.focus);
+        let file = draft.decode()?;
+        let changes = text::list(settings);
+        let mut actions = Vec::new();
+        for (index, (selected, own)) in self.selection.iter().zip(self.services).enumerate() {
+            let workload = |draft: &'_ Draft| {
+                selected
+                    .section
+                    .as_ref()
+                    .and_then(|section| draft.document.at(&section.clone().key("workload").to_string()).cloned())
+            };
+            let same_scalers = selected
+                .autoscalers
+                .iter()
+                .all(|place| draft.autoscalers[*place].spec == before.autoscalers[*place].spec);
+            if same_scalers && workload(&draft) == workload(before) {
+                continue;
+            }
+            let mut noted = Notes::default();
+            let (mut config, _) =
+                service::config(self.context, &draft, &file, selected, &own.load, own.guessed_capacity, &mut noted)?;
+            noted.warnings.iter().chain(&draft.notes.warnings).for_each(|warning| self.notes.warn(warning));
+            let previous = self.configs[index].as_deref().unwrap_or(&own.config);
+            let is_rolling = rolling.is_some_and(|rolling| rolling.contains(&index));
+            self.check_change(scope, &own.name, previous, &config, is_rolling)?;
+            config
+                .templates
+                .splice(..0, previous.templates[..previous.templates.len() - usize::from(!is_rolling)].iter().cloned());
+            let config = Arc::new(config);
+            self.configs[index] = Some(config.clone());
+            actions.push(Action::Service(index, ServiceAction::Reconfigure { config, changes: changes.clone() }));
+        }
+        self.edited = Some(draft);
+        Ok(actions)
+    }
+
+    fn check_change(
+        &self,
+        scope: &Scope<'_>,
+        service: &str,
+        previous: &ServiceConfig,
+        next: &ServiceConfig,
+        is_rolling: bool,
+    ) -> Result<()> {
+        let sources = |config: &ServiceConfig| {
+            config
+                .scalers
+                .hpa
+                .iter()
+                .flat_map(|hpa| &hpa.metrics)
+                .map(|metric| metric.source.clone())
+                .collect::<Vec<_>>()
+        };
+        if sources(previous) != sources(next) {
+            return Err(scope
+                .error("", "changes which metrics there are")
+                .fix("a timed `set` can change targets only; compare other metrics as a variant"));
+        }
+        let containers = |config: &ServiceConfig| {
+            config
+                .pod()
+                .containers
+                .iter()
+                .map(|container| (container.name.clone(), container.requests))
+                .collect::<Vec<_>>()
+        };
+        if !is_rolling && containers(previous) != containers(next) {
+            return Err(scope
+                .error("", "changes the containers or requests of running pods")
+                .fix("that takes new pods: write `rollout: {set: {...}}`"));
+        }
+        self.cluster.map_or(Ok(()), |cluster| {
+            cluster::check_fit(
+                &Scope::top(&self.original.document).below("cluster"),
+                &cluster.node,
+                service,
+                next.pod(),
+            )
+        })
+    }
+}
+
+fn metric_names(config: &ServiceConfig) -> Vec<String> {
+    config.scalers.hpa.iter().flat_map(|hpa| &hpa.metrics).map(|metric| metric.name()).collect()
+}
+
+/// Only autoscalers and pods can change during a run.
+fn check_timed(setting: &Setting) -> Result<()> {
+    let remedy = match setting.route()?.1 {
+        Destination::Spec(..) | Destination::Short(..) => return Ok(()),
+        Destination::Service(path) => match path.to_string() {
+            path if path == "workload.replicas" => "use `setReplicas`",
+            path if path.starts_with("workload") => return Ok(()),
+            _ => "change the load with its shapes, such as `step`",
+        },
+        Destination::Scenario(_) => {
+            "a timed `set` takes min, max, target, upWindow, downWindow, and paths below hpa, keda, cpa and workload"
+        }
+    };
+    Err(setting.value.error(format!("{} cannot change during a run", text::quoted(&setting.path))).fix(remedy))
+}
+
+fn share(scope: &Scope<'_>, key: &str, share: CountOrPercent) -> Result<CountOrPercent> {
+    match share {
+        CountOrPercent::Percent(101..) => Err(scope.error(key, "is above 100 %").fix("give at most 100%")),
+        _ => Ok(share),
+    }
+}

@@ -1,0 +1,156 @@
+//! What feeds each of an HPA's metrics.
+
+use super::load::read_trace;
+use super::{Context, Scope};
+use crate::k8s::hpa::{Metric, MetricSource};
+use crate::k8s::keda::{Scaler, Trigger};
+use crate::load::trace::TraceOptions;
+use crate::scenario::format::{MetricFile, ServiceFile, SourceWord, WordOr};
+use crate::scenario::{Feed, Scalers, Signal, SignalFeed};
+use crate::units::{Notes, Result, text};
+
+/// One for each metric, in the spec's order.
+pub(super) fn plan(
+    context: &Context<'_>,
+    scope: &Scope<'_>,
+    file: &ServiceFile,
+    scalers: &Scalers,
+    notes: &mut Notes,
+) -> Result<Vec<Feed>> {
+    let metrics = scalers.hpa.as_ref().map_or(&[][..], |hpa| &hpa.metrics);
+    let (mut feeds, mut names) = (Vec::new(), Vec::new());
+    for (index, metric) in metrics.iter().enumerate() {
+        let trigger = scalers.keda.as_ref().map(|keda| &keda.triggers[index]);
+        feeds.push(match (&metric.source, trigger.map(|trigger| &trigger.scaler)) {
+            (MetricSource::Resource { resource, container }, _) => {
+                Feed::Resource { resource: resource.clone(), container: container.clone() }
+            }
+            (_, Some(Scaler::Cron { schedule, desired_replicas })) => {
+                let signal =
+                    Signal::Cron { window: schedule.clone(), replicas: *desired_replicas, start: context.start };
+                Feed::Signal(SignalFeed { signal, scale: 1.0, per_pod: false, scraped: false, partitions: None })
+            }
+            _ => {
+                let own_names = [Some(metric.name()), trigger.map(|trigger| trigger.kind.clone())];
+                let name = own_names
+                    .iter()
+                    .flatten()
+                    .find(|name| file.metrics.contains_key(*name))
+                    .cloned()
+                    .unwrap_or_else(|| metric.name());
+                names.extend(own_names.into_iter().flatten());
+                let binding =
+                    Binding { scope: scope.named("metrics", &name), given: file.metrics.get(&name), metric, trigger };
+                Feed::Signal(binding.feed(context, file, notes)?)
+            }
+        });
+    }
+    // A variant may drop a metric that the baseline has; only the baseline's names must all be used.
+    match file.metrics.keys().find(|name| !names.contains(name)).filter(|_| context.inherited.replicas_from.is_none()) {
+        Some(unused) => Err(scope
+            .named("metrics", unused)
+            .error(
+                "",
+                "is not a Pods, Object or External metric of this workload, nor a KEDA trigger that needs a source",
+            )
+            .fix(text::suggestion(unused, names.iter().map(String::as_str)))),
+        None => Ok(feeds),
+    }
+}
+
+/// The trace that feeds a metric, in either of its spellings.
+pub(super) fn trace_of<'a, 'd>(scope: &Scope<'d>, metric: &'a MetricFile) -> Option<(Scope<'d>, &'a TraceOptions)> {
+    match &metric.source {
+        Some(WordOr::Map(source)) => Some((scope.below("source.trace"), &source.trace)),
+        _ => Some((scope.below("trace"), metric.trace.as_ref()?)),
+    }
+}
+
+struct Binding<'a> {
+    scope: Scope<'a>,
+    given: Option<&'a MetricFile>,
+    metric: &'a Metric,
+    trigger: Option<&'a Trigger>,
+}
+
+impl Binding<'_> {
+    fn scaler(&self) -> Option<&Scaler> {
+        self.trigger.map(|trigger| &trigger.scaler)
+    }
+
+    fn is_queue(&self) -> bool {
+        matches!(self.scaler(), Some(Scaler::Queue | Scaler::Kafka { .. }))
+    }
+
+    fn feed(&self, context: &Context<'_>, file: &ServiceFile, notes: &mut Notes) -> Result<SignalFeed> {
+        let scope = &self.scope;
+        let mut scale = scope.within("scale", self.given.and_then(|given| given.scale).unwrap_or(1.0), 1e-12..=1e12)?;
+        if self.trigger.is_none() && self.given.is_some_and(|given| given.target.is_some()) {
+            return Err(scope
+                .error("target", "is only for KEDA triggers")
+                .fix("an HPA's target is in its manifest; `--set target=` changes it"));
+        }
+        let word = self.given.and_then(|given| match given.source {
+            Some(WordOr::Word(word)) => Some(word),
+            _ => None,
+        });
+        let signal = match (word, self.given.and_then(|given| trace_of(scope, given))) {
+            (None | Some(SourceWord::Trace), Some((scope, options))) => {
+                scale *= scope.within("scale", options.scale.unwrap_or(1.0), 1e-12..=1e12)?;
+                Signal::Trace(read_trace(context.scenario, &scope, options)?.steps.clone())
+            }
+            (Some(_), Some(_)) => return Err(scope.error("trace", "contradicts `source`").fix("keep one")),
+            (Some(SourceWord::Trace), None) => {
+                return Err(scope
+                    .error("source", "names no file")
+                    .fix("write it like source: {trace: {file: depth.csv}}"));
+            }
+            (Some(SourceWord::InFlight | SourceWord::Latency), None) if file.workload.service_time.is_none() => {
+                return Err(scope
+                    .error("source", "needs the time that a request takes")
+                    .fix("add `workload.serviceTime`, like 40ms"));
+            }
+            (Some(SourceWord::RequestRate), None) => Signal::RequestRate,
+            (Some(SourceWord::ServedRate), None) => Signal::ServedRate,
+            (Some(SourceWord::Backlog), None) => Signal::Backlog,
+            (Some(SourceWord::InFlight), None) => Signal::InFlight,
+            (Some(SourceWord::Latency), None) => Signal::Latency,
+            (None, None) if self.is_queue() => {
+                notes.assume(scope.key("source"), "backlog", "a queue trigger reads the requests that wait");
+                Signal::Backlog
+            }
+            (None, None) => {
+                notes.assume(
+                    scope.key("source"),
+                    "requestRate",
+                    "nothing says what it measures; also: servedRate, backlog, inFlight, latency, a trace",
+                );
+                Signal::RequestRate
+            }
+        };
+        Ok(SignalFeed {
+            signal,
+            scale,
+            per_pod: self.metric.is_per_pod(),
+            scraped: !self.is_queue(),
+            partitions: self.partitions(notes)?,
+        })
+    }
+
+    fn partitions(&self, notes: &mut Notes) -> Result<Option<u32>> {
+        match (self.scaler(), self.given.and_then(|given| given.partitions)) {
+            (_, Some(0)) => Err(self.scope.error("partitions", "is zero").fix("give the topic's number of partitions")),
+            (Some(Scaler::Kafka { allow_idle_consumers: false }), None) => {
+                notes.assume(
+                    self.scope.key("partitions"),
+                    "unlimited",
+                    "KEDA runs no more consumers than partitions, and the manifest does not say how many",
+                );
+                Ok(None)
+            }
+            (Some(Scaler::Kafka { allow_idle_consumers }), given) => Ok(given.filter(|_| !allow_idle_consumers)),
+            (_, Some(_)) => Err(self.scope.error("partitions", "is only for Kafka triggers").fix("remove it")),
+            (_, None) => Ok(None),
+        }
+    }
+}

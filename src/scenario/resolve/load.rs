@@ -1,0 +1,220 @@
+//! Loads, and the traces that they and other parts of a scenario read.
+
+use super::feeds::trace_of;
+use super::service::parts;
+use super::{Context, MOST_STEPS, Scope};
+use crate::load::trace::{Trace, TraceOptions};
+use crate::load::{Load, Noise, Shape};
+use crate::scenario::cache::LoadKey;
+use crate::scenario::format::{LoadFile, NoiseFile, ScenarioFile, ShapeFile, WordOr};
+use crate::scenario::{Draft, Scenario, Selected};
+use crate::units::{Draws, Millis, Notes, Purpose, Result, text};
+use std::sync::Arc;
+
+/// Every trace that a scenario names, with its key. They give a run its length and its date.
+pub(super) struct Recordings(Vec<(String, Arc<Trace>)>);
+
+impl Recordings {
+    pub(super) fn read(
+        scenario: &Scenario,
+        draft: &Draft,
+        file: &ScenarioFile,
+        selection: &[Selected],
+        notes: &mut Notes,
+    ) -> Result<Self> {
+        let mut named: Vec<(Scope<'_>, &TraceOptions)> = Vec::new();
+        for (scope, own) in selection.iter().filter_map(|selected| parts(draft, file, selected)) {
+            named.extend(own.load.iter().flat_map(|load| traces_in(&scope.below("load"), load)));
+            named.extend(
+                own.metrics.iter().filter_map(|(name, metric)| trace_of(&scope.named("metrics", name), metric)),
+            );
+        }
+        named.extend(
+            node_shapes(file)
+                .into_iter()
+                .flat_map(|nodes| traces_in(&Scope::top(&draft.document).below("cluster.nodes"), nodes)),
+        );
+        let mut traces = Vec::new();
+        for (scope, options) in named {
+            let trace = read_trace(scenario, &scope, options)?;
+            for assumption in &trace.notes.assumptions {
+                notes.assume(scope.key(&assumption.key), &assumption.value, &assumption.reason);
+            }
+            trace.notes.warnings.iter().for_each(|warning| notes.warn(warning));
+            traces.push((scope.key(""), trace));
+        }
+        Ok(Self(traces))
+    }
+
+    pub(super) fn duration(&self, given: Option<Millis>, top: &Scope<'_>, notes: &mut Notes) -> Result<Millis> {
+        let longest = self.0.iter().map(|(_, trace)| trace.duration).max();
+        let missing = || {
+            top.error("duration", "is missing, and no trace gives it")
+                .fix("add it, like `duration: 2h` or --set duration=2h")
+        };
+        let duration = top.positive("duration", given.or(longest).ok_or_else(missing)?)?;
+        for (key, trace) in self.0.iter().filter(|(_, trace)| trace.duration < duration) {
+            notes.warn(format!(
+                "`{key}` ends after {}, so its last value is held for the remaining {}",
+                trace.duration,
+                duration - trace.duration
+            ));
+        }
+        Ok(duration)
+    }
+
+    /// The first date among them. Each trace begins at time zero, whatever its own date.
+    pub(super) fn start(&self, notes: &mut Notes) -> Option<jiff::Timestamp> {
+        let mut dated = self.0.iter().filter_map(|(key, trace)| Some((key, trace.start?)));
+        let (_, first) = dated.next()?;
+        for (key, start) in dated.filter(|(_, start)| *start != first) {
+            notes.warn(format!("`{key}` begins at {start} and the run at {first}, yet both count as time zero; give each the same `from` date to align them"));
+        }
+        Some(first)
+    }
+}
+
+fn traces_in<'a, 'd>(scope: &Scope<'d>, load: &'a LoadFile) -> Vec<(Scope<'d>, &'a TraceOptions)> {
+    let trace = |(index, shape): (usize, &'a ShapeFile)| match shape {
+        ShapeFile::Trace(options) => Some((scope.below(format!("shapes[{index}].trace")), &**options)),
+        _ => None,
+    };
+    load.shapes.iter().enumerate().filter_map(trace).collect()
+}
+
+fn node_shapes(file: &ScenarioFile) -> Option<&LoadFile> {
+    match file.cluster.as_ref()?.nodes.as_ref()? {
+        WordOr::Map(shapes) => Some(shapes),
+        WordOr::Word(_) => None,
+    }
+}
+
+/// Whether the seed shapes any load.
+pub(super) fn is_random(file: &ScenarioFile) -> bool {
+    let mut loads = file.services.values().filter_map(|service| service.load.as_ref()).chain(node_shapes(file));
+    loads.any(|load| load.noise.is_some() || load.shapes.iter().any(|shape| matches!(shape, ShapeFile::Bursts { .. })))
+}
+
+pub(super) fn read_trace(scenario: &Scenario, scope: &Scope<'_>, options: &TraceOptions) -> Result<Arc<Trace>> {
+    let file = options.file.as_ref().ok_or_else(|| scope.error("file", "is missing").fix("name the traffic file"))?;
+    scenario
+        .cache
+        .trace(&scenario.locate(file, scope.origin("file"))?, options)
+        .map_err(|error| error.at(scope.origin("")))
+}
+
+/// `owner` keys its random draws, and `limit` bounds its values.
+pub(super) fn plan(
+    context: &Context<'_>,
+    scope: &Scope<'_>,
+    file: &LoadFile,
+    owner: &str,
+    limit: f64,
+    notes: &mut Notes,
+) -> Result<Load> {
+    if file.shapes.is_empty() {
+        return Err(scope
+            .error("shapes", "is missing or empty")
+            .fix("add a shape, like `- constant: 300`, or pass --trace FILE"));
+    }
+    let mut load = Load::of(Vec::new());
+    let mut reach = 0.0;
+    for (index, written) in file.shapes.iter().enumerate() {
+        let scope = scope.below(format!("shapes[{index}]"));
+        let shape = shape(context, &scope, written, || Draws::new(context.seed, owner, Purpose::Bursts, index as u64))?;
+        reach += shape.extent();
+        if reach > limit {
+            return Err(scope
+                .error("", format!("takes the sum to {reach:e}; the limit is {}", text::number(limit)))
+                .fix("check its unit and its `scale`"));
+        }
+        load.shapes.push(shape);
+    }
+    if load.is_smooth() || file.noise.is_some() {
+        let resolution = scope.or_assume(
+            notes,
+            "resolution",
+            file.resolution,
+            load.resolution,
+            "how often smooth shapes and noise are sampled",
+        );
+        load.resolution = scope.limit_steps("resolution", context.duration, resolution, MOST_STEPS, "samples")?;
+    }
+    if let Some(NoiseFile { sigma, correlation }) = file.noise {
+        let correlation =
+            scope.or_assume(notes, "noise.correlation", correlation, Millis::from_secs(60), "the default");
+        let draws = Draws::new(context.seed, owner, Purpose::Noise, 0);
+        load.noise =
+            Some(Noise::new(scope.within("noise.sigma", sigma, 0.0..=10.0)?, correlation, load.resolution, draws));
+    }
+    Ok(match scope.node("") {
+        Some(written) => {
+            let key = || LoadKey {
+                seed: context.seed,
+                duration: context.duration,
+                service: owner.to_owned(),
+                written: written.clone(),
+            };
+            context.scenario.cache.load(load, key)
+        }
+        None => load,
+    })
+}
+
+fn shape(
+    context: &Context<'_>,
+    scope: &Scope<'_>,
+    written: &ShapeFile,
+    draws: impl FnOnce() -> Draws,
+) -> Result<Shape> {
+    Ok(match *written {
+        ShapeFile::Constant(value) => Shape::held([(Millis::ZERO, value)]),
+        ShapeFile::Step { at, by } => Shape::held([(at, by)]),
+        ShapeFile::Ramp { start, end, .. } if end < start => {
+            return Err(scope.error("ramp.end", "is before its `start`").fix("`end` is a time, not a length"));
+        }
+        ShapeFile::Ramp { start, end, by } => Shape::Lines(vec![(start, 0.0), (end, by)]),
+        ShapeFile::Spike { at, height, rise, hold, fall } => {
+            let top = at + rise.unwrap_or_default();
+            let descent = top + hold.unwrap_or_default();
+            match descent + fall.unwrap_or_default() {
+                end if end == at => {
+                    return Err(scope.error("spike", "takes no time").fix("give it `rise`, `hold` or `fall`"));
+                }
+                end => Shape::Lines(vec![(at, 0.0), (top, height), (descent, height), (end, 0.0)]),
+            }
+        }
+        ShapeFile::Wave { mean, amplitude, period, peak_at } => Shape::Wave {
+            mean,
+            amplitude,
+            period: scope.positive("wave.period", period)?,
+            peak_at: peak_at.unwrap_or(Millis(period.0 / 2)),
+        },
+        ShapeFile::Bursts { every, height, length } => {
+            let every = scope.limit_steps("bursts.every", context.duration, every, MOST_STEPS, "bursts")?;
+            Shape::Bursts { every, height, length: scope.positive("bursts.length", length)?, draws: draws() }
+        }
+        ShapeFile::Points(ref points) => match points.windows(2).position(|pair| pair[1].0 < pair[0].0) {
+            Some(index) => {
+                return Err(scope
+                    .error(&format!("points[{}]", index + 1), "is earlier than the point before it")
+                    .fix("put the points in time order"));
+            }
+            None if points.is_empty() => {
+                return Err(scope.error("points", "is empty").fix("add pairs like [10m, 400]"));
+            }
+            None => Shape::held(points.iter().copied()),
+        },
+        ShapeFile::Trace(ref options) => {
+            let scope = scope.below("trace");
+            let trace = read_trace(context.scenario, &scope, options)?;
+            match (options.scale, &trace.needs_scale) {
+                (None, Some(refusal)) => return Err(refusal.clone()),
+                (scale, _) => Shape::Held {
+                    steps: trace.steps.clone(),
+                    scale: scope.within("scale", scale.unwrap_or(1.0), 0.0..=1e15)?,
+                },
+            }
+        }
+    })
+}

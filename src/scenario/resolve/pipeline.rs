@@ -1,0 +1,75 @@
+//! How metrics reach the controller.
+
+use super::{Context, MOST_STEPS, Scope};
+use crate::scenario::format::{PipelineFile, ScenarioFile, WordOr};
+use crate::scenario::{Feed, Pipeline, ServicePlan};
+use crate::units::{Draws, Millis, Notes, Purpose, Result};
+
+/// metrics-server refuses to start with less.
+const FINEST_RESOLUTION: Millis = Millis::from_secs(10);
+const MOST_SCRAPES_IN_WINDOW: i64 = 1000;
+
+pub(super) fn plan(
+    context: &Context<'_>,
+    top: &Scope<'_>,
+    file: &ScenarioFile,
+    services: &[ServicePlan],
+    notes: &mut Notes,
+) -> Result<Option<Pipeline>> {
+    let given = match &file.pipeline {
+        Some(WordOr::Word(_)) => return Ok(None),
+        Some(WordOr::Map(given)) => *given,
+        None => PipelineFile::default(),
+    };
+    let scope = top.below("pipeline");
+    let reads = |is_it: fn(&Feed) -> bool| services.iter().flat_map(|service| &service.config.feeds).any(is_it);
+    let reads_resources = reads(|feed| matches!(feed, Feed::Resource { .. }));
+    let reads_prometheus = reads(|feed| matches!(feed, Feed::Signal(feed) if feed.scraped));
+    let reads_rates = reads(|feed| matches!(feed, Feed::Signal(feed) if feed.scraped && feed.signal.is_counter()));
+    let mut period = |key: &str, given: Option<Millis>, default: i64, is_used: bool, reason: &str| {
+        let default = Millis::from_secs(default);
+        scope.positive(key, scope.or_assume(notes, key, given.or((!is_used).then_some(default)), default, reason))
+    };
+    let resolution =
+        period("resolution", given.resolution, 15, reads_resources, "metrics-server's as shipped; AKS has 60s")?;
+    let scrape_interval =
+        period("scrapeInterval", given.scrape_interval, 30, reads_prometheus, "the Prometheus Operator's default")?;
+    let rate_window =
+        period("rateWindow", given.rate_window, 60, reads_rates, "check your adapter's rule: its chart has 5m")?;
+    scope.limit_steps("resolution", context.duration, resolution, MOST_STEPS, "scrapes")?;
+    scope.limit_steps("scrapeInterval", context.duration, scrape_interval, MOST_STEPS, "scrapes")?;
+    if rate_window > scrape_interval * MOST_SCRAPES_IN_WINDOW {
+        return Err(scope
+            .error("rateWindow", format!("spans more than the limit of {MOST_SCRAPES_IN_WINDOW} scrapes"))
+            .fix("shorten it, or lengthen `scrapeInterval`"));
+    }
+    if reads_resources && resolution < FINEST_RESOLUTION {
+        notes.warn(format!(
+            "`pipeline.resolution` is {resolution}, but a real metrics-server takes no less than {FINEST_RESOLUTION}"
+        ));
+    }
+    if reads_rates && rate_window < scrape_interval * 2 {
+        notes.warn(format!(
+            "a rate needs two scrapes in its window, so with `pipeline.rateWindow` {rate_window} and `scrapeInterval` {scrape_interval} \
+             it is missing at times or always; make the window at least twice the interval"
+        ));
+    }
+
+    let offset = |ordinal: u64, period: Millis| match given.offset {
+        Some(offset) => Millis(offset.0 % period.0),
+        None => {
+            Millis((Draws::new(context.seed, "", Purpose::ScrapeOffset, ordinal).uniform() * period.0 as f64) as i64)
+        }
+    };
+    let (metrics_server_offset, prometheus_offset) = (offset(0, resolution), offset(1, scrape_interval));
+    let drawn = match (reads_resources, reads_prometheus) {
+        (true, true) => Some(format!("{metrics_server_offset} and {prometheus_offset}")),
+        (true, false) => Some(metrics_server_offset.to_string()),
+        (false, true) => Some(prometheus_offset.to_string()),
+        (false, false) => None,
+    };
+    if let Some(drawn) = drawn.filter(|_| given.offset.is_none()) {
+        notes.assume("pipeline.offset", drawn, "when scrapes fall, drawn from `seed`");
+    }
+    Ok(Some(Pipeline { resolution, metrics_server_offset, scrape_interval, prometheus_offset, rate_window }))
+}

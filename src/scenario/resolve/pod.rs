@@ -1,0 +1,406 @@
+//! The pod model, from the pod template, the scenario's `workload`, and assumptions for the rest.
+
+use super::Scope;
+use crate::k8s::hpa::{HpaSpec, MetricSource, Target};
+use crate::k8s::workload::Workload;
+use crate::k8s::{Resource, Resources};
+use crate::scenario::format::{Ceiling, SidecarFile, WorkloadFile};
+use crate::scenario::{ContainerModel, GuessedCapacity, LoadUnit, MemoryModel, PodModel, Startup, UNLIMITED};
+use crate::units::{CpuTime, Millis, Notes, Quantity, Result, text};
+
+/// With no capacity given, the peak load is taken to need this share of `maxReplicas`.
+const SHARE_OF_MAX_AT_PEAK: f64 = 0.8;
+const ASSUMED_CPU_REQUEST: Quantity = Quantity::from_milli(1000);
+const ASSUMED_MEMORY_REQUEST: Quantity = Quantity::from_milli(1000 << 30);
+
+pub(super) struct PodBuilder<'a> {
+    /// At `workload`.
+    pub(super) scope: Scope<'a>,
+    pub(super) file: &'a WorkloadFile,
+    pub(super) template: Option<&'a Workload>,
+    pub(super) hpa: Option<&'a HpaSpec>,
+    /// `None` without a load.
+    pub(super) unit: Option<LoadUnit>,
+    /// They are priced, or take room on nodes.
+    pub(super) requests_matter: bool,
+    pub(super) has_pod_level_requests: bool,
+}
+
+/// What a guess of capacity is made from, unless one was made already.
+pub(super) struct Sizing<'a> {
+    pub(super) guess: Option<GuessedCapacity>,
+    pub(super) peak: &'a dyn Fn() -> f64,
+}
+
+/// What the scenario says of one container.
+struct Given<'a> {
+    scope: Scope<'a>,
+    requests: Resources,
+    limits: Resources,
+    idle_cpu: Option<Quantity>,
+    cpu_ceiling: Option<Ceiling>,
+}
+
+impl PodBuilder<'_> {
+    pub(super) fn build(&self, sizing: Sizing<'_>, notes: &mut Notes) -> Result<(PodModel, Option<GuessedCapacity>)> {
+        let (scope, file) = (&self.scope, self.file);
+        let names = self.container_names()?;
+        let given = Given {
+            scope: scope.clone(),
+            requests: file.requests,
+            limits: file.limits,
+            idle_cpu: file.idle_cpu,
+            cpu_ceiling: file.cpu_ceiling,
+        };
+        let (mut application, limits) =
+            self.container(&names[0], &given, self.unit.is_some() && self.uses_cpu(), notes)?;
+        application.startup_cpu = scope.amount("startup.cpu", file.startup.cpu)?;
+        application.base_memory = scope.amount("memory.base", file.memory.as_ref().map(|memory| memory.base))?;
+        let mut containers = vec![application];
+        for name in &names[1..] {
+            containers.push(self.sidecar(name, notes)?);
+        }
+        let mut pod = PodModel {
+            containers,
+            pod_requests: self
+                .template
+                .filter(|_| self.has_pod_level_requests)
+                .map(|template| template.pod_requests)
+                .unwrap_or_default(),
+            max_rps: file
+                .max_rps_per_pod
+                .map_or(Ok(UNLIMITED), |rate| scope.within("maxRpsPerPod", rate, 1e-9..=1e12))?,
+            service_time: file.service_time.map(|time| scope.positive("serviceTime", time)).transpose()?,
+            startup: self.startup(notes)?,
+            shutdown: scope.or_assume(notes, "shutdown", file.shutdown, Millis::ZERO, "deleted pods go at once"),
+            memory: self.memory(limits, notes)?,
+        };
+        let guess = self.set_capacity(&mut pod, sizing, notes)?;
+        if self.unit.is_some() && pod.capacity(false) <= 0.0 {
+            return Err(scope
+                .error("idleCpu", "leaves no CPU for requests under the ceiling")
+                .fix("lower it, or raise `cpuCeiling`; 20 millicores are written 20m"));
+        }
+        self.warn_of_absent_containers(&pod, notes);
+        Ok((pod, guess))
+    }
+
+    /// The resource metrics: resource, container and target.
+    fn resource_metrics(&self) -> impl Iterator<Item = (&Resource, Option<&str>, Target)> {
+        self.hpa.iter().flat_map(|hpa| &hpa.metrics).filter_map(|metric| match &metric.source {
+            MetricSource::Resource { resource, container } => Some((resource, container.as_deref(), metric.target)),
+            _ => None,
+        })
+    }
+
+    fn is_measured(&self, wanted: &Resource, name: &str) -> bool {
+        self.resource_metrics()
+            .any(|(resource, container, _)| resource == wanted && container.is_none_or(|container| container == name))
+    }
+
+    fn scales_on(&self, wanted: &Resource) -> bool {
+        self.resource_metrics().any(|(resource, ..)| resource == wanted)
+    }
+
+    fn uses_cpu(&self) -> bool {
+        self.scales_on(&Resource::Cpu)
+            || self.unit == Some(LoadUnit::Cores)
+            || self.file.cpu_per_request.is_some()
+            || self.file.rps_at_request.is_some()
+    }
+
+    /// The application, then the other containers of the template (or of the metrics, without one),
+    /// then injected sidecars.
+    fn container_names(&self) -> Result<Vec<String>> {
+        let mut names: Vec<&str> = match self.template {
+            Some(template) => std::iter::once(&template.containers[template.main_container])
+                .chain(&template.containers)
+                .map(|container| container.name.as_str())
+                .collect(),
+            None => self.resource_metrics().filter_map(|(_, container, _)| container).collect(),
+        };
+        let application = match (&self.file.container, self.template) {
+            (Some(name), Some(_)) if !names.contains(&name.as_str()) => {
+                return Err(self
+                    .scope
+                    .error("container", "is not in the pod template")
+                    .fix(text::suggestion(name, names[1..].iter().copied())));
+            }
+            (Some(name), _) => name,
+            (None, _) => names.iter().copied().find(|name| !self.file.sidecars.contains_key(*name)).unwrap_or("app"),
+        };
+        if self.file.sidecars.contains_key(application) || (self.template.is_some() && !names.contains(&application)) {
+            return Err(self
+                .scope
+                .error("sidecars", "holds the application's own container")
+                .fix("describe that one with the keys of `workload`"));
+        }
+        names.insert(0, application);
+        names.extend(self.file.sidecars.keys().map(String::as_str));
+        let mut seen = std::collections::HashSet::new();
+        Ok(names.into_iter().filter(|name| seen.insert(*name)).map(str::to_owned).collect())
+    }
+
+    /// A container that does no work yet, and its limits. `works` says whether its CPU shapes the result.
+    fn container(
+        &self,
+        name: &str,
+        given: &Given<'_>,
+        works: bool,
+        notes: &mut Notes,
+    ) -> Result<(ContainerModel, Resources)> {
+        let scope = &given.scope;
+        for (key, amount) in [
+            ("requests.cpu", given.requests.cpu),
+            ("requests.memory", given.requests.memory),
+            ("limits.cpu", given.limits.cpu),
+            ("limits.memory", given.limits.memory),
+        ] {
+            scope.amount(key, amount)?;
+        }
+        let in_template =
+            self.template.and_then(|template| template.containers.iter().find(|container| container.name == name));
+        let limits = given.limits.or(in_template.map(|container| container.limits).unwrap_or_default());
+        let mut requests =
+            given.requests.or(in_template.map(|container| container.requests).unwrap_or_default()).or(limits);
+        // A request that is missing from a template, or from a sidecar that the scenario describes, is truly missing.
+        if self.template.is_none() && !self.file.sidecars.contains_key(name) {
+            let reason = "the workload's manifest was not given";
+            if works || self.is_measured(&Resource::Cpu, name) || (self.requests_matter && self.unit.is_some()) {
+                requests.cpu = Some(scope.or_assume(notes, "requests.cpu", requests.cpu, ASSUMED_CPU_REQUEST, reason));
+            }
+            if self.is_measured(&Resource::Memory, name) && requests.memory.is_none() {
+                notes.assume(scope.key("requests.memory"), "1Gi", reason);
+                requests.memory = Some(ASSUMED_MEMORY_REQUEST);
+            }
+        }
+        let request = requests.cpu.map_or(0.0, Quantity::as_f64);
+        let limit = limits.cpu.map(Quantity::as_f64).filter(|limit| *limit > 0.0);
+        let cpu_ceiling = match (given.cpu_ceiling, limit) {
+            (Some(Ceiling(cores)), _) => scope.within("cpuCeiling", cores, 0.001..=UNLIMITED)?,
+            (None, Some(limit)) => limit,
+            (None, None) => (2.0 * request).max(1.0),
+        };
+        if works && given.cpu_ceiling.is_none() && limit.is_none() {
+            notes.assume(
+                scope.key("cpuCeiling"),
+                cpu_ceiling,
+                "no CPU limit: the larger of 1 core and twice the request",
+            );
+        }
+        if given.cpu_ceiling.is_none() && cpu_ceiling < request {
+            notes.warn(format!(
+                "`{}` is above the CPU limit, which the API server would refuse; raise `{}` with it",
+                scope.key("requests.cpu"),
+                scope.key("limits.cpu")
+            ));
+        }
+        if works && given.idle_cpu.is_none() {
+            notes.assume(scope.key("idleCpu"), 0, "no CPU is used without load");
+        }
+        let idle_cpu = scope.amount("idleCpu", given.idle_cpu)?;
+        Ok((
+            ContainerModel {
+                name: name.to_owned(),
+                requests,
+                cpu_per_request: 0.0,
+                idle_cpu,
+                startup_cpu: 0.0,
+                cpu_ceiling,
+                base_memory: 0.0,
+            },
+            limits,
+        ))
+    }
+
+    fn sidecar(&self, name: &str, notes: &mut Notes) -> Result<ContainerModel> {
+        let undescribed = SidecarFile::default();
+        let (scope, file) = (self.scope.named("sidecars", name), self.file.sidecars.get(name).unwrap_or(&undescribed));
+        if file.cpu_per_request.is_some() && self.unit == Some(LoadUnit::Cores) {
+            return Err(scope
+                .error("cpuPerRequest", "has no requests to count when the load is in cores")
+                .fix("remove it, or give the load in rps"));
+        }
+        if self.is_measured(&Resource::Cpu, name) && file.cpu_per_request.is_none() {
+            notes.assume(
+                scope.key("cpuPerRequest"),
+                0,
+                "load does not raise this container's CPU, though its request counts",
+            );
+        }
+        if self.is_measured(&Resource::Memory, name) && file.memory.is_none() {
+            notes.assume(scope.key("memory"), 0, "this container's memory is not known");
+        }
+        let given = Given {
+            scope: scope.clone(),
+            requests: file.requests,
+            limits: file.limits,
+            idle_cpu: file.idle_cpu,
+            cpu_ceiling: file.cpu_ceiling,
+        };
+        let (container, _) = self.container(name, &given, file.cpu_per_request.is_some(), notes)?;
+        Ok(ContainerModel {
+            cpu_per_request: file.cpu_per_request.unwrap_or_default().0,
+            base_memory: scope.amount("memory", file.memory)?,
+            ..container
+        })
+    }
+
+    fn startup(&self, notes: &mut Notes) -> Result<Startup> {
+        let (scope, given) = (self.scope.below("startup"), &self.file.startup);
+        let (ready, reason) = match self.template.and_then(|template| template.ready_after) {
+            Some(earliest) => (earliest, "the earliest that the probes allow"),
+            None => (Millis::from_secs(10), "from a running container to Ready; no probe says more"),
+        };
+        let startup = Startup {
+            pending: scope.or_assume(
+                notes,
+                "pending",
+                given.pending,
+                Millis::from_secs(5),
+                "from creation to a running container",
+            ),
+            ready: scope.or_assume(notes, "ready", given.ready, ready, reason),
+            warmup: given.warmup.unwrap_or_default(),
+            spread: scope.within("spread", given.spread.unwrap_or(0.0), 0.0..=10.0)?,
+        };
+        if given.cpu.is_none() && (self.scales_on(&Resource::Cpu) || given.warmup.is_some()) {
+            notes.assume(scope.key("cpu"), 0, "starting burns no extra CPU");
+        } else if given.cpu.is_some() && given.warmup.is_none() {
+            notes.assume(scope.key("warmup"), Millis::ZERO, "start-up CPU ends at Ready");
+        }
+        Ok(startup)
+    }
+
+    fn memory(&self, limits: Resources, notes: &mut Notes) -> Result<MemoryModel> {
+        let Some(given) = &self.file.memory else {
+            if self.scales_on(&Resource::Memory) {
+                notes.assume(self.scope.key("memory.base"), 0, "nothing says how much memory a pod uses");
+                notes.warn(format!(
+                    "the HPA scales on memory, which reads 0 here and so neither adds nor holds pods; describe it, like `{}: {{base: 300Mi, perRps: 1Mi}}`",
+                    self.scope.key("memory")
+                ));
+            }
+            return Ok(MemoryModel { per_rps: 0.0, release: Millis::ZERO, limit: UNLIMITED });
+        };
+        let per_rps = self.scope.amount("memory.perRps", Some(given.per_rps))?;
+        let release = given.release.map(|release| release.0).or((per_rps == 0.0).then_some(Millis::ZERO));
+        Ok(MemoryModel {
+            per_rps,
+            release: self.scope.or_assume(
+                notes,
+                "memory.release",
+                release,
+                Millis::ZERO,
+                "memory falls with the load at once; most runtimes are slower",
+            ),
+            limit: limits.memory.map(Quantity::as_f64).filter(|limit| *limit > 0.0).unwrap_or(UNLIMITED),
+        })
+    }
+
+    /// Settles what a request costs, and gives the guess if it took one.
+    fn set_capacity(
+        &self,
+        pod: &mut PodModel,
+        sizing: Sizing<'_>,
+        notes: &mut Notes,
+    ) -> Result<Option<GuessedCapacity>> {
+        let (scope, file, application) = (&self.scope, self.file, &pod.containers[0]);
+        let request = application.requests.cpu.or(pod.pod_requests.cpu).map(Quantity::as_f64);
+        let spare = request.map(|request| request - application.idle_cpu).filter(|spare| *spare > 0.0);
+        let in_rps =
+            ["cpuPerRequest", "rpsAtRequest", "maxRpsPerPod"].into_iter().find(|key| scope.node(key).is_some());
+        pod.containers[0].cpu_per_request =
+            match (self.unit, file.cpu_per_request, file.rps_at_request, file.max_rps_per_pod) {
+                (None, ..) => 0.0,
+                (Some(LoadUnit::Cores), ..) => match in_rps {
+                    Some(key) => {
+                        return Err(scope
+                            .error(key, "has no requests to count when the load is in cores")
+                            .fix("remove it, or give the load in rps"));
+                    }
+                    None => 1.0,
+                },
+                (_, Some(_), Some(_), _) => {
+                    return Err(scope
+                        .error("rpsAtRequest", "and `cpuPerRequest` both say what a request costs")
+                        .fix("keep one; `null` removes a value"));
+                }
+                (_, Some(cost), ..) => cost.0,
+                (_, _, Some(rate), _) => {
+                    let no_request = || {
+                        scope
+                            .error("rpsAtRequest", "needs a CPU request above the idle use")
+                            .fix(format!("set `{}`", scope.key("requests.cpu")))
+                    };
+                    spare.ok_or_else(no_request)? / scope.within("rpsAtRequest", rate, 1e-9..=1e12)?
+                }
+                (.., Some(rate)) if self.is_measured(&Resource::Cpu, &application.name) => {
+                    let cost = CpuTime(spare.unwrap_or(0.0) / rate);
+                    scope
+                        .or_assume(
+                            notes,
+                            "cpuPerRequest",
+                            None,
+                            cost,
+                            "a pod uses its whole CPU request at `maxRpsPerPod`",
+                        )
+                        .0
+                }
+                (.., Some(_)) => 0.0,
+                _ => return Ok(self.guess_capacity(pod, sizing, notes)),
+            };
+        Ok(None)
+    }
+
+    fn guess_capacity(&self, pod: &mut PodModel, sizing: Sizing<'_>, notes: &mut Notes) -> Option<GuessedCapacity> {
+        let Some(hpa) = self.hpa else {
+            notes.assume(self.scope.key("maxRpsPerPod"), "unlimited", "nothing says what a pod can serve");
+            return None;
+        };
+        let guess = sizing.guess.unwrap_or_else(|| {
+            let rate = ((sizing.peak)() / (SHARE_OF_MAX_AT_PEAK * f64::from(hpa.max_replicas))).max(1e-9);
+            let application = &pod.containers[0];
+            let on_cpu = self.resource_metrics().filter(|(resource, container, _)| {
+                **resource == Resource::Cpu && container.is_none_or(|name| name == application.name)
+            });
+            let at_target = on_cpu
+                .filter_map(|(resource, container, target)| pod.use_at_target(resource, container, target))
+                .reduce(f64::min);
+            match at_target
+                .map(|cores| cores.min(application.cpu_ceiling) - application.idle_cpu)
+                .filter(|spare| *spare > 0.0)
+            {
+                Some(spare) => GuessedCapacity::CpuPerRequest(spare / rate),
+                None => GuessedCapacity::MaxRpsPerPod(rate),
+            }
+        });
+        let (key, value) = match guess {
+            GuessedCapacity::CpuPerRequest(cost) => {
+                pod.containers[0].cpu_per_request = cost;
+                ("cpuPerRequest", CpuTime(cost).to_string())
+            }
+            GuessedCapacity::MaxRpsPerPod(rate) => {
+                pod.max_rps = rate;
+                ("maxRpsPerPod", text::significant(rate, 4))
+            }
+        };
+        let key = self.scope.key(key);
+        notes.warn(format!("what a pod can serve is a guess, and so are overload and failures: set `{key}`, or fit it with `hpasim calibrate`"));
+        notes.assume(key, value, "a guess: the peak load needs 80 % of maxReplicas");
+        Some(guess)
+    }
+
+    fn warn_of_absent_containers(&self, pod: &PodModel, notes: &mut Notes) {
+        for name in self
+            .resource_metrics()
+            .filter_map(|(_, container, _)| container)
+            .filter(|name| pod.counted(Some(name)).next().is_none())
+        {
+            notes.warn(format!(
+                "the pods have no container {}, so its metric cannot be read; if it is injected, describe it under `{}`",
+                text::quoted(name), self.scope.key("sidecars")
+            ));
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! A place in the document, from which keys are named in errors and assumptions.
+
+use crate::document::{KeyPath, Node};
+use crate::units::{Error, Millis, Notes, Origin, Quantity, Result, text};
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+#[derive(Clone)]
+pub(super) struct Scope<'a> {
+    document: &'a Node,
+    /// Empty, or a path that ends in a dot.
+    prefix: String,
+}
+
+impl<'a> Scope<'a> {
+    pub(super) fn top(document: &'a Node) -> Self {
+        Self { document, prefix: String::new() }
+    }
+
+    pub(super) fn below(&self, path: impl Display) -> Self {
+        let path = path.to_string();
+        Self {
+            document: self.document,
+            prefix: if path.is_empty() { self.prefix.clone() } else { format!("{}{path}.", self.prefix) },
+        }
+    }
+
+    /// Below a key that the user chose, and that may hold anything.
+    pub(super) fn named(&self, section: &str, name: &str) -> Self {
+        self.below(KeyPath::default().key(section).key(name))
+    }
+
+    /// The whole path of a key, as `--set` takes it; of the scope itself for an empty one.
+    pub(super) fn key(&self, path: &str) -> String {
+        format!("{}{path}", self.prefix).trim_end_matches('.').to_owned()
+    }
+
+    pub(super) fn node(&self, path: &str) -> Option<&'a Node> {
+        self.document.at(&self.key(path))
+    }
+
+    pub(super) fn origin(&self, path: &str) -> &'a Origin {
+        self.document.origin_of(&self.key(path))
+    }
+
+    /// `complaint` continues a sentence that starts with the key.
+    pub(super) fn error(&self, path: &str, complaint: impl Display) -> Error {
+        self.origin(path).error(format!("{} {complaint}", text::quoted(&self.key(path))))
+    }
+
+    /// The value given, or else `default`, which is noted.
+    pub(super) fn or_assume<T: Display>(
+        &self,
+        notes: &mut Notes,
+        path: &str,
+        given: Option<T>,
+        default: T,
+        reason: &str,
+    ) -> T {
+        given.unwrap_or_else(|| {
+            notes.assume(self.key(path), &default, reason);
+            default
+        })
+    }
+
+    pub(super) fn within(&self, path: &str, value: f64, range: RangeInclusive<f64>) -> Result<f64> {
+        if range.contains(&value) {
+            return Ok(value);
+        }
+        let written = |value: f64| {
+            if value == 0.0 || (1e-6..1e15).contains(&value.abs()) { text::number(value) } else { format!("{value:e}") }
+        };
+        let limits = format!("give a value from {} to {}", written(*range.start()), written(*range.end()));
+        Err(self.error(path, format!("is {}, which is out of range", written(value))).fix(limits))
+    }
+
+    /// Cores or bytes; zero if not given.
+    pub(super) fn amount(&self, path: &str, given: Option<Quantity>) -> Result<f64> {
+        self.within(path, given.map_or(0.0, Quantity::as_f64), 0.0..=1e15)
+    }
+
+    pub(super) fn positive(&self, path: &str, length: Millis) -> Result<Millis> {
+        if length > Millis::ZERO { Ok(length) } else { Err(self.error(path, "is zero").fix("give it at least 1ms")) }
+    }
+
+    /// Refuses a run in which something that recurs every `period` would happen over `most` times.
+    pub(super) fn limit_steps(
+        &self,
+        path: &str,
+        duration: Millis,
+        period: Millis,
+        most: i64,
+        what: &str,
+    ) -> Result<Millis> {
+        let steps = duration.0 / self.positive(path, period)?.0;
+        if steps <= most {
+            return Ok(period);
+        }
+        let complaint = format!(
+            "makes {} {what} (one every {period} for {duration}); the limit is {}",
+            text::number(steps as f64),
+            text::number(most as f64)
+        );
+        Err(self.error(path, complaint).fix("shorten `duration`, or lengthen the period"))
+    }
+}

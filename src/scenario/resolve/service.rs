@@ -1,0 +1,253 @@
+//! One workload: its autoscalers, its configuration, and the replicas that it starts with.
+
+use super::pod::{PodBuilder, Sizing};
+use super::{Context, MOST_STEPS, Scope, checked_count, feeds, load};
+use crate::k8s::hpa::{HpaSpec, Target};
+use crate::k8s::workload::Workload;
+use crate::k8s::{Autoscaler, AutoscalerKind};
+use crate::load::Load;
+use crate::scenario::format::{ScenarioFile, ServiceFile};
+use crate::scenario::{
+    Draft, Feed, GuessedCapacity, MOST_REPLICAS, Plan, Scalers, Selected, ServiceConfig, ServicePlan, Signal, pods_for,
+};
+use crate::units::{Millis, Notes, Result, text};
+
+/// A service's part of the document, if the scenario describes it.
+pub(super) fn parts<'a, 'd>(
+    draft: &'d Draft,
+    file: &'a ScenarioFile,
+    selected: &Selected,
+) -> Option<(Scope<'d>, &'a ServiceFile)> {
+    let section = selected.section.as_ref()?;
+    Some((
+        Scope::top(&draft.document).below(section),
+        file.services.get(if section.is_empty() { "" } else { &selected.name })?,
+    ))
+}
+
+fn scope_of<'d>(draft: &'d Draft, selected: &Selected) -> Scope<'d> {
+    let top = Scope::top(&draft.document);
+    selected.section.as_ref().map_or_else(|| top.named("services", &selected.name), |section| top.below(section))
+}
+
+/// An HPA needs a load, and a CPA needs nodes.
+pub(super) fn check_needs(draft: &Draft, file: &ScenarioFile, selection: &[Selected]) -> Result<()> {
+    for selected in selection {
+        let scope = scope_of(draft, selected);
+        if draft.follows_load(selected) && parts(draft, file, selected).is_none_or(|(_, own)| own.load.is_none()) {
+            return Err(scope.error("load", "is missing").fix(
+                "pass a traffic export with --trace FILE, or add `load: {shapes: [{constant: 300}]}` to a scenario",
+            ));
+        }
+        if file.cluster.is_none()
+            && selected.autoscalers.iter().any(|index| draft.autoscalers[*index].kind == AutoscalerKind::Cpa)
+        {
+            let complaint = format!("is missing, and the CPA of {} scales by the nodes", text::quoted(&selected.name));
+            return Err(Scope::top(&draft.document)
+                .error("cluster", complaint)
+                .fix("add it, like `cluster: {coresPerNode: 16, nodes: {shapes: [{constant: 20}]}}`"));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn plan(
+    context: &Context<'_>,
+    draft: &Draft,
+    file: &ScenarioFile,
+    selected: &Selected,
+    notes: &mut Notes,
+) -> Result<ServicePlan> {
+    let scope = scope_of(draft, selected);
+    let own = parts(draft, file, selected).map(|(_, own)| own);
+    let written = own.and_then(|own| own.load.as_ref());
+    let load = match written {
+        Some(written) => load::plan(context, &scope.below("load"), written, &selected.name, Load::LIMIT, notes)?,
+        None => Load::of(Vec::new()),
+    };
+    if written.is_some_and(|written| written.unit.is_none()) {
+        notes.assume(scope.key("load.unit"), "rps", "the load is requests a second; for CPU use, say cores");
+    }
+    let inherited = namesake(context.inherited.capacity_from, selected).and_then(|service| service.guessed_capacity);
+    let (config, guessed_capacity) = config(context, draft, file, selected, &load, inherited, notes)?;
+    let mut service = ServicePlan {
+        name: selected.name.clone(),
+        unit: written.and_then(|written| written.unit).unwrap_or_default(),
+        load,
+        initial_replicas: 0,
+        config,
+        guessed_capacity,
+    };
+    service.initial_replicas = match (own.and_then(|own| own.workload.replicas), &service.config.scalers.hpa) {
+        (Some(given), _) => checked_count(&scope, "workload.replicas", given)?,
+        (None, Some(hpa)) => {
+            let replicas = settled_replicas(&service, hpa, namesake(context.inherited.replicas_from, selected));
+            scope.or_assume(
+                notes,
+                "workload.replicas",
+                None,
+                replicas,
+                "what holds the first load at target, running since long",
+            )
+        }
+        // A CPA's count follows from the cluster.
+        (None, None) if !service.config.scalers.cpas.is_empty() => 0,
+        (None, None) => {
+            let in_manifest = draft
+                .manifests
+                .find(&selected.target)
+                .and_then(|object| object.node.at("spec.replicas")?.decode().ok());
+            checked_count(
+                &scope,
+                "workload.replicas",
+                scope.or_assume(
+                    notes,
+                    "workload.replicas",
+                    None,
+                    in_manifest.unwrap_or(1),
+                    "the manifest's; nothing scales it",
+                ),
+            )?
+        }
+    };
+    Ok(service)
+}
+
+fn namesake<'a>(plan: Option<&'a Plan>, selected: &Selected) -> Option<&'a ServicePlan> {
+    plan?.services.iter().find(|service| service.name == selected.name)
+}
+
+/// A variant starts where the baseline does, unless that would be a count for another load or pod.
+fn settled_replicas(service: &ServicePlan, hpa: &HpaSpec, baseline: Option<&ServicePlan>) -> i32 {
+    let (config, first_load) = (&service.config, service.load.first());
+    let keda = config.scalers.keda.as_ref();
+    let asked = |(metric, feed): (&crate::k8s::hpa::Metric, &Feed)| {
+        let Feed::Signal(feed) = feed else { return None };
+        let value =
+            feed.signal.scheduled_value(Millis::ZERO).or(feed.signal.is_counter().then_some(first_load))? * feed.scale;
+        match metric.target {
+            Target::AverageValue(target) => Some(pods_for(value, target.as_f64())),
+            // More pods do not lower a total, so above its target it settles at the maximum.
+            Target::Value(target) => (value > target.as_f64()).then_some(hpa.max_replicas),
+            _ => None,
+        }
+    };
+    let replicas = match baseline
+        .filter(|baseline| baseline.load.first() == first_load && baseline.config.pod() == config.pod())
+    {
+        Some(baseline) => baseline.initial_replicas,
+        None => hpa
+            .metrics
+            .iter()
+            .zip(&config.feeds)
+            .filter_map(asked)
+            .fold(pods_for(first_load, config.load_per_pod()), i32::max),
+    };
+    let can_sleep = config.feeds.iter().any(|feed| matches!(feed, Feed::Signal(_)));
+    match keda {
+        Some(keda) if replicas == 0 && can_sleep => keda.idle_replicas.unwrap_or(keda.min_replicas),
+        _ => replicas.clamp(hpa.min_replicas, hpa.max_replicas),
+    }
+}
+
+/// All that a timed `set` can change, and the guess of capacity that went into it.
+pub(super) fn config(
+    context: &Context<'_>,
+    draft: &Draft,
+    file: &ScenarioFile,
+    selected: &Selected,
+    load: &Load,
+    guess: Option<GuessedCapacity>,
+    notes: &mut Notes,
+) -> Result<(ServiceConfig, Option<GuessedCapacity>)> {
+    let (scope, undescribed) = (scope_of(draft, selected), ServiceFile::default());
+    let own = parts(draft, file, selected).map_or(&undescribed, |(_, own)| own);
+    let scalers = scalers(context, own, selected.autoscalers.iter().map(|index| &draft.autoscalers[*index]), notes)?;
+    let feeds = feeds::plan(context, &scope, own, &scalers, notes)?;
+    let workload = draft.manifests.workload(&selected.target)?;
+    let builder = PodBuilder {
+        scope: scope.below("workload"),
+        file: &own.workload,
+        template: workload.as_ref(),
+        hpa: scalers.hpa.as_ref(),
+        unit: own.load.as_ref().map(|load| load.unit.unwrap_or_default()),
+        requests_matter: file.price.is_some() || file.cluster.is_some(),
+        has_pod_level_requests: context.controller.version.has_pod_level_requests(),
+    };
+    let (pod, guess) = builder.build(Sizing { guess, peak: &|| load.peak(context.duration) }, notes)?;
+
+    let reads_backlog =
+        feeds.iter().any(|feed| matches!(feed, Feed::Signal(feed) if matches!(feed.signal, Signal::Backlog)));
+    let (default, reason) = if reads_backlog {
+        (Millis::NEVER, "a metric reads the backlog")
+    } else {
+        (Millis::from_secs(10), "a request that waits longer fails")
+    };
+    let given = own.workload.timeout.map(|timeout| timeout.0).or(own.load.is_none().then_some(default));
+    let timeout = scope.or_assume(notes, "workload.timeout", given, default, reason);
+    if let Some(Workload { kind, origin, .. }) = workload.as_ref().filter(|workload| workload.kind == "StatefulSet") {
+        notes.warn(format!("{origin}: a {kind} is scaled here as a Deployment is; with `podManagementPolicy: OrderedReady`, its default, real pods start one at a time"));
+    }
+    let (strategy, min_ready) = workload.map(|workload| (workload.strategy, workload.min_ready)).unwrap_or_default();
+    Ok((ServiceConfig { scalers, feeds, templates: vec![pod], timeout, strategy, min_ready }, guess))
+}
+
+fn scalers<'a>(
+    context: &Context<'_>,
+    own: &ServiceFile,
+    autoscalers: impl Iterator<Item = &'a Autoscaler>,
+    notes: &mut Notes,
+) -> Result<Scalers> {
+    let mut scalers = Scalers::default();
+    let mut autoscalers: Vec<&Autoscaler> = autoscalers.collect();
+    // KEDA's HPA comes first, so that its triggers are the metrics that get fed.
+    autoscalers.sort_by_key(|autoscaler| autoscaler.kind != AutoscalerKind::Keda);
+    for autoscaler in autoscalers {
+        let spec = Scope::top(&autoscaler.spec);
+        let (hpa, max_key) = match autoscaler.kind {
+            AutoscalerKind::Hpa => (autoscaler.hpa(notes)?, "maxReplicas"),
+            AutoscalerKind::Keda => {
+                let keda = autoscaler.keda(&|name| own.metrics.get(name)?.target, notes)?;
+                spec.limit_steps("pollingInterval", context.duration, keda.polling_interval, MOST_STEPS, "polls")?;
+                let hpa = keda.hpa.clone();
+                scalers.keda.get_or_insert(keda);
+                (hpa, "maxReplicaCount")
+            }
+            AutoscalerKind::Cpa => {
+                let cpa = autoscaler.cpa(notes)?;
+                spec.limit_steps("pollPeriodSeconds", context.duration, cpa.poll_period, MOST_STEPS, "polls")?;
+                if let Some(labels) = &cpa.node_labels {
+                    notes.warn(format!(
+                        "{} counts only nodes labelled {}; here every node counts",
+                        text::quoted(&autoscaler.name),
+                        text::quoted(labels)
+                    ));
+                }
+                scalers.cpas.push(cpa);
+                continue;
+            }
+        };
+        if hpa.max_replicas.unsigned_abs() > MOST_REPLICAS {
+            let complaint =
+                format!("is {}, and a run can hold {} replicas", hpa.max_replicas, text::number(MOST_REPLICAS.into()));
+            return Err(spec.error(max_key, complaint).fix("simulate with a lower one: --set max=100000"));
+        }
+        warn_of_ignored_tolerance(context, autoscaler, &hpa, notes);
+        if scalers.hpa.is_none() { scalers.hpa = Some(hpa) } else { scalers.rival_hpas.push(hpa) }
+    }
+    Ok(scalers)
+}
+
+fn warn_of_ignored_tolerance(context: &Context<'_>, autoscaler: &Autoscaler, hpa: &HpaSpec, notes: &mut Notes) {
+    let version = context.controller.version;
+    let has_own = hpa
+        .behavior
+        .as_ref()
+        .is_some_and(|behavior| behavior.scale_up.tolerance.or(behavior.scale_down.tolerance).is_some());
+    if has_own && !version.has_tolerance_per_direction() {
+        notes.warn(format!(
+            "the `tolerance` of {} needs Kubernetes 1.33, and {version} ignores it",
+            text::quoted(&autoscaler.name)
+        ));
+    }
+}

@@ -1,0 +1,177 @@
+//! Which of the manifests' workloads a scenario is about.
+
+use super::Draft;
+use crate::document::KeyPath;
+use crate::k8s::{AutoscalerKind, TargetRef};
+use crate::units::{Error, Origin, Result, text};
+
+/// A workload to simulate, with everything that scales it.
+#[derive(Clone, Debug)]
+pub(crate) struct Selected {
+    /// Its key under `services`, else the workload's name.
+    pub(crate) name: String,
+    pub(crate) target: TargetRef,
+    /// Places in the draft's autoscalers.
+    pub(crate) autoscalers: Vec<usize>,
+    /// Where its `load`, `workload` and `metrics` are; `None` for a workload that comes along only
+    /// because a CPA scales it.
+    pub(super) section: Option<KeyPath>,
+}
+
+impl Draft {
+    /// The workloads to simulate: those that the scenario describes, then those of CPAs if it has a cluster.
+    pub(crate) fn selection(&self) -> Result<Vec<Selected>> {
+        let mut others = self.autoscaled_workloads();
+        let mut selected = Vec::new();
+        if let Some(services) = self.document.get("services").filter(|services| !services.entries().is_empty()) {
+            if let Some(node) = ["load", "workload", "metrics"].iter().find_map(|key| self.document.get(key)) {
+                return Err(node
+                    .error("with `services`, each has its own `load`, `workload` and `metrics`")
+                    .fix("move this under the service's name"));
+            }
+            for (name, node) in services.entries() {
+                let wanted = node.text_at("workload.name").unwrap_or(name);
+                let found = self
+                    .take_named(&mut others, wanted, &node.origin)
+                    .or_else(|error| self.unscaled(wanted, &selected).ok_or(error))?;
+                selected.push(Selected {
+                    name: name.clone(),
+                    section: Some(KeyPath::default().key("services").key(name)),
+                    ..found
+                });
+            }
+        } else {
+            let named = self.focus.as_ref().or(self.document.at("workload.name"));
+            let found = match named.and_then(|node| Some((node.text()?, &node.origin))) {
+                Some((name, origin)) => self.take_named(&mut others, name, origin)?,
+                None => self.take_only(&mut others)?,
+            };
+            selected.push(Selected { section: Some(KeyPath::default()), ..found });
+        }
+        if self.document.get("cluster").is_some() {
+            others.retain(|other| {
+                !self.follows_load(other) && selected.iter().all(|taken: &Selected| taken.name != other.name)
+            });
+            selected.append(&mut others);
+        }
+        Ok(selected)
+    }
+
+    /// The one that `--workload` names, or the only one that the scenario describes.
+    pub(crate) fn focused<'a>(&self, selection: &'a [Selected]) -> Result<Option<&'a Selected>> {
+        match (&self.focus, selection.iter().filter(|selected| selected.section.is_some()).count()) {
+            (_, 1) if self.document.get("services").is_none() => Ok(selection.first()),
+            (Some(focus), _) => {
+                by_name(selection, focus.text().unwrap_or_default(), &focus.origin).map(|index| Some(&selection[index]))
+            }
+            (None, described) => Ok(selection.first().filter(|_| described == 1)),
+        }
+    }
+
+    /// Every target of an autoscaler, in the manifests' order.
+    pub(crate) fn autoscaled_workloads(&self) -> Vec<Selected> {
+        let mut workloads: Vec<Selected> = Vec::new();
+        for (index, autoscaler) in self.autoscalers.iter().enumerate() {
+            let target = &autoscaler.target;
+            match workloads.iter_mut().find(|workload| workload.target.same_as(target)) {
+                Some(workload) => workload.autoscalers.push(index),
+                None => workloads.push(Selected {
+                    name: target.name.clone(),
+                    target: target.clone(),
+                    autoscalers: vec![index],
+                    section: None,
+                }),
+            }
+        }
+        workloads
+    }
+
+    pub(super) fn follows_load(&self, workload: &Selected) -> bool {
+        workload.autoscalers.iter().any(|index| self.autoscalers[*index].kind != AutoscalerKind::Cpa)
+    }
+
+    /// A workload without an autoscaler, which keeps its replicas and takes up room.
+    fn unscaled(&self, name: &str, taken: &[Selected]) -> Option<Selected> {
+        let object = self
+            .manifests
+            .objects()
+            .iter()
+            .find(|object| object.id.name == name && self.manifests.template(object).is_some())?;
+        let is_free = !self.autoscalers.iter().any(|autoscaler| autoscaler.target.same_as(&object.id))
+            && taken.iter().all(|taken| taken.target != object.id);
+        is_free.then(|| Selected {
+            name: name.to_owned(),
+            target: object.id.clone(),
+            autoscalers: Vec::new(),
+            section: None,
+        })
+    }
+
+    /// By the name of the workload, else of an autoscaler of it, with or without `namespace/`.
+    fn take_named(&self, workloads: &mut Vec<Selected>, wanted: &str, origin: &Origin) -> Result<Selected> {
+        let fits = |name: &str, target: &TargetRef| {
+            let qualified = |prefix: &str| wanted.eq_ignore_ascii_case(&format!("{prefix}/{name}"));
+            wanted == name || target.namespace.as_deref().is_some_and(qualified) || qualified(&target.kind)
+        };
+        let places = |is_it: &dyn Fn(&Selected) -> bool| {
+            (0..workloads.len()).filter(|place| is_it(&workloads[*place])).collect::<Vec<_>>()
+        };
+        let mut found = places(&|workload| fits(&workload.name, &workload.target));
+        if found.is_empty() {
+            found = places(&|workload| {
+                workload.autoscalers.iter().any(|index| fits(&self.autoscalers[*index].name, &workload.target))
+            });
+        }
+        match found[..] {
+            [only] => Ok(workloads.remove(only)),
+            [] if self.autoscalers.is_empty() => Err(no_autoscaler().at(origin)),
+            [] => Err(origin
+                .error(format!("no autoscaler in the manifests scales a workload named {}", text::quoted(wanted)))
+                .fix(text::suggestion(wanted, workloads.iter().map(|workload| workload.name.as_str())))),
+            _ => {
+                let qualified = found
+                    .iter()
+                    .map(|place| &workloads[*place].target)
+                    .map(|target| format!("{}/{}", target.namespace.as_ref().unwrap_or(&target.kind), target.name));
+                Err(origin
+                    .error(format!("several workloads are named {}", text::quoted(wanted)))
+                    .fix(format!("name one of: {}", text::list(qualified))))
+            }
+        }
+    }
+
+    fn take_only(&self, workloads: &mut Vec<Selected>) -> Result<Selected> {
+        let mut candidates: Vec<usize> =
+            (0..workloads.len()).filter(|place| self.follows_load(&workloads[*place])).collect();
+        if candidates.is_empty() {
+            // With a cluster the other CPAs come along.
+            candidates.extend((0..workloads.len()).take(if self.document.get("cluster").is_some() {
+                1
+            } else {
+                usize::MAX
+            }));
+        }
+        match candidates[..] {
+            [only] => Ok(workloads.remove(only)),
+            [] => Err(no_autoscaler().at(self.document.origin_of("manifests"))),
+            _ => {
+                let names = text::list(candidates.iter().map(|place| text::printable(&workloads[*place].name)));
+                Err(Error::new(format!("the manifests autoscale {} workloads: {names}", candidates.len()))
+                    .fix("pick one with --workload NAME, or give each its load under `services` in a scenario"))
+            }
+        }
+    }
+}
+
+/// The place of the service with this name.
+pub(super) fn by_name(selection: &[Selected], name: &str, origin: &Origin) -> Result<usize> {
+    selection.iter().position(|selected| selected.name == name).ok_or_else(|| {
+        let names = selection.iter().map(|selected| selected.name.as_str());
+        origin.error(format!("there is no service {}", text::quoted(name))).fix(text::suggestion(name, names))
+    })
+}
+
+fn no_autoscaler() -> Error {
+    Error::new("there is no HorizontalPodAutoscaler, ScaledObject or Cluster Proportional Autoscaler to work on")
+        .fix("give its file with -f, or under `manifests` in the scenario")
+}

@@ -1,0 +1,312 @@
+//! What the user gave: a scenario file, manifests and flags, read once for any number of plans.
+
+use super::cache::Cache;
+use super::{Draft, Plan, Requirement, Setting, format, resolve};
+use crate::document::{Node, Source, Value, parse};
+use crate::k8s::Manifests;
+use crate::units::{Error, Notes, Origin, Result, text};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+/// The flags that say what to simulate. They override the file.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Inputs {
+    pub(crate) file: Option<PathBuf>,
+    pub(crate) manifests: Vec<PathBuf>,
+    pub(crate) workload: Option<String>,
+    /// A map of trace keys. With a `file` it replaces the shapes; without, it edits the only trace.
+    pub(crate) trace: Option<Node>,
+    pub(crate) settings: Vec<Setting>,
+    pub(crate) requirements: Vec<String>,
+    /// Passed over when a folder of manifests is read.
+    pub(crate) output: Option<PathBuf>,
+}
+
+/// A departure from the baseline.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Variant {
+    pub(crate) name: String,
+    /// They replace objects of the same kind and name.
+    pub(crate) manifests: Option<Manifests>,
+    pub(crate) settings: Vec<Setting>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Scenario {
+    inputs: Inputs,
+    /// With the flags applied, and without the keys that no plan needs.
+    baseline: Draft,
+    variants: Option<Node>,
+    pub(super) cache: Arc<Cache>,
+    /// The plan whose guess of capacity holds here too; see [`Scenario::under`].
+    ancestor: Option<Arc<Plan>>,
+    plan: OnceLock<Result<Arc<Plan>>>,
+}
+
+impl Scenario {
+    pub(crate) fn load(inputs: Inputs) -> Result<Self> {
+        let document = match &inputs.file {
+            Some(path) => read_document(&Source::read(path)?)?,
+            None => Node::map([], &Origin::named("the command line")),
+        };
+        Self::from_document(document, inputs)
+    }
+
+    /// Paths in `source` are relative to the folder of `inputs.file`, else to the working folder.
+    pub(crate) fn from_source(source: &Source, inputs: Inputs) -> Result<Self> {
+        Self::from_document(read_document(source)?, inputs)
+    }
+
+    fn from_document(document: Node, inputs: Inputs) -> Result<Self> {
+        let focus = inputs.workload.as_ref().map(|name| Node::string(name, &Origin::named("--workload")));
+        let baseline = Draft {
+            document,
+            manifests: Manifests::default(),
+            autoscalers: Vec::new(),
+            focus,
+            notes: Notes::default(),
+        };
+        let mut scenario =
+            Self { inputs, baseline, variants: None, cache: Arc::default(), ancestor: None, plan: OnceLock::new() };
+        let Self { inputs, baseline, .. } = &mut scenario;
+        for setting in trace_settings(baseline, inputs.trace.as_ref())?
+            .iter()
+            .chain(&inputs.settings)
+            .filter(|setting| !setting.is_for_an_autoscaler())
+        {
+            baseline.apply(setting)?;
+        }
+        baseline.decode()?;
+
+        let mut notes = Notes::default();
+        let listed = scenario.baseline.document.get("manifests");
+        let mut manifests =
+            listed.map(|listed| scenario.read_manifests(listed, &mut notes)).transpose()?.unwrap_or_default();
+        let mut from_flags = Manifests::default();
+        for path in &scenario.inputs.manifests {
+            from_flags.read(path, scenario.inputs.output.as_deref(), &mut notes)?;
+        }
+        manifests.overlay(&from_flags);
+
+        let document = &mut scenario.baseline.document;
+        scenario.variants = document.remove("variants");
+        if let Some(listed) = document.remove("manifests") {
+            document.insert("manifests", Node::list(Vec::new(), &listed.origin));
+        }
+        scenario.baseline.notes = notes;
+        scenario.baseline = scenario.with_manifests(manifests)?;
+        Ok(scenario)
+    }
+
+    /// The baseline over other manifests, with the flags' settings written into their autoscalers.
+    fn with_manifests(&self, manifests: Manifests) -> Result<Draft> {
+        let mut draft = Draft { autoscalers: manifests.autoscalers()?, manifests, ..self.baseline.clone() };
+        self.inputs
+            .settings
+            .iter()
+            .filter(|setting| setting.is_for_an_autoscaler())
+            .try_for_each(|setting| draft.apply(setting))?;
+        Ok(draft)
+    }
+
+    /// Reads a path, an inline object, or a list of those.
+    pub(crate) fn read_manifests(&self, listed: &Node, notes: &mut Notes) -> Result<Manifests> {
+        let mut manifests = Manifests::default();
+        let items = if matches!(listed.value, Value::List(_)) { listed.items() } else { std::slice::from_ref(listed) };
+        for item in items {
+            match item.text() {
+                Some(path) => manifests.read(
+                    &self.locate(Path::new(path), &item.origin)?,
+                    self.inputs.output.as_deref(),
+                    notes,
+                )?,
+                None => manifests.add(item, notes)?,
+            }
+        }
+        Ok(manifests)
+    }
+
+    /// A path in the scenario file is relative to that file; one in a flag, to the working folder.
+    pub(super) fn locate(&self, path: &Path, origin: &Origin) -> Result<PathBuf> {
+        let folder = self
+            .inputs
+            .file
+            .as_deref()
+            .and_then(Path::parent)
+            .filter(|_| origin.line.is_some() && path != Path::new("-"));
+        let located = folder.map_or_else(|| path.to_owned(), |folder| folder.join(path));
+        if path == Path::new("-") || located.exists() {
+            return Ok(located);
+        }
+        let base = if origin.line.is_some() { "the scenario file" } else { "the working folder" };
+        Err(origin
+            .error(format!("there is no file {}", text::quoted(&located.to_string_lossy())))
+            .fix(format!("check the path: it is relative to {base}")))
+    }
+
+    pub(super) fn file_stem(&self) -> Option<String> {
+        Some(
+            self.inputs
+                .file
+                .as_deref()
+                .filter(|file| *file != Path::new("-"))?
+                .file_stem()?
+                .to_string_lossy()
+                .into_owned(),
+        )
+    }
+
+    /// The scenario and its autoscalers with the flags applied. It needs no load.
+    pub(crate) fn baseline(&self) -> &Draft {
+        &self.baseline
+    }
+
+    pub(crate) fn draft(&self, variant: &Variant) -> Result<Draft> {
+        let mut draft = match &variant.manifests {
+            None => self.baseline.clone(),
+            Some(replacements) => {
+                let mut manifests = self.baseline.manifests.clone();
+                manifests.overlay(replacements);
+                self.with_manifests(manifests)?
+            }
+        };
+        variant.settings.iter().try_for_each(|setting| draft.apply(setting))?;
+        Ok(draft)
+    }
+
+    /// The baseline's plan, made once.
+    pub(crate) fn plan(&self) -> Result<Arc<Plan>> {
+        let inherited = resolve::Inherited { capacity_from: self.ancestor.as_deref(), replicas_from: None };
+        self.plan.get_or_init(|| resolve::plan(self, &self.baseline, inherited).map(Arc::new)).clone()
+    }
+
+    /// A variant's plan, under the assumptions that were fixed from the baseline.
+    pub(crate) fn plan_for(&self, variant: &Variant) -> Result<Plan> {
+        let baseline = self.plan()?;
+        resolve::plan(
+            self,
+            &self.draft(variant)?,
+            resolve::Inherited { capacity_from: Some(&baseline), replicas_from: Some(&baseline) },
+        )
+    }
+
+    /// The same scenario under other conditions, such as another seed or more load: a new baseline
+    /// for variants, which keeps this one's guess of capacity and shares its parsed traces.
+    pub(crate) fn under(&self, conditions: &[Setting]) -> Result<Self> {
+        let baseline = self.draft(&Variant { settings: conditions.to_vec(), ..Variant::default() })?;
+        let mut inputs = self.inputs.clone();
+        inputs.settings.extend_from_slice(conditions);
+        Ok(Self {
+            inputs,
+            baseline,
+            variants: self.variants.clone(),
+            cache: self.cache.clone(),
+            ancestor: Some(self.plan()?),
+            plan: OnceLock::new(),
+        })
+    }
+
+    /// From now on each load is worked out once and kept, which pays when there are many runs.
+    pub(crate) fn share_loads(&self) {
+        self.cache.share_loads();
+    }
+
+    /// The file's `variants`, in its order.
+    pub(crate) fn variants(&self, notes: &mut Notes) -> Result<Vec<Variant>> {
+        let variant = |(name, node): &(String, Node)| {
+            let manifests = node.get("manifests").map(|listed| self.read_manifests(listed, notes)).transpose()?;
+            Ok(Variant {
+                name: name.clone(),
+                manifests,
+                settings: node.get("set").map(Setting::all_in).unwrap_or_default(),
+            })
+        };
+        self.variants.iter().flat_map(Node::entries).map(variant).collect()
+    }
+
+    /// The file's `require`, then the flags'.
+    pub(crate) fn requirements(&self) -> Result<Vec<Requirement>> {
+        let document = &self.baseline.document;
+        let in_file = self
+            .baseline
+            .decode()?
+            .require
+            .into_iter()
+            .enumerate()
+            .map(|(index, bound)| Requirement::parse(&bound, document.origin_of(&format!("require[{index}]"))));
+        in_file
+            .chain(self.inputs.requirements.iter().map(|bound| Requirement::parse(bound, &Origin::named("--require"))))
+            .collect()
+    }
+
+    /// Every file read so far, which no result may overwrite. Variants' manifests are not among them.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        self.inputs
+            .file
+            .iter()
+            .chain(self.baseline.manifests.files())
+            .cloned()
+            .chain(self.cache.trace_files())
+            .collect()
+    }
+}
+
+fn read_document(source: &Source) -> Result<Node> {
+    let mut parsed = parse(source)?;
+    let is_manifest = |document: &Node| document.get("apiVersion").or(document.get("kind")).is_some();
+    if parsed.documents.first().is_some_and(is_manifest) {
+        return Err(source
+            .origin
+            .error("this is a Kubernetes manifest, not a scenario")
+            .fix(format!("pass it with -f: -f {}", source.origin)));
+    }
+    if let Some((key, origin)) = parsed.repeated_keys.first() {
+        return Err(origin.error(format!("{} is given twice", text::quoted(key))).fix("keep one"));
+    }
+    let document = match &parsed.documents[..] {
+        [only] if matches!(only.value, Value::Map(_)) => parsed.documents.remove(0),
+        [_, second, ..] => {
+            return Err(second
+                .error("a scenario is one YAML document")
+                .fix("put manifests under `manifests`, or in files of their own"));
+        }
+        _ => {
+            return Err(source
+                .origin
+                .error("this is not a scenario")
+                .fix("`hpasim init` writes one to start from; a traffic file goes after --trace"));
+        }
+    };
+    match document.get("version") {
+        Some(version) if version.decode::<i64>()? != format::VERSION => Err(version
+            .error(format!("this release reads scenarios of version {} only", format::VERSION))
+            .fix("upgrade hpasim, or correct the version")),
+        _ => Ok(document),
+    }
+}
+
+/// What `--trace` and its flags mean as settings.
+fn trace_settings(draft: &Draft, flags: Option<&Node>) -> Result<Vec<Setting>> {
+    let Some((flags, (_, first))) = flags.and_then(|flags| Some((flags, flags.entries().first()?))) else {
+        return Ok(Vec::new());
+    };
+    if let Some(file) = flags.get("file") {
+        let shapes = Node::list(
+            vec![Node::map([("trace", Node { origin: file.origin.clone(), ..flags.clone() })], &file.origin)],
+            &file.origin,
+        );
+        return Ok(vec![Setting { path: "load.shapes".to_owned(), value: shapes }]);
+    }
+    let focused = draft.focus.as_ref().and_then(|focus| draft.document.get("services")?.get(focus.text()?));
+    let shapes = focused.unwrap_or(&draft.document).items_at("load.shapes");
+    match (0..shapes.len()).filter(|index| shapes[*index].get("trace").is_some()).collect::<Vec<_>>()[..] {
+        [only] => Ok(flags
+            .entries()
+            .iter()
+            .map(|(key, value)| Setting { path: format!("load.shapes[{only}].trace.{key}"), value: value.clone() })
+            .collect()),
+        _ => Err(Error::new("there is no single trace for this flag to apply to")
+            .at(&first.origin)
+            .fix("add --trace FILE, or use --set load.shapes[N].trace.KEY=VALUE")),
+    }
+}

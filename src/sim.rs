@@ -1,0 +1,30 @@
+//! The discrete-event engine. It owns every feedback loop, and streams what happens to an observer.
+//!
+//! Between two events nothing changes but queues and counters, and those are solved exactly, so the
+//! cost of a run follows its events and not its pods or requests.
+
+mod agenda;
+mod autoscalers;
+mod cluster;
+mod deployment;
+mod group;
+mod metrics;
+mod metrics_server;
+mod observer;
+mod pods;
+mod prometheus;
+mod queue;
+mod service;
+mod serving;
+mod world;
+
+pub(crate) use observer::{Actor, Event, EventKind, NodeChange, Nodes, Observer, Span, SyncView};
+pub(crate) use pods::Census;
+pub(crate) use queue::Flow;
+
+use crate::scenario::Plan;
+
+/// Simulates `plan` to its end, or until the observer stops it.
+pub(crate) fn run(plan: &Plan, observer: &mut dyn Observer) {
+    world::World::new(plan, observer).run();
+}

@@ -1,0 +1,79 @@
+//! The event queue, and the order of things that happen at one instant.
+
+use crate::units::Millis;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// What is due. At one instant tasks run in the order of these variants, then by their number, so
+/// causes come before those who observe them. The number is a service's, unless said otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Task {
+    /// Numbered as in the plan.
+    ScenarioEvent(u32),
+    Load(u32),
+    Nodes,
+    /// Pod transitions, rollout steps and scheduling.
+    Pods(u32),
+    NodeScan,
+    ResourceSample(u32),
+    PrometheusScrape(u32),
+    KedaPoll(u32),
+    /// A service, and one of its CPAs.
+    CpaPoll(u32, u16),
+    Sync(u32),
+}
+
+/// Tasks by time. Adding and taking one cost O(log n).
+#[derive(Debug)]
+pub(super) struct Agenda {
+    heap: BinaryHeap<Reverse<(Millis, Task)>>,
+    end: Millis,
+}
+
+impl Agenda {
+    pub(super) fn new(end: Millis) -> Self {
+        Self { heap: BinaryHeap::new(), end }
+    }
+
+    /// Drops a task that falls at or after the end.
+    pub(super) fn add(&mut self, time: Millis, task: Task) {
+        if time < self.end {
+            self.heap.push(Reverse((time, task)));
+        }
+    }
+
+    pub(super) fn take(&mut self) -> Option<(Millis, Task)> {
+        self.heap.pop().map(|Reverse(next)| next)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn at_one_instant_causes_come_before_their_observers() {
+        use Task::*;
+        let order = [
+            ScenarioEvent(0),
+            ScenarioEvent(1),
+            Load(7),
+            Nodes,
+            Pods(0),
+            NodeScan,
+            ResourceSample(0),
+            PrometheusScrape(0),
+            KedaPoll(0),
+            CpaPoll(0, 0),
+            Sync(0),
+            Sync(1),
+        ];
+        let mut agenda = Agenda::new(Millis(10));
+        agenda.add(Millis(10), Load(0));
+        agenda.add(Millis(6), ScenarioEvent(2));
+        order.iter().rev().for_each(|task| agenda.add(Millis(5), *task));
+        agenda.add(Millis(4), Sync(9));
+        let taken: Vec<Task> = std::iter::from_fn(|| agenda.take()).map(|(_, task)| task).collect();
+        assert_eq!(taken, [&[Sync(9)], &order[..], &[ScenarioEvent(2)]].concat());
+    }
+}

@@ -1,0 +1,199 @@
+//! A count of pods in the same state, and the life that they go through.
+
+use super::metrics_server::Meter;
+use super::prometheus::Series;
+use crate::controller::hpa::{Phase, PodStatus, Readiness};
+use crate::scenario::PodModel;
+use crate::units::Millis;
+
+/// The kubelet polls for exits this often.
+const EXIT_NOTICED_AFTER: Millis = Millis::from_secs(1);
+const FIRST_BACK_OFF: Millis = Millis::from_secs(10);
+const LONGEST_BACK_OFF: Millis = Millis::from_secs(300);
+/// A container that has run for longer than this restarts at once again.
+const BACK_OFF_FORGOTTEN_AFTER: Millis = Millis::from_secs(600);
+/// The age of the pods that a run starts with: more than any period that input can give.
+const LONG_AGO: Millis = Millis(-2 * Millis::LONGEST.0);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// No node has room for it.
+    Unscheduled,
+    /// On a node, with no container running yet.
+    Pending,
+    /// Running, not Ready.
+    Starting,
+    /// Ready, but still burning start-up CPU.
+    Warming,
+    Steady,
+    /// Killed for its memory, and waiting to be restarted.
+    BackingOff,
+    Terminating {
+        was_ready: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Group {
+    pub(super) count: u32,
+    pub(super) revision: u32,
+    pub(super) template: usize,
+    pub(super) stage: Stage,
+    /// When the stage ends.
+    pub(super) due: Millis,
+    /// Multiplies the times of its first start.
+    pace: f64,
+    /// When a node took it, or while unscheduled when it was created.
+    pub(super) start_time: Millis,
+    container_started: Millis,
+    /// When its Ready condition last changed.
+    pub(super) since: Millis,
+    back_off: Millis,
+    /// The requests a second that one pod can take now; zero unless it is Ready.
+    pub(super) capacity: f64,
+    /// What the application holds on to, in bytes, whatever it serves now.
+    pub(super) held_memory: f64,
+    pub(super) meter: Meter,
+    /// By metric, once Prometheus scrapes the pod.
+    pub(super) series: Vec<Series>,
+}
+
+impl Group {
+    pub(super) fn created(now: Millis, count: u32, revision: u32, template: usize) -> Self {
+        Self {
+            count,
+            revision,
+            template,
+            stage: Stage::Unscheduled,
+            due: Millis::NEVER,
+            pace: 1.0,
+            start_time: now,
+            container_started: now,
+            since: now,
+            back_off: Millis::ZERO,
+            capacity: 0.0,
+            held_memory: 0.0,
+            meter: Meter::default(),
+            series: Vec::new(),
+        }
+    }
+
+    /// Pods of the first revision that were running long before time zero.
+    pub(super) fn long_running(count: u32, pod: &PodModel) -> Self {
+        let mut group = Self { stage: Stage::Steady, ..Self::created(LONG_AGO, count, 0, 0) };
+        group.meter.start_container(LONG_AGO, pod.containers.len());
+        group
+    }
+
+    pub(super) fn is_ready(&self) -> bool {
+        matches!(self.stage, Stage::Warming | Stage::Steady)
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        matches!(self.stage, Stage::Starting | Stage::Warming | Stage::Steady)
+    }
+
+    pub(super) fn is_terminating(&self) -> bool {
+        matches!(self.stage, Stage::Terminating { .. })
+    }
+
+    pub(super) fn burns_startup_cpu(&self) -> bool {
+        matches!(self.stage, Stage::Starting | Stage::Warming)
+    }
+
+    pub(super) fn schedule(&mut self, now: Millis, pace: f64, pod: &PodModel) {
+        (self.pace, self.start_time, self.since) = (pace, now, now);
+        self.enter(Stage::Pending, now, pod.startup.pending);
+    }
+
+    /// Goes through every stage that has ended by `now`. Termination is ended by removing the group.
+    pub(super) fn progress(&mut self, now: Millis, pod: &PodModel) {
+        while self.due <= now && !self.is_terminating() {
+            match self.stage {
+                Stage::Pending | Stage::BackingOff => {
+                    self.container_started = now;
+                    self.meter.start_container(now, pod.containers.len());
+                    self.enter(Stage::Starting, now, pod.startup.ready);
+                }
+                Stage::Starting => {
+                    self.since = now;
+                    self.enter(Stage::Warming, now, pod.startup.warmup);
+                }
+                _ => (self.stage, self.due) = (Stage::Steady, Millis::NEVER),
+            }
+        }
+    }
+
+    fn enter(&mut self, stage: Stage, now: Millis, usual_length: Millis) {
+        (self.stage, self.due) = (stage, now + Millis::from_secs_f64(usual_length.as_secs() * self.pace));
+    }
+
+    /// A pod without a running container has nothing to shut down.
+    pub(super) fn terminate(&mut self, now: Millis, shutdown: Millis) {
+        self.due = if self.is_running() { now + shutdown } else { now };
+        self.stage = Stage::Terminating { was_ready: self.is_ready() };
+    }
+
+    /// Kills the container, and gives the time until it restarts.
+    pub(super) fn crash(&mut self, now: Millis) -> Millis {
+        let delay = self.back_off_at(now);
+        self.back_off = (delay * 2).clamp(FIRST_BACK_OFF, LONGEST_BACK_OFF);
+        if self.is_ready() {
+            self.since = now;
+        }
+        (self.stage, self.due, self.held_memory) = (Stage::BackingOff, now + delay.max(EXIT_NOTICED_AFTER), 0.0);
+        self.pace = 1.0;
+        self.meter.stop_container();
+        self.series.clear();
+        self.due - now
+    }
+
+    fn back_off_at(&self, now: Millis) -> Millis {
+        if now - self.container_started > BACK_OFF_FORGOTTEN_AFTER { Millis::ZERO } else { self.back_off }
+    }
+
+    /// The application's memory while one pod serves `rate`.
+    pub(super) fn memory(&self, pod: &PodModel, rate: f64) -> f64 {
+        self.held_memory.max(pod.memory_for(rate))
+    }
+
+    /// Lets `seconds` pass at `rate`: memory rises at once, and falls by its half-life.
+    pub(super) fn hold_memory(&mut self, pod: &PodModel, rate: f64, seconds: f64) {
+        let needed = pod.memory_for(rate);
+        let surplus = match self.held_memory - needed {
+            surplus if surplus <= 0.0 || pod.memory.release == Millis::NEVER => surplus,
+            surplus => surplus * libm::exp2(-seconds / pod.memory.release.as_secs()),
+        };
+        self.held_memory = if surplus < 1.0 { needed } else { needed + surplus };
+    }
+
+    /// Whether nothing can tell the two apart any more. After `maturity` no rule looks at a pod's times.
+    pub(super) fn is_like(&self, other: &Self, now: Millis, maturity: Millis) -> bool {
+        let is_mature = |group: &Self| {
+            group.stage == Stage::Steady && now - group.since >= maturity && group.back_off_at(now) == Millis::ZERO
+        };
+        is_mature(self)
+            && is_mature(other)
+            && (self.revision, self.held_memory) == (other.revision, other.held_memory)
+            && (&self.meter, &self.series) == (&other.meter, &other.series)
+    }
+
+    /// As the API server shows these pods.
+    pub(super) fn status(&self) -> PodStatus {
+        let ready = self.is_ready() || self.stage == Stage::Terminating { was_ready: true };
+        PodStatus {
+            count: self.count,
+            phase: if matches!(self.stage, Stage::Unscheduled | Stage::Pending) {
+                Phase::Pending
+            } else {
+                Phase::Running
+            },
+            terminating: self.is_terminating(),
+            readiness: (self.stage != Stage::Unscheduled).then_some(Readiness {
+                start_time: self.start_time,
+                ready: Some(ready),
+                since: self.since,
+            }),
+        }
+    }
+}

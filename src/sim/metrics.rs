@@ -1,0 +1,208 @@
+//! A service's metrics: as they truly are, and as they reach an autoscaler through the pipeline.
+
+use super::group::Group;
+use super::metrics_server::{self, SAMPLING_LAG, milli_rounded_up};
+use super::prometheus::Series;
+use super::queue::Flow;
+use super::service::Service;
+use crate::controller::hpa::{Observation, PodReading, PodStatus, Sample};
+use crate::k8s::hpa::Target;
+use crate::scenario::{Feed, Pipeline, Signal, SignalFeed};
+use crate::units::Millis;
+
+/// The first time from zero on at which the kubelets take a point.
+pub(super) fn first_sample_time(pipeline: &Pipeline) -> Millis {
+    Millis((pipeline.metrics_server_offset - SAMPLING_LAG).0.rem_euclid(pipeline.resolution.0))
+}
+
+impl Service<'_> {
+    pub(super) fn reads_resources(&self) -> bool {
+        self.config.feeds.iter().any(|feed| matches!(feed, Feed::Resource { .. }))
+    }
+
+    pub(super) fn reads_prometheus(&self) -> bool {
+        self.config.feeds.iter().any(|feed| matches!(feed, Feed::Signal(feed) if feed.scraped))
+    }
+
+    /// Fills the pipeline as if the first load had always been served.
+    pub(super) fn prime_metrics(&mut self) {
+        let Some(pipeline) = &self.plan.pipeline else { return };
+        let scrapes_in_window = pipeline.rate_window.0 / pipeline.scrape_interval.0 + 3;
+        let samples = (1..=3).map(|back| (first_sample_time(pipeline) - pipeline.resolution * back, false));
+        let scrapes =
+            (1..=scrapes_in_window).map(|back| (pipeline.prometheus_offset - pipeline.scrape_interval * back, true));
+        let mut history: Vec<(Millis, bool)> = samples.chain(scrapes).collect();
+        history.sort_unstable();
+        self.clock = history[0].0;
+        for (time, is_scrape) in history {
+            self.pass_steadily(time);
+            if is_scrape { self.scrape(pipeline) } else { self.sample_resources(pipeline) }
+        }
+        self.pass_steadily(Millis::ZERO);
+    }
+
+    fn pass_steadily(&mut self, until: Millis) {
+        let seconds = (until - self.clock).as_secs();
+        self.account(&Flow { served: self.served_rate() * seconds, calm: seconds, ..Flow::default() }, seconds);
+        self.clock = until;
+    }
+
+    /// The kubelets take a point of each container.
+    pub(super) fn sample_resources(&mut self, pipeline: &Pipeline) {
+        for index in 0..self.pods.groups.len() {
+            let memory = self.memory_of(&self.pods.groups[index]);
+            let group = &mut self.pods.groups[index];
+            group.meter.take_point(
+                self.clock,
+                pipeline,
+                &self.config.feeds,
+                &self.config.templates[group.template],
+                memory,
+            );
+        }
+    }
+
+    /// Prometheus scrapes the workload, and each pod that is Ready.
+    pub(super) fn scrape(&mut self, pipeline: &Pipeline) {
+        let feeds = &self.config.feeds;
+        for (metric, feed) in feeds.iter().enumerate() {
+            let Feed::Signal(SignalFeed { signal, scraped: true, per_pod, .. }) = feed else { continue };
+            let total = self.total_of(signal);
+            if !per_pod {
+                self.series[metric].scrape(self.clock, total, pipeline);
+                continue;
+            }
+            let each = self.one_pods_part(signal, total);
+            for group in self.pods.groups.iter_mut().filter(|group| group.is_ready()) {
+                group.series.resize_with(feeds.len(), Series::default);
+                group.series[metric].scrape(self.clock, each, pipeline);
+            }
+        }
+    }
+
+    /// The signal for the whole workload at this instant.
+    fn total_of(&self, signal: &Signal) -> f64 {
+        match signal {
+            Signal::RequestRate => self.load,
+            Signal::ServedRate => self.served_rate(),
+            Signal::Backlog => self.queue.backlog(),
+            Signal::InFlight => self.served_rate() * self.response_time().unwrap_or(0.0) + self.queue.backlog(),
+            Signal::Latency => self.latency().unwrap_or(0.0),
+            Signal::Trace(_) | Signal::Cron { .. } => signal.scheduled_value(self.clock).unwrap_or(0.0),
+        }
+    }
+
+    fn one_pods_part(&self, signal: &Signal, total: f64) -> f64 {
+        if matches!(signal, Signal::Latency) { total } else { total / f64::from(self.pods.census.ready) }
+    }
+
+    /// An Object or External metric as its source answers now.
+    pub(super) fn read_total(&self, metric: usize) -> Option<f64> {
+        match &self.config.feeds[metric] {
+            // A schedule needs no server, so no outage touches it.
+            Feed::Signal(SignalFeed { signal: signal @ Signal::Cron { .. }, .. }) => Some(self.total_of(signal)),
+            Feed::Signal(feed) if !feed.per_pod && self.is_readable(metric) => {
+                match self.plan.pipeline.as_ref().filter(|_| feed.scraped) {
+                    Some(pipeline) => self.query(&self.series[metric], feed, pipeline),
+                    None => Some(self.total_of(&feed.signal) * feed.scale),
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn is_readable(&self, metric: usize) -> bool {
+        self.clock >= self.unreadable_until[metric]
+    }
+
+    fn query(&self, series: &Series, feed: &SignalFeed, pipeline: &Pipeline) -> Option<f64> {
+        let value = if feed.signal.is_counter() { series.rate(self.clock, pipeline) } else { series.gauge() };
+        Some(value? * feed.scale)
+    }
+
+    /// An adapter cuts a value to thousandths; the ideal pipeline leaves the rounding to the controller.
+    pub(super) fn milli(&self, value: f64) -> i64 {
+        if self.plan.pipeline.is_some() { (value * 1000.0 * (1.0 + 1e-12)) as i64 } else { milli_rounded_up(value) }
+    }
+
+    /// What the metrics API serves for one pod of the group.
+    fn sample(&self, group: &Group, metric: usize) -> Option<Sample> {
+        let value = match (&self.config.feeds[metric], &self.plan.pipeline) {
+            _ if !self.is_readable(metric) => None,
+            (Feed::Resource { .. }, Some(_)) => return group.meter.sample(self.clock, metric),
+            (Feed::Signal(feed), Some(pipeline)) => {
+                self.query(group.series.get(metric)?, feed, pipeline).map(|value| self.milli(value))
+            }
+            (_, None) => self.true_pod_value(group, metric),
+        };
+        Some(Sample { value: value?, time: self.clock, window: Millis::ZERO })
+    }
+
+    /// One pod's value at this instant, in milli-units.
+    fn true_pod_value(&self, group: &Group, metric: usize) -> Option<i64> {
+        let (pod, rate) = (&self.config.templates[group.template], self.rate_of(group));
+        match &self.config.feeds[metric] {
+            Feed::Signal(feed) if group.is_ready() => {
+                let value = if matches!(feed.signal, Signal::ServedRate) {
+                    rate
+                } else {
+                    self.one_pods_part(&feed.signal, self.total_of(&feed.signal))
+                };
+                Some(milli_rounded_up(value * feed.scale))
+            }
+            feed @ Feed::Resource { .. } if group.is_running() => {
+                let cores = |index: usize| {
+                    pod.containers[index].fixed_cpu(group.burns_startup_cpu())
+                        + pod.containers[index].cpu_per_request * rate
+                };
+                metrics_server::pod_value(feed, pod, cores, self.memory_of(group))
+            }
+            _ => None,
+        }
+    }
+
+    /// The metric at this instant, comparable with its target: for a per-pod one, over the Ready pods.
+    pub(super) fn true_value(&self, metric: usize, target: Target) -> Option<f64> {
+        if let Feed::Signal(feed @ SignalFeed { per_pod: false, .. }) = &self.config.feeds[metric] {
+            let pods = if matches!(target, Target::AverageValue(_)) { self.pods.census.active() } else { 1 };
+            return (pods > 0).then(|| self.total_of(&feed.signal) * feed.scale / f64::from(pods));
+        }
+        let (mut sum, mut measure) = (0.0, 0.0);
+        for group in self.pods.groups.iter().filter(|group| group.is_ready()) {
+            let unit = if matches!(target, Target::Utilization(_)) {
+                self.requests[group.template][metric]? as f64 / 100.0
+            } else {
+                1000.0
+            };
+            sum += f64::from(group.count) * self.true_pod_value(group, metric)? as f64;
+            measure += f64::from(group.count) * unit;
+        }
+        (measure > 0.0).then(|| sum / measure)
+    }
+}
+
+/// A service as its HPA sees it.
+pub(super) struct MetricsApi<'s, 'a> {
+    pub(super) service: &'s Service<'a>,
+    /// By metric, in milli-units. They are fetched beforehand, since KEDA counts each query.
+    pub(super) totals: &'s [Option<i64>],
+}
+
+impl Observation for MetricsApi<'_, '_> {
+    fn pods(&self) -> impl Iterator<Item = PodStatus> {
+        self.service.pods.groups.iter().map(Group::status)
+    }
+
+    fn pod_readings(&self, metric: usize) -> impl Iterator<Item = PodReading> {
+        let service = self.service;
+        service.pods.groups.iter().map(move |group| PodReading {
+            status: group.status(),
+            request: service.requests[group.template][metric],
+            sample: service.sample(group, metric),
+        })
+    }
+
+    fn total(&self, metric: usize) -> Option<i64> {
+        self.totals[metric]
+    }
+}

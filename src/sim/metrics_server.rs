@@ -1,0 +1,93 @@
+//! What the kubelet and metrics-server make of one pod's CPU and memory.
+//!
+//! Real containers are sampled on timers of their own, 10 to 20 s apart, and a scrape returns the
+//! cached point. Here every container's point is taken the mean of that delay before the scrape.
+
+use crate::controller::hpa::Sample;
+use crate::k8s::Resource;
+use crate::scenario::{Feed, Pipeline, PodModel};
+use crate::units::Millis;
+
+/// The time from a point to the scrape that fetches it.
+pub(super) const SAMPLING_LAG: Millis = Millis(7500);
+/// A container this old gets a reading from its first point, counted from its start.
+const FRESH_CONTAINER_AGE: Millis = Millis::from_secs(10);
+
+/// Rounded to nano-units, as the kubelet counts, then up to milli-units, as the controller reads.
+pub(super) fn milli_rounded_up(value: f64) -> i64 {
+    if value < 1e9 { ((value * 1e9 + 0.5) as i64 + 999_999) / 1_000_000 } else { (value * 1e3).ceil() as i64 }
+}
+
+/// A pod's value for a resource metric, in milli-units. `cpu` gives one container's cores.
+pub(super) fn pod_value(feed: &Feed, pod: &PodModel, cpu: impl Fn(usize) -> f64, memory: f64) -> Option<i64> {
+    let Feed::Resource { resource, container } = feed else { return None };
+    let values = pod.counted(container.as_deref()).filter_map(|(index, counted)| match resource {
+        Resource::Cpu => Some(milli_rounded_up(cpu(index))),
+        Resource::Memory => Some((if index == 0 { memory } else { counted.base_memory }.round() * 1000.0) as i64),
+        Resource::Other(_) => None,
+    });
+    values.reduce(i64::saturating_add)
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Reading {
+    time: Millis,
+    window: Millis,
+    /// By metric; empty if the pod has no reading.
+    values: Vec<Option<i64>>,
+}
+
+/// One pod's counters and its last two readings, of which the later may not be scraped yet.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Meter {
+    /// By container, since `since`.
+    pub(super) cpu_seconds: Vec<f64>,
+    /// The last point, or the container's start; `None` while no container runs.
+    since: Option<Millis>,
+    latest: Reading,
+    previous: Reading,
+}
+
+impl Meter {
+    pub(super) fn start_container(&mut self, now: Millis, containers: usize) {
+        self.cpu_seconds = vec![0.0; containers];
+        self.since = Some(now);
+    }
+
+    pub(super) fn stop_container(&mut self) {
+        self.cpu_seconds.clear();
+        self.since = None;
+    }
+
+    /// Takes a point. CPU is the average since the one before; memory is as it is now.
+    pub(super) fn take_point(&mut self, now: Millis, pipeline: &Pipeline, feeds: &[Feed], pod: &PodModel, memory: f64) {
+        std::mem::swap(&mut self.latest, &mut self.previous);
+        self.latest.values.clear();
+        self.latest.time = now;
+        let Some(since) = self.since.as_mut() else { return };
+        let window = now - std::mem::replace(since, now);
+        // A container that ran at the last scrape gave a point then, at the latest on being discovered.
+        if window > (pipeline.resolution - SAMPLING_LAG).max(Millis::ZERO) || window >= FRESH_CONTAINER_AGE {
+            let cores = |container: usize| self.cpu_seconds[container] / window.as_secs();
+            self.latest.values.extend(feeds.iter().map(|feed| pod_value(feed, pod, cores, memory)));
+            self.latest.window = window;
+        }
+        self.cpu_seconds.iter_mut().for_each(|seconds| *seconds = 0.0);
+    }
+
+    /// What the metrics API serves at `now`.
+    pub(super) fn sample(&self, now: Millis, metric: usize) -> Option<Sample> {
+        let reading = if now >= self.latest.time + SAMPLING_LAG { &self.latest } else { &self.previous };
+        Some(Sample { value: (*reading.values.get(metric)?)?, time: reading.time, window: reading.window })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn float_dust_does_not_round_up_but_a_nanocore_does() {
+        assert_eq!([0.1 + 0.2, 0.300_000_001, 0.0].map(milli_rounded_up), [300, 301, 0]);
+    }
+}

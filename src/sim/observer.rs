@@ -1,0 +1,169 @@
+//! What a run tells whoever watches it. Nothing is kept, so memory does not grow with the duration.
+
+use super::{Census, Flow, queue};
+use crate::controller::cpa;
+use crate::controller::hpa::Hpa;
+use crate::controller::keda::{self, Keda};
+use crate::scenario::{Action, ServiceConfig};
+use crate::units::Millis;
+use std::ops::ControlFlow;
+
+/// Each service's calls come in time order. A service is named by its place in the plan.
+pub(crate) trait Observer {
+    /// The spans of a service cover the run without gaps, and none is empty.
+    fn on_span(&mut self, _span: &Span<'_>) {}
+
+    /// Called every sync period for each service, with or without an HPA. `Break` ends the run.
+    fn on_sync(&mut self, _sync: &SyncView<'_>) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    fn on_event(&mut self, _event: &Event<'_>) {}
+
+    /// Called at time zero and at each change, if there is a cluster.
+    fn on_nodes(&mut self, _time: Millis, _nodes: Nodes) {}
+
+    /// Whether to work out [`SyncView::true_values`] for this service's next sync.
+    fn wants_true_values(&self, _service: usize) -> bool {
+        false
+    }
+}
+
+/// Tells each observer in turn.
+impl Observer for Vec<&mut dyn Observer> {
+    fn on_span(&mut self, span: &Span<'_>) {
+        self.iter_mut().for_each(|observer| observer.on_span(span));
+    }
+
+    fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
+        self.iter_mut().try_for_each(|observer| observer.on_sync(sync))
+    }
+
+    fn on_event(&mut self, event: &Event<'_>) {
+        self.iter_mut().for_each(|observer| observer.on_event(event));
+    }
+
+    fn on_nodes(&mut self, time: Millis, nodes: Nodes) {
+        self.iter_mut().for_each(|observer| observer.on_nodes(time, nodes));
+    }
+
+    fn wants_true_values(&self, service: usize) -> bool {
+        self.iter().any(|observer| observer.wants_true_values(service))
+    }
+}
+
+/// A stretch of time in which one service's load and pods stay the same.
+#[derive(Debug)]
+pub(crate) struct Span<'a> {
+    pub(crate) service: usize,
+    pub(crate) from: Millis,
+    pub(crate) to: Millis,
+    /// `to - from`.
+    pub(crate) seconds: f64,
+    pub(crate) load: f64,
+    /// `spec.replicas`.
+    pub(crate) replicas: i32,
+    /// The pods that would hold the load at target.
+    pub(crate) needed: i32,
+    pub(crate) pods: &'a Census,
+    pub(crate) flow: Flow,
+    /// At the end.
+    pub(crate) backlog: f64,
+    /// Estimated mean seconds without the wait in the backlog, if the service time is known.
+    pub(crate) response_time: Option<f64>,
+}
+
+impl Span<'_> {
+    /// Whether demand exceeds the ready pods' capacity.
+    pub(crate) fn is_overloaded(&self) -> bool {
+        queue::exceeds(self.load, self.pods.capacity)
+    }
+}
+
+/// One service just after a sync, with its result applied.
+#[derive(Debug)]
+pub(crate) struct SyncView<'a> {
+    pub(crate) service: usize,
+    pub(crate) time: Millis,
+    pub(crate) load: f64,
+    pub(crate) replicas: i32,
+    pub(crate) needed: i32,
+    pub(crate) pods: &'a Census,
+    pub(crate) backlog: f64,
+    /// Estimated mean seconds, if the service time is known.
+    pub(crate) latency: Option<f64>,
+    /// With the decision just made.
+    pub(crate) hpa: Option<&'a Hpa>,
+    pub(crate) keda: Option<&'a Keda>,
+    /// The latest poll.
+    pub(crate) cpa: Option<&'a cpa::Decision>,
+    /// Each metric as it truly was just before the sync: percent for a utilization, else in whole
+    /// units; NaN with no pod to average over. Empty unless asked for.
+    pub(crate) true_values: &'a [f64],
+    pub(crate) config: &'a ServiceConfig,
+    pub(crate) nodes: Option<Nodes>,
+}
+
+impl SyncView<'_> {
+    /// A metric as the controller saw it, in the unit of its true value; NaN if it was not read.
+    pub(crate) fn seen_value(&self, metric: usize) -> f64 {
+        let seen =
+            |hpa: &Hpa| Some(hpa.spec().metrics[metric].target.in_whole_units(hpa.decision().proposal(metric)?.level?));
+        self.hpa.and_then(seen).unwrap_or(f64::NAN)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Nodes {
+    pub(crate) total: u32,
+    /// Part of `total`.
+    pub(crate) cordoned: u32,
+    /// Ordered, and not yet part of `total`.
+    pub(crate) provisioning: u32,
+}
+
+#[derive(Debug)]
+pub(crate) struct Event<'a> {
+    pub(crate) time: Millis,
+    pub(crate) service: Option<usize>,
+    pub(crate) kind: EventKind<'a>,
+}
+
+#[derive(Debug)]
+pub(crate) enum EventKind<'a> {
+    Rescale {
+        from: i32,
+        to: i32,
+        by: Actor<'a>,
+    },
+    /// One of the scenario's events. A `setReplicas` that changes the count comes as a rescale instead.
+    Scenario(&'a Action),
+    RolloutFinished,
+    OutOfMemory {
+        pods: u32,
+        restart_in: Millis,
+    },
+    /// Their nodes were removed.
+    Evicted {
+        pods: u32,
+    },
+    Nodes(NodeChange),
+}
+
+/// Who wrote `spec.replicas`, with its reasons.
+#[derive(Debug)]
+pub(crate) enum Actor<'a> {
+    Hpa(&'a Hpa),
+    Keda(&'a Keda, keda::Cause),
+    Cpa(cpa::Decision),
+    /// A `setReplicas` event.
+    Outside,
+}
+
+/// What the node autoscaler did.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum NodeChange {
+    Ordered { nodes: u32, unschedulable_pods: u32 },
+    Joined { from: u32, to: u32 },
+    Removed { from: u32, to: u32, utilization: f64 },
+}

@@ -1,0 +1,217 @@
+//! The pods of one workload: what its ReplicaSets create and delete, and a count of what there is.
+
+use super::deployment::ReplicaSet;
+use super::group::{Group, Stage};
+use super::serving::Servers;
+use crate::k8s::Resource;
+use crate::scenario::PodModel;
+use crate::units::{Draws, Millis};
+
+/// Pods that start together are split into at most this many paces.
+const MOST_PACES: u32 = 8;
+/// A pod is not available sooner than this after its start, so that no rollout takes no time.
+const SHORTEST_ROLLOUT_ROUND: Millis = Millis::from_secs(1);
+
+/// The pods by state.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Census {
+    pub(crate) ready: u32,
+    /// Neither ready nor terminating.
+    pub(crate) starting: u32,
+    /// The part of `starting` that has no node.
+    pub(crate) unscheduled: u32,
+    pub(crate) terminating: u32,
+    /// The load that the ready pods can serve; at least `UNLIMITED` if they have no limit.
+    pub(crate) capacity: f64,
+    /// Requested by all pods.
+    pub(crate) cores: f64,
+    pub(crate) bytes: f64,
+}
+
+impl Census {
+    /// `status.replicas`.
+    pub(crate) fn active(&self) -> u32 {
+        self.ready + self.starting
+    }
+
+    pub(crate) fn total(&self) -> u32 {
+        self.active() + self.terminating
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Pods {
+    /// After [`Pods::take_census`], by revision and then by how long they have been ready.
+    pub(super) groups: Vec<Group>,
+    pub(super) census: Census,
+    pub(super) servers: Servers,
+}
+
+impl Pods {
+    /// Moves each group through the stages that have ended.
+    pub(super) fn progress(&mut self, now: Millis, templates: &[PodModel]) {
+        self.groups.retain_mut(|group| {
+            group.progress(now, &templates[group.template]);
+            group.due > now
+        });
+    }
+
+    /// Creates or deletes pods until the set has its size.
+    pub(super) fn resize(&mut self, now: Millis, set: &ReplicaSet, templates: &[PodModel]) {
+        let is_active = |group: &Group| group.revision == set.revision && !group.is_terminating();
+        let active = self.count(is_active);
+        if active < set.size {
+            self.groups.push(Group::created(now, set.size - active, set.revision, set.template));
+        }
+        // `ActivePodsWithRanks`: the less a pod has got done, and the later, the sooner it goes.
+        let victim_rank = |group: &Group| {
+            (group.stage == Stage::Unscheduled, group.stage == Stage::Pending, !group.is_ready(), group.since)
+        };
+        let shutdown = templates[set.template].shutdown;
+        self.terminate(
+            now,
+            active.saturating_sub(set.size),
+            |_| shutdown,
+            |groups| {
+                (0..groups.len())
+                    .filter(|index| is_active(&groups[*index]))
+                    .max_by_key(|index| victim_rank(&groups[*index]))
+            },
+        );
+    }
+
+    /// Deletes pods that are on a node, oldest first, and gives how many there were.
+    pub(super) fn evict(&mut self, now: Millis, count: u32, shutdown: impl Fn(&Group) -> Millis) -> u32 {
+        let is_evictable = |group: &Group| group.stage != Stage::Unscheduled && !group.is_terminating();
+        let count = count.min(self.count(is_evictable));
+        self.terminate(now, count, shutdown, |groups| groups.iter().position(is_evictable));
+        count
+    }
+
+    fn terminate(
+        &mut self,
+        now: Millis,
+        mut count: u32,
+        shutdown: impl Fn(&Group) -> Millis,
+        pick: impl Fn(&[Group]) -> Option<usize>,
+    ) {
+        while let Some(index) = pick(&self.groups).filter(|_| count > 0) {
+            let victims = self.split(index, count);
+            count -= victims.count;
+            victims.terminate(now, shutdown(victims));
+        }
+    }
+
+    /// At most `count` pods of a group, as a group of their own in its place.
+    fn split(&mut self, index: usize, count: u32) -> &mut Group {
+        let group = &mut self.groups[index];
+        if count < group.count {
+            let mut rest = group.clone();
+            (group.count, rest.count) = (count, rest.count - count);
+            self.groups.insert(index + 1, rest);
+        }
+        &mut self.groups[index]
+    }
+
+    /// Gives nodes to waiting pods. `place` takes room for up to so many pods of a template, and
+    /// says how many it found room for.
+    pub(super) fn schedule(
+        &mut self,
+        now: Millis,
+        templates: &[PodModel],
+        mut draws: impl FnMut() -> Draws,
+        mut place: impl FnMut(&PodModel, u32) -> u32,
+    ) {
+        let mut index = 0;
+        while let Some(group) = self.groups.get(index) {
+            let pod = &templates[group.template];
+            let mut placed = if group.stage == Stage::Unscheduled { place(pod, group.count) } else { 0 };
+            let paces = if pod.startup.spread > 0.0 { MOST_PACES } else { 1 }.min(placed);
+            let mut stream = None;
+            for remaining in (1..=paces).rev() {
+                let pace = if pod.startup.spread > 0.0 {
+                    stream.get_or_insert_with(&mut draws).factor(pod.startup.spread)
+                } else {
+                    1.0
+                };
+                let batch = self.split(index, placed / remaining);
+                batch.schedule(now, pace, pod);
+                placed -= batch.count;
+                index += 1;
+            }
+            index += usize::from(paces == 0);
+        }
+    }
+
+    pub(super) fn count(&self, counts: impl Fn(&Group) -> bool) -> u32 {
+        self.groups.iter().filter(|group| counts(group)).map(|group| group.count).sum()
+    }
+
+    /// Tells a ReplicaSet what has become of its pods.
+    pub(super) fn report(&self, now: Millis, set: &mut ReplicaSet, min_ready: Millis) {
+        set.has_pods = self.groups.iter().any(|group| group.revision == set.revision);
+        set.available = self.count(|group| group.revision == set.revision && available_from(group, min_ready) <= now);
+    }
+
+    /// When a stage next ends or, if `min_ready` is given, a pod next becomes available.
+    pub(super) fn next_change(&self, now: Millis, min_ready: Option<Millis>) -> Millis {
+        let times = self
+            .groups
+            .iter()
+            .flat_map(|group| [Some(group.due), min_ready.map(|min_ready| available_from(group, min_ready))]);
+        times.flatten().filter(|time| *time > now).min().unwrap_or(Millis::NEVER)
+    }
+
+    pub(super) fn take_census(&mut self, templates: &[PodModel]) {
+        self.groups.sort_by_key(|group| (group.revision, group.since));
+        self.census = Census::default();
+        self.servers.clear();
+        for group in &mut self.groups {
+            group.capacity = 0.0;
+            if group.is_ready() {
+                group.capacity = templates[group.template].capacity(group.burns_startup_cpu());
+                self.servers.add(group.count, group.capacity);
+                self.census.ready += group.count;
+            } else if group.is_terminating() {
+                self.census.terminating += group.count;
+            } else {
+                self.census.starting += group.count;
+                self.census.unscheduled += if group.stage == Stage::Unscheduled { group.count } else { 0 };
+            }
+        }
+        self.census.capacity = self.servers.capacity();
+        self.census.cores = self.sum(templates, |_| true, |pod| pod.reserved(&Resource::Cpu));
+        self.census.bytes = self.sum(templates, |_| true, |pod| pod.reserved(&Resource::Memory));
+    }
+
+    /// Adds up `amount` over pods, a revision at a time, so that their grouping cannot show in the sum.
+    pub(super) fn sum(
+        &self,
+        templates: &[PodModel],
+        counts: impl Fn(&Group) -> bool,
+        amount: impl Fn(&PodModel) -> f64,
+    ) -> f64 {
+        self.groups.chunk_by(|a, b| a.revision == b.revision).fold(0.0, |sum, groups| {
+            let pods: u32 = groups.iter().filter(|group| counts(group)).map(|group| group.count).sum();
+            sum + f64::from(pods) * amount(&templates[groups[0].template])
+        })
+    }
+
+    /// Joins groups that have become alike, which keeps a sync as cheap for 10,000 pods as for 10.
+    /// Only neighbours are joined, so the order in which pods are deleted stays the same.
+    pub(super) fn merge(&mut self, now: Millis, maturity: Millis) {
+        self.groups.dedup_by(|later, earlier| {
+            let alike = later.is_like(earlier, now, maturity.max(SHORTEST_ROLLOUT_ROUND));
+            earlier.count += if alike { later.count } else { 0 };
+            alike
+        });
+    }
+}
+
+fn available_from(group: &Group, min_ready: Millis) -> Millis {
+    if group.is_ready() {
+        (group.since + min_ready).max(group.start_time + SHORTEST_ROLLOUT_ROUND)
+    } else {
+        Millis::NEVER
+    }
+}

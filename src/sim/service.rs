@@ -1,0 +1,296 @@
+//! One workload: its Deployment, its pods, and the load that they serve.
+
+use super::deployment::Deployment;
+use super::group::{Group, Stage};
+use super::pods::Pods;
+use super::prometheus::Series;
+use super::queue::{Flow, Queue};
+use super::{Event, EventKind, Observer, Span, serving};
+use crate::load::Changes;
+use crate::scenario::{Feed, NodeSize, Plan, PodModel, ServiceConfig, Signal, UNLIMITED, pods_for};
+use crate::units::{Draws, Millis, Purpose};
+
+/// The part of a cluster that one service may fill, in nodes.
+#[derive(Clone, Copy)]
+pub(super) struct Room<'a> {
+    pub(super) node: &'a NodeSize,
+    pub(super) nodes: f64,
+}
+
+pub(super) struct Service<'a> {
+    index: usize,
+    pub(super) plan: &'a Plan,
+    pub(super) config: &'a ServiceConfig,
+    pub(super) deployment: Deployment,
+    pub(super) pods: Pods,
+    pub(super) queue: Queue,
+    pub(super) load_changes: Changes<'a>,
+    pub(super) load: f64,
+    /// The time up to which requests have been served.
+    pub(super) clock: Millis,
+    /// What each ready pod gets of the load while nothing waits, unless its capacity is lower.
+    even_share: f64,
+    load_per_pod: f64,
+    pub(super) needed: i32,
+    /// By metric: the workload's own series in Prometheus.
+    pub(super) series: Vec<Series>,
+    /// By metric: when its outage ends.
+    pub(super) unreadable_until: Vec<Millis>,
+    /// By template and metric: what a utilization is measured against.
+    pub(super) requests: Vec<Vec<Option<i64>>>,
+    /// The metrics that Prometheus holds as counters.
+    counters: Vec<usize>,
+}
+
+impl<'a> Service<'a> {
+    /// The service at time zero, with as many of its pods long running as there is room for.
+    pub(super) fn new(plan: &'a Plan, index: usize, room: Option<Room<'_>>) -> Self {
+        let own = &plan.services[index];
+        let (config, replicas) = (&own.config, own.initial_replicas.unsigned_abs());
+        let mut service = Self {
+            index,
+            plan,
+            config,
+            deployment: Deployment::new(replicas, config.strategy),
+            pods: Pods::default(),
+            queue: Queue::default(),
+            load_changes: own.load.changes(),
+            load: 0.0,
+            clock: Millis::ZERO,
+            even_share: 0.0,
+            load_per_pod: 0.0,
+            needed: 0,
+            series: vec![Series::default(); config.feeds.len()],
+            unreadable_until: vec![Millis::ZERO; config.feeds.len()],
+            requests: Vec::new(),
+            counters: Vec::new(),
+        };
+        let running = room.map_or(replicas, |mut room| room.take(config.pod(), replicas));
+        service.pods.groups.extend((running > 0).then(|| Group::long_running(running, config.pod())));
+        service.configure(config);
+        let first_load = service.load_changes.next().map_or(0.0, |(_, load)| load);
+        service.set_load(first_load);
+        service.prime_metrics();
+        service
+    }
+
+    pub(super) fn configure(&mut self, config: &'a ServiceConfig) {
+        self.config = config;
+        self.load_per_pod = config.load_per_pod();
+        let request = |pod: &PodModel, feed: &Feed| match feed {
+            Feed::Resource { resource, container } => pod.request(resource, container.as_deref()),
+            Feed::Signal(_) => None,
+        };
+        self.requests =
+            config.templates.iter().map(|pod| config.feeds.iter().map(|feed| request(pod, feed)).collect()).collect();
+        let is_counter = |feed: &Feed| matches!(feed, Feed::Signal(feed) if feed.scraped && feed.signal.is_counter());
+        self.counters = (0..config.feeds.len()).filter(|metric| is_counter(&config.feeds[*metric])).collect();
+        self.recount();
+    }
+
+    pub(super) fn replicas(&self) -> i32 {
+        self.deployment.replicas as i32
+    }
+
+    pub(super) fn set_load(&mut self, load: f64) {
+        self.load = load;
+        self.even_share = self.pods.servers.even_share(load, self.pods.census.ready);
+        self.needed = pods_for(load, self.load_per_pod);
+    }
+
+    fn recount(&mut self) {
+        self.pods.take_census(&self.config.templates);
+        self.set_load(self.load);
+    }
+
+    /// Serves the load up to `now`. Everything that changes the service calls this first.
+    pub(super) fn advance(&mut self, now: Millis, observer: &mut dyn Observer) {
+        if now == self.clock {
+            return;
+        }
+        let (from, seconds) = (self.clock, (now - self.clock).as_secs());
+        let flow = self.queue.advance(
+            from.as_secs(),
+            seconds,
+            self.load,
+            self.pods.census.capacity,
+            self.config.timeout.as_secs(),
+        );
+        self.account(&flow, seconds);
+        self.clock = now;
+        observer.on_span(&Span {
+            service: self.index,
+            from,
+            to: now,
+            seconds,
+            load: self.load,
+            replicas: self.replicas(),
+            needed: self.needed,
+            pods: &self.pods.census,
+            flow,
+            backlog: self.queue.backlog(),
+            response_time: self.response_time(),
+        });
+    }
+
+    /// Adds the work of an interval to every counter that a metric may read.
+    pub(super) fn account(&mut self, flow: &Flow, seconds: f64) {
+        let (config, census) = (self.config, &self.pods.census);
+        let queued_per_capacity =
+            if flow.served_from_queue > 0.0 { flow.served_from_queue / census.capacity } else { 0.0 };
+        let offered = self.load * seconds;
+        let counted = |metric: usize, offered: f64, served: f64| match &config.feeds[metric] {
+            Feed::Signal(feed) if matches!(feed.signal, Signal::RequestRate) => offered,
+            _ => served,
+        };
+        for &metric in &self.counters {
+            self.series[metric].count(counted(metric, offered, flow.served));
+        }
+        for group in self.pods.groups.iter_mut().filter(|group| group.is_running()) {
+            let pod = &config.templates[group.template];
+            let calm_rate = group.capacity.min(self.even_share);
+            let served = calm_rate * flow.calm + group.capacity * queued_per_capacity;
+            let starting_up = group.burns_startup_cpu();
+            for (cpu_seconds, container) in group.meter.cpu_seconds.iter_mut().zip(&pod.containers) {
+                *cpu_seconds += container.fixed_cpu(starting_up) * seconds + container.cpu_per_request * served;
+            }
+            if pod.memory.per_rps > 0.0 && pod.memory.release > Millis::ZERO {
+                if flow.calm < seconds && group.capacity < UNLIMITED {
+                    group.hold_memory(pod, group.capacity, seconds - flow.calm);
+                }
+                if flow.calm > 0.0 {
+                    group.hold_memory(pod, calm_rate, flow.calm);
+                }
+            }
+            if !self.counters.is_empty() && group.is_ready() {
+                group.series.resize_with(config.feeds.len(), Series::default);
+                for &metric in &self.counters {
+                    group.series[metric].count(counted(metric, offered / f64::from(census.ready), served));
+                }
+            }
+        }
+    }
+
+    /// What one pod of the group serves at this instant.
+    pub(super) fn rate_of(&self, group: &Group) -> f64 {
+        if self.queue.is_empty() || self.pods.census.capacity >= UNLIMITED {
+            group.capacity.min(self.even_share)
+        } else {
+            group.capacity
+        }
+    }
+
+    /// What all pods serve at this instant.
+    pub(super) fn served_rate(&self) -> f64 {
+        let capacity = self.pods.census.capacity;
+        if self.queue.is_empty() || capacity >= UNLIMITED { self.load.min(capacity) } else { capacity }
+    }
+
+    pub(super) fn memory_of(&self, group: &Group) -> f64 {
+        group.memory(&self.config.templates[group.template], self.rate_of(group))
+    }
+
+    pub(super) fn response_time(&self) -> Option<f64> {
+        let (service_time, census) = (self.config.pod().service_time?.as_secs(), &self.pods.census);
+        if census.capacity == 0.0 {
+            return Some(service_time);
+        }
+        Some(serving::response_time(
+            service_time,
+            self.served_rate() / census.capacity,
+            census.capacity / f64::from(census.ready),
+        ))
+    }
+
+    /// The response time and the wait in the backlog.
+    pub(super) fn latency(&self) -> Option<f64> {
+        Some(self.response_time()? + self.queue.wait(self.clock.as_secs()))
+    }
+
+    /// Whether a container is above its memory limit.
+    pub(super) fn is_out_of_memory(&self) -> bool {
+        self.pods.groups.iter().any(|group| self.exceeds_memory_limit(group))
+    }
+
+    fn exceeds_memory_limit(&self, group: &Group) -> bool {
+        let limit = self.config.templates[group.template].memory.limit;
+        limit < UNLIMITED && group.is_running() && self.memory_of(group) > limit
+    }
+
+    /// Lets the Deployment, its ReplicaSets, the scheduler and the kubelets act until all rest, and
+    /// gives the time at which one of them next has something to do.
+    pub(super) fn reconcile(&mut self, room: Option<Room<'_>>, observer: &mut dyn Observer) -> Millis {
+        let (now, templates) = (self.clock, &self.config.templates[..]);
+        let was_rolling_out = self.deployment.is_rolling_out();
+        self.pods.progress(now, templates);
+        loop {
+            for set in &mut self.deployment.sets {
+                self.pods.resize(now, set, templates);
+            }
+            self.pods.progress(now, templates);
+            for set in &mut self.deployment.sets {
+                self.pods.report(now, set, self.config.min_ready);
+            }
+            if !self.deployment.step() {
+                break;
+            }
+        }
+        self.schedule(room);
+        self.recount();
+        self.kill_for_memory(observer);
+        if was_rolling_out && !self.deployment.is_rolling_out() {
+            self.tell(observer, EventKind::RolloutFinished);
+        }
+        self.pods.next_change(now, self.deployment.is_rolling_out().then_some(self.config.min_ready))
+    }
+
+    fn schedule(&mut self, room: Option<Room<'_>>) {
+        let (now, plan, templates) = (self.clock, self.plan, &self.config.templates[..]);
+        let mut free = room.map(|room| Room { nodes: room.nodes - self.occupied(room.node), ..room });
+        // Keyed by the time, so that a variant which adds pods elsewhere gets the same draws here.
+        let draws =
+            || Draws::new(plan.seed, &plan.services[self.index].name, Purpose::StartupSpread, now.0.unsigned_abs());
+        self.pods
+            .schedule(now, templates, draws, |pod, count| free.as_mut().map_or(count, |free| free.take(pod, count)));
+        self.pods.progress(now, templates);
+    }
+
+    /// Each kill leaves more load for the other pods, which may take them over the limit in turn.
+    fn kill_for_memory(&mut self, observer: &mut dyn Observer) {
+        while self.is_out_of_memory() {
+            let (mut pods, mut restart_in) = (0, Millis::NEVER);
+            for index in 0..self.pods.groups.len() {
+                if self.exceeds_memory_limit(&self.pods.groups[index]) {
+                    let group = &mut self.pods.groups[index];
+                    restart_in = restart_in.min(group.crash(self.clock));
+                    pods += group.count;
+                }
+            }
+            self.tell(observer, EventKind::OutOfMemory { pods, restart_in });
+            self.recount();
+        }
+    }
+
+    /// The nodes' worth of room that its scheduled pods take.
+    pub(super) fn occupied(&self, node: &NodeSize) -> f64 {
+        self.room_of(node, |group| group.stage != Stage::Unscheduled)
+    }
+
+    pub(super) fn room_of(&self, node: &NodeSize, counts: impl Fn(&Group) -> bool) -> f64 {
+        self.pods.sum(&self.config.templates, counts, |pod| 1.0 / f64::from(pod.pods_per_node(node)))
+    }
+
+    pub(super) fn tell(&self, observer: &mut dyn Observer, kind: EventKind<'_>) {
+        observer.on_event(&Event { time: self.clock, service: Some(self.index), kind });
+    }
+}
+
+impl Room<'_> {
+    /// Takes room for up to `count` pods, and gives how many fit.
+    fn take(&mut self, pod: &PodModel, count: u32) -> u32 {
+        let per_node = f64::from(pod.pods_per_node(self.node));
+        let fitting = ((self.nodes * per_node + 1e-6) as u32).min(count);
+        self.nodes -= f64::from(fitting) / per_node;
+        fitting
+    }
+}
