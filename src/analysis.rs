@@ -1,10 +1,13 @@
 //! Answers drawn from runs and manifests.
 
 pub(crate) mod explain;
+pub(crate) mod gate;
 pub(crate) mod lint;
-pub(crate) mod replay;
 mod remarks;
+pub(crate) mod replay;
+pub(crate) mod summary;
 mod track;
 
 pub(crate) use remarks::Remark;
+pub use summary::Summary;
 pub(crate) use track::{Piece, Track};

@@ -2,7 +2,9 @@
 
 mod check;
 mod explain;
+mod input;
 mod replay;
+mod run;
 mod trace;
 mod trace_flags;
 
@@ -21,6 +23,8 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Replay a load against your autoscaler, and draw what happens
+    Run(run::RunCommand),
     /// Show how a traffic file is read, or fetch one from Prometheus
     Trace(trace::TraceCommand),
     /// Find what a cluster would refuse in your manifests, and what would hurt
@@ -42,6 +46,7 @@ enum Verdict {
 impl Command {
     fn execute(self) -> Result<Verdict> {
         match self {
+            Self::Run(command) => command.execute(),
             Self::Trace(command) => command.execute(),
             Self::Check(command) => command.execute(),
             Self::Explain(command) => command.execute(),

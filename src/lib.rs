@@ -13,5 +13,7 @@ mod sim;
 mod testing;
 mod units;
 
+pub use analysis::Summary;
+pub use analysis::summary::{Elasticity, Figures, Overload};
 pub use cli::command_line;
 pub use units::{Assumption, Error, Result};

@@ -1,14 +1,19 @@
 //! Results as people and programs take them: terminal, CSV, JSON, charts and HTML.
 
+mod amounts;
 pub(crate) mod chart;
 pub(crate) mod console;
 pub(crate) mod csv;
+pub(crate) mod events;
 pub(crate) mod explain;
 pub(crate) mod figure;
 pub(crate) mod findings;
 pub(crate) mod html;
 pub(crate) mod output;
+pub(crate) mod reasons;
 pub(crate) mod replay;
 pub(crate) mod sparkline;
+pub(crate) mod summary;
+pub(crate) mod timeline;
 pub(crate) mod trace;
 pub(crate) mod trace_csv;

@@ -37,6 +37,24 @@ impl Page {
         self.line("").styled(STRONG, content).line("")
     }
 
+    /// Left-aligned columns without rules.
+    pub(crate) fn table(
+        &mut self,
+        indent: usize,
+        header: impl IntoIterator<Item = impl ToString>,
+        rows: impl Iterator<Item = Vec<String>>,
+    ) {
+        let mut table = comfy_table::Table::new();
+        for row in std::iter::once(header.into_iter().map(|name| name.to_string()).collect()).chain(rows) {
+            table.add_row(row.iter().map(|cell: &String| text::printable(cell)));
+        }
+        table.load_style(comfy_table::presets::NOTHING);
+        table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 3)));
+        for line in table.lines() {
+            self.line(format!("{:indent$}{}", "", line.trim_end()));
+        }
+    }
+
     pub(crate) fn print(&self) -> Result<()> {
         forgive_closed_pipe(anstream::stdout().write_all(self.0.as_bytes()))
     }

@@ -1,6 +1,5 @@
 //! An autoscaler's reasons in plain sentences, with the user's own numbers.
 
-mod amounts;
 mod arithmetic;
 pub(crate) mod json;
 mod keda;
@@ -13,6 +12,7 @@ mod thresholds;
 
 pub(super) use sync::verdict;
 
+use super::amounts;
 use super::console::{FAINT, Page, STRONG};
 use crate::analysis::explain::{Explanation, Horizontal, Subject, counts_to_show};
 use crate::controller::hpa::Hpa;
@@ -119,23 +119,5 @@ fn section(page: &mut Page, heading: &str, lines: Vec<String>) {
     }
     for line in lines {
         page.line(format!("  {line}"));
-    }
-}
-
-/// Left-aligned columns without rules.
-pub(super) fn table(
-    page: &mut Page,
-    indent: usize,
-    header: impl IntoIterator<Item = impl ToString>,
-    rows: impl Iterator<Item = Vec<String>>,
-) {
-    let mut table = comfy_table::Table::new();
-    for row in std::iter::once(header.into_iter().map(|name| name.to_string()).collect()).chain(rows) {
-        table.add_row(row.iter().map(|cell: &String| text::printable(cell)));
-    }
-    table.load_style(comfy_table::presets::NOTHING);
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 3)));
-    for line in table.lines() {
-        page.line(format!("{:indent$}{}", "", line.trim_end()));
     }
 }

@@ -80,7 +80,7 @@ fn decisions(page: &mut Page, case: &Case) {
         let reasons = reasons.map(|reason| reason.as_deref().unwrap_or("-").to_owned());
         [format!("{}s", sync.time.as_secs()), replicas, status.values()].into_iter().chain(reasons).collect()
     });
-    explain::table(page, 2, header, rows);
+    page.table(2, header, rows);
 }
 
 fn differences(page: &mut Page, case: &Case) {

@@ -105,7 +105,7 @@ impl Setting {
         if !had_behavior && has_behavior(autoscaler) && autoscaler.kind != AutoscalerKind::Cpa {
             notes.warn(format!(
                 "`{}` gives {} its first `behavior`, which changes its scale-up rule too: from doubling (to at least 4) at each sync to \
-                 the default policies, 4 pods or 100 % per 15 s, unless you set others",
+                 the default policies, 4 pods or 100% per 15 s, unless you set others",
                 text::printable(&self.path),
                 text::quoted(&autoscaler.name)
             ));

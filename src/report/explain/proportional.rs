@@ -54,12 +54,7 @@ pub(super) fn by_size(page: &mut Page, spec: &CpaSpec) {
         let ranges = size_ranges(spec, measure, MOST_ROWS);
         let header = if measure == Measure::Nodes { "Nodes" } else { "Allocatable cores" };
         page.line("");
-        super::table(
-            page,
-            2,
-            [header, "Replicas"],
-            ranges.iter().map(|range| vec![sizes(range), range.replicas.to_string()]),
-        );
+        page.table(2, [header, "Replicas"], ranges.iter().map(|range| vec![sizes(range), range.replicas.to_string()]));
         if ranges.last().is_some_and(|last| last.to.is_some()) {
             page.styled(FAINT, "  And so on: --nodes and --cores give any size.\n");
         }

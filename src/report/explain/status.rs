@@ -38,7 +38,7 @@ pub(super) fn describe(page: &mut Page, hpa: &Hpa, name: &str, workload: &Target
             .map(str::to_owned)
             .into()
     });
-    super::table(page, 4, ["Type", "Status", "Reason", "Message"], rows);
+    page.table(4, ["Type", "Status", "Reason", "Message"], rows);
 }
 
 /// Each condition that is set, as its type and reason.

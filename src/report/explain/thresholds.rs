@@ -65,7 +65,7 @@ pub(super) fn thresholds(page: &mut Page, hpa: &Hpa, counts: &[i32]) {
         if let [(metric, _)] = group {
             page.text("  ").styled(STRONG, metric.name()).line("");
         }
-        super::table(page, 2, std::iter::once("replicas".to_owned()).chain(names), lines);
+        page.table(2, std::iter::once("replicas".to_owned()).chain(names), lines);
     }
     if counts.windows(2).any(|pair| pair[1] - pair[0] > 1) {
         page.styled(FAINT, "  Some counts are left out: --replicas N shows any one, and --json more of them.\n");

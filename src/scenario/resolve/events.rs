@@ -273,7 +273,7 @@ fn check_timed(setting: &Setting) -> Result<()> {
 
 fn share(scope: &Scope<'_>, key: &str, share: CountOrPercent) -> Result<CountOrPercent> {
     match share {
-        CountOrPercent::Percent(101..) => Err(scope.error(key, "is above 100 %").fix("give at most 100%")),
+        CountOrPercent::Percent(101..) => Err(scope.error(key, "is above 100%").fix("give at most 100%")),
         _ => Ok(share),
     }
 }

@@ -1,0 +1,117 @@
+//! The flags that several commands share.
+
+use super::trace_flags::TraceFlags;
+use crate::document::Node;
+use crate::report::output::{OutputFolder, WriteList, safe_name};
+use crate::scenario::{Inputs, Scenario, Setting};
+use crate::units::{Origin, Result};
+use clap::Args;
+use std::path::{Path, PathBuf};
+
+/// The manifests and settings, from a scenario file, from flags, or from both.
+#[derive(Debug, Args)]
+pub(super) struct ScenarioArgs {
+    /// A scenario file, YAML or JSON; the flags override it
+    #[arg(value_name = "SCENARIO")]
+    pub(super) scenario: Option<PathBuf>,
+    /// Manifests: a file, a folder, or - for standard input. Repeatable; replaces objects of the same kind and name
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
+    pub(super) manifests: Vec<PathBuf>,
+    /// Which workload, when there are several
+    #[arg(long, value_name = "NAME")]
+    pub(super) workload: Option<String>,
+    /// Change a scenario key (workload.cpuPerRequest=5ms), a field below hpa., keda. or cpa., or min, max, target, upWindow, downWindow. Repeatable
+    #[arg(long = "set", value_name = "PATH=VALUE")]
+    pub(super) settings: Vec<String>,
+}
+
+/// The load, in place of the scenario's.
+#[derive(Debug, Args)]
+pub(super) struct LoadArgs {
+    /// A traffic export, or - for standard input. Replaces the scenario's shapes
+    #[arg(long, value_name = "FILE")]
+    pub(super) trace: Option<PathBuf>,
+    /// What the load counts: requests a second, or the cores that the workload would use [default: rps]
+    #[arg(long, value_name = "UNIT", value_parser = ["rps", "cores"])]
+    pub(super) unit: Option<String>,
+    #[command(flatten)]
+    pub(super) reading: TraceFlags,
+}
+
+/// Everything that the commands which simulate take.
+#[derive(Debug, Args)]
+pub(super) struct SimulationArgs {
+    #[command(flatten)]
+    pub(super) scenario: ScenarioArgs,
+    /// A bound on a figure of the summary, such as 'failedPercent<=0.1'; missing it exits with 1. Repeatable
+    #[arg(long = "require", value_name = "BOUND")]
+    pub(super) requirements: Vec<String>,
+    #[command(flatten)]
+    pub(super) output: OutputArgs,
+    #[command(flatten)]
+    pub(super) load: LoadArgs,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct OutputArgs {
+    /// The folder for the results [default: output/<name>/]
+    #[arg(short = 'o', long = "output", value_name = "DIR")]
+    pub(super) folder: Option<PathBuf>,
+    /// Which results to write, from timeline,events,summary,svg,png,html; or none [default: all]
+    #[arg(long, value_name = "LIST")]
+    write: Option<WriteList>,
+    /// Print one JSON document in place of the text
+    #[arg(long)]
+    pub(super) json: bool,
+}
+
+impl ScenarioArgs {
+    pub(super) fn inputs(&self) -> Result<Inputs> {
+        Ok(Inputs {
+            file: self.scenario.clone(),
+            manifests: self.manifests.clone(),
+            workload: self.workload.clone(),
+            settings: self.settings.iter().map(|setting| Setting::parse(setting, "--set")).collect::<Result<_>>()?,
+            ..Inputs::default()
+        })
+    }
+}
+
+impl LoadArgs {
+    pub(super) fn add_to(&self, inputs: &mut Inputs) {
+        let mut trace = self.reading.to_node();
+        if let Some(file) = &self.trace {
+            trace.insert("file", Node::string(file.to_string_lossy(), &Origin::named("--trace")));
+        }
+        inputs.trace = Some(trace);
+        if let Some(unit) = &self.unit {
+            inputs.settings.insert(
+                0,
+                Setting { path: "load.unit".to_owned(), value: Node::string(unit, &Origin::named("--unit")) },
+            );
+        }
+    }
+}
+
+impl SimulationArgs {
+    pub(super) fn load(&self) -> Result<Scenario> {
+        let mut inputs = Inputs {
+            requirements: self.requirements.clone(),
+            output: self.output.folder.clone(),
+            ..self.scenario.inputs()?
+        };
+        self.load.add_to(&mut inputs);
+        Scenario::load(inputs)
+    }
+}
+
+impl OutputArgs {
+    pub(super) fn wanted(&self) -> WriteList {
+        self.write.clone().unwrap_or_default()
+    }
+
+    /// The folder for results called `name`, which will not replace any of `inputs`.
+    pub(super) fn open(&self, name: &str, inputs: &[PathBuf]) -> OutputFolder {
+        OutputFolder::new(&self.folder.clone().unwrap_or_else(|| Path::new("output").join(safe_name(name))), inputs)
+    }
+}
