@@ -71,6 +71,8 @@ pub(crate) enum Role {
     /// Replicas that were set.
     Set,
     Ready,
+    /// Pods that cannot start.
+    Stuck,
     /// A metric as the controller saw it.
     Seen,
     /// A metric as it truly was.
@@ -128,6 +130,7 @@ impl Role {
             Self::Wanted => (Orange, Stroke::Thin, Some(1.6)),
             Self::Set => (Blue, Stroke::Bold, None),
             Self::Ready => (Sky, Stroke::Area, None),
+            Self::Stuck => (Pink, Stroke::Bold, None),
             Self::Seen => (Indigo, Stroke::Bold, None),
             Self::Actual => (Grey, Stroke::Thin, Some(2.0)),
             Self::Guide => (Muted, Stroke::Dashed, Some(2.5)),
@@ -166,7 +169,8 @@ impl Panel {
         self
     }
 
-    /// Tints the times at which `track` is above zero, if there are any.
+    /// Tints the times at which `track` is above zero, if there are any. An empty label stays out of
+    /// the legend.
     pub(crate) fn shaded(self, label: impl Into<String>, track: Track) -> Self {
         Self { shade: Some(Series::new(label, Role::Trouble, track)).filter(Series::is_ever_positive), ..self }
     }

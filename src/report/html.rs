@@ -129,6 +129,10 @@ impl Section {
 }
 
 impl Table {
+    pub(crate) fn new(header: impl IntoIterator<Item = impl Into<String>>, rows: Vec<(Tone, Vec<String>)>) -> Self {
+        Self { header: header.into_iter().map(Into::into).collect(), rows }
+    }
+
     /// Columns of figures are aligned to the right.
     fn class_of(&self, column: usize) -> &'static str {
         let is_figure = |cell: &str| cell.len() < 32 && !cell.starts_with(char::is_alphabetic);

@@ -75,7 +75,7 @@ class Viewer {
       legend.append(toggle);
     }
     if (panel.band) legend.append(element("span", "", sample({ ink: "green", stroke: "area" }), panel.band[0]));
-    if (panel.shade) legend.append(element("span", "", sample(panel.shade), panel.shade.label));
+    if (panel.shade?.label) legend.append(element("span", "", sample(panel.shade), panel.shade.label));
     const canvas = element("canvas", "");
     canvas.role = "img";
     canvas.ariaLabel = panel.title;
@@ -195,7 +195,7 @@ function readings(timeline, panel, time, slack) {
     const extremes = piece.high > piece.low ? [piece.low, piece.high] : [piece.mean];
     return row(series, extremes.map(numberLabel).join(" to ") + panel.suffix);
   });
-  const spans = [...(panel.shade ? [panel.shade] : []), ...panel.strips];
+  const spans = [...(panel.shade?.label ? [panel.shade] : []), ...panel.strips];
   const troubles = spans.filter((series) => (pieceOf(series)?.high ?? 0) > 0).map((series) => row(series, "yes"));
   const marks = timeline.marks.filter(([at]) => Math.abs(at - time) <= slack).map(([at, text]) => ({ at, text }));
   const source = timeline.panels.find((other) => other.subject === panel.subject && other.remarks.entries.length);

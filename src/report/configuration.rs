@@ -1,0 +1,49 @@
+//! The input as a report shows it. Reports get passed around, so of the manifests it holds only
+//! the autoscalers' specs, and of a KEDA trigger nothing that could be a credential.
+
+use crate::document::Node;
+use crate::scenario::Draft;
+use crate::units::{Quantity, Result, text};
+
+const MOST_AUTOSCALERS: usize = 100;
+/// A scenario may list points by the thousand.
+const MOST_LINES: usize = 400;
+/// Trigger settings that the simulation reads, and that are not numbers.
+const HARMLESS: [&str; 5] = ["start", "end", "timezone", "type", "mode"];
+
+/// A name and its YAML for the scenario and each autoscaler, with every `--set` applied.
+pub(crate) fn parts(draft: &Draft) -> Result<Vec<(String, String)>> {
+    let mut scenario = draft.document.clone();
+    scenario.remove("manifests");
+    let mut parts = Vec::new();
+    for autoscaler in draft.autoscalers.iter().take(MOST_AUTOSCALERS) {
+        let mut spec = autoscaler.spec.clone();
+        spec.get_mut("triggers").into_iter().flat_map(Node::items_mut).for_each(hide_connection);
+        parts.push((format!("{} {}", autoscaler.kind, autoscaler.name), shown(&spec)?));
+    }
+    if !scenario.entries().is_empty() {
+        parts.push(("Scenario".to_owned(), shown(&scenario)?));
+    }
+    Ok(parts)
+}
+
+fn hide_connection(trigger: &mut Node) {
+    let Some(metadata) = trigger.get_mut("metadata") else { return };
+    for (key, value) in metadata.entries().to_vec() {
+        let names_a_secret = ["pass", "token", "secret", "key"].iter().any(|word| key.to_lowercase().contains(word));
+        let is_setting = value.text().is_some_and(|text| text.parse::<Quantity>().is_ok() || text.parse::<bool>().is_ok());
+        if names_a_secret || !(is_setting || HARMLESS.contains(&key.as_str())) {
+            metadata.insert(&key, Node::string("(not shown)", &value.origin));
+        }
+    }
+}
+
+fn shown(node: &Node) -> Result<String> {
+    let yaml = node.to_yaml()?;
+    let mut lines: Vec<_> = yaml.lines().map(text::printable).collect();
+    if lines.len() > MOST_LINES {
+        let rest = lines.split_off(MOST_LINES).len();
+        lines.push(format!("# and {} more", text::count(rest, "line")).into());
+    }
+    Ok(lines.join("\n"))
+}
