@@ -2,6 +2,7 @@
 
 mod amounts;
 pub(crate) mod chart;
+pub(crate) mod configuration;
 pub(crate) mod console;
 pub(crate) mod csv;
 pub(crate) mod events;
@@ -12,6 +13,8 @@ pub(crate) mod html;
 pub(crate) mod output;
 pub(crate) mod reasons;
 pub(crate) mod replay;
+pub(crate) mod run_figure;
+pub(crate) mod run_report;
 pub(crate) mod sparkline;
 pub(crate) mod summary;
 pub(crate) mod timeline;

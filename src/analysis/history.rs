@@ -38,12 +38,20 @@ pub(crate) struct History<'a> {
 /// How much to keep. Each level has all of the one before.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Detail {
-    /// Load, capacity and counts.
+    /// `spec.replicas` and overload alone, at next to no cost.
+    Replicas,
+    /// Load, capacity, all counts and the worst moments as well.
     Counts,
     /// Each metric as well.
     Metrics,
     /// The reasons for decisions as well.
     Reasons(Wording),
+}
+
+impl Detail {
+    fn has_metrics(self) -> bool {
+        matches!(self, Self::Metrics | Self::Reasons(_))
+    }
 }
 
 /// Puts decisions into words as they happen: a controller forgets each one at its next sync.
@@ -74,14 +82,18 @@ impl<'a> History<'a> {
 
 impl Observer for History<'_> {
     fn on_span(&mut self, span: &Span<'_>) {
-        self.services[span.service].on_span(span);
+        self.services[span.service].on_span(span, self.detail);
     }
 
     fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
-        self.services[sync.service].on_sync(sync, self.detail);
+        if !matches!(self.detail, Detail::Replicas) {
+            self.services[sync.service].on_sync(sync, self.detail);
+        }
         let before = std::mem::replace(&mut self.replicas_by_service[sync.service], sync.replicas);
-        self.replica_sum += i64::from(sync.replicas - before);
-        self.replicas.set(sync.time, self.replica_sum as f64);
+        if sync.replicas != before {
+            self.replica_sum += i64::from(sync.replicas - before);
+            self.replicas.set(sync.time, self.replica_sum as f64);
+        }
         ControlFlow::Continue(())
     }
 
@@ -101,6 +113,6 @@ impl Observer for History<'_> {
     }
 
     fn wants_true_values(&self, _service: usize) -> bool {
-        !matches!(self.detail, Detail::Counts)
+        self.detail.has_metrics()
     }
 }

@@ -76,8 +76,14 @@ impl Track {
 
     /// Holds `value` from `at` on. Of several values for one instant the last counts. An infinite
     /// value cannot be drawn, so it counts as none.
+    #[inline]
     pub(crate) fn set(&mut self, at: Millis, value: f64) {
-        let value = if value.is_finite() { value } else { f64::NAN };
+        if self.steps.last().is_some_and(|(_, held)| held.to_bits() != value.to_bits()) {
+            self.change(at, if value.is_finite() { value } else { f64::NAN });
+        }
+    }
+
+    fn change(&mut self, at: Millis, value: f64) {
         let Some((since, held)) = self.steps.last_mut() else { return };
         if held.to_bits() == value.to_bits() || at >= self.duration {
             return;

@@ -3,12 +3,14 @@
 use super::Verdict;
 use super::input::SimulationArgs;
 use crate::analysis::gate::Gate;
+use crate::analysis::history::{Detail, History};
 use crate::analysis::summary::Tally;
 use crate::report::console::{self, Page};
 use crate::report::events::EventLog;
-use crate::report::output::{Artifact, OutputFolder, StagedFile, write_error};
-use crate::report::summary;
+use crate::report::html::Report;
+use crate::report::output::{Artifact, OutputFolder, StagedFile, WriteList, write_error};
 use crate::report::timeline::Timeline;
+use crate::report::{configuration, run_figure, run_report, summary};
 use crate::sim::{self, Observer};
 use crate::units::Result;
 use clap::Args;
@@ -42,9 +44,11 @@ impl RunCommand {
         let mut events =
             stream(&mut folder, wanted.has(Artifact::Events), "events.csv", |file| EventLog::new(&plan, file))?;
         let mut tally = Tally::new(&plan);
+        let mut history = detail(wanted, self.args.output.json).map(|detail| History::new(&plan, detail));
         let mut observers: Vec<&mut dyn Observer> = vec![&mut tally];
         observers.extend(timeline.as_mut().map(|(_, writer)| writer as &mut dyn Observer));
         observers.extend(events.as_mut().map(|(_, writer)| writer as &mut dyn Observer));
+        observers.extend(history.as_mut().map(|history| history as &mut dyn Observer));
         sim::run(&plan, &mut observers);
         finish(timeline, Timeline::finish)?;
         finish(events, EventLog::finish)?;
@@ -55,6 +59,15 @@ impl RunCommand {
         if wanted.has(Artifact::Summary) {
             folder.write("summary.json", json.as_bytes())?;
         }
+        if let Some(history) = history.as_ref().filter(|_| wanted.has_charts()) {
+            let figure = run_figure::figure(&plan, &result, history);
+            figure.draw().write(&mut folder, wanted)?;
+            if wanted.has(Artifact::Html) {
+                let configuration = configuration::parts(scenario.baseline())?;
+                Report { configuration, ..run_report::report(&plan, &result, &checks, history, &figure) }
+                    .write(&mut folder)?;
+            }
+        }
         let files = folder.commit()?;
 
         if self.args.output.json {
@@ -62,6 +75,7 @@ impl RunCommand {
         } else {
             let mut page = Page::default();
             summary::headline(&mut page, &plan, &result);
+            history.iter().for_each(|history| summary::replica_chart(&mut page, history));
             summary::figures(&mut page, &plan, &result);
             summary::assumptions(&mut page, &result.assumptions);
             summary::checks(&mut page, &checks);
@@ -70,6 +84,17 @@ impl RunCommand {
         }
         result.warnings.iter().for_each(console::warn);
         Ok(if checks.iter().all(|check| check.met) { Verdict::Passed } else { Verdict::Failed })
+    }
+}
+
+/// How much of the run to keep for drawing: no more than some output shows.
+fn detail(wanted: WriteList, is_json: bool) -> Option<Detail> {
+    if wanted.has(Artifact::Html) {
+        Some(Detail::Reasons(run_report::WORDING))
+    } else if wanted.has_charts() {
+        Some(Detail::Metrics)
+    } else {
+        (!is_json).then_some(Detail::Replicas)
     }
 }
 

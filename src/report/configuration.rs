@@ -31,7 +31,8 @@ fn hide_connection(trigger: &mut Node) {
     let Some(metadata) = trigger.get_mut("metadata") else { return };
     for (key, value) in metadata.entries().to_vec() {
         let names_a_secret = ["pass", "token", "secret", "key"].iter().any(|word| key.to_lowercase().contains(word));
-        let is_setting = value.text().is_some_and(|text| text.parse::<Quantity>().is_ok() || text.parse::<bool>().is_ok());
+        let is_setting =
+            value.text().is_some_and(|text| text.parse::<Quantity>().is_ok() || text.parse::<bool>().is_ok());
         if names_a_secret || !(is_setting || HARMLESS.contains(&key.as_str())) {
             metadata.insert(&key, Node::string("(not shown)", &value.origin));
         }

@@ -1,6 +1,7 @@
 //! What a chart over time shows, whether it becomes a picture or a page that zooms.
 
-use crate::analysis::{Remark, Track};
+use crate::analysis::Track;
+use crate::analysis::history::Remark;
 use crate::units::Millis;
 use jiff::Timestamp;
 use serde::Serialize;

@@ -6,7 +6,7 @@ mod timeline;
 use super::chart::Drawing;
 use super::figure::{Figure, Ink};
 use super::output::{Artifact, OutputFolder};
-use crate::units::{Assumption, Error, Millis, Result};
+use crate::units::{Assumption, Error, Millis, Result, text};
 use askama::Template;
 
 const STYLE: &str = include_str!("html/page/report.css");
@@ -159,7 +159,8 @@ impl Tone {
 impl Report {
     pub(crate) fn write(&self, folder: &mut OutputFolder) -> Result<()> {
         let page = self.render().map_err(|cause| Error::new(format!("cannot build the report: {cause}")))?;
-        folder.write(Artifact::Html.file_name(), page.as_bytes())
+        let lines: Vec<_> = page.lines().map(text::printable).collect();
+        folder.write(Artifact::Html.file_name(), lines.join("\n").as_bytes())
     }
 }
 

@@ -70,7 +70,7 @@ pub(crate) fn of_event(event: &Event<'_>, plan: &Plan) -> Told {
     }
 }
 
-fn of_action(action: &Action, plan: &Plan) -> (&'static str, String) {
+pub(super) fn of_action(action: &Action, plan: &Plan) -> (&'static str, String) {
     let share = |share: &CountOrPercent, noun: &str| match share {
         CountOrPercent::Count(amount) => count(amount, noun),
         CountOrPercent::Percent(percent) => format!("{percent}% of the {noun}s"),

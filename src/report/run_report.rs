@@ -4,10 +4,10 @@ use super::figure::Figure;
 use super::html::{KeyFigure, Moment, Report, Section, Table, Tone, Verdict};
 use super::summary::{self, moment, span};
 use super::{reasons, run_figure};
+use crate::analysis::Summary;
 use crate::analysis::gate::Check;
 use crate::analysis::history::{History, Overload, Wording};
 use crate::analysis::summary::Figures;
-use crate::analysis::Summary;
 use crate::controller::hpa::{Decision, Hpa};
 use crate::scenario::{LoadUnit, Plan};
 use crate::sim::Event;
@@ -37,16 +37,25 @@ fn tell_event(event: &Event<'_>, plan: &Plan) -> String {
 }
 
 /// All but the configuration.
-pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &History<'_>, figure: &Figure) -> Report {
+pub(crate) fn report(
+    plan: &Plan,
+    result: &Summary,
+    checks: &[Check],
+    history: &History<'_>,
+    figure: &Figure,
+) -> Report {
     let mut sections = vec![
         Section::timeline("Timeline", figure),
         Section::moments("Worst moments", moments(plan, history)),
         Section::table("Requirements", requirements(checks)),
     ];
     if let Some(overload) = &result.figures.worst_overload {
-        let row = |(cause, seconds, remedy): (&str, f64, &str)| (Tone::Plain, vec![cause.into(), span(seconds), remedy.into()]);
+        let row = |(cause, seconds, remedy): (&str, f64, &str)| {
+            (Tone::Plain, vec![cause.into(), span(seconds), remedy.into()])
+        };
         let rows = summary::reaction(overload).into_iter().map(row).collect();
-        let title = format!("Why the overload of {} at {} lasted", overload.workload, moment(plan, overload.start_seconds));
+        let title =
+            format!("Why the overload of {} at {} lasted", overload.workload, moment(plan, overload.start_seconds));
         sections.push(Section::table(title, Table::new(["Spent on", "Time", "Helped by"], rows)));
     }
     if plan.services.len() > 1 {
@@ -90,10 +99,15 @@ fn verdict(plan: &Plan, figures: &Figures, checks: &[Check]) -> Verdict {
 fn key_figures(result: &Summary) -> Vec<KeyFigure> {
     let figures = &result.figures;
     let plain = |label: &str, value, note| KeyFigure { label: label.into(), value, note, tone: Tone::Plain };
-    let harm = |is_harm: bool, figure: KeyFigure| KeyFigure { tone: if is_harm { Tone::Bad } else { Tone::Plain }, ..figure };
+    let harm =
+        |is_harm: bool, figure: KeyFigure| KeyFigure { tone: if is_harm { Tone::Bad } else { Tone::Plain }, ..figure };
     let at_max = (figures.seconds_at_max > 0.0).then(|| format!("; {} at the maximum", span(figures.seconds_at_max)));
     let mut all = vec![
-        plain("Pod-hours", number(figures.pod_hours), figures.cost.map(|cost| format!("costing {}", number(cost))).unwrap_or_default()),
+        plain(
+            "Pod-hours",
+            number(figures.pod_hours),
+            figures.cost.map(|cost| format!("costing {}", number(cost))).unwrap_or_default(),
+        ),
         plain(
             "Replicas",
             format!("{} to {}", figures.lowest_replicas, figures.peak_replicas),
@@ -133,23 +147,33 @@ fn requirements(checks: &[Check]) -> Table {
 
 fn workloads(plan: &Plan, result: &Summary) -> Table {
     let ranked = run_figure::worst_first(plan, result).into_iter();
-    let rows = ranked.filter_map(|index| result.workloads.get_key_value(&plan.services[index].name)).map(|(name, figures)| {
-        (Some(tone(figures)).filter(|tone| *tone != Tone::Good).unwrap_or_default(), summary::workload_row(name, figures))
-    });
+    let rows =
+        ranked.filter_map(|index| result.workloads.get_key_value(&plan.services[index].name)).map(|(name, figures)| {
+            (
+                Some(tone(figures)).filter(|tone| *tone != Tone::Good).unwrap_or_default(),
+                summary::workload_row(name, figures),
+            )
+        });
     Table::new(summary::WORKLOAD_COLUMNS, rows.collect())
 }
 
 /// The worst overloads; then, for a single workload, its closest call and its peak.
 pub(crate) fn moments(plan: &Plan, history: &History<'_>) -> Vec<Moment> {
     let services = plan.services.iter().zip(&history.services);
-    let mut overloads: Vec<_> =
-        services.flat_map(|(service, past)| past.moments.overloads().into_iter().map(move |it| (service, it))).collect();
+    let mut overloads: Vec<_> = services
+        .flat_map(|(service, past)| past.moments.overloads().into_iter().map(move |it| (service, it)))
+        .collect();
     overloads.sort_by(|a, b| a.1.rank(&b.1));
     let mut moments = Vec::new();
     for (service, overload) in overloads.into_iter().take(MOST_MOMENTS) {
         let owner = if plan.services.len() > 1 { format!("{}: ", service.name) } else { String::new() };
         let title = format!("{owner}{}", moment(plan, overload.start.as_secs()));
-        moments.push(Moment { start: overload.start, end: overload.end, title, detail: describe(&overload, service.unit) });
+        moments.push(Moment {
+            start: overload.start,
+            end: overload.end,
+            title,
+            detail: describe(&overload, service.unit),
+        });
     }
     if let [only] = &history.services[..] {
         let instant = |at: Millis, detail| Moment { start: at, end: at, title: moment(plan, at.as_secs()), detail };

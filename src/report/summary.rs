@@ -1,8 +1,10 @@
 //! A run's summary for the terminal.
 
 use super::console::{BAD, FAINT, GOOD, Page, STRONG};
+use super::sparkline;
 use crate::analysis::Summary;
 use crate::analysis::gate::Check;
+use crate::analysis::history::History;
 use crate::analysis::summary::{Figures, Overload};
 use crate::scenario::{LoadUnit, Plan, ServicePlan};
 use crate::units::text::{count, number};
@@ -141,15 +143,29 @@ pub(crate) fn reaction(overload: &Overload) -> Vec<(&'static str, f64, &'static 
     parts.into_iter().filter(|(_, seconds, _)| *seconds >= 0.05).collect()
 }
 
-/// The name, the length and the verdict.
-pub(crate) fn headline(page: &mut Page, plan: &Plan, summary: &Summary) {
+/// What was simulated, for how long, and from when.
+pub(crate) fn subject(plan: &Plan) -> String {
     let subject = match &plan.services[..] {
         [only] => only.name.clone(),
         several => count(several.len(), "workload"),
     };
     let from = plan.start.map(|start| format!(" from {} UTC", start.strftime("%Y-%m-%d %H:%M"))).unwrap_or_default();
     let subject = if subject == plan.name { String::new() } else { format!("{subject}, ") };
-    page.styled(STRONG, &plan.name).line(format!(": {subject}{}{from}", plan.duration));
+    format!("{subject}{}{from}", plan.duration)
+}
+
+/// The replicas over time, and under them the overload of a single workload.
+pub(crate) fn replica_chart(page: &mut Page, history: &History<'_>) {
+    page.heading("Replicas over time");
+    match &history.services[..] {
+        [only] => sparkline::draw(page, &only.replicas, Some(("overloaded", &only.overloaded))),
+        _ => sparkline::draw(page, &history.replicas, None),
+    }
+}
+
+/// The name, the length and the verdict.
+pub(crate) fn headline(page: &mut Page, plan: &Plan, summary: &Summary) {
+    page.styled(STRONG, &plan.name).line(format!(": {}", subject(plan)));
     let (sentence, is_well) = verdict(plan, &summary.figures);
     page.styled(if is_well { GOOD } else { BAD }, sentence).line("");
 }
@@ -177,20 +193,23 @@ pub(crate) fn figures(page: &mut Page, plan: &Plan, summary: &Summary) {
     }
 }
 
+pub(super) const WORKLOAD_COLUMNS: [&str; 6] =
+    ["workload", "replicas", "pod-hours", "rescales", "overloaded", "failed"];
+
+pub(super) fn workload_row(name: &str, figures: &Figures) -> Vec<String> {
+    vec![
+        name.to_owned(),
+        format!("{} to {}", figures.lowest_replicas, figures.peak_replicas),
+        number(figures.pod_hours),
+        (figures.scale_ups + figures.scale_downs).to_string(),
+        span(figures.overloaded_seconds),
+        format!("{}%", number(figures.failed_percent)),
+    ]
+}
+
 fn workloads(page: &mut Page, plan: &Plan, summary: &Summary) {
-    let rows = plan.services.iter().filter_map(|service| summary.workloads.get_key_value(&service.name)).map(
-        |(name, figures)| {
-            vec![
-                name.clone(),
-                format!("{} to {}", figures.lowest_replicas, figures.peak_replicas),
-                number(figures.pod_hours),
-                (figures.scale_ups + figures.scale_downs).to_string(),
-                span(figures.overloaded_seconds),
-                format!("{}%", number(figures.failed_percent)),
-            ]
-        },
-    );
-    page.line("").table(2, ["workload", "replicas", "pod-hours", "rescales", "overloaded", "failed"], rows);
+    let listed = plan.services.iter().filter_map(|service| summary.workloads.get_key_value(&service.name));
+    page.line("").table(2, WORKLOAD_COLUMNS, listed.map(|(name, figures)| workload_row(name, figures)));
 }
 
 pub(crate) fn checks(page: &mut Page, checks: &[Check]) {

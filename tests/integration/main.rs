@@ -1,10 +1,12 @@
 //! Drives the built command as users do. One module a behaviour.
 
 mod admission;
+mod browser;
 mod check;
 mod explain;
 mod harness;
 mod manifest_files;
+mod output;
 mod prometheus;
 mod replay;
 mod trace;

@@ -59,7 +59,8 @@ impl Moments {
             overload.failed += span.flow.failed;
             overload.excess += shortfall * span.seconds;
             if shortfall > overload.worst_shortfall {
-                (overload.worst_shortfall, overload.worst_load, overload.worst_ready) = (shortfall, span.load, span.pods.ready);
+                (overload.worst_shortfall, overload.worst_load, overload.worst_ready) =
+                    (shortfall, span.load, span.pods.ready);
             }
         } else if span.load / span.pods.capacity > self.closest_call.map_or(0.01, |(_, share)| share) {
             self.closest_call = Some((span.from, span.load / span.pods.capacity));
@@ -121,7 +122,8 @@ mod tests {
     #[test]
     fn overloads_join_across_a_lull_and_the_worst_comes_first() {
         let moments = after(&[110.0, 50.0, 120.0, 50.0, 90.0, 50.0, 50.0, 200.0]);
-        let found: Vec<_> = moments.overloads().iter().map(|it| (it.start.as_secs(), it.end.as_secs(), it.excess)).collect();
+        let found: Vec<_> =
+            moments.overloads().iter().map(|it| (it.start.as_secs(), it.end.as_secs(), it.excess)).collect();
         assert_eq!(found, [(420.0, 480.0, 100.0 * 60.0), (0.0, 180.0, 30.0 * 60.0)]);
         assert_eq!(moments.closest_call, Some((Millis::from_secs(240), 0.9)));
     }

@@ -69,7 +69,8 @@ impl Reason {
 impl ServiceHistory {
     pub(super) fn new(plan: &Plan) -> Self {
         let services = plan.services.len();
-        let blank = Track::with_detail(plan.duration, (4 * Track::DETAIL / services).clamp(FEWEST_SLICES, Track::DETAIL));
+        let blank =
+            Track::with_detail(plan.duration, (4 * Track::DETAIL / services).clamp(FEWEST_SLICES, Track::DETAIL));
         let room = (MOST_REMARKS / services).max(500);
         // A long run would only word thousands of routine syncs in order to drop them.
         let is_short = plan.duration <= plan.controller.sync_period * room as i64;
@@ -100,14 +101,17 @@ impl ServiceHistory {
         self.remarks.remarks()
     }
 
-    pub(super) fn on_span(&mut self, span: &Span<'_>) {
+    pub(super) fn on_span(&mut self, span: &Span<'_>, detail: Detail) {
         let (at, pods) = (span.from, span.pods);
         self.is_overloaded = span.is_overloaded();
+        self.overloaded.set(at, u8::from(self.is_overloaded).into());
+        self.replicas.set(at, span.replicas.into());
+        if matches!(detail, Detail::Replicas) {
+            return;
+        }
         self.load.set(at, span.load);
         self.capacity.set(at, if pods.capacity < UNLIMITED { pods.capacity } else { f64::NAN });
-        self.overloaded.set(at, u8::from(self.is_overloaded).into());
         self.backlog.set(at, span.backlog);
-        self.replicas.set(at, span.replicas.into());
         self.ready.set(at, pods.ready.into());
         self.unscheduled.set(at, pods.unscheduled.into());
         self.moments.on_span(span);
@@ -140,16 +144,19 @@ impl ServiceHistory {
         self.wanted.set(sync.time, decision.evaluation().map_or(f64::NAN, |it| it.wanted.into()));
         self.min.set(sync.time, sync.keda.map_or(hpa.spec().min_replicas, |keda| keda.spec().min_replicas).into());
         self.max.set(sync.time, hpa.spec().max_replicas.into());
-        if !matches!(detail, Detail::Counts) {
+        if detail.has_metrics() {
             self.record_metrics(sync, hpa);
         }
         if let Detail::Reasons(wording) = detail {
             let reason = Some(Reason::of(decision));
-            let weight = match () {
-                () if decision.replicas != decision.current => Weight::Action,
-                () if self.is_overloaded && !self.moments.has_dragged_on() => Weight::UnderPressure,
-                () if reason != self.last_reason => Weight::NewReason,
-                () => Weight::Routine,
+            let weight = if decision.replicas != decision.current {
+                Weight::Action
+            } else if self.is_overloaded && !self.moments.has_dragged_on() {
+                Weight::UnderPressure
+            } else if reason != self.last_reason {
+                Weight::NewReason
+            } else {
+                Weight::Routine
             };
             self.last_reason = reason.filter(|_| weight != Weight::Action);
             self.remarks.add(sync.time, weight, || (wording.sync)(hpa));

@@ -201,6 +201,10 @@ fn legend_entries(panel: &Panel, scale: Scale) -> Vec<(Sample, String)> {
     };
     let series = panel.series.iter().filter(|series| series.role != Role::Guide).map(entry);
     let band = panel.band.iter().map(|band| (Sample::Patch(Ink::Green.tint(1.5 * BAND_OPACITY)), band.label.clone()));
-    let shade = panel.shade.iter().filter(|shade| !shade.label.is_empty()).map(|shade| (Sample::Patch(Ink::Red.tint(0.4)), shade.label.clone()));
+    let shade = panel
+        .shade
+        .iter()
+        .filter(|shade| !shade.label.is_empty())
+        .map(|shade| (Sample::Patch(Ink::Red.tint(0.4)), shade.label.clone()));
     series.chain(band).chain(shade).collect()
 }

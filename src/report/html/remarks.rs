@@ -1,7 +1,7 @@
 //! Thousands of sentences in little room: most differ only in their numbers.
 
 use super::timeline::Short;
-use crate::analysis::Remark;
+use crate::analysis::history::Remark;
 use crate::units::text;
 use serde::Serialize;
 use std::collections::HashMap;

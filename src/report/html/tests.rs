@@ -1,5 +1,6 @@
 use super::*;
-use crate::analysis::{Remark, Track};
+use crate::analysis::Track;
+use crate::analysis::history::Remark;
 use crate::report::figure::{Mark, Panel, Role};
 
 #[test]

@@ -67,6 +67,11 @@ impl WriteList {
     pub(crate) fn has(self, artifact: Artifact) -> bool {
         self.0[artifact as usize]
     }
+
+    /// Whether anything is drawn, as a picture or in the report.
+    pub(crate) fn has_charts(self) -> bool {
+        self.has(Artifact::Svg) || self.has(Artifact::Png) || self.has(Artifact::Html)
+    }
 }
 
 impl Default for WriteList {
