@@ -20,6 +20,7 @@ mod names;
 mod numbers;
 mod options;
 mod rates;
+mod request_rows;
 mod rows;
 mod selection;
 mod series;

@@ -1,6 +1,6 @@
 //! From gathered samples to a trace: one rate, within its window, with every guess stated.
 
-use super::collector::Collector;
+use super::collector::{Collector, Role};
 use super::names::Name;
 use super::options::{GapFill, Per};
 use super::rates::{self, Rate, Trend};
@@ -33,7 +33,7 @@ pub(super) fn trace(mut found: Collector) -> Result<Trace> {
     }
     let series = std::mem::take(&mut found.series);
     let total = match found.counting_step {
-        Some(step) => counted_rows(series, step, span),
+        Some(step) => counted_rows(series, step, span, &mut found),
         None if found.window.start > span.1 => return Err(outside_the_file(span, &found)),
         None => summed_series(series, &mut found)?,
     };
@@ -60,10 +60,24 @@ pub(super) fn trace(mut found: Collector) -> Result<Trace> {
     })
 }
 
-fn counted_rows(mut series: Vec<Series>, step: Millis, (earliest, latest): (Millis, Millis)) -> Total {
+fn counted_rows(
+    mut series: Vec<Series>,
+    step: Millis,
+    (earliest, latest): (Millis, Millis),
+    found: &mut Collector,
+) -> Total {
     let mut rows = series.swap_remove(0);
     rows.add_up_counts();
     let samples = rows.samples.iter().map(|sample| sample.1).sum::<f64>() as usize;
+    let spacing =
+        median(rows.spacings()).filter(|spacing| *spacing >= step * 5 && rates::share_near(&rows, *spacing) >= 0.9);
+    if let Some(spacing) = spacing.filter(|_| found.options.per.is_none() && rows.samples.len() > 3) {
+        found.notes.warn(format!(
+            "{}: the rows come every {spacing}, so they may be samples and not requests, or have rounded times; \
+             read a column with `--column`, or count with `--per row --step {spacing}`",
+            found.file
+        ));
+    }
     // A step without rows is quiet, not missing, and the window may begin or end with such steps.
     let ends = [earliest, latest].map(|time| (time.floor_to(step), 0.0));
     rows.samples.extend(ends);
@@ -102,6 +116,11 @@ fn summed_series(mut all: Vec<Series>, found: &mut Collector) -> Result<Total> {
             found.notes.warn(format!("{}: {doubt}", found.file));
         }
         let name = Name::new(&series.description);
+        if let Some(doubt) =
+            name.shortfall().filter(|_| found.role == Role::Load && found.options.scale.is_none() && !is_sum)
+        {
+            found.notes.warn(format!("{}: {} {doubt}", found.file, text::quoted(&column)));
+        }
         let parts = name.parts_of_a_core().filter(|_| !series.has_suffixes);
         if let Some(parts) = parts {
             let reason = format!("by its name, {} make a core", text::number(parts));

@@ -45,7 +45,9 @@ impl Notation {
             return Self::Serial;
         }
         let unit = unit.unwrap_or(1.0);
-        let is_epoch = |value: &&f64| **value * unit.min(1.0) >= 1e8;
+        // Seconds since 1970 are that whatever the header says, unless the column counts up to them.
+        let are_epoch_seconds = values.iter().all(|value| (1e9..4e9).contains(value));
+        let is_epoch = |value: &&f64| are_epoch_seconds || **value * unit.min(1.0) >= 1e8;
         if values.iter().filter(is_epoch).count() * 2 > values.len() { Self::Any } else { Self::Elapsed(unit) }
     }
 
@@ -57,6 +59,12 @@ impl Notation {
                     .and_then(Written::in_any_order)
                     .is_some_and(|it| it.anchor == Anchor::Midnight) =>
             {
+                if first.matches(':').count() == 1 && Name::new(name).has("elapsed offset relative duration") {
+                    let first = text::quoted(first);
+                    notes.warn(format!(
+                        "{file}: {first} is read as hours and minutes; write minutes and seconds as 0:mm:ss"
+                    ));
+                }
                 "times of day without a date, hours first".to_owned()
             }
             Self::Any => return,

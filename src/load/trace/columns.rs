@@ -26,6 +26,8 @@ pub(super) struct Plan {
     pub(super) values: Vec<usize>,
     /// The columns that say which series a row belongs to.
     pub(super) labels: Vec<usize>,
+    /// The columns that say in which unit the values are.
+    pub(super) units: Vec<usize>,
     /// The series to read, if that is known.
     pub(super) pattern: Option<String>,
 }
@@ -58,7 +60,7 @@ impl Head<'_> {
                 .error(format!("no column holds times; it has {}", selection::listed(&titles(columns.iter()))))
                 .fix("give the time between rows with `--step 30s`, or name the column with `--time-column`"));
         }
-        columns.retain(|it| time.is_none_or(|time| it.place != time.column && Some(it.place) != time.clock));
+        columns.retain(|it| time.as_ref().is_none_or(|time| !time.uses(it.place)));
         let mut plan = Plan { time, ..Plan::default() };
         if !self.plan_for_tool(&columns, &mut plan, found)? {
             self.plan_by_names(&columns, &mut plan, found)?;
@@ -106,62 +108,82 @@ impl Head<'_> {
     }
 
     fn plan_by_names(&self, columns: &[Column], plan: &mut Plan, found: &mut Collector) -> Result<()> {
-        let rhythm = plan.time.map(|time| self.rhythm(time)).unwrap_or_default();
+        let rhythm = plan.time.as_ref().map(|time| self.rhythm(time)).unwrap_or_default();
         let is_code = |it: &Column| rhythm.has_repeats && it.name.has("status code id") && !it.name.is_load();
         let is_value = |it: &&Column| match it.content {
             Content::Number => !is_code(it) && !self.counts_rows(it),
             Content::Blank => !self.headings[it.place].name.is_empty() && (!self.is_whole_file || it.name.is_load()),
             // A log's `request` column is text, but a stray word must not hide a column of numbers.
             Content::Text => {
-                it.name.is_load() && self.cells(it.place).iter().any(|cell| Content::of(cell) == Content::Number)
+                it.name.is_load() && self.cells(it.place).into_iter().any(|cell| plain_number(cell).is_some())
             }
             Content::Time => false,
         };
         let values: Vec<&Column> = columns.iter().filter(is_value).collect();
         let wanted = found.options.column.as_deref();
-        let log_reason = match wanted {
-            None if self.has_http_requests(columns, rhythm) => Some("each row has the details of one HTTP request"),
-            None if is_request_log(&values, rhythm) => Some("the rows keep no step, and no column sounds like load"),
-            _ => None,
-        };
-        if let Some(reason) = log_reason.or((found.options.per == Some(Per::Row)).then_some("")) {
+        if found.options.per == Some(Per::Row) {
             if let Some(wanted) = wanted {
                 found.notes.warn(format!("{}: rows are counted, so {} is not read", found.file, text::quoted(wanted)));
+            }
+            return found.count_rows("rows", "");
+        }
+        if let Some(reason) =
+            self.why_rows_are_requests(columns, &values, rhythm).filter(|_| wanted.is_none() && plan.time.is_some())
+        {
+            if !columns.iter().any(|it| it.name.is_of_one_request()) && !values.is_empty() {
+                let names = selection::listed(&titles(values.iter().copied()));
+                found
+                    .notes
+                    .warn(format!("{}: rows are counted; if one of {names} is the load, give `--column`", found.file));
             }
             return found.count_rows("rows", reason);
         }
 
         let is_text = |it: &&Column| {
-            (it.content == Content::Text && !is_value(it)) || (it.content == Content::Number && is_code(it))
+            (it.content == Content::Text || (it.content == Content::Number && is_code(it))) && !is_value(it)
         };
-        let texts: Vec<&Column> = columns.iter().filter(is_text).collect();
+        let (units, texts): (Vec<&Column>, Vec<&Column>) =
+            columns.iter().filter(is_text).partition(|it| it.name.is_unit());
         let all_label = rhythm.has_repeats || found.known.has_labels;
         let is_label = |it: &&&Column| plan.time.is_some() && (all_label || it.name.is_label());
         plan.labels = texts.iter().filter(is_label).map(|it| it.place).collect();
+        plan.units = units.iter().map(|it| it.place).collect();
         found.may_have_labels = plan.labels.len() < texts.len();
 
+        let chosen = self.choose_values(&columns.iter().collect::<Vec<_>>(), &values, plan, found)?;
+        plan.values = chosen.iter().map(|it| it.place).collect();
+        plan.labels.retain(|label| !plan.values.contains(label));
+        if wanted.is_none() {
+            doubt_choice(chosen[0], rhythm, found);
+        }
+        Ok(())
+    }
+
+    /// Resolves `column`, which may name columns, series, or both as `SERIES/COLUMN`.
+    fn choose_values<'a>(
+        &self,
+        all: &[&'a Column],
+        values: &[&'a Column],
+        plan: &mut Plan,
+        found: &mut Collector,
+    ) -> Result<Vec<&'a Column>> {
         // A name may choose any column, but a pattern only those of numbers.
-        let all: Vec<&Column> = columns.iter().collect();
-        let pool = |pattern: Option<&str>| if pattern.is_some_and(|it| !it.contains('*')) { &all } else { &values };
+        let pool = |pattern: Option<&str>| if pattern.is_some_and(|it| !it.contains('*')) { all } else { values };
         let is_column =
             |pattern: &str| !selection::matching(pattern, &titles(pool(Some(pattern)).iter().copied())).is_empty();
-        let mut column = wanted.map(str::to_owned);
-        match wanted {
-            Some(number)
-                if !is_column(number) && numbered(number, self.headings.len()).is_some() && plan.labels.is_empty() =>
-            {
-                column = numbered(number, self.headings.len()).map(|place| title(self.headings, place));
-            }
+        let column = match found.options.column.as_deref() {
             Some(wanted) if !plan.labels.is_empty() && (wanted == "*" || !is_column(wanted)) => {
-                let split = wanted
-                    .match_indices('/')
-                    .map(|(at, _)| (&wanted[..at], &wanted[at + 1..]))
-                    .find(|it| !it.1.contains('*') && is_column(it.1));
-                plan.pattern = Some(split.map_or(wanted, |it| it.0).to_owned());
-                column = split.map(|it| it.1.to_owned());
+                let mut splits = wanted.match_indices('/').map(|(at, _)| (&wanted[..at], &wanted[at + 1..]));
+                let split = splits.find(|(_, column)| !column.contains('*') && is_column(column));
+                plan.pattern = Some(split.map_or(wanted, |(series, _)| series).to_owned());
+                split.map(|(_, column)| column.to_owned())
             }
-            _ => {}
-        }
+            Some(wanted) => {
+                let place = numbered(wanted, self.headings.len()).filter(|_| !is_column(wanted));
+                Some(place.map_or(wanted.to_owned(), |place| title(self.headings, place)))
+            }
+            None => None,
+        };
         let pool = pool(column.as_deref());
         if pool.is_empty() {
             return Err(found
@@ -169,37 +191,18 @@ impl Head<'_> {
                 .error("no column besides the time holds numbers, so it has no samples")
                 .fix("export the values too; or, if each row is a request, add `--per row`"));
         }
-        let chosen = selection::choose(
+        match selection::choose(
             &titles(pool.iter().copied()),
             column.as_deref(),
             "column",
             &found.file,
             &mut found.notes,
-        )
-        .map_err(|error| match plan.labels.is_empty() {
-            true => error,
-            false => {
-                error.fix("choose with `--column SERIES/COLUMN`, where `*` sums series; or count rows with `--per row`")
-            }
-        })?;
-        plan.values = chosen.iter().map(|&at| pool[at].place).collect();
-        plan.labels.retain(|label| !plan.values.contains(label));
-        if wanted.is_none() {
-            doubt_choice(pool[chosen[0]], rhythm, found);
+        ) {
+            Ok(chosen) => Ok(chosen.into_iter().map(|at| pool[at]).collect()),
+            Err(error) if plan.labels.is_empty() => Err(error),
+            Err(error) => Err(error
+                .fix("choose with `--column SERIES/COLUMN`, where `*` sums series; or count rows with `--per row`")),
         }
-        Ok(())
-    }
-
-    /// Such rows are requests even if a column sounds like load, as Traefik's serial `RequestCount` does.
-    fn has_http_requests(&self, columns: &[Column], rhythm: Rhythm) -> bool {
-        let is_method = |cell: &&str| {
-            ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"].contains(&cell.split(' ').next().unwrap_or(cell))
-        };
-        let has_method = columns.iter().any(|it| self.cells(it.place).iter().any(is_method));
-        let has_client = columns.iter().any(|it| it.name.has("ip addr agent referer"));
-        let has_amount =
-            columns.iter().any(|it| it.content == Content::Number && (it.name.is_load() || it.name.is_generic()));
-        has_method && has_client && (rhythm.is_irregular || !has_amount || columns.len() > 8)
     }
 
     /// Whether the column only numbers the rows, as a data frame's index does.
@@ -220,16 +223,6 @@ pub(super) fn titles<'a>(columns: impl Iterator<Item = &'a Column>) -> Vec<&'a s
 /// The place of the column that `wanted` gives by its number, from 1.
 pub(super) fn numbered(wanted: &str, columns: usize) -> Option<usize> {
     wanted.parse::<usize>().ok()?.checked_sub(1).filter(|place| *place < columns)
-}
-
-fn is_request_log(values: &[&Column], rhythm: Rhythm) -> bool {
-    let describes_requests = values.iter().all(|it| it.name.is_of_one_request() || it.content == Content::Blank);
-    let could_be_load = values
-        .iter()
-        .any(|it| it.name.is_load() || it.name.is_generic() || (it.name.is_level() && !it.name.is_of_one_request()));
-    let has_request_facts = values.iter().any(|it| it.name.is_of_one_request());
-    (describes_requests && (rhythm.is_irregular || rhythm.has_repeats) && !values.iter().any(|it| it.name.is_load()))
-        || (rhythm.is_irregular && !could_be_load && (has_request_facts || values.len() > 1))
 }
 
 fn doubt_choice(column: &Column, rhythm: Rhythm, found: &mut Collector) {

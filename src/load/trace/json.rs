@@ -98,7 +98,7 @@ pub(super) fn read(text: &str, found: &mut Collector) -> Result<()> {
         found.form = (*form).to_owned();
         return read_listed(listed, found);
     }
-    match records(document) {
+    match json_rows::records(document) {
         Some(items) if items.is_empty() => Ok(()),
         Some(items) => json_rows::read_list(items, found),
         None => Err(found.file.error("this JSON holds no series that can be read").fix(
@@ -273,17 +273,4 @@ fn grafana_frames(document: &Value) -> Option<Vec<Listed<'_>>> {
         }
     }
     Some(listed)
-}
-
-/// The document if it is a list, or else its only list.
-fn records(document: Value) -> Option<Vec<Value>> {
-    match document {
-        Value::Array(items) => Some(items),
-        Value::Object(entries) => {
-            let mut lists =
-                entries.into_iter().filter_map(|(_, value)| records(value)).filter(|items| !items.is_empty());
-            lists.next().filter(|_| lists.next().is_none())
-        }
-        _ => None,
-    }
 }

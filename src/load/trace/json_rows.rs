@@ -1,5 +1,6 @@
 //! JSON records as the rows of a table: one on each line, or all in one list.
 
+use super::clock::Notation;
 use super::collector::Collector;
 use super::columns::Head;
 use super::input::{Input, Lines};
@@ -7,7 +8,7 @@ use super::layout::Heading;
 use super::rows::{Row, Rows};
 use super::{json, table};
 use crate::units::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::collections::HashMap;
 
 /// How many records are looked at to learn the columns.
@@ -46,6 +47,34 @@ pub(super) fn read_list(items: Vec<Value>, found: &mut Collector) -> Result<()> 
     read_records(&head, || Ok(items.next().map(|item| (0, item))), found)
 }
 
+/// The records in a document of no known kind, if there is only one way to find them.
+pub(super) fn records(document: Value) -> Option<Vec<Value>> {
+    match document {
+        Value::Array(items) if items.len() == 1 => {
+            let inner = Some(items[0].clone()).filter(Value::is_object).and_then(records);
+            inner.filter(|inner| inner.len() > 1).or(Some(items))
+        }
+        Value::Array(items) => Some(items),
+        Value::Object(entries)
+            if !entries.is_empty() && entries.keys().all(|key| Notation::Any.glance(key).is_some()) =>
+        {
+            Some(entries.into_iter().map(|(time, value)| json!({"time": time, "value": value})).collect())
+        }
+        Value::Object(entries) => {
+            let lists = entries.into_iter().filter_map(|(key, value)| Some((key, records(value)?)));
+            let mut lists: Vec<_> = lists.filter(|(_, items)| !items.is_empty()).collect();
+            let length = lists.first()?.1.len();
+            let is_column = |items: &[Value]| items.len() == length && !items[0].is_object() && !items[0].is_array();
+            if lists.iter().all(|(_, items)| is_column(items)) {
+                let record = |at: usize| lists.iter().map(|(key, items)| (key.clone(), items[at].clone())).collect();
+                return Some((0..length).map(|at| Value::Object(record(at))).collect());
+            }
+            lists.pop().filter(|_| lists.is_empty()).map(|(_, items)| items)
+        }
+        _ => None,
+    }
+}
+
 /// A record and its line.
 type Record = (u64, Value);
 
@@ -56,7 +85,7 @@ fn read_records(head: &[Record], next: impl FnMut() -> Result<Option<Record>>, f
             if headings.len() < HEAD && !places.contains_key(key) {
                 places.insert(key.to_owned(), headings.len());
                 let name = if key.parse::<usize>().is_ok() { String::new() } else { key.to_owned() };
-                headings.push(Heading { description: name.clone(), name });
+                headings.push(Heading { description: name.clone(), name, title_period: None });
             }
         });
     }

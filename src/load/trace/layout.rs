@@ -5,6 +5,7 @@ use super::names::Name;
 use super::options::Decimal;
 use super::rows::{Row, Separator};
 use super::{dates, numbers};
+use crate::units::Millis;
 
 /// What a cell, or most of a column, holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +84,8 @@ fn judge(opening: &[String], separator: Separator) -> Option<(usize, bool)> {
 pub(super) struct Heading {
     pub(super) name: String,
     pub(super) description: String,
+    /// The period that a title above the header gives, where the header gives none.
+    pub(super) title_period: Option<Millis>,
 }
 
 #[derive(Debug)]
@@ -112,8 +115,10 @@ impl Layout {
             };
         };
         let clean = |cell: &str| cell.trim_start_matches(['#', ' ']).replace("\"\"", "\"");
-        let mut headings: Vec<_> =
-            header.cells().map(|cell| Heading { name: clean(cell), description: clean(cell) }).collect();
+        let mut headings: Vec<_> = header
+            .cells()
+            .map(|cell| Heading { name: clean(cell), description: clean(cell), title_period: None })
+            .collect();
         for &(at, row) in &above[place + 1..] {
             if !shape.has_no_data(row) || is_repeat(row, Some(header)) {
                 // The row reader has the words for a faulty row and for a second header.
@@ -121,6 +126,14 @@ impl Layout {
                 break;
             }
             headings.iter_mut().zip(row.cells()).for_each(|(heading, unit)| heading.description += &format!(" {unit}"));
+        }
+        for (column, heading) in
+            headings.iter_mut().enumerate().filter(|(_, it)| Name::new(&it.description).per().is_none())
+        {
+            let titles =
+                above[..place].iter().rev().map(|(_, row)| row.cell(if row.width() == 1 { 0 } else { column }));
+            let is_value = shape.contents.get(column) == Some(&Content::Number) && shape.key != Some(column);
+            heading.title_period = titles.filter(|_| is_value).find_map(|title| Name::new(title).period_of_load());
         }
         let skipped = above[..place].iter().map(|(_, row)| (*row).clone()).collect();
         Self { headings, header: Some(header.clone()), first_data, skipped }

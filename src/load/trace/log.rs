@@ -12,6 +12,12 @@ pub(super) fn is_log(opening: &[String], separator: Separator) -> bool {
     if opening.iter().any(|line| line.starts_with("#Fields:")) {
         return true;
     }
+    let words = |line: &String| Row::split(line, Separator::Spaces).len();
+    let has_header = !opening[0].contains(|c: char| c.is_ascii_digit())
+        && opening.iter().all(|line| words(line) == words(&opening[0]));
+    if separator == Separator::Spaces && has_header {
+        return false;
+    }
     let is_entry = |line: &&String| {
         let row = Row::split(line, separator);
         let has_time_cell = row.cells().any(|cell| Content::of(cell) == Content::Time);

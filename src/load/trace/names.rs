@@ -12,7 +12,7 @@ pub(super) struct Name {
     words: Vec<String>,
 }
 
-const LOAD: &str = "rps qps tps rpm qpm tpm reqps req reqs request requests hits count load traffic throughput rate \
+const LOAD: &str = "rps qps tps rpm qpm tpm reqps reqs requests hits count load traffic throughput rate \
     calls invocations queries transactions arrivals demand visits views pageviews anfragen aufrufe zugriffe anzahl \
     requêtes requetes solicitudes peticiones requisições richieste verzoeken запросы запросов";
 const LOAD_IN_UNSPACED_SCRIPTS: [&str; 5] = ["请求", "請求", "リクエスト", "アクセス", "요청"];
@@ -25,7 +25,7 @@ const OTHER_THAN_LOAD: &str = "error errors err fail failed failure failures suc
 const TIME: &str = "time timestamp ts t date datetime epoch unixtime period when zeit zeitstempel datum uhrzeit fecha \
     hora tiempo temps heure horodatage tempo tijd czas время дата 时间 時間 時刻 日時 日期 日付 시간";
 const LABEL: &str = "series name metric label labels service pod instance host endpoint route app job target container \
-    namespace deployment field";
+    namespace deployment field query";
 const LEVEL: &str = "pods pod nodes users user vus threads length depth lag connections gauge";
 const PER: &str = "/ per pro par por je al в за";
 
@@ -82,9 +82,10 @@ impl Name {
         let is_plain = self.rate_period().is_some()
             || self.has("requests hits")
             || LOAD_IN_UNSPACED_SCRIPTS.iter().any(|word| self.text.contains(word));
-        (is_plain || (self.has(LOAD) && !self.has(FACTS_OF_ONE)))
-            && !self.has(MEASURES_OF_ONE)
-            && !self.has(OTHER_THAN_LOAD)
+        // Most names with `request` in them, like `request_path`, are about a single one.
+        let is_likely =
+            self.has(LOAD) || (self.has("req request") && (self.words.len() == 1 || self.has("total num volume")));
+        (is_plain || (is_likely && !self.has(FACTS_OF_ONE))) && !self.has(MEASURES_OF_ONE) && !self.has(OTHER_THAN_LOAD)
     }
 
     pub(super) fn is_other_than_load(&self) -> bool {
@@ -103,7 +104,33 @@ impl Name {
     pub(super) fn is_time(&self) -> bool {
         let is_length = self.has("response request upstream latency idle cpu wait processing service total avg taken");
         let is_unit = matches!(&self.words[..], [word] if word.len() > 2 && period_named(word).is_some());
-        (self.has(TIME) || self.has("elapsed offset") || is_unit) && !is_length && !self.is_load()
+        (self.has(TIME) || self.has("elapsed offset") || is_unit)
+            && !is_length
+            && (!self.is_load() || self.has("timestamp"))
+    }
+
+    pub(super) fn is_status(&self) -> bool {
+        self.words.last().is_some_and(|word| word == "status" || word == "code")
+    }
+
+    pub(super) fn is_unit(&self) -> bool {
+        self.words.len() == 1 && self.has("unit units einheit unité unidad statistic")
+    }
+
+    /// The period in a title such as `Requests per minute`.
+    pub(super) fn period_of_load(&self) -> Option<Millis> {
+        self.rate_period().filter(|_| self.has(LOAD) || self.has("req"))
+    }
+
+    /// Why its values may be a fraction of the load, if the name says so.
+    pub(super) fn shortfall(&self) -> Option<&'static str> {
+        let is_per_pod = self.words.windows(2).any(|pair| {
+            ["per", "/"].contains(&pair[0].as_str()) && ["pod", "replica", "instance"].contains(&pair[1].as_str())
+        });
+        let is_in_thousands =
+            self.has("krps kqps kreq thousand thousands million millions") || self.text.contains("(k)");
+        let per_pod = is_per_pod.then_some("seems to be for one pod, but load is that of the whole workload");
+        per_pod.or(is_in_thousands.then_some("seems to be in thousands or millions; multiply it with `--scale`"))
     }
 
     pub(super) fn is_label(&self) -> bool {

@@ -118,7 +118,7 @@ pub(super) fn own_step(series: &Series, common: Millis) -> Millis {
 }
 
 /// The share of the spacings that are within a fifth of `step`.
-fn share_near(series: &Series, step: Millis) -> f64 {
+pub(super) fn share_near(series: &Series, step: Millis) -> f64 {
     let near = series.spacings().filter(|spacing| (*spacing - step).0.abs() * 5 <= step.0).count();
     near as f64 / series.spacings().count().max(1) as f64
 }

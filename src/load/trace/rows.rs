@@ -72,7 +72,9 @@ impl Row {
     }
 
     pub(super) fn is_comment(&self) -> bool {
-        self.text.starts_with("```") || (self.text.starts_with('#') && !numbers::is_blank(self.cell(0)))
+        let is_sheet_error =
+            || numbers::is_blank(self.cell(0)) || (self.cell(0).ends_with(['!', '?']) && !self.cell(0).contains(' '));
+        self.text.starts_with("```") || (self.text.starts_with('#') && !is_sheet_error())
     }
 
     pub(super) fn clear(&mut self) {

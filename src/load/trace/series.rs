@@ -50,7 +50,9 @@ impl Series {
             return true;
         }
         if value.is_nan() {
-        } else if time < window.start && self.before.is_none_or(|before| before.0 < time) {
+            return false;
+        }
+        if time < window.start && self.before.is_none_or(|before| before.0 < time) {
             self.before = Some(sample);
         } else if time >= window.end && self.after.is_none_or(|after| after.0 > time) {
             self.after = Some(sample);

@@ -79,6 +79,7 @@ struct State {
     rows: i64,
     /// The length of the previous row, by which to know one that is cut short.
     last_length: usize,
+    last_time_length: usize,
     /// The faults of rows that are a footer if no data follow.
     footer: Vec<Error>,
     has_repeated_header: bool,
@@ -88,16 +89,22 @@ struct State {
 
 impl Reader<'_, '_> {
     fn take(&mut self, row: &Row) -> Result<()> {
-        let is_cut_short = row.is_unfinished && row.len() < self.state.last_length;
-        let moment = match self.plan.time {
-            _ if row.is_comment() => return Ok(()),
-            Some(time) => self.found.time(time.notation, time.cell(row, &mut self.state.text), row.line),
-            None if row.len() > 1 && row.width() == 0 => return Ok(()),
-            None if layout::is_repeat(row, self.header) || Name::new(row.cell(0)).has("total sum") => None,
-            None => Some(Moment {
-                time: self.found.options.step.unwrap_or_default() * self.state.rows,
-                anchor: Anchor::Start,
-            }),
+        let mut is_cut_short = row.is_unfinished && row.len() < self.state.last_length;
+        let moment = match &self.plan.time {
+            Some(time) => {
+                let cell = time.cell(row, &mut self.state.text);
+                // What is left of a time may still be one: its date.
+                is_cut_short |= row.is_unfinished
+                    && time.uses(row.len().saturating_sub(1))
+                    && cell.len() + 5 < self.state.last_time_length;
+                self.state.last_time_length = cell.len();
+                self.found.time(time.notation, cell, row.line)
+            }
+            None if self.is_aside(row) => None,
+            None => {
+                let time = self.found.options.step.unwrap_or_default() * self.state.rows;
+                Some(Moment { time, anchor: Anchor::Start })
+            }
         };
         let Some(moment) = moment.filter(|_| !is_cut_short) else { return self.pass_over(row, is_cut_short) };
         if let Some(fault) = self.state.footer.first() {
@@ -110,6 +117,7 @@ impl Reader<'_, '_> {
         if self.plan.values.is_empty() {
             return self.found.count(moment, row.line);
         }
+        let previous = self.state.values.last().copied().unwrap_or_default();
         self.state.values.clear();
         for (series, column) in (first..).zip(&self.plan.values) {
             match self.found.value(series, row.cell(*column), row.line) {
@@ -118,9 +126,23 @@ impl Reader<'_, '_> {
                 Err(fault) => return Err(fault),
             }
         }
+        let ends_in_value = row.is_unfinished && self.plan.values.last().is_some_and(|column| column + 1 == row.len());
+        if ends_in_value && self.state.values.last().is_some_and(|last| *last > 0.0 && last * 9.0 < previous) {
+            let place = self.found.at(row.line);
+            self.found.notes.warn(format!("{place}: the file ends in a much smaller value; it may be cut short"));
+        }
         (first..)
             .zip(&self.state.values)
             .try_for_each(|(series, value)| self.found.add(series, moment, *value, row.line))
+    }
+
+    /// Whether a row of a table without times is something other than a sample.
+    fn is_aside(&self, row: &Row) -> bool {
+        !row.cell(0).starts_with(|c: char| c.is_ascii_digit())
+            && (row.is_comment()
+                || (row.len() > 1 && row.width() == 0)
+                || layout::is_repeat(row, self.header)
+                || ["total", "sum"].contains(&layout::letters(row.cell(0)).as_str()))
     }
 
     /// Whether the file's very last cell is the beginning of a number, such as `1.2e` or `12 re`.
@@ -131,15 +153,17 @@ impl Reader<'_, '_> {
     /// Deals with a row that gives no sample.
     fn pass_over(&mut self, row: &Row, is_cut_short: bool) -> Result<()> {
         let place = self.found.at(row.line);
-        if row.width() == 0 || layout::declared_separator(&row.text).is_some() {
-        } else if layout::is_repeat(row, self.header) {
+        if row.width() == 0 || row.is_comment() || layout::declared_separator(&row.text).is_some() {
+            return Ok(());
+        }
+        if layout::is_repeat(row, self.header) {
             if !std::mem::replace(&mut self.state.has_repeated_header, true) {
                 self.found.notes.warn(format!("{place}: the header comes again; it is skipped wherever it does"));
             }
         } else if is_cut_short && self.state.footer.is_empty() {
             self.found.notes.warn(format!("{place}: the last line is cut short, and is skipped"));
         } else {
-            let cell = self.plan.time.map_or(row.cell(0), |time| time.cell(row, &mut self.state.text));
+            let cell = self.plan.time.as_ref().map_or(row.cell(0), |time| time.cell(row, &mut self.state.text));
             let fault = not_a_time(cell).at(&place);
             // A date that is wrong is no footer, wherever it stands, unless the file breaks off in it.
             let is_faulty_data = cell.starts_with(|c: char| c.is_ascii_digit()) && row.len() > 1 && !row.is_unfinished;
@@ -182,11 +206,17 @@ impl Reader<'_, '_> {
             let heading = &self.headings[column];
             let names_nothing =
                 Name::new(&heading.name).is_generic() || heading.name.is_empty() || heading.name.ends_with("value");
-            self.found.add_series(match names_nothing && !label.is_empty() {
-                true => Series::new(&label, format!("{} {label}", heading.description)),
-                false if label.is_empty() => Series::new(columns::title(self.headings, column), &heading.description),
-                false => Series::new(format!("{label}/{}", heading.name), &heading.description),
-            });
+            let (name, mut description) = match names_nothing {
+                _ if label.is_empty() => (columns::title(self.headings, column), heading.description.clone()),
+                true => (label.clone(), format!("{} {label}", heading.description)),
+                false => (format!("{label}/{}", heading.name), heading.description.clone()),
+            };
+            description.extend(self.plan.units.iter().flat_map(|unit| [" ", row.cell(*unit)]));
+            let said = Name::new(&description);
+            if let Some(period) = heading.title_period.filter(|_| said.per().is_none() && !said.is_level()) {
+                description += &format!(" per {period}");
+            }
+            self.found.add_series(Series::new(name, description));
         }
         self.state.last_place = self.state.labels.len();
         self.state.places.insert(self.state.text.clone(), self.state.last_place);
@@ -255,6 +285,6 @@ fn not_a_time(cell: &str) -> Error {
             .fix("write all times one way, and check `--date-order`");
     }
     Error::new(format!("{} is not a time", text::quoted(cell))).fix(
-        "write it like 2025-03-04T09:30:00Z or as a number of seconds, or name another column with `--time-column`",
+        "write it with its year, like 2025-03-04T09:30:00Z, or as a number of seconds, or name another column with `--time-column`",
     )
 }

@@ -10,11 +10,15 @@ use super::selection;
 use super::series::median;
 use crate::units::{Millis, Result, text};
 
-#[derive(Clone, Copy, Debug)]
+/// The columns that a time can be spread over, and what joins each to the one before.
+const PARTS: [(&str, &str); 6] =
+    [("", "year"), ("-", "month"), ("-", "day"), (" ", "hour"), (":", "minute"), (":", "second")];
+
+#[derive(Clone, Debug)]
 pub(super) struct TimeColumn {
     pub(super) column: usize,
-    /// The time of day, where it has a column apart from the date.
-    pub(super) clock: Option<usize>,
+    /// Further columns of the same time, such as its hour, each with what to write before it.
+    pub(super) parts: Vec<(&'static str, usize)>,
     pub(super) notation: Notation,
 }
 
@@ -27,11 +31,29 @@ pub(super) struct Rhythm {
 
 impl TimeColumn {
     pub(super) fn cell<'a>(&self, row: &'a Row, joined: &'a mut String) -> &'a str {
-        let Some(clock) = self.clock else { return row.cell(self.column) };
+        if self.parts.is_empty() {
+            return row.cell(self.column);
+        }
         joined.clear();
-        joined.extend([row.cell(self.column), " ", row.cell(clock)]);
-        joined.trim()
+        joined.push_str(row.cell(self.column));
+        for &(mark, column) in &self.parts {
+            joined.extend([mark, if row.cell(column).len() == 1 { "0" } else { "" }, row.cell(column)]);
+        }
+        if self.parts.last().is_some_and(|(mark, column)| *mark == " " && matches!(row.cell(*column).len(), 1 | 2)) {
+            joined.push_str(":00");
+        }
+        joined.trim_matches([' ', '-', ':'])
     }
+
+    pub(super) fn uses(&self, column: usize) -> bool {
+        self.column == column || self.parts.iter().any(|part| part.1 == column)
+    }
+}
+
+/// The columns with these names, up to the first that is missing.
+fn named_parts(columns: &[Column], parts: &[(&'static str, &str)]) -> Vec<(&'static str, usize)> {
+    let place = |name: &str| columns.iter().find(|it| it.title.eq_ignore_ascii_case(name)).map(|it| it.place);
+    parts.iter().map_while(|(mark, name)| Some((*mark, place(name)?))).collect()
 }
 
 impl Head<'_> {
@@ -40,6 +62,11 @@ impl Head<'_> {
             let first = self.cells(column.place).into_iter().find_map(dates::parse).and_then(Written::in_any_order);
             column.content == Content::Time && first.is_some_and(|moment| moment.anchor == Anchor::Midnight)
         };
+        let spread = named_parts(columns, &PARTS);
+        let has_dates = columns.iter().any(|column| column.content == Content::Time || column.name.has("timestamp"));
+        if spread.len() >= 3 && !has_dates && found.options.time_column.is_none() {
+            return Ok(Some(TimeColumn { column: spread[0].1, parts: spread[1..].to_vec(), notation: Notation::Any }));
+        }
         let chosen = match &found.options.time_column {
             Some(wanted) => {
                 let titles = titles(columns.iter());
@@ -56,15 +83,16 @@ impl Head<'_> {
             (column.content == Content::Time || Notation::of(&column.name, &cells) == Notation::Digits)
                 && cells.iter().all(|cell| !cell.contains(':'))
         };
-        let (chosen, clock) = match (columns.iter().find(is_day), columns.iter().find(is_clock)) {
-            (Some(day), _) if is_clock(&chosen) => (day, Some(chosen.place)),
-            (_, Some(clock)) if is_day(&chosen) => (chosen, Some(clock.place)),
-            _ => (chosen, None),
+        let (chosen, parts) = match (columns.iter().find(is_day), columns.iter().find(is_clock)) {
+            (Some(day), _) if is_clock(&chosen) => (day, vec![(" ", chosen.place)]),
+            (_, Some(clock)) if is_day(&chosen) => (chosen, vec![(" ", clock.place)]),
+            _ if is_day(&chosen) => (chosen, named_parts(columns, &PARTS[3..])),
+            _ => (chosen, Vec::new()),
         };
         let cells = self.cells(chosen.place);
-        let notation = if clock.is_some() { Notation::Any } else { Notation::of(&chosen.name, &cells) };
+        let notation = if parts.is_empty() { Notation::of(&chosen.name, &cells) } else { Notation::Any };
         notation.disclose(&chosen.title, cells.first().unwrap_or(&""), &found.file, &mut found.notes);
-        Ok(Some(TimeColumn { column: chosen.place, clock, notation }))
+        Ok(Some(TimeColumn { column: chosen.place, parts, notation }))
     }
 
     fn guess_time_column<'a>(&self, columns: &'a [Column], found: &mut Collector) -> Option<&'a Column> {
@@ -77,6 +105,8 @@ impl Head<'_> {
                 |value: f64| dates::from_epoch(value).is_some_and(|it| (6e11..4e12).contains(&(it.time.0 as f64)));
             let is_epoch = column.content == Content::Number && numbers(column).into_iter().all(is_recent);
             match column.content {
+                // Such as the date of the export, in every row.
+                Content::Time if cells.len() > 2 && cells.iter().all(|cell| *cell == cells[0]) => Some((3, !is_named)),
                 Content::Time if cells.iter().any(|cell| cell.contains(':')) => Some((0, !is_named)),
                 Content::Number if is_epoch && is_named => Some((0, false)),
                 Content::Time => Some((1, !is_named)),
@@ -113,7 +143,7 @@ impl Head<'_> {
         Some(first)
     }
 
-    pub(super) fn rhythm(&self, time: TimeColumn) -> Rhythm {
+    pub(super) fn rhythm(&self, time: &TimeColumn) -> Rhythm {
         let mut joined = String::new();
         let read = |row| time.notation.glance(time.cell(row, &mut joined)).map(|moment| moment.time);
         let mut times: Vec<Millis> = self.rows.iter().filter_map(read).collect();

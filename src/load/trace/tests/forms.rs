@@ -37,6 +37,8 @@ fn tables_with_a_row_for_each_request_are_counted() {
         ("#Fields: date time cs-method sc-status", "2025-03-14\t09:00:@@\tGET\t200"),
         ("timeStamp,elapsed,label,responseCode,allThreads", "17419428@@§00,351,home,200,5"),
         ("TIMESTAMP,ContextTokens,GeneratedTokens", "2025-03-14 09:00:@@.§,374,44"),
+        ("response-time,Request-write,status-code,offset", "0.01,0.0001,200,@@.§"),
+        ("", "17419428@@§00000000,200,1234567,GET,http://shop/"),
         ("time,status,latency_ms", "2025-03-14 09:00:@@,200,4§"),
     ] {
         assert_reads(&format!("{header}\n{}", requests(row)), "", &[2.0, 0.0, 2.0]);
@@ -105,6 +107,9 @@ fn monitoring_json_is_read_as_series() {
             "data":{"values":[[1741942800000,1741942860000,1741942920000],[1,1,2]]}}]}}}"#,
         "```json\n{\"rows\":[{\"t\":1741942800,\"rps\":1},{\"t\":1741942860,\"rps\":NaN},{\"t\":1741942920,\"rps\":2}]}\n```",
         "[[1741942800,1],[1741942860,1],[1741942920,2]]",
+        r#"{"time":[1741942800,1741942860,1741942920],"count":[60,60,120]}"#,
+        r#"{"2025-03-14T09:00:00Z":1,"2025-03-14T09:01:00Z":1,"2025-03-14T09:02:00Z":2}"#,
+        r#"{"value":[{"data":[{"t":1741942800,"y":1},{"t":1741942860,"y":1},{"t":1741942920,"y":2}]}]}"#,
         "{\"time\":1741942800,\"rpm\":60}\n{\"time\":1741942860,\"rpm\":60}\n{\"rpm\":120,\"time\":1741942920}",
     ] {
         let read = trace(document, "");
@@ -123,4 +128,17 @@ fn json_without_a_range_is_refused() {
     assert_refused(r#"{"data":{"resultType":"matrix","result":[]}}"#, "", &["no samples"]);
     assert_refused(r#"{"status":"error","error":"parse error"}"#, "", &["parse error"]);
     assert_refused("{\"series\":[\n{\"pointlist\":[[1,", "", &["t.csv:2", "cut short"]);
+}
+
+#[test]
+fn counting_rows_that_may_be_samples_is_never_silent() {
+    let polled: String =
+        (10..20).map(|minute| format!("2025-03-14 09:{minute}:00 web Deployment/web 45%/50% 3\n")).collect();
+    assert!(warnings(&trace(polled, "")).contains("the rows come every 1m"));
+    assert!(warnings(&trace("t,a,b\n0,5,1\n1,6,1\n7,5,1\n30,4,1\n", "")).contains("give `--column`"));
+    assert_reads(
+        "time service zone rps\n2025-03-14T09:00:00Z web eu 1\n2025-03-14T09:01:00Z web eu 2\n",
+        "",
+        &[1.0, 2.0],
+    );
 }

@@ -19,6 +19,8 @@ fn what_stands_above_the_table_is_passed_over() {
         "sep=,\n\"time\", \"count\"\n",
         "When,Traffic\ntime,count\n",
         "time,traffic\n,(req/min)\n",
+        "Requests per minute\ntime,checkout\n",
+        "@timestamp per 60 seconds,Count of records\n",
         "Id,m1\nStatusCode,Complete\nMessages,\nFull label,ELB RequestCount Sum 60\nLabel,RequestCount\n",
         "```csv\nZeit,Anzahl\n",
     ] {
@@ -77,4 +79,17 @@ fn other_kinds_of_file_are_named() {
     assert_refused("<!DOCTYPE html>\n<html>", "", &["HTML"]);
     assert_refused(" \n", "", &["empty"]);
     assert_refused(format!("time,count\n{ROWS}{}", "x".repeat(1 << 21)), "", &["t.csv:5", "limit of 1 MiB"]);
+}
+
+#[test]
+fn a_last_line_that_is_cut_but_still_reads_is_noticed() {
+    assert!(warnings(&trace(format!("time,count\n{ROWS}2025-03-14 09:03:00,1"), "")).contains("may be cut short"));
+    assert_reads("rps,time\n1,2025-03-14 09:00:00\n2,2025-03-14 09:01:00\n3,2025-03-14", "", &[1.0, 2.0]);
+}
+
+#[test]
+fn a_row_that_begins_like_a_comment_is_not_lost() {
+    assert_refused("rps,t\n1,0\n#REF!,1\n2,2\n", "", &["t.csv:3", "not a number"]);
+    assert_refused("rps\n1\n#REF!\n2\n", "step=1s", &["t.csv:3", "not a number"]);
+    assert_reads("t,rps\n0,1\n# deploy\n1,2\n", "", &[1.0, 2.0]);
 }

@@ -56,9 +56,21 @@ fn small_numbers_are_elapsed_time_in_the_unit_of_their_header() {
 }
 
 #[test]
-fn a_date_and_a_time_in_two_columns_are_joined() {
-    let trace = trace("Date,Time,rps\n14/03/2025,23:59,1\n15/03/2025,00:00,2\n", "");
-    assert_eq!((start(&trace).as_str(), trace.step), ("2025-03-14T23:59:00Z", Millis(60_000)));
+fn a_time_in_several_columns_is_joined() {
+    for table in [
+        "Date,Time,rps\n14/03/2025,23:00,1\n15/03/2025,00:00,2\n",
+        "date,hour,rps\n2025-03-14,23,1\n2025-03-15,0,2\n",
+        "year,month,day,hour,minute,rps\n2025,3,14,23,0,1\n2025,3,15,0,0,2\n",
+    ] {
+        let trace = trace(table, "");
+        assert_eq!((start(&trace).as_str(), trace.step), ("2025-03-14T23:00:00Z", Millis(3_600_000)), "{table}");
+    }
+}
+
+#[test]
+fn a_date_that_never_changes_is_not_the_time() {
+    let rows = [0, 1, 2].map(|minute| format!("2025-04-01 10:00,2025-03-14 09:0{minute},{minute}\n")).concat();
+    assert_reads(&format!("export time,at,rps\n{rows}"), "", &[0.0, 1.0, 2.0]);
 }
 
 #[test]

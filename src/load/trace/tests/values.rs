@@ -194,3 +194,19 @@ fn counts_that_may_not_cover_their_step_get_a_warning() {
     assert!(warnings(&trace("t,count\n0,5\n15,7\n30,6", "step=1m")).contains("does not resample"));
     assert!(warnings(&trace("t,count\n0,5\n300,7\n600,6\n660,1", "")).contains("unevenly"));
 }
+
+#[test]
+fn a_column_of_units_or_queries_says_what_the_values_are() {
+    assert_reads(&by_minute("value,unit", &["60,req/min", "90,req/min"]), "", &[1.0, 1.5]);
+    assert_reads(
+        &by_minute("query,value", &["sum:hits{*}.as_count(),60", "sum:hits{*}.as_count(),90"]),
+        "",
+        &[1.0, 1.5],
+    );
+}
+
+#[test]
+fn a_name_that_suggests_a_fraction_of_the_load_gets_a_warning() {
+    assert!(warnings(&trace(by_minute("rps_per_pod", &["1", "2"]), "")).contains("one pod"));
+    assert!(warnings(&trace(by_minute("requests (k)", &["1.5", "2"]), "")).contains("--scale"));
+}
