@@ -33,6 +33,12 @@ pub(super) fn trace(mut found: Collector) -> Result<Trace> {
     }
     let series = std::mem::take(&mut found.series);
     let total = match found.counting_step {
+        Some(_) if span.0 == span.1 && !found.is_dated && found.options.per.is_none() => {
+            return Err(found
+                .file
+                .error("all its rows have the same time")
+                .fix("name the column of times with `--time-column`"));
+        }
         Some(step) => counted_rows(series, step, span, &mut found),
         None if found.window.start > span.1 => return Err(outside_the_file(span, &found)),
         None => summed_series(series, &mut found)?,

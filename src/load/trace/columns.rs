@@ -9,6 +9,7 @@ use super::rows::Row;
 use super::selection;
 use super::time_column::{Rhythm, TimeColumn};
 use crate::units::{Result, text};
+use std::collections::HashSet;
 
 /// A table's header and its first rows of data.
 pub(super) struct Head<'a> {
@@ -145,7 +146,8 @@ impl Head<'_> {
         let (units, texts): (Vec<&Column>, Vec<&Column>) =
             columns.iter().filter(is_text).partition(|it| it.name.is_unit());
         let all_label = rhythm.has_repeats || found.known.has_labels;
-        let is_label = |it: &&&Column| plan.time.is_some() && (all_label || it.name.is_label());
+        let is_label =
+            |it: &&&Column| plan.time.is_some() && (all_label || (it.name.is_label() && !self.is_new_in_each_row(it)));
         plan.labels = texts.iter().filter(is_label).map(|it| it.place).collect();
         plan.units = units.iter().map(|it| it.place).collect();
         found.may_have_labels = plan.labels.len() < texts.len();
@@ -203,6 +205,12 @@ impl Head<'_> {
             Err(error) => Err(error
                 .fix("choose with `--column SERIES/COLUMN`, where `*` sums series; or count rows with `--per row`")),
         }
+    }
+
+    /// Such a column names rows, not series.
+    fn is_new_in_each_row(&self, column: &Column) -> bool {
+        let cells = self.cells(column.place);
+        cells.len() > 2 && cells.iter().collect::<HashSet<_>>().len() == cells.len()
     }
 
     /// Whether the column only numbers the rows, as a data frame's index does.

@@ -26,7 +26,7 @@ const TIME: &str = "time timestamp ts t date datetime epoch unixtime period when
     hora tiempo temps heure horodatage tempo tijd czas время дата 时间 時間 時刻 日時 日期 日付 시간";
 const LABEL: &str = "series name metric label labels service pod instance host endpoint route app job target container \
     namespace deployment field query";
-const LEVEL: &str = "pods pod nodes users user vus threads length depth lag connections gauge";
+const LEVEL: &str = "pods pod nodes users user vus threads length depth lag connection connections gauge";
 const PER: &str = "/ per pro par por je al в за";
 
 /// `s`, `minute`, `Stunde`: in lower case.

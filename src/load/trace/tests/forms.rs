@@ -44,6 +44,7 @@ fn tables_with_a_row_for_each_request_are_counted() {
         assert_reads(&format!("{header}\n{}", requests(row)), "", &[2.0, 0.0, 2.0]);
     }
     let log = format!("time,value\n{}", requests("2025-03-14 09:00:@@,7"));
+    assert_refused("period,id\n60,a\n60,b\n60,c\n", "", &["the same time"]);
     assert_reads(&log, "per=row; step=4s", &[1.0]);
     assert_reads(&log, "per=row; from=1s", &[0.0, 2.0]);
     assert_refused("time\n2025-03-14 09:00\n2025-03-14 09:01\n2025-03-14 09:02\n", "", &["--per row"]);

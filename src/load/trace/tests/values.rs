@@ -163,6 +163,7 @@ fn series_in_rows_are_told_apart_by_their_text() {
     let one_after_the_other = |zone| (0..1500).map(|time| format!("{time},{zone},1\n")).collect::<String>();
     let long = format!("time,zone,rps\n{}{}", one_after_the_other("eu"), one_after_the_other("us"));
     assert_refused(long, "", &["`eu`, `us`"]);
+    assert_reads("time,name,rps\n0,a,1\n60,b,2\n120,c,1\n", "", &[1.0, 2.0, 1.0]);
     assert_reads("time,rps,note\n0,1,calm\n60,2,deploy\n120,1,calm\n", "", &[1.0, 2.0, 1.0]);
 }
 
