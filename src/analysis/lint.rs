@@ -12,16 +12,18 @@ mod rule;
 mod target;
 
 pub(crate) use finding::Finding;
-pub(crate) use hints::{Hints, ServiceHints};
+pub(crate) use hints::Hints;
 pub(crate) use rule::{Level, Rule};
 
 use crate::controller::hpa::{Settings, Tolerance};
 use crate::document::Node;
 use crate::k8s::hpa::{HpaSpec, Metric};
-use crate::k8s::keda::{BEHAVIOR, ScaledObjectSpec};
+use crate::k8s::keda::{BEHAVIOR, ScaledObjectSpec, trigger_names};
 use crate::k8s::workload::Workload;
 use crate::k8s::{Autoscaler, AutoscalerKind, Gravity, Manifests, Object, TypedSpec};
-use crate::units::{Error, Millis, Origin};
+use crate::scenario::Draft;
+use crate::units::{Error, Millis, Origin, Result};
+use hints::ServiceHints;
 
 /// Every finding on `autoscalers`, which may be patched, in the order of files and lines.
 pub(crate) fn findings(manifests: &Manifests, autoscalers: &[Autoscaler], hints: &Hints) -> Vec<Finding> {
@@ -34,20 +36,33 @@ pub(crate) fn findings(manifests: &Manifests, autoscalers: &[Autoscaler], hints:
     found
 }
 
+/// The findings on the simulated workloads that bear on the result, as warnings.
+pub(crate) fn warnings_for_a_run(draft: &Draft) -> Result<Vec<String>> {
+    let places = draft.selection()?.into_iter().flat_map(|selected| selected.autoscalers);
+    let simulated: Vec<_> = places.map(|index| draft.autoscalers[index].clone()).collect();
+    let found = findings(&draft.manifests, &simulated, &Hints::from_draft(draft)?);
+    Ok(found.iter().filter(|finding| finding.bears_on_a_run()).map(Finding::to_string).collect())
+}
+
 fn examine(manifests: &Manifests, autoscaler: &Autoscaler, hints: &Hints) -> Vec<Finding> {
     let service = hints.of(&autoscaler.target);
-    let (spec, faults) = autoscaler.inspect(&|name| service.trigger_target(name));
+    let given_target = |name: &str| {
+        let mut triggers = trigger_names(&autoscaler.spec).into_iter().zip(autoscaler.spec.items_at("triggers"));
+        service.metric(name, triggers.find(|(known, _)| known == name)?.1)?.target
+    };
+    let (spec, faults) = autoscaler.inspect(&given_target);
     let mut found: Vec<_> = faults.iter().map(|(gravity, error)| from_fault(*gravity, error)).collect();
     let workload = manifests.workload(&autoscaler.target).unwrap_or_else(|error| {
         found.push(from_fault(Gravity::Refused, &error));
         None
     });
+    let workload = workload.map(|workload| service.amend(workload));
     let object = manifests.find(&autoscaler.target);
     let subject = Subject {
         autoscaler,
         object,
         template: object.and_then(|object| manifests.template(object)),
-        workload: service.workload.as_ref().or(workload.as_ref()),
+        workload: workload.as_ref(),
         hints: service,
         settings: hints.controller,
     };

@@ -4,6 +4,7 @@ use super::Verdict;
 use super::input::SimulationArgs;
 use crate::analysis::gate::Gate;
 use crate::analysis::history::{Detail, History};
+use crate::analysis::lint;
 use crate::analysis::summary::Tally;
 use crate::report::console::{self, Page};
 use crate::report::events::EventLog;
@@ -53,7 +54,8 @@ impl RunCommand {
         finish(timeline, Timeline::finish)?;
         finish(events, EventLog::finish)?;
 
-        let result = tally.finish();
+        let mut result = tally.finish();
+        result.warnings.extend(lint::warnings_for_a_run(scenario.baseline())?);
         let checks = gate.check(&result);
         let json = console::json(&summary::Gated { summary: &result, requirements: &checks })?;
         if wanted.has(Artifact::Summary) {

@@ -147,6 +147,16 @@ impl Draft {
         Ok(file)
     }
 
+    /// Each workload that the scenario describes, with what it says of it.
+    pub(crate) fn described(&self) -> Result<Vec<(Selected, ServiceFile)>> {
+        let mut files = self.decode()?.services;
+        let with_file = |selected: Selected| {
+            let file = files.remove(if selected.section.as_ref()?.is_empty() { "" } else { &selected.name })?;
+            Some((selected, file))
+        };
+        Ok(self.selection()?.into_iter().filter_map(with_file).collect())
+    }
+
     /// The controller manager's flags. Those left at their defaults are noted.
     pub(crate) fn controller(&self, notes: &mut Notes) -> Result<hpa::Settings> {
         let given: ControllerFile = self.document.get("controller").map(Node::decode).transpose()?.unwrap_or_default();

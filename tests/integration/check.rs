@@ -60,13 +60,16 @@ fn findings(autoscaler: &str, edits: &[Edit]) -> Vec<Value> {
     answer["findings"].as_array().unwrap().clone()
 }
 
+fn rules(findings: &[Value]) -> String {
+    findings.iter().map(|finding| finding["rule"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
 /// Each case gives the rules that must fire, in the order of their lines, and no others may.
 #[track_caller]
 fn assert_rules(autoscaler: &str, cases: &[(&str, &[Edit])]) {
     for (expected, edits) in cases {
         let found = findings(autoscaler, edits);
-        let rules: Vec<_> = found.iter().map(|finding| finding["rule"].as_str().unwrap()).collect();
-        assert_eq!(rules.join(" "), *expected, "{edits:?}\n{found:#?}");
+        assert_eq!(rules(&found), *expected, "{edits:?}\n{found:#?}");
     }
 }
 
@@ -97,7 +100,7 @@ fn requests_are_looked_for_wherever_a_pod_can_get_them() {
             ("missing-request", &[native]),
             ("", &[native, (", restartPolicy: Always", "")]),
             ("", &[native, one_container]),
-            ("unreadable-metric", &[one_container, ("container: app", "container: api")]),
+            ("unknown-container", &[one_container, ("container: app", "container: api")]),
             ("sidecar-dilution", &[native, ("name: mesh", "name: mesh, resources: {requests: {cpu: 167m}}")]),
             ("", &[native, ("name: mesh", "name: mesh, resources: {requests: {cpu: 166m}}")]),
             ("sidecar-request", &[annotated("metadata: {annotations: {sidecar.istio.io/proxyMemory: 1Gi}, labels:")]),
@@ -263,6 +266,44 @@ fn proportional_autoscalers_have_rules_of_their_own() {
             ("invalid-config", &[("64", "'64'")]),
         ],
     );
+}
+
+#[test]
+fn a_scenario_and_settings_say_what_manifests_cannot() {
+    let kafka: &[Edit] = &[("prometheus", "kafka")];
+    let as_value: &[Edit] = &[("type: prometheus", "metricType: Value, type: prometheus")];
+    for (autoscaler, edits, scenario, setting, expected) in [
+        (HPA, &[][..], "", "target=190", "unreachable-target"),
+        (HPA, &[], "workload: {limits: {cpu: 500m}}", "target=80", "little-headroom"),
+        (HPA, &[], "controller: {tolerance: 0.6}", "target=130", "unreachable-target"),
+        (HPA, &[], "workload: {sidecars: {mesh: {}}}", "min=2", "missing-request"),
+        (HPA, &[], "workload: {startup: {cpu: 1, warmup: 40s}}", "upWindow=30", "startup-cpu"),
+        (HPA, &[], "workload: {startup: {cpu: 1, warmup: 40s}}", "upWindow=60", ""),
+        (KEDA, &[], "metrics: {prometheus: {source: latency}}", "min=2", "average-of-average"),
+        (KEDA, as_value, "metrics: {prometheus: {source: backlog}}", "min=2", "value-on-total"),
+        (KEDA, kafka, "metrics: {kafka: {partitions: 6}}", "max=7", "max-above-partitions"),
+        (KEDA, kafka, "metrics: {kafka: {partitions: 6}}", "max=6", ""),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox
+            .write("all.yaml", edited(autoscaler, edits))
+            .write("s.yaml", format!("manifests: [all.yaml]\n{scenario}"));
+        let answer = sandbox.ask(&["check", "s.yaml", "--set", setting]);
+        assert_eq!(rules(answer["findings"].as_array().unwrap()), expected, "{scenario} {setting}");
+    }
+}
+
+#[test]
+fn a_run_repeats_only_the_findings_that_bear_on_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("all.yaml", edited(HPA, &[("  selector:", "  replicas: 3\n  selector:")])).write(
+        "s.yaml",
+        "{manifests: [all.yaml], duration: 5m, load: {shapes: [{constant: 100}]}, workload: {cpuPerRequest: 5ms}}",
+    );
+    let warnings =
+        |setting| sandbox.ask(&["run", "s.yaml", "--write", "none", "--set", setting])["warnings"].to_string();
+    assert_eq!(warnings("target=60"), "[]");
+    assert!(warnings("target=190").contains("[unreachable-target]"));
 }
 
 #[test]

@@ -35,8 +35,8 @@ impl Finding {
         (&self.file, self.line, self.rule, &self.message)
     }
 
-    /// Whether it explains a simulation's result, or makes a cluster differ from it. Faults in the
-    /// manifest itself are left out, since reading it reports them.
+    /// Whether it explains a simulation's result, or makes a cluster differ from it. Those that
+    /// reading a scenario reports already are left out.
     pub(crate) fn bears_on_a_run(&self) -> bool {
         use Rule::*;
         matches!(

@@ -1,48 +1,90 @@
 //! What a scenario knows and manifests do not. Without it, the rules that need it stay quiet.
 
 use crate::controller::hpa::Settings;
-use crate::k8s::TargetRef;
-use crate::k8s::workload::Workload;
-use crate::units::{Millis, Quantity};
+use crate::document::Node;
+use crate::k8s::workload::{Container, Workload};
+use crate::k8s::{Resources, TargetRef};
+use crate::scenario::Draft;
+use crate::scenario::format::{MetricFile, ServiceFile, SourceWord, WordOr};
+use crate::units::{Millis, Notes, Origin, Result};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Hints {
-    pub(crate) controller: Settings,
-    pub(crate) services: Vec<(TargetRef, ServiceHints)>,
+    pub(super) controller: Settings,
+    services: Vec<(TargetRef, ServiceHints)>,
     /// Stands for every other workload.
     nothing: ServiceHints,
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct ServiceHints {
-    /// The pods with the scenario's requests and sidecars, in place of the template's.
-    pub(crate) workload: Option<Workload>,
-    /// How long a pod goes on burning start-up CPU once it is Ready.
-    pub(crate) burst_after_ready: Option<Millis>,
-    /// The metrics, by name, that are totals over the workload.
-    pub(crate) totals: Vec<String>,
-    /// The metrics that are already a mean, such as latency.
-    pub(crate) means: Vec<String>,
-    pub(crate) partitions: Vec<(String, u32)>,
-    pub(crate) trigger_targets: Vec<(String, Quantity)>,
+#[derive(Debug, Default)]
+pub(super) struct ServiceHints {
+    file: ServiceFile,
+    /// Where the scenario describes the workload.
+    origin: Option<Origin>,
 }
 
 impl Hints {
+    pub(crate) fn from_draft(draft: &Draft) -> Result<Self> {
+        let mut hints = Self { controller: draft.controller(&mut Notes::default())?, ..Self::default() };
+        // Manifests alone may hold any number of workloads, with none picked out.
+        if ["workload", "metrics", "services"].iter().any(|key| draft.document.get(key).is_some()) {
+            for (selected, file) in draft.described()? {
+                let services = draft.document.get("services").and_then(|services| services.get(&selected.name));
+                let origin = Some(services.unwrap_or(&draft.document).origin_of("workload.sidecars").clone());
+                hints.services.push((selected.target, ServiceHints { file, origin }));
+            }
+        }
+        Ok(hints)
+    }
+
     pub(super) fn of(&self, target: &TargetRef) -> &ServiceHints {
         self.services.iter().find(|(known, _)| known.same_as(target)).map_or(&self.nothing, |(_, hints)| hints)
     }
 }
 
 impl ServiceHints {
-    pub(super) fn trigger_target(&self, name: &str) -> Option<Quantity> {
-        by_name(&self.trigger_targets, name)
+    /// The pods with the scenario's requests, limits and injected sidecars.
+    pub(super) fn amend(&self, mut workload: Workload) -> Workload {
+        let (given, Some(origin)) = (&self.file.workload, &self.origin) else { return workload };
+        let place = |workload: &Workload, name: &str| workload.containers.iter().position(|it| it.name == name);
+        let named = given.container.as_deref().and_then(|name| place(&workload, name));
+        let mut candidates = std::iter::once(workload.main_container).chain(0..workload.containers.len());
+        let no_sidecar = candidates.find(|index| !given.sidecars.contains_key(&workload.containers[*index].name));
+        workload.main_container = named.or(no_sidecar).unwrap_or(workload.main_container);
+        override_resources(&mut workload.containers[workload.main_container], given.requests, given.limits);
+        for (name, sidecar) in &given.sidecars {
+            let index = place(&workload, name).unwrap_or_else(|| {
+                let (requests, limits) = Default::default();
+                workload.containers.push(Container { name: name.clone(), origin: origin.clone(), requests, limits });
+                workload.containers.len() - 1
+            });
+            override_resources(&mut workload.containers[index], sidecar.requests, sidecar.limits);
+        }
+        workload
     }
 
-    pub(super) fn partitions(&self, name: &str) -> Option<u32> {
-        by_name(&self.partitions, name)
+    /// How long a pod goes on burning start-up CPU once it is Ready, if the scenario describes that CPU.
+    pub(super) fn burst_after_ready(&self) -> Option<Millis> {
+        let startup = &self.file.workload.startup;
+        startup.cpu.map(|cpu| startup.warmup.filter(|_| cpu.milli() > 0).unwrap_or_default())
+    }
+
+    /// What the scenario says of a metric, which is `written` as a metric or a trigger.
+    pub(super) fn metric(&self, name: &str, written: &Node) -> Option<&MetricFile> {
+        self.file.metrics.get(name).or_else(|| self.file.metrics.get(written.text_at("type")?))
+    }
+
+    /// Whether a metric is a total over the workload, as against a mean; `None` if its source does not tell.
+    pub(super) fn is_total(&self, name: &str, written: &Node) -> Option<bool> {
+        match self.metric(name, written)?.source.as_ref()? {
+            WordOr::Word(SourceWord::Latency) => Some(false),
+            WordOr::Word(SourceWord::Trace) | WordOr::Map(_) => None,
+            WordOr::Word(_) => Some(true),
+        }
     }
 }
 
-fn by_name<T: Copy>(values: &[(String, T)], name: &str) -> Option<T> {
-    values.iter().find(|(known, _)| known == name).map(|(_, value)| *value)
+fn override_resources(container: &mut Container, requests: Resources, limits: Resources) {
+    container.limits = limits.or(container.limits);
+    container.requests = requests.or(container.requests).or(container.limits);
 }

@@ -10,7 +10,8 @@ pub(super) fn check(scaling: &Scaling, found: &mut Vec<Finding>) {
     let max = scaled.hpa.max_replicas;
     for (trigger, (_, written)) in scaled.triggers.iter().zip(scaling.metrics()) {
         let name = text::quoted(&trigger.name);
-        match (&trigger.scaler, scaling.subject.hints.partitions(&trigger.name)) {
+        let partitions = scaling.subject.hints.metric(&trigger.name, written).and_then(|given| given.partitions);
+        match (&trigger.scaler, partitions) {
             (Scaler::Cron { desired_replicas, .. }, _) if *desired_replicas > max => found.push(
                 Rule::IgnoredSetting
                     .at(

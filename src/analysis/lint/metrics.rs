@@ -56,7 +56,7 @@ fn value_target(scaling: &Scaling, metric: &Metric, written: &Node) -> Option<Fi
     let Target::Value(level) = metric.target else { return None };
     let name = text::quoted(&metric.name());
     let is_queue = matches!(scaler(scaling, metric), Some(Scaler::Queue | Scaler::Kafka { .. }));
-    if is_queue || scaling.subject.hints.totals.contains(&metric.name()) {
+    if is_queue || scaling.subject.hints.is_total(&metric.name(), written) == Some(true) {
         let finding = Rule::ValueOnTotal
             .at(&written.origin, format!("{name} is a total, but has a Value target of {level}"))
             .so("Each sync multiplies the count by value / target, so a total that stays high compounds to the maximum.");
@@ -76,9 +76,9 @@ fn average_target(scaling: &Scaling, metric: &Metric, written: &Node) -> Option<
     let is_shared_out = !metric.is_per_pod()
         && matches!(metric.target, Target::AverageValue(_))
         && matches!(scaler(scaling, metric), None | Some(Scaler::Query));
-    let (name, hints) = (metric.name(), scaling.subject.hints);
-    let is_mean =
-        hints.means.contains(&name) || !hints.totals.contains(&name) && query::is_mean(&description(metric, written));
+    let name = metric.name();
+    let is_total = scaling.subject.hints.is_total(&name, written);
+    let is_mean = is_total.map_or_else(|| query::is_mean(&description(metric, written)), |is_total| !is_total);
     (is_shared_out && is_mean).then(|| {
         let kind = scaling.pick("an AverageValue target", "an AverageValue target, KEDA's default");
         Rule::AverageOfAverage

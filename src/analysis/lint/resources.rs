@@ -41,7 +41,10 @@ pub(super) fn check(scaling: &Scaling, found: &mut Vec<Finding>) {
         if let Resource::Other(name) = resource {
             found.push(
                 usage
-                    .unreadable(format!("metrics-server has no resource {}", text::quoted(name)))
+                    .unreadable(
+                        Rule::UnreadableMetric,
+                        format!("metrics-server has no resource {}", text::quoted(name)),
+                    )
                     .fix("write cpu or memory, in lower case; anything else needs a Pods, Object or External metric"),
             );
             continue;
@@ -85,8 +88,8 @@ impl Usage<'_> {
         }
     }
 
-    fn unreadable(&self, message: String) -> Finding {
-        Rule::UnreadableMetric.at(self.origin, message).so(self.scaling.without_a_metric())
+    fn unreadable(&self, rule: Rule, message: String) -> Finding {
+        rule.at(self.origin, message).so(self.scaling.without_a_metric())
     }
 
     fn memory(&self) -> Option<Finding> {
@@ -145,7 +148,7 @@ impl Usage<'_> {
         let name = self.container.filter(|name| self.counted(workload).next().is_none() && !may_be_injected(name))?;
         let names = workload.containers.iter().map(|container| container.name.as_str());
         let message = format!("{} has no container {}", workload.name, text::quoted(name));
-        Some(self.unreadable(message).fix(text::suggestion(name, names)))
+        Some(self.unreadable(Rule::UnknownContainer, message).fix(text::suggestion(name, names)))
     }
 
     /// Setting one of an injected sidecar's resources can drop the defaults of the others.
@@ -226,10 +229,10 @@ impl Usage<'_> {
     fn startup(&self, workload: &Workload) -> Option<Finding> {
         let window = self.scaling.up_window();
         let subject = &self.scaling.subject;
-        let (origin, message) = match subject.hints.burst_after_ready {
+        let (origin, message) = match subject.hints.burst_after_ready() {
             _ if *self.resource != Resource::Cpu => return None,
             Some(burst) if burst > window => (self.origin, format!("pods burn start-up CPU for {burst} after Ready")),
-            None if workload.ready_after.is_none() && subject.template.is_some() && window.0 == 0 => (
+            None if workload.ready_after.is_none() && window.0 == 0 => (
                 &workload.containers[workload.main_container].origin,
                 format!("{} scales on CPU, but has no readiness or startup probe", workload.name),
             ),

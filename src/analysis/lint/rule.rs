@@ -41,6 +41,7 @@ rules! {
     InvalidConfig "invalid-config" Error,
     MissingRequest "missing-request" Error,
     UnreadableMetric "unreadable-metric" Error,
+    UnknownContainer "unknown-container" Error,
     UnreachableTarget "unreachable-target" Error,
     CompetingAutoscalers "competing-autoscalers" Error,
     SelectorOverlap "selector-overlap" Error,
