@@ -49,6 +49,11 @@ impl Keda {
         self.last_active
     }
 
+    /// Without new activity, the first poll after this time puts the workload to rest.
+    pub(crate) fn cooldown_end(&self) -> Millis {
+        self.last_active.map_or(self.spec.initial_cooldown, |time| time + self.spec.cooldown)
+    }
+
     /// Applies an edited manifest with the same triggers.
     pub(crate) fn set_spec(&mut self, spec: ScaledObjectSpec) {
         self.spec = spec;
@@ -68,12 +73,9 @@ impl Keda {
         if failed && self.spec.fallback.is_none_or(|fallback| fallback.replicas != 0) {
             return None;
         }
-        match idle.or((min == 0).then_some(0)) {
-            Some(resting) => {
-                let deadline = self.last_active.map_or(self.spec.initial_cooldown, |time| time + self.spec.cooldown);
-                (replicas > resting && now > deadline)
-                    .then_some(Move { replicas: resting, cause: Cause::CooledDown { last_active: self.last_active } })
-            }
+        match self.spec.resting_replicas() {
+            Some(resting) => (replicas > resting && now > self.cooldown_end())
+                .then_some(Move { replicas: resting, cause: Cause::CooledDown { last_active: self.last_active } }),
             None => (replicas < min).then_some(Move { replicas: min, cause: Cause::BelowMin }),
         }
     }

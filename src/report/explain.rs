@@ -15,8 +15,9 @@ pub(super) use sync::verdict;
 use super::amounts;
 use super::console::{FAINT, Page, STRONG};
 use crate::analysis::explain::{Explanation, Horizontal, Subject, counts_to_show};
-use crate::controller::hpa::Hpa;
+use crate::controller::hpa::{Hpa, Outcome};
 use crate::k8s::Autoscaler;
+use crate::k8s::keda::ScaledObjectSpec;
 use crate::units::{Millis, Notes, Result, text};
 use jiff::{SignedDuration, Timestamp};
 use sync::Past;
@@ -40,12 +41,12 @@ pub(crate) fn explanation(page: &mut Page, Explanation { autoscaler, subject }: 
 
 fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) -> Result<()> {
     let Horizontal { hpa, keda, requests, count, lasting, status } = subject;
-    title(page, autoscaler, Some(hpa));
+    title(page, autoscaler, Some(subject));
     if let Some(lasting) = lasting {
         if let Some((spec, own_move)) = keda.as_ref().zip(lasting.own_move) {
             keda::own_move(page, spec, lasting.replicas, own_move);
         }
-        sync::sync(page, &lasting.hpa, Past::Unknown(hpa));
+        decision(page, &lasting.hpa, keda.as_ref(), Past::Unknown(hpa));
     }
     if let Some(status) = status {
         status::dumped(page, status, lasting.as_ref().map(|lasting| lasting.hpa.decision().replicas));
@@ -82,19 +83,23 @@ fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) ->
     Ok(())
 }
 
+fn decision(page: &mut Page, hpa: &Hpa, keda: Option<&ScaledObjectSpec>, past: Past) {
+    match keda.filter(|spec| keda::resting_replicas(spec).is_some()) {
+        Some(spec) if hpa.decision().outcome == Outcome::Disabled => keda::asleep(page, spec),
+        _ => sync::sync(page, hpa, past),
+    }
+}
+
 pub(crate) fn assumptions(page: &mut Page, notes: &Notes) {
     section(page, "Assumed", notes.assumptions.iter().map(ToString::to_string).collect());
 }
 
-fn title(page: &mut Page, autoscaler: &Autoscaler, hpa: Option<&Hpa>) {
+fn title(page: &mut Page, autoscaler: &Autoscaler, subject: Option<&Horizontal>) {
     page.styled(STRONG, autoscaler).text(format!(" scales {} {}", autoscaler.target.kind, autoscaler.target.name));
-    if let Some(hpa) = hpa {
-        let (spec, version) = (hpa.spec(), hpa.settings().version);
-        page.text(format!(
-            " from {} to {}, on Kubernetes {version}",
-            spec.min_replicas,
-            text::count(spec.max_replicas, "replica")
-        ));
+    if let Some(Horizontal { hpa, keda, .. }) = subject {
+        let least = keda.as_ref().and_then(keda::resting_replicas).unwrap_or(hpa.spec().min_replicas);
+        let most = text::count(hpa.spec().max_replicas, "replica");
+        page.text(format!(" between {least} and {most}, on Kubernetes {}", hpa.settings().version));
     }
     page.styled(FAINT, format!(" ({})\n", autoscaler.object.origin));
 }

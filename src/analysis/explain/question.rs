@@ -75,7 +75,8 @@ impl Question {
     fn cluster(&self, spec: &CpaSpec, notes: &mut Notes) -> Option<ClusterSize> {
         self.is_about_nodes().then(|| {
             for measure in Measure::used_by(spec) {
-                if if measure == Measure::Nodes { self.nodes } else { self.cores }.is_none() {
+                let given = if measure == Measure::Nodes { self.nodes } else { self.cores };
+                if given.is_none() {
                     notes.assume(format!("--{}s", measure.noun()), 0, "not given; the real figure can raise the count");
                 }
             }
@@ -112,9 +113,11 @@ impl Question {
                 Some(_) => {}
             }
         }
+        // A controller that never found its target leaves a count of 0 beside no values.
+        let dumped_count = status.map(|status| status.current_replicas).filter(|count| *count > 0 || dumped.is_some());
         let replicas = self
             .replicas
-            .or(status.map(|status| status.current_replicas))
+            .or(dumped_count)
             .ok_or_else(|| Error::new("what a value leads to depends on the current count").fix("add --replicas N"))?;
         Ok(Some(Given { replicas, unready: self.unready, missing: self.missing, readings }))
     }

@@ -16,6 +16,13 @@ pub(crate) struct ScaledObjectSpec {
     pub(crate) fallback: Option<Fallback>,
 }
 
+impl ScaledObjectSpec {
+    /// The count that KEDA sets once no trigger is active, if it goes below the HPA's minimum at all.
+    pub(crate) fn resting_replicas(&self) -> Option<i32> {
+        self.idle_replicas.or((self.min_replicas == 0).then_some(0))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Trigger {
     /// Its `name`, else its `type`. The generated External metric has the same name.

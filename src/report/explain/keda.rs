@@ -28,19 +28,25 @@ pub(super) fn rules(page: &mut Page, spec: &ScaledObjectSpec) {
     super::section(page, "What KEDA does itself", lines);
 }
 
+fn wakes(trigger: &Trigger) -> bool {
+    !matches!(trigger.scaler, Scaler::Resource)
+}
+
+/// The count that it goes to when nothing is active, if that can happen.
+pub(super) fn resting_replicas(spec: &ScaledObjectSpec) -> Option<i32> {
+    spec.resting_replicas().filter(|_| spec.triggers.iter().any(wakes))
+}
+
 fn to_and_from_zero(spec: &ScaledObjectSpec) -> Vec<String> {
-    let (resources, others): (Vec<_>, Vec<_>) =
-        spec.triggers.iter().partition(|trigger| matches!(trigger.scaler, Scaler::Resource));
-    let Some(resting) = spec.idle_replicas.or((spec.min_replicas == 0).then_some(0)) else {
-        let min = spec.min_replicas;
-        return vec![format!(
-            "With minReplicaCount {min} it never goes to zero, so activation and cooldownPeriod play no part."
-        )];
+    let Some(resting) = resting_replicas(spec) else {
+        return vec![match spec.min_replicas {
+            0 => "It never goes to zero: cpu and memory triggers on their own are always active.".to_owned(),
+            min => format!(
+                "With minReplicaCount {min} it never goes to zero, so activation and cooldownPeriod play no part."
+            ),
+        }];
     };
-    if others.is_empty() {
-        return vec!["It never goes to zero: cpu and memory triggers on their own are always active.".to_owned()];
-    }
-    let activity = others.iter().map(|trigger| activation(trigger)).collect::<Vec<_>>().join(", or ");
+    let activity = any_activation(spec);
     let (interval, awake, cooldown) = (spec.polling_interval, spec.hpa.min_replicas, spec.cooldown);
     let mut lines = vec![
         format!("Activation: every {interval} it checks whether {activity}. If so it goes from {resting} to {awake}."),
@@ -54,15 +60,20 @@ fn to_and_from_zero(spec: &ScaledObjectSpec) -> Vec<String> {
             spec.initial_cooldown
         ));
     }
-    if !resources.is_empty() {
-        let names = text::list(resources.iter().map(|trigger| &trigger.name));
+    let names = text::list(spec.triggers.iter().filter(|trigger| !wakes(trigger)).map(|trigger| &trigger.name));
+    if !names.is_empty() {
         lines.push(format!("Activity ignores {names}, so busy pods can be scaled to {resting}."));
     }
     lines
 }
 
+fn any_activation(spec: &ScaledObjectSpec) -> String {
+    spec.triggers.iter().filter(|trigger| wakes(trigger)).map(activation).collect::<Vec<_>>().join(", or ")
+}
+
 fn activation(trigger: &Trigger) -> String {
     match trigger.scaler {
+        Scaler::Resource => format!("{} is always active", trigger.name),
         Scaler::Cron { .. } => format!("{} is in its schedule", trigger.name),
         _ => format!("{} is above {}", trigger.name, trigger.activation),
     }
@@ -86,12 +97,7 @@ pub(super) fn own_move(page: &mut Page, spec: &ScaledObjectSpec, replicas: i32, 
     let to = own.replicas;
     let sentence = match own.cause {
         Cause::Activated { trigger, .. } => {
-            let trigger = &spec.triggers[trigger];
-            let cause = if matches!(trigger.scaler, Scaler::Resource) {
-                "it is always active".to_owned()
-            } else {
-                activation(trigger)
-            };
+            let cause = activation(&spec.triggers[trigger]);
             format!("KEDA wakes it from {replicas} to {to}: {cause}. Then the HPA takes over.")
         }
         Cause::CooledDown { .. } => {
@@ -104,5 +110,10 @@ pub(super) fn own_move(page: &mut Page, spec: &ScaledObjectSpec, replicas: i32, 
             format!("KEDA raises it from {replicas} to its minReplicaCount of {to}. Then the HPA takes over.")
         }
     };
+    page.line("").styled(STRONG, sentence).line("");
+}
+
+pub(super) fn asleep(page: &mut Page, spec: &ScaledObjectSpec) {
+    let sentence = format!("It stays at 0 replicas: the HPA is off until KEDA sees that {}.", any_activation(spec));
     page.line("").styled(STRONG, sentence).line("");
 }
