@@ -1,16 +1,21 @@
 //! Why an autoscaler acts as it does. Every figure here comes from asking the controller itself.
 
+mod choice;
 mod given;
+mod moment;
 mod probe;
 mod proportional;
 mod question;
 mod ramp;
 mod reading;
+mod requests;
 mod thresholds;
 
+pub(crate) use choice::explanations;
 pub(crate) use given::Lasting;
+pub(crate) use moment::{Moment, moments};
 pub(crate) use proportional::{Measure, SizeRange, size_ranges};
-pub(crate) use question::{Question, Setting};
+pub(crate) use question::Question;
 pub(crate) use ramp::{Ramp, RampEnd, ramp};
 pub(crate) use thresholds::{Edge, Threshold, counts_to_show, thresholds, thresholds_around};
 

@@ -1,12 +1,15 @@
 //! `hpasim explain`.
 
 use super::Verdict;
-use crate::analysis::explain::{Question, Setting};
-use crate::k8s::{AutoscalerKind, Manifests};
+use super::input::{LoadArgs, ScenarioArgs};
+use crate::analysis::explain::{Question, explanations, moments};
+use crate::k8s::AutoscalerKind;
+use crate::load::trace::Bound;
 use crate::report::console::{self, Page};
-use crate::report::explain;
-use crate::units::{Notes, Quantity, Result};
-use std::path::PathBuf;
+use crate::report::explain::{self, json};
+use crate::report::{reasons, summary};
+use crate::scenario::Scenario;
+use crate::units::{Error, Notes, Origin, Quantity, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -17,18 +20,23 @@ Examples:
   hpasim explain -f cpa-values.yaml --nodes 32 --cores 512";
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, arg_required_else_help = true)]
 pub(super) struct ExplainCommand {
-    #[arg(short)]
-    f: PathBuf,
     #[command(flatten)]
-    values: Values,
-    /// Print the answer as JSON
+    scenario: ScenarioArgs,
+    /// Run the scenario to the last sync at or before this offset or date, and explain that sync
+    #[arg(long, value_name = "TIME", conflicts_with = "Values")]
+    at: Option<String>,
+    /// Print one JSON document in place of the text
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    values: Values,
+    #[command(flatten, next_help_heading = "The load, for --at")]
+    load: LoadArgs,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Values to decide on")]
 struct Values {
     /// The current count, with unready and unmeasured pods. Alone, it picks one row of the thresholds
@@ -53,14 +61,13 @@ struct Values {
 
 /// Rounded up, as the CPA rounds the sum.
 fn whole_cores(written: &str) -> Result<i64> {
-    let milli =
-        u64::try_from(written.parse::<Quantity>()?.milli()).map_err(|_| crate::units::Error::new("it is negative"))?;
+    let milli = u64::try_from(written.parse::<Quantity>()?.milli()).map_err(|_| Error::new("it is negative"))?;
     Ok(milli.div_ceil(1000) as i64)
 }
 
 impl Values {
-    fn question(self) -> Question {
-        let Self { replicas, metrics, unready, missing, nodes, cores } = self;
+    fn question(&self) -> Question {
+        let Self { replicas, metrics, unready, missing, nodes, cores } = self.clone();
         let (unready, missing) = (unready.unwrap_or(0), missing.unwrap_or(0));
         Question { replicas, metrics, unready, missing, nodes: nodes.map(i64::from), cores }
     }
@@ -68,34 +75,71 @@ impl Values {
 
 impl ExplainCommand {
     pub(super) fn execute(self) -> Result<Verdict> {
-        let mut notes = Notes::default();
-        let mut manifests = Manifests::default();
-        manifests.read(&self.f, None, &mut notes)?;
-        let question = self.values.question();
-        for autoscaler in manifests.autoscalers()?.iter().take(1) {
-            let workload = manifests.workload(&autoscaler.target)?;
-            let settings = Default::default();
-            let setting = match autoscaler.kind {
-                AutoscalerKind::Cpa => Setting::Proportional(autoscaler.cpa(&mut notes)?),
-                AutoscalerKind::Hpa => {
-                    Setting::Horizontal { spec: autoscaler.hpa(&mut notes)?, keda: None, settings, workload }
-                }
-                AutoscalerKind::Keda => {
-                    let keda = autoscaler.keda(&|_| None, &mut notes)?;
-                    Setting::Horizontal { spec: keda.hpa.clone(), keda: Some(keda), settings, workload }
-                }
-            };
-            let explanation = question.answer(autoscaler, setting, &mut notes)?;
-            notes.warnings.iter().for_each(console::warn);
-            if self.json {
-                console::print_json(&explain::json::explanation(&explanation))?;
-            } else {
-                let mut page = Page::default();
-                explain::explanation(&mut page, &explanation)?;
-                explain::assumptions(&mut page, &notes);
-                page.print()?;
-            }
+        let mut inputs = self.scenario.inputs()?;
+        self.load.add_to(&mut inputs);
+        let scenario = Scenario::load(inputs)?;
+        match &self.at {
+            Some(at) => self.explain_sync(&scenario, at)?,
+            None => self.explain_rules(&scenario)?,
         }
         Ok(Verdict::Passed)
+    }
+
+    fn explain_rules(&self, scenario: &Scenario) -> Result<()> {
+        let draft = scenario.baseline();
+        let mut notes = draft.notes.clone();
+        if self.load.trace.is_some() {
+            notes.warn("--trace plays no part without --at TIME");
+        }
+        let answers = explanations(draft, self.scenario.workload.as_deref(), &self.values.question(), &mut notes)?;
+        self.print(&answers, &notes, explain::explanation, json::explanation)
+    }
+
+    fn explain_sync(&self, scenario: &Scenario, at: &str) -> Result<()> {
+        let flag = Origin::named(format!("--at {at}"));
+        let at: Bound = at.parse().map_err(|error: Error| error.at(&flag))?;
+        let (draft, plan) = (scenario.baseline(), scenario.plan()?);
+        let mut answers = moments(&plan, at, &|event| explain::event(&reasons::of_event(event, &plan)))
+            .map_err(|error| error.at(&flag))?;
+        let selection = draft.selection()?;
+        if let Some(only) = draft.focused(&selection)?.filter(|_| self.scenario.workload.is_some()) {
+            answers.retain(|moment| plan.services[moment.service].name == only.name);
+        }
+        let owner_of_hpa = |service: usize| {
+            let all = || selection[service].autoscalers.iter().map(|index| &draft.autoscalers[*index]);
+            [AutoscalerKind::Keda, AutoscalerKind::Hpa]
+                .into_iter()
+                .find_map(|kind| all().find(|each| each.kind == kind))
+        };
+        self.print(
+            &answers,
+            &plan.notes,
+            |page, moment| {
+                explain::moment(page, &plan, moment, owner_of_hpa(moment.service));
+                Ok(())
+            },
+            |moment| json::moment(&plan, moment),
+        )
+    }
+
+    fn print<T>(
+        &self,
+        answers: &[T],
+        notes: &Notes,
+        as_text: impl Fn(&mut Page, &T) -> Result<()>,
+        as_json: impl Fn(&T) -> json::Keys,
+    ) -> Result<()> {
+        if self.json {
+            console::print_json(&json::document(answers.iter().map(as_json).collect(), notes))?;
+        } else {
+            let mut page = Page::default();
+            for (index, answer) in answers.iter().enumerate() {
+                as_text(page.text(if index > 0 { "\n" } else { "" }), answer)?;
+            }
+            summary::assumptions(&mut page, &notes.assumptions);
+            page.print()?;
+        }
+        notes.warnings.iter().for_each(console::warn);
+        Ok(())
     }
 }

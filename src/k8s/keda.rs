@@ -9,7 +9,8 @@ mod trigger;
 
 pub(super) use admit::{admit, written_spec};
 pub(crate) use cron::CronWindow;
-pub(super) use generated::{applicable, generated_hpa, hpa_name};
+pub(crate) use generated::hpa_name;
+pub(super) use generated::{applicable, generated_hpa};
 pub(crate) use scalers::target_key;
 pub(crate) use spec::{Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger};
 pub(crate) use trigger::trigger_names;

@@ -3,6 +3,7 @@
 mod arithmetic;
 pub(crate) mod json;
 mod keda;
+mod moment;
 mod outlook;
 mod pace;
 mod proportional;
@@ -10,7 +11,7 @@ mod status;
 mod sync;
 mod thresholds;
 
-pub(super) use sync::verdict;
+pub(crate) use moment::{event, moment};
 
 use super::amounts;
 use super::console::{FAINT, Page, STRONG};
@@ -18,8 +19,8 @@ use crate::analysis::explain::{Explanation, Horizontal, Subject, counts_to_show}
 use crate::controller::hpa::{Hpa, Outcome};
 use crate::k8s::Autoscaler;
 use crate::k8s::keda::ScaledObjectSpec;
-use crate::units::{Millis, Notes, Result, text};
-use jiff::{SignedDuration, Timestamp};
+use crate::scenario::Plan;
+use crate::units::{Millis, Result, text};
 use sync::Past;
 
 const MOST_COUNTS: usize = 21;
@@ -90,10 +91,6 @@ fn decision(page: &mut Page, hpa: &Hpa, keda: Option<&ScaledObjectSpec>, past: P
     }
 }
 
-pub(crate) fn assumptions(page: &mut Page, notes: &Notes) {
-    section(page, "Assumed", notes.assumptions.iter().map(ToString::to_string).collect());
-}
-
 fn title(page: &mut Page, autoscaler: &Autoscaler, subject: Option<&Horizontal>) {
     page.styled(STRONG, autoscaler).text(format!(" scales {} {}", autoscaler.target.kind, autoscaler.target.name));
     if let Some(Horizontal { hpa, keda, .. }) = subject {
@@ -104,17 +101,9 @@ fn title(page: &mut Page, autoscaler: &Autoscaler, subject: Option<&Horizontal>)
     page.styled(FAINT, format!(" ({})\n", autoscaler.object.origin));
 }
 
-/// Shows the times of a run: as offsets, and with the time of day if the run is dated.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Clock(pub(crate) Option<Timestamp>);
-
-impl Clock {
-    fn show(self, time: Millis) -> String {
-        match self.0.and_then(|start| start.checked_add(SignedDuration::from_millis(time.0)).ok()) {
-            Some(date) => format!("{time} ({date})"),
-            None => time.to_string(),
-        }
-    }
+/// A time of a run, with its date if the run has one.
+fn when(plan: &Plan, time: Millis) -> String {
+    plan.date_of(time).map_or(time.to_string(), |date| format!("{time} ({date})"))
 }
 
 /// Nothing if there are no lines.

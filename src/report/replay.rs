@@ -1,7 +1,7 @@
 //! Replayed cases on the terminal and as JSON.
 
 use super::console::{BAD, FAINT, GOOD, Page, STRONG};
-use super::explain;
+use super::reasons;
 use crate::analysis::replay::{Case, Sync};
 use crate::units::text::{self, count};
 use serde::Serialize;
@@ -94,7 +94,7 @@ fn differences(page: &mut Page, case: &Case) {
             ));
         }
         if let Some(controller) = &sync.controller {
-            page.styled(FAINT, format!("    {}\n", explain::verdict(controller)));
+            page.styled(FAINT, format!("    Replayed: {}.\n", reasons::of_sync(controller)));
         }
     }
     if let rest @ 1.. = differing.count() {

@@ -1,6 +1,6 @@
 //! `hpasim explain` without a run.
 
-use crate::harness::{Sandbox, cpu_hpa, project_file};
+use crate::harness::{Sandbox, cpu_hpa, project_file, recording};
 use serde_json::{Value, json};
 
 fn with(manifest: &Value) -> Sandbox {
@@ -42,6 +42,27 @@ fn scaled_object(mut spec: Value) -> Value {
 
 fn cpa(config: Value) -> Sandbox {
     with(&json!({"config": config, "options": {"target": "deployment/coredns"}}))
+}
+
+/// The situations named `METRIC-PERCENT-at-REPLICAS` sit on either side of each threshold.
+#[test]
+fn thresholds_separate_the_values_that_moved_the_real_controller_from_those_that_did_not() {
+    let mut compared = 0;
+    for case in recording("situations") {
+        let words: Vec<_> = case["name"].as_str().unwrap().split('-').collect();
+        let [metric, percent, "at", replicas] = words[..] else { continue };
+        let (percent, replicas): (i64, i64) = (percent.parse().unwrap(), replicas.parse().unwrap());
+        let flags = format!("--set controller.kubernetesVersion={}", case["kubernetesVersion"].as_str().unwrap());
+        let edges = edges(&with(&case["hpa"]).ask(&arguments(&flags)), metric, replicas);
+        let counts =
+            case["syncs"].as_array().unwrap().iter().map(|sync| sync["expected"]["replicas"].as_i64().unwrap());
+        let moved = counts.map(|count| count - replicas).find(|change| *change != 0).unwrap_or(0);
+        let rises = edges[0].as_i64().is_some_and(|up| percent >= up);
+        let falls = edges[1].as_i64().is_some_and(|down| percent <= down);
+        assert_eq!((rises, falls), (moved > 0, moved < 0), "{} against {edges}", case["name"]);
+        compared += 1;
+    }
+    assert_eq!(compared, 32);
 }
 
 #[test]
@@ -121,7 +142,8 @@ fn it_names_the_winner_and_what_would_move_the_count() {
         "--replicas 4 --metric cpu=5% --metric memory=unknown",
         &["It stays at 4 replicas: memory cannot be read"],
     );
-    assert_says(&sandbox, "--replicas 4 --metric cpu=5%", &["scales down from 4 to 1", "--metric memory", "left out"]);
+    let partial = sandbox.call(&arguments("--replicas 4 --metric cpu=5%"));
+    assert!(partial.stdout.contains("from 4 to 1") && partial.stderr.contains("memory is left out"), "{partial:?}");
 }
 
 #[test]
@@ -206,4 +228,15 @@ fn keda_wakes_and_cools_down_past_its_hpa() {
     }
     let never_zero = with(&scaled_object(json!({"minReplicaCount": 2})));
     assert_eq!(never_zero.ask(&arguments("--replicas 5 --metric jobs=10"))["replicas"], 2);
+}
+
+#[test]
+fn values_go_to_the_autoscaler_that_they_suit() {
+    let sandbox = cpa(json!({"linear": {"nodesPerReplica": 2}}));
+    sandbox.write("hpa.json", cpu_hpa(1, 30, 50).to_string());
+    assert_eq!(sandbox.ask(&arguments("-f hpa.json --nodes 9"))["replicas"], 5);
+    assert_eq!(
+        sandbox.ask(&arguments("-f hpa.json --replicas 10 --metric cpu=300m --set workload.requests.cpu=250m"))["replicas"],
+        24
+    );
 }

@@ -4,6 +4,7 @@ mod admission;
 mod browser;
 mod check;
 mod explain;
+mod explain_at;
 mod harness;
 mod manifest_files;
 mod output;

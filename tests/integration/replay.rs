@@ -69,7 +69,7 @@ fn each_kind_of_difference_is_shown_and_fails_the_command() {
         let same = busy_case(json!({"replicas": 4, "current": current(100)}));
         let done = Sandbox::new().pipe(format!("{same}\n\n{}\n", busy_case(expected)), &["replay", "-"]);
         assert_eq!(done.status, 1, "{done:?}");
-        for part in [shown, "<stdin>:3", "cpu asks for 4", "1 of 2"] {
+        for part in [shown, "<stdin>:3", "asks for 4", "1 of 2"] {
             assert!(done.stdout.contains(part), "{part} is not in {done:?}");
         }
     }

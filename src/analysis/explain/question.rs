@@ -1,15 +1,12 @@
-//! From the command's flags to an explanation.
+//! The values in the command's flags, read against an autoscaler.
 
 use super::given::Given;
 use super::reading::Reading;
-use super::{Explanation, Horizontal, Measure, Subject};
+use super::{Horizontal, Measure, Subject};
 use crate::controller::cpa::{self, ClusterSize};
-use crate::controller::hpa::{Hpa, Settings};
 use crate::k8s::Autoscaler;
 use crate::k8s::cpa::CpaSpec;
-use crate::k8s::hpa::{HpaSpec, HpaStatus, Metric, MetricSource, Target};
-use crate::k8s::keda::ScaledObjectSpec;
-use crate::k8s::workload::Workload;
+use crate::k8s::hpa::{HpaStatus, Metric, Target};
 use crate::units::{Error, Notes, Origin, Result, text};
 
 /// The values that the user gave.
@@ -24,18 +21,12 @@ pub(crate) struct Question {
     pub(crate) cores: Option<i64>,
 }
 
-/// An autoscaler's valid rules, and its surroundings.
-pub(crate) enum Setting {
-    Horizontal { spec: HpaSpec, keda: Option<ScaledObjectSpec>, settings: Settings, workload: Option<Workload> },
-    Proportional(CpaSpec),
-}
-
 impl Question {
-    pub(crate) fn is_about_pods(&self) -> bool {
+    pub(super) fn is_about_pods(&self) -> bool {
         self.replicas.is_some() || self.has_values()
     }
 
-    pub(crate) fn is_about_nodes(&self) -> bool {
+    pub(super) fn is_about_nodes(&self) -> bool {
         self.nodes.is_some() || self.cores.is_some()
     }
 
@@ -43,33 +34,30 @@ impl Question {
         !self.metrics.is_empty() || self.unready > 0 || self.missing > 0
     }
 
-    pub(crate) fn answer(&self, autoscaler: &Autoscaler, setting: Setting, notes: &mut Notes) -> Result<Explanation> {
-        let subject = match setting {
-            Setting::Proportional(_) if self.is_about_pods() => {
-                return Err(Error::new(format!("{autoscaler} follows the cluster's size, not pods or metrics"))
-                    .fix("give --nodes and --cores instead"));
+    /// Adds to `subject` what the values lead to.
+    pub(super) fn answer(&self, autoscaler: &Autoscaler, subject: Subject, notes: &mut Notes) -> Result<Subject> {
+        match subject {
+            Subject::Proportional(..) if self.is_about_pods() => {
+                Err(Error::new(format!("{autoscaler} follows the cluster's size, not pods or metrics"))
+                    .fix("give --nodes and --cores instead"))
             }
-            Setting::Horizontal { .. } if self.is_about_nodes() => {
-                return Err(Error::new(format!("{autoscaler} follows metrics; --nodes and --cores are for a CPA"))
-                    .fix("give --replicas and --metric instead"));
+            Subject::Horizontal(_) if self.is_about_nodes() => {
+                Err(Error::new(format!("{autoscaler} follows metrics; --nodes and --cores are for a CPA"))
+                    .fix("give --replicas and --metric instead"))
             }
-            Setting::Proportional(spec) => {
+            Subject::Proportional(spec, _) => {
                 let decision = self.cluster(&spec, notes).map(|size| cpa::decide(&spec, size, size));
-                Subject::Proportional(spec, decision)
+                Ok(Subject::Proportional(spec, decision))
             }
-            Setting::Horizontal { spec, keda, settings, workload } => {
-                let request = |metric| request(workload.as_ref()?, metric, &settings, notes);
-                let requests = spec.metrics.iter().map(request).collect();
-                let (hpa, status) = (Hpa::new(spec, settings), autoscaler.status());
-                let mut horizontal = Horizontal { hpa, keda, requests, count: self.replicas, lasting: None, status };
-                let given = self.given(&horizontal, notes)?;
-                horizontal.lasting =
-                    given.map(|it| it.lasting(&horizontal.hpa, horizontal.keda.as_ref())).transpose()?;
+            Subject::Horizontal(mut horizontal) => {
+                if let Some(given) = self.given(&horizontal, notes)? {
+                    horizontal.lasting = Some(given.lasting(&horizontal.hpa, horizontal.keda.as_ref())?);
+                }
+                horizontal.count = self.replicas;
                 horizontal.status.take_if(|_| self.replicas.is_some() || !self.metrics.is_empty());
-                Subject::Horizontal(Box::new(horizontal))
+                Ok(Subject::Horizontal(horizontal))
             }
-        };
-        Ok(Explanation { autoscaler: autoscaler.clone(), subject })
+        }
     }
 
     fn cluster(&self, spec: &CpaSpec, notes: &mut Notes) -> Option<ClusterSize> {
@@ -77,7 +65,9 @@ impl Question {
             for measure in Measure::used_by(spec) {
                 let given = if measure == Measure::Nodes { self.nodes } else { self.cores };
                 if given.is_none() {
-                    notes.assume(format!("--{}s", measure.noun()), 0, "not given; the real figure can raise the count");
+                    let noun = measure.noun();
+                    notes
+                        .warn(format!("without --{noun}s the {noun}s count as 0; the real figure can raise the count"));
                 }
             }
             ClusterSize { nodes: self.nodes.unwrap_or(0), cores: self.cores.unwrap_or(0) }
@@ -94,23 +84,19 @@ impl Question {
             readings[index] = Some(reading);
         }
         let dumped = status.and_then(|status| dumped_readings(status, metrics));
-        let example = || format!("--metric {}", example(&metrics[0]));
         match (&dumped, self.metrics.is_empty()) {
             (None, true) if self.has_values() => {
-                return Err(
-                    Error::new("--unready and --missing need a metric's value").fix(format!("add {}", example()))
-                );
+                return Err(Error::new("--unready and --missing need a metric's value")
+                    .fix(format!("add --metric {}", example(&metrics[0]))));
             }
             (None, true) => return Ok(None),
             _ => {}
         }
         for (index, reading) in readings.iter_mut().enumerate().filter(|(_, reading)| reading.is_none()) {
             *reading = dumped.as_ref().map(|dumped| dumped[index]);
-            let key = format!("--metric {}", metrics[index].name());
-            match reading {
-                None => notes.assume(key, "left out", "not given; it can keep the count higher than shown"),
-                Some(_) if !self.metrics.is_empty() => notes.assume(key, "as in the dump", "not given"),
-                Some(_) => {}
+            if reading.is_none() {
+                let (name, flag) = (metrics[index].name(), example(&metrics[index]));
+                notes.warn(format!("{name} is left out, and can keep the count higher; give it like --metric {flag}"));
             }
         }
         // A controller that never found its target leaves a count of 0 beside no values.
@@ -160,30 +146,4 @@ fn example(metric: &Metric) -> String {
         Target::AverageValue(amount) | Target::Value(amount) => format!("{}={amount}", metric.name()),
         Target::Unusable => format!("{}=1", metric.name()),
     }
-}
-
-/// One pod's request for a metric. A utilization that the controller could never read is warned of.
-fn request(workload: &Workload, metric: &Metric, settings: &Settings, notes: &mut Notes) -> Option<i64> {
-    let MetricSource::Resource { resource, container } = &metric.source else { return None };
-    let whole_pod = workload.pod_requests.get(resource).filter(|_| container.is_none());
-    if let Some(request) = whole_pod.filter(|_| settings.version.has_pod_level_requests()) {
-        return Some(request.milli());
-    }
-    let counted = workload.containers.iter().filter(|each| container.as_ref().is_none_or(|name| *name == each.name));
-    let mut sum = None;
-    for each in counted {
-        let Some(request) = each.requests.get(resource) else {
-            if matches!(metric.target, Target::Utilization(_)) {
-                notes.warn(format!(
-                    "{}: container {} has no {resource} request, so the controller cannot read {} until it gets one",
-                    each.origin,
-                    text::quoted(&each.name),
-                    metric.name()
-                ));
-            }
-            return None;
-        };
-        sum = Some(request.milli().saturating_add(sum.unwrap_or(0)));
-    }
-    sum
 }

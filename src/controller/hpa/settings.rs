@@ -1,7 +1,7 @@
 //! The controller manager's flags, and what differs between releases.
 
 use crate::k8s::hpa::{HpaSpec, ScalingRules};
-use crate::units::{Error, Millis, Result, text};
+use crate::units::{Error, Millis, Notes, Result, text};
 use std::fmt;
 
 /// The `--horizontal-pod-autoscaler-*` flags that bear on a decision.
@@ -29,6 +29,15 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub(crate) fn warn_of_ignored_tolerance(&self, name: &str, spec: &HpaSpec, notes: &mut Notes) {
+        let own =
+            spec.behavior.as_ref().and_then(|behavior| behavior.scale_up.tolerance.or(behavior.scale_down.tolerance));
+        if own.is_some() && !self.version.has_tolerance_per_direction() {
+            let (name, version) = (text::quoted(name), self.version);
+            notes.warn(format!("the `tolerance` of {name} needs Kubernetes 1.33, and {version} ignores it"));
+        }
+    }
+
     pub(crate) fn tolerance_for(&self, spec: &HpaSpec) -> Tolerance {
         let per_direction = self.version.has_tolerance_per_direction();
         let of = |rules: Option<&ScalingRules>| match rules.and_then(|rules| rules.tolerance) {

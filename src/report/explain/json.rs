@@ -1,12 +1,14 @@
 //! Explanations as JSON. A metric's values are whole percents or milli-units, as its `unit` says.
 
-use super::{arithmetic, pace, status, sync};
-use crate::analysis::explain::{self, Explanation, Horizontal, Measure, Ramp, RampEnd, Subject, Threshold};
+use super::{arithmetic, pace, status};
+use crate::analysis::explain::{self, Explanation, Horizontal, Measure, Moment, Ramp, RampEnd, Subject, Threshold};
 use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
 use crate::k8s::Autoscaler;
 use crate::k8s::cpa::CpaSpec;
 use crate::k8s::hpa::{Metric, Target};
+use crate::scenario::Plan;
+use crate::units::Notes;
 use serde_json::{Map, Value, json};
 
 const MOST_ROWS: usize = 10_000;
@@ -21,6 +23,37 @@ pub(crate) fn explanation(Explanation { autoscaler, subject }: &Explanation) -> 
         Subject::Proportional(_, Some(decision)) => proportional(&mut keys, decision),
         Subject::Proportional(spec, None) => by_size(&mut keys, spec),
     }
+    keys
+}
+
+pub(crate) fn moment(plan: &Plan, moment: &Moment) -> Keys {
+    let mut keys = Keys::new();
+    add(&mut keys, json!({"workload": plan.services[moment.service].name, "timeSeconds": moment.time.as_secs()}));
+    if let Some((_, decision)) = &moment.cpa {
+        proportional(&mut keys, decision);
+    }
+    add(&mut keys, json!({"replicas": moment.replicas}));
+    if let Some(hpa) = &moment.hpa {
+        let evaluation = hpa.decision().evaluation();
+        let hold = evaluation.and_then(|evaluation| evaluation.hold).map(|hold| {
+            json!({"replicas": hold.replicas, "sinceSeconds": hold.since.as_secs(), "expiresSeconds": hold.expires.as_secs()})
+        });
+        let conditions: Keys = status::reasons(hpa).map(|(kind, reason)| (kind.to_owned(), reason.into())).collect();
+        add(&mut keys, json!({"currentReplicas": hpa.decision().current}));
+        decision(&mut keys, hpa);
+        let stabilized = evaluation.map(|evaluation| evaluation.stabilized);
+        add(&mut keys, json!({"stabilized": stabilized, "hold": hold, "conditions": conditions}));
+    }
+    keys
+}
+
+/// One answer as it is, or several under `answers`.
+pub(crate) fn document(mut answers: Vec<Keys>, notes: &Notes) -> Keys {
+    let mut keys = match answers.len() {
+        1 => answers.remove(0),
+        _ => Keys::from_iter([("answers".to_owned(), answers.into())]),
+    };
+    add(&mut keys, json!({"assumptions": notes.assumptions, "warnings": notes.warnings}));
     keys
 }
 

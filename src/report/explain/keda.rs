@@ -1,8 +1,9 @@
 //! What KEDA does beside its HPA: waking, cooling down and falling back.
 
-use crate::controller::keda::{Cause, Move};
+use crate::controller::keda::{Cause, Keda, Move};
 use crate::k8s::keda::{Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger};
 use crate::report::console::{Page, STRONG};
+use crate::scenario::Plan;
 use crate::units::{Millis, text};
 
 pub(super) fn rules(page: &mut Page, spec: &ScaledObjectSpec) {
@@ -116,4 +117,21 @@ pub(super) fn own_move(page: &mut Page, spec: &ScaledObjectSpec, replicas: i32, 
 pub(super) fn asleep(page: &mut Page, spec: &ScaledObjectSpec) {
     let sentence = format!("It stays at 0 replicas: the HPA is off until KEDA sees that {}.", any_activation(spec));
     page.line("").styled(STRONG, sentence).line("");
+}
+/// How far the cooldown has come at a moment of a run.
+pub(super) fn activity(page: &mut Page, keda: &Keda, replicas: i32, plan: &Plan) {
+    let spec = keda.spec();
+    rules(page, spec);
+    let Some(resting) = resting_replicas(spec) else { return };
+    match keda.last_active() {
+        None => page.text("  No trigger has been active yet."),
+        Some(time) => page.text(format!("  A trigger was last active at {}.", super::when(plan, time))),
+    };
+    if replicas > resting {
+        page.text(format!(
+            " Unless one is again, it goes to {resting} at the first poll after {}.",
+            super::when(plan, keda.cooldown_end())
+        ));
+    }
+    page.line("");
 }

@@ -3,7 +3,8 @@
 use crate::analysis::explain::{Ramp, RampEnd};
 use crate::controller::Direction;
 use crate::controller::hpa::{Hpa, Limit};
-use crate::k8s::hpa::{Policy, PolicyKind, ScalingRules, SelectPolicy};
+use crate::k8s::hpa::{ScalingRules, SelectPolicy};
+use crate::report::reasons::policy;
 use crate::units::{Millis, text};
 
 const MOST_STEPS: usize = 8;
@@ -22,13 +23,6 @@ fn rules(hpa: &Hpa, direction: Direction) -> Option<&ScalingRules> {
 
 pub(super) fn is_disabled(hpa: &Hpa, direction: Direction) -> bool {
     rules(hpa, direction).is_some_and(|rules| rules.select == SelectPolicy::Disabled)
-}
-
-fn policy(policy: &Policy) -> String {
-    match policy.kind {
-        PolicyKind::Pods => format!("{} per {}", text::count(policy.value, "pod"), policy.period),
-        PolicyKind::Percent => format!("{}% per {}", policy.value, policy.period),
-    }
 }
 
 /// `waits until every sync for 5m has asked for it, then moves by at most 10% per 1m`.

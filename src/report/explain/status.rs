@@ -1,17 +1,25 @@
 //! An HPA's status: a simulated one in the form of `kubectl describe hpa`, and a real one from a dump.
 
 use crate::controller::hpa::{Hpa, Proposal};
-use crate::k8s::TargetRef;
 use crate::k8s::hpa::{HpaStatus, Metric, MetricSource, Target};
+use crate::k8s::keda::hpa_name;
+use crate::k8s::{Autoscaler, AutoscalerKind};
 use crate::report::console::Page;
 use crate::units::{Quantity, text};
 
-/// `existing` is the target's `status.replicas`.
-pub(super) fn describe(page: &mut Page, hpa: &Hpa, name: &str, workload: &TargetRef, existing: i32) {
+pub(super) fn describe(page: &mut Page, hpa: &Hpa, autoscaler: &Autoscaler) {
+    let workload = &autoscaler.target;
     let (spec, decision) = (hpa.spec(), hpa.decision());
     let field = |name: &str, value: String| (format!("{name}:"), value);
     let mut fields = vec![
-        field("Name", name.into()),
+        field(
+            "Name",
+            if autoscaler.kind == AutoscalerKind::Keda {
+                hpa_name(&autoscaler.object)
+            } else {
+                autoscaler.name.clone()
+            },
+        ),
         field("Reference", format!("{}/{}", workload.kind, workload.name)),
         field("Metrics", "( current / target )".into()),
     ];
@@ -24,7 +32,10 @@ pub(super) fn describe(page: &mut Page, hpa: &Hpa, name: &str, workload: &Target
     fields.extend([
         field("Min replicas", spec.min_replicas.to_string()),
         field("Max replicas", spec.max_replicas.to_string()),
-        field(&format!("{} pods", workload.kind), format!("{existing} current / {} desired", decision.replicas)),
+        field(
+            &format!("{} pods", workload.kind),
+            format!("{} current / {} desired", decision.current, decision.replicas),
+        ),
     ]);
     let width = fields.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
     let lines = fields.iter().map(|(name, value)| format!("{name:width$}  {value}"));

@@ -1,17 +1,18 @@
 //! One sync of an HPA in sentences: what it did, and the steps that led there.
 
-use super::{Clock, arithmetic, outlook, pace};
+use super::{arithmetic, outlook, pace, when};
 use crate::analysis::explain::{self, asked_for};
 use crate::controller::Direction;
 use crate::controller::hpa::{Decision, Evaluation, Hold, Hpa, Limit, Outcome, Rule};
 use crate::report::console::{Page, STRONG};
+use crate::scenario::Plan;
 use crate::units::{Millis, text};
 
 /// What is known of the time before the sync.
 #[derive(Clone, Copy)]
 pub(super) enum Past<'a> {
     /// The controller has its memory of a run.
-    Remembered(Clock),
+    Remembered(&'a Plan),
     /// The values are taken to last, and this controller has the windows that they must last through.
     Unknown(&'a Hpa),
 }
@@ -28,11 +29,6 @@ pub(super) fn sync(page: &mut Page, hpa: &Hpa, past: Past) {
     let steps = story.decision.evaluation().map(|evaluation| story.steps(evaluation));
     super::section(page, "From there to the count", steps.unwrap_or_default());
     super::section(page, "What would move it", outlook::what_would_move(hpa, story.with_windows()));
-}
-
-/// What the latest sync did and why, in one sentence.
-pub(crate) fn verdict(hpa: &Hpa) -> String {
-    Story { hpa, decision: hpa.decision(), past: Past::Remembered(Clock::default()) }.verdict()
 }
 
 struct Story<'a> {
@@ -89,7 +85,8 @@ impl Story<'_> {
     fn cause(&self, evaluation: &Evaluation) -> String {
         let (name, wanted) = (self.name(evaluation.winner), evaluation.wanted);
         let hold = evaluation.hold.map(|hold| {
-            format!("the scale-{} window remembers {}", pace::way(held_direction(evaluation)), hold.replicas)
+            let (way, left) = (pace::way(held_direction(evaluation)), hold.expires - self.decision.time);
+            format!("the scale-{way} window remembers {} for another {left}", hold.replicas)
         });
         let obstacles: Vec<_> =
             hold.into_iter().chain(evaluation.limit.map(|limit| pace::limit(self.hpa, limit))).collect();
@@ -119,8 +116,8 @@ impl Story<'_> {
         if self.decision.metrics.iter().any(Result::is_err) {
             steps.push("A metric that cannot be read stops only a scale-down.".to_owned());
         }
-        if let (Some(hold), Past::Remembered(clock)) = (evaluation.hold, self.past) {
-            steps.extend(self.hold(evaluation, hold, clock));
+        if let (Some(hold), Past::Remembered(plan)) = (evaluation.hold, self.past) {
+            steps.extend(self.hold(evaluation, hold, plan));
         }
         if let Some(limit) = evaluation.limit {
             let (from, to) = (evaluation.stabilized, self.decision.replicas);
@@ -142,13 +139,13 @@ impl Story<'_> {
         steps
     }
 
-    fn hold(&self, evaluation: &Evaluation, hold: Hold, clock: Clock) -> [String; 2] {
+    fn hold(&self, evaluation: &Evaluation, hold: Hold, plan: &Plan) -> [String; 2] {
         let (direction, now) = (held_direction(evaluation), self.decision.time);
         let extreme = if direction == Direction::Up { "lowest" } else { "highest" };
         let (way, window) = (pace::way(direction), self.hpa.window(direction));
         let (wanted, stabilized) = (evaluation.wanted, evaluation.stabilized);
-        let (made, age) = (clock.show(hold.since), now - hold.since);
-        let (expiry, left) = (clock.show(hold.expires), hold.expires - now);
+        let (made, age) = (when(plan, hold.since), now - hold.since);
+        let (expiry, left) = (when(plan, hold.expires), hold.expires - now);
         [
             format!(
                 "{wanted} becomes {stabilized}: the scale-{way} window takes the {extreme} recommendation of the last {window}."

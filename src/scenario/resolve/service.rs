@@ -232,22 +232,8 @@ fn scalers<'a>(
                 format!("is {}, and a run can hold {} replicas", hpa.max_replicas, text::number(MOST_REPLICAS.into()));
             return Err(spec.error(max_key, complaint).fix("simulate with a lower one: --set max=100000"));
         }
-        warn_of_ignored_tolerance(context, autoscaler, &hpa, notes);
+        context.controller.warn_of_ignored_tolerance(&autoscaler.name, &hpa, notes);
         if scalers.hpa.is_none() { scalers.hpa = Some(hpa) } else { scalers.rival_hpas.push(hpa) }
     }
     Ok(scalers)
-}
-
-fn warn_of_ignored_tolerance(context: &Context<'_>, autoscaler: &Autoscaler, hpa: &HpaSpec, notes: &mut Notes) {
-    let version = context.controller.version;
-    let has_own = hpa
-        .behavior
-        .as_ref()
-        .is_some_and(|behavior| behavior.scale_up.tolerance.or(behavior.scale_down.tolerance).is_some());
-    if has_own && !version.has_tolerance_per_direction() {
-        notes.warn(format!(
-            "the `tolerance` of {} needs Kubernetes 1.33, and {version} ignores it",
-            text::quoted(&autoscaler.name)
-        ));
-    }
 }
