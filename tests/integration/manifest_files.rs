@@ -79,8 +79,13 @@ fn a_template_is_told_from_a_rendered_file_that_holds_braces() {
 
 #[test]
 fn a_mistyped_kind_is_not_passed_over() {
-    let mut hpa = cpu_hpa(1, 7, 50);
-    hpa["kind"] = json!("HorizontalPodAutoScaler");
-    let refusal = Sandbox::new().write("hpa.json", hpa.to_string()).refusal(&["check", "-f", "hpa.json"]);
-    assert!(refusal.contains("write `kind: HorizontalPodAutoscaler`"), "{refusal}");
+    let workload = json!({"apiVersion": "apps/v1", "spec": {"template": {}}});
+    for (mut object, typed, meant) in [
+        (cpu_hpa(1, 7, 50), "HorizontalPodAutoScaler", "HorizontalPodAutoscaler"),
+        (workload, "StatefullSet", "StatefulSet"),
+    ] {
+        object["kind"] = json!(typed);
+        let refusal = Sandbox::new().write("a.json", object.to_string()).refusal(&["check", "-f", "a.json"]);
+        assert!(refusal.contains(&format!("write `kind: {meant}`")), "{refusal}");
+    }
 }

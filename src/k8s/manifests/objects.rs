@@ -41,6 +41,10 @@ fn refuse_mistyped_kind(document: &Node) -> Result<()> {
     let meant = match document.text_at("apiVersion").and_then(|version| version.split_once('/')) {
         Some(("autoscaling", _)) if document.at("spec.scaleTargetRef").is_some() => Some(hpa::KIND),
         Some(("keda.sh", _)) if document.at("spec.scaleTargetRef").is_some() => Some(keda::KIND),
+        Some(("apps", _)) if document.at("spec.template").is_some() => {
+            let known = workload::APPS_KINDS.into_iter().chain(["DaemonSet"]);
+            text::nearest(kind.unwrap_or_default(), known).or(Some("Deployment"))
+        }
         Some(_) => kinds().find(|known| kind.is_some_and(|kind| kind.eq_ignore_ascii_case(known))),
         None => None,
     };
