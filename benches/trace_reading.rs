@@ -49,7 +49,7 @@ fn measure(bencher: Bencher, header: &str, row: impl Fn(i64) -> String, flags: &
     command.arg("trace").arg(file.path()).args(flags.split_whitespace()).stdout(Stdio::null());
     if let Some(memory) = peak_memory(&mut command) {
         let megabytes = file.as_file().metadata().unwrap().len() / 1_000_000;
-        writeln!(std::io::stderr(), "  [{megabytes} MB read in {memory} of memory]").unwrap();
+        std::io::stderr().write_all(format!("  [{megabytes} MB read in {memory} of memory]\n").as_bytes()).unwrap();
     }
     bencher.counter(ItemsCount::new(ROWS as u64)).bench_local(|| assert!(command.status().unwrap().success()));
 }

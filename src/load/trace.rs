@@ -20,6 +20,7 @@ mod names;
 mod numbers;
 mod options;
 mod rates;
+mod record;
 mod request_rows;
 mod rows;
 mod selection;

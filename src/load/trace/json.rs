@@ -100,7 +100,7 @@ pub(super) fn read(text: &str, found: &mut Collector) -> Result<()> {
     }
     match json_rows::records(document) {
         Some(items) if items.is_empty() => Ok(()),
-        Some(items) => json_rows::read_list(items, found),
+        Some(items) => json_rows::read_list(&items, found),
         None => Err(found.file.error("this JSON holds no series that can be read").fix(
             "give a range query's answer from Prometheus, Datadog, CloudWatch or Graphite, a list of records, or CSV",
         )),

@@ -5,11 +5,12 @@ use super::collector::Collector;
 use super::columns::Head;
 use super::input::{Input, Lines};
 use super::layout::Heading;
+use super::record::Record;
 use super::rows::{Row, Rows};
 use super::{json, table};
-use crate::units::Result;
+use crate::units::{Result, text};
 use serde_json::{Value, json};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// How many records are looked at to learn the columns.
 const HEAD: usize = 1000;
@@ -28,23 +29,26 @@ pub(super) fn is_json_lines(opening: &[String]) -> bool {
 
 pub(super) fn read_lines(input: &mut Input, found: &mut Collector) -> Result<()> {
     found.form = "JSON lines".to_owned();
-    let mut first = LineRecords::new(input.lines()?);
-    let head: Vec<_> = std::iter::from_fn(|| first.next().transpose()).take(HEAD).collect::<Result<_>>()?;
-    drop(first);
+    let head = {
+        let mut records = LineRecords::new(input.lines()?);
+        head(|record| records.next_into(record))?
+    };
     let mut records = LineRecords::new(input.lines()?);
-    read_records(&head, || records.next(), found)?;
+    read_records(&head, |record| records.next_into(record), found)?;
     if let Some(line) = records.first_skipped {
-        let lines = crate::units::text::count(records.skipped, "line");
+        let lines = text::count(records.skipped, "line");
         found.notes.warn(format!("{}: skipped {lines} without a whole JSON record", found.at(line)));
     }
     Ok(())
 }
 
-pub(super) fn read_list(items: Vec<Value>, found: &mut Collector) -> Result<()> {
+pub(super) fn read_list(items: &[Value], found: &mut Collector) -> Result<()> {
     found.form = "JSON records".to_owned();
-    let head: Vec<_> = items.iter().take(HEAD).map(|item| (0, item.clone())).collect();
-    let mut items = items.into_iter();
-    read_records(&head, || Ok(items.next().map(|item| (0, item))), found)
+    let source = || {
+        let mut items = items.iter();
+        move |record: &mut Record| Ok(items.next().is_some_and(|item| record.fill(item).is_ok()))
+    };
+    read_records(&head(source())?, source(), found)
 }
 
 /// The records in a document of no known kind, if there is only one way to find them.
@@ -75,67 +79,63 @@ pub(super) fn records(document: Value) -> Option<Vec<Value>> {
     }
 }
 
-/// A record and its line.
-type Record = (u64, Value);
-
-fn read_records(head: &[Record], next: impl FnMut() -> Result<Option<Record>>, found: &mut Collector) -> Result<()> {
-    let (mut places, mut headings) = (HashMap::new(), Vec::new());
-    for (_, record) in head {
-        leaves(record, &mut String::new(), &mut |key, _| {
-            if headings.len() < HEAD && !places.contains_key(key) {
-                places.insert(key.to_owned(), headings.len());
-                let name = if key.parse::<usize>().is_ok() { String::new() } else { key.to_owned() };
-                headings.push(Heading { description: name.clone(), name, title_period: None });
-            }
-        });
+/// `next` overwrites a record with the next one, and returns false at the end.
+fn head(mut next: impl FnMut(&mut Record) -> Result<bool>) -> Result<Vec<Record>> {
+    let (mut head, mut record) = (Vec::new(), Record::default());
+    while head.len() < HEAD && next(&mut record)? {
+        head.push(record.clone());
     }
-    let mut first = head.iter().cloned();
-    let (rows, _) = RecordRows { next: || Ok(first.next()), places: &places }.head()?;
-    let head = Head { headings: &headings, rows: &rows, is_whole_file: head.len() < HEAD };
-    table::read(&head, None, RecordRows { next, places: &places }, found)
+    Ok(head)
 }
 
-/// Visits each plain value under its path: `data.tags.method`.
-fn leaves<'a>(value: &'a Value, path: &mut String, visit: &mut impl FnMut(&str, &'a Value)) {
-    let length = path.len();
-    let mut descend = |key: &str, value| {
-        path.extend([if length == 0 { "" } else { "." }, key]);
-        leaves(value, path, visit);
-        path.truncate(length);
+fn read_records(head: &[Record], next: impl FnMut(&mut Record) -> Result<bool>, found: &mut Collector) -> Result<()> {
+    let mut seen = HashSet::new();
+    let keys: Vec<&str> = head.iter().flat_map(Record::keys).filter(|key| seen.insert(*key)).take(HEAD).collect();
+    let heading = |key: &&str| {
+        let name = if key.parse::<u8>().is_ok_and(|place| place < 100) { String::new() } else { (*key).to_owned() };
+        Heading { description: name.clone(), name, title_period: None }
     };
-    match value {
-        Value::Object(entries) => entries.iter().for_each(|(key, value)| descend(key, value)),
-        Value::Array(items) if length == 0 => {
-            items.iter().enumerate().for_each(|(at, item)| descend(&at.to_string(), item))
-        }
-        Value::Array(_) => {}
-        _ => visit(path, value),
-    }
+    let headings: Vec<Heading> = keys.iter().map(heading).collect();
+    let mut first = head.iter();
+    let copy_next = |record: &mut Record| Ok(first.next().map(|next| record.clone_from(next)).is_some());
+    let (rows, _) = RecordRows::new(copy_next, &keys).head()?;
+    let head = Head { headings: &headings, rows: &rows, is_whole_file: head.len() < HEAD };
+    table::read(&head, None, RecordRows::new(next, &keys), found)
 }
 
 struct RecordRows<'a, F> {
     next: F,
-    places: &'a HashMap<String, usize>,
+    columns: HashMap<&'a str, usize>,
+    record: Record,
+    previous: Record,
+    /// For each column, its field in the previous record. Most records have the same keys.
+    fields: Vec<usize>,
 }
 
-impl<F: FnMut() -> Result<Option<Record>>> Rows for RecordRows<'_, F> {
+impl<'a, F> RecordRows<'a, F> {
+    fn new(next: F, keys: &[&'a str]) -> Self {
+        let (columns, fields) = (keys.iter().copied().zip(0..).collect(), vec![usize::MAX; keys.len()]);
+        Self { next, columns, record: Record::default(), previous: Record::default(), fields }
+    }
+}
+
+impl<F: FnMut(&mut Record) -> Result<bool>> Rows for RecordRows<'_, F> {
     fn next_into(&mut self, row: &mut Row) -> Result<bool> {
-        let Some((line, record)) = (self.next)()? else { return Ok(false) };
-        let mut cells = vec![&Value::Null; self.places.len()];
-        leaves(&record, &mut String::new(), &mut |key, value| {
-            if let Some(place) = self.places.get(key) {
-                cells[*place] = value;
-            }
-        });
-        row.clear();
-        row.line = line;
-        for cell in cells {
-            match cell {
-                Value::Null => row.push(""),
-                Value::String(text) => row.push(text),
-                other => row.push(&other.to_string()),
+        std::mem::swap(&mut self.record, &mut self.previous);
+        if !(self.next)(&mut self.record)? {
+            return Ok(false);
+        }
+        if !self.record.has_keys_of(&self.previous) {
+            self.fields.fill(usize::MAX);
+            for (field, key) in self.record.keys().enumerate() {
+                if let Some(column) = self.columns.get(key) {
+                    self.fields[*column] = field;
+                }
             }
         }
+        row.clear();
+        row.line = self.record.line;
+        self.fields.iter().for_each(|field| row.push(self.record.value(*field)));
         Ok(true)
     }
 }
@@ -152,22 +152,21 @@ impl<'a> LineRecords<'a> {
         Self { lines, text: String::new(), skipped: 0, first_skipped: None }
     }
 
-    fn next(&mut self) -> Result<Option<Record>> {
+    fn next_into(&mut self, record: &mut Record) -> Result<bool> {
         loop {
             self.text.clear();
             if !self.lines.append_to(&mut self.text)? {
-                return Ok(None);
+                return Ok(false);
             }
-            match serde_json::from_str::<Value>(&self.text).or_else(|_| serde_json::from_str(&json::strict(&self.text)))
-            {
+            record.line = self.lines.number;
+            if record.parse(&self.text) || record.parse(&json::strict(&self.text)) {
                 // k6 declares each metric in a record that has no time.
-                Ok(record) if record["type"] == "Metric" => {}
-                Ok(record) if record.is_object() => return Ok(Some((self.lines.number, record))),
-                _ if self.text.trim().is_empty() => {}
-                _ => {
-                    self.skipped += 1;
-                    self.first_skipped.get_or_insert(self.lines.number);
+                if !record.keys().enumerate().any(|(field, key)| key == "type" && record.value(field) == "Metric") {
+                    return Ok(true);
                 }
+            } else if !self.text.trim().is_empty() {
+                self.skipped += 1;
+                self.first_skipped.get_or_insert(self.lines.number);
             }
         }
     }

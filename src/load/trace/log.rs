@@ -42,9 +42,16 @@ pub(super) fn read(input: &mut Input, found: &mut Collector) -> Result<()> {
     found.count_rows("rows", "a log has a line for each request")?;
     let (mut lines, mut line) = (input.lines()?, String::new());
     let (mut counted, mut skipped, mut first_skipped) = (0u64, 0u64, None);
+    let (mut previous, mut previous_text) = (None, String::new());
     while lines.append_to(&mut line)? {
         if !line.trim().is_empty() && !line.starts_with('#') {
-            match find_time(&line).and_then(|(written, cell)| found.clock.settle(written, cell, lines.number)) {
+            // Neighbouring lines mostly have the same time, and comparing is cheaper than parsing.
+            if previous.is_none() || bracketed(&line) != Some(&previous_text) {
+                let time = find_time(&line);
+                previous_text.replace_range(.., time.map_or("", |(_, text)| text));
+                previous = time.and_then(|(written, text)| found.clock.settle(written, text, lines.number));
+            }
+            match previous {
                 Some(moment) => {
                     found.count(moment, lines.number)?;
                     counted += 1;
@@ -66,16 +73,18 @@ pub(super) fn read(input: &mut Input, found: &mut Collector) -> Result<()> {
     Ok(())
 }
 
+/// Apache, nginx, Envoy and HAProxy put the time in the first brackets.
+fn bracketed(line: &str) -> Option<&str> {
+    Some(line.split_once('[')?.1.split_once(']')?.0).filter(|inside| inside.contains(':'))
+}
+
 /// The first date with a time of day in the line, and its text.
 fn find_time(line: &str) -> Option<(Written, &str)> {
     let dated = |text| {
         let written = dates::parse(text)?;
         (written.in_any_order()?.anchor != Anchor::Midnight).then_some((written, text))
     };
-    // Apache, nginx, Envoy and HAProxy put it in the first brackets.
-    let bracketed = line.split_once('[').and_then(|(before, rest)| Some((before, rest.split_once(']')?.0)));
-    let bracketed = bracketed.filter(|(_, inside)| inside.contains(':')).and_then(|(_, inside)| dated(inside));
-    bracketed.or_else(|| {
+    bracketed(line).and_then(dated).or_else(|| {
         let is_edge = |c: char| c.is_whitespace() || "\"'[]=|(){};".contains(c);
         let mut rest = 0;
         // An IPv6 address can look like a time of day, so a few places are tried.

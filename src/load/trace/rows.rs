@@ -17,7 +17,7 @@ pub(super) enum Separator {
     None,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Row {
     pub(super) text: String,
     cells: Vec<Range<usize>>,
