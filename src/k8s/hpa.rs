@@ -13,7 +13,7 @@ pub(crate) use spec::{
     Behavior, HpaSpec, Metric, MetricSource, Policy, PolicyKind, ScalingRules, SelectPolicy, Target,
 };
 pub(super) use status::status;
-pub(crate) use status::{CurrentValue, HpaStatus};
+pub(crate) use status::{CurrentValue, HpaStatus, StatusCondition};
 
 pub(super) const KIND: &str = "HorizontalPodAutoscaler";
 pub(super) const VERSION: &str = "autoscaling/v2";

@@ -43,6 +43,10 @@ pub(crate) fn explanation(page: &mut Page, Explanation { autoscaler, subject }: 
 fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) -> Result<()> {
     let Horizontal { hpa, keda, requests, count, lasting, status } = subject;
     title(page, autoscaler, Some(subject));
+    let first_step = lasting.as_ref().map(|lasting| lasting.hpa.decision().replicas);
+    if let Some(status) = status {
+        status::headline(page, status, first_step);
+    }
     if let Some(lasting) = lasting {
         if let Some((spec, own_move)) = keda.as_ref().zip(lasting.own_move) {
             keda::own_move(page, spec, lasting.replicas, own_move);
@@ -50,7 +54,7 @@ fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) ->
         decision(page, &lasting.hpa, keda.as_ref(), Past::Unknown(hpa));
     }
     if let Some(status) = status {
-        status::dumped(page, status, lasting.as_ref().map(|lasting| lasting.hpa.decision().replicas));
+        status::dumped(page, status, first_step);
     }
     if let Some(spec) = keda {
         keda::rules(page, spec);

@@ -168,7 +168,11 @@ fn an_amount_becomes_a_percentage_of_the_templates_request() {
 #[test]
 fn a_dump_is_explained_from_its_own_status() {
     let sandbox = example("live-dump");
-    assert_says(&sandbox, "", &["21% ÷ 60% = 0.35", "from 8 to 3", "desired 8", "still in the scale-down window"]);
+    assert_says(
+        &sandbox,
+        "",
+        &["21% ÷ 60% = 0.35", "from 8 to 3", "it is held at 8 replicas: a higher", "still in the scale-down window"],
+    );
     assert_eq!(sandbox.ask(&arguments("--metric cpu=75%"))["replicas"], 10);
 }
 
@@ -239,4 +243,14 @@ fn values_go_to_the_autoscaler_that_they_suit() {
         sandbox.ask(&arguments("-f hpa.json --replicas 10 --metric cpu=300m --set workload.requests.cpu=250m"))["replicas"],
         24
     );
+}
+
+#[test]
+fn a_dump_without_values_is_explained_by_its_conditions() {
+    let mut hpa = cpu_hpa(1, 10, 50);
+    hpa["status"] = json!({"desiredReplicas": 0, "conditions": [
+        {"type": "AbleToScale", "status": "False", "reason": "FailedGetScale", "message": "web not found"}]});
+    let sandbox = with(&hpa);
+    assert_says(&sandbox, "", &["it is not scaling: it cannot find its target", "web not found"]);
+    assert!(sandbox.refusal(&arguments("--metric cpu=80%")).contains("--replicas"));
 }

@@ -92,9 +92,8 @@ fn it_reads_gzip_members_indented_json_and_windows_text() {
 
 #[test]
 fn another_release_shows_where_the_rules_changed() {
-    let cases = recording("situations").into_iter();
-    let edge =
-        cases.filter(|case| case["name"] == "cpu-825-at-1" && case["kubernetesVersion"] == "1.34").last().unwrap();
+    let mut cases = recording("situations").into_iter();
+    let edge = cases.find(|case| case["name"] == "cpu-825-at-1" && case["kubernetesVersion"] == "1.34").unwrap();
     let on = |version| Sandbox::new().pipe(edge.to_string(), &["replay", "-", "--kubernetes-version", version]);
     assert_eq!(on("1.32").status, 1);
     let later = on("1.36");

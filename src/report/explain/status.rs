@@ -1,10 +1,10 @@
 //! An HPA's status: a simulated one in the form of `kubectl describe hpa`, and a real one from a dump.
 
 use crate::controller::hpa::{Hpa, Proposal};
-use crate::k8s::hpa::{HpaStatus, Metric, MetricSource, Target};
+use crate::k8s::hpa::{HpaStatus, Metric, MetricSource, StatusCondition, Target};
 use crate::k8s::keda::hpa_name;
 use crate::k8s::{Autoscaler, AutoscalerKind};
-use crate::report::console::Page;
+use crate::report::console::{Page, STRONG};
 use crate::units::{Quantity, text};
 
 pub(super) fn describe(page: &mut Page, hpa: &Hpa, autoscaler: &Autoscaler) {
@@ -64,6 +64,31 @@ pub(super) fn reasons(hpa: &Hpa) -> impl Iterator<Item = (&'static str, &'static
     .flatten()
 }
 
+/// Leads with what the cluster itself gives as its reason, where the dump's values do not tell it.
+pub(super) fn headline(page: &mut Page, status: &HpaStatus, lasting: Option<i32>) {
+    let Some(cause) = obstacle(status).filter(|_| lasting != Some(status.desired_replicas)) else { return };
+    let effect = match status.desired_replicas {
+        0 => "In the cluster it is not scaling".to_owned(),
+        desired => format!("In the cluster it is held at {}", text::count(desired, "replica")),
+    };
+    page.line("").styled(STRONG, format!("{effect}: {}.", gist(cause))).line("");
+}
+
+/// A failure, else a window or a policy.
+fn obstacle(status: &HpaStatus) -> Option<&StatusCondition> {
+    let delays =
+        |condition: &&StatusCondition| ["Stabilized", "Limit"].iter().any(|end| condition.reason.ends_with(end));
+    status.conditions.iter().find(|condition| is_failure(condition)).or_else(|| status.conditions.iter().find(delays))
+}
+
+fn is_failure(condition: &StatusCondition) -> bool {
+    !condition.is_true && matches!(condition.kind.as_str(), "AbleToScale" | "ScalingActive")
+}
+
+fn gist(condition: &StatusCondition) -> &str {
+    meaning(&condition.reason).unwrap_or(condition.message.trim_end_matches('.'))
+}
+
 /// What the cluster's controller wrote, set against `lasting`: the count that the dump's values lead to.
 pub(super) fn dumped(page: &mut Page, status: &HpaStatus, lasting: Option<i32>) {
     let (current, desired) = (text::count(status.current_replicas, "replica"), status.desired_replicas);
@@ -75,19 +100,12 @@ pub(super) fn dumped(page: &mut Page, status: &HpaStatus, lasting: Option<i32>) 
     let mut lines = vec![format!("Its controller saw {current} and desired {desired}{agreement}.")];
     for condition in &status.conditions {
         let (kind, reason) = (&condition.kind, &condition.reason);
-        lines.push(format!(
-            "{kind} is {reason}: {}.",
-            meaning(reason).unwrap_or(condition.message.trim_end_matches('.'))
-        ));
-        if !condition.is_true && kind != "ScalingLimited" && meaning(reason).is_some() && !condition.message.is_empty()
-        {
+        lines.push(format!("{kind} is {reason}: {}.", gist(condition)));
+        if is_failure(condition) && meaning(reason).is_some() && !condition.message.is_empty() {
             lines.push(format!("  It says: {}", condition.message));
         }
     }
-    let is_held =
-        |reason: &str| reason.ends_with("Stabilized") || reason.ends_with("Limit") || reason.starts_with("Failed");
-    if lasting.is_some_and(|lasting| lasting != desired) && !status.conditions.iter().any(|each| is_held(&each.reason))
-    {
+    if lasting.is_some_and(|lasting| lasting != desired) && obstacle(status).is_none() {
         lines.push(
             "A dump does not show pods that are starting or unmeasured: try --unready N or --missing N.".to_owned(),
         );
@@ -113,7 +131,7 @@ fn meaning(reason: &str) -> Option<&'static str> {
         "ScaleDownLimit" => "a scale-down policy kept the count up",
         "TooManyReplicas" => "the metrics ask for more than maxReplicas",
         "TooFewReplicas" => "the metrics ask for fewer than minReplicas",
-        _ if reason.starts_with("FailedGet") => "a metric cannot be read, so the count stays",
+        _ if reason.starts_with("FailedGet") => "a metric cannot be read",
         _ => return None,
     })
 }
