@@ -61,13 +61,15 @@ impl RunCommand {
         if wanted.has(Artifact::Summary) {
             folder.write("summary.json", json.as_bytes())?;
         }
-        if let Some(history) = history.as_ref().filter(|_| wanted.has_charts()) {
-            let figure = run_figure::figure(&plan, &result, history);
-            figure.draw().write(&mut folder, wanted)?;
+        if let Some(history) = &history {
+            if wanted.has_picture() {
+                run_figure::figure(&plan, &result, history, run_figure::IN_A_PICTURE)
+                    .draw()
+                    .write(&mut folder, wanted)?;
+            }
             if wanted.has(Artifact::Html) {
                 let configuration = configuration::parts(scenario.baseline())?;
-                Report { configuration, ..run_report::report(&plan, &result, &checks, history, &figure) }
-                    .write(&mut folder)?;
+                Report { configuration, ..run_report::report(&plan, &result, &checks, history) }.write(&mut folder)?;
             }
         }
         let files = folder.commit()?;
@@ -93,7 +95,7 @@ impl RunCommand {
 fn detail(wanted: WriteList, is_json: bool) -> Option<Detail> {
     if wanted.has(Artifact::Html) {
         Some(Detail::Reasons(run_report::WORDING))
-    } else if wanted.has_charts() {
+    } else if wanted.has_picture() {
         Some(Detail::Metrics)
     } else {
         (!is_json).then_some(Detail::Replicas)

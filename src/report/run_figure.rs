@@ -8,26 +8,24 @@ use crate::k8s::hpa::Target;
 use crate::scenario::{Action, LoadUnit, Plan, ServiceAction, ServicePlan, TimedAction};
 use crate::units::{Millis, text};
 
-/// Of more workloads than this, those that fared worst get panels.
-const MOST_IN_FULL: usize = 3;
+/// How many workloads get panels of their own: a picture must fit a screen or two, a page scrolls.
+pub(crate) const IN_A_PICTURE: usize = 3;
+pub(super) const ON_A_PAGE: usize = 12;
 const MOST_STRIPS: usize = 12;
 const MOST_MARKS: usize = 500;
 /// Work that may wait longer than this is a queue.
 const QUEUE_PATIENCE: Millis = Millis::from_secs(60);
 
-pub(crate) fn figure(plan: &Plan, result: &Summary, history: &History<'_>) -> Figure {
+/// Of more than `most` workloads, those that fared worst are shown, under an overview of all.
+pub(crate) fn figure(plan: &Plan, result: &Summary, history: &History<'_>, most: usize) -> Figure {
     let ranked = worst_first(plan, result);
-    let mut shown = ranked[..ranked.len().min(MOST_IN_FULL)].to_vec();
+    let mut shown = ranked[..ranked.len().min(most)].to_vec();
     let mut panels = Vec::new();
     if shown.len() < ranked.len() {
-        panels.extend(overview(plan, history, &ranked));
+        panels.extend(overview(plan, history, &ranked, most));
     } else {
         shown.sort_unstable();
     }
-    // The nodes are the cause where there is no load, and a consequence where there is.
-    let nodes = nodes(history);
-    let follows_nodes = plan.services.iter().all(|service| !service.config.scalers.cpas.is_empty());
-    let place_of_nodes = follows_nodes.then_some(0);
     for &index in &shown {
         let service = &plan.services[index];
         let named = |panel: Panel| Panel {
@@ -37,8 +35,11 @@ pub(crate) fn figure(plan: &Plan, result: &Summary, history: &History<'_>) -> Fi
         };
         panels.extend(service_panels(service, &history.services[index]).into_iter().map(named));
     }
+    let nodes = nodes(history);
     if !nodes.series.is_empty() {
-        panels.insert(place_of_nodes.unwrap_or(panels.len()), nodes);
+        // Causes come first: a CPA follows the nodes, while otherwise the nodes follow the pods.
+        let follows_nodes = plan.services.iter().all(|service| !service.config.scalers.cpas.is_empty());
+        panels.insert(if follows_nodes { 0 } else { panels.len() }, nodes);
     }
     let (verdict, _) = summary::verdict(plan, &result.figures);
     let caveat = if plan.guesses_capacity() { " · capacity is a guess" } else { "" };
@@ -83,8 +84,8 @@ pub(crate) fn marks(plan: &Plan) -> Vec<Mark> {
     plan.events.iter().step_by(plan.events.len().div_ceil(MOST_MARKS).max(1)).map(mark).collect()
 }
 
-fn overview(plan: &Plan, history: &History<'_>, ranked: &[usize]) -> Vec<Panel> {
-    let title = format!("All {} workloads (the {MOST_IN_FULL} worst off or costliest follow)", ranked.len());
+fn overview(plan: &Plan, history: &History<'_>, ranked: &[usize], shown: usize) -> Vec<Panel> {
+    let title = format!("All {} workloads (the {shown} worst off or costliest follow)", ranked.len());
     let total = Panel::of_counts(title).with("replicas", Role::Set, history.replicas.clone());
     let troubled: Vec<_> = ranked.iter().filter(|index| peak(&history.services[**index].overloaded) > 0.0).collect();
     let title = match troubled.len() {
@@ -141,9 +142,9 @@ fn replicas(history: &ServiceHistory) -> Panel {
 
 fn metric(history: &MetricHistory) -> Panel {
     let (unit, suffix) = match history.metric.target {
-        Target::Utilization(_) => (", of the request", "%"),
-        _ if history.is_in_mebibytes() => (", MiB a pod", ""),
-        Target::AverageValue(_) => (", a pod", ""),
+        Target::Utilization(_) => (", as a share of the request", "%"),
+        _ if history.is_in_mebibytes() => (", MiB per pod", ""),
+        Target::AverageValue(_) => (", per pod", ""),
         Target::Value(_) | Target::Unusable => ("", ""),
     };
     let band =

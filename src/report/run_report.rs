@@ -1,6 +1,5 @@
 //! The report of one run, and the parts of it that other commands' reports share.
 
-use super::figure::Figure;
 use super::html::{KeyFigure, Moment, Report, Section, Table, Tone, Verdict};
 use super::summary::{self, moment, span};
 use super::{reasons, run_figure};
@@ -37,16 +36,10 @@ fn tell_event(event: &Event<'_>, plan: &Plan) -> String {
 }
 
 /// All but the configuration.
-pub(crate) fn report(
-    plan: &Plan,
-    result: &Summary,
-    checks: &[Check],
-    history: &History<'_>,
-    figure: &Figure,
-) -> Report {
+pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &History<'_>) -> Report {
     let mut sections = vec![
-        Section::timeline("Timeline", figure),
-        Section::moments("Worst moments", moments(plan, history)),
+        Section::timeline("Timeline", &run_figure::figure(plan, result, history, run_figure::ON_A_PAGE)),
+        Section::moments("Worst moments (choose one to zoom in)", moments(plan, history)),
         Section::table("Requirements", requirements(checks)),
     ];
     if let Some(overload) = &result.figures.worst_overload {
@@ -68,7 +61,7 @@ pub(crate) fn report(
         key_figures: key_figures(result),
         warnings: result.warnings.clone(),
         sections,
-        assumptions: result.assumptions.clone(),
+        assumptions: summary::shared(&result.assumptions),
         configuration: Vec::new(),
     }
 }

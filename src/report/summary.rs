@@ -223,7 +223,7 @@ pub(crate) fn checks(page: &mut Page, checks: &[Check]) {
 }
 
 /// Services that share an assumption share its line.
-pub(crate) fn assumptions(page: &mut Page, assumptions: &[Assumption]) {
+pub(crate) fn shared(assumptions: &[Assumption]) -> Vec<Assumption> {
     let mut lines: Vec<(String, &Assumption, usize)> = Vec::new();
     for assumption in assumptions {
         let key = assumption
@@ -238,12 +238,15 @@ pub(crate) fn assumptions(page: &mut Page, assumptions: &[Assumption]) {
             None => lines.push((key, assumption, 1)),
         }
     }
-    let settings: Vec<(String, &str)> = lines
-        .iter()
-        .map(|(shared, first, sharers)| {
-            (format!("{}={}", if *sharers > 1 { shared } else { &first.key }, first.value), first.reason.as_str())
-        })
-        .collect();
+    let line = |(key, first, sharers): (String, &Assumption, usize)| {
+        if sharers > 1 { Assumption { key, ..first.clone() } } else { first.clone() }
+    };
+    lines.into_iter().map(line).collect()
+}
+
+pub(crate) fn assumptions(page: &mut Page, assumptions: &[Assumption]) {
+    let settings: Vec<_> =
+        shared(assumptions).into_iter().map(|it| (format!("{}={}", it.key, it.value), it.reason)).collect();
     let width =
         settings.iter().map(|(setting, _)| setting.chars().count()).filter(|width| *width <= 48).max().unwrap_or(0);
     if !settings.is_empty() {

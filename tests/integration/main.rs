@@ -2,6 +2,7 @@
 
 mod admission;
 mod browser;
+mod charts;
 mod check;
 mod explain;
 mod explain_at;

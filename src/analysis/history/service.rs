@@ -49,7 +49,8 @@ pub(crate) struct ServiceHistory {
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Reason {
     outcome: Discriminant<Outcome>,
-    winner: Option<(usize, Rule)>,
+    /// The metric, its rule, and whether it set pods aside.
+    winner: Option<(usize, Rule, bool)>,
     is_held: bool,
     limit: Option<Discriminant<Limit>>,
 }
@@ -59,7 +60,9 @@ impl Reason {
         let evaluation = decision.evaluation();
         Self {
             outcome: discriminant(&decision.outcome),
-            winner: evaluation.and_then(|it| Some((it.winner, decision.proposal(it.winner)?.rule))),
+            winner: evaluation.and_then(|it| {
+                decision.proposal(it.winner).map(|asked| (it.winner, asked.rule, asked.recount.is_some()))
+            }),
             is_held: evaluation.is_some_and(|it| it.hold.is_some()),
             limit: evaluation.and_then(|it| it.limit.as_ref().map(discriminant)),
         }

@@ -54,7 +54,7 @@ impl Scale {
     /// From zero to a little above `ceiling`.
     pub(super) fn up_to(ceiling: f64, whole: bool) -> Self {
         let high = if ceiling > 1e-12 { ceiling.min(1e300) } else { 1.0 } * 1.06;
-        let step = round_step(high / 5.5);
+        let step = round_step(high / 6.2);
         Self { low: 0.0, high, step: if whole { step.max(1.0) } else { step } }
     }
 
@@ -78,7 +78,10 @@ impl Scale {
     pub(super) fn ticks(self, suffix: &str) -> Vec<(f64, String)> {
         let multiples = (self.low / self.step).ceil() as i64..=(self.high / self.step).floor() as i64;
         let values = multiples.map(|multiple| multiple as f64 * self.step);
-        values.map(|value| (self.share(value), short_number(value, 7) + suffix)).collect()
+        // One unit for the whole axis: 5k under 10k, not 5000.
+        let size = self.high.abs().max(self.low.abs());
+        let label = |value: f64| in_unit_of(if value == 0.0 { 0.0 } else { size }, value, 7) + suffix;
+        values.map(|value| (self.share(value), label(value))).collect()
     }
 }
 
@@ -90,10 +93,14 @@ fn round_step(rough: f64) -> f64 {
 
 /// `1500`, `20k`, `1.5M`.
 pub(super) fn short_number(value: f64, digits: i32) -> String {
+    in_unit_of(value.abs(), value, digits)
+}
+
+fn in_unit_of(size: f64, value: f64, digits: i32) -> String {
     let units = [(1e12, 1e12, "T"), (1e9, 1e9, "G"), (1e6, 1e6, "M"), (1e4, 1e3, "k")];
-    match units.into_iter().find(|(from, ..)| value.abs() >= *from) {
-        _ if value.abs() >= 1e15 => format!("{value:.1e}"),
-        Some((_, size, unit)) => text::significant(value / size, digits) + unit,
+    match units.into_iter().find(|(from, ..)| size >= *from) {
+        _ if size >= 1e15 => format!("{value:.1e}"),
+        Some((_, divisor, unit)) => text::significant(value / divisor, digits) + unit,
         None => text::significant(value, digits),
     }
 }
@@ -149,9 +156,9 @@ mod tests {
 
     #[test]
     fn value_labels_are_round_and_counts_have_no_fractions() {
-        assert_eq!(labels(Scale::up_to(0.3, false)), ["0", "0.1", "0.2", "0.3"]);
+        assert_eq!(labels(Scale::up_to(0.35, false)), ["0", "0.1", "0.2", "0.3"]);
         assert_eq!(labels(Scale::up_to(2.0, true)), ["0", "1", "2"]);
-        assert_eq!(labels(Scale::up_to(61_000.0, true)), ["0", "20k", "40k", "60k"]);
+        assert_eq!(labels(Scale::up_to(15_000.0, true)), ["0", "5k", "10k", "15k"]);
     }
 
     #[test]

@@ -54,7 +54,8 @@ impl Plot {
             let exact = series.track.pieces();
             let is_dense = exact.len() > self.columns();
             let pieces = if is_dense { series.track.sliced(self.columns()) } else { exact };
-            let width = if is_dense { (look.stroke.width() - 1).max(2) } else { look.stroke.width() };
+            let is_busy = pieces.len() > self.columns() / 2;
+            let width = if is_busy { (look.stroke.width() - 1).max(2) } else { look.stroke.width() };
             for run in pieces.split(|piece| !piece.has_value()).filter(|run| !run.is_empty()) {
                 self.fills(drawing, run, look);
                 for line in self.lines(run, nudge) {

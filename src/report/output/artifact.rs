@@ -68,9 +68,8 @@ impl WriteList {
         self.0[artifact as usize]
     }
 
-    /// Whether anything is drawn, as a picture or in the report.
-    pub(crate) fn has_charts(self) -> bool {
-        self.has(Artifact::Svg) || self.has(Artifact::Png) || self.has(Artifact::Html)
+    pub(crate) fn has_picture(self) -> bool {
+        self.has(Artifact::Svg) || self.has(Artifact::Png)
     }
 }
 

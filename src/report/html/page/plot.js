@@ -79,7 +79,7 @@ class Plot {
   }
 
   paintAxes() {
-    for (const { at, label } of timeTicks(this.timeline, this.view, Math.max(3, this.width / 85))) {
+    for (const { at, label } of timeTicks(this.timeline, this.view, Math.max(4, this.width / 85))) {
       const x = Math.round(this.x(at));
       this.dip("grid");
       this.pen.fillRect(x, PLOT_TOP, 1, this.bottom - PLOT_TOP + 4);
@@ -152,9 +152,10 @@ class Plot {
       const x = Math.round(this.x(at));
       this.dip("pink");
       this.pen.fillRect(x, x < freeFrom ? 12 : 0, 1, this.bottom - (x < freeFrom ? 12 : 0));
-      if (named && x >= freeFrom) {
+      const right = x + this.pen.measureText(label).width + 8;
+      if (named && x >= freeFrom && right <= LEFT_MARGIN + this.width + RIGHT_MARGIN) {
         this.write(label, x + 4, 6, "left", "text");
-        freeFrom = x + this.pen.measureText(label).width + 8;
+        freeFrom = right;
       }
     }
   }
