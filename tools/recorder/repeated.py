@@ -19,11 +19,11 @@ class Repeated:
         self.replicas = sync["specReplicas"]
         pods = [
             shifted(cast(Pod, {key: value for key, value in group.items() if key != "count"}), self.time_zero)
-            for group in sync["pods"]
+            for group in sync.get("pods", [])
             for _ in range(group["count"])
         ]
         seen: Observation = {
-            "statusReplicas": sync["statusReplicas"],
+            "statusReplicas": int(sync.get("statusReplicas", self.replicas)),
             "pods": {f"p{i}": pod for i, pod in enumerate(pods)},
         }
         if "object" in sync:
