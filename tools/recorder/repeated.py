@@ -16,14 +16,15 @@ class Repeated:
         if step == 0:
             # The controller first syncs an HPA one period after it appears.
             self.time_zero = now + SYNC_PERIOD - int(sync["time"])
-        self.replicas = sync["specReplicas"]
+        replicas: int = sync["specReplicas"]
+        self.replicas = replicas
         pods = [
             shifted(cast(Pod, {key: value for key, value in group.items() if key != "count"}), self.time_zero)
             for group in sync.get("pods", [])
             for _ in range(group["count"])
         ]
         seen: Observation = {
-            "statusReplicas": int(sync.get("statusReplicas", self.replicas)),
+            "statusReplicas": sync.get("statusReplicas", replicas),
             "pods": {f"p{i}": pod for i, pod in enumerate(pods)},
         }
         if "object" in sync:
