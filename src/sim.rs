@@ -13,7 +13,11 @@ mod metrics_server;
 mod observer;
 mod pods;
 mod prometheus;
+#[cfg(test)]
+mod properties;
 mod queue;
+#[cfg(test)]
+mod request_by_request;
 mod service;
 mod serving;
 mod world;

@@ -1,5 +1,7 @@
 //! What unit tests in several layers share.
 
+pub(crate) mod random_scenario;
+
 use proptest::test_runner::{Config, RngSeed};
 
 /// A property test that tries the same `cases` inputs on every run.

@@ -126,8 +126,10 @@ pub struct Overload {
     pub seconds: f64,
     /// The demand beyond capacity, added up.
     pub excess_requests: f64,
-    /// The metrics did not show it yet, or could not be read.
+    /// The metrics did not show it yet.
     pub metric_lag_seconds: f64,
+    /// They could not be read.
+    pub metric_failure_seconds: f64,
     /// They showed it, and the next sync or poll had not come.
     pub sync_wait_seconds: f64,
     /// A stabilization window or a policy held the count back.
@@ -147,4 +149,35 @@ pub(crate) fn summarize(plan: &Plan) -> Summary {
     let mut tally = Tally::new(plan);
     sim::run(plan, &mut tally);
     tally.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::random_scenario::random_plans;
+
+    #[test]
+    fn in_random_scenarios_every_figure_is_a_number_and_the_parts_add_up() {
+        for (plan, written) in random_plans() {
+            let summary = summarize(&plan);
+            for figures in summary.workloads.values().chain([&summary.figures]) {
+                let shown = format!("{figures:?}");
+                assert!(!shown.contains("NaN") && !shown.contains("inf"), "{shown}\n{written}");
+                let unaccounted =
+                    figures.requests - figures.served_requests - figures.failed_requests - figures.final_backlog;
+                assert!(unaccounted.abs() <= 1e-7 * figures.requests, "{shown}\n{written}");
+                let Some(worst) = &figures.worst_overload else { continue };
+                let waits = worst.metric_lag_seconds
+                    + worst.metric_failure_seconds
+                    + worst.sync_wait_seconds
+                    + worst.windows_and_policies_seconds;
+                let parts = waits
+                    + worst.node_wait_seconds
+                    + worst.pod_startup_seconds
+                    + worst.at_max_seconds
+                    + worst.below_target_seconds;
+                assert!((parts - worst.seconds).abs() < 1e-6, "{shown}\n{written}");
+            }
+        }
+    }
 }

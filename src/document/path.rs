@@ -35,11 +35,6 @@ impl KeyPath {
         self
     }
 
-    pub(crate) fn index(mut self, index: usize) -> Self {
-        self.0.push(Step::Index(index));
-        self
-    }
-
     pub(crate) fn join(mut self, rest: &KeyPath) -> Self {
         self.0.extend_from_slice(&rest.0);
         self

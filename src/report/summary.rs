@@ -47,7 +47,7 @@ pub(crate) fn verdict(plan: &Plan, figures: &Figures) -> (String, bool) {
     let noun = noun(&plan.services[0]);
     let overloaded = format!("overloaded for {}", span(figures.overloaded_seconds));
     let sentence = if figures.requests == 0.0 {
-        format!("Replicas stayed between {} and {}", figures.lowest_replicas, figures.peak_replicas)
+        "There was no load to serve".to_owned()
     } else if figures.failed_requests > 0.0 {
         format!(
             "{}% of {noun} failed ({} of {}); {overloaded}",
@@ -129,6 +129,11 @@ pub(crate) fn key_figures(summary: &Summary) -> Vec<(&'static str, String)> {
 pub(crate) fn reaction(overload: &Overload) -> Vec<(&'static str, f64, &'static str)> {
     let parts = [
         ("metric lag", overload.metric_lag_seconds, "a shorter resolution or rate window, or a lower target"),
+        (
+            "unreadable metrics",
+            overload.metric_failure_seconds,
+            "a second metric from another source, or a higher minimum",
+        ),
         ("waiting for the sync", overload.sync_wait_seconds, "headroom: a lower target or a higher minimum"),
         ("windows and policies", overload.windows_and_policies_seconds, "a faster `behavior.scaleUp`"),
         ("waiting for a node", overload.node_wait_seconds, "spare nodes, or faster provisioning"),

@@ -5,7 +5,7 @@ use crate::controller::{hpa, nodes};
 use crate::k8s::Resource;
 use crate::k8s::cpa::CpaSpec;
 use crate::k8s::hpa::HpaSpec;
-use crate::k8s::keda::{CronWindow, ScaledObjectSpec};
+use crate::k8s::keda::ScaledObjectSpec;
 use crate::k8s::workload::{CountOrPercent, Strategy};
 use crate::load::{Load, Steps};
 use crate::units::{Millis, Notes};
@@ -138,11 +138,8 @@ pub(crate) enum Signal {
     /// In seconds.
     Latency,
     Trace(Arc<Steps>),
-    Cron {
-        window: CronWindow,
-        replicas: i32,
-        start: jiff::Timestamp,
-    },
+    /// The replicas that a cron trigger asks for.
+    Cron(Arc<Steps>),
 }
 
 impl Signal {
@@ -154,14 +151,7 @@ impl Signal {
     /// The value of a signal that depends on the time alone.
     pub(crate) fn scheduled_value(&self, time: Millis) -> Option<f64> {
         match self {
-            Self::Trace(steps) => Some(steps.value_at(time.max(Millis::ZERO))),
-            Self::Cron { window, replicas, start } => {
-                Some(if time.after(*start).is_some_and(|date| window.contains(date)) {
-                    f64::from(*replicas)
-                } else {
-                    0.0
-                })
-            }
+            Self::Trace(steps) | Self::Cron(steps) => Some(steps.value_at(time.max(Millis::ZERO))),
             _ => None,
         }
     }

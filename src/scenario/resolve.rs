@@ -78,7 +78,7 @@ pub(super) fn plan(scenario: &Scenario, draft: &Draft, inherited: Inherited<'_>)
     let has_cron = services
         .iter()
         .flat_map(|service| &service.config.feeds)
-        .any(|feed| matches!(feed, Feed::Signal(feed) if matches!(feed.signal, Signal::Cron { .. })));
+        .any(|feed| matches!(feed, Feed::Signal(feed) if matches!(feed.signal, Signal::Cron(_))));
     if has_cron && start.is_none() {
         notes.assume("start", ASSUMED_START, "a Monday; cron triggers need a date");
     }

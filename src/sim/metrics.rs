@@ -88,7 +88,7 @@ impl Service<'_> {
             Signal::Backlog => self.queue.backlog(),
             Signal::InFlight => self.served_rate() * self.response_time().unwrap_or(0.0) + self.queue.backlog(),
             Signal::Latency => self.latency().unwrap_or(0.0),
-            Signal::Trace(_) | Signal::Cron { .. } => signal.scheduled_value(self.clock).unwrap_or(0.0),
+            Signal::Trace(_) | Signal::Cron(_) => signal.scheduled_value(self.clock).unwrap_or(0.0),
         }
     }
 
@@ -100,7 +100,7 @@ impl Service<'_> {
     pub(super) fn read_total(&self, metric: usize) -> Option<f64> {
         match &self.config.feeds[metric] {
             // A schedule needs no server, so no outage touches it.
-            Feed::Signal(SignalFeed { signal: signal @ Signal::Cron { .. }, .. }) => Some(self.total_of(signal)),
+            Feed::Signal(SignalFeed { signal: signal @ Signal::Cron(_), .. }) => Some(self.total_of(signal)),
             Feed::Signal(feed) if !feed.per_pod && self.is_readable(metric) => {
                 match self.plan.pipeline.as_ref().filter(|_| feed.scraped) {
                     Some(pipeline) => self.query(&self.series[metric], feed, pipeline),

@@ -64,6 +64,10 @@ impl Queue {
         }
         self.admit(Cohort { start: from, end: from + length, rate: arriving });
         let mut flow = self.work_off(from, length, capacity, timeout);
+        if exceeds(arriving, capacity) {
+            // An overloaded queue is empty only by rounding, under a timeout of zero.
+            flow.calm = 0.0;
+        }
         flow.served = flow.served_from_queue + arriving * flow.calm;
         self.backlog =
             if self.is_empty() { 0.0 } else { (self.backlog + arriving * length - flow.served - flow.failed).max(0.0) };

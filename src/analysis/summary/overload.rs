@@ -1,9 +1,15 @@
 //! Finds the worst overload, and charges each of its moments to what the pods were waiting for.
 
 use super::Overload;
+use crate::controller::hpa::{Hpa, Outcome};
 use crate::scenario::{Feed, Plan, ServiceConfig, ServicePlan};
 use crate::sim::{Span, SyncView};
 use crate::units::Millis;
+
+type Cause = fn(&mut Overload) -> &mut f64;
+
+const METRIC_LAG: Cause = |overload| &mut overload.metric_lag_seconds;
+const SYNC_WAIT: Cause = |overload| &mut overload.sync_wait_seconds;
 
 pub(super) struct OverloadWatch {
     workload: String,
@@ -14,6 +20,8 @@ pub(super) struct OverloadWatch {
     open: Option<Overload>,
     /// Seconds in which nothing had been asked for. The next sync shows why not.
     undecided: f64,
+    /// What such seconds were last charged to, and so will be if no further sync comes.
+    last_cause: Cause,
     worst: Option<Overload>,
 }
 
@@ -27,6 +35,7 @@ impl OverloadWatch {
             held_back: false,
             open: None,
             undecided: 0.0,
+            last_cause: SYNC_WAIT,
             worst: None,
         }
     }
@@ -67,32 +76,44 @@ impl OverloadWatch {
         *cause += span.seconds;
     }
 
+    #[inline]
     pub(super) fn on_sync(&mut self, sync: &SyncView<'_>, plan: &Plan) {
         let evaluation = sync.hpa.and_then(|hpa| hpa.decision().evaluation());
         self.held_back = evaluation.is_some_and(|evaluation| evaluation.wanted > sync.replicas);
-        let Some(overload) = self.open.as_mut().filter(|_| self.undecided > 0.0) else { return };
-        let waited = std::mem::take(&mut self.undecided);
-        let Some(hpa) = sync.hpa else {
-            overload.below_target_seconds += waited;
-            return;
+        if self.is_undecided() {
+            self.decide(sync, plan);
+        }
+    }
+
+    /// Charges the time in which nothing had been asked for, by what this sync made of it.
+    fn decide(&mut self, sync: &SyncView<'_>, plan: &Plan) {
+        let Some(overload) = &mut self.open else { return };
+        let mut waited = std::mem::take(&mut self.undecided);
+        let is_truly_high = |hpa: &Hpa| {
+            let edges = hpa
+                .spec()
+                .metrics
+                .iter()
+                .map(|metric| metric.target.in_whole_units(metric.target.level()) * (1.0 + hpa.tolerance().up));
+            edges.zip(sync.true_values).any(|(edge, value)| *value > edge)
         };
-        let is_truly_high = |(metric, value): (&crate::k8s::hpa::Metric, &f64)| {
-            *value > metric.target.in_whole_units(metric.target.level()) * (1.0 + hpa.tolerance().up)
-        };
-        match evaluation {
-            Some(evaluation) if evaluation.wanted > hpa.decision().current => {
+        self.last_cause = match sync.hpa.map(|hpa| (hpa, hpa.decision().outcome)) {
+            Some((hpa, Outcome::Evaluated(evaluation))) if evaluation.wanted > hpa.decision().current => {
                 let visible_for =
                     age_of_reading(&sync.config.feeds[evaluation.winner], sync.time, plan).as_secs().min(waited);
                 overload.sync_wait_seconds += visible_for;
-                overload.metric_lag_seconds += waited - visible_for;
+                waited -= visible_for;
+                METRIC_LAG
             }
-            Some(_) if !hpa.spec().metrics.iter().zip(sync.true_values).any(is_truly_high) => {
-                overload.below_target_seconds += waited
+            Some((hpa, Outcome::Evaluated(_))) if is_truly_high(hpa) => METRIC_LAG,
+            Some((_, Outcome::Unreadable { .. } | Outcome::Contested)) => {
+                |overload| &mut overload.metric_failure_seconds
             }
-            None if sync.replicas == 0 && sync.keda.is_some() => overload.sync_wait_seconds += waited,
-            None if sync.replicas == 0 => overload.below_target_seconds += waited,
-            _ => overload.metric_lag_seconds += waited,
-        }
+            Some((_, Outcome::BelowMin | Outcome::AboveMax)) => SYNC_WAIT,
+            Some((_, Outcome::Disabled)) if sync.keda.is_some() => SYNC_WAIT,
+            _ => |overload| &mut overload.below_target_seconds,
+        };
+        *(self.last_cause)(overload) += waited;
     }
 
     /// KEDA or a CPA has acted, on values that do not lag.
@@ -111,8 +132,7 @@ impl OverloadWatch {
 
     fn keep_if_worst(&mut self) {
         let Some(mut overload) = self.open.take() else { return };
-        // It ended before a sync could see it.
-        overload.sync_wait_seconds += std::mem::take(&mut self.undecided);
+        *std::mem::replace(&mut self.last_cause, SYNC_WAIT)(&mut overload) += std::mem::take(&mut self.undecided);
         if self.worst.as_ref().is_none_or(|worst| overload.excess_requests > worst.excess_requests) {
             self.worst = Some(overload);
         }

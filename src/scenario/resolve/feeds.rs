@@ -3,11 +3,15 @@
 use super::load::read_trace;
 use super::{Context, Scope};
 use crate::k8s::hpa::{Metric, MetricSource};
-use crate::k8s::keda::{Scaler, Trigger};
+use crate::k8s::keda::{CronWindow, Scaler, Trigger};
+use crate::load::Steps;
 use crate::load::trace::TraceOptions;
 use crate::scenario::format::{MetricFile, ServiceFile, SourceWord, WordOr};
 use crate::scenario::{Feed, Scalers, Signal, SignalFeed};
-use crate::units::{Notes, Result, text};
+use crate::units::{Millis, Notes, Result, text};
+use std::sync::Arc;
+
+const MOST_CRON_CHANGES: usize = 200_000;
 
 /// One for each metric, in the spec's order.
 pub(super) fn plan(
@@ -26,8 +30,7 @@ pub(super) fn plan(
                 Feed::Resource { resource: resource.clone(), container: container.clone() }
             }
             (_, Some(Scaler::Cron { schedule, desired_replicas })) => {
-                let signal =
-                    Signal::Cron { window: schedule.clone(), replicas: *desired_replicas, start: context.start };
+                let signal = Signal::Cron(Arc::new(cron_steps(context, scope, schedule, *desired_replicas)?));
                 Feed::Signal(SignalFeed { signal, scale: 1.0, per_pod: false, scraped: false, partitions: None })
             }
             _ => {
@@ -56,6 +59,25 @@ pub(super) fn plan(
             .fix(text::suggestion(unused, names.iter().map(String::as_str)))),
         None => Ok(feeds),
     }
+}
+
+/// A cron trigger's value over the run.
+fn cron_steps(context: &Context<'_>, scope: &Scope<'_>, schedule: &CronWindow, replicas: i32) -> Result<Steps> {
+    let dates = std::iter::successors(Some(context.start), |date| schedule.next_change(*date));
+    let mut steps = Steps::default();
+    for (count, date) in dates.enumerate() {
+        let time = Millis(date.as_millisecond() - context.start.as_millisecond());
+        if time >= context.duration {
+            break;
+        }
+        if count == MOST_CRON_CHANGES {
+            let message =
+                format!("a cron trigger starts or ends more than {} times in this run", text::number(count as f64));
+            return Err(scope.origin("").error(message).fix("shorten `duration`"));
+        }
+        steps.push(time, if schedule.contains(date) { replicas.into() } else { 0.0 });
+    }
+    Ok(steps)
 }
 
 /// The trace that feeds a metric, in either of its spellings.

@@ -55,21 +55,16 @@ pub(super) fn plan(
         ));
     }
 
-    let offset = |ordinal: u64, period: Millis| match given.offset {
-        Some(offset) => Millis(offset.0 % period.0),
-        None => {
-            Millis((Draws::new(context.seed, "", Purpose::ScrapeOffset, ordinal).uniform() * period.0 as f64) as i64)
-        }
-    };
-    let (metrics_server_offset, prometheus_offset) = (offset(0, resolution), offset(1, scrape_interval));
-    let drawn = match (reads_resources, reads_prometheus) {
-        (true, true) => Some(format!("{metrics_server_offset} and {prometheus_offset}")),
-        (true, false) => Some(metrics_server_offset.to_string()),
-        (false, true) => Some(prometheus_offset.to_string()),
-        (false, false) => None,
-    };
-    if let Some(drawn) = drawn.filter(|_| given.offset.is_none()) {
-        notes.assume("pipeline.offset", drawn, "when scrapes fall, drawn from `seed`");
-    }
+    let longest_used = [(reads_resources, resolution), (reads_prometheus, scrape_interval)]
+        .into_iter()
+        .filter(|(is_used, _)| *is_used)
+        .map(|(_, period)| period)
+        .max();
+    let offset = longest_used.map_or(Millis::ZERO, |period| {
+        let drawn = Millis((Draws::new(context.seed, "", Purpose::ScrapeOffset, 0).uniform() * period.0 as f64) as i64);
+        scope.or_assume(notes, "offset", given.offset, drawn, "when scrapes fall, drawn from `seed`")
+    });
+    let [metrics_server_offset, prometheus_offset] =
+        [resolution, scrape_interval].map(|period| Millis(offset.0 % period.0));
     Ok(Some(Pipeline { resolution, metrics_server_offset, scrape_interval, prometheus_offset, rate_window }))
 }

@@ -1,0 +1,59 @@
+//! What must hold in any scenario, tried on random ones with every feature mixed.
+//!
+//! `HPASIM_RANDOM_SCENARIOS=5000 cargo test --lib sim::properties` tries more of them.
+
+use super::world::World;
+use super::{Observer, Span, SyncView};
+use crate::controller::hpa::Decision;
+use crate::testing::random_scenario::random_plans;
+use crate::units::Millis;
+use std::ops::ControlFlow;
+
+/// Checks each span and sync as it comes, and keeps every decision.
+#[derive(Default)]
+struct Audit {
+    /// By service: the end of its last span, its offered requests, and those not yet served or failed.
+    ledgers: [(Millis, f64, f64); 3],
+    decisions: Vec<(i32, u32, u32, Option<Decision>)>,
+}
+
+impl Observer for Audit {
+    fn on_span(&mut self, span: &Span<'_>) {
+        let (clock, offered, open) = &mut self.ledgers[span.service];
+        assert!(span.from == *clock && span.to > span.from, "{span:?}");
+        let flow = span.flow;
+        (*clock, *offered) = (span.to, *offered + span.load * span.seconds);
+        *open += span.load * span.seconds - flow.served - flow.failed;
+        assert!((*open - span.backlog).abs() <= 1e-7 * *offered + 1e-9, "{open} requests are open, in {span:?}");
+        let figures =
+            [flow.served, flow.failed, flow.waited, flow.peak_wait, span.backlog, span.response_time.unwrap_or(0.0)];
+        assert!(figures.iter().all(|figure| figure.is_finite() && *figure >= 0.0), "{span:?}");
+        assert!(flow.served <= span.pods.capacity * span.seconds * (1.0 + 1e-9), "{span:?}");
+    }
+
+    fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
+        self.decisions.push((
+            sync.replicas,
+            sync.pods.ready,
+            sync.pods.total(),
+            sync.hpa.map(|hpa| hpa.decision().clone()),
+        ));
+        ControlFlow::Continue(())
+    }
+}
+
+#[test]
+fn requests_are_conserved_and_merging_groups_changes_no_decision() {
+    for (plan, written) in random_plans() {
+        let (mut merged, mut apart) = (Audit::default(), Audit::default());
+        World::new(&plan, &mut merged).run();
+        let mut world = World::new(&plan, &mut apart);
+        world.maturity = Millis::NEVER;
+        world.run();
+        assert!(merged.ledgers[..plan.services.len()].iter().all(|ledger| ledger.0 == plan.duration), "{written}");
+        // Nothing over no pods is a ratio of NaN, which is equal to itself only as text.
+        let difference =
+            merged.decisions.iter().zip(&apart.decisions).find(|(a, b)| a != b && format!("{a:?}") != format!("{b:?}"));
+        assert_eq!(difference, None, "{written}");
+    }
+}

@@ -1,0 +1,150 @@
+//! Seeded scenarios that mix every feature.
+
+use crate::document::Source;
+use crate::scenario::{Inputs, Plan, Scenario};
+use crate::units::{Draws, Origin, Purpose};
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+/// Each plan with its scenario as JSON. `HPASIM_RANDOM_SCENARIOS` says how many.
+pub(crate) fn random_plans() -> impl Iterator<Item = (Arc<Plan>, String)> {
+    let count = std::env::var("HPASIM_RANDOM_SCENARIOS").map_or(200, |count| count.parse().unwrap());
+    (0..count).map(|seed| {
+        let text = Dice(Draws::new(seed, "scenario", Purpose::Noise, 0)).scenario(seed).to_string();
+        let source = Source { text: text.clone(), origin: Origin::named("random") };
+        let plan = Scenario::from_source(&source, Inputs::default()).and_then(|scenario| scenario.plan());
+        (plan.unwrap_or_else(|error| panic!("{error}\n{text}")), text)
+    })
+}
+
+struct Dice(Draws);
+
+/// One of the given JSON values.
+macro_rules! one_of {
+    ($dice:expr, $($choices:tt)*) => {{
+        let choices = json!([$($choices)*]);
+        choices[$dice.below(choices.as_array().unwrap().len() as u32) as usize].clone()
+    }};
+}
+
+impl Dice {
+    fn below(&mut self, limit: u32) -> u32 {
+        (self.0.uniform() * f64::from(limit)) as u32
+    }
+
+    fn several(&mut self, least: u32, most: u32, mut one: impl FnMut(&mut Self) -> Value) -> Vec<Value> {
+        (0..least + self.below(most - least + 1)).map(|_| one(self)).collect()
+    }
+
+    fn scenario(&mut self, seed: u64) -> Value {
+        let names = &["web", "api"][..1 + self.below(2) as usize];
+        let cluster = one_of!(self, null, null,
+            {"coresPerNode": 8, "autoscaler": {"max": 1 + self.below(12), "provisionTime": one_of!(self, 0, 45, 180), "unneededTime": 120}},
+            {"coresPerNode": 4, "nodes": {"shapes": [{"wave": {"mean": 8, "amplitude": self.below(10), "period": "20m"}}]}});
+        let mut manifests = Vec::new();
+        let mut services = json!({});
+        for name in names {
+            let (autoscaler, metrics) = if self.below(4) == 0 { self.scaled_object(name) } else { self.hpa(name) };
+            manifests.extend([autoscaler, self.deployment(name)]);
+            services[name] = json!({"load": self.load(), "workload": self.workload(), "metrics": metrics});
+        }
+        if !cluster.is_null() {
+            manifests.push(json!({"config": {"linear": {"nodesPerReplica": 2}}, "options": {"target": one_of!(self, "deployment/dns", "deployment/dns", "deployment/web")}}));
+        }
+        let events = self.several(0, 5, |dice| dice.event(names, !cluster.is_null()));
+        json!({
+            "seed": seed, "duration": 600 + self.below(3000), "manifests": manifests, "services": services, "cluster": cluster, "events": events,
+            "price": {"cpuHour": 0.03},
+            "pipeline": one_of!(self, "ideal", null, {"resolution": one_of!(self, 10, 60), "scrapeInterval": 15, "rateWindow": one_of!(self, 20, 60, 300)}),
+            "controller": {"kubernetesVersion": one_of!(self, "1.30", "1.34"), "syncPeriod": one_of!(self, 15, 15, 7, 40), "cpuInitializationPeriod": one_of!(self, 300, 30, 0)},
+        })
+    }
+
+    fn behavior(&mut self) -> Value {
+        let mut rules = || {
+            let policies = self.several(1, 2, |dice| json!({"type": one_of!(dice, "Pods", "Percent"), "value": 1 + dice.below(60), "periodSeconds": 1 + dice.below(120)}));
+            json!({"stabilizationWindowSeconds": one_of!(self, 0, 0, 45, 300), "selectPolicy": one_of!(self, "Max", "Max", "Min", "Disabled"), "policies": policies})
+        };
+        let behavior = json!({"scaleUp": rules(), "scaleDown": rules()});
+        one_of!(self, null, behavior)
+    }
+
+    fn source(&mut self) -> Value {
+        json!({"source": one_of!(self, "requestRate", "servedRate", "backlog", "inFlight", "latency")})
+    }
+
+    fn hpa(&mut self, name: &str) -> (Value, Value) {
+        let mut sources = json!({});
+        let metrics = self.several(1, 3, |dice| {
+            let percent = json!({"type": "Utilization", "averageUtilization": 20 + dice.below(80)});
+            let average = json!({"type": "AverageValue", "averageValue": 1 + dice.below(80)});
+            let metric = one_of!(dice,
+                {"type": "Resource", "resource": {"name": "cpu", "target": percent}},
+                {"type": "Resource", "resource": {"name": one_of!(dice, "cpu", "memory"), "target": percent}},
+                {"type": "ContainerResource", "containerResource": {"name": "cpu", "container": one_of!(dice, "app", "proxy"), "target": percent}},
+                {"type": "Pods", "pods": {"metric": {"name": "pods"}, "target": average}},
+                {"type": "External", "external": {"metric": {"name": "external"}, "target": one_of!(dice, average, {"type": "Value", "value": 300})}});
+            for kind in ["pods", "external"].into_iter().filter(|kind| metric.get(kind).is_some()) {
+                sources[kind] = dice.source();
+            }
+            metric
+        });
+        let spec = json!({"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}, "minReplicas": 1 + self.below(4),
+            "maxReplicas": 10 + self.below(90), "metrics": metrics, "behavior": self.behavior()});
+        (
+            json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": name}, "spec": spec}),
+            sources,
+        )
+    }
+
+    fn scaled_object(&mut self, name: &str) -> (Value, Value) {
+        let queue = json!({"type": "redis", "metadata": {"address": "redis:6379", "listName": "jobs"}, "useCachedMetrics": self.below(2) == 0});
+        let cron = json!({"type": "cron", "metadata": {"timezone": "Asia/Kolkata", "start": "40 * * * *", "end": "55 * * * *", "desiredReplicas": "6"}});
+        let cpu = json!({"type": "cpu", "metricType": "Utilization", "metadata": {"value": "60"}});
+        let spec = json!({"scaleTargetRef": {"name": name}, "minReplicaCount": self.below(2), "maxReplicaCount": 40, "cooldownPeriod": self.below(300),
+            "triggers": one_of!(self, [queue], [queue, cron], [cpu, queue]), "fallback": one_of!(self, null, {"failureThreshold": 2, "replicas": 5}),
+            "advanced": {"horizontalPodAutoscalerConfig": {"behavior": self.behavior()}}});
+        (
+            json!({"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": {"name": name}, "spec": spec}),
+            json!({"redis": self.source()}),
+        )
+    }
+
+    fn deployment(&mut self, name: &str) -> Value {
+        let resources = json!({"requests": {"cpu": one_of!(self, "250m", "1"), "memory": "512Mi"}, "limits": {"memory": one_of!(self, null, "700Mi")}});
+        let strategy = one_of!(self, null, {"type": "Recreate"}, {"rollingUpdate": {"maxSurge": one_of!(self, 1, "100%"), "maxUnavailable": one_of!(self, 0, "50%")}});
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": {"strategy": strategy,
+            "minReadySeconds": one_of!(self, 0, 0, 20, 400), "template": {"spec": {"containers": [{"name": "app", "resources": resources}]}}}})
+    }
+
+    fn load(&mut self) -> Value {
+        let shapes = self.several(1, 3, |dice| {
+            let (at, height) = (dice.below(2000), dice.below(1500));
+            one_of!(dice, {"constant": height / 4}, {"step": {"at": at, "by": f64::from(height) - 500.0}}, {"ramp": {"start": at, "end": at + 400, "by": height}},
+                {"spike": {"at": at, "height": height, "rise": dice.below(60), "hold": 200, "fall": dice.below(300)}},
+                {"wave": {"mean": 300, "amplitude": height, "period": "25m"}}, {"bursts": {"every": "5m", "height": height, "length": 45}})
+        });
+        json!({"shapes": shapes, "noise": one_of!(self, null, {"sigma": 0.2})})
+    }
+
+    fn workload(&mut self) -> Value {
+        json!({
+            "replicas": one_of!(self, null, null, self.below(30)), "cpuPerRequest": one_of!(self, null, "1ms", "7ms", "30ms"),
+            "idleCpu": one_of!(self, 0, "30m"), "cpuCeiling": one_of!(self, null, "unlimited", "1"), "maxRpsPerPod": one_of!(self, null, null, 40),
+            "timeout": one_of!(self, null, 0, 2, 60, "never"), "serviceTime": "40ms", "shutdown": one_of!(self, 0, 25),
+            "sidecars": {"proxy": {"requests": {"cpu": one_of!(self, "100m", "100m", "100m", null), "memory": "64Mi"}, "cpuPerRequest": "300us", "cpuCeiling": one_of!(self, null, "unlimited")}},
+            "startup": {"pending": one_of!(self, 0, 5), "ready": one_of!(self, 0, 30, 100), "warmup": one_of!(self, 0, 60), "cpu": one_of!(self, 0, "400m", 3), "spread": one_of!(self, 0, 0.3)},
+            "memory": {"base": one_of!(self, "100Mi", "400Mi"), "perRps": one_of!(self, 0, "1Mi", "4Mi"), "release": one_of!(self, 0, 10, "5m", "never")},
+        })
+    }
+
+    fn event(&mut self, names: &[&str], has_cluster: bool) -> Value {
+        let mut event = one_of!(self, {"rollout": {}}, {"rollout": {"set": {"workload.cpuPerRequest": "12ms", "workload.requests.cpu": "500m"}}},
+            {"metricsOutage": {"for": 1 + self.below(400)}}, {"killPods": one_of!(self, 1, "50%", "100%")}, {"setReplicas": self.below(20)},
+            {"set": one_of!(self, {"min": 8}, {"downWindow": self.below(600)}, {"workload.timeout": 1}, {"workload.maxRpsPerPod": 25})},
+            {"restartController": {}}, (if has_cluster { json!({"cordonNodes": "60%"}) } else { json!({"rollout": {}}) }));
+        event["at"] = json!(self.below(2400));
+        event["service"] = json!(names[self.below(names.len() as u32) as usize]);
+        event
+    }
+}
