@@ -12,7 +12,7 @@ mod requests;
 mod thresholds;
 
 pub(crate) use choice::explanations;
-pub(crate) use given::Lasting;
+pub(crate) use given::{Lasting, sync_with};
 pub(crate) use moment::{Moment, moments};
 pub(crate) use proportional::{Measure, SizeRange, size_ranges};
 pub(crate) use question::Question;

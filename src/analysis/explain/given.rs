@@ -4,9 +4,9 @@ use super::probe::{self, Pods, Snapshot};
 use super::reading::Reading;
 use crate::controller::hpa::Hpa;
 use crate::controller::keda::{Cause, Keda, Move};
-use crate::k8s::hpa::HpaSpec;
+use crate::k8s::hpa::{HpaSpec, Metric};
 use crate::k8s::keda::ScaledObjectSpec;
-use crate::units::{Error, Millis, Result};
+use crate::units::{Error, Millis, Result, text};
 
 /// The state of a workload, without its history.
 #[derive(Clone, Debug)]
@@ -38,6 +38,23 @@ impl Lasting {
             _ => super::asked_for(&self.hpa),
         }
     }
+}
+
+/// One sync of `hpa` over ready pods, with its metrics' values written as `--metric` takes them.
+pub(crate) fn sync_with(hpa: &mut Hpa, now: Millis, replicas: i32, written: &[(&str, &str)]) -> Result<()> {
+    let metrics = &hpa.spec().metrics;
+    let names: Vec<String> = metrics.iter().map(Metric::name).collect();
+    let mut values = vec![None; names.len()];
+    for (name, value) in written {
+        let index = names.iter().position(|known| known == name).ok_or_else(|| {
+            Error::new(format!("the HPA has no metric {}", text::quoted(name)))
+                .fix(text::suggestion(name, names.iter().map(String::as_str)))
+        })?;
+        values[index] = Reading::parse(value, &metrics[index], None)?.value(&metrics[index], replicas);
+    }
+    let pods = Pods { ready: replicas.unsigned_abs(), ..Pods::default() };
+    hpa.sync(now, probe::steady(replicas), &Snapshot { pods, values: &values });
+    Ok(())
 }
 
 impl Given {

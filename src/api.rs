@@ -1,0 +1,14 @@
+//! What other programs may call. It is kept small, since every item is a promise.
+
+mod controller;
+mod simulation;
+
+pub use controller::{Controller, Decision};
+pub use simulation::{Moment, Simulation};
+
+use crate::document::Source;
+use crate::units::Origin;
+
+fn source(yaml: &str) -> Source {
+    Source { text: yaml.to_owned(), origin: Origin::named("<text>") }
+}
