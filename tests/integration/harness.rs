@@ -19,6 +19,59 @@ pub(crate) struct Done {
 /// A CSV file's rows, by column name.
 pub(crate) struct Table(pub(crate) Vec<HashMap<String, String>>);
 
+pub(crate) struct Run {
+    pub(crate) summary: Value,
+    pub(crate) timeline: Table,
+    pub(crate) events: Table,
+}
+
+impl Run {
+    /// A number in the summary, by its dotted path.
+    #[track_caller]
+    pub(crate) fn figure(&self, path: &str) -> f64 {
+        path.split('.').fold(&self.summary, |value, key| &value[key]).as_f64().unwrap()
+    }
+
+    /// A column of the timeline in its last row at or before `second`.
+    #[track_caller]
+    pub(crate) fn at(&self, second: f64, column: &str) -> f64 {
+        self.timeline.numbers(column)[self.timeline.numbers("time_s").partition_point(|time| *time <= second) - 1]
+    }
+
+    /// The time and new count of each rescale by `actor`.
+    pub(crate) fn moves(&self, actor: &str) -> Vec<(f64, f64)> {
+        let moves = self.events.0.iter().filter(|row| row["by"] == actor && row["event"].starts_with("scale"));
+        moves.map(|row| (row["time_s"].parse().unwrap(), row["to"].parse().unwrap())).collect()
+    }
+
+    /// The times of the events of one kind.
+    pub(crate) fn times_of(&self, event: &str) -> Vec<f64> {
+        self.events.0.iter().filter(|row| row["event"] == event).map(|row| row["time_s"].parse().unwrap()).collect()
+    }
+}
+
+/// `base` with the keys of `changes`, merged map by map.
+pub(crate) fn merged(mut base: Value, changes: Value) -> Value {
+    let (Some(entries), Value::Object(changed)) = (base.as_object_mut(), &changes) else { return changes };
+    for (key, value) in changed {
+        let old = entries.remove(key).unwrap_or_default();
+        entries.insert(key.clone(), merged(old, value.clone()));
+    }
+    base
+}
+
+/// Runs a scenario in a folder of its own.
+pub(crate) fn simulate(base: Value, changes: Value) -> Run {
+    Sandbox::new().simulate(&merged(base, changes), &[])
+}
+
+/// Twenty minutes of 400 requests a second on pods that serve 100 each, are at their target with 50,
+/// and are ready 30 s after their creation. Metrics do not lag.
+pub(crate) fn plain_scenario() -> Value {
+    json!({"duration": "20m", "manifests": [cpu_hpa(2, 60, 50)], "pipeline": "ideal", "load": {"shapes": [{"constant": 400}]},
+        "workload": {"requests": {"cpu": 1}, "cpuCeiling": 1, "cpuPerRequest": "10ms", "startup": {"pending": "0s", "ready": "30s"}}})
+}
+
 impl Sandbox {
     pub(crate) fn new() -> Self {
         Self(TempDir::new().unwrap())
@@ -63,6 +116,16 @@ impl Sandbox {
         let done = self.call(&[args, &["--json"]].concat());
         assert!(done.status <= 1, "{done:?}");
         serde_json::from_str(&done.stdout).unwrap()
+    }
+
+    /// Runs a scenario, and gives its summary, its timeline and its events.
+    pub(crate) fn simulate(&self, scenario: &Value, flags: &[&str]) -> Run {
+        self.write("scenario.json", scenario.to_string()).run("scenario.json", flags)
+    }
+
+    pub(crate) fn run(&self, file: &str, flags: &[&str]) -> Run {
+        let summary = self.ask(&[&["run", file, "-o", "out", "--write", "timeline,events"], flags].concat());
+        Run { summary, timeline: self.table("out/timeline.csv"), events: self.table("out/events.csv") }
     }
 
     /// The message of a command that refuses its input.

@@ -1,0 +1,158 @@
+//! Each file in `scenarios/` runs, and shows what its opening comment says.
+
+use crate::harness::{Run, Sandbox, assert_near, project_file};
+
+fn run(name: &str, settings: &[&str]) -> Run {
+    let flags: Vec<&str> = settings.iter().flat_map(|setting| ["--set", setting]).collect();
+    Sandbox::new().run(&project_file(&format!("scenarios/{name}.yaml")), &flags)
+}
+
+/// A figure of the baseline and of each variant in the file.
+fn compared(name: &str, figure: &str) -> Vec<f64> {
+    let answer = Sandbox::new().ask(&["compare", &project_file(&format!("scenarios/{name}.yaml")), "--write", "none"]);
+    answer["variants"].as_array().unwrap().iter().map(|summary| summary[figure].as_f64().unwrap()).collect()
+}
+
+#[test]
+fn every_scenario_runs_and_accounts_for_its_requests() {
+    let files = std::fs::read_dir(project_file("scenarios")).unwrap().map(|entry| entry.unwrap().path());
+    let files: Vec<_> = files.filter(|path| path.extension().is_some_and(|extension| extension == "yaml")).collect();
+    assert!(files.len() >= 17);
+    for file in files {
+        assert!(std::fs::read_to_string(&file).unwrap().starts_with("# "), "{file:?} opens with its lesson");
+        let run = Sandbox::new().run(file.to_str().unwrap(), &[]);
+        let accounted = run.figure("servedRequests") + run.figure("failedRequests") + run.figure("finalBacklog");
+        assert_near(accounted, run.figure("requests"), 1e-9);
+    }
+}
+
+#[test]
+fn only_pods_that_run_beforehand_save_a_flash_sale() {
+    assert!(run("flash-sale", &[]).figure("failedPercent") > 1.0);
+    assert_eq!(run("flash-sale", &["min=16"]).figure("overloadedSeconds"), 0.0);
+}
+
+#[test]
+fn a_daily_wave_is_followed_for_about_sixty_percent_of_the_peaks_cost() {
+    let wave = run("daily-wave", &[]);
+    assert_eq!(wave.figure("overloadedSeconds"), 0.0);
+    assert_near(wave.figure("podHours"), 0.6 * 72.0 * wave.figure("peakReplicas"), 0.1);
+}
+
+#[test]
+fn a_window_ends_flapping_for_a_few_more_pods() {
+    let (reversals, cost) = (compared("flapping", "reversals"), compared("flapping", "podHours"));
+    assert!(reversals[1] < reversals[0] / 4.0, "{reversals:?}");
+    assert!(cost[0] < cost[1] && cost[1] < 1.25 * cost[0], "{cost:?}");
+}
+
+#[test]
+fn a_slow_drain_takes_two_pods_a_minute_and_then_one() {
+    let moves = run("slow-drain", &[]).moves("HPA");
+    let expected: Vec<f64> = (5..20).rev().map(|pairs| 2 * pairs).chain((2..10).rev()).map(f64::from).collect();
+    assert_eq!(moves.iter().map(|(_, to)| *to).collect::<Vec<_>>(), expected);
+    assert!(moves.windows(2).all(|pair| pair[1].0 - pair[0].0 == 60.0));
+}
+
+#[test]
+fn memory_holds_more_pods_than_cpu_asks_for() {
+    // 100 requests a second at 4ms need 2 pods of 300m.
+    assert!(run("cpu-and-memory", &[]).at(5400.0, "replicas") > 2.0);
+    assert_eq!(run("cpu-and-memory", &["workload.memory.base=10Mi"]).at(5400.0, "replicas"), 2.0);
+}
+
+#[test]
+fn a_request_rate_ends_the_overload_sooner_than_throttled_cpu() {
+    let seconds = compared("requests-per-pod", "overloadedSeconds");
+    assert!(2.0 * seconds[0] < seconds[1], "{seconds:?}");
+}
+
+#[test]
+fn a_long_rate_window_prolongs_the_overload() {
+    let seconds = compared("ingress-metric", "overloadedSeconds");
+    assert!(seconds[0] > 1.5 * seconds[1], "{seconds:?}");
+}
+
+#[test]
+fn a_value_target_compounds_where_an_average_settles() {
+    assert_eq!(compared("value-target", "peakReplicas"), [50.0, 5.0]);
+}
+
+#[test]
+fn startup_cpu_after_ready_breeds_pods() {
+    let peaks = compared("jvm-startup", "peakReplicas");
+    assert!(peaks[0] >= 18.0 && peaks[1] <= 7.0, "{peaks:?}");
+}
+
+#[test]
+fn memory_that_is_kept_keeps_the_pods() {
+    let kept = run("memory-never-falls", &[]);
+    assert_eq!((kept.figure("scaleDowns"), kept.at(10_800.0, "replicas")), (0.0, kept.figure("peakReplicas")));
+    assert!(run("memory-never-falls", &["workload.memory.release=5m"]).at(10_800.0, "replicas") <= 3.0);
+}
+
+#[test]
+fn a_sidecar_hides_a_saturated_application() {
+    let diluted = run("sidecar-dilution", &[]);
+    // 500m of the application and 50m of the proxy, over 1000m.
+    assert_eq!((diluted.at(1800.0, "cpu_seen"), diluted.figure("scaleUps")), (55.0, 0.0));
+    assert_eq!(diluted.figure("worstOverload.belowTargetSeconds"), diluted.figure("overloadedSeconds"));
+    assert_eq!(compared("sidecar-dilution", "failedRequests")[1], 0.0);
+}
+
+#[test]
+fn a_rollout_at_the_peak_overloads_unless_no_pod_may_be_unavailable() {
+    let rolled = run("rollout-at-peak", &[]);
+    assert_eq!((rolled.at(600.0, "ready"), rolled.figure("worstOverload.startSeconds")), (15.0, 600.0));
+    assert!(rolled.moves("HPA")[0].0 > rolled.times_of("rolloutFinished")[0]);
+    assert_eq!(
+        run("rollout-at-peak", &["manifests[0].spec.strategy.rollingUpdate.maxUnavailable=0"])
+            .figure("overloadedSeconds"),
+        0.0
+    );
+}
+
+#[test]
+fn nothing_scales_during_a_metrics_outage() {
+    let blind = run("metrics-outage", &[]);
+    assert!(blind.moves("HPA").iter().all(|(time, _)| !(480.0..960.0).contains(time)));
+    assert!(blind.figure("worstOverload.metricFailureSeconds") > blind.figure("overloadedSeconds") / 2.0);
+    assert_eq!(run("metrics-outage", &["events=[]"]).figure("failedRequests"), 0.0);
+}
+
+#[test]
+fn the_chain_runs_from_the_hpa_through_nodes_to_dns_and_back() {
+    let chain = run("autoscaling-chain", &[]);
+    let firsts = [
+        chain.moves("HPA")[0].0,
+        chain.times_of("nodesOrdered")[0],
+        chain.times_of("nodesJoined")[0],
+        chain.moves("CPA")[0].0,
+    ];
+    assert!(firsts.is_sorted() && firsts[2] - firsts[1] == 180.0, "{firsts:?}");
+    assert!(chain.figure("worstOverload.nodeWaitSeconds") > chain.figure("worstOverload.seconds") / 2.0);
+    assert!(chain.figure("workloads.coredns.scaleDowns") > 0.0);
+}
+
+#[test]
+fn dns_shrinks_while_nodes_are_cordoned() {
+    // 100 nodes at 16 a replica need 7, and the 20 that are left need 2.
+    let dns = run("dns-during-upgrade", &[]);
+    assert_eq!([1700.0, 1900.0, 2800.0].map(|second| dns.at(second, "replicas")), [7.0, 2.0, 7.0]);
+    assert_eq!(compared("dns-during-upgrade", "scaleDowns"), [1.0, 0.0, 0.0]);
+}
+
+#[test]
+fn keda_wakes_a_worker_and_sends_it_to_sleep_without_losing_a_message() {
+    let worker = run("queue-worker", &[]);
+    assert_eq!(worker.moves("KEDA").iter().map(|(_, to)| *to).collect::<Vec<_>>(), [1.0, 0.0, 1.0, 0.0]);
+    assert_near(worker.figure("servedRequests"), 40.0 * 1200.0 + 12.0 * 600.0, 1e-9);
+}
+
+#[test]
+fn a_cron_trigger_has_the_pods_ready_in_its_own_time_zone() {
+    let sale = run("cron-prescale", &[]);
+    assert_eq!((sale.moves("HPA")[0].0, sale.at(1800.0, "ready")), (1200.0, 30.0));
+    let failed = compared("cron-prescale", "failedPercent");
+    assert!(failed[0] == 0.0 && failed[1] > 1.0, "{failed:?}");
+}
