@@ -46,7 +46,7 @@ struct Fetch {
     #[arg(long, value_name = "URL", requires_all = ["query", "start"])]
     prometheus: Option<String>,
     /// PromQL. Repeat it as NAME=QUERY to get several columns, as `calibrate` takes them
-    #[arg(long, value_name = "QUERY")]
+    #[arg(long, value_name = "QUERY", requires = "prometheus")]
     query: Vec<String>,
     /// A date, or a time before now such as 7d. Samples are --step apart, by default 15s
     #[arg(long, value_name = "WHEN", allow_hyphen_values = true)]

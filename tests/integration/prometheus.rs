@@ -123,6 +123,13 @@ fn only_the_given_address_is_contacted() {
 }
 
 #[test]
+fn a_proxy_is_used_when_it_is_asked_for() {
+    let (server, proxy) = (Mock::start(two_pods), Mock::always("502 Bad gateway", ""));
+    Sandbox::new().refusal(&fetch(&server.url, AN_HOUR, &["--proxy", &proxy.url]));
+    assert!(proxy.requests()[0].contains(server.url.trim_start_matches("http://")) && server.requests().is_empty());
+}
+
+#[test]
 fn credentials_are_sent_and_never_shown() {
     let sandbox = Sandbox::new();
     for (login, auth, sent) in [
