@@ -90,7 +90,7 @@ fn overview(plan: &Plan, history: &History<'_>, ranked: &[usize], shown: usize) 
     let troubled: Vec<_> = ranked.iter().filter(|index| peak(&history.services[**index].overloaded) > 0.0).collect();
     let title = match troubled.len() {
         0 => return vec![total],
-        ..=MOST_STRIPS => "Overloaded".to_owned(),
+        1..=MOST_STRIPS => "Overloaded".to_owned(),
         all => format!("Overloaded (the worst {MOST_STRIPS} of {all})"),
     };
     let strips = troubled.into_iter().take(MOST_STRIPS).fold(Panel::new(title), |panel, &index| {
