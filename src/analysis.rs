@@ -1,9 +1,11 @@
 //! Answers drawn from runs and manifests.
 
+pub(crate) mod compare;
 pub(crate) mod explain;
 pub(crate) mod gate;
 pub(crate) mod history;
 pub(crate) mod lint;
+pub(crate) mod measure;
 pub(crate) mod replay;
 pub(crate) mod summary;
 mod track;

@@ -1,6 +1,7 @@
 //! The command line: one short file a command.
 
 mod check;
+mod compare;
 mod explain;
 mod input;
 mod replay;
@@ -25,6 +26,8 @@ struct Cli {
 enum Command {
     /// Replay a load against your autoscaler, and draw what happens
     Run(run::RunCommand),
+    /// Set configurations against each other on the same load, and see where they part
+    Compare(compare::CompareCommand),
     /// Show how a traffic file is read, or fetch one from Prometheus
     Trace(trace::TraceCommand),
     /// Find what a cluster would refuse in your manifests, and what would hurt
@@ -47,6 +50,7 @@ impl Command {
     fn execute(self) -> Result<Verdict> {
         match self {
             Self::Run(command) => command.execute(),
+            Self::Compare(command) => command.execute(),
             Self::Trace(command) => command.execute(),
             Self::Check(command) => command.execute(),
             Self::Explain(command) => command.execute(),

@@ -2,6 +2,7 @@
 
 mod amounts;
 pub(crate) mod chart;
+pub(crate) mod compare;
 pub(crate) mod configuration;
 pub(crate) mod console;
 pub(crate) mod csv;
@@ -10,7 +11,9 @@ pub(crate) mod explain;
 pub(crate) mod figure;
 pub(crate) mod findings;
 pub(crate) mod html;
+mod measures;
 pub(crate) mod output;
+pub(crate) mod progress;
 pub(crate) mod reasons;
 pub(crate) mod replay;
 pub(crate) mod run_figure;

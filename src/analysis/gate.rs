@@ -30,6 +30,20 @@ fn as_text<S: serde::Serializer>(requirement: &Requirement, serializer: S) -> Re
     serializer.collect_str(requirement)
 }
 
+impl Check {
+    /// Infinite for an undefined figure.
+    pub(crate) fn excess(&self) -> f64 {
+        self.value.map_or(f64::INFINITY, |value| self.requirement.excess(value))
+    }
+
+    /// Folds in another run's checks of the same requirements.
+    pub(crate) fn keep_worse(worst: &mut [Check], others: &[Check]) {
+        for (worst, other) in worst.iter_mut().zip(others).filter(|(worst, other)| other.excess() > worst.excess()) {
+            worst.clone_from(other);
+        }
+    }
+}
+
 impl Gate {
     /// Refuses unknown figures, and bounds on service that would rest on a guess, before any run.
     pub(crate) fn new(requirements: Vec<Requirement>, plan: &Plan) -> Result<Self> {

@@ -4,8 +4,8 @@ use super::trace_flags::TraceFlags;
 use crate::document::Node;
 use crate::report::output::{OutputFolder, WriteList, safe_name};
 use crate::scenario::{Inputs, Scenario, Setting};
-use crate::units::{Origin, Result};
-use clap::Args;
+use crate::units::{Error, Origin, Result};
+use clap::{Args, value_parser};
 use std::path::{Path, PathBuf};
 
 /// The manifests and settings, from a scenario file, from flags, or from both.
@@ -63,6 +63,21 @@ pub(super) struct OutputArgs {
     /// Print one JSON document in place of the text
     #[arg(long)]
     pub(super) json: bool,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct JobsArgs {
+    /// How many runs to make at once; the results do not depend on it [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+}
+
+impl JobsArgs {
+    /// Parallel iterators within `work` use that many threads.
+    pub(super) fn run<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, usize::from)).build();
+        pool.map_err(|cause| Error::new(format!("cannot start threads: {cause}")).fix("lower --jobs"))?.install(work)
+    }
 }
 
 impl ScenarioArgs {

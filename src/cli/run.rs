@@ -103,7 +103,7 @@ fn detail(wanted: WriteList, is_json: bool) -> Option<Detail> {
 }
 
 /// A writer that follows the run, with its file's final path.
-fn stream<T>(
+pub(super) fn stream<T>(
     folder: &mut OutputFolder,
     wanted: bool,
     name: &str,
@@ -113,6 +113,6 @@ fn stream<T>(
     Ok(file.map(|file| (file.path().to_owned(), writer(file))))
 }
 
-fn finish<T>(stream: Option<(PathBuf, T)>, end: impl FnOnce(T) -> io::Result<StagedFile>) -> Result<()> {
+pub(super) fn finish<T>(stream: Option<(PathBuf, T)>, end: impl FnOnce(T) -> io::Result<StagedFile>) -> Result<()> {
     stream.map_or(Ok(()), |(path, writer)| end(writer).map_err(|cause| write_error(&path, &cause))?.finish())
 }

@@ -27,6 +27,19 @@ pub(crate) fn parts(draft: &Draft) -> Result<Vec<(String, String)>> {
     Ok(parts)
 }
 
+/// A unified diff of the parts that differ.
+pub(crate) fn difference(before: &Draft, after: &Draft) -> Result<String> {
+    let before = parts(before)?;
+    let mut difference = String::new();
+    for (name, new) in parts(after)? {
+        let old = before.iter().find(|(known, _)| *known == name).map_or("", |(_, old)| old);
+        let (old, new) = (format!("{old}\n"), new + "\n");
+        let diff = similar::TextDiff::from_lines(&old, &new);
+        difference += &diff.unified_diff().header(&format!("{name}, before"), &format!("{name}, after")).to_string();
+    }
+    Ok(difference)
+}
+
 fn hide_connection(trigger: &mut Node) {
     let Some(metadata) = trigger.get_mut("metadata") else { return };
     for (key, value) in metadata.entries().to_vec() {

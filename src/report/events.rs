@@ -9,19 +9,38 @@ use std::io::{self, Write};
 
 pub(crate) struct EventLog<'a, W: Write> {
     plan: &'a Plan,
+    /// The first cell of each row, in a file that several variants share.
+    variant: Option<&'a str>,
+    is_dated: bool,
     csv: CsvWriter<W>,
     outcome: io::Result<()>,
 }
 
 impl<'a, W: Write> EventLog<'a, W> {
     pub(crate) fn new(plan: &'a Plan, out: W) -> Self {
+        Self::with_header(CsvWriter::new(out), &[plan])
+    }
+
+    /// One file for several plans; call [`EventLog::turn_to`] before each runs.
+    pub(crate) fn of_variants(plans: &[&'a Plan], out: W) -> Self {
         let mut csv = CsvWriter::new(out);
+        csv.text("variant");
+        Self::with_header(csv, plans)
+    }
+
+    pub(crate) fn turn_to(&mut self, variant: &'a str, plan: &'a Plan) -> &mut Self {
+        (self.variant, self.plan) = (Some(variant), plan);
+        self
+    }
+
+    fn with_header(mut csv: CsvWriter<W>, plans: &[&'a Plan]) -> Self {
+        let is_dated = plans.iter().any(|plan| plan.start.is_some());
         let outcome = csv.text_row(
             ["time_s", "workload", "event", "from", "to", "by", "reason"]
                 .into_iter()
-                .chain(plan.start.map(|_| "timestamp")),
+                .chain(is_dated.then_some("timestamp")),
         );
-        Self { plan, csv, outcome }
+        Self { plan: plans[0], variant: None, is_dated, csv, outcome }
     }
 
     pub(crate) fn finish(self) -> io::Result<W> {
@@ -36,6 +55,9 @@ impl<W: Write> Observer for EventLog<'_, W> {
             return;
         }
         let (csv, told) = (&mut self.csv, reasons::of_event(event, self.plan));
+        if let Some(variant) = self.variant {
+            csv.text(variant);
+        }
         csv.number(event.time.as_secs())
             .text(event.service.map_or("", |service| &self.plan.services[service].name))
             .text(told.event);
@@ -44,7 +66,7 @@ impl<W: Write> Observer for EventLog<'_, W> {
             None => csv.empty().empty(),
         };
         csv.text(told.by).text(&told.reason);
-        if self.plan.start.is_some() {
+        if self.is_dated {
             csv.text(&date(self.plan, event.time));
         }
         self.outcome = csv.end_row();

@@ -121,7 +121,7 @@ impl StagedFile {
         self.fill(|_| Ok(()))
     }
 
-    fn fill(mut self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    pub(crate) fn fill(mut self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         content(&mut self.out).and_then(|()| self.out.flush()).map_err(|cause| write_error(&self.path, &cause))
     }
 }

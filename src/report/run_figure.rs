@@ -14,7 +14,7 @@ pub(super) const ON_A_PAGE: usize = 12;
 const MOST_STRIPS: usize = 12;
 const MOST_MARKS: usize = 500;
 /// Work that may wait longer than this is a queue.
-const QUEUE_PATIENCE: Millis = Millis::from_secs(60);
+pub(super) const QUEUE_PATIENCE: Millis = Millis::from_secs(60);
 
 /// Of more than `most` workloads, those that fared worst are shown, under an overview of all.
 pub(crate) fn figure(plan: &Plan, result: &Summary, history: &History<'_>, most: usize) -> Figure {
@@ -99,15 +99,20 @@ fn overview(plan: &Plan, history: &History<'_>, ranked: &[usize], shown: usize) 
     vec![total, strips]
 }
 
-fn peak(track: &Track) -> f64 {
+pub(super) fn peak(track: &Track) -> f64 {
     track.range().map_or(0.0, |(_, high)| high)
 }
 
-fn service_panels(service: &ServicePlan, history: &ServiceHistory) -> Vec<Panel> {
-    let (rate, amount) = match service.unit {
+/// For the panels of the load and of the backlog.
+pub(super) fn load_titles(unit: LoadUnit) -> (&'static str, &'static str) {
+    match unit {
         LoadUnit::Rps => ("Requests a second", "Requests waiting"),
         LoadUnit::Cores => ("CPU demand, cores", "Core-seconds waiting"),
-    };
+    }
+}
+
+fn service_panels(service: &ServicePlan, history: &ServiceHistory) -> Vec<Panel> {
+    let (rate, amount) = load_titles(service.unit);
     let mut panels = Vec::new();
     if peak(&history.load) > 0.0 {
         let load = Panel::new(rate).with("load", Role::Given, history.load.clone());
@@ -128,7 +133,7 @@ fn service_panels(service: &ServicePlan, history: &ServiceHistory) -> Vec<Panel>
     panels.into_iter().zip(labels).map(|(panel, label)| panel.shaded(label, history.overloaded.clone())).collect()
 }
 
-fn replicas(history: &ServiceHistory) -> Panel {
+pub(super) fn replicas(history: &ServiceHistory) -> Panel {
     let mut panel = Panel { remarks: history.remarks(), ..Panel::of_counts("Replicas") }
         .with("min", Role::Guide, history.min.clone())
         .with("max", Role::Guide, history.max.clone())
@@ -155,7 +160,7 @@ fn metric(history: &MetricHistory) -> Panel {
         .with("seen by the HPA", Role::Seen, history.seen.clone())
 }
 
-fn nodes(history: &History<'_>) -> Panel {
+pub(super) fn nodes(history: &History<'_>) -> Panel {
     let differs = |track: &Track| {
         let outline = |track: &Track| track.pieces().iter().map(|it| (it.end, it.mean.to_bits())).collect::<Vec<_>>();
         outline(track) != outline(&history.nodes)

@@ -25,10 +25,15 @@ const FIRST_COLUMNS: [&str; 14] = [
 
 pub(crate) struct Timeline<'a, W: Write> {
     plan: &'a Plan,
+    /// The first cell of each row, in a file that several variants share.
+    variant: Option<&'a str>,
     csv: CsvWriter<W>,
+    metric_names: Vec<String>,
     /// By service and metric column: which of its metrics goes there.
     metrics: Vec<Vec<Option<usize>>>,
     has_latency: bool,
+    has_nodes: bool,
+    is_dated: bool,
     /// By service: since its last row.
     failed: Vec<f64>,
     outcome: io::Result<()>,
@@ -36,32 +41,57 @@ pub(crate) struct Timeline<'a, W: Write> {
 
 impl<'a, W: Write> Timeline<'a, W> {
     pub(crate) fn new(plan: &'a Plan, out: W) -> Self {
+        Self::with_header(CsvWriter::new(out), &[plan])
+    }
+
+    /// One file with the columns of several plans; call [`Timeline::turn_to`] before each runs.
+    pub(crate) fn of_variants(plans: &[&'a Plan], out: W) -> Self {
+        let mut csv = CsvWriter::new(out);
+        csv.text("variant");
+        Self::with_header(csv, plans)
+    }
+
+    pub(crate) fn turn_to(&mut self, variant: &'a str, plan: &'a Plan) -> &mut Self {
+        (self.variant, self.plan) = (Some(variant), plan);
+        (self.metrics, self.failed) = (metric_places(plan, &self.metric_names), vec![0.0; plan.services.len()]);
+        self
+    }
+
+    fn with_header(mut csv: CsvWriter<W>, plans: &[&'a Plan]) -> Self {
+        let services = || plans.iter().flat_map(|plan| &plan.services);
         // Services share the columns of metrics that have the same name.
-        let each: Vec<Vec<String>> =
-            plan.services.iter().map(|service| metric_columns(&service.config.scalers)).collect();
-        let mut names: Vec<&String> = Vec::new();
-        for name in each.iter().flatten() {
+        let mut names = Vec::new();
+        for name in services().flat_map(|service| metric_columns(&service.config.scalers)) {
             if !names.contains(&name) {
                 names.push(name);
             }
         }
-        let metrics =
-            each.iter().map(|own| names.iter().map(|name| own.iter().position(|own| own == *name)).collect()).collect();
-        let has_latency = plan.services.iter().any(|service| service.config.pod().service_time.is_some());
+        let has_latency = services().any(|service| service.config.pod().service_time.is_some());
+        let has_nodes = plans.iter().any(|plan| plan.cluster.is_some());
+        let is_dated = plans.iter().any(|plan| plan.start.is_some());
 
         let mut header: Vec<String> = FIRST_COLUMNS.map(str::to_owned).into();
         header.extend(names.iter().flat_map(|name| [format!("{name}_seen"), format!("{name}_true")]));
         let optional = [
             ("capacity", true),
             ("latency_s", has_latency),
-            ("unscheduled", plan.cluster.is_some()),
-            ("nodes", plan.cluster.is_some()),
-            ("timestamp", plan.start.is_some()),
+            ("unscheduled", has_nodes),
+            ("nodes", has_nodes),
+            ("timestamp", is_dated),
         ];
         header.extend(optional.into_iter().filter(|(_, wanted)| *wanted).map(|(name, _)| name.to_owned()));
-        let mut csv = CsvWriter::new(out);
-        let outcome = csv.text_row(header);
-        Self { plan, csv, metrics, has_latency, failed: vec![0.0; plan.services.len()], outcome }
+        Self {
+            plan: plans[0],
+            variant: None,
+            outcome: csv.text_row(header),
+            csv,
+            metrics: metric_places(plans[0], &names),
+            metric_names: names,
+            has_latency,
+            has_nodes,
+            is_dated,
+            failed: vec![0.0; plans[0].services.len()],
+        }
     }
 
     pub(crate) fn finish(self) -> io::Result<W> {
@@ -71,6 +101,9 @@ impl<'a, W: Write> Timeline<'a, W> {
 
     fn row(&mut self, sync: &SyncView<'_>) -> io::Result<()> {
         let (csv, decision) = (&mut self.csv, sync.hpa.map(|hpa| hpa.decision()));
+        if let Some(variant) = self.variant {
+            csv.text(variant);
+        }
         csv.number(sync.time.as_secs()).text(&self.plan.services[sync.service].name).number(sync.load);
         csv.integer(sync.replicas.into()).integer(sync.pods.ready.into()).integer(sync.pods.starting.into());
         let evaluated = decision
@@ -97,8 +130,10 @@ impl<'a, W: Write> Timeline<'a, W> {
         }
         if let Some(nodes) = sync.nodes {
             csv.integer(sync.pods.unscheduled.into()).integer(nodes.total.into());
+        } else if self.has_nodes {
+            csv.empty().empty();
         }
-        if self.plan.start.is_some() {
+        if self.is_dated {
             csv.text(&date(self.plan, sync.time));
         }
         csv.end_row()
@@ -126,6 +161,11 @@ impl<W: Write> Observer for Timeline<'_, W> {
 /// The `timestamp` cell of an instant.
 pub(super) fn date(plan: &Plan, time: crate::units::Millis) -> String {
     plan.date_of(time).map(|date| date.to_string()).unwrap_or_default()
+}
+
+fn metric_places(plan: &Plan, names: &[String]) -> Vec<Vec<Option<usize>>> {
+    let each = plan.services.iter().map(|service| metric_columns(&service.config.scalers));
+    each.map(|own| names.iter().map(|name| own.iter().position(|own| own == name)).collect()).collect()
 }
 
 /// Each metric's name; a repeated one is numbered.

@@ -50,6 +50,16 @@ impl Requirement {
         })
     }
 
+    /// How far `value` lies on the wrong side of the bound; negative on the right side.
+    pub(crate) fn excess(&self, value: f64) -> f64 {
+        match self.comparison {
+            "<=" | "<" => value - self.bound,
+            ">=" | ">" => self.bound - value,
+            "==" => (value - self.bound).abs(),
+            _ => -(value - self.bound).abs(),
+        }
+    }
+
     pub(crate) fn holds_for(&self, value: f64) -> bool {
         match self.comparison {
             "<=" => value <= self.bound,

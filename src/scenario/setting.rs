@@ -30,13 +30,16 @@ pub(super) enum Destination {
 impl Setting {
     /// Reads `PATH=VALUE`, where the value is YAML. `flag` names it in errors.
     pub(crate) fn parse(written: &str, flag: &str) -> Result<Self> {
-        let origin = Origin::named(format!("{flag} {written}"));
+        Self::parse_at(written, &Origin::named(format!("{flag} {written}")))
+    }
+
+    pub(crate) fn parse_at(written: &str, origin: &Origin) -> Result<Self> {
         let (path, value) = written.split_once('=').filter(|(_, value)| !value.trim().is_empty()).ok_or_else(|| {
             origin
                 .error("a setting is a path, `=` and a value")
                 .fix("write it like max=20 or workload.cpuPerRequest=5ms; `null` removes a value")
         })?;
-        Self::new(path.trim(), value, &origin)
+        Self::new(path.trim(), value, origin)
     }
 
     /// Text that is not meant as a YAML list, map or quotation stays text, whatever it holds.

@@ -40,6 +40,14 @@ impl Notes {
         push_new(&mut self.warnings, warning.into());
     }
 
+    /// What `known` does not say already.
+    pub(crate) fn beyond(&self, known: &Notes) -> Notes {
+        Notes {
+            assumptions: self.assumptions.iter().filter(|it| !known.assumptions.contains(it)).cloned().collect(),
+            warnings: self.warnings.iter().filter(|it| !known.warnings.contains(it)).cloned().collect(),
+        }
+    }
+
     pub(crate) fn extend(&mut self, other: &Notes) {
         for assumption in &other.assumptions {
             push_new(&mut self.assumptions, assumption.clone());

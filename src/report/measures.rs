@@ -1,0 +1,132 @@
+//! Cost and risk as words and table cells, for comparisons, sweeps and tuning.
+
+use super::console::{BAD, CAUTION, GOOD, Page, STRONG};
+use super::csv::CsvWriter;
+use super::html::{Table, Tone, Verdict};
+use super::summary::span;
+use crate::analysis::Summary;
+use crate::analysis::gate::Check;
+use crate::analysis::measure::{Measure, difference};
+use crate::analysis::summary::Figures;
+use crate::units::text::number;
+use std::io::Write;
+
+impl Measure {
+    /// Those worth a place in a table of these runs.
+    pub(super) fn shown_for(summary: &Summary) -> Vec<Self> {
+        let is_shown = |measure: &Self| match measure {
+            Self::Overloaded | Self::FailedRequests | Self::FailedPercent | Self::PeakWait => {
+                summary.figures.requests > 0.0
+            }
+            Self::Shortfall => false,
+            _ => !measure.of(summary).is_nan(),
+        };
+        Self::ALL.into_iter().filter(is_shown).collect()
+    }
+
+    pub(super) fn label(self) -> &'static str {
+        match self {
+            Self::PodHours => "pod-hours",
+            Self::Cost => "cost",
+            Self::NodeHours => "node-hours",
+            Self::Overloaded => "overloaded",
+            Self::FailedRequests => "failed",
+            Self::FailedPercent => "failed share",
+            Self::PeakWait => "longest wait",
+            Self::PeakReplicas => "peak replicas",
+            Self::Reversals => "reversals",
+            Self::Shortfall => "mean pods short",
+        }
+    }
+
+    /// With the unit, for bare numbers.
+    pub(super) fn axis_title(self) -> &'static str {
+        match self {
+            Self::Overloaded => "seconds overloaded",
+            Self::FailedPercent => "% failed",
+            Self::PeakWait => "longest wait, seconds",
+            _ => self.label(),
+        }
+    }
+
+    pub(super) fn written(self, value: f64) -> String {
+        match self {
+            _ if value.is_nan() => "-".to_owned(),
+            Self::Overloaded | Self::PeakWait => span(value),
+            Self::FailedPercent => number(value) + "%",
+            _ => number(value),
+        }
+    }
+
+    /// `+12%` for what is paid for, else the amount; `None` if they are equal.
+    pub(super) fn change(self, from: f64, to: f64) -> Option<String> {
+        let change = Some(difference(from, to)).filter(|change| change.abs() > 0.0)?;
+        let size = match self {
+            Self::PodHours | Self::Cost | Self::NodeHours if from > 0.0 => number(100.0 * change.abs() / from) + "%",
+            Self::FailedPercent => number(change.abs()),
+            _ => self.written(change.abs()),
+        };
+        Some(format!("{}{size}", if change > 0.0 { '+' } else { '-' }))
+    }
+}
+
+/// `12.3 pod-hours, 0.4% failed`, or whatever says most about the service.
+pub(super) fn in_brief(figures: &Figures) -> String {
+    let service = if figures.failed_requests > 0.0 {
+        format!("{}% failed", number(figures.failed_percent))
+    } else if figures.overloaded_seconds > 0.0 {
+        format!("overloaded for {}", span(figures.overloaded_seconds))
+    } else if figures.requests > 0.0 {
+        "never overloaded".to_owned()
+    } else {
+        format!("{} to {} replicas", figures.lowest_replicas, figures.peak_replicas)
+    };
+    format!("{} pod-hours, {service}", number(figures.pod_hours))
+}
+
+/// `met`, or each bound missed and by how much.
+pub(super) fn outcome(checks: &[Check]) -> (Tone, String) {
+    let missed: Vec<_> = checks.iter().filter(|check| !check.met).map(ToString::to_string).collect();
+    if missed.is_empty() {
+        (Tone::Good, "met".to_owned())
+    } else {
+        (Tone::Bad, format!("missed {}", missed.join("; ")))
+    }
+}
+
+/// The last columns of a CSV with a row for each configuration. They are the same for any scenario.
+pub(super) fn csv_columns() -> impl Iterator<Item = &'static str> {
+    Measure::ALL.map(Measure::key).into_iter().chain(["meanReplicas", "secondsAtMax", "scaleUps", "scaleDowns", "met"])
+}
+
+pub(super) fn csv_cells(csv: &mut CsvWriter<impl Write>, summary: &Summary, checks: &[Check]) {
+    let figures = &summary.figures;
+    let others = [figures.mean_replicas, figures.seconds_at_max, figures.scale_ups as f64, figures.scale_downs as f64];
+    for value in Measure::ALL.map(|measure| measure.of(summary)).into_iter().chain(others) {
+        csv.number(value);
+    }
+    csv.text(&checks.iter().map(|check| check.met).min().map(|met| met.to_string()).unwrap_or_default());
+}
+
+impl Page {
+    /// What a report has at its top.
+    pub(super) fn verdict(&mut self, title: &str, subtitle: &str, verdict: &Verdict) {
+        let style = match verdict.tone {
+            Tone::Plain => STRONG,
+            Tone::Good => GOOD,
+            Tone::Caution => CAUTION,
+            Tone::Bad => BAD,
+        };
+        self.styled(STRONG, title).line(format!(": {subtitle}")).styled(style, &verdict.headline).line("");
+        for detail in &verdict.details {
+            self.line(detail);
+        }
+    }
+
+    /// A report's table, unless it is empty.
+    pub(super) fn titled_table(&mut self, title: &str, table: &Table) {
+        if !table.rows.is_empty() {
+            self.heading(title).table(2, &table.header, table.rows.iter().map(|(_, cells)| cells.clone()));
+        }
+    }
+}
