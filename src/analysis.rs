@@ -8,7 +8,9 @@ pub(crate) mod lint;
 pub(crate) mod measure;
 pub(crate) mod replay;
 pub(crate) mod summary;
+pub(crate) mod sweep;
 mod track;
+pub(crate) mod tune;
 
 pub use summary::Summary;
 pub(crate) use track::{Piece, Track};

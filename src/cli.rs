@@ -6,8 +6,10 @@ mod explain;
 mod input;
 mod replay;
 mod run;
+mod sweep;
 mod trace;
 mod trace_flags;
+mod tune;
 
 use crate::report::{console, output};
 use crate::units::Result;
@@ -28,6 +30,10 @@ enum Command {
     Run(run::RunCommand),
     /// Set configurations against each other on the same load, and see where they part
     Compare(compare::CompareCommand),
+    /// Run every combination of some settings, and find the best trade-offs of cost and risk
+    Sweep(sweep::SweepCommand),
+    /// Find the cheapest configuration that meets your requirements, and write its manifest
+    Tune(tune::TuneCommand),
     /// Show how a traffic file is read, or fetch one from Prometheus
     Trace(trace::TraceCommand),
     /// Find what a cluster would refuse in your manifests, and what would hurt
@@ -51,6 +57,8 @@ impl Command {
         match self {
             Self::Run(command) => command.execute(),
             Self::Compare(command) => command.execute(),
+            Self::Sweep(command) => command.execute(),
+            Self::Tune(command) => command.execute(),
             Self::Trace(command) => command.execute(),
             Self::Check(command) => command.execute(),
             Self::Explain(command) => command.execute(),

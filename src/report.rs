@@ -20,6 +20,8 @@ pub(crate) mod run_figure;
 pub(crate) mod run_report;
 pub(crate) mod sparkline;
 pub(crate) mod summary;
+pub(crate) mod sweep;
 pub(crate) mod timeline;
 pub(crate) mod trace;
 pub(crate) mod trace_csv;
+pub(crate) mod tune;

@@ -22,7 +22,7 @@ pub(crate) use plan::{
 pub(crate) use pod_model::{ContainerModel, MemoryModel, PodModel, Startup, UNLIMITED, pods_for};
 pub(crate) use requirement::Requirement;
 pub(crate) use selection::Selected;
-pub(crate) use setting::Setting;
+pub(crate) use setting::{Setting, behavior_path, target_paths};
 pub(crate) use source::{Inputs, Scenario, Variant};
 
 /// The most replicas, or nodes, that a run may have.

@@ -97,7 +97,7 @@ impl Contender {
 
 impl Entry<'_> {
     pub(crate) fn meets_requirements(&self) -> bool {
-        self.checks.iter().all(|check| check.met)
+        Check::all_met(&self.checks)
     }
 
     pub(crate) fn parting_from(&self, baseline: &Entry<'_>) -> Option<Parting> {

@@ -32,8 +32,22 @@ fn as_text<S: serde::Serializer>(requirement: &Requirement, serializer: S) -> Re
 
 impl Check {
     /// Infinite for an undefined figure.
-    pub(crate) fn excess(&self) -> f64 {
+    fn excess(&self) -> f64 {
         self.value.map_or(f64::INFINITY, |value| self.requirement.excess(value))
+    }
+
+    pub(crate) fn all_met(checks: &[Check]) -> bool {
+        checks.iter().all(|check| check.met)
+    }
+
+    /// How far a run is from meeting its requirements: zero if it does, else each miss in
+    /// proportion to its bound, damped so that no single one drowns the rest.
+    pub(crate) fn miss(checks: &[Check]) -> f64 {
+        let share = |check: &Check| match check.requirement.bound.abs() {
+            0.0 => check.excess(),
+            bound => check.excess() / bound,
+        };
+        checks.iter().filter(|check| !check.met).map(|check| libm::log1p(share(check).clamp(1e-12, 1e18))).sum()
     }
 
     /// Folds in another run's checks of the same requirements.
@@ -45,6 +59,9 @@ impl Check {
 }
 
 impl Gate {
+    pub(crate) const CAPACITY_REMEDY: &str =
+        "set workload.cpuPerRequest, rpsAtRequest or maxRpsPerPod; `hpasim calibrate` fits the first from your history";
+
     /// Refuses unknown figures, and bounds on service that would rest on a guess, before any run.
     pub(crate) fn new(requirements: Vec<Requirement>, plan: &Plan) -> Result<Self> {
         if requirements.is_empty() {
@@ -64,7 +81,7 @@ impl Gate {
             if plan.guesses_capacity() && SERVICE_QUALITY.iter().any(|part| figure.contains(part)) {
                 return Err(origin
                     .error(format!("a bound on `{figure}` would rest on a guess of what a pod can serve"))
-                    .fix("set workload.cpuPerRequest, rpsAtRequest or maxRpsPerPod; `hpasim calibrate` fits the first from your history"));
+                    .fix(Self::CAPACITY_REMEDY));
             }
         }
         Ok(Self(requirements))

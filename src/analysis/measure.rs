@@ -30,6 +30,10 @@ impl Measure {
         Self::Shortfall,
     ];
 
+    /// Those that a sweep can set against cost.
+    pub(crate) const RISKS: [Self; 6] =
+        [Self::FailedPercent, Self::Overloaded, Self::PeakWait, Self::Shortfall, Self::Reversals, Self::PeakReplicas];
+
     /// What "cheapest" means: money if the scenario has a price.
     pub(crate) fn of_cost(summary: &Summary) -> Self {
         if summary.figures.cost.is_some_and(|cost| cost > 0.0) { Self::Cost } else { Self::PodHours }

@@ -70,7 +70,7 @@ impl CompareCommand {
             folder.write(Artifact::Summary.file_name(), json.as_bytes())?;
             folder.create("comparison.csv")?.fill(|out| comparison.write_csv(out))?;
         }
-        if wanted.has_charts() {
+        if wanted.has_picture() {
             figure::overlay(&entries).draw().write(&mut folder, wanted)?;
         }
         if wanted.has(Artifact::Html) {
@@ -148,7 +148,7 @@ pub(super) fn run_all<'a>(
         stream(folder, wanted.has(Artifact::Events), "events.csv", |file| EventLog::of_variants(&plans, file))?;
     let detail = match wanted.has(Artifact::Html) {
         true => Detail::Reasons(run_report::WORDING),
-        false if wanted.has_charts() => Detail::Counts,
+        false if wanted.has_picture() => Detail::Counts,
         false => Detail::Replicas,
     };
     let mut entries = Vec::new();

@@ -247,12 +247,6 @@ impl<'a> Comparison<'a> {
         ];
         sections.extend(self.timeline_sections("Timeline"));
         sections.push(Section::table("Workloads", self.workloads()));
-        let baseline = &self.entries[0].contender.draft;
-        let mut parts = configuration::parts(baseline)?;
-        for contender in self.entries[1..].iter().map(|entry| entry.contender) {
-            let changes = configuration::difference(baseline, &contender.draft)?;
-            parts.extend((!changes.is_empty()).then(|| (format!("What {} changes", contender.name), changes)));
-        }
         let key_figure = |entry: &Entry<'_>| KeyFigure {
             label: entry.contender.name.clone(),
             value: format!("{} pod-hours", text::number(value(entry, Measure::PodHours))),
@@ -261,22 +255,28 @@ impl<'a> Comparison<'a> {
         };
         Ok(Report {
             key_figures: self.entries.iter().map(key_figure).collect(),
-            configuration: parts,
-            ..self.frame(self.verdict(), sections)
+            ..self.frame(self.verdict(), sections)?
         })
     }
 
-    /// A report with the scenario's name and notes.
-    pub(super) fn frame(&self, verdict: Verdict, sections: Vec<Section>) -> Report {
-        Report {
+    /// A report with the scenario's name, notes and configurations.
+    pub(super) fn frame(&self, verdict: Verdict, sections: Vec<Section>) -> Result<Report> {
+        let baseline = &self.entries[0].contender.draft;
+        let mut parts = configuration::parts(baseline)?;
+        for contender in self.entries[1..].iter().map(|entry| entry.contender) {
+            let changes = configuration::difference(baseline, &contender.draft)?;
+            parts.extend((!changes.is_empty()).then(|| (format!("What {} changes", contender.name), changes)));
+        }
+        Ok(Report {
             title: self.plan().name.clone(),
             subtitle: self.subtitle(),
             verdict,
-            sections,
+            key_figures: Vec::new(),
             warnings: self.notes.warnings.clone(),
+            sections,
             assumptions: self.notes.assumptions.clone(),
-            ..Report::default()
-        }
+            configuration: parts,
+        })
     }
 }
 

@@ -101,11 +101,10 @@ impl Section {
 
     /// A long table is cut short, and says so.
     pub(crate) fn table(title: impl Into<String>, mut table: Table) -> Self {
-        const MOST_ROWS: usize = 500;
         let mut title = title.into();
-        if table.rows.len() > MOST_ROWS {
-            title += &format!(" (the first {MOST_ROWS} of {})", table.rows.len());
-            table.rows.truncate(MOST_ROWS);
+        if table.rows.len() > Table::MOST_ROWS {
+            title += &format!(" (the first {} of {})", Table::MOST_ROWS, table.rows.len());
+            table.rows.truncate(Table::MOST_ROWS);
         }
         Self { title, body: Body::Table(table) }
     }
@@ -129,6 +128,8 @@ impl Section {
 }
 
 impl Table {
+    pub(crate) const MOST_ROWS: usize = 500;
+
     pub(crate) fn new(header: impl IntoIterator<Item = impl Into<String>>, rows: Vec<(Tone, Vec<String>)>) -> Self {
         Self { header: header.into_iter().map(Into::into).collect(), rows }
     }

@@ -25,6 +25,7 @@ pub(crate) struct OutputFolder {
     /// Each temporary file and what it becomes.
     staged: Vec<(PathBuf, PathBuf)>,
     made_folders: Vec<PathBuf>,
+    retired: Vec<PathBuf>,
 }
 
 /// A file being written. It takes its real name when its folder is committed.
@@ -37,7 +38,13 @@ pub(crate) struct StagedFile {
 impl OutputFolder {
     /// Touches nothing until the first file. None of `inputs` will be replaced or removed.
     pub(crate) fn new(dir: &Path, inputs: &[PathBuf]) -> Self {
-        Self { dir: dir.to_owned(), inputs: inputs.to_vec(), staged: Vec::new(), made_folders: Vec::new() }
+        Self {
+            dir: dir.to_owned(),
+            inputs: inputs.to_vec(),
+            staged: Vec::new(),
+            made_folders: Vec::new(),
+            retired: Vec::new(),
+        }
     }
 
     /// Fails if `name` could not be replaced. Ask before long work whose result goes there.
@@ -67,6 +74,11 @@ impl OutputFolder {
         self.create(name)?.fill(|out| out.write_all(bytes))
     }
 
+    /// Makes `name` one of the results that go stale, if it bears [`Artifact::SIGNATURE`] as a chart does.
+    pub(crate) fn retire(&mut self, name: impl AsRef<Path>) {
+        self.retired.push(self.dir.join(name));
+    }
+
     /// Gives every file its name, and removes the results of an earlier run that this one did not
     /// replace, since they would pass for its own. With no file written, it changes nothing.
     pub(crate) fn commit(mut self) -> Result<Vec<PathBuf>> {
@@ -74,6 +86,7 @@ impl OutputFolder {
         let stale: Vec<_> = Artifact::ALL
             .into_iter()
             .map(|artifact| (artifact, self.dir.join(artifact.file_name())))
+            .chain(self.retired.iter().map(|path| (Artifact::Svg, path.clone())))
             .filter(|(_, path)| !self.staged.is_empty() && !replaced(path))
             .filter(|(artifact, path)| artifact.was_written_to(path) && !self.is_input(path))
             .map(|(_, path)| path)

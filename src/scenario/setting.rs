@@ -1,6 +1,6 @@
 //! One `PATH=VALUE`, from a flag, a variant or a timed event.
 
-use crate::document::{KeyPath, Node, Value, parse_value};
+use crate::document::{KeyPath, Node, parse_value};
 use crate::k8s::{Autoscaler, AutoscalerKind, keda};
 use crate::units::{Millis, Notes, Origin, Result, text};
 use std::fmt;
@@ -64,6 +64,21 @@ impl Setting {
             _ => vec![Self { path: path.clone(), value: value.clone() }],
         };
         set.entries().iter().flat_map(entry).collect()
+    }
+
+    /// The value as it would be typed.
+    pub(crate) fn value_text(&self) -> String {
+        self.value.text().map_or_else(|| serde_json::to_string(&self.value).unwrap_or_default(), str::to_owned)
+    }
+
+    /// `min=2 downWindow=60`.
+    pub(crate) fn joined(settings: &[Self]) -> String {
+        settings.iter().map(Self::to_string).collect::<Vec<_>>().join(" ")
+    }
+
+    /// A `set` map, from each path to its value.
+    pub(crate) fn as_map(settings: &[Self]) -> Node {
+        Node::map(settings.iter().map(|it| (it.path.as_str(), it.value.clone())), &Origin::named("set"))
     }
 
     /// The service that the path names, if any, and what it changes.
@@ -202,12 +217,12 @@ impl Setting {
     }
 }
 
-pub(super) fn behavior_path(kind: AutoscalerKind) -> &'static str {
+pub(crate) fn behavior_path(kind: AutoscalerKind) -> &'static str {
     if kind == AutoscalerKind::Keda { keda::BEHAVIOR } else { "behavior" }
 }
 
 /// Each metric's name, and the path in the spec of the target that is in force.
-fn target_paths(autoscaler: &Autoscaler) -> Result<Vec<(String, String)>> {
+pub(crate) fn target_paths(autoscaler: &Autoscaler) -> Result<Vec<(String, String)>> {
     use crate::k8s::hpa::Target;
     if autoscaler.kind == AutoscalerKind::Keda {
         let triggers =
@@ -252,9 +267,6 @@ impl Destination {
 /// As it would be typed after `--set`.
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.value.value {
-            Value::Scalar { text, .. } => write!(f, "{}={text}", self.path),
-            _ => write!(f, "{}={}", self.path, serde_json::to_string(&self.value).map_err(|_| fmt::Error)?),
-        }
+        write!(f, "{}={}", self.path, self.value_text())
     }
 }

@@ -3,10 +3,12 @@
 use crate::analysis::Track;
 use crate::analysis::compare::Entry;
 use crate::analysis::history::ServiceHistory;
+use crate::document::Node;
 use crate::report::figure::{Figure, Panel, Role};
 use crate::report::run_figure::{self, peak};
 use crate::report::{measures, summary};
 use crate::scenario::ServicePlan;
+use crate::units::text;
 
 const MOST_WORKLOADS: usize = 3;
 /// The most panels of a single contender, each of which brings its reasons.
@@ -31,12 +33,35 @@ pub(crate) fn overlay(entries: &[Entry<'_>]) -> Figure {
     };
     Figure {
         title: plan.name.clone(),
-        subtitle: format!("{} configurations · {}{selection}", entries.len(), summary::subject(plan)),
+        subtitle: format!("{} · {}{selection}", question(entries), summary::subject(plan)),
         duration: entries.iter().map(|entry| entry.contender.plan.duration).max().unwrap_or_default(),
         start: plan.start,
         panels,
         marks: run_figure::marks(plan),
     }
+}
+
+/// `downWindow: 300 in the baseline, against 120, 600`, where all variants change that one value.
+fn question(entries: &[Entry<'_>]) -> String {
+    let single_change = || {
+        let changes = entries[1..].iter().map(|entry| entry.contender.changes.split_once('='));
+        let (paths, values): (Vec<_>, Vec<_>) = changes.collect::<Option<_>>()?;
+        let is_single = |path: &&str| *path == paths[0] && *path != "manifests";
+        if !paths.iter().all(is_single) || values.iter().any(|value| value.contains([' ', '[', '{'])) {
+            return None;
+        }
+        let mut pairs = entries[0].contender.draft.autoscalers.iter().zip(&entries.get(1)?.contender.draft.autoscalers);
+        let before = pairs.find_map(|(before, after)| replaced(&before.spec, &after.spec))?;
+        Some(format!("{}: {before} in the baseline, against {}", paths[0], text::list(values)))
+    };
+    single_change().unwrap_or_else(|| text::count(entries.len(), "configuration"))
+}
+
+/// The first value of `before` that is another in `after`.
+fn replaced<'a>(before: &'a Node, after: &Node) -> Option<&'a str> {
+    let entries = before.entries().iter().filter_map(|(key, value)| Some((value, after.get(key)?)));
+    let mut inner = entries.chain(before.items().iter().zip(after.items()));
+    before.text().filter(|_| before != after).or_else(|| inner.find_map(|(before, after)| replaced(before, after)))
 }
 
 /// The overlay, then a panel for each contender that tells its decisions under the pointer.

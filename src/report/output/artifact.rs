@@ -68,6 +68,10 @@ impl WriteList {
         self.0[artifact as usize]
     }
 
+    pub(crate) fn is_empty(self) -> bool {
+        !self.0.contains(&true)
+    }
+
     pub(crate) fn has_picture(self) -> bool {
         self.has(Artifact::Svg) || self.has(Artifact::Png)
     }
