@@ -1,5 +1,6 @@
 //! Answers drawn from runs and manifests.
 
+pub(crate) mod calibrate;
 pub(crate) mod compare;
 pub(crate) mod explain;
 pub(crate) mod gate;

@@ -1,11 +1,15 @@
 //! The command line: one short file a command.
 
+mod calibrate;
 mod check;
 mod compare;
+mod completions;
 mod explain;
+mod init;
 mod input;
 mod replay;
 mod run;
+mod schema;
 mod sweep;
 mod trace;
 mod trace_flags;
@@ -42,6 +46,14 @@ enum Command {
     Explain(explain::ExplainCommand),
     /// Run the HPA controller on recorded observations, and compare its decisions
     Replay(replay::ReplayCommand),
+    /// Fit what a request costs to your own history, and test the model on it
+    Calibrate(calibrate::CalibrateCommand),
+    /// Write a commented scenario for your manifests, or an example without any
+    Init(init::InitCommand),
+    /// Print the JSON Schema of scenario files, for editors
+    Schema(schema::SchemaCommand),
+    /// Print a shell's completion script
+    Completions(completions::CompletionsCommand),
 }
 
 /// What a command that ran to its end found.
@@ -63,6 +75,10 @@ impl Command {
             Self::Check(command) => command.execute(),
             Self::Explain(command) => command.execute(),
             Self::Replay(command) => command.execute(),
+            Self::Calibrate(command) => command.execute(),
+            Self::Init(command) => command.execute(),
+            Self::Schema(command) => command.execute(),
+            Self::Completions(command) => command.execute(),
         }
     }
 }

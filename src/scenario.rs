@@ -8,6 +8,8 @@ mod draft;
 pub(crate) mod format;
 mod plan;
 mod pod_model;
+mod portable;
+mod recorded;
 mod requirement;
 mod resolve;
 mod selection;
@@ -19,11 +21,16 @@ pub(crate) use plan::{
     Action, ClusterPlan, Feed, GuessedCapacity, LoadUnit, NodeSize, NodeSupply, Pipeline, Plan, Price, Scalers,
     ServiceAction, ServiceConfig, ServicePlan, Signal, SignalFeed, TimedAction,
 };
-pub(crate) use pod_model::{ContainerModel, MemoryModel, PodModel, Startup, UNLIMITED, pods_for};
+pub(crate) use pod_model::{ContainerModel, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling, pods_for};
+pub(crate) use portable::Portable;
+pub(crate) use recorded::RecordedLoad;
 pub(crate) use requirement::Requirement;
 pub(crate) use selection::Selected;
 pub(crate) use setting::{Setting, behavior_path, target_paths};
 pub(crate) use source::{Inputs, Scenario, Variant};
+
+/// The most syncs that a run may take.
+pub(crate) const MOST_SYNCS: i64 = 10_000_000;
 
 /// The most replicas, or nodes, that a run may have.
 pub(crate) const MOST_REPLICAS: u32 = 1_000_000;

@@ -133,6 +133,11 @@ impl TraceFile {
         Input::open(path).map(Self)
     }
 
+    /// Writes its bytes as they came, which is the only way to keep what was piped in.
+    pub(crate) fn copy_to(&mut self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
+        self.0.copy_to(out)
+    }
+
     /// The load, as a rate.
     pub(crate) fn load(&mut self, options: &TraceOptions) -> Result<Trace> {
         collect(options, Role::Load, self.0.origin().clone(), |collector| read_any_form(&mut self.0, collector))
@@ -140,8 +145,8 @@ impl TraceFile {
 
     /// A column such as replicas or CPU as it is written, held through its gaps. Only a counter of
     /// CPU seconds is converted, to cores. Of `options`, the keys about time apply.
-    pub(crate) fn levels(&mut self, options: &TraceOptions, column: &str) -> Result<Trace> {
-        let options = TraceOptions { column: Some(column.to_owned()), ..options.about_time_only() };
+    pub(crate) fn levels(&mut self, options: &TraceOptions, column: Option<&str>) -> Result<Trace> {
+        let options = TraceOptions { column: column.map(str::to_owned), ..options.about_time_only() };
         collect(&options, Role::Level, self.0.origin().clone(), |collector| read_any_form(&mut self.0, collector))
     }
 }

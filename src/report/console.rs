@@ -87,6 +87,11 @@ pub(crate) fn json(value: &impl serde::Serialize) -> Result<String> {
         .map_err(|cause| Error::new(format!("cannot write JSON: {cause}")))
 }
 
+/// A remark for the person at the terminal, kept out of what a pipe gets.
+pub(crate) fn note(note: impl Display) {
+    Page::default().line(note).print_to_stderr();
+}
+
 pub(crate) fn warn(warning: impl Display) {
     Page::default().styled(CAUTION, "warning: ").line(warning).print_to_stderr();
 }

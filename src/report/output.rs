@@ -47,6 +47,10 @@ impl OutputFolder {
         }
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.dir
+    }
+
     /// Fails if `name` could not be replaced. Ask before long work whose result goes there.
     pub(crate) fn check(&self, name: impl AsRef<Path>) -> Result<()> {
         let path = self.dir.join(name);

@@ -32,6 +32,16 @@ pub(super) struct LoadKey {
 impl Cache {
     /// Reads each file once for each way of reading it. `scale` is no such way.
     pub(super) fn trace(&self, path: &Path, options: &TraceOptions) -> Result<Arc<Trace>> {
+        self.trace_by(path, options, |options| trace::read(path, options))
+    }
+
+    /// Like [`Cache::trace`], for a caller who has the file open.
+    pub(super) fn trace_by(
+        &self,
+        path: &Path,
+        options: &TraceOptions,
+        read: impl FnOnce(&TraceOptions) -> Result<Trace>,
+    ) -> Result<Arc<Trace>> {
         let options = TraceOptions { scale: None, ..options.clone() };
         let mut traces = self.traces.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((.., known)) =
@@ -39,7 +49,7 @@ impl Cache {
         {
             return Ok(known.clone());
         }
-        let read = Arc::new(trace::read(path, &options)?);
+        let read = Arc::new(read(&options)?);
         if let Some(oldest) =
             traces.iter().position(|(known_path, ..)| known_path == path).filter(|_| traces.len() >= MOST_ENTRIES)
         {

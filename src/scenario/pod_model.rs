@@ -151,6 +151,11 @@ impl ServiceConfig {
     }
 }
 
+/// The cores that a container without a limit is taken to get, by its request.
+pub(crate) fn default_cpu_ceiling(request: f64) -> f64 {
+    (2.0 * request).max(1.0)
+}
+
 /// Whole pods for a load, forgiving the rounding that would turn exactly 8 into 9.
 pub(crate) fn pods_for(load: f64, per_pod: f64) -> i32 {
     (load / per_pod * (1.0 - 1e-12)).ceil() as i32

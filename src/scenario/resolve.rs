@@ -10,13 +10,12 @@ mod scope;
 mod service;
 
 use super::format::ScenarioFile;
-use super::{Draft, Feed, MOST_REPLICAS, Plan, Price, Scenario, Selected, ServicePlan, Signal};
+use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Price, Scenario, Selected, ServicePlan, Signal};
 use crate::controller::hpa;
 use crate::units::{Millis, Notes, Result, text};
 use load::Recordings;
 use scope::Scope;
 
-const MOST_SYNCS: i64 = 10_000_000;
 /// The most load samples, scrapes, polls or bursts.
 const MOST_STEPS: i64 = 50_000_000;
 /// A Monday, so that a week of cron triggers starts at its beginning.

@@ -86,7 +86,7 @@ impl Draft {
         workloads
     }
 
-    pub(super) fn follows_load(&self, workload: &Selected) -> bool {
+    pub(crate) fn follows_load(&self, workload: &Selected) -> bool {
         workload.autoscalers.iter().any(|index| self.autoscalers[*index].kind != AutoscalerKind::Cpa)
     }
 

@@ -33,10 +33,12 @@ pub(crate) struct Variant {
 
 #[derive(Debug)]
 pub(crate) struct Scenario {
-    inputs: Inputs,
+    pub(super) inputs: Inputs,
     /// With the flags applied, and without the keys that no plan needs.
     baseline: Draft,
-    variants: Option<Node>,
+    pub(super) variants: Option<Node>,
+    /// The file's `manifests`, as written.
+    pub(super) listed_manifests: Vec<Node>,
     pub(super) cache: Arc<Cache>,
     /// The plan whose guess of capacity holds here too; see [`Scenario::under`].
     ancestor: Option<Arc<Plan>>,
@@ -66,8 +68,15 @@ impl Scenario {
             focus,
             notes: Notes::default(),
         };
-        let mut scenario =
-            Self { inputs, baseline, variants: None, cache: Arc::default(), ancestor: None, plan: OnceLock::new() };
+        let mut scenario = Self {
+            inputs,
+            baseline,
+            variants: None,
+            listed_manifests: Vec::new(),
+            cache: Arc::default(),
+            ancestor: None,
+            plan: OnceLock::new(),
+        };
         let Self { inputs, baseline, .. } = &mut scenario;
         for setting in trace_settings(baseline, inputs.trace.as_ref())?
             .iter()
@@ -91,6 +100,7 @@ impl Scenario {
         let document = &mut scenario.baseline.document;
         scenario.variants = document.remove("variants");
         if let Some(listed) = document.remove("manifests") {
+            scenario.listed_manifests = one_or_many(&listed).to_vec();
             document.insert("manifests", Node::list(Vec::new(), &listed.origin));
         }
         scenario.baseline.notes = notes;
@@ -112,8 +122,7 @@ impl Scenario {
     /// Reads a path, an inline object, or a list of those.
     pub(crate) fn read_manifests(&self, listed: &Node, notes: &mut Notes) -> Result<Manifests> {
         let mut manifests = Manifests::default();
-        let items = if matches!(listed.value, Value::List(_)) { listed.items() } else { std::slice::from_ref(listed) };
-        for item in items {
+        for item in one_or_many(listed) {
             match item.text() {
                 Some(path) => manifests.read(
                     &self.locate(Path::new(path), &item.origin)?,
@@ -200,6 +209,7 @@ impl Scenario {
             inputs,
             baseline,
             variants: self.variants.clone(),
+            listed_manifests: self.listed_manifests.clone(),
             cache: self.cache.clone(),
             ancestor: Some(self.plan()?),
             plan: OnceLock::new(),
@@ -248,6 +258,14 @@ impl Scenario {
             .cloned()
             .chain(self.cache.trace_files())
             .collect()
+    }
+}
+
+fn one_or_many(listed: &Node) -> &[Node] {
+    match &listed.value {
+        Value::Null => &[],
+        Value::List(items) => items,
+        _ => std::slice::from_ref(listed),
     }
 }
 

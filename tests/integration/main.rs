@@ -2,6 +2,7 @@
 
 mod admission;
 mod browser;
+mod calibrate;
 mod charts;
 mod check;
 mod closed_loop;
@@ -11,6 +12,7 @@ mod explain;
 mod explain_at;
 mod gallery;
 mod harness;
+mod init;
 mod keda;
 mod layers;
 mod manifest_files;
@@ -20,4 +22,5 @@ mod prometheus;
 mod replay;
 mod scenarios;
 mod serving;
+mod tooling;
 mod trace;

@@ -85,6 +85,16 @@ pub(crate) enum PolicyKind {
     Percent,
 }
 
+impl HpaSpec {
+    /// The resource, container and target of each Resource or ContainerResource metric.
+    pub(crate) fn resource_metrics(&self) -> impl Iterator<Item = (&Resource, Option<&str>, Target)> {
+        self.metrics.iter().filter_map(|metric| match &metric.source {
+            MetricSource::Resource { resource, container } => Some((resource, container.as_deref(), metric.target)),
+            _ => None,
+        })
+    }
+}
+
 impl Metric {
     /// What users call it: `cpu`, `app/cpu` for one container, or the metric's own name.
     pub(crate) fn name(&self) -> String {

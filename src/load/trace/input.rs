@@ -4,7 +4,7 @@ use crate::document::open_input;
 use crate::units::{Error, Origin, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, Write};
 use std::path::Path;
 use tempfile::SpooledTempFile;
 
@@ -33,6 +33,15 @@ enum Bytes {
     File(File),
     /// What has come through a pipe is kept: in memory at first, then in a nameless temporary file.
     Pipe(Box<dyn Read>, SpooledTempFile),
+}
+
+impl Bytes {
+    fn rewind(&mut self) -> io::Result<()> {
+        match self {
+            Self::File(file) => file.rewind(),
+            Self::Pipe(_, kept) => kept.rewind(),
+        }
+    }
 }
 
 impl Read for Bytes {
@@ -67,6 +76,11 @@ impl Input {
         &self.origin
     }
 
+    pub(super) fn copy_to(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        self.bytes.rewind()?;
+        io::copy(&mut self.bytes, out).map(drop)
+    }
+
     pub(super) fn lines(&mut self) -> Result<Lines<'_>> {
         let origin = self.origin.clone();
         let reader = BufReader::with_capacity(1 << 17, self.text()?);
@@ -97,11 +111,7 @@ impl Input {
     /// From the start: unpacked, without a byte-order mark, and not UTF-16.
     fn text(&mut self) -> Result<Box<dyn Read + '_>> {
         let failed = |cause| unreadable(&self.origin, &cause);
-        match &mut self.bytes {
-            Bytes::File(file) => file.seek(SeekFrom::Start(0)),
-            Bytes::Pipe(_, kept) => kept.seek(SeekFrom::Start(0)),
-        }
-        .map_err(failed)?;
+        self.bytes.rewind().map_err(failed)?;
         let (mut start, mut reader) = peek(Box::new(&mut self.bytes)).map_err(failed)?;
         if start.starts_with(b"\x1f\x8b") {
             (start, reader) = peek(Box::new(flate2::read::MultiGzDecoder::new(reader))).map_err(failed)?;

@@ -1,11 +1,13 @@
 //! The pod model, from the pod template, the scenario's `workload`, and assumptions for the rest.
 
 use super::Scope;
-use crate::k8s::hpa::{HpaSpec, MetricSource, Target};
+use crate::k8s::hpa::{HpaSpec, Target};
 use crate::k8s::workload::Workload;
 use crate::k8s::{Resource, Resources};
 use crate::scenario::format::{Ceiling, SidecarFile, WorkloadFile};
-use crate::scenario::{ContainerModel, GuessedCapacity, LoadUnit, MemoryModel, PodModel, Startup, UNLIMITED};
+use crate::scenario::{
+    ContainerModel, GuessedCapacity, LoadUnit, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling,
+};
 use crate::units::{CpuTime, Millis, Notes, Quantity, Result, text};
 
 /// With no capacity given, the peak load is taken to need this share of `maxReplicas`.
@@ -87,10 +89,7 @@ impl PodBuilder<'_> {
 
     /// The resource metrics: resource, container and target.
     fn resource_metrics(&self) -> impl Iterator<Item = (&Resource, Option<&str>, Target)> {
-        self.hpa.iter().flat_map(|hpa| &hpa.metrics).filter_map(|metric| match &metric.source {
-            MetricSource::Resource { resource, container } => Some((resource, container.as_deref(), metric.target)),
-            _ => None,
-        })
+        self.hpa.into_iter().flat_map(HpaSpec::resource_metrics)
     }
 
     fn is_measured(&self, wanted: &Resource, name: &str) -> bool {
@@ -179,7 +178,7 @@ impl PodBuilder<'_> {
         let cpu_ceiling = match (given.cpu_ceiling, limit) {
             (Some(Ceiling(cores)), _) => scope.within("cpuCeiling", cores, 0.001..=UNLIMITED)?,
             (None, Some(limit)) => limit,
-            (None, None) => (2.0 * request).max(1.0),
+            (None, None) => default_cpu_ceiling(request),
         };
         if works && given.cpu_ceiling.is_none() && limit.is_none() {
             notes.assume(

@@ -1,0 +1,96 @@
+//! A straight line through samples in time order, when both of their coordinates are noisy.
+
+/// Neighbours share their errors, so the line's own error is taken over this many stretches.
+const STRETCHES: usize = 20;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Line {
+    pub(super) slope: f64,
+    pub(super) mean_x: f64,
+    pub(super) mean_y: f64,
+    /// The standard error of the slope.
+    pub(super) slope_error: f64,
+    /// The standard error of `mean_y`, given the slope.
+    pub(super) level_error: f64,
+    /// The standard deviation of x over its mean.
+    pub(super) spread: f64,
+}
+
+impl Line {
+    /// Noise in x flattens a least-squares line. A sample's neighbours share its true x but not its
+    /// noise, so where they follow it closely they serve as an instrumental variable.
+    pub(super) fn through(points: &[(f64, f64)]) -> Self {
+        let count = points.len();
+        let (mean_x, mean_y) = (mean(points.iter().map(|p| p.0)), mean(points.iter().map(|p| p.1)));
+        let own: Vec<f64> = points.iter().map(|point| point.0 - mean_x).collect();
+        let around = |k: usize| mean([k.wrapping_sub(2), k + 2].into_iter().filter_map(|k| own.get(k).copied()));
+        let centre = mean((0..count).map(around));
+        let neighbours: Vec<f64> = (0..count).map(|k| around(k) - centre).collect();
+        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+        let likeness = dot(&own, &neighbours) / (dot(&own, &own) * dot(&neighbours, &neighbours)).sqrt();
+        let instrument = if likeness > 0.5 { &neighbours } else { &own };
+
+        let rises: Vec<f64> = points.iter().map(|point| point.1 - mean_y).collect();
+        let leverage = dot(instrument, &own);
+        let spread = (dot(&own, &own) / count as f64).sqrt() / mean_x;
+        let is_upright = spread > 1e-6;
+        let slope = if is_upright { dot(instrument, &rises) / leverage } else { 0.0 };
+        let misses: Vec<f64> = rises.iter().zip(&own).map(|(y, x)| y - slope * x).collect();
+        let length = count.div_ceil(STRETCHES).max(1);
+        let error = |weights: &[f64]| {
+            let stretches = weights.chunks(length).zip(misses.chunks(length));
+            stretches.map(|(weights, misses)| dot(weights, misses).powi(2)).sum::<f64>().sqrt()
+        };
+        // Without an instrument, the flattening may be as large as the gap to the line of x on y.
+        let flattening = match likeness > 0.5 || slope <= 0.0 {
+            true => 0.0,
+            false => dot(&rises, &rises) / dot(&rises, &own) - slope,
+        };
+        Self {
+            slope,
+            mean_x,
+            mean_y,
+            slope_error: if is_upright { error(instrument) / leverage + flattening / 2.0 } else { f64::INFINITY },
+            level_error: error(&vec![1.0; count]) / count as f64,
+            spread,
+        }
+    }
+
+    pub(super) fn at(&self, x: f64) -> f64 {
+        self.mean_y + self.slope * (x - self.mean_x)
+    }
+}
+
+/// NaN of nothing.
+pub(super) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}
+
+/// The value below which `share` of them lie; NaN of nothing.
+pub(super) fn quantile(values: &[f64], share: f64) -> f64 {
+    let Some(last) = values.len().checked_sub(1) else { return f64::NAN };
+    *values.to_vec().select_nth_unstable_by((last as f64 * share).round() as usize, f64::total_cmp).1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rand::rngs::Xoshiro256PlusPlus;
+    use rand::{RngExt, SeedableRng};
+
+    #[test]
+    fn noise_in_x_does_not_flatten_the_line() {
+        // The noise has a third of the wave's variance, so least squares would find a slope of 2.25.
+        let mut noise = Xoshiro256PlusPlus::seed_from_u64(1);
+        let truths = (0..4000).map(|k| 10.0 + libm::sin(f64::from(k) / 50.0));
+        let points: Vec<_> = truths.map(|x| (x + noise.random_range(-0.7..0.7), 3.0 * x + 5.0)).collect();
+        let line = Line::through(&points);
+        assert!((line.slope - 3.0).abs() < 0.1 && (line.slope - 3.0).abs() < 3.0 * line.slope_error, "{line:?}");
+    }
+
+    #[test]
+    fn one_value_of_x_says_nothing_of_the_slope() {
+        assert_eq!(Line::through(&[(0.1, 1.0), (0.1, 2.0), (0.1, 3.0)]).slope_error, f64::INFINITY);
+    }
+}

@@ -1,0 +1,109 @@
+//! Scenarios as YAML that people go on to edit: compact, with comments, and every scalar as it was written.
+
+use crate::document::{Node, Value};
+use crate::units::text;
+
+/// A list or map that is longer than this on one line takes a line for each item.
+const LONGEST_FLOW: usize = 72;
+
+/// A map's entries, `indent` columns in. `comment` may give one for a key's dotted path.
+pub(super) fn block(map: &Node, indent: usize, comment: &dyn Fn(&str) -> Option<String>) -> String {
+    let mut lines = String::new();
+    for (key, node) in map.entries().iter() {
+        let inside = |path: &str| comment(&format!("{key}.{path}"));
+        let (head, short) = (format!("{:indent$}{}:", "", word(key)), flow(node));
+        let is_long = short.len() > LONGEST_FLOW;
+        lines += &match &node.value {
+            Value::Map(_) if is_long || has_comments(node, &inside) => {
+                format!("{head}\n{}", block(node, indent + 2, &inside))
+            }
+            Value::List(items) if is_long || items.iter().any(Node::is_map) => {
+                format!("{head}\n{}", items.iter().map(|each| item(each, indent + 2)).collect::<String>())
+            }
+            _ => commented(&format!("{head} {short}"), &comment(key).unwrap_or_default()),
+        };
+    }
+    lines
+}
+
+fn has_comments(map: &Node, comment: &dyn Fn(&str) -> Option<String>) -> bool {
+    let below = |(key, node): &(String, Node)| has_comments(node, &|path| comment(&format!("{key}.{path}")));
+    map.entries().iter().any(|entry| comment(&entry.0).is_some() || below(entry))
+}
+
+/// One item of a list.
+pub(super) fn item(node: &Node, indent: usize) -> String {
+    let written = if node.entries().is_empty() { flow(node) + "\n" } else { block(node, indent + 2, &|_| None) };
+    format!("{:indent$}- {}", "", written.trim_start())
+}
+
+/// A whole line.
+pub(super) fn commented(line: &str, comment: &str) -> String {
+    if comment.is_empty() { format!("{line}\n") } else { format!("{line:<34} # {}\n", text::printable(comment)) }
+}
+
+pub(super) fn flow(node: &Node) -> String {
+    match &node.value {
+        Value::Null => "null".to_owned(),
+        Value::Scalar { text, plain: true } if is_simple(text) && !text.eq_ignore_ascii_case("null") => text.clone(),
+        Value::Scalar { text, .. } => word(text),
+        Value::List(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        Value::Map(entries) => {
+            let entries: Vec<_> = entries.iter().map(|(key, node)| format!("{}: {}", word(key), flow(node))).collect();
+            format!("{{{}}}", entries.join(", "))
+        }
+    }
+}
+
+/// Text, in quotes unless no YAML reader could take it for anything else.
+pub(super) fn word(text: &str) -> String {
+    const KEYWORDS: [&str; 12] =
+        ["null", "true", "false", "yes", "no", "on", "off", "y", "n", "inf", "infinity", "nan"];
+    let starts_well = text.starts_with(|first: char| first.is_ascii_alphabetic()) || text.starts_with("../");
+    if starts_well && is_simple(text) && !KEYWORDS.contains(&text.to_ascii_lowercase().as_str()) {
+        return text.to_owned();
+    }
+    let escaped = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        _ if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}') => {
+            format!("\\u{:04x}", u32::from(c))
+        }
+        _ => c.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escaped).collect::<String>())
+}
+
+fn is_simple(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || "_-+./".contains(c))
+        && text.contains(|c: char| c.is_ascii_alphanumeric())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::document::{Source, parse};
+    use crate::units::Origin;
+    use proptest::prelude::*;
+
+    fn read(text: &str) -> Node {
+        parse(&Source::from_bytes(text.as_bytes(), Origin::named("test"))).unwrap().documents.remove(0)
+    }
+
+    #[test]
+    fn a_version_keeps_its_last_zero_and_a_comment_finds_its_key() {
+        let comment = |path: &str| (path == "a.b").then(|| "why".to_owned());
+        let written = block(&read("{a: {b: 1.30, c: '2'}, d: [{e: 1, f: 2}]}"), 0, &comment);
+        assert_eq!(written, format!("a:\n{:<34} # why\n  c: \"2\"\nd:\n  - e: 1\n    f: 2\n", "  b: 1.30"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+        #[test]
+        fn any_text_reads_back_as_itself(text in "(?s).{0,12}|[-a-z:#,{} \n]{0,6}|null|true|1e3") {
+            let origin = Origin::named("test");
+            let back = read(&block(&Node::map([(text.as_str(), Node::string(&text, &origin))], &origin), 0, &|_| None));
+            let value = back.get(&text).unwrap();
+            prop_assert_eq!((value.text(), value.as_number(), value.as_bool()), (Some(text.as_str()), None, None));
+        }
+    }
+}
