@@ -30,6 +30,8 @@ pub(crate) struct Calibration {
     pub(crate) plan: Arc<Plan>,
     pub(crate) workload: String,
     pub(crate) unit: LoadUnit,
+    /// What a pod can serve is still a guess.
+    pub(crate) is_guessed: bool,
     pub(crate) history: History,
     pub(crate) estimates: Vec<Estimate>,
     pub(crate) replicas: Comparison,
@@ -75,8 +77,23 @@ pub(crate) fn calibrate(
     backtest::warn_of_weak_test(&replicas, &history, &mut notes);
     warn_of_saturation(&saturated, &history, &mut notes);
     note_the_plan(&plan, load, &history, &mut notes);
+    note_a_guessed_request(&mut estimates, load, &history, &mut notes);
     let workload = load.workload.name.clone();
-    Ok(Calibration { scenario, plan, workload, unit, history, estimates, replicas, ready, cpu, saturated, notes })
+    let is_guessed = model.service().guessed_capacity.is_some();
+    Ok(Calibration {
+        scenario,
+        plan,
+        workload,
+        unit,
+        is_guessed,
+        history,
+        estimates,
+        replicas,
+        ready,
+        cpu,
+        saturated,
+        notes,
+    })
 }
 
 /// Every estimate, and the times at which the CPU was saturated.
@@ -171,12 +188,6 @@ fn note_the_plan(plan: &Plan, load: &RecordedLoad, history: &History, notes: &mu
     }
     own.warnings.retain(|warning| !warning.contains("hpasim calibrate"));
     notes.extend(&own);
-    let request = load.workload.key("workload.requests.cpu");
-    if own.assumptions.iter().any(|assumption| assumption.key == request) {
-        notes.warn(format!(
-            "the CPU request is a guess, and the result rests on it: add the workload's manifest, or --set {request}=500m"
-        ));
-    }
     if !plan.events.is_empty() {
         notes.warn("the scenario's events are kept in scenario.yaml, but are no part of the backtest");
     }
@@ -186,4 +197,19 @@ fn note_the_plan(plan: &Plan, load: &RecordedLoad, history: &History, notes: &mu
             plan.duration, load.trace.duration
         ));
     }
+}
+
+/// Replicas and percentages show costs only as shares of the request.
+fn note_a_guessed_request(estimates: &mut [Estimate], load: &RecordedLoad, history: &History, notes: &mut Notes) {
+    let key = load.workload.key("workload.requests.cpu");
+    let Some(request) = notes.assumptions.iter().find(|assumption| assumption.key == key) else { return };
+    if history.cpu.as_ref().is_none_or(|cpu| cpu.is_per_pod) {
+        let costs = estimates.iter_mut().filter(|it| matches!(it.parameter, Parameter::Cost | Parameter::Idle));
+        for estimate in costs.filter(|estimate| estimate.value().is_some()) {
+            estimate.reason += &format!("; it holds only for the assumed CPU request of {}", request.value);
+        }
+    }
+    notes.warn(format!(
+        "the CPU request is a guess, and the result rests on it: add the workload's manifest, or --set {key}=CORES"
+    ));
 }

@@ -128,7 +128,7 @@ fn verdict(result: &Calibration) -> (Tone, String) {
     let [error, constant] = [error, constant_error].map(|error| text::significant(error, 2));
     let verdict =
         format!("{finding} the recorded {what}: off by {error} {unit} on average, a constant guess by {constant}");
-    if result.plan.guesses_capacity() {
+    if result.is_guessed {
         return (Tone::Caution, format!("{verdict}. What a pod can serve is still a guess"));
     }
     (tone, verdict)

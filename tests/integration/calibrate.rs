@@ -193,6 +193,25 @@ fn what_the_history_cannot_settle_is_not_presented_as_fitted() {
 }
 
 #[test]
+fn costs_from_percentages_say_that_they_rest_on_a_guessed_request() {
+    let sandbox = by_arithmetic((8, 60), wave);
+    std::fs::remove_file(sandbox.path("k8s/web.json")).unwrap();
+    let answer = on_file(&sandbox, "--replicas-column replicas --cpu-column cpu --cpu-unit percent");
+    // The assumed request is twice the true one.
+    assert_near(fitted(&answer, COST, "ms"), 10.0, 0.04);
+    assert!(answer["values"][0]["reason"].as_str().unwrap().contains("assumed CPU request of 1"));
+}
+
+#[test]
+fn a_load_in_cores_has_no_cost_but_is_tested_and_may_be_saturated() {
+    let command =
+        "calibrate -f k8s --trace history.csv --column cores --unit cores --replicas-column replicas --write none";
+    let answer = by_arithmetic((3, 5), wave).ask(&words(command));
+    assert_unsettled(&answer, COST, "in cores");
+    assert!(answer["replicaError"].is_f64() && answer["warnings"].to_string().contains("saturated"));
+}
+
+#[test]
 fn the_written_scenario_runs_from_any_folder_with_the_users_settings() {
     let sandbox = by_arithmetic((8, 60), wave);
     sandbox.write(

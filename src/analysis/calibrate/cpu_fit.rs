@@ -170,7 +170,8 @@ impl Fitter<'_> {
             );
         }
         let is_flat = self.history.is_flat();
-        let is_sharp = has_spread && idle_margin <= (0.04 * line.mean_y).max(idle / 2.0).min(0.15 * line.mean_y);
+        // Either it is known closely, or it is at least known not to be zero.
+        let is_sharp = has_spread && idle_margin <= (0.04 * line.mean_y).max(idle).min(0.2 * line.mean_y);
         let is_curved = is_sharp && idle + idle_margin < -0.05 * line.mean_y;
         if is_curved {
             notes.warn("a request costs more CPU on busy pods than on quiet ones; the model has one cost for both");

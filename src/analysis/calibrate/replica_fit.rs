@@ -98,8 +98,8 @@ pub(super) fn fit(replicas: &Column, history: &History, model: &Model, idle: Idl
     match (!idle.is_fixed).then(|| search.best_idle(held)).flatten() {
         Some(best) => {
             let (costs, (least, most)) = (
-                search.range(best.close_error(), |it| it.costs.per_request),
-                search.range(best.close_error(), |it| it.costs.idle),
+                search.range(best.distinct_error(), |it| it.costs.per_request),
+                search.range(best.distinct_error(), |it| it.costs.idle),
             );
             // No trial lies closer than this, so the values in between are not ruled out.
             let margin = IDLE_SHARES[1] / 4.0;

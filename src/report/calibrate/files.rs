@@ -1,7 +1,7 @@
 //! What a calibration leaves in its folder.
 
 use super::{json, page, range};
-use crate::analysis::calibrate::Calibration;
+use crate::analysis::calibrate::{Calibration, Standing};
 use crate::document::Node;
 use crate::report::csv::CsvWriter;
 use crate::report::output::{Artifact, OutputFolder, WriteList};
@@ -14,7 +14,6 @@ pub(crate) const SCENARIO: &str = "scenario.yaml";
 const MANIFESTS: &str = "manifests.yaml";
 /// Any form of traffic file is told by its content.
 const PIPED_HISTORY: &str = "history.data";
-const SIGNATURE: &str = "# Written by `hpasim calibrate`.";
 
 /// The scenario is written unless nothing at all is wanted.
 pub(crate) fn write(
@@ -23,7 +22,7 @@ pub(crate) fn write(
     folder: &mut OutputFolder,
     wanted: WriteList,
 ) -> Result<()> {
-    if !Artifact::ALL.into_iter().any(|artifact| wanted.has(artifact)) {
+    if wanted.is_empty() {
         return Ok(());
     }
     let scenario = scenario(result, load, folder)?;
@@ -48,9 +47,10 @@ fn scenario(result: &Calibration, load: &mut RecordedLoad, folder: &mut OutputFo
     let word = |word: &str| Node::string(word, &here);
     // A key keeps the place of its first mention.
     let mut document = Node::map([("version", word("")), ("name", word(&result.plan.name))], &here);
+    folder.retire(MANIFESTS);
     if let Some(objects) = objects {
         let objects: Vec<String> = objects.iter().map(|object| yaml::block(object, 0, &|_| None)).collect();
-        write_own(folder, MANIFESTS, &format!("{SIGNATURE}\n{}", objects.join("---\n")))?;
+        write_own(folder, MANIFESTS, &objects.join("---\n"))?;
         document.insert("manifests", Node::list(vec![word(MANIFESTS)], &here));
     }
     given.entries().iter().for_each(|(key, node)| document.insert(key, node.clone()));
@@ -62,8 +62,8 @@ fn scenario(result: &Calibration, load: &mut RecordedLoad, folder: &mut OutputFo
         let (low, high) = range(result.estimates.iter().find(|estimate| estimate.key == path)?)?;
         Some(format!("fitted: {low} to {high}"))
     };
-    let mut text = format!("{SIGNATURE} Paths are relative to this file.\n");
-    for estimate in result.estimates.iter().filter(|estimate| super::status(estimate) == "unsettled") {
+    let mut text = String::from("# Paths are relative to this file.\n");
+    for estimate in result.estimates.iter().filter(|estimate| estimate.standing == Standing::Unsettled) {
         text += &format!("# {}\n", text::printable(&format!("Not settled: {}: {}.", estimate.key, estimate.reason)));
     }
     text += &yaml::block(&document, 0, &comment);
@@ -74,14 +74,15 @@ fn scenario(result: &Calibration, load: &mut RecordedLoad, folder: &mut OutputFo
 /// These are names that users give their own files, so only an earlier calibration's is replaced.
 fn write_own(folder: &mut OutputFolder, name: &str, text: &str) -> Result<()> {
     folder.check(name)?;
-    let (path, mut head) = (folder.path().join(name), [0; SIGNATURE.len()]);
+    let signature = format!("# {} calibrate", Artifact::SIGNATURE);
+    let (path, mut head) = (folder.path().join(name), vec![0; signature.len()]);
     let mut read_head = || std::fs::File::open(&path)?.read_exact(&mut head);
-    if path.is_file() && (read_head().is_err() || head != SIGNATURE.as_bytes()) {
+    if path.is_file() && (read_head().is_err() || head != signature.as_bytes()) {
         return Err(Origin::file(&path)
             .error("it exists, and no calibration wrote it, so it is left as it is")
             .fix("write somewhere else with -o"));
     }
-    folder.write(name, text.as_bytes())
+    folder.write(name, format!("{signature}\n{text}").as_bytes())
 }
 
 fn backtest(result: &Calibration, out: &mut dyn Write) -> io::Result<()> {

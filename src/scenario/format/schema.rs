@@ -8,7 +8,14 @@ use serde_json::{Value, json};
 
 pub(crate) fn schema() -> Schema {
     let settings = SchemaSettings::draft2020_12().with_transform(RecursiveTransform(allow_empty_sections));
-    settings.into_generator().into_root_schema_for::<ScenarioFile>()
+    let mut schema = settings.into_generator().into_root_schema_for::<ScenarioFile>();
+    // One path or bound may stand for a list of it.
+    for key in ["manifests", "require"] {
+        if let Some(Value::Array(types)) = schema.pointer_mut(&format!("/properties/{key}/type")) {
+            types.push(json!("string"));
+        }
+    }
+    schema
 }
 
 /// A section whose keys are all commented out is null, and is read as absent.
