@@ -75,7 +75,7 @@ pub(super) fn in_brief(figures: &Figures) -> String {
     let service = if figures.failed_requests > 0.0 {
         format!("{}% failed", number(figures.failed_percent))
     } else if figures.overloaded_seconds > 0.0 {
-        format!("overloaded for {}", span(figures.overloaded_seconds))
+        format!("none failed, {} overloaded", span(figures.overloaded_seconds))
     } else if figures.requests > 0.0 {
         "never overloaded".to_owned()
     } else {

@@ -75,7 +75,7 @@ impl<'a> SweepReport<'a> {
         let (sweep, front) = (self.sweep, self.front());
         let told = |row: &Row| {
             let change = sweep.cost.change(sweep.cost.of(&sweep.baseline), sweep.cost.of(&row.totals));
-            let change = change.map(|change| format!(" ({change} in {})", sweep.cost.label())).unwrap_or_default();
+            let change = change.map(|change| format!("; {} {change}", sweep.cost.label())).unwrap_or_default();
             format!("{}: {}{change}", self.name(row), measures::in_brief(&row.totals.figures))
         };
         let mut details = vec![format!("The baseline: {}", measures::in_brief(&sweep.baseline.figures))];

@@ -113,7 +113,8 @@ impl<'a> TuneReport<'a> {
         } else if tuning.settings.is_empty() {
             (
                 Tone::Good,
-                "Keep what you have: it meets the requirements, and nothing tried that does is cheaper".to_owned(),
+                "Keep what you have: it meets the requirements, and nothing tried saves enough to be worth a change"
+                    .to_owned(),
             )
         } else if Check::all_met(&tuning.baseline_checks) {
             (Tone::Good, format!("Cheaper, and within the requirements: {price}"))

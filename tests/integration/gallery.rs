@@ -156,3 +156,18 @@ fn a_cron_trigger_has_the_pods_ready_in_its_own_time_zone() {
     let failed = compared("cron-prescale", "failedPercent");
     assert!(failed[0] == 0.0 && failed[1] > 1.0, "{failed:?}");
 }
+
+#[test]
+fn a_scale_down_window_bridges_only_the_lulls_shorter_than_it() {
+    // The order is 300 s, 120 s, 600 s.
+    let [overloaded, hours] = ["overloadedSeconds", "podHours"].map(|figure| compared("scale-down-windows", figure));
+    assert!(overloaded[2] == 0.0 && overloaded[0] > 0.0, "{overloaded:?}");
+    assert_near(overloaded[1], 2.0 * overloaded[0], 0.1);
+    assert!(hours[1] < hours[0] && hours[0] < hours[2], "{hours:?}");
+}
+
+#[test]
+fn a_scale_up_policy_can_only_slow_the_hpa_down() {
+    let [default, cautious, bold, headroom] = compared("scale-up-policies", "failedPercent")[..] else { panic!() };
+    assert!(cautious > 1.5 * default && bold == default && headroom < default / 2.0);
+}

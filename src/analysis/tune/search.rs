@@ -41,8 +41,13 @@ struct Trial {
 
 impl Trial {
     fn rank(&self, other: &Self) -> Ordering {
-        let key = |trial: &Self| [trial.score.miss, trial.score.cost, trial.change];
+        let key = |trial: &Self| [trial.score.miss, trial.burden(), trial.change];
         key(self).partial_cmp(&key(other)).unwrap_or(Ordering::Equal)
+    }
+
+    /// Its cost, with a toll for each knob that it moves.
+    fn burden(&self) -> f64 {
+        self.score.cost * (1.0 + NEGLIGIBLE * self.change)
     }
 
     fn is_proven(&self) -> bool {
@@ -94,7 +99,7 @@ impl<'a> Search<'a> {
             let all = (0..size as usize).map(|number| self.numbered(number)).collect();
             self.try_out(all, breeding_ends);
         } else {
-            let scattered: Vec<_> = (0..spare / 8).map(|_| self.scattered()).collect();
+            let scattered: Vec<_> = (0..spare / 5).map(|_| self.scattered()).collect();
             self.try_out(hints.into_iter().chain(scattered).collect(), breeding_ends);
             let mut barren = 0;
             while self.runs < breeding_ends && barren < 20 {
@@ -120,10 +125,15 @@ impl<'a> Search<'a> {
     /// Anywhere, or at home. Knobs of one family move together, which keeps many services searchable.
     fn scattered(&mut self) -> Point {
         let shares: Vec<_> = self.knobs.iter().map(|_| (self.draws.uniform(), self.draws.uniform())).collect();
+        let homebound = self.draws.uniform();
         let place = |knob: &Knob| {
             let (stays, share) = shares[self.knobs.iter().position(|it| it.family == knob.family).unwrap_or(0)];
             let length = knob.axis.settings.len();
-            if stays < 0.35 && knob.home < length { knob.home } else { (share * length as f64) as usize }
+            if stays < homebound && knob.family != "target" && knob.home < length {
+                knob.home
+            } else {
+                (share * length as f64) as usize
+            }
         };
         self.knobs.iter().map(place).collect()
     }
@@ -137,7 +147,10 @@ impl<'a> Search<'a> {
         let Some(best) = ranked.first().map(|best| best.score) else { return Vec::new() };
         let elite = (12.0 - 9.0 * progress) as usize;
         let near_misses = ranked.iter().skip(elite).filter(|trial| trial.score.cost < best.cost * (1.0 - NEGLIGIBLE));
-        let parents: Vec<_> = ranked.iter().take(elite).chain(near_misses.take(elite / 2)).collect();
+        // Parents keep their distance at first, so that no one valley takes the whole budget.
+        let room = 0.6 * (1.0 - 1.3 * progress).max(0.0);
+        let mut parents = self.spaced(ranked.iter().copied(), room, elite);
+        parents.extend(self.spaced(near_misses.copied(), room, elite / 2));
         let guides = &ranked[..ranked.len().min(3 * elite)];
         let (draws, knobs) = (&mut self.draws, self.knobs);
         let mut child = || {
@@ -146,6 +159,9 @@ impl<'a> Search<'a> {
             let (pull, surely) = ([0.0, 0.0, 0.5, 1.0][pick(4)], pick(knobs.len()));
             let place = |(index, knob): (usize, &Knob)| {
                 let last = (knob.axis.settings.len() - 1) as f64;
+                if index != surely && knob.home as f64 <= last && draws.uniform() < 0.05 {
+                    return knob.home;
+                }
                 let mut step = pull * (guides[to].point[index] as f64 - guides[from].point[index] as f64);
                 if index == surely || draws.uniform() * (knobs.len() as f64) < 1.0 {
                     let jump = draws.normal() * draws.uniform() * last * (0.3 - 0.2 * progress);
@@ -157,6 +173,21 @@ impl<'a> Search<'a> {
         };
         let children = (0..8 * GENERATION).map(|_| child());
         children.filter(|point| !self.places.contains_key(point)).take(GENERATION).collect()
+    }
+
+    /// The first `count` that lie at least `room` apart, where a knob's whole range counts as 1.
+    fn spaced<'t>(&self, trials: impl Iterator<Item = &'t Trial>, room: f64, count: usize) -> Vec<&'t Trial> {
+        let distance = |a: &Trial, b: &Trial| -> f64 {
+            let steps = a.point.iter().zip(&b.point).map(|(a, b)| a.abs_diff(*b) as f64);
+            steps.zip(self.knobs).map(|(steps, knob)| steps / knob.axis.settings.len() as f64).sum()
+        };
+        let mut chosen: Vec<&Trial> = Vec::new();
+        for trial in trials.take(30 * count) {
+            if chosen.len() < count && chosen.iter().all(|other| distance(trial, other) >= room) {
+                chosen.push(trial);
+            }
+        }
+        chosen
     }
 
     /// Gives each new point its first run.
@@ -191,27 +222,24 @@ impl<'a> Search<'a> {
         !batch.is_empty()
     }
 
-    /// The best proven point, with each knob moved as far home as costs next to nothing.
+    /// The best proven point, with each knob moved as far home as does it no harm.
     fn simplified(&mut self, limit: usize) -> Point {
-        let proven = self.trials.iter().filter(|trial| trial.is_proven());
-        let best = proven.clone().min_by(|a, b| a.rank(b)).unwrap_or(&self.trials[0]).score;
-        let is_equal =
-            move |trial: &Trial| trial.score.miss <= best.miss && trial.score.cost <= best.cost * (1.0 + NEGLIGIBLE);
-        let smallest = proven.filter(|trial| is_equal(trial)).min_by(|a, b| a.change.total_cmp(&b.change));
-        let mut point = smallest.unwrap_or(&self.trials[0]).point.clone();
+        let proven = (0..self.trials.len()).filter(|place| self.trials[*place].is_proven());
+        let mut best = proven.min_by(|a, b| self.trials[*a].rank(&self.trials[*b])).unwrap_or(0);
         for share in [1.0, 0.5, 0.5] {
             for (index, knob) in self.knobs.iter().enumerate().filter(|(_, it)| it.home < it.axis.settings.len()) {
-                let mut nearer = point.clone();
-                let step = (share * (knob.home as f64 - point[index] as f64)) as isize;
-                nearer[index] = point[index].saturating_add_signed(step);
-                let place = self.place_of(nearer.clone());
-                while is_equal(&self.trials[place]) && self.advance(place, limit) {}
-                if self.trials[place].is_proven() && is_equal(&self.trials[place]) {
-                    point = nearer;
+                let mut nearer = self.trials[best].point.clone();
+                let step = (share * (knob.home as f64 - nearer[index] as f64)) as isize;
+                nearer[index] = nearer[index].saturating_add_signed(step);
+                let place = self.place_of(nearer);
+                let leads = |search: &Self| search.trials[place].rank(&search.trials[best]).is_lt();
+                while leads(self) && self.advance(place, limit) {}
+                if leads(self) && self.trials[place].is_proven() {
+                    best = place;
                 }
             }
         }
-        point
+        self.trials[best].point.clone()
     }
 
     fn place_of(&mut self, point: Point) -> usize {
