@@ -20,8 +20,8 @@ use space::Knob;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// The default budget is this many syncs in all: some 1,200 runs of a week.
-const DEFAULT_SYNCS: u64 = 50_000_000;
+/// The default budget is this many syncs in all: some 1,700 runs of a week.
+const DEFAULT_SYNCS: u64 = 70_000_000;
 /// A shorter run has no time to spare for a test on unseen time.
 const LONG_RUN: Millis = Millis::from_secs(12 * 3600);
 
@@ -41,7 +41,7 @@ pub(crate) struct Tuning {
     pub(crate) best: Contender,
     /// The paths that were searched.
     pub(crate) varied: Vec<String>,
-    /// Settings that ended at the first or the last of their values.
+    /// Settings that ended at the first or the last of their values, short of zero.
     pub(crate) at_limit: Vec<Setting>,
     pub(crate) runs: usize,
     pub(crate) budget: usize,
@@ -70,7 +70,7 @@ impl<'a> Tuner<'a> {
             return Err(Error::new("tuning would rest on a guess of what a pod can serve").fix(Gate::CAPACITY_REMEDY));
         }
         let budget = budget.unwrap_or((DEFAULT_SYNCS / syncs(&plan)).clamp(300, 4000) as usize);
-        let seeds = seeds.unwrap_or((budget / 25).clamp(2, 8));
+        let seeds = seeds.unwrap_or((budget / 100).clamp(8, 32).min(budget / 25).max(2));
         let refuse = |problem, remedy| Err(Origin::named("--budget").error(problem).fix(remedy));
         if budget < 4 * seeds {
             let problem =
@@ -110,7 +110,19 @@ impl<'a> Tuner<'a> {
 
     /// As `run` would plan it from the written manifest: with the first replicas its own, not the baseline's.
     fn plan(&self, point: &[usize], seed: usize) -> Result<Arc<Plan>> {
-        self.scenario.under(&[self.settings(point), reseeded(self.scenario, seed)?].concat())?.plan()
+        self.scenario.under(&[self.settings(point), self.conditions(seed)?].concat())?.plan()
+    }
+
+    /// A search would slip into any gap between scrape offsets that are drawn at random, so its own
+    /// are spread evenly, by the golden ratio. Later seeds draw theirs, as in `run`.
+    fn conditions(&self, seed: usize) -> Result<Vec<Setting>> {
+        let mut conditions = reseeded(self.scenario, seed)?;
+        if let Some(pipeline) = self.scenario.plan()?.pipeline.filter(|_| (1..self.seeds).contains(&seed)) {
+            let share = ((seed - 1) as f64 * 0.618_033_988_75).fract();
+            let offset = Millis((share * pipeline.resolution.max(pipeline.scrape_interval).0 as f64) as i64);
+            conditions.push(Setting::new("pipeline.offset", &offset.to_string(), &Origin::named("tune"))?);
+        }
+        Ok(conditions)
     }
 
     /// The best point on the time before `end`, or on all, and the runs that it took.
@@ -143,7 +155,7 @@ impl<'a> Tuner<'a> {
     /// rest, and then whole, since the answer must hold on all that is known.
     pub(crate) fn run(&self, tick: &(dyn Fn() + Sync)) -> Result<Tuning> {
         let baseline = self.scenario.plan()?;
-        let is_long = baseline.duration >= LONG_RUN && self.budget >= 24 * self.seeds;
+        let is_long = baseline.duration >= LONG_RUN && self.budget >= 16 * self.seeds;
         let cut = Millis(baseline.duration.0 / 3 * 2).floor_to(Millis::from_secs(3600));
         let early = is_long.then(|| self.search(Some(cut), Vec::new(), self.budget / 4, tick));
         let (hints, early_runs) = early.clone().map(|(point, runs)| (vec![point], runs)).unwrap_or_default();
@@ -161,7 +173,11 @@ impl<'a> Tuner<'a> {
             unseen: early.map(unseen).transpose()?,
         };
         let at_limit = self.knobs.iter().zip(&point).filter(|(knob, place)| {
-            **place != knob.home && knob.axis.settings.len() > 2 && [0, knob.axis.settings.len() - 1].contains(place)
+            let is_floor = |it: &Setting| matches!(it.value.text(), Some("0" | "1"));
+            !knob.axis.settings.get(**place).is_some_and(is_floor)
+                && **place != knob.home
+                && knob.axis.settings.len() > 2
+                && [0, knob.axis.settings.len() - 1].contains(place)
         });
         let home: Point = self.knobs.iter().map(|knob| knob.home).collect();
         Ok(Tuning {

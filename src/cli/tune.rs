@@ -30,7 +30,7 @@ pub(super) struct TuneCommand {
     /// The most runs that the search may make [default: 300 to 4000, by the length of a run]
     #[arg(long, value_name = "RUNS", value_parser = value_parser!(u32).range(1..=100_000))]
     budget: Option<u32>,
-    /// The winner must hold on this many seeds and scrape offsets [default: 8]
+    /// The winner must hold on this many seeds and scrape offsets [default: 8 to 32, by the budget]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=100))]
     seeds: Option<u16>,
     #[command(flatten)]

@@ -122,7 +122,7 @@ impl Autoscaler {
         self.generated_hpa(&scaled).get("spec").map(hpa::stored)
     }
 
-    /// The current spec as an object that is ready to apply; for a CPA, as its ConfigMap.
+    /// The current spec as an object that is ready to apply; for a CPA, as its Helm values or its ConfigMap.
     pub(crate) fn to_manifest(&self) -> Result<Node> {
         let metadata = metadata::authored(&self.object);
         match self.kind {
@@ -136,6 +136,9 @@ impl Autoscaler {
             }
             AutoscalerKind::Cpa => {
                 self.cpa(&mut Notes::default())?;
+                if let Some(values) = cpa::as_values(self) {
+                    return Ok(values);
+                }
                 let (metadata, data) = cpa::config_map(self)?;
                 Ok(manifest("v1", "ConfigMap", metadata, ("data", data)))
             }

@@ -6,7 +6,7 @@ mod flags;
 mod spec;
 
 pub(super) use admit::admit;
-pub(super) use find::{config_map, find, values};
+pub(super) use find::{as_values, config_map, find, values};
 pub(crate) use spec::{CpaMode, CpaSpec, Ladder, Linear};
 
 const MODES: [&str; 2] = ["linear", "ladder"];

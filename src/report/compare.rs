@@ -245,7 +245,11 @@ impl<'a> Comparison<'a> {
             Section::table(self.figures_title(), self.figures()),
             Section::table(REQUIREMENTS, self.requirements()),
         ];
-        sections.extend(self.timeline_sections("Timeline"));
+        sections.extend(self.timeline_sections(if self.seeds() > 1 {
+            "Timeline of the first seed"
+        } else {
+            "Timeline"
+        }));
         sections.push(Section::table("Workloads", self.workloads()));
         let key_figure = |entry: &Entry<'_>| KeyFigure {
             label: entry.contender.name.clone(),

@@ -136,7 +136,7 @@ impl Table {
 
     /// Columns of figures are aligned to the right.
     fn class_of(&self, column: usize) -> &'static str {
-        let is_figure = |cell: &str| cell.len() < 32 && !cell.starts_with(char::is_alphabetic);
+        let is_figure = |cell: &str| cell.len() < 64 && !cell.starts_with(char::is_alphabetic);
         let mut cells = self.rows.iter().filter_map(|(_, cells)| cells.get(column));
         if column > 0 && cells.all(|cell| is_figure(cell)) { "figure" } else { "words" }
     }

@@ -12,7 +12,7 @@ use crate::analysis::gate::Check;
 use crate::analysis::measure::{Measure, difference};
 use crate::analysis::sweep::{Row, Shard, Sweep};
 use crate::scenario::{Plan, Setting};
-use crate::units::text::{count, number};
+use crate::units::text::{self, count, number};
 use crate::units::{Notes, Result};
 
 /// A longer front is thinned evenly on the terminal.
@@ -146,7 +146,9 @@ impl<'a> SweepReport<'a> {
         for (_, title, drawing) in self.heat_maps() {
             sections.push(Section::picture(title, &drawing)?);
         }
-        sections.extend(highlights.timeline_sections("The baseline and the candidates named above"));
+        let named =
+            self.highlights().into_iter().map(|(name, it)| format!("{name} ({})", self.sweep.grid.variant(it).name));
+        sections.extend(highlights.timeline_sections(&format!("The baseline against {}", text::list(named))));
         let all = self.by_cost.iter().take(Table::MOST_ROWS).map(|row| (*row, 0));
         let title = format!("The {} cheapest candidates; sweep.csv has all", all.len());
         sections.push(Section::table(title, self.table(all)));

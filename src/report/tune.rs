@@ -102,7 +102,7 @@ impl<'a> TuneReport<'a> {
         let (tuning, cost) = (self.tuning, Measure::of_cost(&self.baseline.summary));
         let (before, after) = (cost.of(&self.baseline.summary), cost.of(&self.best.summary));
         let change = cost.change(before, after).unwrap_or_else(|| "no change".to_owned());
-        let price = format!("{change} in {}, from {} to {}", cost.label(), number(before), number(after));
+        let price = format!("{} {} → {} ({change})", cost.label(), number(before), number(after));
         let mut details: Vec<_> =
             tuning.settings.iter().map(|setting| format!("--set {}", shell_word(setting))).collect();
         let (tone, headline) = if !tuning.meets_requirements() {
@@ -121,6 +121,10 @@ impl<'a> TuneReport<'a> {
         } else {
             (Tone::Good, format!("The baseline misses the requirements, and this meets them: {price}"))
         };
+        if !tuning.at_limit.is_empty() {
+            let paths = text::list(tuning.at_limit.iter().map(|setting| &setting.path));
+            details.push(format!("At the end of the values tried, which --vary can extend: {paths}"));
+        }
         details.push(format!(
             "Searched {} in {} of a budget of {}",
             text::list(&tuning.varied),
@@ -150,12 +154,6 @@ impl<'a> TuneReport<'a> {
         }
         if self.tuning.checks.len() > 1 && limits.is_empty() {
             limits.push("The bounds may pull against each other: loosen one to see what it costs".to_owned());
-        }
-        if !self.tuning.at_limit.is_empty() {
-            limits.push(format!(
-                "At the end of their ranges: {}",
-                text::list(self.tuning.at_limit.iter().map(|it| &it.path))
-            ));
         }
         limits
     }

@@ -42,7 +42,7 @@ fn it_finds_the_fewest_pods_and_changes_no_more_than_that_takes() {
 
 #[test]
 fn the_winner_holds_on_each_seed_and_threads_do_not_change_it() {
-    let sandbox = wasteful(json!({"pipeline": {}, "load": {"noise": {"sigma": 0.2}}}));
+    let sandbox = wasteful(json!({"load": {"noise": {"sigma": 0.2}}}));
     assert_eq!(tune(&sandbox, &["--jobs", "1"]), tune(&sandbox, &["--jobs", "3"]));
     for seed in 0..8 {
         let flags = ["run", "s.json", "-f", "tuned/hpa.yaml", "--write", "none", "--set", &format!("seed={seed}")];
@@ -103,13 +103,27 @@ fn a_scaled_object_and_several_services_are_written_back() {
 }
 
 #[test]
-fn a_cpa_is_written_back_as_its_config_map() {
+fn a_cpa_is_written_back_in_the_form_it_came_in() {
     let values = json!({"config": {"linear": {"nodesPerReplica": 5}}, "options": {"target": "deployment/dns"}});
     let scenario = json!({"duration": "10m", "manifests": ["values.json"], "require": ["lowestReplicas >= 4"],
         "cluster": {"coresPerNode": 4, "nodes": {"shapes": [{"constant": 60}]}}});
     let sandbox = Sandbox::new();
-    sandbox.write("s.json", scenario.to_string()).write("values.json", values.to_string());
-    assert_eq!(tune(&sandbox, &[])["best"]["peakReplicas"], 4);
+    let config_map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "dns-autoscaler"},
+        "data": {"linear": values["config"]["linear"].to_string()}});
+    for (written, mark) in [(values, "target: deployment/dns"), (config_map, "kind: ConfigMap")] {
+        sandbox.write("s.json", scenario.to_string()).write("values.json", written.to_string());
+        assert_eq!(tune(&sandbox, &[])["best"]["peakReplicas"], 4);
+        assert!(sandbox.read("tuned/hpa.yaml").contains(mark));
+    }
+}
+
+#[test]
+fn the_winner_holds_whenever_the_scrapes_fall() {
+    let load = json!({"shapes": [{"points": [[0, 200], [307, 500], [611, 900]]}]});
+    let sandbox = wasteful(json!({"pipeline": {"offset": "0s"}, "load": load, "require": ["failedPercent <= 0.5"]}));
+    tune(&sandbox, &[]);
+    let flags = ["sweep", "s.json", "-f", "tuned/hpa.yaml", "--vary", "pipeline.offset=1s..13s:3s", "--write", "none"];
+    assert!(sandbox.ask(&flags)["rows"].as_array().unwrap().iter().all(|row| row["requirements"][0]["met"] == true));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use crate::analysis::sweep::{Axis, split_suffix};
 use crate::document::KeyPath;
+use crate::k8s::hpa::Target;
 use crate::k8s::{Autoscaler, AutoscalerKind};
 use crate::scenario::{Scenario, ServicePlan, Setting, Variant, behavior_path, target_paths};
 use crate::units::{Error, Origin, Result, text};
@@ -16,8 +17,6 @@ const UP_POLICIES: ([(u32, u32, u32); 6], usize) =
     ([(25, 1, 60), (50, 2, 60), (100, 4, 60), (100, 4, 15), (200, 8, 15), (900, 32, 15)], 3);
 const DOWN_POLICIES: ([(u32, u32, u32); 6], usize) =
     ([(2, 1, 60), (5, 1, 60), (10, 1, 60), (25, 1, 60), (50, 1, 60), (100, 1, 15)], 5);
-/// Above this, the tolerance leaves a pod that is limited to its request no way to ask for more.
-const HIGHEST_UTILIZATION: i64 = 90;
 
 /// One setting and its values, neighbours being alike.
 #[derive(Clone, Debug)]
@@ -94,6 +93,17 @@ fn default_knobs(scenario: &Scenario) -> Result<Vec<Knob>> {
     Ok(knobs)
 }
 
+/// Above 90 %, the tolerance leaves a pod that is limited to its request no way to ask for more.
+fn highest_utilization(service: &ServicePlan, now: i64) -> i64 {
+    let config = &service.config;
+    let saturated_at = now as f64 * config.pod().capacity(false) / config.load_per_pod();
+    match now {
+        101.. => now.min(1000) * 3 / 2,
+        _ if saturated_at > 110.0 => 95,
+        _ => 90,
+    }
+}
+
 /// Makes the knobs of one service.
 struct Ladders<'a> {
     prefix: String,
@@ -114,11 +124,10 @@ impl Ladders<'_> {
                 _ => format!("{root}.{field}"),
             };
             let metric = hpa.metrics.iter().find(|metric| metric.name() == *name);
-            let is_percent = metric.is_some_and(|it| matches!(it.target, crate::k8s::hpa::Target::Utilization(_)));
+            let is_percent = metric.is_some_and(|it| matches!(it.target, Target::Utilization(_)));
             match spec.text_at(field).map(|written| (written, written.parse::<i64>())) {
                 Some((_, Ok(percent))) if is_percent => {
-                    let highest = if percent > 100 { percent.min(1000) * 3 / 2 } else { HIGHEST_UTILIZATION };
-                    self.add_numbers("target", &path, 10..=highest, percent)?;
+                    self.add_numbers("target", &path, 10..=highest_utilization(service, percent), percent)?;
                 }
                 Some((written, _)) => self.add_amounts("target", &path, written)?,
                 None => {}

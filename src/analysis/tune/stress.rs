@@ -2,6 +2,7 @@
 
 use crate::analysis::Summary;
 use crate::analysis::gate::{Check, Gate};
+use crate::analysis::measure::difference;
 use crate::analysis::summary::{Figures, summarize};
 use crate::load::Shape;
 use crate::scenario::{Plan, Setting};
@@ -47,7 +48,7 @@ impl Unseen {
         // Taking the first part from the whole keeps the pods and queues that the rest starts with.
         let rest = |plan: &Plan, whole: &Figures| {
             let first = summarize(&until(plan, from)).figures;
-            let rest = |of: fn(&Figures) -> f64| crate::analysis::measure::difference(of(&first), of(whole)).max(0.0);
+            let rest = |of: fn(&Figures) -> f64| difference(of(&first), of(whole)).max(0.0);
             let (requests, failed_requests) = (rest(|it| it.requests), rest(|it| it.failed_requests));
             Figures {
                 pod_hours: rest(|it| it.pod_hours),

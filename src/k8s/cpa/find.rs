@@ -188,6 +188,19 @@ fn respell(key: &mut String, node: &Node, known: &[&str], review: &Review) -> bo
     true
 }
 
+/// The Helm values that a CPA was read from, with its current settings; `None` for any other CPA.
+pub(crate) fn as_values(cpa: &Autoscaler) -> Option<Node> {
+    let mut written = Node::clone(&values(&cpa.object)?.node);
+    let config = written.get_mut("config")?;
+    for mode in MODES {
+        match cpa.spec.get(mode) {
+            Some(params) => config.insert(mode, params.clone()),
+            None => drop(config.remove(mode)),
+        }
+    }
+    Some(written)
+}
+
 /// The metadata and the data of the ConfigMap that holds a CPA's current settings.
 pub(crate) fn config_map(cpa: &Autoscaler) -> Result<(Node, Node)> {
     let origin = &cpa.spec.origin;

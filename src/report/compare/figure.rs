@@ -2,7 +2,7 @@
 
 use crate::analysis::Track;
 use crate::analysis::compare::Entry;
-use crate::analysis::history::ServiceHistory;
+use crate::analysis::history::{Remark, ServiceHistory};
 use crate::document::Node;
 use crate::report::figure::{Figure, Panel, Role};
 use crate::report::run_figure::{self, peak};
@@ -115,12 +115,24 @@ fn service_panels(entries: &[Entry<'_>], service: &ServicePlan) -> Vec<Panel> {
             overlaid(Panel::new(rate), |history| &history.load)
         });
     }
-    let mut replicas = Panel::of_counts("Replicas");
+    let mut replicas = Panel { subject: service.name.clone(), ..Panel::of_counts("Replicas") };
     for (role, entry, history) in each() {
         let label =
             format!("{}: {}", entry.contender.name, measures::in_brief(&entry.summary.workloads[&service.name]));
         replicas = replicas.with(label, role, history.replicas.clone());
+        let actions = history.remarks().into_iter().filter(|remark| remark.is_action);
+        replicas
+            .remarks
+            .extend(actions.map(|it| Remark { text: format!("{}: {}", entry.contender.name, it.text), ..it }));
     }
+    replicas.remarks.sort_by_key(|remark| remark.at);
+    // Those who move at one instant are told together.
+    replicas.remarks.dedup_by(|next, kept| {
+        if next.at == kept.at {
+            kept.text += &format!(" · {}", next.text);
+        }
+        next.at == kept.at
+    });
     panels.push(replicas);
     if each().any(|(.., history)| peak(&history.overloaded) > 0.0) {
         let strips = each().fold(Panel::new("Overloaded"), |panel, (role, entry, history)| {
