@@ -68,6 +68,8 @@ impl CompareCommand {
         let json = console::json(&comparison.json())?;
         if wanted.has(Artifact::Summary) {
             folder.write(Artifact::Summary.file_name(), json.as_bytes())?;
+        }
+        if !wanted.is_empty() {
             folder.create("comparison.csv")?.fill(|out| comparison.write_csv(out))?;
         }
         if wanted.has_picture() {

@@ -28,11 +28,7 @@ pub(crate) fn figure(plan: &Plan, result: &Summary, history: &History<'_>, most:
     }
     for &index in &shown {
         let service = &plan.services[index];
-        let named = |panel: Panel| Panel {
-            title: if plan.services.len() > 1 { format!("{} · {}", service.name, panel.title) } else { panel.title },
-            subject: service.name.clone(),
-            ..panel
-        };
+        let named = |panel| about(plan, service, panel);
         panels.extend(service_panels(service, &history.services[index]).into_iter().map(named));
     }
     let nodes = nodes(history);
@@ -51,6 +47,12 @@ pub(crate) fn figure(plan: &Plan, result: &Summary, history: &History<'_>, most:
         panels,
         marks: marks(plan),
     }
+}
+
+/// Makes a panel one of this service's.
+pub(super) fn about(plan: &Plan, service: &ServicePlan, panel: Panel) -> Panel {
+    let title = if plan.services.len() > 1 { format!("{} · {}", service.name, panel.title) } else { panel.title };
+    Panel { title, subject: service.name.clone(), ..panel }
 }
 
 /// The services' places in the plan: by failures, then overload, then cost.

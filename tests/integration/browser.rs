@@ -16,13 +16,24 @@ fn the_report_zooms_and_explains_offline() {
         "workload": {"requests": {"cpu": "500m"}, "cpuPerRequest": "5ms", "cpuCeiling": 1, "startup": {"ready": "30s"}},
     });
     let sandbox = Sandbox::new();
-    sandbox.write("sale.json", scenario.to_string()).ask(&["run", "sale.json", "-o", "out"]);
-
-    let browser = Command::new("node")
-        .args(["--test", &project_file("tests/browser/report.test.js")])
-        .env("REPORT", sandbox.path("out/report.html"))
-        .env("REPORT_NAME", name)
-        .output()
-        .expect("Node.js is installed");
-    assert!(browser.status.success(), "{}", String::from_utf8_lossy(&[browser.stdout, browser.stderr].concat()));
+    sandbox.write("sale.json", scenario.to_string());
+    let variant = "<img src=x onerror=alert(2)>:downWindow=60";
+    // The other reports begin with other moments than the worst.
+    let shared = "drag|pointing|markup|dark|phone";
+    for (command, tests) in [
+        (&["run"][..], "."),
+        (&["compare", "--variant", variant], shared),
+        (&["sweep", "--vary", "target=40,60", "--vary", "min=2,4"], shared),
+        (&["tune", "--require", "failedPercent<=1", "--budget", "100"], shared),
+    ] {
+        sandbox.ask(&[command, &["sale.json", "-o", "out"]].concat());
+        let browser = Command::new("node")
+            .args(["--test", "--test-name-pattern", tests, &project_file("tests/browser/report.test.js")])
+            .env("REPORT", sandbox.path("out/report.html"))
+            .env("REPORT_NAME", name)
+            .output()
+            .expect("Node.js is installed");
+        let said = [browser.stdout, browser.stderr].concat();
+        assert!(browser.status.success(), "{command:?}: {}", String::from_utf8_lossy(&said));
+    }
 }

@@ -21,10 +21,7 @@ pub(crate) fn overlay(entries: &[Entry<'_>]) -> Figure {
     panels.extend(Some(run_figure::nodes(&baseline.history)).filter(|nodes| !nodes.series.is_empty()));
     let shown = most_affected(entries);
     for service in &shown {
-        let named = |panel: Panel| match plan.services.len() {
-            1 => panel,
-            _ => Panel { title: format!("{} · {}", service.name, panel.title), ..panel },
-        };
+        let named = |panel| run_figure::about(plan, service, panel);
         panels.extend(service_panels(entries, service).into_iter().map(named));
     }
     let selection = match plan.services.len() - shown.len() {
@@ -115,7 +112,7 @@ fn service_panels(entries: &[Entry<'_>], service: &ServicePlan) -> Vec<Panel> {
             overlaid(Panel::new(rate), |history| &history.load)
         });
     }
-    let mut replicas = Panel { subject: service.name.clone(), ..Panel::of_counts("Replicas") };
+    let mut replicas = Panel::of_counts("Replicas");
     for (role, entry, history) in each() {
         let label =
             format!("{}: {}", entry.contender.name, measures::in_brief(&entry.summary.workloads[&service.name]));
