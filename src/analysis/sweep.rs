@@ -79,7 +79,8 @@ impl Sweep {
             rows.iter().any(|row: &Row| difference(measure.of(&rows[0].totals), measure.of(&row.totals)) != 0.0)
         };
         let gravest = [Measure::FailedPercent, Measure::Overloaded, Measure::Shortfall, Measure::Reversals];
-        let risk = risk.or_else(|| gravest.into_iter().find(varies)).unwrap_or(Measure::FailedPercent);
+        let otherwise = if baseline.figures.requests > 0.0 { Measure::FailedPercent } else { Measure::Reversals };
+        let risk = risk.or_else(|| gravest.into_iter().find(varies)).unwrap_or(otherwise);
         let cost = Measure::of_cost(&baseline);
         let points: Vec<_> = rows.iter().map(|row| (cost.of(&row.totals), risk.of(&row.totals))).collect();
         pareto_front(&points).into_iter().for_each(|place| rows[place].is_pareto = true);

@@ -8,6 +8,7 @@ use crate::analysis::gate::Gate;
 use crate::analysis::history::Detail;
 use crate::report::compare::{Comparison, figure};
 use crate::report::events::EventLog;
+use crate::report::html::Report;
 use crate::report::output::{Artifact, OutputFolder, WriteList};
 use crate::report::timeline::Timeline;
 use crate::report::{console, progress, run_report, summary};
@@ -15,6 +16,7 @@ use crate::scenario::{Scenario, Setting, Variant};
 use crate::sim::Observer;
 use crate::units::{Error, Notes, Origin, Result, text};
 use clap::{Args, value_parser};
+use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -66,19 +68,10 @@ impl CompareCommand {
         let notes = compare::notes(&contenders);
         let comparison = Comparison::new(&entries, &notes);
         let json = console::json(&comparison.json())?;
-        if wanted.has(Artifact::Summary) {
-            folder.write(Artifact::Summary.file_name(), json.as_bytes())?;
-        }
         if !wanted.is_empty() {
             folder.create("comparison.csv")?.fill(|out| comparison.write_csv(out))?;
         }
-        if wanted.has_picture() {
-            figure::overlay(&entries).draw().write(&mut folder, wanted)?;
-        }
-        if wanted.has(Artifact::Html) {
-            comparison.report()?.write(&mut folder)?;
-        }
-        let files = folder.commit()?;
+        let files = write_all(folder, wanted, &json, &entries, || comparison.report())?;
 
         if self.args.output.json {
             console::print_raw(&json)?;
@@ -164,4 +157,24 @@ pub(super) fn run_all<'a>(
     finish(timeline, Timeline::finish)?;
     finish(events, EventLog::finish)?;
     Ok(entries)
+}
+
+/// Adds the summary, the chart and the report to the folder, and commits it.
+pub(super) fn write_all(
+    mut folder: OutputFolder,
+    wanted: WriteList,
+    json: &str,
+    entries: &[Entry<'_>],
+    report: impl FnOnce() -> Result<Report>,
+) -> Result<Vec<PathBuf>> {
+    if wanted.has(Artifact::Summary) {
+        folder.write(Artifact::Summary.file_name(), json.as_bytes())?;
+    }
+    if wanted.has_picture() {
+        figure::overlay(entries).draw().write(&mut folder, wanted)?;
+    }
+    if wanted.has(Artifact::Html) {
+        report()?.write(&mut folder)?;
+    }
+    folder.commit()
 }

@@ -122,7 +122,7 @@ impl SimulationArgs {
 
 impl OutputArgs {
     pub(super) fn wanted(&self) -> WriteList {
-        self.write.clone().unwrap_or_default()
+        self.write.unwrap_or_default()
     }
 
     /// The folder for results called `name`, which will not replace any of `inputs`.

@@ -1,13 +1,11 @@
 //! `hpasim tune`.
 
 use super::Verdict;
-use super::compare::run_all;
+use super::compare::{run_all, write_all};
 use super::input::{JobsArgs, SimulationArgs};
 use crate::analysis::compare::{self, Contender};
 use crate::analysis::gate::Gate;
 use crate::analysis::tune::Tuner;
-use crate::report::compare::figure;
-use crate::report::output::Artifact;
 use crate::report::tune::{TuneReport, signed, warn_of_caveats};
 use crate::report::{console, progress, summary};
 use crate::units::Result;
@@ -67,16 +65,7 @@ impl TuneCommand {
         warn_of_caveats(&tuning, &entries, &mut notes);
         let report = TuneReport::new(&tuning, &entries, &notes)?;
         let json = console::json(&report.json())?;
-        if wanted.has(Artifact::Summary) {
-            folder.write(Artifact::Summary.file_name(), json.as_bytes())?;
-        }
-        if wanted.has_picture() {
-            figure::overlay(&entries).draw().write(&mut folder, wanted)?;
-        }
-        if wanted.has(Artifact::Html) {
-            report.report()?.write(&mut folder)?;
-        }
-        let files = folder.commit()?;
+        let files = write_all(folder, wanted, &json, &entries, || report.report())?;
 
         if self.args.output.json {
             console::print_raw(&json)?;

@@ -109,6 +109,8 @@ impl<'a> Comparison<'a> {
         } else if !self.entries[0].checks.is_empty() {
             let best = self.least(passing, &[cost, risks[0], risks[1]]);
             (Tone::Good, format!("Every variant meets the requirements; the cheapest that does is {best}"))
+        } else if self.entries.iter().all(|entry| entry.summary.figures.requests == 0.0) && !is_alike(cost) {
+            (Tone::Plain, format!("{cheapest} is the cheapest; without a load, nothing measures which is safer"))
         } else if is_alike(cost) && risks.into_iter().all(is_alike) {
             (Tone::Plain, "Nothing tells these configurations apart in cost, failures or overload".to_owned())
         } else if risks.into_iter().all(is_alike) {

@@ -8,7 +8,7 @@ mod names;
 mod unfinished;
 
 pub(crate) use artifact::{Artifact, WriteList};
-pub(crate) use names::{UniqueNames, safe_name};
+pub(crate) use names::safe_name;
 pub(crate) use unfinished::exit_cleanly_on_interrupt;
 
 use crate::units::{Error, Origin, Result};

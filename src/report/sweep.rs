@@ -91,7 +91,7 @@ impl<'a> SweepReport<'a> {
                 (Tone::Bad, "No candidate meets the requirements".to_owned())
             }
             (.., []) => (Tone::Caution, "This shard has no valid candidate".to_owned()),
-            (.., [(only, _)]) => (Tone::Plain, format!("None is cheaper or safer than {}", told(only))),
+            (.., [(only, _)]) => (Tone::Plain, format!("No candidate is cheaper or safer than {}", told(only))),
             (.., [(cheapest, _), .., (safest, _)]) => {
                 details
                     .extend([format!("The cheapest is {}", told(cheapest)), format!("The safest is {}", told(safest))]);

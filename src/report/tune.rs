@@ -50,6 +50,16 @@ pub(crate) fn warn_of_caveats(tuning: &Tuning, entries: &[Entry<'_>], notes: &mu
             "the winner misses a bound on a seed that the search did not see; raise --seeds, or tighten the bound",
         );
     }
+    for (measure, noticeable) in [(Measure::Overloaded, 60.0), (Measure::Reversals, 10.0)] {
+        let [before, after] = [0, 1].map(|place| measure.of(&entries[place].summary));
+        let is_bounded = tuning.checks.iter().any(|check| check.requirement.figure.ends_with(measure.key()));
+        if after > 2.0 * before + noticeable && !is_bounded {
+            let (key, before, after) = (measure.key(), measure.written(before), measure.written(after));
+            notes.warn(format!(
+                "the saving takes `{key}` from {before} to {after}; if that matters, bound it with --require"
+            ));
+        }
+    }
     let mut workloads = entries[1].summary.workloads.iter();
     let had_more = |name| entries[0].summary.workloads.get(name).is_some_and(|before| before.lowest_replicas > 1);
     if workloads.any(|(name, figures)| figures.lowest_replicas == 1 && had_more(name)) {
@@ -106,8 +116,8 @@ impl<'a> TuneReport<'a> {
         let mut details: Vec<_> =
             tuning.settings.iter().map(|setting| format!("--set {}", shell_word(setting))).collect();
         let (tone, headline) = if !tuning.meets_requirements() {
-            let nearest = if tuning.settings.is_empty() { "the baseline" } else { "this" };
-            details.insert(0, format!("The nearest miss is {nearest}, which {}", measures::outcome(&tuning.checks).1));
+            let nearest = if tuning.settings.is_empty() { "is the baseline" } else { "has the settings below" };
+            details.insert(0, format!("The nearest miss {nearest}. It {}", measures::outcome(&tuning.checks).1));
             details.extend(self.limits());
             (Tone::Bad, "Nothing that was tried meets the requirements".to_owned())
         } else if tuning.settings.is_empty() {

@@ -226,10 +226,11 @@ impl<'a> Search<'a> {
     fn simplified(&mut self, limit: usize) -> Point {
         let proven = (0..self.trials.len()).filter(|place| self.trials[*place].is_proven());
         let mut best = proven.min_by(|a, b| self.trials[*a].rank(&self.trials[*b])).unwrap_or(0);
-        for share in [1.0, 0.5, 0.5] {
+        for share in [1.0, 0.5, 0.25, 0.01] {
             for (index, knob) in self.knobs.iter().enumerate().filter(|(_, it)| it.home < it.axis.settings.len()) {
                 let mut nearer = self.trials[best].point.clone();
-                let step = (share * (knob.home as f64 - nearer[index] as f64)) as isize;
+                let way = knob.home as f64 - nearer[index] as f64;
+                let step = (share * way.abs()).ceil().copysign(way) as isize;
                 nearer[index] = nearer[index].saturating_add_signed(step);
                 let place = self.place_of(nearer);
                 let leads = |search: &Self| search.trials[place].rank(&search.trials[best]).is_lt();

@@ -16,9 +16,9 @@ const MOST_OWN_PANELS: usize = 6;
 
 /// The baseline comes first.
 pub(crate) fn overlay(entries: &[Entry<'_>]) -> Figure {
-    let (baseline, plan) = (&entries[0], &entries[0].contender.plan);
+    let plan = &entries[0].contender.plan;
     let mut panels = Vec::new();
-    panels.extend(Some(run_figure::nodes(&baseline.history)).filter(|nodes| !nodes.series.is_empty()));
+    panels.extend(Some(nodes(entries)).filter(|nodes| !nodes.series.is_empty()));
     let shown = most_affected(entries);
     for service in &shown {
         let named = |panel| run_figure::about(plan, service, panel);
@@ -36,6 +36,16 @@ pub(crate) fn overlay(entries: &[Entry<'_>]) -> Figure {
         panels,
         marks: run_figure::marks(plan),
     }
+}
+
+/// One cluster if all have the same, else each one's.
+fn nodes(entries: &[Entry<'_>]) -> Panel {
+    if entries.iter().all(|entry| entry.summary.node_hours == entries[0].summary.node_hours) {
+        return run_figure::nodes(&entries[0].history);
+    }
+    entries.iter().enumerate().fold(Panel::of_counts("Nodes"), |panel, (index, entry)| {
+        panel.with(&entry.contender.name, Role::Variant(index), entry.history.nodes.clone())
+    })
 }
 
 /// `downWindow: 300 in the baseline, against 120, 600`, where all variants change that one value.

@@ -1,7 +1,5 @@
 //! Users' names as parts of paths.
 
-use std::collections::HashSet;
-
 const LONGEST: usize = 100;
 
 /// Letters, digits, `-` and `_`, with one `-` for each run of anything else. Never empty, at most
@@ -19,25 +17,6 @@ fn cut(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-/// Hands out safe names that differ even on a file system that ignores case.
-#[derive(Debug, Default)]
-pub(crate) struct UniqueNames(HashSet<String>);
-
-impl UniqueNames {
-    /// [`safe_name`], followed by `-2`, `-3`… if that is taken.
-    pub(crate) fn claim(&mut self, name: &str) -> String {
-        let safe = safe_name(name);
-        let mut candidate = safe.clone();
-        let mut ordinal = 1;
-        while !self.0.insert(candidate.to_lowercase()) {
-            ordinal += 1;
-            let suffix = format!("-{ordinal}");
-            candidate = format!("{}{suffix}", cut(&safe, LONGEST - suffix.len()));
-        }
-        candidate
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -49,11 +28,5 @@ mod tests {
             ["up-here", "unnamed", "rf", "café_1-b"]
         );
         assert_eq!(safe_name(&"語".repeat(50)), "語".repeat(33));
-    }
-
-    #[test]
-    fn collisions_are_numbered_whatever_their_case() {
-        let mut names = UniqueNames::default();
-        assert_eq!(["a/b", "A b", "a-b-2"].map(|name| names.claim(name)), ["a-b", "A-b-2", "a-b-2-2"]);
     }
 }
