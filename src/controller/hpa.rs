@@ -12,9 +12,7 @@ mod proposal;
 mod settings;
 mod windows;
 
-pub(crate) use decision::{
-    AbleToScale, Conditions, Decision, Evaluation, Hold, Limit, Outcome, ScalingActive, ScalingLimited,
-};
+pub(crate) use decision::{Decision, Evaluation, Hold, Limit, Outcome};
 pub(crate) use observation::{Observation, Phase, PodReading, PodStatus, Readiness, Sample, Scale};
 pub(crate) use proposal::{PodCounts, Proposal, Recount, Rule, Unreadable};
 pub(crate) use settings::{KubernetesVersion, Settings, Tolerance};
@@ -87,6 +85,7 @@ impl Hpa {
     }
 
     /// The stabilization window that delays a move in `direction`.
+    #[inline]
     pub(crate) fn window(&self, direction: Direction) -> Millis {
         let behavior = self.spec.behavior.as_ref();
         match direction {
@@ -124,6 +123,7 @@ impl Hpa {
     }
 
     /// `computeReplicasForMetrics`, then stabilization and limits.
+    #[inline]
     fn follow_metrics(&mut self, now: Millis, scale: Scale, observation: &impl Observation) -> (Outcome, i32) {
         let current = scale.spec_replicas;
         let calculator = proposal::Calculator { now, scale, settings: &self.settings, tolerance: self.tolerance };
@@ -151,6 +151,7 @@ impl Hpa {
     }
 
     /// `stabilizeRecommendation`, or `stabilizeRecommendationWithBehaviors`.
+    #[inline]
     fn stabilize(&mut self, now: Millis, current: i32, wanted: i32) -> (i32, Option<Hold>) {
         let (up_window, down_window) = (self.window(Direction::Up), self.window(Direction::Down));
         let has_behavior = self.spec.behavior.is_some();

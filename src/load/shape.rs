@@ -6,6 +6,8 @@ use std::collections::VecDeque;
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
+type Point = (Millis, f64);
+
 #[derive(Clone, Debug)]
 pub(crate) enum Shape {
     /// Constants, steps, points and traces. They keep their own times.
@@ -14,7 +16,7 @@ pub(crate) enum Shape {
         scale: f64,
     },
     /// Straight lines between corners: zero before the first, level after the last. Ramps and spikes.
-    Lines(Vec<(Millis, f64)>),
+    Lines(Vec<Point>),
     Wave {
         mean: f64,
         amplitude: f64,
@@ -31,7 +33,7 @@ pub(crate) enum Shape {
 }
 
 impl Shape {
-    pub(crate) fn held(points: impl IntoIterator<Item = (Millis, f64)>) -> Self {
+    pub(crate) fn held(points: impl IntoIterator<Item = Point>) -> Self {
         Self::Held { steps: Arc::new(points.into_iter().collect()), scale: 1.0 }
     }
 
@@ -42,8 +44,7 @@ impl Shape {
 
     /// The largest size that it reaches; for bursts, that of one.
     pub(crate) fn extent(&self) -> f64 {
-        let largest =
-            |points: &[(Millis, f64)]| points.iter().fold(0.0, |largest: f64, point| largest.max(point.1.abs()));
+        let largest = |points: &[Point]| points.iter().fold(0.0, |largest: f64, point| largest.max(point.1.abs()));
         match self {
             Self::Held { steps, scale } => largest(steps.points()) * scale.abs(),
             Self::Lines(corners) => largest(corners),
@@ -75,6 +76,7 @@ impl<'a> ShapeCursor<'a> {
     }
 
     /// Moves to `now`, which is its `next_change`.
+    #[inline]
     pub(super) fn advance(&mut self, now: Millis, resolution: Millis) {
         let next_sample = || now.floor_to(resolution) + resolution;
         (self.value, self.next_change) = match self.shape {
@@ -101,7 +103,7 @@ impl<'a> ShapeCursor<'a> {
     }
 
     /// The last point at or before `now`, and the one after.
-    fn around<T: Copy>(&mut self, points: &[(Millis, T)], now: Millis) -> (Option<(Millis, T)>, Option<(Millis, T)>) {
+    fn around(&mut self, points: &[Point], now: Millis) -> (Option<Point>, Option<Point>) {
         while points.get(self.passed).is_some_and(|point| point.0 <= now) {
             self.passed += 1;
         }

@@ -54,7 +54,7 @@ pub(crate) struct MemoryModel {
 impl ContainerModel {
     /// CPU that goes before any request is served.
     pub(crate) fn fixed_cpu(&self, starting_up: bool) -> f64 {
-        (self.idle_cpu + if starting_up { self.startup_cpu } else { 0.0 }).min(self.cpu_ceiling)
+        if starting_up { (self.idle_cpu + self.startup_cpu).min(self.cpu_ceiling) } else { self.idle_cpu }
     }
 }
 

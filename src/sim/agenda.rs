@@ -1,8 +1,7 @@
 //! The event queue, and the order of things that happen at one instant.
 
 use crate::units::Millis;
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::VecDeque;
 
 /// What is due. At one instant tasks run in the order of these variants, then by their number, so
 /// causes come before those who observe them. The number is a service's, unless said otherwise.
@@ -23,27 +22,39 @@ pub(super) enum Task {
     Sync(u32),
 }
 
-/// Tasks by time. Adding and taking one cost O(log n).
+/// Tasks in the order in which they are due.
+///
+/// Nearly all recur with like periods, so the one just done is the last to be due again. A sorted
+/// ring takes it in O(1), where a heap would sift it through every level.
 #[derive(Debug)]
 pub(super) struct Agenda {
-    heap: BinaryHeap<Reverse<(Millis, Task)>>,
+    due: VecDeque<(Millis, Task)>,
     end: Millis,
 }
 
 impl Agenda {
     pub(super) fn new(end: Millis) -> Self {
-        Self { heap: BinaryHeap::new(), end }
+        Self { due: VecDeque::new(), end }
     }
 
     /// Drops a task that falls at or after the end.
+    #[inline(always)]
     pub(super) fn add(&mut self, time: Millis, task: Task) {
-        if time < self.end {
-            self.heap.push(Reverse((time, task)));
+        let entry = (time, task);
+        match self.due.back() {
+            _ if time >= self.end => {}
+            Some(last) if *last > entry => self.insert(entry),
+            _ => self.due.push_back(entry),
         }
     }
 
+    #[inline(never)]
+    fn insert(&mut self, entry: (Millis, Task)) {
+        self.due.insert(self.due.partition_point(|earlier| *earlier <= entry), entry);
+    }
+
     pub(super) fn take(&mut self) -> Option<(Millis, Task)> {
-        self.heap.pop().map(|Reverse(next)| next)
+        self.due.pop_front()
     }
 }
 

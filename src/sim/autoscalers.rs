@@ -17,6 +17,7 @@ pub(super) struct Autoscalers {
     polled: Vec<Option<f64>>,
     /// By metric: the answers for the sync under way.
     totals: Vec<Option<i64>>,
+    reads_totals: bool,
 }
 
 impl Autoscalers {
@@ -33,6 +34,7 @@ impl Autoscalers {
             last_cpa_decision: None,
             polled: vec![None; metrics],
             totals: vec![None; metrics],
+            reads_totals: scalers.hpa.iter().flat_map(|hpa| &hpa.metrics).any(|metric| !metric.is_per_pod()),
         }
     }
 
@@ -46,8 +48,11 @@ impl Autoscalers {
     }
 
     /// Syncs each HPA, and says whether the replica count was written.
+    #[inline]
     pub(super) fn sync(&mut self, service: &mut Service<'_>, observer: &mut dyn Observer) -> bool {
-        self.fetch_totals(service);
+        if self.reads_totals {
+            self.fetch_totals(service);
+        }
         let mut written = false;
         for hpa in &mut self.hpas {
             let scale =
@@ -104,6 +109,7 @@ impl Autoscalers {
 }
 
 /// Writes `spec.replicas`, and says whether it changed.
+#[inline]
 pub(super) fn rescale(service: &mut Service<'_>, to: i32, by: Actor<'_>, observer: &mut dyn Observer) -> bool {
     let from = service.replicas();
     if from != to {

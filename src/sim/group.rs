@@ -51,6 +51,8 @@ pub(super) struct Group {
     back_off: Millis,
     /// The requests a second that one pod can take now; zero unless it is Ready.
     pub(super) capacity: f64,
+    /// By one pod, in the latest span.
+    pub(super) served: f64,
     /// What the application holds on to, in bytes, whatever it serves now.
     pub(super) held_memory: f64,
     pub(super) meter: Meter,
@@ -72,6 +74,7 @@ impl Group {
             since: now,
             back_off: Millis::ZERO,
             capacity: 0.0,
+            served: 0.0,
             held_memory: 0.0,
             meter: Meter::default(),
             series: Vec::new(),
@@ -152,6 +155,11 @@ impl Group {
         if now - self.container_started > BACK_OFF_FORGOTTEN_AFTER { Millis::ZERO } else { self.back_off }
     }
 
+    /// What one pod serves of an even share of the load.
+    pub(super) fn rate_given(&self, share: f64) -> f64 {
+        if share < self.capacity { share } else { self.capacity }
+    }
+
     /// The application's memory while one pod serves `rate`.
     pub(super) fn memory(&self, pod: &PodModel, rate: f64) -> f64 {
         self.held_memory.max(pod.memory_for(rate))
@@ -179,6 +187,7 @@ impl Group {
     }
 
     /// As the API server shows these pods.
+    #[inline]
     pub(super) fn status(&self) -> PodStatus {
         let ready = self.is_ready() || self.stage == Stage::Terminating { was_ready: true };
         PodStatus {

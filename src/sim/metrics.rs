@@ -49,16 +49,11 @@ impl Service<'_> {
 
     /// The kubelets take a point of each container.
     pub(super) fn sample_resources(&mut self, pipeline: &Pipeline) {
-        for index in 0..self.pods.groups.len() {
-            let memory = self.memory_of(&self.pods.groups[index]);
-            let group = &mut self.pods.groups[index];
-            group.meter.take_point(
-                self.clock,
-                pipeline,
-                &self.config.feeds,
-                &self.config.templates[group.template],
-                memory,
-            );
+        let (config, share) = (self.config, self.share_now());
+        for group in &mut self.pods.groups {
+            let pod = &config.templates[group.template];
+            let memory = group.memory(pod, group.rate_given(share));
+            group.meter.take_point(self.clock, pipeline, &config.feeds, pod, memory);
         }
     }
 
@@ -126,16 +121,23 @@ impl Service<'_> {
     }
 
     /// What the metrics API serves for one pod of the group.
+    #[inline]
     fn sample(&self, group: &Group, metric: usize) -> Option<Sample> {
-        let value = match (&self.config.feeds[metric], &self.plan.pipeline) {
+        match (&self.config.feeds[metric], &self.plan.pipeline) {
             _ if !self.is_readable(metric) => None,
-            (Feed::Resource { .. }, Some(_)) => return group.meter.sample(self.clock, metric),
+            (Feed::Resource { .. }, Some(_)) => group.meter.sample(self.clock, metric),
+            _ => Some(Sample { value: self.value_on_demand(group, metric)?, time: self.clock, window: Millis::ZERO }),
+        }
+    }
+
+    /// A value that is worked out when it is asked for, and so stamped with the present.
+    fn value_on_demand(&self, group: &Group, metric: usize) -> Option<i64> {
+        match (&self.config.feeds[metric], &self.plan.pipeline) {
             (Feed::Signal(feed), Some(pipeline)) => {
-                self.query(group.series.get(metric)?, feed, pipeline).map(|value| self.milli(value))
+                Some(self.milli(self.query(group.series.get(metric)?, feed, pipeline)?))
             }
-            (_, None) => self.true_pod_value(group, metric),
-        };
-        Some(Sample { value: value?, time: self.clock, window: Millis::ZERO })
+            _ => self.true_pod_value(group, metric),
+        }
     }
 
     /// One pod's value at this instant, in milli-units.

@@ -14,19 +14,29 @@ pub(super) const SAMPLING_LAG: Millis = Millis(7500);
 const FRESH_CONTAINER_AGE: Millis = Millis::from_secs(10);
 
 /// Rounded to nano-units, as the kubelet counts, then up to milli-units, as the controller reads.
+#[inline]
 pub(super) fn milli_rounded_up(value: f64) -> i64 {
-    if value < 1e9 { ((value * 1e9 + 0.5) as i64 + 999_999) / 1_000_000 } else { (value * 1e3).ceil() as i64 }
+    if value < 1e9 {
+        (((value * 1e9 + 0.5) as i64).unsigned_abs().div_ceil(1_000_000)) as i64
+    } else {
+        (value * 1e3).ceil() as i64
+    }
 }
 
 /// A pod's value for a resource metric, in milli-units. `cpu` gives one container's cores.
+#[inline]
 pub(super) fn pod_value(feed: &Feed, pod: &PodModel, cpu: impl Fn(usize) -> f64, memory: f64) -> Option<i64> {
     let Feed::Resource { resource, container } = feed else { return None };
-    let values = pod.counted(container.as_deref()).filter_map(|(index, counted)| match resource {
-        Resource::Cpu => Some(milli_rounded_up(cpu(index))),
-        Resource::Memory => Some((if index == 0 { memory } else { counted.base_memory }.round() * 1000.0) as i64),
-        Resource::Other(_) => None,
-    });
-    values.reduce(i64::saturating_add)
+    let mut sum = None;
+    for (index, counted) in pod.counted(container.as_deref()) {
+        let value = match resource {
+            Resource::Cpu => milli_rounded_up(cpu(index)),
+            Resource::Memory => (if index == 0 { memory } else { counted.base_memory }.round() * 1000.0) as i64,
+            Resource::Other(_) => return None,
+        };
+        sum = Some(value.saturating_add(sum.unwrap_or(0)));
+    }
+    sum
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,6 +70,7 @@ impl Meter {
     }
 
     /// Takes a point. CPU is the average since the one before; memory is as it is now.
+    #[inline]
     pub(super) fn take_point(&mut self, now: Millis, pipeline: &Pipeline, feeds: &[Feed], pod: &PodModel, memory: f64) {
         std::mem::swap(&mut self.latest, &mut self.previous);
         self.latest.values.clear();
@@ -76,6 +87,7 @@ impl Meter {
     }
 
     /// What the metrics API serves at `now`.
+    #[inline]
     pub(super) fn sample(&self, now: Millis, metric: usize) -> Option<Sample> {
         let reading = if now >= self.latest.time + SAMPLING_LAG { &self.latest } else { &self.previous };
         Some(Sample { value: (*reading.values.get(metric)?)?, time: reading.time, window: reading.window })

@@ -199,7 +199,11 @@ impl Pods {
 
     /// Joins groups that have become alike, which keeps a sync as cheap for 10,000 pods as for 10.
     /// Only neighbours are joined, so the order in which pods are deleted stays the same.
+    #[inline]
     pub(super) fn merge(&mut self, now: Millis, maturity: Millis) {
+        if self.groups.len() < 2 {
+            return;
+        }
         self.groups.dedup_by(|later, earlier| {
             let alike = later.is_like(earlier, now, maturity.max(SHORTEST_ROLLOUT_ROUND));
             earlier.count += if alike { later.count } else { 0 };

@@ -40,6 +40,7 @@ pub(super) struct Service<'a> {
     pub(super) requests: Vec<Vec<Option<i64>>>,
     /// The metrics that Prometheus holds as counters.
     counters: Vec<usize>,
+    has_memory_limit: bool,
 }
 
 impl<'a> Service<'a> {
@@ -64,6 +65,7 @@ impl<'a> Service<'a> {
             unreadable_until: vec![Millis::ZERO; config.feeds.len()],
             requests: Vec::new(),
             counters: Vec::new(),
+            has_memory_limit: false,
         };
         let running = room.map_or(replicas, |mut room| room.take(config.pod(), replicas));
         service.pods.groups.extend((running > 0).then(|| Group::long_running(running, config.pod())));
@@ -77,6 +79,7 @@ impl<'a> Service<'a> {
     pub(super) fn configure(&mut self, config: &'a ServiceConfig) {
         self.config = config;
         self.load_per_pod = config.load_per_pod();
+        self.has_memory_limit = config.templates.iter().any(|pod| pod.memory.limit < UNLIMITED);
         let request = |pod: &PodModel, feed: &Feed| match feed {
             Feed::Resource { resource, container } => pod.request(resource, container.as_deref()),
             Feed::Signal(_) => None,
@@ -92,6 +95,7 @@ impl<'a> Service<'a> {
         self.deployment.replicas as i32
     }
 
+    #[inline]
     pub(super) fn set_load(&mut self, load: f64) {
         self.load = load;
         self.even_share = self.pods.servers.even_share(load, self.pods.census.ready);
@@ -104,10 +108,14 @@ impl<'a> Service<'a> {
     }
 
     /// Serves the load up to `now`. Everything that changes the service calls this first.
+    #[inline]
     pub(super) fn advance(&mut self, now: Millis, observer: &mut dyn Observer) {
-        if now == self.clock {
-            return;
+        if now > self.clock {
+            self.serve_until(now, observer);
         }
+    }
+
+    fn serve_until(&mut self, now: Millis, observer: &mut dyn Observer) {
         let (from, seconds) = (self.clock, (now - self.clock).as_secs());
         let flow = self.queue.advance(
             from.as_secs(),
@@ -134,25 +142,18 @@ impl<'a> Service<'a> {
     }
 
     /// Adds the work of an interval to every counter that a metric may read.
+    #[inline(always)]
     pub(super) fn account(&mut self, flow: &Flow, seconds: f64) {
         let (config, census) = (self.config, &self.pods.census);
         let queued_per_capacity =
             if flow.served_from_queue > 0.0 { flow.served_from_queue / census.capacity } else { 0.0 };
-        let offered = self.load * seconds;
-        let counted = |metric: usize, offered: f64, served: f64| match &config.feeds[metric] {
-            Feed::Signal(feed) if matches!(feed.signal, Signal::RequestRate) => offered,
-            _ => served,
-        };
-        for &metric in &self.counters {
-            self.series[metric].count(counted(metric, offered, flow.served));
-        }
         for group in self.pods.groups.iter_mut().filter(|group| group.is_running()) {
             let pod = &config.templates[group.template];
-            let calm_rate = group.capacity.min(self.even_share);
-            let served = calm_rate * flow.calm + group.capacity * queued_per_capacity;
+            let calm_rate = group.rate_given(self.even_share);
+            group.served = calm_rate * flow.calm + group.capacity * queued_per_capacity;
             let starting_up = group.burns_startup_cpu();
             for (cpu_seconds, container) in group.meter.cpu_seconds.iter_mut().zip(&pod.containers) {
-                *cpu_seconds += container.fixed_cpu(starting_up) * seconds + container.cpu_per_request * served;
+                *cpu_seconds += container.fixed_cpu(starting_up) * seconds + container.cpu_per_request * group.served;
             }
             if pod.memory.per_rps > 0.0 && pod.memory.release > Millis::ZERO {
                 if flow.calm < seconds && group.capacity < UNLIMITED {
@@ -162,22 +163,35 @@ impl<'a> Service<'a> {
                     group.hold_memory(pod, calm_rate, flow.calm);
                 }
             }
-            if !self.counters.is_empty() && group.is_ready() {
-                group.series.resize_with(config.feeds.len(), Series::default);
-                for &metric in &self.counters {
-                    group.series[metric].count(counted(metric, offered / f64::from(census.ready), served));
-                }
+        }
+        if !self.counters.is_empty() {
+            self.count_requests(self.load * seconds, flow.served);
+        }
+    }
+
+    /// Adds an interval's requests to the counters of the workload and of each Ready pod.
+    fn count_requests(&mut self, offered: f64, served: f64) {
+        let (feeds, ready) = (&self.config.feeds, f64::from(self.pods.census.ready));
+        for &metric in &self.counters {
+            let counts_offered =
+                matches!(&feeds[metric], Feed::Signal(feed) if matches!(feed.signal, Signal::RequestRate));
+            self.series[metric].count(if counts_offered { offered } else { served });
+            for group in self.pods.groups.iter_mut().filter(|group| group.is_ready()) {
+                group.series.resize_with(feeds.len(), Series::default);
+                group.series[metric].count(if counts_offered { offered / ready } else { group.served });
             }
         }
     }
 
+    /// What each pod takes at this instant, unless its capacity is lower: with a backlog, all it can.
+    #[inline]
+    pub(super) fn share_now(&self) -> f64 {
+        if self.queue.is_empty() || self.pods.census.capacity >= UNLIMITED { self.even_share } else { f64::INFINITY }
+    }
+
     /// What one pod of the group serves at this instant.
     pub(super) fn rate_of(&self, group: &Group) -> f64 {
-        if self.queue.is_empty() || self.pods.census.capacity >= UNLIMITED {
-            group.capacity.min(self.even_share)
-        } else {
-            group.capacity
-        }
+        group.rate_given(self.share_now())
     }
 
     /// What all pods serve at this instant.
@@ -186,10 +200,12 @@ impl<'a> Service<'a> {
         if self.queue.is_empty() || capacity >= UNLIMITED { self.load.min(capacity) } else { capacity }
     }
 
+    #[inline]
     pub(super) fn memory_of(&self, group: &Group) -> f64 {
         group.memory(&self.config.templates[group.template], self.rate_of(group))
     }
 
+    #[inline]
     pub(super) fn response_time(&self) -> Option<f64> {
         let (service_time, census) = (self.config.pod().service_time?.as_secs(), &self.pods.census);
         if census.capacity == 0.0 {
@@ -203,13 +219,15 @@ impl<'a> Service<'a> {
     }
 
     /// The response time and the wait in the backlog.
+    #[inline]
     pub(super) fn latency(&self) -> Option<f64> {
         Some(self.response_time()? + self.queue.wait(self.clock.as_secs()))
     }
 
     /// Whether a container is above its memory limit.
+    #[inline]
     pub(super) fn is_out_of_memory(&self) -> bool {
-        self.pods.groups.iter().any(|group| self.exceeds_memory_limit(group))
+        self.has_memory_limit && self.pods.groups.iter().any(|group| self.exceeds_memory_limit(group))
     }
 
     fn exceeds_memory_limit(&self, group: &Group) -> bool {

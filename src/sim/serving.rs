@@ -29,6 +29,7 @@ impl Servers {
     }
 
     /// The rate that each pod gets, unless its capacity is lower: what it cannot take goes to the rest.
+    #[inline]
     pub(super) fn even_share(&self, mut load: f64, mut pods: u32) -> f64 {
         for class in &self.0 {
             let share = load / f64::from(pods);

@@ -106,6 +106,7 @@ impl<'a> World<'a> {
     }
 
     /// Gives the time at which the task is due again.
+    #[inline(always)]
     fn perform(&mut self, now: Millis, task: Task) -> ControlFlow<(), Millis> {
         let again = match (task, &self.plan.pipeline) {
             (Task::ScenarioEvent(number), _) => {
@@ -161,6 +162,7 @@ impl<'a> World<'a> {
         }
     }
 
+    #[inline(never)]
     fn reconcile(&mut self, now: Millis, number: u32) {
         self.advanced(now, number);
         let index = number as usize;
@@ -220,6 +222,7 @@ impl<'a> World<'a> {
         })
     }
 
+    #[inline(never)]
     fn poll_keda(&mut self, now: Millis, number: u32) -> Option<Millis> {
         let interval = self.advanced(now, number).config.scalers.keda.as_ref()?.polling_interval;
         let Member { service, autoscalers, .. } = &mut self.members[number as usize];
@@ -229,6 +232,7 @@ impl<'a> World<'a> {
         Some(now + interval)
     }
 
+    #[inline(never)]
     fn poll_cpa(&mut self, now: Millis, number: u32, which: usize) -> Option<Millis> {
         let period = self.advanced(now, number).config.scalers.cpas.get(which)?.poll_period;
         let Member { service, autoscalers, .. } = &mut self.members[number as usize];
@@ -238,6 +242,7 @@ impl<'a> World<'a> {
         Some(now + period)
     }
 
+    #[inline(never)]
     fn change_nodes(&mut self, now: Millis) -> Option<Millis> {
         let cluster = self.cluster.as_mut()?;
         let before = cluster.nodes.total;
@@ -247,6 +252,7 @@ impl<'a> World<'a> {
         Some(next)
     }
 
+    #[inline(never)]
     fn scan_nodes(&mut self, now: Millis) -> Option<Millis> {
         let cluster = self.cluster.as_mut()?;
         let (before, interval, was_idle) =
@@ -285,6 +291,7 @@ impl<'a> World<'a> {
         self.wake_unscheduled_pods(now);
     }
 
+    #[inline(never)]
     fn act(&mut self, now: Millis, action: &'a Action) {
         let service = match action {
             Action::Service(index, on_service) => {

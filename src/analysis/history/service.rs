@@ -7,6 +7,7 @@ use crate::analysis::Track;
 use crate::controller::hpa::{Decision, Hpa, Limit, Outcome, Rule};
 use crate::scenario::{Plan, UNLIMITED};
 use crate::sim::{Span, SyncView};
+use crate::units::Millis;
 use std::mem::{Discriminant, discriminant};
 
 /// The remarks of all services together.
@@ -41,7 +42,8 @@ pub(crate) struct ServiceHistory {
     pub(super) remarks: RemarkLog,
     blank: Track,
     spans: u64,
-    is_overloaded: bool,
+    /// The replicas of the latest span, and whether it was overloaded.
+    outline: Option<(i32, bool)>,
     last_reason: Option<Reason>,
 }
 
@@ -94,7 +96,7 @@ impl ServiceHistory {
             remarks: RemarkLog::new(room, if is_short { Weight::Routine } else { Weight::NewReason }),
             blank,
             spans: 0,
-            is_overloaded: false,
+            outline: None,
             last_reason: None,
         }
     }
@@ -104,14 +106,27 @@ impl ServiceHistory {
         self.remarks.remarks()
     }
 
+    #[inline]
     pub(super) fn on_span(&mut self, span: &Span<'_>, detail: Detail) {
-        let (at, pods) = (span.from, span.pods);
-        self.is_overloaded = span.is_overloaded();
-        self.overloaded.set(at, u8::from(self.is_overloaded).into());
-        self.replicas.set(at, span.replicas.into());
-        if matches!(detail, Detail::Replicas) {
-            return;
+        let outline = (span.replicas, span.is_overloaded());
+        if self.outline != Some(outline) {
+            self.trace_outline(span.from, outline);
         }
+        if !matches!(detail, Detail::Replicas) {
+            self.record_span(span);
+        }
+    }
+
+    #[inline(never)]
+    fn trace_outline(&mut self, at: Millis, (replicas, is_overloaded): (i32, bool)) {
+        self.outline = Some((replicas, is_overloaded));
+        self.overloaded.set(at, u8::from(is_overloaded).into());
+        self.replicas.set(at, replicas.into());
+    }
+
+    #[inline(never)]
+    fn record_span(&mut self, span: &Span<'_>) {
+        let (at, pods) = (span.from, span.pods);
         self.load.set(at, span.load);
         self.capacity.set(at, if pods.capacity < UNLIMITED { pods.capacity } else { f64::NAN });
         self.backlog.set(at, span.backlog);
@@ -140,6 +155,7 @@ impl ServiceHistory {
         own.into_iter().chain(metrics).for_each(|track| track.focus_on(times.iter().cloned()));
     }
 
+    #[inline(never)]
     pub(super) fn on_sync(&mut self, sync: &SyncView<'_>, detail: Detail) {
         self.latency.set(sync.time, sync.latency.unwrap_or(f64::NAN));
         let Some(hpa) = sync.hpa else { return };
@@ -154,7 +170,7 @@ impl ServiceHistory {
             let reason = Some(Reason::of(decision));
             let weight = if decision.replicas != decision.current {
                 Weight::Action
-            } else if self.is_overloaded && !self.moments.has_dragged_on() {
+            } else if matches!(self.outline, Some((_, true))) && !self.moments.has_dragged_on() {
                 Weight::UnderPressure
             } else if reason != self.last_reason {
                 Weight::NewReason
@@ -166,7 +182,6 @@ impl ServiceHistory {
         }
     }
 
-    /// A timed `set` may add, drop or reorder metrics, so each is found by what it measures.
     fn record_metrics(&mut self, sync: &SyncView<'_>, hpa: &Hpa) {
         let current = &hpa.spec().metrics;
         for metric in current {

@@ -52,6 +52,7 @@ impl OverloadWatch {
         self.undecided > 0.0
     }
 
+    #[inline(never)]
     pub(super) fn extend(&mut self, span: &Span<'_>, is_at_max: bool) {
         let pods = span.pods;
         let overload =
@@ -86,6 +87,7 @@ impl OverloadWatch {
     }
 
     /// Charges the time in which nothing had been asked for, by what this sync made of it.
+    #[inline(never)]
     fn decide(&mut self, sync: &SyncView<'_>, plan: &Plan) {
         let Some(overload) = &mut self.open else { return };
         let mut waited = std::mem::take(&mut self.undecided);
@@ -130,6 +132,7 @@ impl OverloadWatch {
         }
     }
 
+    #[inline(never)]
     fn keep_if_worst(&mut self) {
         let Some(mut overload) = self.open.take() else { return };
         *std::mem::replace(&mut self.last_cause, SYNC_WAIT)(&mut overload) += std::mem::take(&mut self.undecided);

@@ -116,6 +116,7 @@ impl Decision {
         self.metrics.get(metric)?.as_ref().ok()
     }
 
+    #[inline]
     pub(super) fn conclude(&mut self, time: Millis, current: i32, replicas: i32, outcome: Outcome, spec: &HpaSpec) {
         (self.time, self.current, self.replicas, self.outcome) = (time, current, replicas, outcome);
         let conditions = &mut self.conditions;

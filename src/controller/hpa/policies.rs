@@ -15,6 +15,7 @@ pub(super) struct ScaleEvents {
 impl ScaleEvents {
     /// `storeScaleEvent`. It overwrites an event that has outlived its own direction's periods,
     /// though the other direction's policies might still have counted it. Decisions depend on that.
+    #[inline]
     pub(super) fn record(&mut self, now: Millis, from: i32, to: i32, behavior: &Behavior) {
         let (events, rules) = match Direction::between(from, to) {
             Some(Direction::Up) => (&mut self.added, &behavior.scale_up),
@@ -31,6 +32,7 @@ impl ScaleEvents {
 
     /// `convertDesiredReplicasWithRules` and `convertDesiredReplicasWithBehaviorRate`: the count
     /// that `desired` is cut to, and by what. `current` is within the spec's bounds.
+    #[inline]
     pub(super) fn limit(&self, now: Millis, current: i32, desired: i32, spec: &HpaSpec) -> (i32, Option<Limit>) {
         let Some(direction) = Direction::between(current, desired) else { return (desired, None) };
         let rate = match (&spec.behavior, direction) {
@@ -51,6 +53,7 @@ impl ScaleEvents {
     }
 
     /// The furthest count that the selected policy allows, never behind `current`.
+    #[inline(never)]
     fn allowance(&self, now: Millis, current: i32, direction: Direction, rules: &ScalingRules) -> Option<(i32, Limit)> {
         let reaches = rules.policies.iter().map(|policy| {
             let within = |events: &[(Millis, i64)]| {

@@ -82,6 +82,7 @@ struct Tally {
 }
 
 impl Tally {
+    #[inline]
     fn add(&mut self, pods: u32, value: i64, request: i64) {
         self.pods += i64::from(pods);
         self.value += i128::from(pods) * i128::from(value);
@@ -105,6 +106,7 @@ impl Tally {
 }
 
 /// Integer division that saturates, and is quick when 64 bits are enough.
+#[inline]
 fn divide(dividend: i128, divisor: i128) -> i64 {
     match (i64::try_from(dividend), i64::try_from(divisor)) {
         (Ok(dividend), Ok(divisor)) => dividend / divisor,
@@ -113,6 +115,7 @@ fn divide(dividend: i128, divisor: i128) -> i64 {
 }
 
 impl Calculator<'_> {
+    #[inline]
     pub(super) fn propose(
         &self,
         index: usize,
@@ -131,6 +134,7 @@ impl Calculator<'_> {
     }
 
     /// `GetResourceReplicas` and `calcPlainMetricReplicas`.
+    #[inline]
     fn per_pod(&self, metric: &Metric, readings: impl Iterator<Item = PodReading>) -> Result<Proposal, Unreadable> {
         let target = metric.target;
         let is_cpu = matches!(metric.source, MetricSource::Resource { resource: Resource::Cpu, .. });
@@ -176,6 +180,7 @@ impl Calculator<'_> {
     }
 
     /// The CPU branch of `groupPods`: whether the sample may hold start-up work.
+    #[inline]
     fn is_starting_up(&self, status: &PodStatus, sample: &Sample) -> bool {
         let Some(readiness) = status.readiness else { return true };
         let not_ready = readiness.ready == Some(false);
@@ -186,6 +191,7 @@ impl Calculator<'_> {
         }
     }
 
+    #[inline]
     fn proportional(&self, ratio: f64, pods: i64) -> (i32, Rule) {
         if self.tolerance.contains(ratio) {
             (self.scale.spec_replicas, Rule::WithinTolerance)

@@ -18,20 +18,24 @@ impl Recommendations {
     }
 
     /// Adds a recommendation, and drops those at least `keep` old.
+    #[inline]
     pub(super) fn remember(&mut self, now: Millis, replicas: i32, keep: Millis) {
         push(&mut self.falling, now, replicas, keep, |earlier| earlier <= replicas);
         push(&mut self.rising, now, replicas, keep, |earlier| earlier >= replicas);
     }
 
+    #[inline]
     pub(super) fn highest(&self, now: Millis, window: Millis) -> Option<Hold> {
         first_inside(&self.falling, now, window)
     }
 
+    #[inline]
     pub(super) fn lowest(&self, now: Millis, window: Millis) -> Option<Hold> {
         first_inside(&self.rising, now, window)
     }
 }
 
+#[inline]
 fn push(
     queue: &mut VecDeque<(Millis, i32)>,
     now: Millis,
@@ -39,16 +43,23 @@ fn push(
     keep: Millis,
     is_outdone: impl Fn(i32) -> bool,
 ) {
-    while queue.back().is_some_and(|(_, earlier)| is_outdone(*earlier)) {
-        queue.pop_back();
+    match queue.back_mut() {
+        // Most syncs repeat the last recommendation, which only renews it.
+        Some(last) if last.1 == replicas => last.0 = now,
+        _ => {
+            while queue.back().is_some_and(|(_, earlier)| is_outdone(*earlier)) {
+                queue.pop_back();
+            }
+            queue.push_back((now, replicas));
+        }
     }
-    while queue.front().is_some_and(|(time, _)| now - *time >= keep) {
+    while queue.len() > 1 && now - queue[0].0 >= keep {
         queue.pop_front();
     }
-    queue.push_back((now, replicas));
 }
 
 /// An entry counts while its age is strictly less than the window.
+#[inline]
 fn first_inside(queue: &VecDeque<(Millis, i32)>, now: Millis, window: Millis) -> Option<Hold> {
     let &(since, replicas) = queue.iter().find(|(time, _)| now - *time < window)?;
     Some(Hold { replicas, since, expires: since + window })

@@ -119,6 +119,7 @@ impl Metric {
     }
 
     /// Whether each pod has its own value, as against one value for the workload.
+    #[inline]
     pub(crate) fn is_per_pod(&self) -> bool {
         matches!(self.source, MetricSource::Resource { .. } | MetricSource::Pods { .. })
     }
@@ -131,6 +132,7 @@ impl Target {
     }
 
     /// In the controller's integers: percent for a utilization, else milli-units.
+    #[inline]
     pub(crate) fn level(self) -> i64 {
         match self {
             Self::Utilization(percent) => percent.into(),

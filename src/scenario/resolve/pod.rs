@@ -197,7 +197,7 @@ impl PodBuilder<'_> {
         if works && given.idle_cpu.is_none() {
             notes.assume(scope.key("idleCpu"), 0, "no CPU is used without load");
         }
-        let idle_cpu = scope.amount("idleCpu", given.idle_cpu)?;
+        let idle_cpu = scope.amount("idleCpu", given.idle_cpu)?.min(cpu_ceiling);
         Ok((
             ContainerModel {
                 name: name.to_owned(),
