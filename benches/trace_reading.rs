@@ -1,9 +1,9 @@
 //! Reading large traffic files with the built command: the time, and on Linux the peak memory.
 
+mod support;
+
 use divan::{Bencher, counter::ItemsCount};
 use std::io::{BufWriter, Write};
-use std::process::{Command, Stdio};
-use std::time::Duration;
 
 const ROWS: i64 = 10_000_000;
 /// 2025-03-14T00:00:00Z.
@@ -45,23 +45,7 @@ fn measure(bencher: Bencher, header: &str, row: impl Fn(i64) -> String, flags: &
     (0..ROWS).for_each(|at| writeln!(out, "{}", row(at)).unwrap());
     out.flush().unwrap();
 
-    let mut command = Command::new(env!("CARGO_BIN_EXE_hpasim"));
-    command.arg("trace").arg(file.path()).args(flags.split_whitespace()).stdout(Stdio::null());
-    if let Some(memory) = peak_memory(&mut command) {
-        let megabytes = file.as_file().metadata().unwrap().len() / 1_000_000;
-        std::io::stderr().write_all(format!("  [{megabytes} MB read in {memory} of memory]\n").as_bytes()).unwrap();
-    }
-    bencher.counter(ItemsCount::new(ROWS as u64)).bench_local(|| assert!(command.status().unwrap().success()));
-}
-
-/// The last high-water mark that the kernel showed while the command ran.
-fn peak_memory(command: &mut Command) -> Option<String> {
-    let mut child = command.spawn().unwrap();
-    let mut peak = None;
-    while child.try_wait().unwrap().is_none() {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        peak = status.lines().find_map(|line| Some(line.strip_prefix("VmHWM:")?.trim().to_owned())).or(peak);
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    peak
+    let arguments: Vec<&str> =
+        ["trace", file.path().to_str().unwrap()].into_iter().chain(flags.split_whitespace()).collect();
+    support::time_command(bencher.counter(ItemsCount::new(ROWS as u64)), &arguments);
 }

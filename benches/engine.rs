@@ -1,0 +1,63 @@
+//! The engine and the controller, through the library and without any output.
+
+use divan::{Bencher, counter::ItemsCount};
+use hpasim::{Controller, Simulation};
+use serde_json::json;
+use std::time::Duration;
+
+const SYNCS_A_DAY: u64 = 5760;
+
+fn main() {
+    divan::main();
+}
+
+fn week(bencher: Bencher, settings: &[&str]) {
+    let baseline = Simulation::from_yaml(include_str!("week.yaml")).unwrap();
+    let simulation = baseline.with(settings).unwrap();
+    bencher.counter(ItemsCount::new(7 * SYNCS_A_DAY)).bench(|| simulation.run());
+}
+
+#[divan::bench]
+fn plain_week(bencher: Bencher) {
+    week(bencher, &[]);
+}
+
+#[divan::bench]
+fn week_with_200_times_the_pods(bencher: Bencher) {
+    week(bencher, &["max=20000", "workload.replicas=2000", "workload.cpuPerRequest=2s"]);
+}
+
+/// Constant rescaling, with many pod groups at once.
+#[divan::bench]
+fn week_with_noise_and_spread(bencher: Bencher) {
+    week(bencher, &["load.noise.sigma=0.15", "workload.startup.spread=0.2", "downWindow=60"]);
+}
+
+#[divan::bench(sample_count = 10)]
+fn day_of_a_hundred_services(bencher: Bencher) {
+    let names = (0..100).map(|number| format!("service-{number}"));
+    let hpa = |name: String| {
+        json!({"apiVersion": "autoscaling/v1", "kind": "HorizontalPodAutoscaler", "metadata": {"name": name}, "spec": {
+            "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}, "maxReplicas": 100, "targetCPUUtilizationPercentage": 60}})
+    };
+    let service = json!({"workload": {"requests": {"cpu": 1}, "cpuPerRequest": "10ms"},
+        "load": {"shapes": [{"wave": {"mean": 2100, "amplitude": 1500, "period": "24h"}}], "noise": {"sigma": 0.05}}});
+    let services: serde_json::Map<_, _> = names.clone().map(|name| (name, service.clone())).collect();
+    let scenario =
+        json!({"duration": "1d", "manifests": names.map(hpa).collect::<Vec<_>>(), "services": services}).to_string();
+    bencher.counter(ItemsCount::new(100 * SYNCS_A_DAY)).bench(|| Simulation::from_yaml(&scenario).unwrap().run());
+}
+
+/// One sync with windows and policies, including the reading of its value and the wording of its reason.
+#[divan::bench]
+fn controller_sync(bencher: Bencher) {
+    let manifest = json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "web"}, "spec": {
+        "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}, "maxReplicas": 100, "behavior": {}}});
+    let mut controller = Controller::from_yaml(&manifest.to_string(), "1.34").unwrap();
+    let (mut syncs, mut replicas) = (0, 10);
+    bencher.bench_local(|| {
+        syncs += 1;
+        let cpu = if syncs % 64 < 4 { "120%" } else { "40%" };
+        replicas = controller.sync(Duration::from_secs(15 * syncs), replicas, &[("cpu", cpu)]).unwrap().replicas;
+    });
+}
