@@ -17,6 +17,7 @@ mod init;
 mod keda;
 mod layers;
 mod manifest_files;
+mod manual;
 mod output;
 mod pipeline;
 mod prometheus;
