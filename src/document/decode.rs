@@ -48,8 +48,7 @@ impl de::Error for Error {
     }
 
     fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {
-        Error::new(format!("unknown key {}", text::quoted(field)))
-            .fix(text::suggestion(field, expected.iter().copied()))
+        Error::new(unknown_key(field)).fix(text::suggestion(field, expected.iter().copied()))
     }
 
     fn unknown_variant(variant: &str, expected: &'static [&'static str]) -> Self {
@@ -60,6 +59,10 @@ impl de::Error for Error {
     fn missing_field(field: &'static str) -> Self {
         Error::new(format!("`{field}` is missing")).fix(format!("add `{field}`"))
     }
+}
+
+fn unknown_key(key: &str) -> String {
+    format!("unknown key {}", text::quoted(key))
 }
 
 macro_rules! whole_numbers {
@@ -193,6 +196,14 @@ impl<'a> Entries<'a> {
     fn new(entries: &'a [(String, Node)]) -> Self {
         Self { rest: entries.iter(), current: None, optional: &[] }
     }
+
+    /// The key of `value` that `error` calls unknown, if it is known one level up, which is here.
+    fn misplaced(&self, value: &Node, error: &Error) -> Option<&'static str> {
+        let is_blamed =
+            |(key, node): &&(String, Node)| node.origin.line == error.line() && error.message() == unknown_key(key);
+        let (key, _) = value.entries().iter().find(is_blamed)?;
+        self.optional.iter().copied().find(|known| known == key)
+    }
 }
 
 impl<'de> de::MapAccess<'de> for Entries<'_> {
@@ -210,7 +221,10 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
     fn next_value_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<T::Value> {
         let (key, node) = self.current.ok_or_else(|| Error::new("a value has no key"))?;
         seed.deserialize(node).map_err(|error| match error.file() {
-            Some(_) => error,
+            Some(_) => match self.misplaced(node, &error) {
+                Some(inner) => error.fix(format!("`{inner}` belongs beside `{key}`, not inside it")),
+                None => error,
+            },
             None => error.about(text::printable(key)).at(&node.origin),
         })
     }

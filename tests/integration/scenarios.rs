@@ -180,6 +180,11 @@ fn a_fault_in_the_file_is_named_with_its_line_and_its_remedy() {
             "metrics: {rps: {source: backlog}}",
             "sale.yaml:1: `metrics.rps` is not a Pods, Object or External metric",
         ),
+        (
+            "version: 1",
+            "cluster: {coresPerNode: 4, nodes: {autoscaler: {max: 9}}}",
+            "sale.yaml:1: unknown key `autoscaler`\n  fix: `autoscaler` belongs beside `nodes`, not inside it",
+        ),
         ("hpa.json", "hpa.yaml", "sale.yaml:3: there is no file `app/hpa.yaml`"),
     ] {
         let message = with_files().write("app/sale.yaml", SALE.replace(right, wrong)).refusal(&[
