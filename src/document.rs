@@ -10,6 +10,7 @@ mod parse;
 mod path;
 mod scalars;
 mod source;
+pub(crate) mod yaml;
 
 pub(crate) use node::{Node, Value};
 pub(crate) use parse::{parse, parse_value};

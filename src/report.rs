@@ -27,4 +27,3 @@ pub(crate) mod timeline;
 pub(crate) mod trace;
 pub(crate) mod trace_csv;
 pub(crate) mod tune;
-mod yaml;

@@ -211,7 +211,7 @@ impl Tuning {
         if places.iter().any(matters) {
             places.retain(matters);
         }
-        let documents = places.into_iter().map(|place| draft.autoscalers[place].to_manifest()?.to_yaml());
+        let documents = places.into_iter().map(|place| Ok(draft.autoscalers[place].to_manifest()?.to_yaml()));
         Ok(documents.collect::<Result<Vec<_>>>()?.join("---\n"))
     }
 }

@@ -165,7 +165,7 @@ pub(super) fn write_all(
     wanted: WriteList,
     json: &str,
     entries: &[Entry<'_>],
-    report: impl FnOnce() -> Result<Report>,
+    report: impl FnOnce() -> Report,
 ) -> Result<Vec<PathBuf>> {
     if wanted.has(Artifact::Summary) {
         folder.write(Artifact::Summary.file_name(), json.as_bytes())?;
@@ -174,7 +174,7 @@ pub(super) fn write_all(
         figure::overlay(entries).draw().write(&mut folder, wanted)?;
     }
     if wanted.has(Artifact::Html) {
-        report()?.write(&mut folder)?;
+        report().write(&mut folder)?;
     }
     folder.commit()
 }

@@ -114,10 +114,7 @@ impl ExplainCommand {
         self.print(
             &answers,
             &plan.notes,
-            |page, moment| {
-                explain::moment(page, &plan, moment, owner_of_hpa(moment.service));
-                Ok(())
-            },
+            |page, moment| explain::moment(page, &plan, moment, owner_of_hpa(moment.service)),
             |moment| json::moment(&plan, moment),
         )
     }
@@ -126,7 +123,7 @@ impl ExplainCommand {
         &self,
         answers: &[T],
         notes: &Notes,
-        as_text: impl Fn(&mut Page, &T) -> Result<()>,
+        as_text: impl Fn(&mut Page, &T),
         as_json: impl Fn(&T) -> json::Keys,
     ) -> Result<()> {
         if self.json {
@@ -134,7 +131,7 @@ impl ExplainCommand {
         } else {
             let mut page = Page::default();
             for (index, answer) in answers.iter().enumerate() {
-                as_text(page.text(if index > 0 { "\n" } else { "" }), answer)?;
+                as_text(page.text(if index > 0 { "\n" } else { "" }), answer);
             }
             summary::assumptions(&mut page, &notes.assumptions);
             page.print()?;

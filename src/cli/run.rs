@@ -68,7 +68,7 @@ impl RunCommand {
                     .write(&mut folder, wanted)?;
             }
             if wanted.has(Artifact::Html) {
-                let configuration = configuration::parts(scenario.baseline())?;
+                let configuration = configuration::parts(scenario.baseline());
                 Report { configuration, ..run_report::report(&plan, &result, &checks, history) }.write(&mut folder)?;
             }
         }

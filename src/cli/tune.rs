@@ -63,7 +63,7 @@ impl TuneCommand {
         let entries = run_all(&contenders, &gate, &mut folder, wanted)?;
         let mut notes = compare::notes(&contenders);
         warn_of_caveats(&tuning, &entries, &mut notes);
-        let report = TuneReport::new(&tuning, &entries, &notes)?;
+        let report = TuneReport::new(&tuning, &entries, &notes);
         let json = console::json(&report.json())?;
         let files = write_all(folder, wanted, &json, &entries, || report.report())?;
 

@@ -152,11 +152,6 @@ impl Node {
             _ => None,
         }
     }
-
-    /// The tree as a YAML document.
-    pub(crate) fn to_yaml(&self) -> Result<String> {
-        serde_saphyr::to_string(self).map_err(|cause| self.error(format!("cannot be written as YAML: {cause}")))
-    }
 }
 
 impl Serialize for Node {

@@ -67,7 +67,7 @@ fn a_v1_dump_gives_the_value_of_each_metric_and_its_conditions() {
 fn a_written_manifest_reads_back_the_same_without_what_the_server_added() {
     let (dumped, mut notes) = (autoscaler(HPA), Notes::default());
     let written = dumped.to_manifest().unwrap();
-    assert_eq!(autoscaler(&written.to_yaml().unwrap()).hpa(&mut notes), dumped.hpa(&mut notes));
+    assert_eq!(autoscaler(&written.to_yaml()).hpa(&mut notes), dumped.hpa(&mut notes));
     assert_eq!(written.get("metadata"), Some(&node("{name: web, namespace: shop, labels: {team: a}}")));
     assert!(written.get("status").is_none() && notes.warnings.is_empty());
 }
@@ -86,7 +86,7 @@ fn triggers_get_distinct_names_and_their_scalers_targets() {
     ];
     assert_eq!(metrics, expected.map(|(name, target)| (name.to_owned(), target)));
     assert_eq!((spec.triggers[1].activation, spec.hpa.min_replicas, spec.hpa.max_replicas), (7.0, 1, 100));
-    assert_eq!(autoscaler(&scaled.generated_hpa(&spec).to_yaml().unwrap()).hpa(notes), Ok(spec.hpa));
+    assert_eq!(autoscaler(&scaled.generated_hpa(&spec).to_yaml()).hpa(notes), Ok(spec.hpa));
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn a_patched_scaled_object_is_written_as_keda_takes_it() {
     let mut scaled = autoscaler(KEDA);
     scaled.spec.set(&"triggers[0].metadata.listLength".parse().unwrap(), node("30")).unwrap();
     let mut notes = Notes::default();
-    let spec = autoscaler(&scaled.to_manifest().unwrap().to_yaml().unwrap())
+    let spec = autoscaler(&scaled.to_manifest().unwrap().to_yaml())
         .keda(&|name| (name == "pulsar").then(|| quantity("8")), &mut notes);
     assert_eq!((spec.unwrap().hpa.metrics[0].target.level(), notes.warnings), (30_000, vec![]));
 }

@@ -13,7 +13,7 @@ use super::{measures, run_report};
 use crate::analysis::compare::{Entry, Range};
 use crate::analysis::measure::{Measure, difference};
 use crate::scenario::Plan;
-use crate::units::{Notes, Result, text};
+use crate::units::{Notes, text};
 use parting::Account;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -242,7 +242,7 @@ impl<'a> Comparison<'a> {
         ]
     }
 
-    pub(crate) fn report(&self) -> Result<Report> {
+    pub(crate) fn report(&self) -> Report {
         let mut sections = vec![
             Section::table(self.figures_title(), self.figures()),
             Section::table(REQUIREMENTS, self.requirements()),
@@ -259,21 +259,18 @@ impl<'a> Comparison<'a> {
             note: format!("{} failed", Measure::FailedPercent.written(value(entry, Measure::FailedPercent))),
             tone: if entry.meets_requirements() { Tone::Plain } else { Tone::Bad },
         };
-        Ok(Report {
-            key_figures: self.entries.iter().map(key_figure).collect(),
-            ..self.frame(self.verdict(), sections)?
-        })
+        Report { key_figures: self.entries.iter().map(key_figure).collect(), ..self.frame(self.verdict(), sections) }
     }
 
     /// A report with the scenario's name, notes and configurations.
-    pub(super) fn frame(&self, verdict: Verdict, sections: Vec<Section>) -> Result<Report> {
+    pub(super) fn frame(&self, verdict: Verdict, sections: Vec<Section>) -> Report {
         let baseline = &self.entries[0].contender.draft;
-        let mut parts = configuration::parts(baseline)?;
+        let mut parts = configuration::parts(baseline);
         for contender in self.entries[1..].iter().map(|entry| entry.contender) {
-            let changes = configuration::difference(baseline, &contender.draft)?;
+            let changes = configuration::difference(baseline, &contender.draft);
             parts.extend((!changes.is_empty()).then(|| (format!("What {} changes", contender.name), changes)));
         }
-        Ok(Report {
+        Report {
             title: self.plan().name.clone(),
             subtitle: self.subtitle(),
             verdict,
@@ -282,7 +279,7 @@ impl<'a> Comparison<'a> {
             sections,
             assumptions: self.notes.assumptions.clone(),
             configuration: parts,
-        })
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 
 use crate::document::Node;
 use crate::scenario::Draft;
-use crate::units::{Quantity, Result, text};
+use crate::units::{Quantity, text};
 
 const MOST_AUTOSCALERS: usize = 100;
 /// A scenario may list points by the thousand.
@@ -12,32 +12,32 @@ const MOST_LINES: usize = 400;
 const HARMLESS: [&str; 5] = ["start", "end", "timezone", "type", "mode"];
 
 /// A name and its YAML for the scenario and each autoscaler, with every `--set` applied.
-pub(crate) fn parts(draft: &Draft) -> Result<Vec<(String, String)>> {
+pub(crate) fn parts(draft: &Draft) -> Vec<(String, String)> {
     let mut scenario = draft.document.clone();
     scenario.remove("manifests");
     let mut parts = Vec::new();
     for autoscaler in draft.autoscalers.iter().take(MOST_AUTOSCALERS) {
         let mut spec = autoscaler.spec.clone();
         spec.get_mut("triggers").into_iter().flat_map(Node::items_mut).for_each(hide_connection);
-        parts.push((format!("{} {}", autoscaler.kind, autoscaler.name), shown(&spec)?));
+        parts.push((format!("{} {}", autoscaler.kind, autoscaler.name), shown(&spec)));
     }
     if !scenario.entries().is_empty() {
-        parts.push(("Scenario".to_owned(), shown(&scenario)?));
+        parts.push(("Scenario".to_owned(), shown(&scenario)));
     }
-    Ok(parts)
+    parts
 }
 
 /// A unified diff of the parts that differ.
-pub(crate) fn difference(before: &Draft, after: &Draft) -> Result<String> {
-    let before = parts(before)?;
+pub(crate) fn difference(before: &Draft, after: &Draft) -> String {
+    let before = parts(before);
     let mut difference = String::new();
-    for (name, new) in parts(after)? {
+    for (name, new) in parts(after) {
         let old = before.iter().find(|(known, _)| *known == name).map_or("", |(_, old)| old);
         let (old, new) = (format!("{old}\n"), new + "\n");
         let diff = similar::TextDiff::from_lines(&old, &new);
         difference += &diff.unified_diff().header(&format!("{name}, before"), &format!("{name}, after")).to_string();
     }
-    Ok(difference)
+    difference
 }
 
 fn hide_connection(trigger: &mut Node) {
@@ -52,12 +52,12 @@ fn hide_connection(trigger: &mut Node) {
     }
 }
 
-fn shown(node: &Node) -> Result<String> {
-    let yaml = node.to_yaml()?;
+fn shown(node: &Node) -> String {
+    let yaml = node.to_yaml();
     let mut lines: Vec<_> = yaml.lines().map(text::printable).collect();
     if lines.len() > MOST_LINES {
         let rest = lines.split_off(MOST_LINES).len();
         lines.push(format!("# and {} more", text::count(rest, "line")).into());
     }
-    Ok(lines.join("\n"))
+    lines.join("\n")
 }

@@ -20,14 +20,14 @@ use crate::controller::hpa::{Hpa, Outcome};
 use crate::k8s::Autoscaler;
 use crate::k8s::keda::ScaledObjectSpec;
 use crate::scenario::Plan;
-use crate::units::{Millis, Result, text};
+use crate::units::{Millis, text};
 use sync::Past;
 
 const MOST_COUNTS: usize = 21;
 
-pub(crate) fn explanation(page: &mut Page, Explanation { autoscaler, subject }: &Explanation) -> Result<()> {
+pub(crate) fn explanation(page: &mut Page, Explanation { autoscaler, subject }: &Explanation) {
     match subject {
-        Subject::Horizontal(subject) => horizontal(page, autoscaler, subject)?,
+        Subject::Horizontal(subject) => horizontal(page, autoscaler, subject),
         Subject::Proportional(spec, decision) => {
             title(page, autoscaler, None);
             match decision {
@@ -37,10 +37,9 @@ pub(crate) fn explanation(page: &mut Page, Explanation { autoscaler, subject }: 
             proportional::rules(page, spec);
         }
     }
-    Ok(())
 }
 
-fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) -> Result<()> {
+fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) {
     let Horizontal { hpa, keda, requests, count, lasting, status } = subject;
     title(page, autoscaler, Some(subject));
     let first_step = lasting.as_ref().map(|lasting| lasting.hpa.decision().replicas);
@@ -60,10 +59,10 @@ fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) ->
         keda::rules(page, spec);
     }
     if lasting.is_some() && status.is_none() {
-        return Ok(());
+        return;
     }
     if let Some(spec) = keda {
-        let manifest = autoscaler.generated_hpa(spec).to_yaml()?;
+        let manifest = autoscaler.generated_hpa(spec).to_yaml();
         section(
             page,
             "The HPA that KEDA generates, with each metric named after its trigger",
@@ -79,13 +78,12 @@ fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) ->
         }
         _ if min == max => {
             page.heading("When it scales").line(format!("  Never: its minimum and maximum are both {min}."));
-            return Ok(());
+            return;
         }
         Some(count) => thresholds::thresholds(page, hpa, &[count]),
         None => thresholds::thresholds(page, hpa, &counts_to_show(hpa.spec(), MOST_COUNTS)),
     }
     thresholds::ramps(page, hpa);
-    Ok(())
 }
 
 fn decision(page: &mut Page, hpa: &Hpa, keda: Option<&ScaledObjectSpec>, past: Past) {

@@ -5,7 +5,7 @@
 
 mod service;
 
-use super::yaml::{self, commented};
+use crate::document::yaml::{self, commented};
 use crate::k8s::AutoscalerKind;
 use crate::scenario::{Draft, Scenario, Selected};
 use crate::units::Result;

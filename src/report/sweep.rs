@@ -152,7 +152,7 @@ impl<'a> SweepReport<'a> {
         let all = self.by_cost.iter().take(Table::MOST_ROWS).map(|row| (*row, 0));
         let title = format!("The {} cheapest candidates; sweep.csv has all", all.len());
         sections.push(Section::table(title, self.table(all)));
-        Ok(Report { subtitle: self.subtitle(), ..highlights.frame(self.verdict(), sections)? })
+        Ok(Report { subtitle: self.subtitle(), ..highlights.frame(self.verdict(), sections) })
     }
 }
 

@@ -12,8 +12,8 @@ use crate::analysis::measure::Measure;
 use crate::analysis::summary::Figures;
 use crate::analysis::tune::{MORE_LOAD, Outcome, Tuning};
 use crate::scenario::Setting;
+use crate::units::Notes;
 use crate::units::text::{self, count, number};
-use crate::units::{Notes, Result};
 use serde_json::{Value, json};
 
 const CHANGE: &str = "The change";
@@ -69,10 +69,10 @@ pub(crate) fn warn_of_caveats(tuning: &Tuning, entries: &[Entry<'_>], notes: &mu
 
 impl<'a> TuneReport<'a> {
     /// `entries` are the baseline's and the winner's.
-    pub(crate) fn new(tuning: &'a Tuning, entries: &'a [Entry<'a>], notes: &'a Notes) -> Result<Self> {
+    pub(crate) fn new(tuning: &'a Tuning, entries: &'a [Entry<'a>], notes: &'a Notes) -> Self {
         let (baseline, best) = (&entries[0], &entries[1]);
-        let difference = configuration::difference(&baseline.contender.draft, &best.contender.draft)?;
-        Ok(Self { tuning, baseline, best, comparison: Comparison::new(entries, notes), notes, difference })
+        let difference = configuration::difference(&baseline.contender.draft, &best.contender.draft);
+        Self { tuning, baseline, best, comparison: Comparison::new(entries, notes), notes, difference }
     }
 
     pub(crate) fn json(&self) -> Value {
@@ -218,7 +218,7 @@ impl<'a> TuneReport<'a> {
         page
     }
 
-    pub(crate) fn report(&self) -> Result<Report> {
+    pub(crate) fn report(&self) -> Report {
         let mut sections = Vec::new();
         sections.extend((!self.difference.is_empty()).then(|| Section::code(CHANGE, &self.difference)));
         sections.push(Section::table("Cost and risk", self.comparison.figures()));

@@ -2,10 +2,10 @@
 
 use super::{json, page, range};
 use crate::analysis::calibrate::{Calibration, Standing};
-use crate::document::Node;
+use crate::document::{Node, yaml};
+use crate::report::console;
 use crate::report::csv::CsvWriter;
 use crate::report::output::{Artifact, OutputFolder, WriteList};
-use crate::report::{console, yaml};
 use crate::scenario::{Portable, RecordedLoad};
 use crate::units::{Origin, Result, text};
 use std::io::{self, Read, Write};
@@ -49,7 +49,7 @@ fn scenario(result: &Calibration, load: &mut RecordedLoad, folder: &mut OutputFo
     let mut document = Node::map([("version", word("")), ("name", word(&result.plan.name))], &here);
     folder.retire(MANIFESTS);
     if let Some(objects) = objects {
-        let objects: Vec<String> = objects.iter().map(|object| yaml::block(object, 0, &|_| None)).collect();
+        let objects: Vec<String> = objects.iter().map(Node::to_yaml).collect();
         write_own(folder, MANIFESTS, &objects.join("---\n"))?;
         document.insert("manifests", Node::list(vec![word(MANIFESTS)], &here));
     }
@@ -66,7 +66,7 @@ fn scenario(result: &Calibration, load: &mut RecordedLoad, folder: &mut OutputFo
     for estimate in result.estimates.iter().filter(|estimate| estimate.standing == Standing::Unsettled) {
         text += &format!("# {}\n", text::printable(&format!("Not settled: {}: {}.", estimate.key, estimate.reason)));
     }
-    text += &yaml::block(&document, 0, &comment);
+    text += &yaml::block(&document, &comment);
     write_own(folder, SCENARIO, &text)?;
     Ok(text)
 }

@@ -1,11 +1,11 @@
 //! The `load`, `workload` and `metrics` that one workload's manifests call for.
 
 use crate::document::Node;
+use crate::document::yaml::{self, commented};
 use crate::k8s::hpa::{HpaSpec, Metric, MetricSource, Target};
 use crate::k8s::keda::{self, Scaler, Trigger};
 use crate::k8s::workload::{Container, Workload};
 use crate::k8s::{AutoscalerKind, Resource};
-use crate::report::yaml::{self, commented};
 use crate::scenario::{Draft, Selected, default_cpu_ceiling};
 use crate::units::{Notes, Quantity, Result, text};
 
