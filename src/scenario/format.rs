@@ -164,17 +164,17 @@ pub(crate) struct OutageFile {
     pub(crate) metric: Option<String>,
 }
 
-/// One node group. Give either `nodes` or `autoscaler`.
+/// One node group, whose size is given by `nodes` or left to `autoscaler`.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct ClusterFile {
-    /// Allocatable CPU, such as 16 or 3920m.
-    pub(crate) cores_per_node: Quantity,
+    /// Allocatable CPU, such as 3920m. Default: 16.
+    pub(crate) cores_per_node: Option<Quantity>,
     /// Allocatable memory. Default: it never runs out.
     pub(crate) memory_per_node: Option<Quantity>,
     /// Default: 110.
     pub(crate) pods_per_node: Option<u32>,
-    /// The node count over time: a number, or shapes as for a load.
+    /// The node count: a number, or shapes as for a load. Beside `autoscaler`, the number to start with.
     pub(crate) nodes: Option<WordOr<u32, LoadFile>>,
     pub(crate) autoscaler: Option<NodeAutoscalerFile>,
 }

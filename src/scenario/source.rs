@@ -85,6 +85,7 @@ impl Scenario {
         {
             baseline.apply(setting)?;
         }
+        lift_node_autoscaler(&mut baseline.document);
         baseline.decode()?;
 
         let mut notes = Notes::default();
@@ -300,6 +301,17 @@ fn read_document(source: &Source) -> Result<Node> {
             .error(format!("this release reads scenarios of version {} only", format::VERSION))
             .fix("upgrade hpasim, or correct the version")),
         _ => Ok(document),
+    }
+}
+
+/// `nodes: {autoscaler: ...}` means the same as `autoscaler` beside `nodes`.
+fn lift_node_autoscaler(document: &mut Node) {
+    let Some([(key, autoscaler)]) = document.at("cluster.nodes").map(Node::entries) else { return };
+    if key == "autoscaler" && document.at("cluster.autoscaler").is_none() {
+        let autoscaler = autoscaler.clone();
+        let cluster = document.entry("cluster", &autoscaler.origin);
+        cluster.remove("nodes");
+        cluster.insert("autoscaler", autoscaler);
     }
 }
 

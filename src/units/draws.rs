@@ -60,6 +60,12 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_seed_means_the_same_in_every_release() {
+        // FNV-1a, SplitMix64 and xoshiro256++, worked out from their definitions.
+        assert_eq!(Draws::new(1, "web", Purpose::Noise, 0).uniform(), 0.11269187012739568);
+    }
+
+    #[test]
     fn each_part_of_the_key_gives_another_stream() {
         let first = |seed, service, purpose, ordinal| Draws::new(seed, service, purpose, ordinal).uniform();
         let base = first(1, "web", Purpose::Noise, 0);

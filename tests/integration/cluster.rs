@@ -61,6 +61,14 @@ fn the_node_autoscaler_adds_after_the_provision_time_and_removes_after_its_delay
 }
 
 #[test]
+fn an_autoscaled_cluster_may_start_larger_and_be_written_below_nodes() {
+    let nodes = |cluster| simulate(plain_scenario(), json!({"cluster": cluster})).timeline.numbers("nodes");
+    let shrinking = nodes(json!({"nodes": 3, "autoscaler": {"max": 10}}));
+    assert_eq!((shrinking[0], shrinking[79]), (3.0, 1.0));
+    assert_eq!(nodes(json!({"coresPerNode": 2, "nodes": {"autoscaler": {"max": 10}}})), [4.0; 80]);
+}
+
+#[test]
 fn cordoned_nodes_keep_their_pods_and_take_no_more() {
     let run = simulate(
         plain_scenario(),

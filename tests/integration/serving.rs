@@ -35,12 +35,10 @@ fn throttled_pods_hide_demand_so_the_hpa_climbs_in_rounds() {
 }
 
 #[test]
-fn a_load_in_cores_is_the_cpu_that_all_pods_use() {
-    let run = simulate(
-        plain_scenario(),
-        json!({"load": {"unit": "cores", "shapes": [{"constant": 3}]}, "workload": {"cpuPerRequest": null}}),
-    );
+fn a_load_in_cores_is_the_cpu_that_all_pods_use_whatever_a_request_costs() {
+    let run = simulate(plain_scenario(), json!({"load": {"unit": "cores", "shapes": [{"constant": 3}]}}));
     assert_eq!((run.figure("peakReplicas"), run.figure("requests")), (6.0, 3600.0));
+    assert!(run.summary["warnings"][0].as_str().unwrap().contains("`workload.cpuPerRequest` is not used"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::scenario::format::{ClusterFile, NodeAutoscalerFile, ScenarioFile, Wor
 use crate::scenario::{
     ClusterPlan, Draft, MOST_REPLICAS, NodeSize, NodeSupply, PodModel, Selected, ServicePlan, node_count,
 };
-use crate::units::{Millis, Notes, Result, text};
+use crate::units::{Millis, Notes, Quantity, Result, text};
 
 /// A CPA's pods need nodes, which call for more of its pods. This many rounds settle any sane case.
 const SETTLING_ROUNDS: usize = 20;
@@ -37,12 +37,12 @@ pub(super) fn plan(
         (Some(WordOr::Map(shapes)), None) => {
             NodeSupply::Given(load::plan(context, &scope.below("nodes"), shapes, "", MOST_REPLICAS.into(), notes)?)
         }
-        (None, Some(autoscaler)) => {
+        (None | Some(WordOr::Word(_)), Some(autoscaler)) => {
             NodeSupply::Autoscaled(autoscaler_settings(context, &scope.below("autoscaler"), autoscaler, notes)?)
         }
         _ => {
             return Err(scope
-                .error("", "needs exactly one of `nodes` and `autoscaler`")
+                .error("", "needs either `nodes` or `autoscaler` to give its size")
                 .fix("write `nodes: {shapes: [{constant: 20}]}` or `autoscaler: {min: 3, max: 100}`"));
         }
     };
@@ -57,6 +57,9 @@ pub(super) fn plan(
     for _ in 0..SETTLING_ROUNDS {
         initial_nodes = match &supply {
             NodeSupply::Given(nodes) => node_count(nodes.first()),
+            NodeSupply::Autoscaled(settings) if let Some(WordOr::Word(count)) = given.nodes => {
+                scope.within("nodes", count.into(), settings.min.into()..=settings.max.into())? as u32
+            }
             NodeSupply::Autoscaled(settings) => {
                 let room = services.iter().map(|service| {
                     f64::from(service.initial_replicas) / f64::from(service.config.pod().pods_per_node(&node))
@@ -71,11 +74,16 @@ pub(super) fn plan(
             }
         }
     }
+    if given.nodes.is_none() {
+        notes.assume(scope.key("nodes"), initial_nodes, "the nodes at time zero: just enough for the first pods");
+    }
     Ok(Some(ClusterPlan { node, supply, initial_nodes }))
 }
 
 fn node_size(scope: &Scope<'_>, given: &ClusterFile, notes: &mut Notes) -> Result<NodeSize> {
-    scope.within("coresPerNode", given.cores_per_node.as_f64(), 0.001..=1e6)?;
+    let cores =
+        scope.or_assume(notes, "coresPerNode", given.cores_per_node, Quantity::from_milli(16_000), "a common size");
+    scope.within("coresPerNode", cores.as_f64(), 0.001..=1e6)?;
     if given.memory_per_node.is_none() {
         notes.assume(scope.key("memoryPerNode"), "unlimited", "pods need room by their CPU requests alone");
     }
@@ -83,7 +91,7 @@ fn node_size(scope: &Scope<'_>, given: &ClusterFile, notes: &mut Notes) -> Resul
     scope.within("podsPerNode", pods.into(), 1.0..=MOST_REPLICAS.into())?;
     let memory =
         given.memory_per_node.map(|memory| scope.within("memoryPerNode", memory.as_f64(), 1.0..=1e15)).transpose()?;
-    Ok(NodeSize { millicores: given.cores_per_node.milli(), memory, pods })
+    Ok(NodeSize { millicores: cores.milli(), memory, pods })
 }
 
 pub(super) fn check_fit(scope: &Scope<'_>, node: &NodeSize, service: &str, pod: &PodModel) -> Result<()> {

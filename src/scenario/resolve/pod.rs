@@ -215,10 +215,9 @@ impl PodBuilder<'_> {
     fn sidecar(&self, name: &str, notes: &mut Notes) -> Result<ContainerModel> {
         let undescribed = SidecarFile::default();
         let (scope, file) = (self.scope.named("sidecars", name), self.file.sidecars.get(name).unwrap_or(&undescribed));
-        if file.cpu_per_request.is_some() && self.unit == Some(LoadUnit::Cores) {
-            return Err(scope
-                .error("cpuPerRequest", "has no requests to count when the load is in cores")
-                .fix("remove it, or give the load in rps"));
+        let counts_requests = self.unit != Some(LoadUnit::Cores);
+        if !counts_requests {
+            Self::warn_of_request_keys(&scope, notes);
         }
         if self.is_measured(&Resource::Cpu, name) && file.cpu_per_request.is_none() {
             notes.assume(
@@ -239,7 +238,7 @@ impl PodBuilder<'_> {
         };
         let (container, _) = self.container(name, &given, file.cpu_per_request.is_some(), notes)?;
         Ok(ContainerModel {
-            cpu_per_request: file.cpu_per_request.unwrap_or_default().0,
+            cpu_per_request: file.cpu_per_request.filter(|_| counts_requests).unwrap_or_default().0,
             base_memory: scope.amount("memory", file.memory)?,
             ..container
         })
@@ -307,19 +306,14 @@ impl PodBuilder<'_> {
         let (scope, file, application) = (&self.scope, self.file, &pod.containers[0]);
         let request = application.requests.cpu.or(pod.pod_requests.cpu).map(Quantity::as_f64);
         let spare = request.map(|request| request - application.idle_cpu).filter(|spare| *spare > 0.0);
-        let in_rps =
-            ["cpuPerRequest", "rpsAtRequest", "maxRpsPerPod"].into_iter().find(|key| scope.node(key).is_some());
         pod.containers[0].cpu_per_request =
             match (self.unit, file.cpu_per_request, file.rps_at_request, file.max_rps_per_pod) {
                 (None, ..) => 0.0,
-                (Some(LoadUnit::Cores), ..) => match in_rps {
-                    Some(key) => {
-                        return Err(scope
-                            .error(key, "has no requests to count when the load is in cores")
-                            .fix("remove it, or give the load in rps"));
-                    }
-                    None => 1.0,
-                },
+                (Some(LoadUnit::Cores), ..) => {
+                    Self::warn_of_request_keys(scope, notes);
+                    pod.max_rps = UNLIMITED;
+                    1.0
+                }
                 (_, Some(_), Some(_), _) => {
                     return Err(scope
                         .error("rpsAtRequest", "and `cpuPerRequest` both say what a request costs")
@@ -350,6 +344,13 @@ impl PodBuilder<'_> {
                 _ => return Ok(self.guess_capacity(pod, sizing, notes)),
             };
         Ok(None)
+    }
+
+    fn warn_of_request_keys(scope: &Scope<'_>, notes: &mut Notes) {
+        for key in ["cpuPerRequest", "rpsAtRequest", "maxRpsPerPod"].into_iter().filter(|key| scope.node(key).is_some())
+        {
+            notes.warn(format!("`{}` is not used, since a load in cores has no requests to count", scope.key(key)));
+        }
     }
 
     fn guess_capacity(&self, pod: &mut PodModel, sizing: Sizing<'_>, notes: &mut Notes) -> Option<GuessedCapacity> {
