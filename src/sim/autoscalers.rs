@@ -91,7 +91,8 @@ impl Autoscalers {
         for (trigger, value) in self.polled.iter_mut().enumerate() {
             *value = service.read_total(trigger);
         }
-        let decided = keda.poll(service.clock, service.replicas(), |trigger| self.polled[trigger]);
+        let decided = keda
+            .poll(service.clock, service.replicas(), |trigger| Some(self.polled[trigger]? + service.in_hand(trigger)));
         decided.is_some_and(|decided| rescale(service, decided.replicas, Actor::Keda(keda, decided.cause), observer))
     }
 

@@ -106,6 +106,17 @@ impl Service<'_> {
         }
     }
 
+    /// The messages being worked on, if the metric is the backlog. A fluid queue is exactly empty
+    /// whenever its workers keep up, and KEDA would take that for idleness; a real one is not.
+    pub(super) fn in_hand(&self, metric: usize) -> f64 {
+        match &self.config.feeds[metric] {
+            Feed::Signal(SignalFeed { signal: Signal::Backlog, scale, .. }) => {
+                scale * self.served_rate() / self.config.pod().capacity(false)
+            }
+            _ => 0.0,
+        }
+    }
+
     fn is_readable(&self, metric: usize) -> bool {
         self.clock >= self.unreadable_until[metric]
     }

@@ -30,6 +30,13 @@ fn it_wakes_strictly_above_the_activation_threshold_and_sleeps_after_the_cooldow
 }
 
 #[test]
+fn workers_that_keep_up_with_their_queue_stay_awake() {
+    let queue = json!({"type": "aws-sqs-queue", "metadata": {"queueURL": "https://sqs.example.com/jobs"}});
+    let run = run(json!({"cooldownPeriod": 60, "triggers": [queue]}), json!([[0, 2], [900, 0]]));
+    assert_eq!((run.figure("peakBacklog"), run.moves("KEDA")), (0.0, vec![(960.0, 0.0)]));
+}
+
+#[test]
 fn an_idle_count_goes_below_the_minimum_and_wakes_to_it() {
     let run = run(
         json!({"minReplicaCount": 3, "idleReplicaCount": 0, "triggers": [rate_trigger("0")]}),
