@@ -1,7 +1,7 @@
 # A scale-up policy can only slow the HPA down. Under a burst a cautious one costs many requests,
 # and a bolder one than the default gains none.
 #
-# Pods at their CPU limit report at most 100 %, so against a target of 50 % the HPA never asks for
+# Pods at their CPU limit report at most 100%, so against a target of 50% the HPA never asks for
 # more than twice the ready pods, which the default policies allow already. What shortens the
 # overload is room to absorb the burst: here, a higher minimum.
 #

@@ -6,11 +6,20 @@ pub(crate) mod hpa;
 pub(crate) mod keda;
 pub(crate) mod nodes;
 
+use std::fmt;
+
 /// The way a count moves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
     Up,
     Down,
+}
+
+/// `up` or `down`.
+impl fmt::Display for Direction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::Up { "up" } else { "down" })
+    }
 }
 
 impl Direction {

@@ -10,7 +10,7 @@ mod model;
 mod replica_fit;
 mod startup;
 
-pub(crate) use backtest::{Comparison, Score};
+pub(crate) use backtest::{Backtest, Score};
 pub(crate) use cpu_unit::CpuUnit;
 pub(crate) use estimate::{Estimate, Parameter, Standing};
 pub(crate) use history::{Column, History, Recordings};
@@ -34,10 +34,10 @@ pub(crate) struct Calibration {
     pub(crate) is_guessed: bool,
     pub(crate) history: History,
     pub(crate) estimates: Vec<Estimate>,
-    pub(crate) replicas: Comparison,
-    pub(crate) ready: Option<Comparison>,
+    pub(crate) replicas: Backtest,
+    pub(crate) ready: Option<Backtest>,
     /// In cores, for all pods together.
-    pub(crate) cpu: Option<Comparison>,
+    pub(crate) cpu: Option<Backtest>,
     /// Where the recorded CPU was at its ceiling.
     pub(crate) saturated: Vec<Range<Millis>>,
     pub(crate) notes: Notes,
@@ -71,9 +71,9 @@ pub(crate) fn calibrate(
     let plan = scenario.plan()?;
     let model = Model::new(&plan, load, &history)?;
     let run = model.simulate(model.costs(), history.span.end);
-    let replicas = Comparison::new(history.replicas.clone(), run.replicas, &history);
+    let replicas = Backtest::new(history.replicas.clone(), run.replicas, &history);
     let cpu = history.cpu.as_ref().map(|cpu| backtest::cpu(cpu, &run.ready, &history, &model));
-    let ready = history.ready.clone().map(|recorded| Comparison::new(Some(recorded), run.ready, &history));
+    let ready = history.ready.clone().map(|recorded| Backtest::new(Some(recorded), run.ready, &history));
     backtest::warn_of_weak_test(&replicas, &history, &mut notes);
     warn_of_saturation(&saturated, &history, &mut notes);
     note_the_plan(&plan, load, &history, &mut notes);

@@ -74,8 +74,8 @@ impl Contender {
         made().map_err(|error| error.about(format!("variant {}", text::quoted(&variant.name))))
     }
 
-    pub(crate) fn new(name: &str, changes: String, draft: Draft, mut plan: Plan) -> Result<Self> {
-        lint::warnings_for_a_run(&draft)?.into_iter().for_each(|warning| plan.notes.warn(warning));
+    pub(crate) fn new(name: &str, changes: String, draft: Draft, plan: Plan) -> Result<Self> {
+        let plan = lint::with_warnings(plan, &draft)?;
         Ok(Self { name: name.to_owned(), changes, draft, plan })
     }
 
@@ -128,9 +128,6 @@ pub(crate) fn notes(contenders: &[Contender]) -> Notes {
             let owners = owners(&|notes| notes.assumptions.contains(assumed));
             all.assume(&assumed.key, &assumed.value, format!("for {owners}: {}", assumed.reason));
         }
-    }
-    if contenders[0].plan.guesses_capacity() {
-        all.warn("what a pod can serve is a guess, so overloads and failures are a sketch: see the assumptions");
     }
     all
 }

@@ -14,7 +14,7 @@ mod thresholds;
 pub(crate) use choice::explanations;
 pub(crate) use given::{Lasting, sync_with};
 pub(crate) use moment::{Moment, moments};
-pub(crate) use proportional::{Measure, SizeRange, size_ranges};
+pub(crate) use proportional::{Dimension, SizeRange, size_ranges};
 pub(crate) use question::Question;
 pub(crate) use ramp::{Ramp, RampEnd, ramp};
 pub(crate) use thresholds::{Edge, Threshold, counts_to_show, thresholds, thresholds_around};

@@ -2,7 +2,7 @@
 
 use super::Summary;
 use super::summary::{Overload, Tally};
-use crate::scenario::{Plan, Requirement};
+use crate::scenario::{Plan, Requirement, ServicePlan};
 use crate::units::{Result, text};
 use serde::Serialize;
 use serde_json::Value;
@@ -78,7 +78,7 @@ impl Gate {
                 };
                 return Err(origin.error(format!("the summary has no figure {}", text::quoted(figure))).fix(remedy));
             }
-            if plan.guesses_capacity() && SERVICE_QUALITY.iter().any(|part| figure.contains(part)) {
+            if plan.guesses_capacity() && is_service_quality(figure, plan) {
                 return Err(origin
                     .error(format!("a bound on `{figure}` would rest on a guess of what a pod can serve"))
                     .fix(Self::CAPACITY_REMEDY));
@@ -106,6 +106,13 @@ impl Gate {
         };
         self.0.iter().map(check).collect()
     }
+}
+
+/// A workload's name, such as `reserved-api`, says nothing of the figure after it.
+fn is_service_quality(path: &str, plan: &Plan) -> bool {
+    let below = |service: &ServicePlan| path.strip_prefix(&format!("workloads.{}.", service.name));
+    let figure = plan.services.iter().filter_map(below).min_by_key(|rest| rest.len()).unwrap_or(path);
+    SERVICE_QUALITY.iter().any(|part| figure.contains(part))
 }
 
 /// The number at a dotted path. A workload's name may itself hold dots.

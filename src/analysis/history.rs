@@ -6,7 +6,7 @@ mod remarks;
 mod service;
 
 pub(crate) use metric::MetricHistory;
-pub(crate) use moments::Overload;
+pub(crate) use moments::Episode;
 pub(crate) use remarks::Remark;
 pub(crate) use service::ServiceHistory;
 

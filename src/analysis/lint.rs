@@ -21,7 +21,7 @@ use crate::k8s::hpa::{HpaSpec, Metric};
 use crate::k8s::keda::{BEHAVIOR, ScaledObjectSpec, trigger_names};
 use crate::k8s::workload::Workload;
 use crate::k8s::{Autoscaler, AutoscalerKind, Gravity, Manifests, Object, TypedSpec};
-use crate::scenario::Draft;
+use crate::scenario::{Draft, Plan};
 use crate::units::{Error, Millis, Origin, Result};
 use hints::ServiceHints;
 
@@ -36,10 +36,16 @@ pub(crate) fn findings(manifests: &Manifests, autoscalers: &[Autoscaler], hints:
     found
 }
 
+/// The plan of `draft`, warning also of the findings that bear on its result.
+pub(crate) fn with_warnings(mut plan: Plan, draft: &Draft) -> Result<Plan> {
+    warnings_for_a_run(draft)?.into_iter().for_each(|warning| plan.notes.warn(warning));
+    Ok(plan)
+}
+
 /// The findings on the simulated workloads that bear on the result, as warnings.
 pub(crate) fn warnings_for_a_run(draft: &Draft) -> Result<Vec<String>> {
-    let places = draft.selection()?.into_iter().flat_map(|selected| selected.autoscalers);
-    let simulated: Vec<_> = places.map(|index| draft.autoscalers[index].clone()).collect();
+    let selection = draft.selection()?;
+    let simulated: Vec<_> = selection.iter().flat_map(|selected| draft.autoscalers_of(selected)).cloned().collect();
     let found = findings(&draft.manifests, &simulated, &Hints::from_draft(draft)?);
     Ok(found.iter().filter(|finding| finding.bears_on_a_run()).map(Finding::to_string).collect())
 }

@@ -26,11 +26,11 @@ pub(crate) struct Case {
     pub(crate) origin: Origin,
     #[serde(skip)]
     pub(crate) version: KubernetesVersion,
-    pub(crate) syncs: Vec<Sync>,
+    pub(crate) syncs: Vec<ReplayedSync>,
 }
 
 #[derive(Debug, Serialize)]
-pub(crate) struct Sync {
+pub(crate) struct ReplayedSync {
     #[serde(skip)]
     pub(crate) time: Millis,
     /// `spec.replicas` before the sync.
@@ -48,7 +48,7 @@ pub(crate) struct Sync {
     pub(crate) controller: Option<Box<Hpa>>,
 }
 
-impl Sync {
+impl ReplayedSync {
     pub(crate) fn differs(&self) -> bool {
         !self.differences.is_empty()
     }
@@ -89,9 +89,9 @@ fn read_hpa(case: &Node, notes: &mut Notes) -> Result<HpaSpec> {
     }
 }
 
-fn run(mut hpa: Hpa, recorded: &[RecordedSync], origin: &Origin) -> Result<Vec<Sync>> {
+fn run(mut hpa: Hpa, recorded: &[RecordedSync], origin: &Origin) -> Result<Vec<ReplayedSync>> {
     let spec = hpa.spec().clone();
-    let mut syncs: Vec<Sync> = Vec::with_capacity(recorded.len());
+    let mut syncs: Vec<ReplayedSync> = Vec::with_capacity(recorded.len());
     let mut has_differed = false;
     for (index, sync) in recorded.iter().enumerate() {
         let previous = syncs.last().map(|previous| previous.time);
@@ -106,7 +106,7 @@ fn run(mut hpa: Hpa, recorded: &[RecordedSync], origin: &Origin) -> Result<Vec<S
         let (checked, differences) = (differences.is_some(), differences.unwrap_or_default());
         let controller = (!has_differed && !differences.is_empty()).then(|| Box::new(hpa.clone()));
         has_differed |= controller.is_some();
-        syncs.push(Sync { time, before: sync.spec_replicas, status, checked, differences, controller });
+        syncs.push(ReplayedSync { time, before: sync.spec_replicas, status, checked, differences, controller });
     }
     Ok(syncs)
 }

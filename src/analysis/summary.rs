@@ -40,6 +40,11 @@ pub struct Summary {
     pub workloads: BTreeMap<String, Figures>,
 }
 
+impl Summary {
+    /// The `version` of every JSON result that has one.
+    pub(crate) const VERSION: u32 = 1;
+}
+
 /// Cost, movement and service. With a load in cores, requests are core-seconds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -6,16 +6,18 @@ mod grid;
 pub(crate) use axis::{Axis, split_suffix};
 pub(crate) use grid::{Grid, MOST_SYNCS, Shard, syncs};
 
-use super::Summary;
 use super::gate::{Check, Gate};
 use super::measure::{Measure, difference};
 use super::summary::{Figures, summarize};
+use super::{Summary, lint};
 use crate::scenario::Scenario;
 use crate::units::{Error, Notes, Result};
 use rayon::iter::Either;
 use rayon::prelude::*;
 
 pub(crate) const MOST_RUNS: usize = 100_000;
+const MOST_WARNINGS: usize = 10;
+const MOST_LINTED: usize = 100;
 
 #[derive(Debug)]
 pub(crate) struct Sweep {
@@ -97,16 +99,25 @@ impl Sweep {
         in_order(&points).into_iter().map(|place| &self.rows[place]).collect()
     }
 
-    /// What only candidates warn of, each warning once and with the first that does.
-    pub(crate) fn add_warnings(&self, notes: &mut Notes) {
-        const MOST: usize = 10;
+    /// What only candidates warn of, each warning once and with the first that does. Lint costs as much
+    /// as a short run, so only those that may be chosen get it: the cheapest that passes, and the front.
+    pub(crate) fn add_warnings(&self, scenario: &Scenario, notes: &mut Notes) -> Result<()> {
+        let by_cost = self.by_cost();
+        let passing = by_cost.iter().find(|row| row.meets_requirements());
+        let mut findings = Vec::new();
+        for row in passing.into_iter().chain(by_cost.iter().filter(|row| row.is_pareto).take(MOST_LINTED)) {
+            let found = lint::warnings_for_a_run(&scenario.draft(&self.grid.variant(row.candidate))?)?;
+            findings.extend(found.into_iter().map(|warning| (row.candidate, warning)));
+        }
+        let planned = self.rows.iter().flat_map(|row| row.totals.warnings.iter().map(|it| (row.candidate, it)));
         let mut seen = Vec::new();
-        for (row, warning) in self.rows.iter().flat_map(|row| row.totals.warnings.iter().map(move |it| (row, it))) {
-            if seen.len() < MOST && !seen.contains(&warning) {
+        for (candidate, warning) in findings.iter().map(|(candidate, warning)| (*candidate, warning)).chain(planned) {
+            if seen.len() < MOST_WARNINGS && !seen.contains(&warning) && !notes.warnings.contains(warning) {
                 seen.push(warning);
-                notes.warn(format!("first at {}: {warning}", self.grid.variant(row.candidate).name));
+                notes.warn(format!("first at {}: {warning}", self.grid.variant(candidate).name));
             }
         }
+        Ok(())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Loading a scenario, running it and watching it.
 
-use crate::analysis::Summary;
 use crate::analysis::summary::{Tally, summarize};
+use crate::analysis::{Summary, lint};
 use crate::report::reasons;
 use crate::scenario::{Inputs, Plan, Scenario, Setting, Variant};
 use crate::sim::{self, Observer, SyncView};
@@ -44,7 +44,8 @@ impl Simulation {
     }
 
     fn of(scenario: Scenario) -> Result<Self> {
-        Ok(Self { plan: scenario.plan()?, scenario: Arc::new(scenario), variant: Variant::default() })
+        let plan = lint::with_warnings(Plan::clone(&*scenario.plan()?), scenario.baseline())?;
+        Ok(Self { plan: Arc::new(plan), scenario: Arc::new(scenario), variant: Variant::default() })
     }
 
     /// A variant with further settings, each `PATH=VALUE` as for `--set`. It shares this
@@ -57,7 +58,8 @@ impl Simulation {
         for setting in settings {
             variant.settings.push(Setting::parse(setting, "setting")?);
         }
-        Ok(Self { plan: Arc::new(self.scenario.plan_for(&variant)?), scenario: self.scenario.clone(), variant })
+        let plan = lint::with_warnings(self.scenario.plan_for(&variant)?, &self.scenario.draft(&variant)?)?;
+        Ok(Self { plan: Arc::new(plan), scenario: self.scenario.clone(), variant })
     }
 
     /// Runs it to its end. Nothing is written or printed.
@@ -130,7 +132,6 @@ impl Moment<'_> {
 
     /// Why the count is what it is, for people. The wording may change between releases.
     pub fn reason(&self) -> String {
-        let of_cpa = || self.sync.cpa.map(reasons::of_cpa);
-        self.sync.hpa.map(reasons::of_sync).or_else(of_cpa).unwrap_or_else(|| "nothing scales it".to_owned())
+        reasons::of_workload(self.sync)
     }
 }

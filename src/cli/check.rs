@@ -70,6 +70,5 @@ fn chosen(draft: &Draft, is_focused: bool) -> Result<Vec<Autoscaler>> {
         return Ok(draft.autoscalers.clone());
     }
     let selection = draft.selection()?;
-    let places = draft.focused(&selection)?.into_iter().flat_map(|selected| &selected.autoscalers);
-    Ok(places.map(|index| draft.autoscalers[*index].clone()).collect())
+    Ok(draft.focused(&selection)?.into_iter().flat_map(|selected| draft.autoscalers_of(selected)).cloned().collect())
 }

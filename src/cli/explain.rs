@@ -3,12 +3,13 @@
 use super::Verdict;
 use super::input::{LoadArgs, ScenarioArgs};
 use crate::analysis::explain::{Question, explanations, moments};
+use crate::analysis::lint;
 use crate::k8s::AutoscalerKind;
 use crate::load::trace::Bound;
 use crate::report::console::{self, Page};
 use crate::report::explain::{self, json};
 use crate::report::{reasons, summary};
-use crate::scenario::Scenario;
+use crate::scenario::{Plan, Scenario};
 use crate::units::{Error, Notes, Origin, Quantity, Result};
 
 const EXAMPLES: &str = "\
@@ -98,7 +99,8 @@ impl ExplainCommand {
     fn explain_sync(&self, scenario: &Scenario, at: &str) -> Result<()> {
         let flag = Origin::named(format!("--at {at}"));
         let at: Bound = at.parse().map_err(|error: Error| error.at(&flag))?;
-        let (draft, plan) = (scenario.baseline(), scenario.plan()?);
+        let draft = scenario.baseline();
+        let plan = lint::with_warnings(Plan::clone(&*scenario.plan()?), draft)?;
         let mut answers = moments(&plan, at, &|event| explain::event(&reasons::of_event(event, &plan)))
             .map_err(|error| error.at(&flag))?;
         let selection = draft.selection()?;
@@ -106,10 +108,8 @@ impl ExplainCommand {
             answers.retain(|moment| plan.services[moment.service].name == only.name);
         }
         let owner_of_hpa = |service: usize| {
-            let all = || selection[service].autoscalers.iter().map(|index| &draft.autoscalers[*index]);
-            [AutoscalerKind::Keda, AutoscalerKind::Hpa]
-                .into_iter()
-                .find_map(|kind| all().find(|each| each.kind == kind))
+            let of_kind = |kind| draft.autoscaler_of(&selection[service], kind);
+            of_kind(AutoscalerKind::Keda).or_else(|| of_kind(AutoscalerKind::Hpa))
         };
         self.print(
             &answers,

@@ -4,7 +4,7 @@ use super::Verdict;
 use crate::analysis::replay::replay;
 use crate::controller::hpa::KubernetesVersion;
 use crate::report::console;
-use crate::report::replay::Summary;
+use crate::report::replay::ReplayReport;
 use crate::units::{Error, Notes, Result, text};
 use std::path::PathBuf;
 
@@ -48,12 +48,12 @@ impl ReplayCommand {
             cases.retain(|case| case.name == *name);
         }
         notes.warnings.iter().for_each(console::warn);
-        let summary = Summary::of(&cases);
+        let report = ReplayReport::of(&cases);
         if self.json {
-            console::print_json(&summary)?;
+            console::print_json(&report)?;
         } else {
-            summary.page(self.case.is_some()).print()?;
+            report.page(self.case.is_some()).print()?;
         }
-        Ok(if summary.differences == 0 { Verdict::Passed } else { Verdict::Failed })
+        Ok(if report.differences == 0 { Verdict::Passed } else { Verdict::Failed })
     }
 }

@@ -63,7 +63,7 @@ impl SweepCommand {
         let sweep = self.jobs.run(|| Sweep::run(&scenario, grid, &gate, self.risk, &|| bar.inc(1)))?;
         drop(bar);
         let mut notes = compare::notes(&contenders);
-        sweep.add_warnings(&mut notes);
+        sweep.add_warnings(&scenario, &mut notes)?;
         warn_of_invalid(&sweep, &mut notes);
         let report = SweepReport::new(&sweep, &plan, &notes);
 

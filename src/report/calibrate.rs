@@ -8,9 +8,9 @@ pub(crate) use files::{SCENARIO, write};
 use super::console::{BAD, CAUTION, FAINT, GOOD, Page, STRONG};
 use super::html::Tone;
 use super::{sparkline, summary};
-use crate::analysis::Track;
-use crate::analysis::calibrate::{Calibration, Column, Comparison, Estimate, Score, Standing};
-use crate::scenario::format::VERSION;
+use crate::analysis::calibrate::{Backtest, Calibration, Column, Estimate, Score, Standing};
+use crate::analysis::{Summary, Track};
+
 use crate::units::{Millis, text};
 use serde_json::{Map, Value, json};
 use std::path::PathBuf;
@@ -28,7 +28,7 @@ pub(crate) fn json(result: &Calibration) -> Value {
     let (history, replicas, cpu) =
         (&result.history, result.replicas.score, result.cpu.as_ref().and_then(|it| it.score));
     json!({
-        "version": VERSION,
+        "version": Summary::VERSION,
         "name": result.plan.name,
         "set": set,
         "replicaError": replicas.map(|score| score.error),
@@ -136,22 +136,22 @@ fn verdict(result: &Calibration) -> (Tone, String) {
 
 const SCORE_HEADER: [&str; 4] = ["", "model", "constant guess", "recorded mean"];
 
-fn comparisons(result: &Calibration) -> impl Iterator<Item = (&'static str, &Comparison)> {
+fn backtests(result: &Calibration) -> impl Iterator<Item = (&'static str, &Backtest)> {
     let all = [
         ("Replicas", Some(&result.replicas)),
         ("Ready pods", result.ready.as_ref()),
         ("CPU, cores", result.cpu.as_ref()),
     ];
-    all.into_iter().filter_map(|(name, comparison)| Some((name, comparison?)))
+    all.into_iter().filter_map(|(name, backtest)| Some((name, backtest?)))
 }
 
 fn score_rows(result: &Calibration) -> Vec<Vec<String>> {
-    let row = |(name, comparison): (&str, &Comparison)| {
-        let Score { error, constant, constant_error, recorded_mean } = comparison.score?;
+    let row = |(name, backtest): (&str, &Backtest)| {
+        let Score { error, constant, constant_error, recorded_mean } = backtest.score?;
         let guess = format!("{} (always {})", text::number(constant_error), text::number(constant));
         Some(vec![name.to_owned(), text::number(error), guess, text::number(recorded_mean)])
     };
-    comparisons(result).filter_map(row).collect()
+    backtests(result).filter_map(row).collect()
 }
 
 fn track(result: &Calibration, column: &Column) -> Track {

@@ -10,6 +10,7 @@ use super::csv::CsvWriter;
 use super::html::{KeyFigure, Moment, Report, Section, Table, Tone, Verdict};
 use super::summary::{self, Gated};
 use super::{measures, run_report};
+use crate::analysis::Summary;
 use crate::analysis::compare::{Entry, Range};
 use crate::analysis::measure::{Measure, difference};
 use crate::scenario::Plan;
@@ -80,7 +81,7 @@ impl<'a> Comparison<'a> {
                 ranges.filter(|(_, range)| !range.mean.is_nan()).collect()
             }),
         });
-        Json { version: 1, name: &self.plan().name, seeds: self.seeds(), variants: variants.collect() }
+        Json { version: Summary::VERSION, name: &self.plan().name, seeds: self.seeds(), variants: variants.collect() }
     }
 
     /// `comparison.csv`: a row for each contender.

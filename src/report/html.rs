@@ -65,7 +65,7 @@ pub(crate) struct Section {
 
 #[derive(Debug)]
 enum Body {
-    Timeline(timeline::Timeline),
+    Timeline(timeline::TimelineData),
     /// SVG whose text is escaped already.
     Picture(String),
     Table(Table),
@@ -91,7 +91,7 @@ pub(crate) struct Moment {
 impl Section {
     /// Panels that zoom together.
     pub(crate) fn timeline(title: impl Into<String>, figure: &Figure) -> Self {
-        Self { title: title.into(), body: Body::Timeline(timeline::Timeline::new(figure)) }
+        Self { title: title.into(), body: Body::Timeline(timeline::TimelineData::new(figure)) }
     }
 
     /// A scatter chart or a heat map.

@@ -8,8 +8,10 @@ use crate::controller::keda::{Cause, Keda};
 use crate::k8s::hpa::{Policy, PolicyKind};
 use crate::k8s::workload::CountOrPercent;
 use crate::scenario::{Action, Plan, ServiceAction};
-use crate::sim::{Actor, Event, EventKind, NodeChange};
-use crate::units::text::{count, number};
+use crate::sim::{Actor, Event, EventKind, NodeChange, SyncView};
+use crate::units::text::{count, list, number};
+
+pub(super) const CONTESTED: &str = "another HPA selects the same pods, so neither follows its metrics";
 
 /// An event in words.
 #[derive(Clone, Debug, PartialEq)]
@@ -88,10 +90,20 @@ pub(super) fn of_action(action: &Action, plan: &Plan) -> (&'static str, String) 
         }
         Action::Service(_, ServiceAction::Reconfigure { changes, .. }) => ("set", changes.clone()),
         Action::Service(service, ServiceAction::MetricsOutage { length, metrics }) => {
-            let all = plan.services[*service].config.scalers.hpa.iter().flat_map(|hpa| &hpa.metrics);
-            let names = all.enumerate().filter(|(index, _)| metrics.contains(index)).map(|(_, metric)| metric.name());
-            ("metricsOutage", format!("{} cannot be read for {length}", crate::units::text::list(names)))
+            let all = plan.services[*service].config.scalers.metric_names();
+            let names = metrics.iter().filter_map(|index| all.get(*index));
+            ("metricsOutage", format!("{} cannot be read for {length}", list(names)))
         }
+    }
+}
+
+/// Why a workload's count is what it is after a sync, whoever scales it.
+pub(crate) fn of_workload(sync: &SyncView<'_>) -> String {
+    match (sync.hpa, sync.cpa) {
+        _ if sync.keda.is_some() && sync.replicas == 0 => "KEDA keeps it at zero".to_owned(),
+        (Some(hpa), _) => of_sync(hpa),
+        (None, Some(decision)) => of_cpa(decision),
+        (None, None) => "nothing scales it".to_owned(),
     }
 }
 
@@ -102,15 +114,9 @@ pub(crate) fn of_sync(hpa: &Hpa) -> String {
         Outcome::Disabled => "at zero replicas the HPA is switched off".to_owned(),
         Outcome::AboveMax => format!("{} is above the maximum of {}", decision.current, spec.max_replicas),
         Outcome::BelowMin => format!("{} is below the minimum of {}", decision.current, spec.min_replicas),
-        Outcome::Contested => "another HPA selects the same pods, so neither follows its metrics".to_owned(),
+        Outcome::Contested => CONTESTED.to_owned(),
         Outcome::Unreadable { metric } => {
-            let why = match decision.metrics[*metric] {
-                Err(Unreadable::NoPods) => "there are no pods",
-                Err(Unreadable::NoReadyPod(_)) => "no pod is ready and measured",
-                Err(Unreadable::MissingRequest) => "a container has no request",
-                Err(Unreadable::UnusableTarget) => "its target lacks the value that its type names",
-                Err(Unreadable::NoValue) | Ok(_) => "it has no value",
-            };
+            let why = unreadable(decision.metrics[*metric].err().unwrap_or(Unreadable::NoValue));
             let effect = if spec.metrics.len() > 1 { "so the count cannot fall" } else { "so the count stays" };
             format!("{} cannot be read ({why}), {effect}", spec.metrics[*metric].name())
         }
@@ -118,7 +124,23 @@ pub(crate) fn of_sync(hpa: &Hpa) -> String {
     }
 }
 
-fn of_evaluation(hpa: &Hpa, &Evaluation { winner, wanted, stabilized, hold, limit }: &Evaluation) -> String {
+pub(super) fn unreadable(cause: Unreadable) -> &'static str {
+    match cause {
+        Unreadable::NoPods => "there is no pod",
+        Unreadable::NoReadyPod(_) => "no pod is both ready and measured",
+        Unreadable::MissingRequest => "a container has no request for it, so there is no percentage",
+        Unreadable::NoValue => "its metrics API gives no value",
+        Unreadable::UnusableTarget => "its target's `type` names a field that is not set",
+    }
+}
+
+/// The window that held the count back.
+pub(super) fn held_direction(evaluation: &Evaluation) -> Direction {
+    if evaluation.stabilized < evaluation.wanted { Direction::Up } else { Direction::Down }
+}
+
+fn of_evaluation(hpa: &Hpa, evaluation: &Evaluation) -> String {
+    let Evaluation { winner, wanted, stabilized, hold, limit } = *evaluation;
     let (metric, decision) = (&hpa.spec().metrics[winner], hpa.decision());
     let Some(proposal) = decision.proposal(winner) else { return String::new() };
     let seen =
@@ -137,8 +159,8 @@ fn of_evaluation(hpa: &Hpa, &Evaluation { winner, wanted, stabilized, hold, limi
         (_, None) => format!(" asks for {wanted}"),
     };
     if hold.is_some() {
-        let (name, direction) = if stabilized < wanted { ("up", Direction::Up) } else { ("down", Direction::Down) };
-        reason += &format!("; the {} scale-{name} window makes it {stabilized}", hpa.window(direction));
+        let direction = held_direction(evaluation);
+        reason += &format!("; the {} scale-{direction} window makes it {stabilized}", hpa.window(direction));
     }
     let replicas = decision.replicas;
     reason += &match limit {
@@ -146,9 +168,7 @@ fn of_evaluation(hpa: &Hpa, &Evaluation { winner, wanted, stabilized, hold, limi
         Some(Limit::Max) => format!("; the maximum is {replicas}"),
         Some(Limit::Min) => format!("; the minimum is {replicas}"),
         Some(Limit::Doubling) => format!("; without `behavior` one sync goes no further than {replicas}"),
-        Some(Limit::Disabled(direction)) => {
-            format!("; scaling {} is disabled", if direction == Direction::Up { "up" } else { "down" })
-        }
+        Some(Limit::Disabled(direction)) => format!("; scaling {direction} is disabled"),
         Some(Limit::Policy { policy: limiting, .. }) => {
             format!("; the policy of {} allows {replicas}", policy(&limiting))
         }
@@ -157,7 +177,7 @@ fn of_evaluation(hpa: &Hpa, &Evaluation { winner, wanted, stabilized, hold, limi
 }
 
 /// `4 pods per 15s`, `10% per 1m`.
-pub(crate) fn policy(policy: &Policy) -> String {
+pub(super) fn policy(policy: &Policy) -> String {
     match policy.kind {
         PolicyKind::Pods => format!("{} per {}", count(policy.value, "pod"), policy.period),
         PolicyKind::Percent => format!("{}% per {}", policy.value, policy.period),
@@ -184,7 +204,7 @@ fn of_keda(keda: &Keda, cause: Cause) -> String {
     }
 }
 
-pub(crate) fn of_cpa(decision: &cpa::Decision) -> String {
+fn of_cpa(decision: &cpa::Decision) -> String {
     let by_nodes = decision.by_nodes.replicas >= decision.by_cores.replicas && decision.by_nodes.basis != Basis::Unset;
     let (term, size) = if by_nodes {
         (decision.by_nodes, count(decision.size.nodes, "node"))

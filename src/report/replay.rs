@@ -2,7 +2,7 @@
 
 use super::console::{BAD, FAINT, GOOD, Page, STRONG};
 use super::reasons;
-use crate::analysis::replay::{Case, Sync};
+use crate::analysis::replay::{Case, ReplayedSync};
 use crate::units::text::{self, count};
 use serde::Serialize;
 use std::collections::BTreeSet;
@@ -11,7 +11,7 @@ const MOST_CASES: usize = 10;
 const MOST_SYNCS: usize = 3;
 
 #[derive(Serialize)]
-pub(crate) struct Summary<'a> {
+pub(crate) struct ReplayReport<'a> {
     cases: &'a [Case],
     /// Syncs that have an `expected`.
     checked: usize,
@@ -19,7 +19,7 @@ pub(crate) struct Summary<'a> {
     pub(crate) differences: usize,
 }
 
-impl<'a> Summary<'a> {
+impl<'a> ReplayReport<'a> {
     pub(crate) fn of(cases: &'a [Case]) -> Self {
         let syncs = || cases.iter().flat_map(|case| &case.syncs);
         Self {
@@ -35,7 +35,7 @@ impl<'a> Summary<'a> {
         if every_sync || self.checked == 0 {
             some_cases(&mut page, self.cases.iter().collect(), decisions);
         }
-        let differing = self.cases.iter().filter(|case| case.syncs.iter().any(Sync::differs));
+        let differing = self.cases.iter().filter(|case| case.syncs.iter().any(ReplayedSync::differs));
         some_cases(&mut page, differing.collect(), differences);
         self.totals(&mut page);
         page

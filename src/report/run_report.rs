@@ -5,7 +5,7 @@ use super::summary::{self, moment, span};
 use super::{reasons, run_figure};
 use crate::analysis::Summary;
 use crate::analysis::gate::Check;
-use crate::analysis::history::{History, Overload, Wording};
+use crate::analysis::history::{Episode, History, Wording};
 use crate::analysis::summary::Figures;
 use crate::controller::hpa::{Decision, Hpa};
 use crate::scenario::{LoadUnit, Plan};
@@ -30,7 +30,7 @@ fn tell_sync(hpa: &Hpa) -> String {
 fn tell_event(event: &Event<'_>, plan: &Plan) -> String {
     let told = reasons::of_event(event, plan);
     match told.change {
-        Some((from, to)) => format!("{from} → {to} by the {}: {}", told.by, told.reason),
+        Some((from, to)) => format!("{from} → {to} ({}): {}", told.by, told.reason),
         None => told.reason,
     }
 }
@@ -180,7 +180,7 @@ pub(crate) fn moments(plan: &Plan, history: &History<'_>) -> Vec<Moment> {
     moments
 }
 
-fn describe(overload: &Overload, unit: LoadUnit) -> String {
+fn describe(overload: &Episode, unit: LoadUnit) -> String {
     let rate = if unit == LoadUnit::Cores { "cores" } else { "requests a second" };
     let harm = if overload.failed > 0.0 {
         format!("{} failed", number(overload.failed))

@@ -7,7 +7,7 @@ mod service;
 
 use crate::document::yaml::{self, commented};
 use crate::k8s::AutoscalerKind;
-use crate::scenario::{Draft, Scenario, Selected};
+use crate::scenario::{Scenario, Selected};
 use crate::units::Result;
 use service::Service;
 use std::path::Path;
@@ -61,7 +61,7 @@ pub(crate) fn for_manifests(scenario: &Scenario, folder: &Path) -> Result<String
             }
         }
     }
-    if chosen.iter().any(|workload| has_cpa(draft, workload)) {
+    if chosen.iter().any(|workload| draft.autoscaler_of(workload, AutoscalerKind::Cpa).is_some()) {
         text += &cluster(chosen.iter().any(|workload| draft.follows_load(workload)));
     }
     if let Some(objects) = &portable.objects {
@@ -70,10 +70,6 @@ pub(crate) fn for_manifests(scenario: &Scenario, folder: &Path) -> Result<String
         text.extend(objects.iter().map(|object| yaml::item(object, 2)));
     }
     Ok(text)
-}
-
-fn has_cpa(draft: &Draft, workload: &Selected) -> bool {
-    workload.autoscalers.iter().any(|index| draft.autoscalers[*index].kind == AutoscalerKind::Cpa)
 }
 
 /// With its namespace, or else its kind, if another has the same name.

@@ -1,8 +1,9 @@
 //! `timeline.csv`: one row a sync and workload, written as the run goes.
 
 use super::csv::CsvWriter;
-use crate::scenario::{Plan, UNLIMITED};
+use crate::scenario::{Plan, Scalers, UNLIMITED};
 use crate::sim::{Observer, Span, SyncView};
+use crate::units::Millis;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 
@@ -159,7 +160,7 @@ impl<W: Write> Observer for Timeline<'_, W> {
 }
 
 /// The `timestamp` cell of an instant.
-pub(super) fn date(plan: &Plan, time: crate::units::Millis) -> String {
+pub(super) fn date(plan: &Plan, time: Millis) -> String {
     plan.date_of(time).map(|date| date.to_string()).unwrap_or_default()
 }
 
@@ -169,8 +170,8 @@ fn metric_places(plan: &Plan, names: &[String]) -> Vec<Vec<Option<usize>>> {
 }
 
 /// Each metric's name; a repeated one is numbered.
-fn metric_columns(scalers: &crate::scenario::Scalers) -> Vec<String> {
-    let names: Vec<String> = scalers.hpa.iter().flat_map(|hpa| &hpa.metrics).map(|metric| metric.name()).collect();
+fn metric_columns(scalers: &Scalers) -> Vec<String> {
+    let names = scalers.metric_names();
     let numbered =
         |(index, name): (usize, &String)| match names[..index].iter().filter(|earlier| *earlier == name).count() {
             0 => name.clone(),

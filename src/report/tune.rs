@@ -6,6 +6,7 @@ use super::html::{Report, Section, Table, Tone, Verdict};
 use super::output::Artifact;
 use super::summary::{self, Gated, span};
 use super::{configuration, measures};
+use crate::analysis::Summary;
 use crate::analysis::compare::Entry;
 use crate::analysis::gate::Check;
 use crate::analysis::measure::Measure;
@@ -89,7 +90,7 @@ impl<'a> TuneReport<'a> {
             })
         });
         json!({
-            "version": 1,
+            "version": Summary::VERSION,
             "name": self.baseline.contender.plan.name,
             "met": tuning.meets_requirements(),
             "set": Setting::as_map(&tuning.settings),

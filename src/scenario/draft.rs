@@ -1,11 +1,11 @@
 //! The scenario's document and its autoscalers, open to settings.
 
-use super::format::{ControllerFile, ScenarioFile, ServiceFile};
+use super::format::{ControllerFile, ScenarioFile, ServiceFile, WorkloadFile};
 use super::selection::by_name;
 use super::setting::{Destination, SHORT_NAMES, behavior_path};
 use super::{Selected, Setting};
 use crate::controller::hpa;
-use crate::document::{KeyPath, Node};
+use crate::document::{KeyPath, Node, Value};
 use crate::k8s::{Autoscaler, AutoscalerKind, Manifests};
 use crate::units::{Error, Millis, Notes, Result, text};
 use std::collections::BTreeMap;
@@ -26,7 +26,7 @@ impl Draft {
     pub(crate) fn apply(&mut self, setting: &Setting) -> Result<()> {
         let origin = &setting.value.origin;
         let (service, destination) = setting.route()?;
-        let (kind, short) = match &destination {
+        let (kind, any_hpa) = match &destination {
             Destination::Scenario(path) => return self.set_key(path, setting),
             Destination::Service(path) => {
                 let section = self.section_for(service.as_deref(), setting)?;
@@ -42,7 +42,7 @@ impl Draft {
         let named =
             service.map(|name| by_name(&selection, &name, origin).map(|place| &selection[place])).transpose()?;
         let owner = named.map_or_else(|| self.focused(&selection), |named| Ok(Some(named)))?;
-        let index = self.addressee(&selection, owner, kind, short, setting)?;
+        let index = self.addressee(&selection, owner, kind, any_hpa, setting)?;
         let autoscaler = &mut self.autoscalers[index];
         let (path, value) = match destination {
             Destination::Short(name, metric) => setting.expand(name, metric.as_deref(), autoscaler)?,
@@ -61,16 +61,11 @@ impl Draft {
     /// A slip in the first key may have meant a short name, which the format does not know of.
     fn set_key(&mut self, path: &KeyPath, setting: &Setting) -> Result<()> {
         let first = path.split_first().map_or("", |(first, _)| first);
-        let probe =
-            Node::map([(first, Node::new(crate::document::Value::Null, &setting.value.origin))], &setting.value.origin);
+        let origin = &setting.value.origin;
+        let probe = Node::map([(first, Node::new(Value::Null, origin))], origin);
         probe.decode::<ScenarioFile>().map_err(|error| match text::nearest(first, SHORT_NAMES) {
             Some(short) => error.fix(format!("did you mean `{short}`?")),
-            None if Node::map([(first, probe.entries()[0].1.clone())], &probe.origin)
-                .decode::<super::format::WorkloadFile>()
-                .is_ok() =>
-            {
-                error.fix(format!("did you mean `workload.{path}`?"))
-            }
+            None if probe.decode::<WorkloadFile>().is_ok() => error.fix(format!("did you mean `workload.{path}`?")),
             None if first == "behavior" => error.fix(format!("did you mean `hpa.{path}`?")),
             None => error,
         })?;

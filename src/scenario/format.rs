@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 pub(crate) const VERSION: i64 = 1;
 
 /// Paths and their values, as for `--set`.
-type Settings = BTreeMap<String, Unread>;
+type SetMap = BTreeMap<String, Unread>;
 
 /// An hpasim scenario. Paths are relative to this file.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -135,7 +135,7 @@ pub(crate) struct EventFile {
     pub(crate) set_replicas: Option<u32>,
     /// Changes the autoscaler or the workload from now on.
     #[serde(rename = "set")]
-    _set: Option<Settings>,
+    _set: Option<SetMap>,
     /// The controller manager forgets its recommendations and scale events.
     #[serde(rename = "restartController")]
     _restart_controller: Option<Nothing>,
@@ -152,7 +152,7 @@ struct Nothing {}
 struct RolloutFile {
     /// `workload` settings for the new pods.
     #[serde(rename = "set")]
-    _set: Option<Settings>,
+    _set: Option<SetMap>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -202,7 +202,7 @@ pub(crate) struct NodeAutoscalerFile {
 #[serde(default, deny_unknown_fields)]
 struct VariantFile {
     #[serde(rename = "set")]
-    _set: Settings,
+    _set: SetMap,
     /// They replace objects of the same kind and name.
     #[serde(rename = "manifests")]
     _manifests: Vec<Unread>,

@@ -1,10 +1,11 @@
 //! A scenario with every value settled and checked: all that a run needs.
 
 use super::PodModel;
+use crate::controller::cpa::ClusterSize;
 use crate::controller::{hpa, nodes};
 use crate::k8s::Resource;
 use crate::k8s::cpa::CpaSpec;
-use crate::k8s::hpa::HpaSpec;
+use crate::k8s::hpa::{HpaSpec, Metric};
 use crate::k8s::keda::ScaledObjectSpec;
 use crate::k8s::workload::{CountOrPercent, Strategy};
 use crate::load::{Load, Steps};
@@ -104,6 +105,16 @@ pub(crate) struct Scalers {
     /// Further HPAs on the same pods. With any, no HPA reads its metrics.
     pub(crate) rival_hpas: Vec<HpaSpec>,
     pub(crate) cpas: Vec<CpaSpec>,
+}
+
+impl Scalers {
+    pub(crate) fn metrics(&self) -> &[Metric] {
+        self.hpa.as_ref().map_or(&[], |hpa| &hpa.metrics)
+    }
+
+    pub(crate) fn metric_names(&self) -> Vec<String> {
+        self.metrics().iter().map(Metric::name).collect()
+    }
 }
 
 /// Where a metric's value comes from.
@@ -216,11 +227,8 @@ pub(crate) struct NodeSize {
 
 impl NodeSize {
     /// So many nodes, as a CPA counts them.
-    pub(crate) fn times(&self, nodes: u32) -> crate::controller::cpa::ClusterSize {
-        crate::controller::cpa::ClusterSize {
-            nodes: nodes.into(),
-            cores: (self.millicores * i64::from(nodes) + 999) / 1000,
-        }
+    pub(crate) fn times(&self, nodes: u32) -> ClusterSize {
+        ClusterSize { nodes: nodes.into(), cores: (self.millicores * i64::from(nodes) + 999) / 1000 }
     }
 }
 

@@ -135,7 +135,7 @@ impl ServiceConfig {
     /// The load that one pod holds with no metric above its target, and within its capacity.
     pub(crate) fn load_per_pod(&self) -> f64 {
         let pod = self.pod();
-        let metrics = self.scalers.hpa.iter().flat_map(|hpa| &hpa.metrics);
+        let metrics = self.scalers.metrics().iter();
         let rates = metrics.zip(&self.feeds).filter_map(|(metric, feed)| match (feed, metric.target) {
             (Feed::Resource { resource, container }, target) => {
                 pod.rate_at_target(resource, container.as_deref(), target)

@@ -13,7 +13,7 @@ use super::format::ScenarioFile;
 use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Price, Scenario, Selected, ServicePlan, Signal};
 use crate::controller::hpa;
 use crate::units::{Millis, Notes, Result, text};
-use load::Recordings;
+use load::Traces;
 use scope::Scope;
 
 /// The most load samples, scrapes, polls or bursts.
@@ -46,11 +46,11 @@ pub(super) fn plan(scenario: &Scenario, draft: &Draft, inherited: Inherited<'_>)
     let (mut notes, mut controller_notes) = (draft.notes.clone(), Notes::default());
     let controller = draft.controller(&mut controller_notes)?;
 
-    let recordings = Recordings::read(scenario, draft, &file, &selection, &mut notes)?;
+    let traces = Traces::read(scenario, draft, &file, &selection, &mut notes)?;
     service::check_needs(draft, &file, &selection)?;
-    let duration = recordings.duration(file.duration, &top, &mut notes)?;
+    let duration = traces.duration(file.duration, &top, &mut notes)?;
     top.limit_steps("duration", duration, controller.sync_period, MOST_SYNCS, "syncs")?;
-    let start = file.start.map(|date| date.0).or_else(|| recordings.start(&mut notes));
+    let start = file.start.map(|date| date.0).or_else(|| traces.start(&mut notes));
     let context = Context {
         scenario,
         inherited,

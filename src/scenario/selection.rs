@@ -2,7 +2,7 @@
 
 use super::Draft;
 use crate::document::KeyPath;
-use crate::k8s::{AutoscalerKind, TargetRef};
+use crate::k8s::{Autoscaler, AutoscalerKind, TargetRef};
 use crate::units::{Error, Origin, Result, text};
 
 /// A workload to simulate, with everything that scales it.
@@ -86,8 +86,17 @@ impl Draft {
         workloads
     }
 
+    pub(crate) fn autoscalers_of(&self, workload: &Selected) -> impl Iterator<Item = &Autoscaler> {
+        workload.autoscalers.iter().map(|index| &self.autoscalers[*index])
+    }
+
+    /// The first of this kind.
+    pub(crate) fn autoscaler_of(&self, workload: &Selected, kind: AutoscalerKind) -> Option<&Autoscaler> {
+        self.autoscalers_of(workload).find(|autoscaler| autoscaler.kind == kind)
+    }
+
     pub(crate) fn follows_load(&self, workload: &Selected) -> bool {
-        workload.autoscalers.iter().any(|index| self.autoscalers[*index].kind != AutoscalerKind::Cpa)
+        self.autoscalers_of(workload).any(|autoscaler| autoscaler.kind != AutoscalerKind::Cpa)
     }
 
     /// A workload without an autoscaler, which keeps its replicas and takes up room.
@@ -119,7 +128,7 @@ impl Draft {
         let mut found = places(&|workload| fits(&workload.name, &workload.target));
         if found.is_empty() {
             found = places(&|workload| {
-                workload.autoscalers.iter().any(|index| fits(&self.autoscalers[*index].name, &workload.target))
+                self.autoscalers_of(workload).any(|autoscaler| fits(&autoscaler.name, &workload.target))
             });
         }
         match found[..] {

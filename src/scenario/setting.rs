@@ -1,8 +1,9 @@
 //! One `PATH=VALUE`, from a flag, a variant or a timed event.
 
 use crate::document::{KeyPath, Node, parse_value};
+use crate::k8s::hpa::Target;
 use crate::k8s::{Autoscaler, AutoscalerKind, keda};
-use crate::units::{Millis, Notes, Origin, Result, text};
+use crate::units::{Error, Millis, Notes, Origin, Result, text};
 use std::fmt;
 
 /// Paths that stand for a field of whichever autoscaler the workload has.
@@ -101,7 +102,7 @@ impl Setting {
                 },
             )
         };
-        route().map_err(|error: crate::units::Error| error.at(&self.value.origin))
+        route().map_err(|error: Error| error.at(&self.value.origin))
     }
 
     /// Whether it changes an autoscaler, as against the scenario's own keys.
@@ -123,7 +124,7 @@ impl Setting {
         if !had_behavior && has_behavior(autoscaler) && autoscaler.kind != AutoscalerKind::Cpa {
             notes.warn(format!(
                 "`{}` gives {} its first `behavior`, which changes its scale-up rule too: from doubling (to at least 4) at each sync to \
-                 the default policies, 4 pods or 100% per 15 s, unless you set others",
+                 the default policies, 4 pods or 100% per 15s, unless you set others",
                 text::printable(&self.path),
                 text::quoted(&autoscaler.name)
             ));
@@ -223,7 +224,6 @@ pub(crate) fn behavior_path(kind: AutoscalerKind) -> &'static str {
 
 /// Each metric's name, and the path in the spec of the target that is in force.
 pub(crate) fn target_paths(autoscaler: &Autoscaler) -> Result<Vec<(String, String)>> {
-    use crate::k8s::hpa::Target;
     if autoscaler.kind == AutoscalerKind::Keda {
         let triggers =
             keda::trigger_names(&autoscaler.spec).into_iter().zip(autoscaler.spec.items_at("triggers")).enumerate();

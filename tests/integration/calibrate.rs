@@ -116,7 +116,7 @@ fn saturated_cpu_is_left_out_with_a_warning() {
     let answer = on_file(&by_arithmetic((3, 5), wave), "--replicas-column replicas --cpu-column cores");
     assert_near(fitted(&answer, COST, "ms"), 5.0, 0.04);
     assert!(answer["warnings"].to_string().contains("saturated"));
-    // Five pods are at 95 % of a core from 890 requests a second on, which is a third of each wave.
+    // Five pods are at 95% of a core from 890 requests a second on, which is a third of each wave.
     assert_near(answer["saturatedSeconds"].as_f64().unwrap(), 0.33 * 21_600.0, 0.2);
 }
 

@@ -75,7 +75,7 @@ fn a_shared_total_has_thresholds_in_milli_units_and_none_at_a_bound() {
 
 #[test]
 fn ramps_follow_the_windows_and_policies() {
-    // Up: 1m of window, then five steps of 4 a minute apart. Down by the lesser of 3 and 25 %:
+    // Up: 1m of window, then five steps of 4 a minute apart. Down by the lesser of 3 and 25%:
     // 17, 14, 11, 8, 6, 4, 3, 2 after 2m of window.
     let answer = example("paced-queue").ask(&arguments(""));
     assert_eq!((&answer["secondsToMax"], &answer["secondsToMin"]), (&json!(300.0), &json!(540.0)));
@@ -116,9 +116,9 @@ fn given_values_ask_for_a_count_within_the_bounds() {
         ("--replicas 2 --metric cpu=500%", 20),
         ("--replicas 10 --metric cpu=900%", 30),
         ("--replicas 10 --metric cpu=0%", 2),
-        // 8 × 80 % over 10 pods is 64 %.
+        // 8 × 80% over 10 pods is 64%.
         ("--replicas 10 --metric cpu=80% --unready 2", 13),
-        // 8 × 10 % and 2 × 100 % over 10 pods is 28 %.
+        // 8 × 10% and 2 × 100% over 10 pods is 28%.
         ("--replicas 10 --metric cpu=10% --missing 2", 6),
         ("--replicas 10 --metric cpu=unknown", 10),
         ("--replicas 0 --metric cpu=80%", 0),

@@ -28,3 +28,4 @@ mod sweep;
 mod tooling;
 mod trace;
 mod tune;
+mod warnings;

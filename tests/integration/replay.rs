@@ -5,7 +5,7 @@ use flate2::{Compression, write::GzEncoder};
 use serde_json::{Value, json};
 use std::io::Write;
 
-/// Two pods at 100 % of a 50 % target, which the controller doubles.
+/// Two pods at 100% of a 50% target, which the controller doubles.
 fn busy_case(expected: Value) -> Value {
     let pods = json!([{"count": 2, "phase": "Running", "startTime": -900, "ready": "True", "readySince": -890,
         "requests": {"app": {"cpu": "200m"}}, "sample": {"time": -5, "window": 15, "usage": {"app": {"cpu": "0.2"}}}}]);

@@ -27,7 +27,7 @@ fn tune(sandbox: &Sandbox, flags: &[&str]) -> Value {
 fn it_finds_the_fewest_pods_and_changes_no_more_than_that_takes() {
     let sandbox = wasteful(json!({}));
     let answer = tune(&sandbox, &[]);
-    // The highest target tried is 90 %, at which 400 requests a second need 5 pods.
+    // The highest target tried is 90%, at which 400 requests a second need 5 pods.
     assert_near(answer["best"]["meanReplicas"].as_f64().unwrap(), 5.0, 1e-9);
     assert_eq!(answer["set"].as_object().unwrap().keys().collect::<Vec<_>>(), ["target", "min"]);
     assert!(answer["runs"].as_u64().unwrap() <= 300);

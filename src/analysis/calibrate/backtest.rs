@@ -10,7 +10,7 @@ use std::ops::Range;
 
 /// One quantity as it was and as the model has it.
 #[derive(Debug)]
-pub(crate) struct Comparison {
+pub(crate) struct Backtest {
     pub(crate) recorded: Option<Column>,
     pub(crate) simulated: Column,
     pub(crate) score: Option<Score>,
@@ -26,7 +26,7 @@ pub(crate) struct Score {
     pub(crate) recorded_mean: f64,
 }
 
-impl Comparison {
+impl Backtest {
     pub(super) fn new(recorded: Option<Column>, simulated: Column, history: &History) -> Self {
         let score = recorded.as_ref().and_then(|recorded| {
             let pairs = |time: Range<Millis>| -> Vec<(f64, f64)> {
@@ -47,7 +47,7 @@ impl Comparison {
 }
 
 /// The CPU of all pods: as recorded, and as the costs make it of the load on the simulated pods.
-pub(super) fn cpu(recorded: &RecordedCpu, ready: &Column, history: &History, model: &Model) -> Comparison {
+pub(super) fn cpu(recorded: &RecordedCpu, ready: &Column, history: &History, model: &Model) -> Backtest {
     let step = recorded.cores.stride(&history.span);
     let column = |value: &dyn Fn(Millis) -> Option<f64>| {
         let values = recorded.cores.times(history.span.clone()).map(|time| (time, value(time).unwrap_or(f64::NAN)));
@@ -64,10 +64,10 @@ pub(super) fn cpu(recorded: &RecordedCpu, ready: &Column, history: &History, mod
         let rate = (history.load.mean(time..time + step)? / pods.max(1.0)).min(model.pod().capacity(false));
         Some(pods * (model.costs().at(rate) + recorded.sidecars.at(rate)))
     });
-    Comparison::new(Some(total), simulated, history)
+    Backtest::new(Some(total), simulated, history)
 }
 
-pub(super) fn warn_of_weak_test(replicas: &Comparison, history: &History, notes: &mut Notes) {
+pub(super) fn warn_of_weak_test(replicas: &Backtest, history: &History, notes: &mut Notes) {
     let Some(recorded) = &replicas.recorded else { return };
     if replicas.score.is_none() {
         notes.warn("the time that was held out has no recorded replicas, so nothing was tested");

@@ -2,6 +2,7 @@
 
 use super::CpuUnit;
 use super::cpu_unit::RecordedCpu;
+use super::line::quantile;
 use crate::load::Steps;
 use crate::load::trace::Trace;
 use crate::scenario::RecordedLoad;
@@ -192,8 +193,7 @@ impl History {
         // Means of twentieths, so that noise does not pass for movement.
         let parts = loads.chunks(loads.len().div_ceil(20).max(1));
         let means: Vec<f64> = parts.map(|part| part.iter().sum::<f64>() / part.len() as f64).collect();
-        let ratio =
-            |values: &[f64], share| super::line::quantile(values, 1.0 - share) / super::line::quantile(values, share);
+        let ratio = |values: &[f64], share| quantile(values, 1.0 - share) / quantile(values, share);
         !(ratio(&means, 0.0) > 1.15 || ratio(&loads, 0.05) > 1.5)
     }
 }

@@ -49,7 +49,7 @@ impl Range {
     }
 }
 
-/// The two-sided 95 % point of Student's t; beyond the table, to within 1 %.
+/// The two-sided 95% point of Student's t; beyond the table, to within 1%.
 fn student_95(freedom: usize) -> f64 {
     [12.71, 4.30, 3.18, 2.78, 2.57].get(freedom - 1).copied().unwrap_or(1.96 + 2.8 / freedom as f64)
 }

@@ -20,7 +20,7 @@ pub(crate) fn explanations(
     let workloads = workloads(draft, focus.is_some(), question)?;
     let mut chosen: Vec<_> = workloads
         .iter()
-        .flat_map(|workload| workload.autoscalers.iter().map(move |index| (workload, &draft.autoscalers[*index])))
+        .flat_map(|workload| draft.autoscalers_of(workload).map(move |autoscaler| (workload, autoscaler)))
         .collect();
     let mut prefer = |suits: &dyn Fn(&Autoscaler) -> bool| {
         if chosen.iter().any(|(_, autoscaler)| suits(autoscaler)) {
@@ -65,7 +65,7 @@ fn workloads(draft: &Draft, is_focused: bool, question: &Question) -> Result<Vec
 }
 
 fn warn_of_rivals(draft: &Draft, workload: &Selected, notes: &mut Notes) {
-    let all: Vec<_> = workload.autoscalers.iter().map(|index| &draft.autoscalers[*index]).collect();
+    let all: Vec<_> = draft.autoscalers_of(workload).collect();
     if all.len() > 1 {
         let effect = match all.iter().filter(|autoscaler| !is_cpa(autoscaler)).count() {
             0 | 1 => "they overwrite each other's count",
@@ -87,7 +87,7 @@ fn horizontal(draft: &Draft, workload: &Selected, autoscaler: &Autoscaler, notes
     };
     let settings = draft.controller(notes)?;
     notes.assumptions.retain(|assumption| !UNUSED_FLAGS.contains(&assumption.key.as_str()));
-    settings.warn_of_ignored_tolerance(&autoscaler.name, &spec, notes);
+    settings.warn_of_missing_features(&autoscaler.name, &spec, notes);
     let requests = Requests::of(draft.manifests.workload(&workload.target)?.as_ref(), &file.workload, settings.version);
     let requests = spec.metrics.iter().map(|metric| requests.behind(metric, notes)).collect();
     Ok(Horizontal {

@@ -11,7 +11,7 @@ const MOST_RANGES: usize = 10_000;
 
 /// One of the two sizes that the autoscaler follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Measure {
+pub(crate) enum Dimension {
     Nodes,
     Cores,
 }
@@ -25,7 +25,7 @@ pub(crate) struct SizeRange {
     pub(crate) replicas: i32,
 }
 
-impl Measure {
+impl Dimension {
     pub(crate) const BOTH: [Self; 2] = [Self::Nodes, Self::Cores];
 
     pub(crate) fn noun(self) -> &'static str {
@@ -40,18 +40,18 @@ impl Measure {
         if self == Self::Nodes { decision.by_nodes } else { decision.by_cores }
     }
 
-    /// The measures that the configuration has a term for.
+    /// The dimensions that the configuration has a term for.
     pub(crate) fn used_by(spec: &CpaSpec) -> impl Iterator<Item = Self> {
-        Self::BOTH.into_iter().filter(|measure| measure.term_at(spec, 1).basis != Basis::Unset)
+        Self::BOTH.into_iter().filter(|dimension| dimension.term_at(spec, 1).basis != Basis::Unset)
     }
 
     /// Those whose term gives the decided count.
     pub(crate) fn winners(decision: &Decision) -> Vec<Self> {
         let wins = |term: Term| term.basis != Basis::Unset && term.replicas == decision.replicas;
-        Self::BOTH.into_iter().filter(|measure| wins(measure.term(decision))).collect()
+        Self::BOTH.into_iter().filter(|dimension| wins(dimension.term(decision))).collect()
     }
 
-    /// The nearest smaller and larger size that changes the count while the other measure stays, and the new count.
+    /// The nearest smaller and larger size that changes the count while the other dimension stays, and the new count.
     pub(crate) fn nearest_changes(self, spec: &CpaSpec, decision: &Decision) -> [Option<(i64, i32)>; 2] {
         [0, LARGEST].map(|end| {
             let borders = std::iter::successors(Some(self.of(decision.size)), |size| self.next_range(spec, *size, end));
@@ -90,11 +90,11 @@ impl Measure {
 }
 
 /// The first `most` ranges of one term, from size 1 up.
-pub(crate) fn size_ranges(spec: &CpaSpec, measure: Measure, most: usize) -> Vec<SizeRange> {
+pub(crate) fn size_ranges(spec: &CpaSpec, dimension: Dimension, most: usize) -> Vec<SizeRange> {
     let range_from = |from| SizeRange {
         from,
-        to: measure.next_range(spec, from, LARGEST).map(|next| next - 1),
-        replicas: measure.term_at(spec, from).replicas,
+        to: dimension.next_range(spec, from, LARGEST).map(|next| next - 1),
+        replicas: dimension.term_at(spec, from).replicas,
     };
     std::iter::successors(Some(range_from(1)), |previous| Some(range_from(previous.to? + 1))).take(most).collect()
 }

@@ -2,7 +2,7 @@
 
 use super::given::Given;
 use super::reading::Reading;
-use super::{Horizontal, Measure, Subject};
+use super::{Dimension, Horizontal, Subject};
 use crate::controller::cpa::{self, ClusterSize};
 use crate::k8s::Autoscaler;
 use crate::k8s::cpa::CpaSpec;
@@ -62,10 +62,10 @@ impl Question {
 
     fn cluster(&self, spec: &CpaSpec, notes: &mut Notes) -> Option<ClusterSize> {
         self.is_about_nodes().then(|| {
-            for measure in Measure::used_by(spec) {
-                let given = if measure == Measure::Nodes { self.nodes } else { self.cores };
+            for dimension in Dimension::used_by(spec) {
+                let given = if dimension == Dimension::Nodes { self.nodes } else { self.cores };
                 if given.is_none() {
-                    let noun = measure.noun();
+                    let noun = dimension.noun();
                     notes
                         .warn(format!("without --{noun}s the {noun}s count as 0; the real figure can raise the count"));
                 }

@@ -13,8 +13,8 @@ const CONTEXT: Millis = Millis::from_secs(900);
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Moments {
     /// The worst of those that are over, the worst first.
-    past: Vec<Overload>,
-    latest: Option<Overload>,
+    past: Vec<Episode>,
+    latest: Option<Episode>,
     /// When the load took the largest share of the ready capacity without exceeding it, and that share.
     pub(crate) closest_call: Option<(Millis, f64)>,
     /// When the count first reached its peak, and that peak.
@@ -23,7 +23,7 @@ pub(crate) struct Moments {
 
 /// A stretch in which demand exceeded capacity or requests failed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Overload {
+pub(crate) struct Episode {
     pub(crate) start: Millis,
     pub(crate) end: Millis,
     pub(crate) failed: f64,
@@ -36,7 +36,7 @@ pub(crate) struct Overload {
     worst_shortfall: f64,
 }
 
-impl Overload {
+impl Episode {
     /// Orders the worst first: by failures, then by the demand that had to wait.
     pub(crate) fn rank(&self, other: &Self) -> std::cmp::Ordering {
         other.failed.total_cmp(&self.failed).then(other.excess.total_cmp(&self.excess))
@@ -53,7 +53,7 @@ impl Moments {
             self.latest = None;
         }
         if span.is_overloaded() || span.flow.failed > 0.0 {
-            let overload = self.latest.get_or_insert(Overload { start: span.from, ..Overload::default() });
+            let overload = self.latest.get_or_insert(Episode { start: span.from, ..Episode::default() });
             let shortfall = (span.load - span.pods.capacity).max(0.0);
             overload.end = span.to;
             overload.failed += span.flow.failed;
@@ -72,9 +72,9 @@ impl Moments {
     }
 
     /// The worst few, the worst first.
-    pub(crate) fn overloads(&self) -> Vec<Overload> {
+    pub(crate) fn overloads(&self) -> Vec<Episode> {
         let mut all: Vec<_> = self.past.iter().chain(&self.latest).copied().collect();
-        all.sort_by(Overload::rank);
+        all.sort_by(Episode::rank);
         all.truncate(MOST_OVERLOADS);
         all
     }

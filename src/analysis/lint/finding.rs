@@ -51,7 +51,6 @@ impl Finding {
                 | ValueOnTotal
                 | AverageOfAverage
                 | ShortPeriod
-                | ScaleToZeroGate
                 | UnusedCooldown
                 | MaxAbovePartitions
         )

@@ -9,7 +9,7 @@ use crate::units::{Millis, text};
 const SLOWEST_RAMP: Millis = Millis::from_secs(600);
 
 pub(super) fn check(scaling: &Scaling, found: &mut Vec<Finding>) {
-    if scaling.hpa.min_replicas == 0 {
+    if scaling.hpa.min_replicas == 0 && scaling.subject.settings.version.gates_scale_to_zero() {
         found.push(
             Rule::ScaleToZeroGate
                 .at(scaling.subject.origin("minReplicas"), "`minReplicas: 0` needs the feature gate HPAScaleToZero")

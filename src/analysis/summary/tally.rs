@@ -93,7 +93,7 @@ impl<'a> Tally<'a> {
         self.all_replicas.report(plan.duration, &mut figures);
         self.nodes.add(plan.duration, 0);
         Summary {
-            version: 1,
+            version: Summary::VERSION,
             name: plan.name.clone(),
             duration_seconds: plan.duration.as_secs(),
             figures,

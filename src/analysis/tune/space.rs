@@ -93,7 +93,7 @@ fn default_knobs(scenario: &Scenario) -> Result<Vec<Knob>> {
     Ok(knobs)
 }
 
-/// Above 90 %, the tolerance leaves a pod that is limited to its request no way to ask for more.
+/// Above 90%, the tolerance leaves a pod that is limited to its request no way to ask for more.
 fn highest_utilization(service: &ServicePlan, now: i64) -> i64 {
     let config = &service.config;
     let saturated_at = now as f64 * config.pod().capacity(false) / config.load_per_pod();

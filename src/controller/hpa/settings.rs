@@ -1,5 +1,6 @@
 //! The controller manager's flags, and what differs between releases.
 
+use crate::document::written_as_text;
 use crate::k8s::hpa::{HpaSpec, ScalingRules};
 use crate::units::{Error, Millis, Notes, Result, text};
 use std::fmt;
@@ -29,12 +30,24 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub(crate) fn warn_of_ignored_tolerance(&self, name: &str, spec: &HpaSpec, notes: &mut Notes) {
+    /// Says where the HPA `name` needs more than this release has by default. Gates are taken to be on.
+    pub(crate) fn warn_of_missing_features(&self, name: &str, spec: &HpaSpec, notes: &mut Notes) {
+        let (name, version) = (text::quoted(name), self.version);
         let own =
             spec.behavior.as_ref().and_then(|behavior| behavior.scale_up.tolerance.or(behavior.scale_down.tolerance));
-        if own.is_some() && !self.version.has_tolerance_per_direction() {
-            let (name, version) = (text::quoted(name), self.version);
+        if own.is_some() && !version.has_tolerance_per_direction() {
             notes.warn(format!("the `tolerance` of {name} needs Kubernetes 1.33, and {version} ignores it"));
+        } else if own.is_some() && version.gates_tolerance() {
+            notes.warn(format!(
+                "the `tolerance` of {name} is taken to apply, but needs the feature gate HPAConfigurableTolerance, \
+                 which is off by default before 1.35; without it, {version} drops the field"
+            ));
+        }
+        if spec.min_replicas == 0 && version.gates_scale_to_zero() {
+            notes.warn(format!(
+                "`minReplicas: 0` of {name} is taken to apply, but needs the feature gate HPAScaleToZero, \
+                 which is off by default before 1.37; without it, {version} refuses the object"
+            ));
         }
     }
 
@@ -82,6 +95,14 @@ impl KubernetesVersion {
         self.minor >= 33
     }
 
+    fn gates_tolerance(self) -> bool {
+        self.minor < 35
+    }
+
+    pub(crate) fn gates_scale_to_zero(self) -> bool {
+        self.minor < 37
+    }
+
     pub(crate) fn has_pod_level_requests(self) -> bool {
         self.minor >= 34
     }
@@ -117,4 +138,4 @@ impl fmt::Display for KubernetesVersion {
     }
 }
 
-crate::document::written_as_text!(KubernetesVersion, "KubernetesVersion", "A Kubernetes release, such as \"1.34\".");
+written_as_text!(KubernetesVersion, "KubernetesVersion", "A Kubernetes release, such as \"1.34\".");

@@ -161,7 +161,7 @@ fn rules(field: &Field) -> Option<ScalingRules> {
     let select = field.key("selectPolicy").choice(&choices);
     let tolerance = field.key("tolerance").quantity();
     if tolerance.is_some_and(|tolerance| tolerance.milli() < 0) {
-        field.key("tolerance").report(Gravity::Refused, "is negative", "write a share, like 0.05 for 5 %");
+        field.key("tolerance").report(Gravity::Refused, "is negative", "write a share, like 0.05 for 5%");
     }
     let faults = field.review.count();
     let policies = all(field.key("policies").items().iter().map(policy))?;

@@ -23,7 +23,7 @@ pub(crate) fn stored(spec: &Node) -> Node {
     spec
 }
 
-/// No metrics means CPU at 80 %.
+/// No metrics means CPU at 80%.
 pub(super) fn fill_metrics(spec: &mut Node) {
     if spec.get("metrics").is_some_and(|metrics| metrics.value == Value::List(Vec::new())) {
         spec.remove("metrics");

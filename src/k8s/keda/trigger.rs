@@ -7,7 +7,7 @@ use crate::k8s::autoscaler::TriggerTargets;
 use crate::k8s::field::Field;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
 use crate::k8s::{Gravity, Resource};
-use crate::units::{Quantity, text};
+use crate::units::{Quantity, Result, text};
 use std::collections::HashSet;
 
 const ONE: Quantity = Quantity::from_milli(1000);
@@ -131,7 +131,7 @@ fn resource_metric(trigger: &Field, kind: &str) -> Option<Metric> {
 }
 
 fn cron_scaler(metadata: &Field) -> Option<Scaler> {
-    fn parsed<T>(field: Field, example: &str, parse: fn(&str) -> crate::units::Result<T>) -> Option<T> {
+    fn parsed<T>(field: Field, example: &str, parse: fn(&str) -> Result<T>) -> Option<T> {
         parse(field.required(example)?.scalar()?).map_or_else(|cause| field.refuse_for(cause), Some)
     }
     let zone = parsed(metadata.key("timezone"), "Europe/Berlin", cron::time_zone);

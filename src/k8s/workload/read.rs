@@ -4,7 +4,7 @@ use super::{Container, Workload, optional, probes, strategy};
 use crate::document::Node;
 use crate::k8s::metadata::annotation;
 use crate::k8s::{Object, Resources};
-use crate::units::{Millis, Result};
+use crate::units::{Millis, Quantity, Result};
 
 /// Parts of the names of containers that serve an application rather than being one.
 const SIDECAR_WORDS: [&str; 12] = [
@@ -51,7 +51,7 @@ pub(crate) fn read(workload: &Object, template: &Node, limit_ranges: &[&Object])
 fn resources(node: &Node, path: &str) -> Result<Resources> {
     let quantity = |resource| {
         let path = format!("{path}.{resource}");
-        match optional::<crate::units::Quantity>(node, &path)? {
+        match optional::<Quantity>(node, &path)? {
             Some(quantity) if quantity.milli() < 0 => {
                 Err(node.origin_of(&path).error(format!("`{path}` is negative")).fix("write 0 or more"))
             }

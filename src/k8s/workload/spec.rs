@@ -1,7 +1,8 @@
 //! The parts of a workload's manifest that bear on autoscaling.
 
+use crate::document::written_as_text;
 use crate::k8s::Resources;
-use crate::units::{Millis, Origin};
+use crate::units::{Error, Millis, Origin, Result, text};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Workload {
@@ -68,18 +69,18 @@ impl CountOrPercent {
 }
 
 impl std::str::FromStr for CountOrPercent {
-    type Err = crate::units::Error;
+    type Err = Error;
 
-    fn from_str(written: &str) -> crate::units::Result<Self> {
+    fn from_str(written: &str) -> Result<Self> {
         let parsed = match written.strip_suffix('%') {
             Some(percent) => percent.trim().parse().map(Self::Percent),
             None => written.parse().map(Self::Count),
         };
         parsed.map_err(|_| {
-            Self::Err::new(format!("{} is neither a count nor a percentage", crate::units::text::quoted(written)))
+            Error::new(format!("{} is neither a count nor a percentage", text::quoted(written)))
                 .fix("write a whole number, like 3 or 25%")
         })
     }
 }
 
-crate::document::written_as_text!(CountOrPercent, "CountOrPercent", "A count such as 3, or a share such as 50%.");
+written_as_text!(CountOrPercent, "CountOrPercent", "A count such as 3, or a share such as 50%.");

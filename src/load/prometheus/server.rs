@@ -218,8 +218,9 @@ fn agent(access: &Access) -> Result<ureq::Agent> {
 
 #[cfg(feature = "https")]
 fn trusting(path: &Path) -> Result<ureq::tls::TlsConfig> {
+    use crate::document::Source;
     use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
-    let pem = crate::document::Source::read(path)?;
+    let pem = Source::read(path)?;
     let certificates: Vec<_> = parse_pem(pem.text.as_bytes())
         .filter_map(|item| if let Ok(PemItem::Certificate(certificate)) = item { Some(certificate) } else { None })
         .collect();

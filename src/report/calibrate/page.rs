@@ -1,6 +1,6 @@
 //! The chart of a backtest, and its report.
 
-use super::{SCORE_HEADER, comparisons, periods, range, score_rows, status, track, verdict};
+use super::{SCORE_HEADER, backtests, periods, range, score_rows, status, track, verdict};
 use crate::analysis::Track;
 use crate::analysis::calibrate::{Calibration, Estimate, Standing};
 use crate::report::figure::{Figure, Mark, Panel, Role};
@@ -12,17 +12,17 @@ pub(super) fn figure(result: &Calibration) -> Figure {
     let (history, duration) = (&result.history, result.history.span.end);
     let load = Panel::new(if result.unit == LoadUnit::Cores { "CPU demand, cores" } else { "Requests a second" });
     let mut panels = vec![load.with("load", Role::Given, track(result, &history.load))];
-    for (title, comparison) in comparisons(result) {
-        let is_cpu = result.cpu.as_ref().is_some_and(|cpu| std::ptr::eq(cpu, comparison));
+    for (title, backtest) in backtests(result) {
+        let is_cpu = result.cpu.as_ref().is_some_and(|cpu| std::ptr::eq(cpu, backtest));
         let mut panel = if is_cpu { Panel::new(title) } else { Panel::of_counts(title) };
-        if let Some(recorded) = &comparison.recorded {
+        if let Some(recorded) = &backtest.recorded {
             panel = panel.with("recorded", Role::Given, track(result, recorded));
         }
         if is_cpu {
             let edges = result.saturated.iter().flat_map(|time| [(time.start, 1.0), (time.end, 0.0)]);
             panel = panel.shaded("saturated", Track::of(duration, std::iter::once((Millis::ZERO, 0.0)).chain(edges)));
         }
-        panels.push(panel.with("simulated", Role::Set, track(result, &comparison.simulated)));
+        panels.push(panel.with("simulated", Role::Set, track(result, &backtest.simulated)));
     }
     Figure {
         title: format!("{}: the model against its history", result.workload),

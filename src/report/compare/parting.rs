@@ -79,13 +79,9 @@ impl Observer for Witness<'_> {
         if sync.service != self.service || sync.time < self.at {
             return ControlFlow::Continue(());
         }
-        self.reason.get_or_insert_with(|| match (sync.hpa, sync.cpa) {
-            _ if sync.keda.is_some() && sync.replicas == 0 => "KEDA keeps it at zero".to_owned(),
-            (Some(hpa), _) if sync.time == self.at => reasons::of_sync(hpa),
-            (Some(hpa), _) => format!("no change yet; at its next sync, {}", reasons::of_sync(hpa)),
-            (None, Some(decision)) => reasons::of_cpa(decision),
-            (None, None) => "nothing scales it".to_owned(),
-        });
+        let is_hpa_due = sync.time > self.at && sync.hpa.is_some() && (sync.keda.is_none() || sync.replicas > 0);
+        let opening = if is_hpa_due { "no change yet; at its next sync, " } else { "" };
+        self.reason.get_or_insert_with(|| format!("{opening}{}", reasons::of_workload(sync)));
         ControlFlow::Break(())
     }
 }

@@ -4,6 +4,7 @@ use super::amounts::{self, apart_from};
 use crate::controller::hpa::{Hpa, PodCounts, Proposal, Recount, Rule, Tolerance, Unreadable};
 use crate::k8s::hpa::{Metric, Target};
 use crate::report::console::{Page, STRONG};
+use crate::report::reasons;
 use crate::units::text::{self, count};
 
 pub(super) fn metrics(page: &mut Page, hpa: &Hpa) {
@@ -26,11 +27,8 @@ pub(super) fn metrics(page: &mut Page, hpa: &Hpa) {
 
 pub(super) fn unreadable(cause: Unreadable) -> String {
     match cause {
-        Unreadable::NoPods => "there is no pod".to_owned(),
-        Unreadable::NoReadyPod(pods) => format!("no pod is both ready and measured ({})", set_aside(pods)),
-        Unreadable::MissingRequest => "a container has no request for it, so there is no percentage".to_owned(),
-        Unreadable::NoValue => "its metrics API gives no value".to_owned(),
-        Unreadable::UnusableTarget => "its target's `type` names a field that is not set".to_owned(),
+        Unreadable::NoReadyPod(pods) => format!("{} ({})", reasons::unreadable(cause), set_aside(pods)),
+        _ => reasons::unreadable(cause).to_owned(),
     }
 }
 

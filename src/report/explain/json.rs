@@ -1,7 +1,7 @@
 //! Explanations as JSON. A metric's values are whole percents or milli-units, as its `unit` says.
 
 use super::{arithmetic, pace, status};
-use crate::analysis::explain::{self, Explanation, Horizontal, Measure, Moment, Ramp, RampEnd, Subject, Threshold};
+use crate::analysis::explain::{self, Dimension, Explanation, Horizontal, Moment, Ramp, RampEnd, Subject, Threshold};
 use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
 use crate::k8s::Autoscaler;
@@ -152,7 +152,7 @@ fn proportional(keys: &mut Keys, decision: &cpa::Decision) {
 }
 
 fn by_size(keys: &mut Keys, spec: &CpaSpec) {
-    for measure in Measure::used_by(spec) {
-        keys.insert(format!("{}Ranges", measure.noun()), json!(explain::size_ranges(spec, measure, MOST_ROWS)));
+    for dimension in Dimension::used_by(spec) {
+        keys.insert(format!("{}Ranges", dimension.noun()), json!(explain::size_ranges(spec, dimension, MOST_ROWS)));
     }
 }

@@ -9,13 +9,6 @@ use crate::units::{Millis, text};
 
 const MOST_STEPS: usize = 8;
 
-pub(super) fn way(direction: Direction) -> &'static str {
-    match direction {
-        Direction::Up => "up",
-        Direction::Down => "down",
-    }
-}
-
 fn rules(hpa: &Hpa, direction: Direction) -> Option<&ScalingRules> {
     let behavior = hpa.spec().behavior.as_ref()?;
     Some(if direction == Direction::Up { &behavior.scale_up } else { &behavior.scale_down })
@@ -52,9 +45,9 @@ pub(super) fn limit(hpa: &Hpa, limit: Limit) -> String {
         Limit::Max => format!("maxReplicas is {}", hpa.spec().max_replicas),
         Limit::Min => format!("minReplicas is {}", hpa.spec().min_replicas),
         Limit::Doubling => "without `behavior` a sync at most doubles the count, or takes it to 4".to_owned(),
-        Limit::Disabled(direction) => format!("selectPolicy: Disabled forbids scaling {}", way(direction)),
+        Limit::Disabled(direction) => format!("selectPolicy: Disabled forbids scaling {direction}"),
         Limit::Policy { direction, policy: limiting, period_start } => {
-            format!("the scale-{} policy allows {}, counted from {period_start}", way(direction), policy(&limiting))
+            format!("the scale-{direction} policy allows {}, counted from {period_start}", policy(&limiting))
         }
     }
 }

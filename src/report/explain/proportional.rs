@@ -1,7 +1,7 @@
 //! A Cluster Proportional Autoscaler's decision, and its counts by cluster size.
 
 use super::arithmetic::rounded_up;
-use crate::analysis::explain::{Measure, SizeRange, size_ranges};
+use crate::analysis::explain::{Dimension, SizeRange, size_ranges};
 use crate::controller::cpa::{Basis, Decision, Term};
 use crate::k8s::cpa::{CpaMode, CpaSpec};
 use crate::report::console::{FAINT, Page, STRONG};
@@ -44,15 +44,15 @@ pub(super) fn rules(page: &mut Page, spec: &CpaSpec) {
 
 pub(super) fn by_size(page: &mut Page, spec: &CpaSpec) {
     page.heading("Replicas by cluster size");
-    let measures: Vec<_> = Measure::used_by(spec).collect();
-    page.line(match measures.len() {
+    let dimensions: Vec<_> = Dimension::used_by(spec).collect();
+    page.line(match dimensions.len() {
         0 => "  Both ladders are empty, so the count is always 0.",
         1 => "  Only one measure of the cluster counts.",
         _ => "  Look up both; the larger count wins.",
     });
-    for measure in measures {
-        let ranges = size_ranges(spec, measure, MOST_ROWS);
-        let header = if measure == Measure::Nodes { "Nodes" } else { "Allocatable cores" };
+    for dimension in dimensions {
+        let ranges = size_ranges(spec, dimension, MOST_ROWS);
+        let header = if dimension == Dimension::Nodes { "Nodes" } else { "Allocatable cores" };
         page.line("");
         page.table(2, [header, "Replicas"], ranges.iter().map(|range| vec![sizes(range), range.replicas.to_string()]));
         if ranges.last().is_some_and(|last| last.to.is_some()) {
@@ -62,30 +62,30 @@ pub(super) fn by_size(page: &mut Page, spec: &CpaSpec) {
 }
 
 pub(super) fn decision(page: &mut Page, spec: &CpaSpec, decision: &Decision) {
-    let size = |measure: Measure| count(measure.of(decision.size), measure.noun());
-    let cause = match Measure::winners(decision)[..] {
+    let size = |dimension: Dimension| count(dimension.of(decision.size), dimension.noun());
+    let cause = match Dimension::winners(decision)[..] {
         [] => "no term asks for more".to_owned(),
         [winner] => format!("the term for {} decides", size(winner)),
-        _ => format!("{} and {} both give that", size(Measure::Nodes), size(Measure::Cores)),
+        _ => format!("{} and {} both give that", size(Dimension::Nodes), size(Dimension::Cores)),
     };
     page.line("").styled(STRONG, format!("It asks for {}: {cause}.", count(decision.replicas, "replica"))).line("");
-    let terms = Measure::BOTH.map(|measure| {
-        format!("By {}s: {}.", measure.noun(), term(measure, measure.of(decision.size), measure.term(decision)))
+    let terms = Dimension::BOTH.map(|dimension| {
+        format!("By {}s: {}.", dimension.noun(), term(dimension, dimension.of(decision.size), dimension.term(decision)))
     });
     super::section(page, "What each term asks for", terms.into());
-    let moves = Measure::used_by(spec).map(|measure| {
-        let change = |(size, replicas)| format!("{replicas} at {}", count(size, measure.noun()));
-        let changes: Vec<_> = measure.nearest_changes(spec, decision).into_iter().flatten().map(change).collect();
+    let moves = Dimension::used_by(spec).map(|dimension| {
+        let change = |(size, replicas)| format!("{replicas} at {}", count(size, dimension.noun()));
+        let changes: Vec<_> = dimension.nearest_changes(spec, decision).into_iter().flatten().map(change).collect();
         match changes.is_empty() {
-            true => format!("No other number of {}s alone would.", measure.noun()),
+            true => format!("No other number of {}s alone would.", dimension.noun()),
             false => format!("It goes to {}.", changes.join(", and to ")),
         }
     });
     super::section(page, "What would move it", moves.collect());
 }
 
-fn term(measure: Measure, size: i64, term: Term) -> String {
-    let (replicas, noun) = (term.replicas, measure.noun());
+fn term(dimension: Dimension, size: i64, term: Term) -> String {
+    let (replicas, noun) = (term.replicas, dimension.noun());
     match term.basis {
         Basis::Unset => format!("not configured, which gives {replicas}"),
         Basis::Ratio { per, unbounded } => {

@@ -5,6 +5,7 @@ use crate::analysis::explain::{self, asked_for};
 use crate::controller::Direction;
 use crate::controller::hpa::{Decision, Evaluation, Hold, Hpa, Limit, Outcome, Rule};
 use crate::report::console::{Page, STRONG};
+use crate::report::reasons::{CONTESTED, held_direction};
 use crate::scenario::Plan;
 use crate::units::{Millis, text};
 
@@ -59,7 +60,7 @@ impl Story<'_> {
                     window if waits && window > Millis::ZERO => format!("Once this has lasted {window}, it"),
                     _ => "It".to_owned(),
                 };
-                format!("{opening} scales {} from {current} to {replicas}", pace::way(direction))
+                format!("{opening} scales {direction} from {current} to {replicas}")
             }
         };
         let cause = match outcome {
@@ -72,7 +73,7 @@ impl Story<'_> {
             Outcome::BelowMin => {
                 "a count below minReplicas is raised at once, whatever the metrics and policies".to_owned()
             }
-            Outcome::Contested => "another HPA selects the same pods, so neither follows its metrics".to_owned(),
+            Outcome::Contested => CONTESTED.to_owned(),
             Outcome::Unreadable { metric } if self.decision.metrics.iter().any(Result::is_ok) => {
                 format!("{} cannot be read, and it does not scale down on the other metrics alone", self.name(metric))
             }
@@ -85,7 +86,7 @@ impl Story<'_> {
     fn cause(&self, evaluation: &Evaluation) -> String {
         let (name, wanted) = (self.name(evaluation.winner), evaluation.wanted);
         let hold = evaluation.hold.map(|hold| {
-            let (way, left) = (pace::way(held_direction(evaluation)), hold.expires - self.decision.time);
+            let (way, left) = (held_direction(evaluation), hold.expires - self.decision.time);
             format!("the scale-{way} window remembers {} for another {left}", hold.replicas)
         });
         let obstacles: Vec<_> =
@@ -142,19 +143,15 @@ impl Story<'_> {
     fn hold(&self, evaluation: &Evaluation, hold: Hold, plan: &Plan) -> [String; 2] {
         let (direction, now) = (held_direction(evaluation), self.decision.time);
         let extreme = if direction == Direction::Up { "lowest" } else { "highest" };
-        let (way, window) = (pace::way(direction), self.hpa.window(direction));
+        let window = self.hpa.window(direction);
         let (wanted, stabilized) = (evaluation.wanted, evaluation.stabilized);
         let (made, age) = (when(plan, hold.since), now - hold.since);
         let (expiry, left) = (when(plan, hold.expires), hold.expires - now);
         [
             format!(
-                "{wanted} becomes {stabilized}: the scale-{way} window takes the {extreme} recommendation of the last {window}."
+                "{wanted} becomes {stabilized}: the scale-{direction} window takes the {extreme} recommendation of the last {window}."
             ),
             format!("That is {}, last made at {made}, {age} ago. It expires in {left}, at {expiry}.", hold.replicas),
         ]
     }
-}
-
-fn held_direction(evaluation: &Evaluation) -> Direction {
-    if evaluation.stabilized < evaluation.wanted { Direction::Up } else { Direction::Down }
 }

@@ -76,7 +76,7 @@ pub(super) fn ramps(page: &mut Page, hpa: &Hpa) {
     let (min, max) = (hpa.spec().min_replicas, hpa.spec().max_replicas);
     page.heading("How fast");
     for (direction, from, to) in [(Direction::Up, min, max), (Direction::Down, max, min)] {
-        page.line(format!("  Scaling {} {}.", pace::way(direction), pace::summary(hpa, direction)));
+        page.line(format!("  Scaling {direction} {}.", pace::summary(hpa, direction)));
         if !pace::is_disabled(hpa, direction) {
             page.line(format!("    {}", pace::ramp(hpa, &explain::ramp(hpa, from, to))));
         }

@@ -15,7 +15,7 @@ const MOST_REMARKS: usize = 16_000;
 /// Times are in seconds since the start.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Timeline {
+pub(super) struct TimelineData {
     duration: f64,
     /// Milliseconds since 1970.
     start: Option<i64>,
@@ -83,7 +83,7 @@ impl Short {
     }
 }
 
-impl Timeline {
+impl TimelineData {
     pub(super) fn new(figure: &Figure) -> Self {
         let pieces = fair_share(figure.panels.iter().flat_map(tracks).map(|track| track.pieces().len()), MOST_PIECES);
         let remarks = fair_share(figure.panels.iter().map(|panel| panel.remarks.len()), MOST_REMARKS);

@@ -27,8 +27,7 @@ pub(super) struct Service {
 
 impl Service {
     pub(super) fn new(draft: &Draft, workload: &Selected) -> Result<Self> {
-        let of_kind =
-            |kind| workload.autoscalers.iter().map(|index| &draft.autoscalers[*index]).find(|found| found.kind == kind);
+        let of_kind = |kind| draft.autoscaler_of(workload, kind);
         let (template, notes) = (draft.manifests.workload(&workload.target)?, &mut Notes::default());
         let Some(scaled) = of_kind(AutoscalerKind::Keda) else {
             let hpa = of_kind(AutoscalerKind::Hpa).map(|hpa| hpa.hpa(notes)).transpose()?;

@@ -61,7 +61,7 @@ impl SweepReport<'_> {
     pub(crate) fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         let sweep = self.sweep;
         let json = Json {
-            version: 1,
+            version: Summary::VERSION,
             name: &self.plan.name,
             baseline: &sweep.baseline,
             cost: sweep.cost.key(),

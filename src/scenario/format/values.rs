@@ -1,8 +1,8 @@
 //! Values that can be written in more than one way.
 
-use crate::document::written_as_text;
+use crate::document::{Node, written_as_text};
 use crate::scenario::UNLIMITED;
-use crate::units::{Error, Millis, Quantity, Result, text};
+use crate::units::{Error, Millis, Origin, Quantity, Result, text};
 use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess};
@@ -88,7 +88,7 @@ impl<'de, W: de::DeserializeOwned, M: Deserialize<'de>> Deserialize<'de> for Wor
             }
 
             fn visit_str<E: de::Error>(self, word: &str) -> Result<Self::Value, E> {
-                let node = crate::document::Node::string(word, &crate::units::Origin::named(""));
+                let node = Node::string(word, &Origin::named(""));
                 W::deserialize(&node).map(WordOr::Word).map_err(E::custom)
             }
 

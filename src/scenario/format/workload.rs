@@ -27,7 +27,7 @@ pub(crate) struct WorkloadFile {
     pub(crate) sidecars: BTreeMap<String, SidecarFile>,
     /// The CPU time that one request takes.
     pub(crate) cpu_per_request: Option<CpuTime>,
-    /// In place of `cpuPerRequest`: the rate at which a pod uses 100 % of its CPU request.
+    /// In place of `cpuPerRequest`: the rate at which a pod uses 100% of its CPU request.
     pub(crate) rps_at_request: Option<f64>,
     /// CPU used without any load. Default: 0.
     pub(crate) idle_cpu: Option<Quantity>,

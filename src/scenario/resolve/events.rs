@@ -26,7 +26,7 @@ pub(super) fn plan(
 ) -> Result<Vec<TimedAction>> {
     let mut order: Vec<usize> = (0..file.events.len()).collect();
     order.sort_by_key(|index| file.events[*index].at);
-    let mut timeline = Timeline {
+    let mut planner = Planner {
         context,
         selection,
         services,
@@ -39,11 +39,11 @@ pub(super) fn plan(
     let mut actions = Vec::new();
     for index in order {
         let (scope, event) = (Scope::top(&draft.document).below(format!("events[{index}]")), &file.events[index]);
-        let planned = timeline.actions(&scope, event)?;
+        let planned = planner.actions(&scope, event)?;
         if event.at < context.duration {
             actions.extend(planned.into_iter().map(|action| TimedAction { at: event.at, action }));
         } else {
-            timeline.notes.warn(format!(
+            planner.notes.warn(format!(
                 "{}: the event at {} never happens, since the run ends at {}",
                 scope.origin(""),
                 event.at,
@@ -55,7 +55,7 @@ pub(super) fn plan(
 }
 
 /// The scenario as the events so far have left it.
-struct Timeline<'a> {
+struct Planner<'a> {
     context: &'a Context<'a>,
     selection: &'a [Selected],
     services: &'a [ServicePlan],
@@ -67,7 +67,7 @@ struct Timeline<'a> {
     notes: &'a mut Notes,
 }
 
-impl Timeline<'_> {
+impl Planner<'_> {
     fn actions(&mut self, scope: &Scope<'_>, event: &EventFile) -> Result<Vec<Action>> {
         // A key with nothing after it counts, as in `rollout:`.
         let written = scope.node("").map_or(&[][..], Node::entries);
@@ -129,7 +129,7 @@ impl Timeline<'_> {
     }
 
     fn outage(&self, scope: &Scope<'_>, outage: &OutageFile, concerned: &[usize]) -> Result<Vec<Action>> {
-        let names = |index: usize| metric_names(&self.services[index].config);
+        let names = |index: usize| self.services[index].config.scalers.metric_names();
         let length = scope.positive("metricsOutage.for", outage.length)?;
         let action = |index: &usize| {
             let is_out = |name: &String| outage.metric.as_ref().is_none_or(|metric| metric == name);
@@ -214,13 +214,7 @@ impl Timeline<'_> {
         is_rolling: bool,
     ) -> Result<()> {
         let sources = |config: &ServiceConfig| {
-            config
-                .scalers
-                .hpa
-                .iter()
-                .flat_map(|hpa| &hpa.metrics)
-                .map(|metric| metric.source.clone())
-                .collect::<Vec<_>>()
+            config.scalers.metrics().iter().map(|metric| metric.source.clone()).collect::<Vec<_>>()
         };
         if sources(previous) != sources(next) {
             return Err(scope
@@ -249,10 +243,6 @@ impl Timeline<'_> {
             )
         })
     }
-}
-
-fn metric_names(config: &ServiceConfig) -> Vec<String> {
-    config.scalers.hpa.iter().flat_map(|hpa| &hpa.metrics).map(|metric| metric.name()).collect()
 }
 
 /// Only autoscalers and pods can change during a run.

@@ -21,9 +21,8 @@ pub(super) fn plan(
     scalers: &Scalers,
     notes: &mut Notes,
 ) -> Result<Vec<Feed>> {
-    let metrics = scalers.hpa.as_ref().map_or(&[][..], |hpa| &hpa.metrics);
     let (mut feeds, mut names) = (Vec::new(), Vec::new());
-    for (index, metric) in metrics.iter().enumerate() {
+    for (index, metric) in scalers.metrics().iter().enumerate() {
         let trigger = scalers.keda.as_ref().map(|keda| &keda.triggers[index]);
         feeds.push(match (&metric.source, trigger.map(|trigger| &trigger.scaler)) {
             (MetricSource::Resource { resource, container }, _) => {

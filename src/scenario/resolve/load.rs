@@ -12,9 +12,9 @@ use crate::units::{Draws, Millis, Notes, Purpose, Result, text};
 use std::sync::Arc;
 
 /// Every trace that a scenario names, with its key. They give a run its length and its date.
-pub(super) struct Recordings(Vec<(String, Arc<Trace>)>);
+pub(super) struct Traces(Vec<(String, Arc<Trace>)>);
 
-impl Recordings {
+impl Traces {
     pub(super) fn read(
         scenario: &Scenario,
         draft: &Draft,

@@ -2,7 +2,7 @@
 
 use super::pod::{PodBuilder, Sizing};
 use super::{Context, MOST_STEPS, Scope, checked_count, feeds, load};
-use crate::k8s::hpa::{HpaSpec, Target};
+use crate::k8s::hpa::{HpaSpec, Metric, Target};
 use crate::k8s::workload::Workload;
 use crate::k8s::{Autoscaler, AutoscalerKind};
 use crate::load::Load;
@@ -39,9 +39,7 @@ pub(super) fn check_needs(draft: &Draft, file: &ScenarioFile, selection: &[Selec
                 "pass a traffic export with --trace FILE, or add `load: {shapes: [{constant: 300}]}` to a scenario",
             ));
         }
-        if file.cluster.is_none()
-            && selected.autoscalers.iter().any(|index| draft.autoscalers[*index].kind == AutoscalerKind::Cpa)
-        {
+        if file.cluster.is_none() && draft.autoscaler_of(selected, AutoscalerKind::Cpa).is_some() {
             let complaint = format!("is missing, and the CPA of {} scales by the nodes", text::quoted(&selected.name));
             return Err(Scope::top(&draft.document)
                 .error("cluster", complaint)
@@ -121,7 +119,7 @@ fn namesake<'a>(plan: Option<&'a Plan>, selected: &Selected) -> Option<&'a Servi
 fn settled_replicas(service: &ServicePlan, hpa: &HpaSpec, baseline: Option<&ServicePlan>) -> i32 {
     let (config, first_load) = (&service.config, service.load.first());
     let keda = config.scalers.keda.as_ref();
-    let asked = |(metric, feed): (&crate::k8s::hpa::Metric, &Feed)| {
+    let asked = |(metric, feed): (&Metric, &Feed)| {
         let Feed::Signal(feed) = feed else { return None };
         let value =
             feed.signal.scheduled_value(Millis::ZERO).or(feed.signal.is_counter().then_some(first_load))? * feed.scale;
@@ -162,7 +160,7 @@ pub(super) fn config(
 ) -> Result<(ServiceConfig, Option<GuessedCapacity>)> {
     let (scope, undescribed) = (scope_of(draft, selected), ServiceFile::default());
     let own = parts(draft, file, selected).map_or(&undescribed, |(_, own)| own);
-    let scalers = scalers(context, own, selected.autoscalers.iter().map(|index| &draft.autoscalers[*index]), notes)?;
+    let scalers = scalers(context, own, draft.autoscalers_of(selected), notes)?;
     let feeds = feeds::plan(context, &scope, own, &scalers, notes)?;
     let workload = draft.manifests.workload(&selected.target)?;
     let builder = PodBuilder {
@@ -232,7 +230,7 @@ fn scalers<'a>(
                 format!("is {}, and a run can hold {} replicas", hpa.max_replicas, text::number(MOST_REPLICAS.into()));
             return Err(spec.error(max_key, complaint).fix("simulate with a lower one: --set max=100000"));
         }
-        context.controller.warn_of_ignored_tolerance(&autoscaler.name, &hpa, notes);
+        context.controller.warn_of_missing_features(&autoscaler.name, &hpa, notes);
         if scalers.hpa.is_none() { scalers.hpa = Some(hpa) } else { scalers.rival_hpas.push(hpa) }
     }
     Ok(scalers)
