@@ -4,6 +4,7 @@ mod calibrate;
 mod check;
 mod compare;
 mod completions;
+mod contest;
 mod explain;
 mod init;
 mod input;
@@ -62,6 +63,12 @@ enum Verdict {
     Passed,
     /// A requirement was missed, or an error or a difference was found.
     Failed,
+}
+
+impl Verdict {
+    fn passed_if(is_well: bool) -> Self {
+        if is_well { Self::Passed } else { Self::Failed }
+    }
 }
 
 impl Command {

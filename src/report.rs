@@ -1,17 +1,20 @@
 //! Results as people and programs take them: terminal, CSV, JSON, charts and HTML.
 
 mod amounts;
+mod blocks;
 pub(crate) mod calibrate;
 pub(crate) mod chart;
 pub(crate) mod compare;
 pub(crate) mod configuration;
 pub(crate) mod console;
 pub(crate) mod csv;
-pub(crate) mod events;
+mod events;
 pub(crate) mod explain;
 pub(crate) mod figure;
 pub(crate) mod findings;
+pub(crate) mod footer;
 pub(crate) mod html;
+pub(crate) mod logs;
 mod measures;
 pub(crate) mod output;
 pub(crate) mod progress;
@@ -23,7 +26,8 @@ pub(crate) mod sparkline;
 pub(crate) mod starter;
 pub(crate) mod summary;
 pub(crate) mod sweep;
-pub(crate) mod timeline;
+mod timeline;
+mod times;
 pub(crate) mod trace;
 pub(crate) mod trace_csv;
 pub(crate) mod tune;

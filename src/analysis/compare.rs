@@ -2,7 +2,7 @@
 
 mod seeds;
 
-pub(crate) use seeds::{Range, Spread, over_seeds, reseeded};
+pub(crate) use seeds::{SeedRange, Spread, over_seeds, reseeded};
 
 use super::gate::{Check, Gate};
 use super::history::{Detail, History};

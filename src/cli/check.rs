@@ -60,7 +60,7 @@ impl CheckCommand {
         } else {
             findings::page(&autoscalers, &shown, &hidden).print()?;
         }
-        Ok(if has_error { Verdict::Failed } else { Verdict::Passed })
+        Ok(Verdict::passed_if(!has_error))
     }
 }
 

@@ -1,22 +1,15 @@
 //! `hpasim compare`.
 
 use super::Verdict;
+use super::contest::{run_all, write_all};
 use super::input::{JobsArgs, SimulationArgs};
-use super::run::{finish, stream};
 use crate::analysis::compare::{self, BASELINE, Contender, Entry};
 use crate::analysis::gate::Gate;
-use crate::analysis::history::Detail;
-use crate::report::compare::{Comparison, figure};
-use crate::report::events::EventLog;
-use crate::report::html::Report;
-use crate::report::output::{Artifact, OutputFolder, WriteList};
-use crate::report::timeline::Timeline;
-use crate::report::{console, progress, run_report, summary};
+use crate::report::compare::Comparison;
+use crate::report::{console, footer, progress};
 use crate::scenario::{Scenario, Setting, Variant};
-use crate::sim::Observer;
 use crate::units::{Error, Notes, Origin, Result, text};
 use clap::{Args, value_parser};
-use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -79,12 +72,12 @@ impl CompareCommand {
             console::print_raw(&comparison.markdown())?;
         } else {
             let mut page = comparison.page();
-            summary::written(&mut page, &files);
+            footer::written(&mut page, &files);
             page.print()?;
         }
         notes.warnings.iter().for_each(console::warn);
         // A change that mends a failing baseline must be able to pass.
-        Ok(if entries[1..].iter().all(Entry::meets_requirements) { Verdict::Passed } else { Verdict::Failed })
+        Ok(Verdict::passed_if(entries[1..].iter().all(Entry::meets_requirements)))
     }
 
     /// The scenario's, then the flags'. A flag adds to any variant of its name.
@@ -127,54 +120,4 @@ impl CompareCommand {
             _ => Ok(variants),
         }
     }
-}
-
-/// Runs each in turn, into one timeline and one list of events.
-pub(super) fn run_all<'a>(
-    contenders: &'a [Contender],
-    gate: &Gate,
-    folder: &mut OutputFolder,
-    wanted: WriteList,
-) -> Result<Vec<Entry<'a>>> {
-    let plans: Vec<_> = contenders.iter().map(|contender| &contender.plan).collect();
-    let mut timeline =
-        stream(folder, wanted.has(Artifact::Timeline), "timeline.csv", |file| Timeline::of_variants(&plans, file))?;
-    let mut events =
-        stream(folder, wanted.has(Artifact::Events), "events.csv", |file| EventLog::of_variants(&plans, file))?;
-    let detail = match wanted.has(Artifact::Html) {
-        true => Detail::Reasons(run_report::WORDING),
-        false if wanted.has_picture() => Detail::Counts,
-        false => Detail::Replicas,
-    };
-    let mut entries = Vec::new();
-    for contender in contenders {
-        let (name, plan) = (&contender.name, &contender.plan);
-        let mut writers: Vec<&mut dyn Observer> = Vec::new();
-        writers.extend(timeline.as_mut().map(|(_, writer)| writer.turn_to(name, plan) as &mut dyn Observer));
-        writers.extend(events.as_mut().map(|(_, writer)| writer.turn_to(name, plan) as &mut dyn Observer));
-        entries.push(contender.run(gate, detail, &mut writers));
-    }
-    finish(timeline, Timeline::finish)?;
-    finish(events, EventLog::finish)?;
-    Ok(entries)
-}
-
-/// Adds the summary, the chart and the report to the folder, and commits it.
-pub(super) fn write_all(
-    mut folder: OutputFolder,
-    wanted: WriteList,
-    json: &str,
-    entries: &[Entry<'_>],
-    report: impl FnOnce() -> Report,
-) -> Result<Vec<PathBuf>> {
-    if wanted.has(Artifact::Summary) {
-        folder.write(Artifact::Summary.file_name(), json.as_bytes())?;
-    }
-    if wanted.has_picture() {
-        figure::overlay(entries).draw().write(&mut folder, wanted)?;
-    }
-    if wanted.has(Artifact::Html) {
-        report().write(&mut folder)?;
-    }
-    folder.commit()
 }

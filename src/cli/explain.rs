@@ -8,7 +8,7 @@ use crate::k8s::AutoscalerKind;
 use crate::load::trace::Bound;
 use crate::report::console::{self, Page};
 use crate::report::explain::{self, json};
-use crate::report::{reasons, summary};
+use crate::report::{footer, reasons};
 use crate::scenario::{Plan, Scenario};
 use crate::units::{Error, Notes, Origin, Quantity, Result};
 
@@ -133,7 +133,7 @@ impl ExplainCommand {
             for (index, answer) in answers.iter().enumerate() {
                 as_text(page.text(if index > 0 { "\n" } else { "" }), answer);
             }
-            summary::assumptions(&mut page, &notes.assumptions);
+            footer::assumptions(&mut page, &notes.assumptions);
             page.print()?;
         }
         notes.warnings.iter().for_each(console::warn);

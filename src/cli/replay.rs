@@ -54,6 +54,6 @@ impl ReplayCommand {
         } else {
             report.page(self.case.is_some()).print()?;
         }
-        Ok(if report.differences == 0 { Verdict::Passed } else { Verdict::Failed })
+        Ok(Verdict::passed_if(report.differences == 0))
     }
 }

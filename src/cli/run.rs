@@ -2,21 +2,19 @@
 
 use super::Verdict;
 use super::input::SimulationArgs;
-use crate::analysis::gate::Gate;
+use crate::analysis::gate::{Check, Gate};
 use crate::analysis::history::{Detail, History};
 use crate::analysis::lint;
 use crate::analysis::summary::Tally;
 use crate::report::console::{self, Page};
-use crate::report::events::EventLog;
 use crate::report::html::Report;
-use crate::report::output::{Artifact, OutputFolder, StagedFile, WriteList, write_error};
-use crate::report::timeline::Timeline;
-use crate::report::{configuration, run_figure, run_report, summary};
+use crate::report::logs::Logs;
+use crate::report::output::{Artifact, WriteList};
+use crate::report::{configuration, footer, run_figure, run_report, summary};
+use crate::scenario::Plan;
 use crate::sim::{self, Observer};
 use crate::units::Result;
 use clap::Args;
-use std::io;
-use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,31 +33,25 @@ pub(super) struct RunCommand {
 impl RunCommand {
     pub(super) fn execute(self) -> Result<Verdict> {
         let scenario = self.args.load()?;
-        let plan = scenario.plan()?;
+        let plan = lint::with_warnings(Plan::clone(&*scenario.plan()?), scenario.baseline())?;
         let gate = Gate::new(scenario.requirements()?, &plan)?;
         let wanted = self.args.output.wanted();
         let mut folder = self.args.output.open(&plan.name, &scenario.files());
 
-        let mut timeline =
-            stream(&mut folder, wanted.has(Artifact::Timeline), "timeline.csv", |file| Timeline::new(&plan, file))?;
-        let mut events =
-            stream(&mut folder, wanted.has(Artifact::Events), "events.csv", |file| EventLog::new(&plan, file))?;
+        let mut logs = Logs::new(&plan, &mut folder, wanted)?;
         let mut tally = Tally::new(&plan);
         let mut history = detail(wanted, self.args.output.json).map(|detail| History::new(&plan, detail));
         let mut observers: Vec<&mut dyn Observer> = vec![&mut tally];
-        observers.extend(timeline.as_mut().map(|(_, writer)| writer as &mut dyn Observer));
-        observers.extend(events.as_mut().map(|(_, writer)| writer as &mut dyn Observer));
+        observers.extend(logs.observers());
         observers.extend(history.as_mut().map(|history| history as &mut dyn Observer));
         sim::run(&plan, &mut observers);
-        finish(timeline, Timeline::finish)?;
-        finish(events, EventLog::finish)?;
+        logs.finish()?;
 
-        let mut result = tally.finish();
-        result.warnings.extend(lint::warnings_for_a_run(scenario.baseline())?);
+        let result = tally.finish();
         let checks = gate.check(&result);
         let json = console::json(&summary::Gated { summary: &result, requirements: &checks })?;
         if wanted.has(Artifact::Summary) {
-            folder.write("summary.json", json.as_bytes())?;
+            folder.write(Artifact::Summary.file_name(), json.as_bytes())?;
         }
         if let Some(history) = &history {
             if wanted.has_picture() {
@@ -81,13 +73,13 @@ impl RunCommand {
             summary::headline(&mut page, &plan, &result);
             history.iter().for_each(|history| summary::replica_chart(&mut page, history));
             summary::figures(&mut page, &plan, &result);
-            summary::assumptions(&mut page, &result.assumptions);
+            footer::assumptions(&mut page, &result.assumptions);
             summary::checks(&mut page, &checks);
-            summary::written(&mut page, &files);
+            footer::written(&mut page, &files);
             page.print()?;
         }
         result.warnings.iter().for_each(console::warn);
-        Ok(if checks.iter().all(|check| check.met) { Verdict::Passed } else { Verdict::Failed })
+        Ok(Verdict::passed_if(Check::all_met(&checks)))
     }
 }
 
@@ -100,19 +92,4 @@ fn detail(wanted: WriteList, is_json: bool) -> Option<Detail> {
     } else {
         (!is_json).then_some(Detail::Replicas)
     }
-}
-
-/// A writer that follows the run, with its file's final path.
-pub(super) fn stream<T>(
-    folder: &mut OutputFolder,
-    wanted: bool,
-    name: &str,
-    writer: impl FnOnce(StagedFile) -> T,
-) -> Result<Option<(PathBuf, T)>> {
-    let file = wanted.then(|| folder.create(name)).transpose()?;
-    Ok(file.map(|file| (file.path().to_owned(), writer(file))))
-}
-
-pub(super) fn finish<T>(stream: Option<(PathBuf, T)>, end: impl FnOnce(T) -> io::Result<StagedFile>) -> Result<()> {
-    stream.map_or(Ok(()), |(path, writer)| end(writer).map_err(|cause| write_error(&path, &cause))?.finish())
 }

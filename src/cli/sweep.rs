@@ -10,7 +10,7 @@ use crate::analysis::sweep::{Axis, Grid, Row, Shard, Sweep};
 use crate::report::compare::Comparison;
 use crate::report::output::Artifact;
 use crate::report::sweep::{SweepReport, warn_of_invalid};
-use crate::report::{console, progress, run_report, summary};
+use crate::report::{console, footer, progress, run_report};
 use crate::scenario::Variant;
 use crate::units::{Error, Result};
 use clap::Args;
@@ -92,11 +92,11 @@ impl SweepCommand {
             console::stream(|out| report.write_json(out))?;
         } else {
             let mut page = report.page();
-            summary::written(&mut page, &files);
+            footer::written(&mut page, &files);
             page.print()?;
         }
         notes.warnings.iter().for_each(console::warn);
         let passes = sweep.rows.is_empty() || sweep.rows.iter().any(Row::meets_requirements);
-        Ok(if passes { Verdict::Passed } else { Verdict::Failed })
+        Ok(Verdict::passed_if(passes))
     }
 }

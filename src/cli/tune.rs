@@ -1,13 +1,13 @@
 //! `hpasim tune`.
 
 use super::Verdict;
-use super::compare::{run_all, write_all};
+use super::contest::{run_all, write_all};
 use super::input::{JobsArgs, SimulationArgs};
 use crate::analysis::compare::{self, Contender};
 use crate::analysis::gate::Gate;
 use crate::analysis::tune::Tuner;
 use crate::report::tune::{TuneReport, signed, warn_of_caveats};
-use crate::report::{console, progress, summary};
+use crate::report::{console, footer, progress};
 use crate::units::Result;
 use clap::{Args, value_parser};
 
@@ -71,10 +71,10 @@ impl TuneCommand {
             console::print_raw(&json)?;
         } else {
             let mut page = report.page();
-            summary::written(&mut page, &files);
+            footer::written(&mut page, &files);
             page.print()?;
         }
         notes.warnings.iter().for_each(console::warn);
-        Ok(if tuning.meets_requirements() { Verdict::Passed } else { Verdict::Failed })
+        Ok(Verdict::passed_if(tuning.meets_requirements()))
     }
 }

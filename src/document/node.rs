@@ -146,7 +146,8 @@ impl Node {
         self.plain_text()?.to_ascii_lowercase().parse().ok()
     }
 
-    fn plain_text(&self) -> Option<&str> {
+    /// A scalar that was written without quotes.
+    pub(crate) fn plain_text(&self) -> Option<&str> {
         match &self.value {
             Value::Scalar { text, plain: true } => Some(text),
             _ => None,

@@ -201,16 +201,9 @@ pub(super) fn all<T>(items: impl IntoIterator<Item = Option<T>>) -> Option<Vec<T
     items.into_iter().collect::<Vec<_>>().into_iter().collect()
 }
 
-fn unquoted(node: &Node) -> Option<&str> {
-    match &node.value {
-        Value::Scalar { text, plain: true } => Some(text),
-        _ => None,
-    }
-}
-
 /// `kubectl` reads YAML 1.1, in which `010` is octal and `1_000` is a number.
 fn yaml_number(node: &Node) -> Option<f64> {
-    let digits = unquoted(node).filter(|written| !written.starts_with('_'))?.replace('_', "");
+    let digits = node.plain_text().filter(|written| !written.starts_with('_'))?.replace('_', "");
     let in_base = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8)]
         .into_iter()
         .find_map(|(prefix, base)| u32::from_str_radix(digits.strip_prefix(prefix)?, base).ok());
@@ -219,7 +212,7 @@ fn yaml_number(node: &Node) -> Option<f64> {
 
 /// In YAML 1.1, `yes` and `off` are booleans too.
 fn yaml_bool(node: &Node) -> Option<bool> {
-    match unquoted(node)?.to_ascii_lowercase().as_str() {
+    match node.plain_text()?.to_ascii_lowercase().as_str() {
         "true" | "yes" | "y" | "on" => Some(true),
         "false" | "no" | "n" | "off" => Some(false),
         _ => None,

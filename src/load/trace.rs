@@ -32,10 +32,11 @@ mod time_column;
 
 pub(crate) use dates::describe as describe_time;
 pub(crate) use matrix::{Answer, Labelled};
-pub(crate) use numbers::Measure;
+pub(crate) use numbers::Measured;
 pub(crate) use options::{Bound, Per, TraceOptions};
 pub(crate) use series::median;
 
+use super::Load;
 use super::Steps;
 use crate::units::{Error, Millis, Notes, Origin, Result, text};
 use collector::{Collector, Hindsight, Role};
@@ -46,8 +47,6 @@ use std::sync::Arc;
 
 /// The most samples that a trace may keep.
 pub(crate) const MOST_SAMPLES: usize = 50_000_000;
-
-const LARGEST_LOAD: f64 = 1e12;
 
 /// A recorded value over time. `scale` has not been applied.
 #[derive(Clone, Debug)]
@@ -67,7 +66,7 @@ pub(crate) struct Trace {
     pub(crate) form: String,
     /// The column or series that was read, or the pattern of those summed.
     pub(crate) column: String,
-    pub(crate) measure: Measure,
+    pub(crate) measure: Measured,
     /// What the file's values were taken to be.
     pub(crate) per: Per,
     pub(crate) step: Millis,
@@ -97,13 +96,13 @@ impl Trace {
         if scale < 0.0 {
             return Err(flag.error(format!("{scale} is negative")).fix("give a factor of 0 or more"));
         }
-        if peak > LARGEST_LOAD {
+        if peak > Load::LIMIT {
             let peak = text::number(peak.min(1e30));
             return Err(flag.error(format!("it makes the peak {peak}, above the limit of 10¹²")).fix("lower it"));
         }
         self.steps = Arc::new(self.steps.points().iter().map(|&(time, value)| (time, value * scale.abs())).collect());
         if self.needs_scale.take().is_some() {
-            self.measure = Measure::Amount;
+            self.measure = Measured::Amount;
         }
         Ok(self)
     }

@@ -1,10 +1,23 @@
-//! Metric values, in the units that the manifest uses.
+//! Metric values and loads, in the units that the user gave.
 
 use crate::analysis::explain::Edge;
 use crate::controller::Direction;
 use crate::k8s::Resource;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
+use crate::scenario::LoadUnit;
 use crate::units::text;
+
+impl LoadUnit {
+    /// What follows a load's value.
+    pub(super) fn rate(self) -> &'static str {
+        if self == Self::Cores { "cores" } else { "requests a second" }
+    }
+
+    /// What a load adds up to.
+    pub(super) fn amount(self) -> &'static str {
+        if self == Self::Cores { "core-seconds" } else { "requests" }
+    }
+}
 
 /// A level in the target's unit: percent or milli-units.
 pub(super) fn level(metric: &Metric, level: i64) -> String {

@@ -5,12 +5,12 @@ mod page;
 
 pub(crate) use files::{SCENARIO, write};
 
-use super::console::{BAD, CAUTION, FAINT, GOOD, Page, STRONG};
-use super::html::Tone;
-use super::{sparkline, summary};
+use super::blocks::Tone;
+use super::console::{CAUTION, FAINT, Page, STRONG};
+use super::times::span;
+use super::{footer, sparkline};
 use crate::analysis::calibrate::{Backtest, Calibration, Column, Estimate, Score, Standing};
 use crate::analysis::{Summary, Track};
-
 use crate::units::{Millis, text};
 use serde_json::{Map, Value, json};
 use std::path::PathBuf;
@@ -48,12 +48,7 @@ pub(crate) fn page(result: &Calibration, files: &[PathBuf]) -> Page {
     let mut page = Page::default();
     let (tone, verdict) = verdict(result);
     page.styled(STRONG, &result.workload).line(format!(": {}", periods(result)));
-    let style = match tone {
-        Tone::Good => GOOD,
-        Tone::Bad => BAD,
-        Tone::Plain | Tone::Caution => CAUTION,
-    };
-    page.styled(style, verdict).line("");
+    page.styled(tone.style(), verdict).line("");
 
     page.heading("Values");
     for estimate in &result.estimates {
@@ -77,11 +72,11 @@ pub(crate) fn page(result: &Calibration, files: &[PathBuf]) -> Page {
     // What a flag sets cannot go under the heading of what `--set` does.
     let (flags, keys): (Vec<_>, Vec<_>) =
         result.notes.assumptions.iter().cloned().partition(|it| it.key.starts_with("--"));
-    summary::assumptions(&mut page, &keys);
+    footer::assumptions(&mut page, &keys);
     for flag in flags {
         page.heading("Read as").text(format!("  {} {}  ", flag.key, flag.value)).styled(FAINT, flag.reason).line("");
     }
-    summary::written(&mut page, files);
+    footer::written(&mut page, files);
     if let Some(scenario) = files.iter().find(|file| file.ends_with(SCENARIO)) {
         // A run's default folder is this one, where its chart would replace the backtest's.
         page.line(format!("Next: hpasim run {} -o {}", scenario.display(), scenario.with_file_name("run").display()));
@@ -105,7 +100,7 @@ fn range(estimate: &Estimate) -> Option<(String, String)> {
 fn periods(result: &Calibration) -> String {
     let history = &result.history;
     let [fitted, held_out] =
-        [history.split - history.span.start, history.span.end - history.split].map(|it| summary::span(it.as_secs()));
+        [history.split - history.span.start, history.span.end - history.split].map(|it| span(it.as_secs()));
     format!("fitted on {fitted} of history, tested on the {held_out} after it")
 }
 

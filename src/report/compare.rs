@@ -4,14 +4,15 @@ pub(crate) mod figure;
 mod markdown;
 mod parting;
 
+use super::blocks::{Table, Tone, Verdict};
 use super::configuration;
 use super::console::{FAINT, Page};
 use super::csv::CsvWriter;
-use super::html::{KeyFigure, Moment, Report, Section, Table, Tone, Verdict};
+use super::html::{Bookmark, KeyFigure, Report, Section};
 use super::summary::{self, Gated};
-use super::{measures, run_report};
+use super::{footer, measures, run_report};
 use crate::analysis::Summary;
-use crate::analysis::compare::{Entry, Range};
+use crate::analysis::compare::{Entry, SeedRange};
 use crate::analysis::measure::{Measure, difference};
 use crate::scenario::Plan;
 use crate::units::{Notes, text};
@@ -22,7 +23,7 @@ use std::io::{self, Write};
 
 /// With more contenders than this, each gets a row of the table in place of a column.
 const MOST_COLUMNS: usize = 4;
-const FIGURES: &str = "Cost and risk";
+pub(super) const FIGURES: &str = "Cost and risk";
 const PARTINGS: &str = "Where they part from the baseline";
 const REQUIREMENTS: &str = "Requirements";
 
@@ -42,7 +43,7 @@ struct VariantJson<'a> {
     changes: &'a str,
     parting: &'a Option<Account>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    over_seeds: Option<BTreeMap<&'static str, Range>>,
+    over_seeds: Option<BTreeMap<&'static str, SeedRange>>,
 }
 
 #[derive(Serialize)]
@@ -222,7 +223,7 @@ impl<'a> Comparison<'a> {
                 .for_each(|reason| _ = page.styled(FAINT, format!("    {}", text::printable(reason))).line(""));
         }
         page.titled_table(REQUIREMENTS, &self.requirements());
-        summary::assumptions(&mut page, &self.notes.assumptions);
+        footer::assumptions(&mut page, &self.notes.assumptions);
         page
     }
 
@@ -230,11 +231,11 @@ impl<'a> Comparison<'a> {
     pub(super) fn timeline_sections(&self, title: &str) -> [Section; 3] {
         let partings = self.partings.iter().skip(1).zip(self.partings()).filter_map(|(parting, (title, reasons))| {
             let at = parting.as_ref()?.at();
-            Some(Moment { start: at, end: at, title, detail: reasons.join(". ") })
+            Some(Bookmark { start: at, end: at, title, detail: reasons.join(". ") })
         });
         let worst = self.entries.iter().flat_map(|entry| {
             let moments = run_report::moments(&entry.contender.plan, &entry.history).into_iter().take(2);
-            moments.map(|moment| Moment { title: format!("{}: {}", entry.contender.name, moment.title), ..moment })
+            moments.map(|moment| Bookmark { title: format!("{}: {}", entry.contender.name, moment.title), ..moment })
         });
         [
             Section::timeline(title, &figure::with_reasons(self.entries)),
@@ -278,7 +279,7 @@ impl<'a> Comparison<'a> {
             key_figures: Vec::new(),
             warnings: self.notes.warnings.clone(),
             sections,
-            assumptions: self.notes.assumptions.clone(),
+            assumptions: footer::shared(&self.notes.assumptions),
             configuration: parts,
         }
     }

@@ -28,9 +28,8 @@ impl<'a, W: Write> EventLog<'a, W> {
         Self::with_header(csv, plans)
     }
 
-    pub(crate) fn turn_to(&mut self, variant: &'a str, plan: &'a Plan) -> &mut Self {
+    pub(crate) fn turn_to(&mut self, variant: &'a str, plan: &'a Plan) {
         (self.variant, self.plan) = (Some(variant), plan);
-        self
     }
 
     fn with_header(mut csv: CsvWriter<W>, plans: &[&'a Plan]) -> Self {

@@ -3,6 +3,7 @@
 mod remarks;
 mod timeline;
 
+use super::blocks::{Table, Tone, Verdict};
 use super::chart::Drawing;
 use super::figure::{Figure, Ink};
 use super::output::{Artifact, OutputFolder};
@@ -32,23 +33,6 @@ pub(crate) struct Report {
     pub(crate) configuration: Vec<(String, String)>,
 }
 
-/// The answer, in one sentence and a few supporting ones.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Verdict {
-    pub(crate) tone: Tone,
-    pub(crate) headline: String,
-    pub(crate) details: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Tone {
-    #[default]
-    Plain,
-    Good,
-    Caution,
-    Bad,
-}
-
 #[derive(Clone, Debug, Default)]
 pub(crate) struct KeyFigure {
     pub(crate) label: String,
@@ -69,19 +53,13 @@ enum Body {
     /// SVG whose text is escaped already.
     Picture(String),
     Table(Table),
-    Moments(Vec<Moment>),
+    Moments(Vec<Bookmark>),
     Code(String),
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Table {
-    pub(crate) header: Vec<String>,
-    pub(crate) rows: Vec<(Tone, Vec<String>)>,
 }
 
 /// A stretch of time worth a look. A click zooms the page's timeline to it.
 #[derive(Clone, Debug)]
-pub(crate) struct Moment {
+pub(crate) struct Bookmark {
     pub(crate) start: Millis,
     pub(crate) end: Millis,
     pub(crate) title: String,
@@ -109,7 +87,7 @@ impl Section {
         Self { title, body: Body::Table(table) }
     }
 
-    pub(crate) fn moments(title: impl Into<String>, moments: Vec<Moment>) -> Self {
+    pub(crate) fn moments(title: impl Into<String>, moments: Vec<Bookmark>) -> Self {
         Self { title: title.into(), body: Body::Moments(moments) }
     }
 
@@ -129,10 +107,6 @@ impl Section {
 
 impl Table {
     pub(crate) const MOST_ROWS: usize = 500;
-
-    pub(crate) fn new(header: impl IntoIterator<Item = impl Into<String>>, rows: Vec<(Tone, Vec<String>)>) -> Self {
-        Self { header: header.into_iter().map(Into::into).collect(), rows }
-    }
 
     /// Columns of figures are aligned to the right.
     fn class_of(&self, column: usize) -> &'static str {

@@ -1,9 +1,8 @@
 //! Cost and risk as words and table cells, for comparisons, sweeps and tuning.
 
-use super::console::{BAD, CAUTION, GOOD, Page, STRONG};
+use super::blocks::Tone;
 use super::csv::CsvWriter;
-use super::html::{Table, Tone, Verdict};
-use super::summary::span;
+use super::times::span;
 use crate::analysis::Summary;
 use crate::analysis::gate::Check;
 use crate::analysis::measure::{Measure, difference};
@@ -106,27 +105,4 @@ pub(super) fn csv_cells(csv: &mut CsvWriter<impl Write>, summary: &Summary, chec
         csv.number(value);
     }
     csv.text(&checks.iter().map(|check| check.met).min().map(|met| met.to_string()).unwrap_or_default());
-}
-
-impl Page {
-    /// What a report has at its top.
-    pub(super) fn verdict(&mut self, title: &str, subtitle: &str, verdict: &Verdict) {
-        let style = match verdict.tone {
-            Tone::Plain => STRONG,
-            Tone::Good => GOOD,
-            Tone::Caution => CAUTION,
-            Tone::Bad => BAD,
-        };
-        self.styled(STRONG, title).line(format!(": {subtitle}")).styled(style, &verdict.headline).line("");
-        for detail in &verdict.details {
-            self.line(detail);
-        }
-    }
-
-    /// A report's table, unless it is empty.
-    pub(super) fn titled_table(&mut self, title: &str, table: &Table) {
-        if !table.rows.is_empty() {
-            self.heading(title).table(2, &table.header, table.rows.iter().map(|(_, cells)| cells.clone()));
-        }
-    }
 }

@@ -37,7 +37,7 @@ pub(crate) fn figure(plan: &Plan, result: &Summary, history: &History<'_>, most:
         let follows_nodes = plan.services.iter().all(|service| !service.config.scalers.cpas.is_empty());
         panels.insert(if follows_nodes { 0 } else { panels.len() }, nodes);
     }
-    let (verdict, _) = summary::verdict(plan, &result.figures);
+    let verdict = summary::verdict(plan, &result.figures);
     let caveat = if plan.guesses_capacity() { " · capacity is a guess" } else { "" };
     Figure {
         title: plan.name.clone(),

@@ -1,8 +1,9 @@
 //! The report of one run, and the parts of it that other commands' reports share.
 
-use super::html::{KeyFigure, Moment, Report, Section, Table, Tone, Verdict};
-use super::summary::{self, moment, span};
-use super::{reasons, run_figure};
+use super::blocks::{Table, Tone, Verdict};
+use super::html::{Bookmark, KeyFigure, Report, Section};
+use super::times::{instant, span};
+use super::{footer, reasons, run_figure, summary};
 use crate::analysis::Summary;
 use crate::analysis::gate::Check;
 use crate::analysis::history::{Episode, History, Wording};
@@ -48,7 +49,7 @@ pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &
         };
         let rows = summary::reaction(overload).into_iter().map(row).collect();
         let title =
-            format!("Why the overload of {} at {} lasted", overload.workload, moment(plan, overload.start_seconds));
+            format!("Why the overload of {} at {} lasted", overload.workload, instant(plan, overload.start_seconds));
         sections.push(Section::table(title, Table::new(["Spent on", "Time", "Helped by"], rows)));
     }
     if plan.services.len() > 1 {
@@ -61,24 +62,14 @@ pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &
         key_figures: key_figures(result),
         warnings: result.warnings.clone(),
         sections,
-        assumptions: summary::shared(&result.assumptions),
+        assumptions: footer::shared(&result.assumptions),
         configuration: Vec::new(),
-    }
-}
-
-fn tone(figures: &Figures) -> Tone {
-    if figures.failed_requests > 0.0 {
-        Tone::Bad
-    } else if figures.overloaded_seconds > 0.0 {
-        Tone::Caution
-    } else {
-        Tone::Good
     }
 }
 
 fn verdict(plan: &Plan, figures: &Figures, checks: &[Check]) -> Verdict {
     let missed: Vec<_> = checks.iter().filter(|check| !check.met).map(|check| format!("Missed {check}")).collect();
-    let tone = if missed.is_empty() { tone(figures) } else { Tone::Bad };
+    let tone = if missed.is_empty() { summary::tone(figures) } else { Tone::Bad };
     let mut details = missed;
     if details.is_empty() && !checks.is_empty() {
         details.push("Every requirement is met.".to_owned());
@@ -86,7 +77,7 @@ fn verdict(plan: &Plan, figures: &Figures, checks: &[Check]) -> Verdict {
     if plan.guesses_capacity() {
         details.push("What a pod can serve is a guess, so take this as a sketch: see the assumptions.".to_owned());
     }
-    Verdict { tone, headline: summary::verdict(plan, figures).0, details }
+    Verdict { tone, headline: summary::verdict(plan, figures), details }
 }
 
 fn key_figures(result: &Summary) -> Vec<KeyFigure> {
@@ -143,7 +134,7 @@ fn workloads(plan: &Plan, result: &Summary) -> Table {
     let rows =
         ranked.filter_map(|index| result.workloads.get_key_value(&plan.services[index].name)).map(|(name, figures)| {
             (
-                Some(tone(figures)).filter(|tone| *tone != Tone::Good).unwrap_or_default(),
+                Some(summary::tone(figures)).filter(|tone| *tone != Tone::Good).unwrap_or_default(),
                 summary::workload_row(name, figures),
             )
         });
@@ -151,7 +142,7 @@ fn workloads(plan: &Plan, result: &Summary) -> Table {
 }
 
 /// The worst overloads; then, for a single workload, its closest call and its peak.
-pub(crate) fn moments(plan: &Plan, history: &History<'_>) -> Vec<Moment> {
+pub(crate) fn moments(plan: &Plan, history: &History<'_>) -> Vec<Bookmark> {
     let services = plan.services.iter().zip(&history.services);
     let mut overloads: Vec<_> = services
         .flat_map(|(service, past)| past.moments.overloads().into_iter().map(move |it| (service, it)))
@@ -160,8 +151,8 @@ pub(crate) fn moments(plan: &Plan, history: &History<'_>) -> Vec<Moment> {
     let mut moments = Vec::new();
     for (service, overload) in overloads.into_iter().take(MOST_MOMENTS) {
         let owner = if plan.services.len() > 1 { format!("{}: ", service.name) } else { String::new() };
-        let title = format!("{owner}{}", moment(plan, overload.start.as_secs()));
-        moments.push(Moment {
+        let title = format!("{owner}{}", instant(plan, overload.start.as_secs()));
+        moments.push(Bookmark {
             start: overload.start,
             end: overload.end,
             title,
@@ -169,19 +160,19 @@ pub(crate) fn moments(plan: &Plan, history: &History<'_>) -> Vec<Moment> {
         });
     }
     if let [only] = &history.services[..] {
-        let instant = |at: Millis, detail| Moment { start: at, end: at, title: moment(plan, at.as_secs()), detail };
+        let point = |at: Millis, detail| Bookmark { start: at, end: at, title: instant(plan, at.as_secs()), detail };
         let close = only.moments.closest_call.filter(|_| moments.is_empty()).map(|(at, share)| {
-            instant(at, format!("The closest call: the load took {}% of the ready capacity", number(100.0 * share)))
+            point(at, format!("The closest call: the load took {}% of the ready capacity", number(100.0 * share)))
         });
         let peak = only.moments.peak.filter(|(at, _)| *at > Millis::ZERO);
         moments.extend(close);
-        moments.extend(peak.map(|(at, peak)| instant(at, format!("The peak of {}", count(peak, "replica")))));
+        moments.extend(peak.map(|(at, peak)| point(at, format!("The peak of {}", count(peak, "replica")))));
     }
     moments
 }
 
 fn describe(overload: &Episode, unit: LoadUnit) -> String {
-    let rate = if unit == LoadUnit::Cores { "cores" } else { "requests a second" };
+    let rate = unit.rate();
     let harm = if overload.failed > 0.0 {
         format!("{} failed", number(overload.failed))
     } else {

@@ -1,15 +1,15 @@
 //! A run's summary for the terminal.
 
+use super::blocks::Tone;
 use super::console::{BAD, FAINT, GOOD, Page, STRONG};
 use super::sparkline;
+use super::times::{instant, span, to_the_minute};
 use crate::analysis::Summary;
 use crate::analysis::gate::Check;
 use crate::analysis::history::History;
 use crate::analysis::summary::{Figures, Overload};
-use crate::scenario::{LoadUnit, Plan, ServicePlan};
+use crate::scenario::Plan;
 use crate::units::text::{count, number};
-use crate::units::{Assumption, Millis};
-use std::path::PathBuf;
 
 /// `summary.json`: the summary, and how any requirements fared.
 #[derive(serde::Serialize)]
@@ -20,33 +20,21 @@ pub(crate) struct Gated<'a> {
     pub(crate) requirements: &'a [Check],
 }
 
-/// A length of time for people: to the second, and above a day to the minute.
-pub(crate) fn span(seconds: f64) -> String {
-    let step = match seconds {
-        ..10.0 => 0.1,
-        ..86_400.0 => 1.0,
-        _ => 60.0,
-    };
-    Millis::from_secs_f64((seconds / step).round() * step).to_string()
+pub(super) fn tone(figures: &Figures) -> Tone {
+    if figures.failed_requests > 0.0 {
+        Tone::Bad
+    } else if figures.overloaded_seconds > 0.0 {
+        Tone::Caution
+    } else {
+        Tone::Good
+    }
 }
 
-/// An instant as `explain --at` takes it, with its date if the run has one.
-pub(crate) fn moment(plan: &Plan, seconds: f64) -> String {
-    let time = Millis::from_secs_f64(seconds.ceil());
-    plan.date_of(time)
-        .map_or_else(|| time.to_string(), |date| format!("{time} ({} UTC)", date.strftime("%Y-%m-%d %H:%M")))
-}
-
-/// What a load adds up to.
-fn noun(service: &ServicePlan) -> &'static str {
-    if service.unit == LoadUnit::Cores { "core-seconds" } else { "requests" }
-}
-
-/// How the demand fared, in one sentence, and whether all was well.
-pub(crate) fn verdict(plan: &Plan, figures: &Figures) -> (String, bool) {
-    let noun = noun(&plan.services[0]);
+/// How the demand fared, in one sentence.
+pub(super) fn verdict(plan: &Plan, figures: &Figures) -> String {
+    let noun = plan.services[0].unit.amount();
     let overloaded = format!("overloaded for {}", span(figures.overloaded_seconds));
-    let sentence = if figures.requests == 0.0 {
+    if figures.requests == 0.0 {
         "There was no load to serve".to_owned()
     } else if figures.failed_requests > 0.0 {
         format!(
@@ -59,12 +47,11 @@ pub(crate) fn verdict(plan: &Plan, figures: &Figures) -> (String, bool) {
         format!("Nothing failed, but {overloaded}, with waits of up to {}", span(figures.peak_wait_seconds))
     } else {
         format!("Never overloaded: all {} {noun} were served at once", number(figures.requests))
-    };
-    (sentence, figures.overloaded_seconds == 0.0)
+    }
 }
 
 /// The main figures as labelled lines.
-pub(crate) fn key_figures(summary: &Summary) -> Vec<(&'static str, String)> {
+fn key_figures(summary: &Summary) -> Vec<(&'static str, String)> {
     let figures = &summary.figures;
     let at_max = if figures.seconds_at_max > 0.0 {
         format!("; {} at the maximum", span(figures.seconds_at_max))
@@ -154,7 +141,7 @@ pub(crate) fn subject(plan: &Plan) -> String {
         [only] => only.name.clone(),
         several => count(several.len(), "workload"),
     };
-    let from = plan.start.map(|start| format!(" from {} UTC", start.strftime("%Y-%m-%d %H:%M"))).unwrap_or_default();
+    let from = plan.start.map(|start| format!(" from {}", to_the_minute(start))).unwrap_or_default();
     let subject = if subject == plan.name { String::new() } else { format!("{subject}, ") };
     format!("{subject}{}{from}", plan.duration)
 }
@@ -171,8 +158,7 @@ pub(crate) fn replica_chart(page: &mut Page, history: &History<'_>) {
 /// The name, the length and the verdict.
 pub(crate) fn headline(page: &mut Page, plan: &Plan, summary: &Summary) {
     page.styled(STRONG, &plan.name).line(format!(": {}", subject(plan)));
-    let (sentence, is_well) = verdict(plan, &summary.figures);
-    page.styled(if is_well { GOOD } else { BAD }, sentence).line("");
+    page.styled(tone(&summary.figures).style(), verdict(plan, &summary.figures)).line("");
 }
 
 pub(crate) fn figures(page: &mut Page, plan: &Plan, summary: &Summary) {
@@ -188,7 +174,7 @@ pub(crate) fn figures(page: &mut Page, plan: &Plan, summary: &Summary) {
         page.heading(format!(
             "Worst overload{owner}: {} from {}, spent on",
             span(overload.seconds),
-            moment(plan, overload.start_seconds)
+            instant(plan, overload.start_seconds)
         ));
         for (cause, seconds, remedy) in reaction(overload) {
             page.text(format!("  {cause:<23}{:>9}  ", span(seconds)))
@@ -224,51 +210,5 @@ pub(crate) fn checks(page: &mut Page, checks: &[Check]) {
     for check in checks {
         page.styled(if check.met { GOOD } else { BAD }, if check.met { "  met     " } else { "  missed  " })
             .line(check);
-    }
-}
-
-/// Services that share an assumption share its line.
-pub(crate) fn shared(assumptions: &[Assumption]) -> Vec<Assumption> {
-    let mut lines: Vec<(String, &Assumption, usize)> = Vec::new();
-    for assumption in assumptions {
-        let key = assumption
-            .key
-            .strip_prefix("services.")
-            .and_then(|rest| rest.split_once('.'))
-            .map_or(assumption.key.clone(), |(_, key)| format!("services.*.{key}"));
-        match lines.iter_mut().find(|(known, first, _)| {
-            *known == key && (&first.value, &first.reason) == (&assumption.value, &assumption.reason)
-        }) {
-            Some((.., sharers)) => *sharers += 1,
-            None => lines.push((key, assumption, 1)),
-        }
-    }
-    let line = |(key, first, sharers): (String, &Assumption, usize)| {
-        if sharers > 1 { Assumption { key, ..first.clone() } } else { first.clone() }
-    };
-    lines.into_iter().map(line).collect()
-}
-
-pub(crate) fn assumptions(page: &mut Page, assumptions: &[Assumption]) {
-    let settings: Vec<_> =
-        shared(assumptions).into_iter().map(|it| (format!("{}={}", it.key, it.value), it.reason)).collect();
-    let width =
-        settings.iter().map(|(setting, _)| setting.chars().count()).filter(|width| *width <= 48).max().unwrap_or(0);
-    if !settings.is_empty() {
-        page.heading("Assumed (change any with --set KEY=VALUE)");
-    }
-    for (setting, reason) in settings {
-        page.text(format!("  {setting:<width$}  ")).styled(FAINT, reason).line("");
-    }
-}
-
-/// Where the results went.
-pub(crate) fn written(page: &mut Page, files: &[PathBuf]) {
-    if let Some(folder) = files.first().and_then(|file| file.parent()) {
-        let names = files.iter().filter_map(|file| file.file_name()).map(|name| name.to_string_lossy());
-        page.line("")
-            .text("Wrote ")
-            .styled(STRONG, format!("{}/", folder.display()))
-            .line(format!(": {}", crate::units::text::list(names)));
     }
 }

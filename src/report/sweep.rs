@@ -3,10 +3,11 @@
 mod charts;
 mod files;
 
+use super::blocks::{Table, Tone, Verdict};
 use super::compare::Comparison;
 use super::console::Page;
-use super::html::{Report, Section, Table, Tone, Verdict};
-use super::{measures, summary};
+use super::html::{Report, Section};
+use super::{footer, measures, summary};
 use crate::analysis::Summary;
 use crate::analysis::gate::Check;
 use crate::analysis::measure::{Measure, difference};
@@ -133,7 +134,7 @@ impl<'a> SweepReport<'a> {
         let rows = (0..shown).map(|line| front[line * (front.len() - 1) / (shown - 1).max(1)]);
         let thinned = if shown < front.len() { format!(" ({shown} of {})", front.len()) } else { String::new() };
         page.titled_table(&(self.front_title() + &thinned), &self.table(rows));
-        summary::assumptions(&mut page, &self.notes.assumptions);
+        footer::assumptions(&mut page, &self.notes.assumptions);
         page
     }
 

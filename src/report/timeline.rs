@@ -52,10 +52,9 @@ impl<'a, W: Write> Timeline<'a, W> {
         Self::with_header(csv, plans)
     }
 
-    pub(crate) fn turn_to(&mut self, variant: &'a str, plan: &'a Plan) -> &mut Self {
+    pub(crate) fn turn_to(&mut self, variant: &'a str, plan: &'a Plan) {
         (self.variant, self.plan) = (Some(variant), plan);
         (self.metrics, self.failed) = (metric_places(plan, &self.metric_names), vec![0.0; plan.services.len()]);
-        self
     }
 
     fn with_header(mut csv: CsvWriter<W>, plans: &[&'a Plan]) -> Self {

@@ -3,7 +3,7 @@
 use super::console::{FAINT, Page, STRONG};
 use super::sparkline;
 use crate::analysis::Track;
-use crate::load::trace::{Measure, Per, Trace};
+use crate::load::trace::{Measured, Per, Trace};
 use crate::units::{Assumption, Millis, text};
 use serde::Serialize;
 
@@ -100,12 +100,12 @@ pub(crate) fn describe(page: &mut Page, trace: &Trace) {
 
 fn unit(trace: &Trace) -> &'static str {
     match trace.measure {
-        Measure::Amount => "per second",
-        Measure::Level => "",
-        Measure::Cores => "cores",
-        Measure::Percent => "percent",
-        Measure::Bytes => "bytes or bits",
-        Measure::Seconds => "seconds",
+        Measured::Amount => "per second",
+        Measured::Level => "",
+        Measured::Cores => "cores",
+        Measured::Percent => "percent",
+        Measured::Bytes => "bytes or bits",
+        Measured::Seconds => "seconds",
     }
 }
 

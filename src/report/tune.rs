@@ -1,11 +1,13 @@
 //! The result of tuning, for the terminal, for programs and for the report.
 
-use super::compare::Comparison;
+use super::blocks::{Table, Tone, Verdict};
+use super::compare::{Comparison, FIGURES};
 use super::console::{BAD, FAINT, GOOD, Page};
-use super::html::{Report, Section, Table, Tone, Verdict};
+use super::html::{Report, Section};
 use super::output::Artifact;
-use super::summary::{self, Gated, span};
-use super::{configuration, measures};
+use super::summary::{self, Gated};
+use super::times::{instant, span};
+use super::{configuration, footer, measures};
 use crate::analysis::Summary;
 use crate::analysis::compare::Entry;
 use crate::analysis::gate::Check;
@@ -152,7 +154,7 @@ impl<'a> TuneReport<'a> {
         if let Some(overload) = &figures.worst_overload {
             let longest = summary::reaction(overload).into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
             limits.extend(longest.map(|(cause, seconds, remedy)| {
-                let (length, start) = (span(overload.seconds), summary::moment(plan, overload.start_seconds));
+                let (length, start) = (span(overload.seconds), instant(plan, overload.start_seconds));
                 format!(
                     "Its worst overload, {length} from {start}, is mostly {cause} ({}): helped by {remedy}",
                     span(seconds)
@@ -205,7 +207,7 @@ impl<'a> TuneReport<'a> {
     pub(crate) fn page(&self) -> Page {
         let (mut page, plan) = (Page::default(), &self.baseline.contender.plan);
         page.verdict(&plan.name, &summary::subject(plan), &self.verdict());
-        page.titled_table("Cost and risk", &self.comparison.figures());
+        page.titled_table(FIGURES, &self.comparison.figures());
         page.titled_table("Workloads", &self.comparison.workloads());
         page.titled_table(TRIALS, &self.trials());
         if self.tuning.meets_requirements() && !self.difference.is_empty() {
@@ -215,14 +217,14 @@ impl<'a> TuneReport<'a> {
                 page.styled(style.map_or(FAINT, |(_, style)| style), format!("  {line}")).line("");
             }
         }
-        summary::assumptions(&mut page, &self.notes.assumptions);
+        footer::assumptions(&mut page, &self.notes.assumptions);
         page
     }
 
     pub(crate) fn report(&self) -> Report {
         let mut sections = Vec::new();
         sections.extend((!self.difference.is_empty()).then(|| Section::code(CHANGE, &self.difference)));
-        sections.push(Section::table("Cost and risk", self.comparison.figures()));
+        sections.push(Section::table(FIGURES, self.comparison.figures()));
         sections.push(Section::table(TRIALS, self.trials()));
         sections.extend(self.comparison.timeline_sections("Timeline"));
         sections.push(Section::table("Workloads", self.comparison.workloads()));

@@ -1,7 +1,6 @@
 //! One `PATH=VALUE`, from a flag, a variant or a timed event.
 
 use crate::document::{KeyPath, Node, parse_value};
-use crate::k8s::hpa::Target;
 use crate::k8s::{Autoscaler, AutoscalerKind, keda};
 use crate::units::{Error, Millis, Notes, Origin, Result, text};
 use std::fmt;
@@ -238,11 +237,7 @@ pub(crate) fn target_paths(autoscaler: &Autoscaler) -> Result<Vec<(String, Strin
     unbounded.spec.remove("minReplicas");
     let metrics = unbounded.hpa(&mut Notes::default())?.metrics.into_iter().enumerate();
     let paths = metrics.map(|(index, metric)| {
-        let field = match metric.target {
-            Target::Utilization(_) => "averageUtilization",
-            Target::AverageValue(_) => "averageValue",
-            Target::Value(_) | Target::Unusable => "value",
-        };
+        let (_, field) = metric.target.type_and_field();
         let (initial, rest) = metric.kind().split_at(1);
         (metric.name(), format!("metrics[{index}].{}{rest}.target.{field}", initial.to_lowercase()))
     });

@@ -5,7 +5,7 @@ use super::model::{Costs, Model};
 use super::{Column, History};
 use crate::k8s::Resource;
 use crate::k8s::hpa::Target;
-use crate::load::trace::{Measure, Per, Trace};
+use crate::load::trace::{Measured, Per, Trace};
 use crate::units::{Error, Notes, Result, text};
 use clap::ValueEnum;
 
@@ -107,7 +107,7 @@ fn in_unit(trace: &Trace, unit: CpuUnit, history: &History, model: &Model) -> Op
 fn by_name(trace: &Trace, model: &Model) -> Option<CpuUnit> {
     let name = trace.column.to_lowercase();
     let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    if trace.measure == Measure::Percent {
+    if trace.measure == Measured::Percent {
         Some(CpuUnit::Percent)
     } else if name.ends_with("cpu_seen") || name.ends_with("cpu_true") {
         // The columns of `timeline.csv` are in the target's unit.

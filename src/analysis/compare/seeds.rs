@@ -14,12 +14,12 @@ use serde::Serialize;
 pub(crate) struct Spread {
     pub(crate) seeds: usize,
     /// In the order of [`Measure::ALL`].
-    ranges: Vec<Range>,
+    ranges: Vec<SeedRange>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Range {
+pub(crate) struct SeedRange {
     pub(crate) lowest: f64,
     pub(crate) mean: f64,
     pub(crate) highest: f64,
@@ -28,12 +28,12 @@ pub(crate) struct Range {
 }
 
 impl Spread {
-    pub(crate) fn of(&self, measure: Measure) -> Range {
+    pub(crate) fn of(&self, measure: Measure) -> SeedRange {
         self.ranges[measure as usize]
     }
 }
 
-impl Range {
+impl SeedRange {
     /// Both are by seed. Runs on one seed share their draws, so it is their differences that are tested.
     fn new(values: &[f64], baseline: &[f64]) -> Self {
         let count = values.len() as f64;
@@ -94,7 +94,7 @@ pub(crate) fn over_seeds(
     };
     let baseline = Measure::ALL.map(|measure| values(&entries[0], 0, measure));
     for (place, entry) in entries.iter_mut().enumerate() {
-        let ranges = Measure::ALL.map(|it| Range::new(&values(entry, place, it), &baseline[it as usize]));
+        let ranges = Measure::ALL.map(|it| SeedRange::new(&values(entry, place, it), &baseline[it as usize]));
         entry.spread = Some(Spread { seeds, ranges: ranges.into() });
         repeats.iter().for_each(|repeat| Check::keep_worse(&mut entry.checks, &repeat[place].1));
     }
@@ -108,9 +108,9 @@ mod tests {
     #[test]
     fn a_steady_difference_stands_out_however_much_the_seeds_differ() {
         let baseline = [10.0, 50.0, 90.0];
-        let steady = Range::new(&[11.0, 51.1, 90.9], &baseline);
+        let steady = SeedRange::new(&[11.0, 51.1, 90.9], &baseline);
         assert_eq!((steady.lowest, steady.highest, steady.within_noise), (11.0, 90.9, false));
-        assert!(Range::new(&[15.0, 48.0, 93.0], &baseline).within_noise);
-        assert!(!Range::new(&baseline, &baseline).within_noise);
+        assert!(SeedRange::new(&[15.0, 48.0, 93.0], &baseline).within_noise);
+        assert!(!SeedRange::new(&baseline, &baseline).within_noise);
     }
 }

@@ -34,16 +34,12 @@ fn scaler<'a>(scaling: &'a Scaling, metric: &Metric) -> Option<&'a Scaler> {
 fn target_type(scaling: &Scaling, metric: &Metric, written: &Node) -> Option<Finding> {
     let declared = written.entries().iter().find_map(|(_, source)| source.at("target.type"))?;
     let (name, kind) = (text::quoted(&metric.name()), declared.text()?);
-    let (used, field) = match metric.target {
-        Target::Utilization(_) => ("Utilization", "averageUtilization"),
-        Target::AverageValue(_) => ("AverageValue", "averageValue"),
-        Target::Value(_) => ("Value", "value"),
-        Target::Unusable => {
-            let message = format!("the target of {name} has the type {kind}, but no field to go with it");
-            let finding = Rule::UnreadableMetric.at(&declared.origin, message).so(scaling.without_a_metric());
-            return Some(finding.fix("write `type: Value` with `value`, or `type: AverageValue` with `averageValue`"));
-        }
-    };
+    if metric.target == Target::Unusable {
+        let message = format!("the target of {name} has the type {kind}, but no field to go with it");
+        let finding = Rule::UnreadableMetric.at(&declared.origin, message).so(scaling.without_a_metric());
+        return Some(finding.fix("write `type: Value` with `value`, or `type: AverageValue` with `averageValue`"));
+    }
+    let (used, field) = metric.target.type_and_field();
     (kind != used).then(|| {
         Rule::IgnoredSetting
             .at(&declared.origin, format!("the target of {name} has the type {kind}, but sets `{field}`"))
@@ -55,7 +51,7 @@ fn target_type(scaling: &Scaling, metric: &Metric, written: &Node) -> Option<Fin
 fn value_target(scaling: &Scaling, metric: &Metric, written: &Node) -> Option<Finding> {
     let Target::Value(level) = metric.target else { return None };
     let name = text::quoted(&metric.name());
-    let is_queue = matches!(scaler(scaling, metric), Some(Scaler::Queue | Scaler::Kafka { .. }));
+    let is_queue = scaler(scaling, metric).is_some_and(Scaler::is_queue);
     if is_queue || scaling.subject.hints.is_total(&metric.name(), written) == Some(true) {
         let finding = Rule::ValueOnTotal
             .at(&written.origin, format!("{name} is a total, but has a Value target of {level}"))

@@ -126,6 +126,15 @@ impl Metric {
 }
 
 impl Target {
+    /// The `type` that goes with it in a manifest, and the field that holds it.
+    pub(crate) fn type_and_field(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Utilization(_) => ("Utilization", "averageUtilization"),
+            Self::AverageValue(_) => ("AverageValue", "averageValue"),
+            Self::Value(_) | Self::Unusable => ("Value", "value"),
+        }
+    }
+
     /// A level of this target's metric as people read it: percent, or whole units.
     pub(crate) fn in_whole_units(self, level: i64) -> f64 {
         if matches!(self, Self::Utilization(_)) { level as f64 } else { level as f64 / 1000.0 }

@@ -46,13 +46,13 @@ fn metric_node(metric: &Metric, origin: &Origin) -> Node {
         }
         _ => ("external", vec![("metric", Node::map([("name", word(&metric.name()))], origin))]),
     };
-    let target = match metric.target {
-        Target::Utilization(percent) => Some(("Utilization", "averageUtilization", Node::plain(percent, origin))),
-        Target::AverageValue(level) => Some(("AverageValue", "averageValue", word(&level.to_string()))),
-        Target::Value(level) => Some(("Value", "value", word(&level.to_string()))),
+    let level = match metric.target {
+        Target::Utilization(percent) => Some(Node::plain(percent, origin)),
+        Target::AverageValue(level) | Target::Value(level) => Some(word(&level.to_string())),
         Target::Unusable => None,
     };
-    source.extend(target.map(|(kind, key, level)| ("target", Node::map([("type", word(kind)), (key, level)], origin))));
+    let (kind, field) = metric.target.type_and_field();
+    source.extend(level.map(|level| ("target", Node::map([("type", word(kind)), (field, level)], origin))));
     Node::map([("type", word(metric.kind())), (key, Node::map(source, origin))], origin)
 }
 

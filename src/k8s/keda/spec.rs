@@ -54,6 +54,12 @@ pub(crate) enum Scaler {
     Query,
 }
 
+impl Scaler {
+    pub(crate) fn is_queue(&self) -> bool {
+        matches!(self, Self::Queue | Self::Kafka { .. })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Fallback {
     pub(crate) failure_threshold: u32,

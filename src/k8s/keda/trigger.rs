@@ -38,8 +38,8 @@ pub(super) fn admit_trigger(field: &Field, name: String, targets: TriggerTargets
         field.key("useCachedMetrics").report(Gravity::Refused, format!("does not go with {kind}"), "remove it");
     }
     let external = |level| {
-        let is_total = field.key("metricType").choice(&[("AverageValue", true), ("Value", false)]).unwrap_or(true);
-        let target = if is_total { Target::AverageValue(level) } else { Target::Value(level) };
+        let is_average = field.key("metricType").choice(&[("AverageValue", true), ("Value", false)]).unwrap_or(true);
+        let target = if is_average { Target::AverageValue(level) } else { Target::Value(level) };
         Metric { source: MetricSource::External { name: name.clone() }, target }
     };
     let (scaler, metric, activation) = match kind {

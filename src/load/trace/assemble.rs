@@ -5,7 +5,7 @@ use super::names::Name;
 use super::options::{GapFill, Per};
 use super::rates::{self, Rate, Trend};
 use super::series::{Series, median};
-use super::{Measure, Trace, dates};
+use super::{Measured, Trace, dates};
 use crate::units::{Error, Millis, Result, text};
 use std::mem::discriminant;
 use std::ops::Range;
@@ -15,7 +15,7 @@ use std::sync::Arc;
 struct Total {
     rate: Rate,
     column: String,
-    measure: Measure,
+    measure: Measured,
     per: Per,
     step: Millis,
     samples: usize,
@@ -89,7 +89,7 @@ fn counted_rows(
     rows.samples.extend(ends);
     rows.add_up_counts();
     let rate = Rate { gaps: Vec::new(), ..Rate::of(rows.samples, Per::Row, 1.0, step, GapFill::Zero) };
-    Total { rate, column: rows.name, measure: Measure::Amount, per: Per::Row, step, samples }
+    Total { rate, column: rows.name, measure: Measured::Amount, per: Per::Row, step, samples }
 }
 
 fn summed_series(mut all: Vec<Series>, found: &mut Collector) -> Result<Total> {
@@ -134,7 +134,7 @@ fn summed_series(mut all: Vec<Series>, found: &mut Collector) -> Result<Total> {
         }
         samples = samples.max(series.samples.iter().filter(|sample| found.window.contains(&sample.0)).count());
         pers.push(per);
-        measures.push(if series.unit.measure == Measure::Amount { name.measure() } else { series.unit.measure });
+        measures.push(if series.unit.measure == Measured::Amount { name.measure() } else { series.unit.measure });
         let fill = found.options.gaps.unwrap_or(rates::default_fill(per));
         rates.push(Rate::of(series.samples, per, parts.unwrap_or(1.0), step, fill));
     }
@@ -143,7 +143,7 @@ fn summed_series(mut all: Vec<Series>, found: &mut Collector) -> Result<Total> {
 }
 
 /// Names can mislead, as that of a service called `cpu-app` does, so they alone only cause a warning.
-fn common_unit(pers: &[Per], measures: &[Measure], column: &str, found: &mut Collector) -> Result<(Per, Measure)> {
+fn common_unit(pers: &[Per], measures: &[Measured], column: &str, found: &mut Collector) -> Result<(Per, Measured)> {
     let column = text::quoted(column);
     if pers.iter().any(|per| discriminant(per) != discriminant(&pers[0])) {
         return Err(found
@@ -155,7 +155,7 @@ fn common_unit(pers: &[Per], measures: &[Measure], column: &str, found: &mut Col
     if is_mixed {
         found.notes.warn(format!("{}: {column} seems to add up different units; check the pattern", found.file));
     }
-    Ok((pers[0], if is_mixed { Measure::Amount } else { measures[0] }))
+    Ok((pers[0], if is_mixed { Measured::Amount } else { measures[0] }))
 }
 
 fn merge_repeats(series: &mut Series, found: &mut Collector) -> Result<()> {
@@ -268,12 +268,12 @@ fn report_gaps(gaps: &[Range<Millis>], duration: Millis, per: Per, found: &mut C
     }
 }
 
-fn needs_scale(measure: Measure, column: &str, found: &Collector) -> Option<Error> {
+fn needs_scale(measure: Measured, column: &str, found: &Collector) -> Option<Error> {
     let (unit, example) = match measure {
-        Measure::Amount | Measure::Level | Measure::Cores => return None,
-        Measure::Percent => ("percent", "if 100% is 8 cores, `--unit cores --scale 0.08`"),
-        Measure::Bytes => ("bytes or bits", "at 20,000 a request, `--scale 0.00005`"),
-        Measure::Seconds => ("seconds", "`--scale 1` takes it as it is"),
+        Measured::Amount | Measured::Level | Measured::Cores => return None,
+        Measured::Percent => ("percent", "if 100% is 8 cores, `--unit cores --scale 0.08`"),
+        Measured::Bytes => ("bytes or bits", "at 20,000 a request, `--scale 0.00005`"),
+        Measured::Seconds => ("seconds", "`--scale 1` takes it as it is"),
     };
     let error = found.file.error(format!("{} is in {unit}, which is no load", text::quoted(column)));
     Some(error.fix(format!("convert it with `scale`: {example}")))

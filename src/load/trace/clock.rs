@@ -1,6 +1,6 @@
 //! The cells of a time column, which are all written one way.
 
-use super::dates::{self, Anchor, DAY, Moment, Written};
+use super::dates::{self, Anchor, DAY, Stamp, Written};
 use super::names::Name;
 use super::numbers::{self, NumberReader, Unit};
 use super::options::{DateOrder, Decimal};
@@ -84,7 +84,7 @@ impl Notation {
     }
 
     /// A reading that is good enough to judge a column by.
-    pub(super) fn glance(self, cell: &str) -> Option<Moment> {
+    pub(super) fn glance(self, cell: &str) -> Option<Stamp> {
         Clock::new(None).read(self, cell, 0, &mut NumberReader::new(None))
     }
 }
@@ -115,15 +115,15 @@ impl Clock {
         cell: &str,
         line: u64,
         numbers: &mut NumberReader,
-    ) -> Option<Moment> {
+    ) -> Option<Stamp> {
         let mut number = || numbers.read(cell, line).filter(|it| it.unit == Unit::default()).map(|it| it.value);
-        let since_start = |time| Moment { time, anchor: Anchor::Start };
+        let since_start = |time| Stamp { time, anchor: Anchor::Start };
         match notation {
             Notation::Digits => dates::from_digits(cell),
             Notation::Serial => {
                 // To the second: a sheet saves too few decimals for more.
                 let seconds = (number().filter(|days| (1.0..1e6).contains(days))? - SPREADSHEET_EPOCH) * DAY.as_secs();
-                Some(Moment { time: Millis::from_secs(seconds.round() as i64), anchor: Anchor::Local })
+                Some(Stamp { time: Millis::from_secs(seconds.round() as i64), anchor: Anchor::Local })
             }
             Notation::Elapsed(unit) => {
                 let seconds = number().filter(|number| (number * unit).abs() < 1e9)? * unit;
@@ -138,7 +138,7 @@ impl Clock {
         }
     }
 
-    pub(super) fn settle(&mut self, written: Written, cell: &str, line: u64) -> Option<Moment> {
+    pub(super) fn settle(&mut self, written: Written, cell: &str, line: u64) -> Option<Stamp> {
         if let (Written::YearLast { dmy, mdy }, None) = (written, &self.proven) {
             match (dmy, mdy) {
                 (Some(_), None) => self.proven = Some((DateOrder::Dmy, cell.to_owned())),

@@ -2,9 +2,9 @@
 
 use super::MOST_SAMPLES;
 use super::clock::{Clock, Notation};
-use super::dates::{self, Anchor, Moment};
+use super::dates::{self, Anchor, Stamp};
 use super::names::Name;
-use super::numbers::{self, Measure, NumberReader};
+use super::numbers::{self, Measured, NumberReader};
 use super::options::{Bound, DateOrder, Decimal, Per, TraceOptions};
 use super::series::Series;
 use crate::units::{Error, Millis, Notes, Origin, Result, text};
@@ -116,7 +116,7 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    pub(super) fn time(&mut self, notation: Notation, cell: &str, line: u64) -> Option<Moment> {
+    pub(super) fn time(&mut self, notation: Notation, cell: &str, line: u64) -> Option<Stamp> {
         self.clock.read(notation, cell, line, &mut self.numbers)
     }
 
@@ -135,12 +135,12 @@ impl<'a> Collector<'a> {
             ));
         };
         let (known, found) = (self.series[series].unit, number.unit);
-        if known.measure != found.measure && ![known.measure, found.measure].contains(&Measure::Amount) {
+        if known.measure != found.measure && ![known.measure, found.measure].contains(&Measured::Amount) {
             return Err(self.bad_value(series, cell, line, "is in another kind of unit than the values above it"));
         }
         self.series[series].has_suffixes |= cell.ends_with(char::is_alphabetic);
         let unit = &mut self.series[series].unit;
-        if found.measure != Measure::Amount {
+        if found.measure != Measured::Amount {
             unit.measure = found.measure;
         }
         unit.period = known.period.or(found.period);
@@ -156,22 +156,22 @@ impl<'a> Collector<'a> {
             .fix("correct it, empty it to leave a gap, or read another column with `--column`")
     }
 
-    pub(super) fn add(&mut self, series: usize, moment: Moment, value: f64, line: u64) -> Result<()> {
+    pub(super) fn add(&mut self, series: usize, stamp: Stamp, value: f64, line: u64) -> Result<()> {
         if value < 0.0 {
             return Err(self.bad_value(series, &value.to_string(), line, "is negative"));
         }
         if value > LARGEST_VALUE {
             return Err(self.bad_value(series, &format!("{value:e}"), line, "is above the limit of 1e30"));
         }
-        let time = self.place(series, moment, line)?;
+        let time = self.place(series, stamp, line)?;
         self.kept += usize::from(self.series[series].add((time, value.abs()), &self.window));
         self.check_size(self.kept)
     }
 
     /// Counts a row, after [`Collector::count_rows`].
-    pub(super) fn count(&mut self, moment: Moment, line: u64) -> Result<()> {
+    pub(super) fn count(&mut self, stamp: Stamp, line: u64) -> Result<()> {
         let step = self.counting_step.unwrap_or(Millis(1));
-        let time = self.place(0, moment, line)?.floor_to(step);
+        let time = self.place(0, stamp, line)?.floor_to(step);
         if time + step > self.window.start && time < self.window.end {
             self.series[0].count(time);
         }
@@ -188,11 +188,11 @@ impl<'a> Collector<'a> {
             .fix("keep a part with `--from` and `--to`"))
     }
 
-    fn place(&mut self, series: usize, moment: Moment, line: u64) -> Result<Millis> {
+    fn place(&mut self, series: usize, stamp: Stamp, line: u64) -> Result<Millis> {
         let zone = self.options.timezone.as_ref().map(|zone| &zone.0);
-        let time = self.series[series].course.place(moment, zone, line);
-        let is_dated = matches!(moment.anchor, Anchor::Utc | Anchor::Local);
-        self.has_local_times |= moment.anchor == Anchor::Local;
+        let time = self.series[series].course.place(stamp, zone, line);
+        let is_dated = matches!(stamp.anchor, Anchor::Utc | Anchor::Local);
+        self.has_local_times |= stamp.anchor == Anchor::Local;
         match self.span {
             None => {
                 self.is_dated = is_dated;

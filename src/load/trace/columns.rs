@@ -20,7 +20,7 @@ pub(super) struct Head<'a> {
 
 /// How to read a table.
 #[derive(Debug, Default)]
-pub(super) struct Plan {
+pub(super) struct TablePlan {
     /// Without it, rows are one `step` apart.
     pub(super) time: Option<TimeColumn>,
     /// Without any, rows are counted.
@@ -46,7 +46,7 @@ pub(super) fn title(headings: &[Heading], column: usize) -> String {
 }
 
 impl Head<'_> {
-    pub(super) fn plan(&self, found: &mut Collector) -> Result<Plan> {
+    pub(super) fn plan(&self, found: &mut Collector) -> Result<TablePlan> {
         let describe = |place| Column {
             place,
             title: title(self.headings, place),
@@ -62,7 +62,7 @@ impl Head<'_> {
                 .fix("give the time between rows with `--step 30s`, or name the column with `--time-column`"));
         }
         columns.retain(|it| time.as_ref().is_none_or(|time| !time.uses(it.place)));
-        let mut plan = Plan { time, ..Plan::default() };
+        let mut plan = TablePlan { time, ..TablePlan::default() };
         if !self.plan_for_tool(&columns, &mut plan, found)? {
             self.plan_by_names(&columns, &mut plan, found)?;
         }
@@ -74,7 +74,7 @@ impl Head<'_> {
     }
 
     /// Knows the results of k6, Locust and JMeter. Returns whether these are such.
-    fn plan_for_tool(&self, columns: &[Column], plan: &mut Plan, found: &mut Collector) -> Result<bool> {
+    fn plan_for_tool(&self, columns: &[Column], plan: &mut TablePlan, found: &mut Collector) -> Result<bool> {
         let place = |title: &str| columns.iter().find(|it| letters(&it.title) == letters(title)).map(|it| it.place);
         let wanted = found.options.column.as_deref();
         let k6 = place("metric_name").zip(place("metric_value")).or(place("metric").zip(place("data.value")));
@@ -108,7 +108,7 @@ impl Head<'_> {
         Ok(true)
     }
 
-    fn plan_by_names(&self, columns: &[Column], plan: &mut Plan, found: &mut Collector) -> Result<()> {
+    fn plan_by_names(&self, columns: &[Column], plan: &mut TablePlan, found: &mut Collector) -> Result<()> {
         let rhythm = plan.time.as_ref().map(|time| self.rhythm(time)).unwrap_or_default();
         let is_code = |it: &Column| rhythm.has_repeats && it.name.has("status code id") && !it.name.is_load();
         let is_value = |it: &&Column| match it.content {
@@ -166,7 +166,7 @@ impl Head<'_> {
         &self,
         all: &[&'a Column],
         values: &[&'a Column],
-        plan: &mut Plan,
+        plan: &mut TablePlan,
         found: &mut Collector,
     ) -> Result<Vec<&'a Column>> {
         // A name may choose any column, but a pattern only those of numbers.
@@ -235,7 +235,7 @@ pub(super) fn numbered(wanted: &str, columns: usize) -> Option<usize> {
 
 fn doubt_choice(column: &Column, rhythm: Rhythm, found: &mut Collector) {
     let (file, title) = (&found.file, text::quoted(&column.title));
-    if column.name.is_other_than_load() && column.name.measure() == super::Measure::Amount {
+    if column.name.is_other_than_load() && column.name.measure() == super::Measured::Amount {
         found.notes.warn(format!(
             "{file}: {title} does not sound like load; confirm it with `--column`, or count the rows with `--per row`"
         ));

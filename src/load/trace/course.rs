@@ -1,7 +1,7 @@
 //! The order in which a series' times come. It alone tells the two passes through the hour that
 //! repeats when daylight saving ends.
 
-use super::dates::{Anchor, DAY, HOUR, Moment};
+use super::dates::{Anchor, DAY, HOUR, Stamp};
 use crate::units::Millis;
 use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
@@ -24,18 +24,18 @@ pub(super) struct Course {
 
 impl Course {
     /// The next time, on one axis: since 1970 in UTC if it is dated, else since the start.
-    pub(super) fn place(&mut self, moment: Moment, zone: Option<&TimeZone>, line: u64) -> Millis {
-        let time = match (moment.anchor, zone) {
-            (Anchor::Local, Some(zone)) => self.in_zone(moment.time, zone),
+    pub(super) fn place(&mut self, stamp: Stamp, zone: Option<&TimeZone>, line: u64) -> Millis {
+        let time = match (stamp.anchor, zone) {
+            (Anchor::Local, Some(zone)) => self.in_zone(stamp.time, zone),
             (Anchor::Midnight, _) if self.first.is_some() => {
-                let move_if_same_day = moment.time + DAY * self.days - self.previous;
+                let move_if_same_day = stamp.time + DAY * self.days - self.previous;
                 self.days += i64::from(move_if_same_day < HOUR * -12) - i64::from(move_if_same_day > HOUR * 12);
-                moment.time + DAY * self.days
+                stamp.time + DAY * self.days
             }
-            _ => moment.time,
+            _ => stamp.time,
         };
         if self.first.is_some() {
-            if moment.anchor == Anchor::Local && zone.is_none() {
+            if stamp.anchor == Anchor::Local && zone.is_none() {
                 self.watch_for_repeat(time, line);
             }
             if time != self.previous {

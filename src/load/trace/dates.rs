@@ -21,7 +21,7 @@ pub(crate) enum Anchor {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Moment {
+pub(crate) struct Stamp {
     pub(crate) time: Millis,
     pub(crate) anchor: Anchor,
 }
@@ -29,18 +29,18 @@ pub(crate) struct Moment {
 /// A time that may still depend on the order of day and month.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Written {
-    Plain(Moment),
+    Plain(Stamp),
     /// What it is in each order, if it is valid in that order.
     YearLast {
-        dmy: Option<Moment>,
-        mdy: Option<Moment>,
+        dmy: Option<Stamp>,
+        mdy: Option<Stamp>,
     },
 }
 
 impl Written {
-    pub(super) fn by_order(self, order: DateOrder) -> Option<Moment> {
+    pub(super) fn by_order(self, order: DateOrder) -> Option<Stamp> {
         match (self, order) {
-            (Self::Plain(moment), _) => Some(moment),
+            (Self::Plain(stamp), _) => Some(stamp),
             (Self::YearLast { dmy, .. }, DateOrder::Dmy) => dmy,
             (Self::YearLast { mdy, .. }, DateOrder::Mdy) => mdy,
         }
@@ -50,13 +50,13 @@ impl Written {
         matches!(self, Self::YearLast { dmy: Some(one), mdy: Some(other) } if one != other)
     }
 
-    pub(super) fn in_any_order(self) -> Option<Moment> {
+    pub(super) fn in_any_order(self) -> Option<Stamp> {
         self.by_order(DateOrder::Dmy).or(self.by_order(DateOrder::Mdy))
     }
 }
 
 /// Seconds, milli-, micro- or nanoseconds since 1970, by magnitude. Below 10⁸ is no epoch.
-pub(super) fn from_epoch(number: f64) -> Option<Moment> {
+pub(super) fn from_epoch(number: f64) -> Option<Stamp> {
     let millis = match number {
         1e8..1e11 => number * 1e3,
         1e11..1e14 => number,
@@ -65,18 +65,18 @@ pub(super) fn from_epoch(number: f64) -> Option<Moment> {
         _ => return None,
     };
     // Cut off, so that a request stays in its second; the nudge undoes binary rounding.
-    Some(Moment { time: Millis((millis + 0.001) as i64), anchor: Anchor::Utc })
+    Some(Stamp { time: Millis((millis + 0.001) as i64), anchor: Anchor::Utc })
 }
 
 /// `20250304`, `202503040930` or `20250304093000`.
-pub(super) fn from_digits(digits: &str) -> Option<Moment> {
+pub(super) fn from_digits(digits: &str) -> Option<Stamp> {
     if !matches!(digits.len(), 8 | 10 | 12 | 14) || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
     let field = |start: usize, length: usize| digits.get(start..start + length).and_then(whole).unwrap_or(0);
     let year = Some(field(0, 4)).filter(|year| (1990..2100).contains(year))?;
     let clock = Some(field(8, 2)).filter(|hour| *hour < 24).and_then(|hour| clock(hour, field(10, 2), field(12, 2)))?;
-    Some(Moment { time: midnight(year, field(4, 2), field(6, 2))? + clock, anchor: Anchor::Local })
+    Some(Stamp { time: midnight(year, field(4, 2), field(6, 2))? + clock, anchor: Anchor::Local })
 }
 
 /// A date, a time of day, or both, with or without a zone.
@@ -98,13 +98,13 @@ pub(super) fn parse(text: &str) -> Option<Written> {
     }
     let (offset, after) = zone(after.trim_start());
     if before.is_empty() && after.is_empty() {
-        return Some(Written::Plain(Moment { time, anchor: Anchor::Midnight }));
+        return Some(Written::Plain(Stamp { time, anchor: Anchor::Midnight }));
     }
     if time > DAY {
         return None;
     }
     match iso_midnight(before).filter(|_| after.is_empty()) {
-        Some(day) => Some(Written::Plain(moment(day + time, offset))),
+        Some(day) => Some(Written::Plain(stamp(day + time, offset))),
         None => Fields::of([before, after])?.written(time, offset, true),
     }
 }
@@ -128,10 +128,10 @@ pub(super) fn zone_offset(text: &str) -> Option<i32> {
     }
 }
 
-fn moment(wall_time: Millis, offset: Option<i32>) -> Moment {
+fn stamp(wall_time: Millis, offset: Option<i32>) -> Stamp {
     match offset {
-        Some(seconds) => Moment { time: wall_time - Millis::from_secs(seconds.into()), anchor: Anchor::Utc },
-        None => Moment { time: wall_time, anchor: Anchor::Local },
+        Some(seconds) => Stamp { time: wall_time - Millis::from_secs(seconds.into()), anchor: Anchor::Utc },
+        None => Stamp { time: wall_time, anchor: Anchor::Local },
     }
 }
 
@@ -165,7 +165,7 @@ fn basic_iso(text: &str) -> Option<Written> {
     let (day, rest) = text.split_once(['T', ' ', '_', '-']).filter(|(day, _)| day.len() == 8)?;
     let (time, rest) = leading_digits(rest);
     let offset = if rest.is_empty() { None } else { Some(zone_offset(rest)?) };
-    Some(Written::Plain(moment(from_digits(&format!("{day}{time}"))?.time, offset)))
+    Some(Written::Plain(stamp(from_digits(&format!("{day}{time}"))?.time, offset)))
 }
 
 /// `9:30`, `09:30:15` or `09:30:15.250`, and what follows it.
@@ -284,14 +284,14 @@ impl<'a> Fields<'a> {
                 (2, year) => year + if year < 70 { 2000 } else { 1900 },
                 _ => return None,
             };
-            Some(moment(midnight(year, month?, whole(day).filter(|_| day.len() <= 2)?)? + time, offset))
+            Some(stamp(midnight(year, month?, whole(day).filter(|_| day.len() <= 2)?)? + time, offset))
         };
         let plain = match (&self.numbers[..self.count], self.month) {
             (&[year, day], Some(month)) if year.len() == 4 => on(year, Some(month), day),
             (&[day, year], Some(month)) => on(year, Some(month), day),
             (&[year, month, day], None) if year.len() == 4 => on(year, whole(month), day),
             (&[digits], None) if has_clock && digits.len() == 8 => {
-                Some(moment(from_digits(digits)?.time + time, offset))
+                Some(stamp(from_digits(digits)?.time + time, offset))
             }
             // Without one of these marks, `1.2.10` is more likely a version.
             (&[first, second, year], None) if year.len() == 4 || has_clock || self.has_slash => {

@@ -2,7 +2,7 @@
 
 use super::clock::Notation;
 use super::collector::Collector;
-use super::dates::{self, Anchor, Moment};
+use super::dates::{self, Anchor, Stamp};
 use super::series::Series;
 use super::{json_rows, matrix, selection};
 use crate::units::{Error, Millis, Result, text};
@@ -126,24 +126,24 @@ fn read_listed(mut listed: Vec<Listed>, found: &mut Collector) -> Result<()> {
     for at in selection::choose(&names, found.options.column.as_deref(), "series", &found.file, &mut found.notes)? {
         let series = found.add_series(std::mem::take(&mut listed[at].series));
         for (time, value) in &listed[at].points {
-            let moment = match time {
+            let stamp = match time {
                 Value::String(text) => found.time(Notation::Any, text, 0),
                 _ => time.as_f64().and_then(numeric_time),
             };
-            let moment = moment.ok_or_else(|| {
+            let stamp = stamp.ok_or_else(|| {
                 found.file.error(format!("{} is not a time", text::quoted(&words(time)))).fix("export it again")
             })?;
             let value = value.as_f64().map_or_else(|| found.value(series, &words(value), 0), Ok)?;
-            found.add(series, moment, value, 0)?;
+            found.add(series, stamp, value, 0)?;
         }
     }
     Ok(())
 }
 
 /// An epoch, or else seconds since the start.
-pub(super) fn numeric_time(number: f64) -> Option<Moment> {
+pub(super) fn numeric_time(number: f64) -> Option<Stamp> {
     let elapsed =
-        (0.0..1e8).contains(&number).then(|| Moment { time: Millis::from_secs_f64(number), anchor: Anchor::Start });
+        (0.0..1e8).contains(&number).then(|| Stamp { time: Millis::from_secs_f64(number), anchor: Anchor::Start });
     dates::from_epoch(number).or(elapsed)
 }
 

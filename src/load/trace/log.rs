@@ -52,8 +52,8 @@ pub(super) fn read(input: &mut Input, found: &mut Collector) -> Result<()> {
                 previous = time.and_then(|(written, text)| found.clock.settle(written, text, lines.number));
             }
             match previous {
-                Some(moment) => {
-                    found.count(moment, lines.number)?;
+                Some(stamp) => {
+                    found.count(stamp, lines.number)?;
                     counted += 1;
                 }
                 None => {

@@ -113,10 +113,10 @@ pub(super) fn read(all: &[Labelled], query: &str, found: &mut Collector) -> Resu
         let description = if Name::new(said).is_level() { said.into() } else { said.replace("_count", "_count_total") };
         let series = found.add_series(Series::new(name, description));
         for &(time, Reading(value)) in &all[at].values {
-            let moment = json::numeric_time(time);
-            let moment =
-                moment.ok_or_else(|| found.file.error(format!("{time} is not a time")).fix("export it again"))?;
-            found.add(series, moment, value, 0)?;
+            let stamp = json::numeric_time(time);
+            let stamp =
+                stamp.ok_or_else(|| found.file.error(format!("{time} is not a time")).fix("export it again"))?;
+            found.add(series, stamp, value, 0)?;
         }
     }
     Ok(())

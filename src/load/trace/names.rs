@@ -1,6 +1,6 @@
 //! What the name of a column or a series says about its values.
 
-use super::numbers::Measure;
+use super::numbers::Measured;
 use super::options::Per;
 use crate::units::Millis;
 
@@ -165,7 +165,7 @@ impl Name {
 
     /// Whether it names something that has a size at each moment, as opposed to a flow.
     pub(super) fn is_level(&self) -> bool {
-        matches!(self.measure(), Measure::Level | Measure::Cores | Measure::Percent)
+        matches!(self.measure(), Measured::Level | Measured::Cores | Measured::Percent)
     }
 
     /// Whether it names things that are counted, such as `requests`, and no unit of time.
@@ -197,17 +197,17 @@ impl Name {
         spelled.or_else(unspaced).or_else(abbreviated).or_else(|| query_period(&packed))
     }
 
-    pub(super) fn measure(&self) -> Measure {
+    pub(super) fn measure(&self) -> Measured {
         if self.has("% percent percentage pct utilization utilisation util cpuutilization") {
-            Measure::Percent
+            Measured::Percent
         } else if self.has("bytes bits bps kbps mbps gbps kb mb gb") && !self.text.contains("_count") {
-            Measure::Bytes
+            Measured::Bytes
         } else if self.has("cpu cores vcpu vcpus millicores mcores nanocores") {
-            Measure::Cores
+            Measured::Cores
         } else if self.names_a_stock() {
-            Measure::Level
+            Measured::Level
         } else {
-            Measure::Amount
+            Measured::Amount
         }
     }
 

@@ -6,7 +6,7 @@ use crate::units::{Millis, Notes, Origin, Result, text};
 
 /// What a column's numbers measure, as far as the file says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Measure {
+pub(crate) enum Measured {
     /// Requests, or anything that is not named.
     #[default]
     Amount,
@@ -19,7 +19,7 @@ pub(crate) enum Measure {
     Seconds,
 }
 
-impl Measure {
+impl Measured {
     /// A header, from `name` if there is one, under which values per second are read as they are.
     pub(crate) fn header(self, name: &str) -> String {
         let word = match self {
@@ -40,7 +40,7 @@ impl Measure {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Unit {
-    pub(super) measure: Measure,
+    pub(super) measure: Measured,
     /// The minute of `req/min`.
     pub(super) period: Option<Millis>,
 }
@@ -183,18 +183,18 @@ pub(super) fn unit(suffix: &str) -> Option<(f64, Unit)> {
     PREFIXES.iter().find_map(|&(prefix, factor)| {
         let (second, minute) = (Some(Millis::from_secs(1)), Some(Millis::from_secs(60)));
         let (measure, implied) = match counted.strip_prefix(prefix)?.trim_start().to_lowercase().as_str() {
-            "" if prefix.ends_with('i') => (Measure::Bytes, None),
+            "" if prefix.ends_with('i') => (Measured::Bytes, None),
             "" | "req" | "reqs" | "request" | "requests" | "hits" | "c" | "r" | "op" | "rd" | "wr" | "p" | "io"
-            | "msg" | "msgs" | "evt" | "events" | "calls" => (Measure::Amount, None),
+            | "msg" | "msgs" | "evt" | "events" | "calls" => (Measured::Amount, None),
             "rps" | "qps" | "tps" | "ops" | "reqps" | "pps" | "cps" | "eps" | "mps" | "iops" | "hz" => {
-                (Measure::Amount, second)
+                (Measured::Amount, second)
             }
-            "rpm" | "qpm" | "tpm" | "opm" | "cpm" | "reqpm" => (Measure::Amount, minute),
-            "core" | "cores" | "cpu" | "vcpu" => (Measure::Cores, None),
-            "%" => (Measure::Percent, None),
-            "b" | "bit" | "bits" | "byte" | "bytes" => (Measure::Bytes, None),
-            "bps" => (Measure::Bytes, second),
-            "s" => (Measure::Seconds, None),
+            "rpm" | "qpm" | "tpm" | "opm" | "cpm" | "reqpm" => (Measured::Amount, minute),
+            "core" | "cores" | "cpu" | "vcpu" => (Measured::Cores, None),
+            "%" => (Measured::Percent, None),
+            "b" | "bit" | "bits" | "byte" | "bytes" => (Measured::Bytes, None),
+            "bps" => (Measured::Bytes, second),
+            "s" => (Measured::Seconds, None),
             _ => return None,
         };
         Some((factor, Unit { measure, period: period.or(implied) }))

@@ -1,7 +1,7 @@
 //! The keys of a `trace`, which are also flags.
 
 use super::course::Course;
-use super::dates::{self, Anchor, Moment};
+use super::dates::{self, Anchor, Stamp};
 use crate::document::written_as_text;
 use crate::units::{Error, Millis, Result, text};
 use jiff::tz::{Offset, TimeZone};
@@ -48,7 +48,7 @@ impl TraceOptions {
     }
 
     /// The time since 1970 of a date that the user gave.
-    pub(crate) fn instant(&self, date: Moment) -> Millis {
+    pub(crate) fn instant(&self, date: Stamp) -> Millis {
         Course::default().place(date, self.timezone.as_ref().map(|zone| &zone.0), 0)
     }
 }
@@ -133,7 +133,7 @@ pub(crate) enum Decimal {
 pub(crate) enum Bound {
     /// Counted from the file's first time.
     Offset(Millis),
-    Date(Moment),
+    Date(Stamp),
 }
 
 impl FromStr for Bound {
@@ -144,7 +144,7 @@ impl FromStr for Bound {
         let date = dates::parse(written.trim())
             .filter(|date| !date.is_ambiguous())
             .and_then(dates::Written::in_any_order)
-            .filter(|moment| matches!(moment.anchor, Anchor::Utc | Anchor::Local));
+            .filter(|stamp| matches!(stamp.anchor, Anchor::Utc | Anchor::Local));
         epoch.or(date).map(Self::Date).or_else(|| written.parse().ok().map(Self::Offset)).ok_or_else(|| {
             Error::new(format!("{} is neither an offset nor a clear date", text::quoted(written)))
                 .fix("write it like 90m, 2d, 2025-03-04 or 2025-03-04T09:00:00Z")

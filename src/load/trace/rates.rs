@@ -2,7 +2,7 @@
 
 use super::collector::{Collector, Role};
 use super::names::Name;
-use super::numbers::Measure;
+use super::numbers::Measured;
 use super::options::{GapFill, Per};
 use super::series::{Sample, Series, median};
 use crate::units::{Millis, text};
@@ -61,7 +61,7 @@ pub(super) fn per(series: &Series, subject: &str, step: Millis, trend: Trend, fo
     if let Some(per) = found.options.per {
         return per;
     }
-    let is_level = name.is_level() || series.unit.measure != Measure::Amount;
+    let is_level = name.is_level() || series.unit.measure != Measured::Amount;
     let (per, reason, is_sure) = match (series.unit.period, name.per()) {
         (Some(period), _) => (Per::Period(period), "the unit in the cells", true),
         (_, Some(per @ Per::Period(_))) => (per, "the name says so", true),

@@ -1,8 +1,8 @@
 //! Reads the rows of a table, by the plan that its first rows suggest.
 
 use super::collector::Collector;
-use super::columns::{self, Head, Plan};
-use super::dates::{self, Anchor, Moment};
+use super::columns::{self, Head, TablePlan};
+use super::dates::{self, Anchor, Stamp};
 use super::input::Input;
 use super::layout::{self, Heading, Layout};
 use super::names::Name;
@@ -63,7 +63,7 @@ pub(super) fn read(head: &Head, header: Option<&Row>, mut rows: impl Rows, found
 }
 
 struct Reader<'a, 'b> {
-    plan: &'a Plan,
+    plan: &'a TablePlan,
     headings: &'a [Heading],
     header: Option<&'a Row>,
     found: &'a mut Collector<'b>,
@@ -90,7 +90,7 @@ struct State {
 impl Reader<'_, '_> {
     fn take(&mut self, row: &Row) -> Result<()> {
         let mut is_cut_short = row.is_unfinished && row.len() < self.state.last_length;
-        let moment = match &self.plan.time {
+        let stamp = match &self.plan.time {
             Some(time) => {
                 let cell = time.cell(row, &mut self.state.text);
                 // What is left of a time may still be one: its date.
@@ -103,10 +103,10 @@ impl Reader<'_, '_> {
             None if self.is_aside(row) => None,
             None => {
                 let time = self.found.options.step.unwrap_or_default() * self.state.rows;
-                Some(Moment { time, anchor: Anchor::Start })
+                Some(Stamp { time, anchor: Anchor::Start })
             }
         };
-        let Some(moment) = moment.filter(|_| !is_cut_short) else { return self.pass_over(row, is_cut_short) };
+        let Some(stamp) = stamp.filter(|_| !is_cut_short) else { return self.pass_over(row, is_cut_short) };
         if let Some(fault) = self.state.footer.first() {
             return Err(fault.clone());
         }
@@ -115,7 +115,7 @@ impl Reader<'_, '_> {
         self.state.rows += 1;
         let Some(first) = self.series_of(row)? else { return Ok(()) };
         if self.plan.values.is_empty() {
-            return self.found.count(moment, row.line);
+            return self.found.count(stamp, row.line);
         }
         let previous = self.state.values.last().copied().unwrap_or_default();
         self.state.values.clear();
@@ -133,7 +133,7 @@ impl Reader<'_, '_> {
         }
         (first..)
             .zip(&self.state.values)
-            .try_for_each(|(series, value)| self.found.add(series, moment, *value, row.line))
+            .try_for_each(|(series, value)| self.found.add(series, stamp, *value, row.line))
     }
 
     /// Whether a row of a table without times is something other than a sample.

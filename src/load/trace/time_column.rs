@@ -60,7 +60,7 @@ impl Head<'_> {
     pub(super) fn time_column(&self, columns: &[Column], found: &mut Collector) -> Result<Option<TimeColumn>> {
         let is_clock = |column: &&Column| {
             let first = self.cells(column.place).into_iter().find_map(dates::parse).and_then(Written::in_any_order);
-            column.content == Content::Time && first.is_some_and(|moment| moment.anchor == Anchor::Midnight)
+            column.content == Content::Time && first.is_some_and(|stamp| stamp.anchor == Anchor::Midnight)
         };
         let spread = named_parts(columns, &PARTS);
         let has_dates = columns.iter().any(|column| column.content == Content::Time || column.name.has("timestamp"));
@@ -145,7 +145,7 @@ impl Head<'_> {
 
     pub(super) fn rhythm(&self, time: &TimeColumn) -> Rhythm {
         let mut joined = String::new();
-        let read = |row| time.notation.glance(time.cell(row, &mut joined)).map(|moment| moment.time);
+        let read = |row| time.notation.glance(time.cell(row, &mut joined)).map(|stamp| stamp.time);
         let mut times: Vec<Millis> = self.rows.iter().filter_map(read).collect();
         let rows = times.len();
         times.sort_unstable();

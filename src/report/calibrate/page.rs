@@ -3,14 +3,15 @@
 use super::{SCORE_HEADER, backtests, periods, range, score_rows, status, track, verdict};
 use crate::analysis::Track;
 use crate::analysis::calibrate::{Calibration, Estimate, Standing};
+use crate::report::blocks::{Table, Tone, Verdict};
 use crate::report::figure::{Figure, Mark, Panel, Role};
-use crate::report::html::{Report, Section, Table, Tone, Verdict};
-use crate::scenario::LoadUnit;
+use crate::report::html::{Report, Section};
+use crate::report::run_figure::load_titles;
 use crate::units::Millis;
 
 pub(super) fn figure(result: &Calibration) -> Figure {
     let (history, duration) = (&result.history, result.history.span.end);
-    let load = Panel::new(if result.unit == LoadUnit::Cores { "CPU demand, cores" } else { "Requests a second" });
+    let load = Panel::new(load_titles(result.unit).0);
     let mut panels = vec![load.with("load", Role::Given, track(result, &history.load))];
     for (title, backtest) in backtests(result) {
         let is_cpu = result.cpu.as_ref().is_some_and(|cpu| std::ptr::eq(cpu, backtest));
@@ -42,9 +43,9 @@ pub(super) fn report(result: &Calibration, figure: &Figure, scenario: &str) -> R
         let range = range(estimate).map(|(low, high)| format!("{low} to {high}")).unwrap_or_default();
         (tone, vec![estimate.key.clone(), value, range, estimate.reason.clone()])
     };
-    let table = |header: [&str; 4], rows| Table { header: header.map(str::to_owned).into(), rows };
-    let values = table(["key", "value", "range", "why"], result.estimates.iter().map(value).collect());
-    let scores = table(SCORE_HEADER, score_rows(result).into_iter().map(|row| (Tone::Plain, row)).collect());
+
+    let values = Table::new(["key", "value", "range", "why"], result.estimates.iter().map(value).collect());
+    let scores = Table::new(SCORE_HEADER, score_rows(result).into_iter().map(|row| (Tone::Plain, row)).collect());
     Report {
         title: figure.title.clone(),
         subtitle: periods(result),

@@ -1,7 +1,7 @@
 //! A comparison as a pull-request comment.
 
 use super::{Comparison, PARTINGS, REQUIREMENTS};
-use crate::report::html::Table;
+use crate::report::blocks::Table;
 use crate::units::text;
 
 impl Comparison<'_> {

@@ -1,7 +1,8 @@
 //! Why a variant left the baseline. Both are run again up to that instant, and asked.
 
 use crate::analysis::compare::{BASELINE, Contender, Entry, Parting};
-use crate::report::{reasons, summary};
+use crate::report::reasons;
+use crate::report::times::instant;
 use crate::scenario::Plan;
 use crate::sim::{self, Event, EventKind, Observer, SyncView};
 use crate::units::Millis;
@@ -41,7 +42,7 @@ impl Account {
         let owner = if plan.services.len() > 1 { format!(" of {}", self.workload) } else { String::new() };
         let when = match self.at_seconds {
             0.0 => "from the start".to_owned(),
-            seconds => format!("at {}", summary::moment(plan, seconds)),
+            seconds => format!("at {}", instant(plan, seconds)),
         };
         format!("{name} {when}: {}{owner} against {}", count(self.replicas, "replica"), self.baseline_replicas)
     }

@@ -9,7 +9,7 @@ use crate::k8s::Autoscaler;
 use crate::k8s::hpa::Target;
 use crate::report::console::{Page, STRONG};
 use crate::report::reasons::Told;
-use crate::scenario::{LoadUnit, Plan};
+use crate::scenario::Plan;
 use crate::units::text::{self, number};
 
 /// A reading that is further than this share from the truth is pointed out.
@@ -33,8 +33,7 @@ pub(crate) fn moment(page: &mut Page, plan: &Plan, moment: &Moment, autoscaler: 
     }
     let mut state = vec![pods(moment)];
     if let Some(hpa) = &moment.hpa {
-        let (rate, amount) =
-            if service.unit == LoadUnit::Rps { ("rps", "requests") } else { ("cores", "core-seconds") };
+        let (rate, amount) = (service.unit.rate(), service.unit.amount());
         let waiting = if moment.backlog > 0.0 {
             format!(", and {} {amount} are waiting", number(moment.backlog))
         } else {

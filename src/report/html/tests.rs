@@ -19,7 +19,7 @@ fn markup_in_any_text_is_escaped() {
         sections: vec![
             Section::timeline(name(), &Figure { duration, panels: vec![panel], marks, ..Figure::default() }),
             Section::table(name(), Table { header: vec![name()], rows: vec![(Tone::Good, vec![name()])] }),
-            Section::moments(name(), vec![Moment { start: duration, end: duration, title: name(), detail: name() }]),
+            Section::moments(name(), vec![Bookmark { start: duration, end: duration, title: name(), detail: name() }]),
             Section::code(name(), name()),
         ],
         assumptions: vec![Assumption { key: name(), value: name(), reason: name() }],

@@ -221,7 +221,7 @@ impl Service {
 }
 
 fn is_queue(scaler: Option<&Scaler>) -> bool {
-    matches!(scaler, Some(Scaler::Queue | Scaler::Kafka { .. }))
+    scaler.is_some_and(Scaler::is_queue)
 }
 
 fn is_named_like_a_queue(metric: &Metric) -> bool {

@@ -100,7 +100,7 @@ impl Binding<'_> {
     }
 
     fn is_queue(&self) -> bool {
-        matches!(self.scaler(), Some(Scaler::Queue | Scaler::Kafka { .. }))
+        self.scaler().is_some_and(Scaler::is_queue)
     }
 
     fn feed(&self, context: &Context<'_>, file: &ServiceFile, notes: &mut Notes) -> Result<SignalFeed> {

@@ -180,7 +180,7 @@ fn levels_are_read_as_written_and_align_with_the_load() {
     let (pods, cpu) =
         (history.levels(&keys, Some("pods_total")).unwrap(), history.levels(&keys, Some("cpu %")).unwrap());
     assert_eq!((values(&pods), pods.zero - load.zero), (vec![2.0, 3.0, 4.0], Millis(60_000)));
-    assert_eq!((values(&cpu), cpu.measure, cpu.gaps.len()), (vec![50.0, 50.0, 70.0, 80.0], Measure::Percent, 1));
+    assert_eq!((values(&cpu), cpu.measure, cpu.gaps.len()), (vec![50.0, 50.0, 70.0, 80.0], Measured::Percent, 1));
 }
 
 #[test]

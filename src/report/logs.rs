@@ -1,0 +1,67 @@
+//! `timeline.csv` and `events.csv`, the two results that are written while a run goes on.
+
+use super::events::EventLog;
+use super::output::{Artifact, OutputFolder, StagedFile, WriteList, write_error};
+use super::timeline::Timeline;
+use crate::scenario::Plan;
+use crate::sim::Observer;
+use crate::units::Result;
+use std::io;
+use std::path::PathBuf;
+
+/// Each writer that is wanted, with its file's final path.
+pub(crate) struct Logs<'a> {
+    timeline: Option<(PathBuf, Timeline<'a, StagedFile>)>,
+    events: Option<(PathBuf, EventLog<'a, StagedFile>)>,
+}
+
+impl<'a> Logs<'a> {
+    pub(crate) fn new(plan: &'a Plan, folder: &mut OutputFolder, wanted: WriteList) -> Result<Self> {
+        Ok(Self {
+            timeline: open(folder, wanted, Artifact::Timeline, |file| Timeline::new(plan, file))?,
+            events: open(folder, wanted, Artifact::Events, |file| EventLog::new(plan, file))?,
+        })
+    }
+
+    /// The same two files for several plans; call [`Logs::turn_to`] before each runs.
+    pub(crate) fn of_variants(plans: &[&'a Plan], folder: &mut OutputFolder, wanted: WriteList) -> Result<Self> {
+        Ok(Self {
+            timeline: open(folder, wanted, Artifact::Timeline, |file| Timeline::of_variants(plans, file))?,
+            events: open(folder, wanted, Artifact::Events, |file| EventLog::of_variants(plans, file))?,
+        })
+    }
+
+    pub(crate) fn turn_to(&mut self, variant: &'a str, plan: &'a Plan) {
+        if let Some((_, timeline)) = &mut self.timeline {
+            timeline.turn_to(variant, plan);
+        }
+        if let Some((_, events)) = &mut self.events {
+            events.turn_to(variant, plan);
+        }
+    }
+
+    pub(crate) fn observers(&mut self) -> Vec<&mut dyn Observer> {
+        let timeline = self.timeline.as_mut().map(|(_, writer)| writer as &mut dyn Observer);
+        let events = self.events.as_mut().map(|(_, writer)| writer as &mut dyn Observer);
+        timeline.into_iter().chain(events).collect()
+    }
+
+    pub(crate) fn finish(self) -> Result<()> {
+        close(self.timeline, Timeline::finish)?;
+        close(self.events, EventLog::finish)
+    }
+}
+
+fn open<T>(
+    folder: &mut OutputFolder,
+    wanted: WriteList,
+    artifact: Artifact,
+    writer: impl FnOnce(StagedFile) -> T,
+) -> Result<Option<(PathBuf, T)>> {
+    let file = wanted.has(artifact).then(|| folder.create(artifact.file_name())).transpose()?;
+    Ok(file.map(|file| (file.path().to_owned(), writer(file))))
+}
+
+fn close<T>(log: Option<(PathBuf, T)>, end: impl FnOnce(T) -> io::Result<StagedFile>) -> Result<()> {
+    log.map_or(Ok(()), |(path, writer)| end(writer).map_err(|cause| write_error(&path, &cause))?.finish())
+}
