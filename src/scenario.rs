@@ -15,6 +15,7 @@ mod resolve;
 mod selection;
 mod setting;
 mod source;
+mod work;
 
 pub(crate) use draft::Draft;
 pub(crate) use plan::{
@@ -28,6 +29,7 @@ pub(crate) use requirement::Requirement;
 pub(crate) use selection::Selected;
 pub(crate) use setting::{Setting, behavior_path, target_paths};
 pub(crate) use source::{Inputs, Scenario, Variant};
+pub(crate) use work::Work;
 
 /// The most syncs that a run may take.
 pub(crate) const MOST_SYNCS: i64 = 10_000_000;

@@ -4,7 +4,7 @@ mod axis;
 mod grid;
 
 pub(crate) use axis::{Axis, split_suffix};
-pub(crate) use grid::{Grid, MOST_SYNCS, Shard, syncs};
+pub(crate) use grid::{Grid, Shard};
 
 use super::gate::{Check, Gate};
 use super::measure::{Measure, difference};

@@ -10,9 +10,8 @@ use super::compare::{Contender, reseeded};
 use super::gate::{Check, Gate};
 use super::measure::Measure;
 use super::summary::summarize;
-use super::sweep::{MOST_SYNCS, syncs};
 use crate::k8s::AutoscalerKind;
-use crate::scenario::{Plan, Scenario, Setting};
+use crate::scenario::{Plan, Scenario, Setting, Work};
 use crate::units::{Error, Millis, Origin, Result, text};
 use rayon::prelude::*;
 use search::{Point, Score, Search};
@@ -21,7 +20,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 /// The default budget is this many syncs in all: some 1,700 runs of a week.
-const DEFAULT_SYNCS: u64 = 70_000_000;
+const DEFAULT_SYNCS: f64 = 70e6;
 /// A shorter run has no time to spare for a test on unseen time.
 const LONG_RUN: Millis = Millis::from_secs(12 * 3600);
 
@@ -69,18 +68,16 @@ impl<'a> Tuner<'a> {
         if plan.guesses_capacity() {
             return Err(Error::new("tuning would rest on a guess of what a pod can serve").fix(Gate::CAPACITY_REMEDY));
         }
-        let budget = budget.unwrap_or((DEFAULT_SYNCS / syncs(&plan)).clamp(300, 4000) as usize);
+        let work = Work::of(&plan);
+        let budget = budget.unwrap_or(((DEFAULT_SYNCS / work.syncs) as usize).clamp(300, 4000));
         let seeds = seeds.unwrap_or((budget / 100).clamp(8, 32).min(budget / 25).max(2));
-        let refuse = |problem, remedy| Err(Origin::named("--budget").error(problem).fix(remedy));
+        let flag = Origin::named("--budget");
         if budget < 4 * seeds {
             let problem =
                 format!("{} cannot try anything on {}", text::count(budget, "run"), text::count(seeds, "seed"));
-            return refuse(problem, format!("allow {} or more, or lower --seeds", 4 * seeds));
+            return Err(flag.error(problem).fix(format!("allow {} or more, or lower --seeds", 4 * seeds)));
         }
-        if let all @ MOST_SYNCS.. = syncs(&plan).saturating_mul(budget as u64) {
-            let (all, limit) = (text::number(all as f64), text::number(MOST_SYNCS as f64));
-            return refuse(format!("it takes {all} syncs; the limit is {limit}"), "lower it, or `duration`".to_owned());
-        }
+        work.times(budget).check_all_runs("it").map_err(|error| error.at(&flag).fix("lower it, or `duration`"))?;
         let tuner = Self { scenario, gate, knobs: space::knobs(scenario, varied)?, budget, seeds };
         tuner.check_knobs()?;
         Ok(tuner)

@@ -7,7 +7,7 @@ use crate::analysis::compare::{self, BASELINE, Contender, Entry};
 use crate::analysis::gate::Gate;
 use crate::report::compare::Comparison;
 use crate::report::{console, footer, progress};
-use crate::scenario::{Scenario, Setting, Variant};
+use crate::scenario::{Scenario, Setting, Variant, Work};
 use crate::units::{Error, Notes, Origin, Result, text};
 use clap::{Args, value_parser};
 
@@ -49,6 +49,10 @@ impl CompareCommand {
             contenders.push(Contender::of(&scenario, variant)?);
             inputs.extend(variant.manifests.iter().flat_map(|manifests| manifests.files()).cloned());
         }
+        let work: Work = contenders.iter().map(|contender| Work::of(&contender.plan)).sum();
+        work.times(self.seeds.into())
+            .check_all_runs("this comparison")
+            .map_err(|error| error.fix("use fewer variants or --seeds, or a shorter `duration`"))?;
         inputs.extend(scenario.files());
         let wanted = self.args.output.wanted();
         let mut folder = self.args.output.open(&contenders[0].plan.name, &inputs);

@@ -6,6 +6,8 @@ use granit_parser::{Event, Parser, ScalarStyle, ScanError};
 use std::collections::HashMap;
 
 const DEEPEST: usize = 128;
+/// A value takes about a hundred bytes, however briefly it is written.
+const MOST_VALUES: usize = 5_000_000;
 /// How many values (a long text counting as several) aliases may add, which stops alias bombs.
 const MOST_ALIASED: usize = 1_000_000;
 
@@ -46,6 +48,8 @@ fn syntax_error(written: &str, cause: &ScanError) -> Error {
     let mut nearby = written.lines().take(cause.marker().line()).skip(cause.marker().line().saturating_sub(2));
     let remedy = if line.starts_with("```") {
         "remove the Markdown fence lines that were copied with it".to_owned()
+    } else if written.lines().take(cause.marker().line()).any(|line| line.trim_start().starts_with("//")) {
+        "start comments with `#`, not `//`".to_owned()
     } else if line.starts_with('\t') || line.contains(" \t") {
         "indent with spaces: YAML forbids tabs there".to_owned()
     } else if nearby.any(|line| line.contains(['\u{a0}', '“', '”'])) {
@@ -71,6 +75,7 @@ struct Builder {
     open: Vec<Open>,
     anchors: HashMap<usize, Node>,
     aliased: usize,
+    values: usize,
 }
 
 impl Builder {
@@ -132,6 +137,12 @@ impl Builder {
     }
 
     fn add(&mut self, node: Node, anchor: usize) -> Result<()> {
+        self.values += 1;
+        if self.values > MOST_VALUES {
+            return Err(node
+                .error(format!("it has more keys and values than the limit of {}", text::number(MOST_VALUES as f64)))
+                .fix("pass only what is needed; a long series belongs in a trace, and a recording in JSON lines"));
+        }
         if anchor != 0 {
             self.charge(&node, &node.origin)?;
             self.anchors.insert(anchor, node.clone());
@@ -191,6 +202,20 @@ mod tests {
 
     fn read(text: &str) -> Result<Parsed> {
         parse(&Source { text: text.to_owned(), origin: Origin::named("test.yaml") })
+    }
+
+    #[test]
+    fn the_value_beyond_the_limit_is_refused() {
+        let mut builder = Builder { values: MOST_VALUES - 1, ..Builder::default() };
+        let mut add = || builder.add(Node::plain(1, &Origin::named("test.yaml")), 0);
+        assert!(add().is_ok());
+        assert!(add().unwrap_err().message().contains("the limit of 5,000,000"));
+    }
+
+    #[test]
+    fn a_comment_after_slashes_is_named_as_the_cause() {
+        let error = read("// exported\n{\n  \"a\": 1,\n  \"b\": 2\n}\n").unwrap_err();
+        assert_eq!(error.remedy(), Some("start comments with `#`, not `//`"));
     }
 
     #[test]

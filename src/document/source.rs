@@ -38,6 +38,9 @@ impl Source {
 pub(crate) fn open_input(path: &Path) -> Result<(Box<dyn Read>, Origin)> {
     static STDIN_TAKEN: AtomicBool = AtomicBool::new(false);
     if path != Path::new("-") {
+        if path.is_dir() {
+            return Err(Origin::file(path).error("it is a folder").fix("name one file in it"));
+        }
         let file = File::open(path).map_err(|cause| Error::io("read", path, &cause))?;
         return Ok((Box::new(file), Origin::file(path)));
     }

@@ -9,6 +9,7 @@ use std::ops::RangeInclusive;
 pub(super) const POSITIVE: RangeInclusive<i32> = 1..=i32::MAX;
 pub(super) const NOT_NEGATIVE: RangeInclusive<i32> = 0..=i32::MAX;
 pub(super) const RENDER_FIRST: &str = "render the chart first: helm template CHART | hpasim ... -f -";
+const MOST_ITEMS: usize = 10_000;
 
 /// A place in an object, which may hold nothing.
 #[derive(Clone)]
@@ -109,6 +110,11 @@ impl<'a> Field<'a> {
         let Some(Value::List(items)) = self.node.map(|node| &node.value) else {
             return self.mismatch("a list, each item after a `- `").unwrap_or_default();
         };
+        if items.len() > MOST_ITEMS {
+            let [count, most] = [items.len(), MOST_ITEMS].map(|it| text::number(it as f64));
+            self.report(Gravity::Unmodelled, format!("has {count} items; the limit is {most}"), "keep fewer");
+            return Vec::new();
+        }
         items
             .iter()
             .enumerate()

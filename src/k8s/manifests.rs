@@ -6,9 +6,12 @@ mod objects;
 use super::workload::{self, Workload};
 use super::{Autoscaler, Object, TargetRef, annotation, cpa, hpa, keda};
 use crate::document::Node;
-use crate::units::{Notes, Result};
+use crate::units::{Notes, Result, text};
 use std::path::PathBuf;
 use std::sync::Arc;
+
+/// Each is compared with all the others.
+const MOST_OBJECTS: usize = 20_000;
 
 /// Cheap to clone. Kinds that do not bear on autoscaling are not kept.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +35,13 @@ impl Manifests {
     fn add_document(&mut self, document: Node, notes: &mut Notes) -> Result<bool> {
         let mut objects = Vec::new();
         let is_manifest = objects::collect(document, &mut objects, notes)?;
+        if let Some(extra) = objects.get(MOST_OBJECTS.saturating_sub(self.objects.len())) {
+            let limit = text::number(MOST_OBJECTS as f64);
+            return Err(extra
+                .node
+                .error(format!("the manifests hold more autoscalers, workloads and the like than the limit of {limit}"))
+                .fix("pass one namespace at a time"));
+        }
         for object in objects {
             let (id, node) = (object.id.clone(), object.node.clone());
             if let Some(old) = self.put(object).filter(|old| old.node != node && id.kind != "ConfigMap") {

@@ -65,7 +65,7 @@ fn is_word(name: &str) -> bool {
     name.len() <= 63 && is_made_of(name, "-_.")
 }
 
-fn is_dns_name(name: &str) -> bool {
+pub(super) fn is_dns_name(name: &str) -> bool {
     name.len() <= 253 && !name.contains(char::is_uppercase) && name.split('.').all(|part| is_made_of(part, "-"))
 }
 

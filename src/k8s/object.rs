@@ -22,6 +22,10 @@ impl TargetRef {
         self.namespace.is_none() || other.namespace.is_none() || self.namespace == other.namespace
     }
 
+    pub(crate) fn has_valid_name(&self) -> bool {
+        super::metadata::is_dns_name(&self.name)
+    }
+
     /// Another object in the same namespace.
     pub(super) fn sibling(&self, kind: &str, name: &str) -> Self {
         Self { kind: kind.to_owned(), name: name.to_owned(), namespace: self.namespace.clone() }

@@ -37,6 +37,12 @@ impl Load {
         }
     }
 
+    /// About how many items [`Load::changes`] gives within `duration`, at most.
+    pub(crate) fn most_changes(&self, duration: Millis) -> f64 {
+        let samples = if self.is_smooth() { duration.0 / self.resolution.0 } else { 0 };
+        samples as f64 + self.shapes.iter().map(|shape| shape.own_changes(duration)).sum::<f64>()
+    }
+
     pub(crate) fn first(&self) -> f64 {
         self.changes().next().map_or(0.0, |(_, value)| value)
     }

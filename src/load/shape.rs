@@ -42,6 +42,16 @@ impl Shape {
         matches!(self, Self::Lines(_) | Self::Wave { .. })
     }
 
+    /// How often it changes within `duration`, beside being sampled.
+    pub(super) fn own_changes(&self, duration: Millis) -> f64 {
+        match self {
+            Self::Held { steps, .. } => steps.points().partition_point(|point| point.0 < duration) as f64,
+            Self::Lines(corners) => corners.len() as f64,
+            Self::Wave { .. } => 0.0,
+            Self::Bursts { every, .. } => 2.0 * (duration.0 / every.0) as f64,
+        }
+    }
+
     /// The largest size that it reaches; for bursts, that of one.
     pub(crate) fn extent(&self) -> f64 {
         let largest = |points: &[Point]| points.iter().fold(0.0, |largest: f64, point| largest.max(point.1.abs()));

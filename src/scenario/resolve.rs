@@ -10,7 +10,7 @@ mod scope;
 mod service;
 
 use super::format::ScenarioFile;
-use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Price, Scenario, Selected, ServicePlan, Signal};
+use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Price, Scenario, Selected, ServicePlan, Signal, Work};
 use crate::controller::hpa;
 use crate::units::{Millis, Notes, Result, text};
 use load::Traces;
@@ -18,6 +18,7 @@ use scope::Scope;
 
 /// The most load samples, scrapes, polls or bursts.
 const MOST_STEPS: i64 = 50_000_000;
+const MOST_SERVICES: usize = 5000;
 /// A Monday, so that a week of cron triggers starts at its beginning.
 const ASSUMED_START: jiff::Timestamp = jiff::Timestamp::constant(1_767_571_200, 0);
 
@@ -40,9 +41,10 @@ struct Context<'a> {
 
 pub(super) fn plan(scenario: &Scenario, draft: &Draft, inherited: Inherited<'_>) -> Result<Plan> {
     let file = draft.decode()?;
+    let top = Scope::top(&draft.document);
+    top.limit_count("services", file.services.len(), MOST_SERVICES, "services", "split them over several scenarios")?;
     let selection = draft.selection()?;
     draft.focused(&selection)?;
-    let top = Scope::top(&draft.document);
     let (mut notes, mut controller_notes) = (draft.notes.clone(), Notes::default());
     let controller = draft.controller(&mut controller_notes)?;
 
@@ -82,7 +84,7 @@ pub(super) fn plan(scenario: &Scenario, draft: &Draft, inherited: Inherited<'_>)
         notes.assume("start", ASSUMED_START, "a Monday; cron triggers need a date");
     }
     warn_of_unsimulated(draft, &file, &selection, &mut notes);
-    Ok(Plan {
+    let plan = Plan {
         name: file.name.clone().or_else(|| scenario.file_stem()).unwrap_or_else(|| services[0].name.clone()),
         duration,
         start: start.or(has_cron.then_some(ASSUMED_START)),
@@ -95,7 +97,9 @@ pub(super) fn plan(scenario: &Scenario, draft: &Draft, inherited: Inherited<'_>)
         price: file.price.map(|price| checked_price(&top, price)).transpose()?,
         services,
         notes,
-    })
+    };
+    Work::of(&plan).check_one_run().map_err(|error| error.at(top.origin("duration")))?;
+    Ok(plan)
 }
 
 fn sync_offset(top: &Scope<'_>, file: &ScenarioFile, duration: Millis) -> Result<Millis> {

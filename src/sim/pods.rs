@@ -35,7 +35,7 @@ impl Census {
     }
 
     pub(crate) fn total(&self) -> u32 {
-        self.active() + self.terminating
+        self.active().saturating_add(self.terminating)
     }
 }
 
@@ -173,7 +173,7 @@ impl Pods {
                 self.servers.add(group.count, group.capacity);
                 self.census.ready += group.count;
             } else if group.is_terminating() {
-                self.census.terminating += group.count;
+                self.census.terminating = self.census.terminating.saturating_add(group.count);
             } else {
                 self.census.starting += group.count;
                 self.census.unscheduled += if group.stage == Stage::Unscheduled { group.count } else { 0 };
@@ -192,8 +192,8 @@ impl Pods {
         amount: impl Fn(&PodModel) -> f64,
     ) -> f64 {
         self.groups.chunk_by(|a, b| a.revision == b.revision).fold(0.0, |sum, groups| {
-            let pods: u32 = groups.iter().filter(|group| counts(group)).map(|group| group.count).sum();
-            sum + f64::from(pods) * amount(&templates[groups[0].template])
+            let pods: i64 = groups.iter().filter(|group| counts(group)).map(|group| i64::from(group.count)).sum();
+            sum + pods as f64 * amount(&templates[groups[0].template])
         })
     }
 

@@ -16,6 +16,7 @@ mod harness;
 mod init;
 mod keda;
 mod layers;
+mod limits;
 mod manifest_files;
 mod manual;
 mod output;

@@ -182,7 +182,7 @@ fn a_fault_in_the_file_is_named_with_its_line_and_its_remedy() {
         ),
         (
             "version: 1",
-            "cluster: {coresPerNode: 4, nodes: {autoscaler: {max: 9}}}",
+            "cluster: {nodes: {shapes: [{constant: 3}], autoscaler: {max: 9}}}",
             "sale.yaml:1: unknown key `autoscaler`\n  fix: `autoscaler` belongs beside `nodes`, not inside it",
         ),
         ("hpa.json", "hpa.yaml", "sale.yaml:3: there is no file `app/hpa.yaml`"),

@@ -76,14 +76,19 @@ fn absent_workload(autoscaler: &Autoscaler, manifests: &Manifests) -> Finding {
             && target.name.len() > 4
             && letters(&other.id) != letters(target);
         other.id.shares_namespace(target)
-            && (other.id.name.eq_ignore_ascii_case(&target.name) || is_slip && other.id.kind == target.kind)
+            && (other.id.name.eq_ignore_ascii_case(&target.name)
+                || (is_slip || !other.id.has_valid_name()) && other.id.kind == target.kind)
     };
     let origin = target_origin(autoscaler);
     match workloads(manifests).map(|(object, _)| object).find(is_meant) {
         Some(meant) => Rule::MistakenTarget
             .at(origin, format!("{autoscaler} scales {target}, but the manifests hold {}", meant.id))
             .so("Unless that exists too, nothing is scaled.")
-            .fix(format!("refer to kind {} and name {}", meant.id.kind, meant.id.name)),
+            .fix(if meant.id.has_valid_name() {
+                format!("refer to kind {} and name {}", meant.id.kind, meant.id.name)
+            } else {
+                format!("correct the name {}, which no cluster accepts", text::quoted(&meant.id.name))
+            }),
         None => Rule::NoWorkload
             .at(origin, format!("{target} is not among the manifests"))
             .so("Its requests, limits, probes and selector are not checked.")

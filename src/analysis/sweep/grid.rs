@@ -1,12 +1,12 @@
 //! Every combination of some axes, or one machine's share of them.
 
 use super::{Axis, MOST_RUNS};
-use crate::scenario::{Plan, Scenario, Setting, Variant};
+use crate::scenario::{Scenario, Setting, Variant, Work};
 use crate::units::{Error, Result, text};
 use rayon::prelude::*;
 use std::str::FromStr;
 
-pub(crate) const MOST_SYNCS: u64 = 10_000_000_000;
+const SMALLER: &str = "lengthen the strides, split it with --shard, or let `hpasim tune` search";
 
 /// Candidates are numbered from 1; the last axis changes fastest.
 #[derive(Debug)]
@@ -46,7 +46,8 @@ impl Grid {
         let size: f64 = axes.iter().map(|axis| axis.settings.len() as f64).product();
         let runs = (size / f64::from(shard.count)).ceil();
         if runs > MOST_RUNS as f64 {
-            return Err(too_large(runs, MOST_RUNS as f64, "runs"));
+            let (runs, limit) = (text::number(runs), text::number(MOST_RUNS as f64));
+            return Err(Error::new(format!("this sweep takes {runs} runs; the limit is {limit}")).fix(SMALLER));
         }
         Ok(Self { axes, shard, size: size as u64 })
     }
@@ -78,28 +79,16 @@ impl Grid {
     pub(super) fn check(&self, scenario: &Scenario) -> Result<()> {
         let plan = |candidate: u64| scenario.plan_for(&self.variant(candidate));
         let candidates = self.candidates();
-        let syncs = if self.axes.iter().all(|axis| axis.settings[0].is_for_an_autoscaler()) {
-            syncs(&*scenario.plan()?).saturating_mul(candidates.len() as u64)
+        let work = if self.axes.iter().all(|axis| axis.settings[0].is_for_an_autoscaler()) {
+            Work::of(&*scenario.plan()?).times(candidates.len())
         } else {
-            candidates.par_iter().filter_map(|candidate| Some(syncs(&plan(*candidate).ok()?))).sum()
+            candidates.par_iter().filter_map(|candidate| Some(Work::of(&plan(*candidate).ok()?))).sum()
         };
-        if syncs > MOST_SYNCS {
-            return Err(too_large(syncs as f64, MOST_SYNCS as f64, "syncs"));
-        }
+        work.check_all_runs("this sweep").map_err(|error| error.fix(SMALLER))?;
         let any = candidates.into_par_iter().chain(1..=self.size.min(MOST_RUNS as u64));
         match plan(1) {
             Err(error) if !any.any(|candidate| plan(candidate).is_ok()) => Err(error),
             _ => Ok(()),
         }
     }
-}
-
-/// How much work one run is.
-pub(crate) fn syncs(plan: &Plan) -> u64 {
-    (plan.duration.0 / plan.controller.sync_period.0).max(1) as u64 * plan.services.len() as u64
-}
-
-fn too_large(size: f64, limit: f64, unit: &str) -> Error {
-    Error::new(format!("this sweep takes {} {unit}; the limit is {}", text::number(size), text::number(limit)))
-        .fix("lengthen the strides, split it with --shard, or let `hpasim tune` search")
 }

@@ -95,9 +95,9 @@ fn holds_results(folder: &Path) -> bool {
 
 /// The patch files of the folder's kustomization. Each is part of an object, and must not replace the whole.
 fn patches(folder: &Path, notes: &mut Notes) -> Vec<PathBuf> {
-    let read = |name| parse(&Source::read(&folder.join(name)).ok()?).ok()?.documents.pop();
-    let Some(kustomization) = ["kustomization.yaml", "kustomization.yml", "Kustomization"].into_iter().find_map(read)
-    else {
+    let read = |path: PathBuf| parse(&Source::read(&path).ok()?).ok()?.documents.pop();
+    let paths = ["kustomization.yaml", "kustomization.yml", "Kustomization"].map(|name| folder.join(name));
+    let Some(kustomization) = paths.into_iter().filter(|path| path.is_file()).find_map(read) else {
         return Vec::new();
     };
     let keys = ["patches", "patchesStrategicMerge", "patchesJson6902", "components", "replacements", "helmCharts"];

@@ -62,9 +62,6 @@ impl Input {
             let file = File::open(path).map_err(|cause| Error::io("read", path, &cause))?;
             return Ok(Self { bytes: Bytes::File(file), origin: Origin::file(path) });
         }
-        if path != Path::new("-") && path.is_dir() {
-            return Err(Origin::file(path).error("it is a folder").fix("name one file in it"));
-        }
         open_input(path).map(|(pipe, origin)| Self::piped(pipe, origin))
     }
 

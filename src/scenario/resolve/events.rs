@@ -14,6 +14,12 @@ use std::sync::Arc;
 
 const ACTIONS: [&str; 7] =
     ["rollout", "metricsOutage", "killPods", "setReplicas", "set", "restartController", "cordonNodes"];
+const MOST_EVENTS: usize = 10_000;
+/// Each timed `set` is resolved anew for every service, and a rollout's keeps one more pod template.
+const MOST_SETTINGS: usize = 1000;
+const MOST_SETTINGS_TIMES_SERVICES: usize = 20_000;
+/// An event that names no service happens to each.
+const MOST_ACTIONS: usize = 1_000_000;
 
 pub(super) fn plan(
     context: &Context<'_>,
@@ -24,6 +30,7 @@ pub(super) fn plan(
     cluster: Option<&ClusterPlan>,
     notes: &mut Notes,
 ) -> Result<Vec<TimedAction>> {
+    check_counts(&Scope::top(&draft.document), services.len())?;
     let mut order: Vec<usize> = (0..file.events.len()).collect();
     order.sort_by_key(|index| file.events[*index].at);
     let mut planner = Planner {
@@ -54,6 +61,25 @@ pub(super) fn plan(
     Ok(actions)
 }
 
+fn check_counts(top: &Scope<'_>, services: usize) -> Result<()> {
+    let events = top.node("events").map_or(&[][..], Node::items);
+    let remedy = "keep fewer, or split the run";
+    top.limit_count("events", events.len(), MOST_EVENTS.min(MOST_ACTIONS / services), "events", remedy)?;
+    let settings = events.iter().flat_map(settings_of).count();
+    let most = MOST_SETTINGS.min(MOST_SETTINGS_TIMES_SERVICES / services);
+    top.limit_count(
+        "events",
+        settings,
+        most,
+        &format!("timed settings for {}", text::count(services, "service")),
+        remedy,
+    )
+}
+
+fn settings_of(event: &Node) -> Vec<Setting> {
+    ["rollout.set", "set"].into_iter().filter_map(|path| event.at(path)).flat_map(Setting::all_in).collect()
+}
+
 /// The scenario as the events so far have left it.
 struct Planner<'a> {
     context: &'a Context<'a>,
@@ -80,13 +106,7 @@ impl Planner<'_> {
         let to_each = |action: ServiceAction| {
             concerned.iter().map(|index| Action::Service(*index, action.clone())).collect::<Vec<_>>()
         };
-        let settings = || {
-            ["rollout.set", "set"]
-                .into_iter()
-                .filter_map(|path| scope.node(path))
-                .flat_map(Setting::all_in)
-                .collect::<Vec<_>>()
-        };
+        let settings = || scope.node("").map(settings_of).unwrap_or_default();
         let valueless = |key: &str| scope.error(key, "has no value").fix("give it one");
         Ok(match named[..] {
             ["rollout"] | ["rollout", "set"] => {
@@ -162,6 +182,8 @@ impl Planner<'_> {
         }
         let before = self.edited.as_ref().unwrap_or(self.original);
         let mut draft = before.clone();
+        // Or each of them would copy and decode all the others.
+        draft.document.remove("events");
         if let Some(service) = event.service.as_ref().filter(|_| draft.document.get("services").is_some()) {
             draft.focus = Some(Node::string(service, scope.origin("service")));
         }

@@ -11,6 +11,11 @@ use crate::scenario::{Draft, Scenario, Selected};
 use crate::units::{Draws, Millis, Notes, Purpose, Result, text};
 use std::sync::Arc;
 
+/// A load's shapes times its changes: at each change every shape is added up.
+const MOST_TERMS: usize = 1_000_000_000;
+/// Each takes memory while it lasts.
+const MOST_BURSTS_AT_ONCE: usize = 100_000;
+
 /// Every trace that a scenario names, with its key. They give a run its length and its date.
 pub(super) struct Traces(Vec<(String, Arc<Trace>)>);
 
@@ -147,6 +152,9 @@ pub(super) fn plan(
         load.noise =
             Some(Noise::new(scope.within("noise.sigma", sigma, 0.0..=10.0)?, correlation, load.resolution, draws));
     }
+    let terms = load.most_changes(context.duration) * load.shapes.len() as f64;
+    let remedy = "use fewer shapes, a longer `resolution` or a shorter `duration`";
+    scope.limit_count("shapes", terms as usize, MOST_TERMS, "values to add up", remedy)?;
     Ok(match scope.node("") {
         Some(written) => {
             let key = || LoadKey {
@@ -192,6 +200,9 @@ fn shape(
         },
         ShapeFile::Bursts { every, height, length } => {
             let every = scope.limit_steps("bursts.every", context.duration, every, MOST_STEPS, "bursts")?;
+            let at_once = (length.min(context.duration).0 / every.0) as usize;
+            let remedy = "so many add up to a steady load: use `constant`, with `noise`";
+            scope.limit_count("bursts", at_once, MOST_BURSTS_AT_ONCE, "bursts at once", remedy)?;
             Shape::Bursts { every, height, length: scope.positive("bursts.length", length)?, draws: draws() }
         }
         ShapeFile::Points(ref points) => match points.windows(2).position(|pair| pair[1].0 < pair[0].0) {

@@ -83,6 +83,14 @@ impl<'a> Scope<'a> {
         if length > Millis::ZERO { Ok(length) } else { Err(self.error(path, "is zero").fix("give it at least 1ms")) }
     }
 
+    pub(super) fn limit_count(&self, path: &str, count: usize, most: usize, what: &str, remedy: &str) -> Result<()> {
+        if count <= most {
+            return Ok(());
+        }
+        let [count, most] = [count, most].map(|it| text::number(it as f64));
+        Err(self.error(path, format!("has {count} {what}; the limit is {most}")).fix(remedy))
+    }
+
     /// Refuses a run in which something that recurs every `period` would happen over `most` times.
     pub(super) fn limit_steps(
         &self,

@@ -12,6 +12,8 @@ use crate::scenario::{
 };
 use crate::units::{Millis, Notes, Result, text};
 
+const MOST_SIDECARS: usize = 1000;
+
 /// A service's part of the document, if the scenario describes it.
 pub(super) fn parts<'a, 'd>(
     draft: &'d Draft,
@@ -160,6 +162,7 @@ pub(super) fn config(
 ) -> Result<(ServiceConfig, Option<GuessedCapacity>)> {
     let (scope, undescribed) = (scope_of(draft, selected), ServiceFile::default());
     let own = parts(draft, file, selected).map_or(&undescribed, |(_, own)| own);
+    scope.limit_count("workload.sidecars", own.workload.sidecars.len(), MOST_SIDECARS, "sidecars", "keep fewer")?;
     let scalers = scalers(context, own, draft.autoscalers_of(selected), notes)?;
     let feeds = feeds::plan(context, &scope, own, &scalers, notes)?;
     let workload = draft.manifests.workload(&selected.target)?;

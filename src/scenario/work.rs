@@ -1,0 +1,115 @@
+//! How much simulating a plan takes, so that what would run for hours is refused before it starts.
+
+use super::{Action, NodeSupply, Plan, ServiceAction, ServiceConfig, ServicePlan};
+use crate::units::{Error, Millis, Result, text};
+use std::iter::Sum;
+
+const MOST_STEPS: f64 = 1e10;
+/// For all the runs of one command, which share the cores and show their progress.
+const MOST_SYNCS_IN_ALL: f64 = 1e10;
+const MOST_STEPS_IN_ALL: f64 = 1e12;
+/// Going through so many pod groups, containers, policies or shapes costs about one step.
+const ITEMS_A_STEP: f64 = 25.0;
+/// No round of a rollout is shorter.
+const ROLLOUT_ROUND: Millis = Millis::from_secs(1);
+
+/// An estimate from above. A step is one sync, scrape, poll or change of load for a plain workload.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Work {
+    pub(crate) syncs: f64,
+    steps: f64,
+}
+
+impl Work {
+    pub(crate) fn of(plan: &Plan) -> Self {
+        let every = |period: Millis| ratio(plan.duration, period);
+        let syncs = every(plan.controller.sync_period).max(1.0);
+        let scrapes = plan.pipeline.map_or(0.0, |it| every(it.resolution) + every(it.scrape_interval));
+        let node_changes = plan.cluster.as_ref().map_or(0.0, |cluster| match &cluster.supply {
+            NodeSupply::Given(nodes) => nodes.most_changes(plan.duration),
+            NodeSupply::Autoscaled(settings) => every(settings.scan_interval),
+        });
+        let mut actions = vec![Vec::new(); plan.services.len()];
+        for event in &plan.events {
+            if let Action::Service(index, action) = &event.action {
+                actions[*index].push(action);
+            }
+        }
+        let steps = |(service, actions): (&ServicePlan, &Vec<&ServiceAction>)| {
+            let wakings = syncs + scrapes + node_changes + service.load.most_changes(plan.duration);
+            let later = actions.iter().filter_map(|action| match action {
+                ServiceAction::Reconfigure { config, .. } => Some(&**config),
+                _ => None,
+            });
+            let configs = std::iter::once(&service.config).chain(later);
+            configs.map(|config| steps_under(config, plan, service, actions, wakings)).fold(0.0, f64::max)
+        };
+        Self { syncs: syncs * plan.services.len() as f64, steps: plan.services.iter().zip(&actions).map(steps).sum() }
+    }
+
+    pub(crate) fn times(self, runs: usize) -> Self {
+        Self { syncs: self.syncs * runs as f64, steps: self.steps * runs as f64 }
+    }
+
+    pub(super) fn check_one_run(self) -> Result<()> {
+        check("this run", self.steps, MOST_STEPS, "steps").map_err(|error| {
+            error.fix("shorten `duration`; or use longer periods, fewer services or metrics, or pods that start and stop sooner")
+        })
+    }
+
+    /// `subject` is what all the runs make up. The caller adds the remedy.
+    pub(crate) fn check_all_runs(self, subject: &str) -> Result<()> {
+        check(subject, self.syncs, MOST_SYNCS_IN_ALL, "syncs")?;
+        check(subject, self.steps, MOST_STEPS_IN_ALL, "steps")
+    }
+}
+
+impl Sum for Work {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, it| Self { syncs: sum.syncs + it.syncs, steps: sum.steps + it.steps })
+    }
+}
+
+/// Pods are simulated in groups, which stay apart while they start, are young, or shut down.
+fn steps_under(
+    config: &ServiceConfig,
+    plan: &Plan,
+    service: &ServicePlan,
+    actions: &[&ServiceAction],
+    wakings: f64,
+) -> f64 {
+    let (scalers, pod, sync_period) = (&config.scalers, config.pod(), plan.controller.sync_period);
+    let polls = scalers.cpas.iter().map(|cpa| cpa.poll_period).chain(scalers.keda.iter().map(|it| it.polling_interval));
+    let wakings =
+        wakings + polls.clone().map(|period| ratio(plan.duration, period)).sum::<f64>() + actions.len() as f64;
+
+    let most_pods = match &scalers.hpa {
+        _ if !scalers.cpas.is_empty() => super::MOST_REPLICAS.into(),
+        hpa => f64::from(hpa.as_ref().map_or(0, |hpa| hpa.max_replicas).max(service.initial_replicas)),
+    };
+    let maturity = plan.controller.cpu_initialization_period.max(config.min_ready);
+    let youth = pod.startup.pending + pod.startup.ready + pod.startup.warmup + maturity + sync_period;
+    let cost = |period: Millis| {
+        let born_within = |length: Millis| ratio(length.min(plan.duration), period);
+        1.0 + (born_within(youth).min(most_pods) + born_within(pod.shutdown)) / ITEMS_A_STEP
+    };
+    let rollouts = actions.iter().filter(|action| matches!(action, ServiceAction::Rollout)).count();
+    let rounds = (rollouts as f64 * most_pods).min(ratio(plan.duration, ROLLOUT_ROUND));
+
+    let behaviors = scalers.hpa.iter().flat_map(|hpa| &hpa.behavior);
+    let policies: usize = behaviors.map(|it| it.scale_up.policies.len() + it.scale_down.policies.len()).sum();
+    let size = config.feeds.len().max(1) as f64 * (1.0 + (pod.containers.len() + policies) as f64 / ITEMS_A_STEP);
+    let summing = service.load.most_changes(plan.duration) * service.load.shapes.len() as f64 / ITEMS_A_STEP;
+    size * (wakings * cost(polls.fold(sync_period, Millis::min)) + rounds * cost(ROLLOUT_ROUND)) + summing
+}
+
+fn ratio(length: Millis, period: Millis) -> f64 {
+    (length.0 / period.0) as f64
+}
+
+fn check(subject: &str, amount: f64, limit: f64, unit: &str) -> Result<()> {
+    if amount <= limit {
+        return Ok(());
+    }
+    Err(Error::new(format!("{subject} takes {} {unit}; the limit is {}", text::number(amount), text::number(limit))))
+}
