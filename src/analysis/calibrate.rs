@@ -15,6 +15,7 @@ pub(crate) use cpu_unit::CpuUnit;
 pub(crate) use estimate::{Estimate, Parameter, Standing};
 pub(crate) use history::{Column, History, Recordings};
 
+use super::lint;
 use crate::scenario::{LoadUnit, Plan, RecordedLoad, Scenario, Setting};
 use crate::units::{Millis, Notes, Origin, Result, text};
 use cpu_fit::CpuFit;
@@ -77,6 +78,7 @@ pub(crate) fn calibrate(
     backtest::warn_of_weak_test(&replicas, &history, &mut notes);
     warn_of_saturation(&saturated, &history, &mut notes);
     note_the_plan(&plan, load, &history, &mut notes);
+    lint::warnings_for_a_run(scenario.baseline())?.into_iter().for_each(|warning| notes.warn(warning));
     note_a_guessed_request(&mut estimates, load, &history, &mut notes);
     let workload = load.workload.name.clone();
     let is_guessed = model.service().guessed_capacity.is_some();

@@ -169,13 +169,7 @@ impl<'a> Tuner<'a> {
             more_load: [&baseline, &plan].map(|plan| Outcome::of(&stress::with_more_load(plan), self.gate)),
             unseen: early.map(unseen).transpose()?,
         };
-        let at_limit = self.knobs.iter().zip(&point).filter(|(knob, place)| {
-            let is_floor = |it: &Setting| matches!(it.value.text(), Some("0" | "1"));
-            !knob.axis.settings.get(**place).is_some_and(is_floor)
-                && **place != knob.home
-                && knob.axis.settings.len() > 2
-                && [0, knob.axis.settings.len() - 1].contains(place)
-        });
+        let at_limit = self.knobs.iter().zip(&point).filter(|(knob, place)| knob.is_at_limit(**place));
         let home: Point = self.knobs.iter().map(|knob| knob.home).collect();
         Ok(Tuning {
             best: Contender::new("tuned", Setting::joined(&settings), tuned.baseline().clone(), Plan::clone(&plan))?,

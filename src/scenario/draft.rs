@@ -9,6 +9,7 @@ use crate::document::{KeyPath, Node, Value};
 use crate::k8s::{Autoscaler, AutoscalerKind, Manifests};
 use crate::units::{Error, Millis, Notes, Result, text};
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Draft {
@@ -156,13 +157,32 @@ impl Draft {
     pub(crate) fn controller(&self, notes: &mut Notes) -> Result<hpa::Settings> {
         let given: ControllerFile = self.document.get("controller").map(Node::decode).transpose()?.unwrap_or_default();
         let defaults = hpa::Settings::default();
+        let version = given.kubernetes_version.unwrap_or_else(|| {
+            notes.assume("controller.kubernetesVersion", defaults.version, "the newest recorded release");
+            defaults.version
+        });
         let settings = hpa::Settings {
-            version: given.kubernetes_version.unwrap_or(defaults.version),
-            sync_period: given.sync_period.unwrap_or(defaults.sync_period),
-            tolerance: given.tolerance.unwrap_or(defaults.tolerance),
-            downscale_stabilization: given.downscale_stabilization.unwrap_or(defaults.downscale_stabilization),
-            cpu_initialization_period: given.cpu_initialization_period.unwrap_or(defaults.cpu_initialization_period),
-            initial_readiness_delay: given.initial_readiness_delay.unwrap_or(defaults.initial_readiness_delay),
+            version,
+            sync_period: flag(notes, "syncPeriod", given.sync_period, defaults.sync_period),
+            tolerance: flag(notes, "tolerance", given.tolerance, defaults.tolerance),
+            downscale_stabilization: flag(
+                notes,
+                "downscaleStabilization",
+                given.downscale_stabilization,
+                defaults.downscale_stabilization,
+            ),
+            cpu_initialization_period: flag(
+                notes,
+                "cpuInitializationPeriod",
+                given.cpu_initialization_period,
+                defaults.cpu_initialization_period,
+            ),
+            initial_readiness_delay: flag(
+                notes,
+                "initialReadinessDelay",
+                given.initial_readiness_delay,
+                defaults.initial_readiness_delay,
+            ),
         };
         if settings.sync_period == Millis::ZERO {
             return Err(self
@@ -178,36 +198,19 @@ impl Draft {
                 .error("`tolerance` is negative")
                 .fix("write a share such as 0.1"));
         }
-        if given.kubernetes_version.is_none() {
-            notes.assume("controller.kubernetesVersion", settings.version, "the newest recorded release");
-        }
         if let Some(caveat) = settings.version.caveat() {
             notes.warn(caveat);
         }
-        let flags = [
-            ("syncPeriod", given.sync_period.is_none(), settings.sync_period.to_string()),
-            ("tolerance", given.tolerance.is_none(), settings.tolerance.to_string()),
-            (
-                "downscaleStabilization",
-                given.downscale_stabilization.is_none(),
-                settings.downscale_stabilization.to_string(),
-            ),
-            (
-                "cpuInitializationPeriod",
-                given.cpu_initialization_period.is_none(),
-                settings.cpu_initialization_period.to_string(),
-            ),
-            (
-                "initialReadinessDelay",
-                given.initial_readiness_delay.is_none(),
-                settings.initial_readiness_delay.to_string(),
-            ),
-        ];
-        for (key, _, value) in flags.into_iter().filter(|(_, is_default, _)| *is_default) {
-            notes.assume(format!("controller.{key}"), value, "Kubernetes' default");
-        }
         Ok(settings)
     }
+}
+
+/// A controller flag as given, or else its default, which is noted.
+fn flag<T: Display>(notes: &mut Notes, key: &str, given: Option<T>, default: T) -> T {
+    given.unwrap_or_else(|| {
+        notes.assume(format!("controller.{key}"), &default, "Kubernetes' default");
+        default
+    })
 }
 
 fn which_service(setting: &Setting) -> Error {

@@ -28,6 +28,15 @@ pub(super) struct Knob {
     pub(super) home: usize,
 }
 
+impl Knob {
+    /// Whether it has moved to the first or the last of its values, and more could lie beyond.
+    pub(super) fn is_at_limit(&self, place: usize) -> bool {
+        let settings = &self.axis.settings;
+        let is_floor = settings.get(place).is_some_and(|it| matches!(it.value.text(), Some("0" | "1")));
+        !is_floor && place != self.home && settings.len() > 2 && [0, settings.len() - 1].contains(&place)
+    }
+}
+
 /// The default knobs, or just those that `--vary` names: with its values, else with the default ones.
 pub(super) fn knobs(scenario: &Scenario, varied: &[String]) -> Result<Vec<Knob>> {
     let defaults = default_knobs(scenario)?;
