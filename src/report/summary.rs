@@ -34,7 +34,7 @@ pub(super) fn tone(figures: &Figures) -> Tone {
 pub(super) fn verdict(plan: &Plan, figures: &Figures) -> String {
     let noun = plan.services[0].unit.amount();
     let overloaded = format!("overloaded for {}", span(figures.overloaded_seconds));
-    if figures.requests == 0.0 {
+    let sentence = if figures.requests == 0.0 {
         "There was no load to serve".to_owned()
     } else if figures.failed_requests > 0.0 {
         format!(
@@ -47,7 +47,8 @@ pub(super) fn verdict(plan: &Plan, figures: &Figures) -> String {
         format!("Nothing failed, but {overloaded}, with waits of up to {}", span(figures.peak_wait_seconds))
     } else {
         format!("Never overloaded: all {} {noun} were served at once", number(figures.requests))
-    }
+    };
+    if plan.guesses_capacity() { sentence + ", on a guess of what a pod can serve" } else { sentence }
 }
 
 /// The main figures as labelled lines.

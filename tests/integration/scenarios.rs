@@ -103,6 +103,12 @@ fn without_a_capacity_the_peak_needs_four_fifths_of_the_maximum_and_no_bound_on_
     assert_eq!((run.figure("peakReplicas"), assumed(&run, "workload.cpuPerRequest").as_deref()), (48.0, Some("60ms")));
     assert!(
         sandbox
+            .call(&[&["run", "app/sale.yaml", "--write", "none"], &flags[..]].concat())
+            .stdout
+            .contains("served at once, on a guess")
+    );
+    assert!(
+        sandbox
             .refusal(&[&["run", "app/sale.yaml", "--require", "failedPercent<1"], &flags[..]].concat())
             .contains("guess")
     );
