@@ -254,3 +254,15 @@ fn a_dump_without_values_is_explained_by_its_conditions() {
     assert_says(&sandbox, "", &["it is not scaling: it cannot find its target", "web not found"]);
     assert!(sandbox.refusal(&arguments("--metric cpu=80%")).contains("--replicas"));
 }
+
+#[test]
+fn a_dump_that_its_values_contradict_says_so_first() {
+    let mut hpa = cpu_hpa(1, 30, 50);
+    hpa["status"] = json!({"currentReplicas": 10, "desiredReplicas": 10,
+        "currentMetrics": [{"type": "Resource", "resource": {"name": "cpu", "current": {"averageUtilization": 80}}}]});
+    let shown = with(&hpa).call(&arguments("")).stdout;
+    let places = ["it wants 10 replicas", "--unready N", "from 10 to 16"].map(|part| shown.find(part));
+    assert!(places[0].is_some() && places.is_sorted(), "{shown}");
+    // Four starting pods at 0% bring the average to 48%.
+    assert!(!with(&hpa).call(&arguments("--unready 4")).stdout.contains("do not give"));
+}

@@ -111,3 +111,13 @@ fn keda_tells_when_its_cooldown_ends() {
     assert_says(&sandbox, "3m", &["last active at 1m30s", "first poll after 6m30s", "keda-hpa-worker"]);
     assert_says(&sandbox, "10m", &["the HPA is off until KEDA sees that prometheus is above 0"]);
 }
+
+#[test]
+fn a_window_is_not_blamed_for_what_the_maximum_does() {
+    let sandbox =
+        with(&json!({"duration": "10m", "manifests": [crate::harness::cpu_hpa(2, 10, 50)], "pipeline": "ideal",
+        "workload": {"requests": {"cpu": 1}, "cpuPerRequest": "10ms"},
+        "load": {"shapes": [{"points": [[0, 900], [300, 700]]}]}}));
+    // Nine cores ask for 18 pods, and seven for 14.
+    assert_says(&sandbox, "6m", &["cpu asks for 14, but maxReplicas is 10.", "14 becomes 18"]);
+}

@@ -66,7 +66,17 @@ pub(super) fn reasons(hpa: &Hpa) -> impl Iterator<Item = (&'static str, &'static
 
 /// Leads with what the cluster itself gives as its reason, where the dump's values do not tell it.
 pub(super) fn headline(page: &mut Page, status: &HpaStatus, lasting: Option<i32>) {
-    let Some(cause) = obstacle(status).filter(|_| lasting != Some(status.desired_replicas)) else { return };
+    if lasting == Some(status.desired_replicas) {
+        return;
+    }
+    let Some(cause) = obstacle(status) else {
+        if lasting.is_some() {
+            let desired = text::count(status.desired_replicas, "replica");
+            page.line("").styled(STRONG, format!("In the cluster it wants {desired}, which these values do not give."));
+            page.line("\nA dump does not show pods that are starting or unmeasured: try --unready N or --missing N.");
+        }
+        return;
+    };
     let effect = match status.desired_replicas {
         0 => "In the cluster it is not scaling".to_owned(),
         desired => format!("In the cluster it is held at {}", text::count(desired, "replica")),
@@ -104,11 +114,6 @@ pub(super) fn dumped(page: &mut Page, status: &HpaStatus, lasting: Option<i32>) 
         if is_failure(condition) && meaning(reason).is_some() && !condition.message.is_empty() {
             lines.push(format!("  It says: {}", condition.message));
         }
-    }
-    if lasting.is_some_and(|lasting| lasting != desired) && obstacle(status).is_none() {
-        lines.push(
-            "A dump does not show pods that are starting or unmeasured: try --unready N or --missing N.".to_owned(),
-        );
     }
     super::section(page, "What the dump's status says", lines);
 }

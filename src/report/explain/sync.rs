@@ -85,7 +85,9 @@ impl Story<'_> {
 
     fn cause(&self, evaluation: &Evaluation) -> String {
         let (name, wanted) = (self.name(evaluation.winner), evaluation.wanted);
-        let hold = evaluation.hold.map(|hold| {
+        // A limit that would cut the wanted count just as far leaves the window no part.
+        let side = |count: i32| count.cmp(&self.decision.replicas);
+        let hold = evaluation.hold.filter(|_| side(wanted) != side(evaluation.stabilized)).map(|hold| {
             let (way, left) = (held_direction(evaluation), hold.expires - self.decision.time);
             format!("the scale-{way} window remembers {} for another {left}", hold.replicas)
         });
