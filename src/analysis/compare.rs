@@ -20,6 +20,8 @@ pub(crate) struct Contender {
     pub(crate) name: String,
     /// How it departs from the baseline, as it would be typed.
     pub(crate) changes: String,
+    /// Whether it has manifests of its own, of which `changes` gives only the names.
+    pub(crate) has_manifests: bool,
     pub(crate) draft: Draft,
     pub(crate) plan: Plan,
 }
@@ -71,12 +73,13 @@ impl Contender {
         let changes: Vec<_> = manifests.chain(variant.settings.iter().map(ToString::to_string)).collect();
         let made =
             || Self::new(&variant.name, changes.join(" "), scenario.draft(variant)?, scenario.plan_for(variant)?);
-        made().map_err(|error| error.about(format!("variant {}", text::quoted(&variant.name))))
+        let made = made().map_err(|error| error.about(format!("variant {}", text::quoted(&variant.name))))?;
+        Ok(Self { has_manifests: variant.manifests.is_some(), ..made })
     }
 
     pub(crate) fn new(name: &str, changes: String, draft: Draft, plan: Plan) -> Result<Self> {
         let plan = lint::with_warnings(plan, &draft)?;
-        Ok(Self { name: name.to_owned(), changes, draft, plan })
+        Ok(Self { name: name.to_owned(), changes, has_manifests: false, draft, plan })
     }
 
     /// `writers` follow the run too.

@@ -112,7 +112,8 @@ impl CompareCommand {
         match variants.len() {
             0 => refuse(
                 "there is nothing to compare the baseline with".to_owned(),
-                "add a variant, like --variant patient:downWindow=600, or `variants` in the scenario",
+                "add --variant patient:downWindow=600, or `variants` in the scenario; for changed manifests, \
+                 give the old with -f and the new with --variant pr:manifests=FILE",
             ),
             many if many > MOST_VARIANTS => {
                 refuse(format!("there are {many} variants; the limit is {MOST_VARIANTS}"), "use `hpasim sweep`")

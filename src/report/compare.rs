@@ -12,7 +12,7 @@ use super::html::{Bookmark, KeyFigure, Report, Section};
 use super::summary::{self, Gated};
 use super::{footer, measures, run_report};
 use crate::analysis::Summary;
-use crate::analysis::compare::{Entry, SeedRange};
+use crate::analysis::compare::{Contender, Entry, SeedRange};
 use crate::analysis::measure::{Measure, difference};
 use crate::scenario::Plan;
 use crate::units::{Notes, text};
@@ -210,6 +210,16 @@ impl<'a> Comparison<'a> {
         })
     }
 
+    /// A title and a diff for each of the chosen variants that departs from the baseline.
+    fn differences(&self, is_chosen: impl Fn(&Contender) -> bool) -> Vec<(String, String)> {
+        let mut differences = Vec::new();
+        for contender in self.entries[1..].iter().map(|entry| entry.contender).filter(|it| is_chosen(it)) {
+            let changes = configuration::difference(&self.entries[0].contender.draft, &contender.draft);
+            differences.extend((!changes.is_empty()).then(|| (format!("What {} changes", contender.name), changes)));
+        }
+        differences
+    }
+
     pub(crate) fn page(&self) -> Page {
         let mut page = Page::default();
         page.verdict(&self.plan().name, &self.subtitle(), &self.verdict());
@@ -223,6 +233,9 @@ impl<'a> Comparison<'a> {
                 .for_each(|reason| _ = page.styled(FAINT, format!("    {}", text::printable(reason))).line(""));
         }
         page.titled_table(REQUIREMENTS, &self.requirements());
+        for (title, difference) in self.differences(|contender| contender.has_manifests) {
+            configuration::show_difference(&mut page, &title, &difference);
+        }
         footer::assumptions(&mut page, &self.notes.assumptions);
         page
     }
@@ -266,12 +279,8 @@ impl<'a> Comparison<'a> {
 
     /// A report with the scenario's name, notes and configurations.
     pub(super) fn frame(&self, verdict: Verdict, sections: Vec<Section>) -> Report {
-        let baseline = &self.entries[0].contender.draft;
-        let mut parts = configuration::parts(baseline);
-        for contender in self.entries[1..].iter().map(|entry| entry.contender) {
-            let changes = configuration::difference(baseline, &contender.draft);
-            parts.extend((!changes.is_empty()).then(|| (format!("What {} changes", contender.name), changes)));
-        }
+        let mut parts = configuration::parts(&self.entries[0].contender.draft);
+        parts.extend(self.differences(|_| true));
         Report {
             title: self.plan().name.clone(),
             subtitle: self.subtitle(),

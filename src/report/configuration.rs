@@ -1,6 +1,7 @@
 //! The input as a report shows it. Reports get passed around, so of the manifests it holds only
 //! the autoscalers' specs, and of a KEDA trigger nothing that could be a credential.
 
+use super::console::{BAD, FAINT, GOOD, Page};
 use crate::document::Node;
 use crate::scenario::Draft;
 use crate::units::{Quantity, text};
@@ -38,6 +39,14 @@ pub(crate) fn difference(before: &Draft, after: &Draft) -> String {
         difference += &diff.unified_diff().header(&format!("{name}, before"), &format!("{name}, after")).to_string();
     }
     difference
+}
+
+pub(crate) fn show_difference(page: &mut Page, title: &str, difference: &str) {
+    page.heading(title);
+    for line in difference.lines() {
+        let style = [('+', GOOD), ('-', BAD)].into_iter().find(|(sign, _)| line.starts_with(*sign));
+        page.styled(style.map_or(FAINT, |(_, style)| style), format!("  {line}")).line("");
+    }
 }
 
 fn hide_connection(trigger: &mut Node) {

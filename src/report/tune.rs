@@ -2,7 +2,7 @@
 
 use super::blocks::{Table, Tone, Verdict};
 use super::compare::{Comparison, FIGURES};
-use super::console::{BAD, FAINT, GOOD, Page};
+use super::console::Page;
 use super::html::{Report, Section};
 use super::output::Artifact;
 use super::summary::{self, Gated};
@@ -211,11 +211,7 @@ impl<'a> TuneReport<'a> {
         page.titled_table("Workloads", &self.comparison.workloads());
         page.titled_table(TRIALS, &self.trials());
         if self.tuning.meets_requirements() && !self.difference.is_empty() {
-            page.heading(CHANGE);
-            for line in self.difference.lines() {
-                let style = [('+', GOOD), ('-', BAD)].into_iter().find(|(sign, _)| line.starts_with(*sign));
-                page.styled(style.map_or(FAINT, |(_, style)| style), format!("  {line}")).line("");
-            }
+            configuration::show_difference(&mut page, CHANGE, &self.difference);
         }
         footer::assumptions(&mut page, &self.notes.assumptions);
         page

@@ -124,3 +124,25 @@ fn what_cannot_be_compared_is_refused() {
     }
     assert!(sandbox.refusal(&["compare", "s.json"]).contains("--variant"));
 }
+
+#[test]
+fn a_changed_manifest_is_shown_as_a_diff_and_a_comment_has_what_was_given() {
+    let sandbox = falling(json!({"name": "a```b"}));
+    sandbox.write("pr.json", cpu_hpa(3, 6, 75).to_string());
+    let flags = ["compare", "s.json", "--write", "none", "--variant", "pr:manifests=pr.json"];
+    let (text, comment) = (sandbox.call(&flags).stdout, sandbox.call(&[&flags[..], &["--markdown"]].concat()).stdout);
+    for shown in [&text, &comment] {
+        assert!(shown.contains("What pr changes") && shown.contains("averageUtilization: 75"), "{shown}");
+    }
+    assert!(comment.contains("\n````yaml\n") && comment.contains("points:"), "{comment}");
+}
+
+#[test]
+fn a_guessed_capacity_is_warned_of_once() {
+    let sandbox = Sandbox::new();
+    let scenario =
+        json!({"duration": "10m", "manifests": [cpu_hpa(2, 10, 50)], "load": {"shapes": [{"constant": 100}]}});
+    sandbox.write("s.json", scenario.to_string());
+    let done = sandbox.call(&["compare", "s.json", "--write", "none", "--variant", "a:min=3"]);
+    assert_eq!(done.stderr.matches("can serve is a guess").count(), 1, "{done:?}");
+}

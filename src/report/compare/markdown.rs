@@ -2,6 +2,7 @@
 
 use super::{Comparison, PARTINGS, REQUIREMENTS};
 use crate::report::blocks::Table;
+use crate::report::configuration;
 use crate::units::text;
 
 impl Comparison<'_> {
@@ -19,10 +20,16 @@ impl Comparison<'_> {
             bullet(0, &sentence) + &reasons.iter().map(|reason| bullet(2, reason)).collect::<String>()
         });
         blocks.push(section(PARTINGS, partings.collect()));
+        for (title, difference) in self.differences(|contender| contender.has_manifests) {
+            blocks.push(section(&title, code("diff", &difference)));
+        }
         blocks.push(section("Warnings", self.notes.warnings.iter().map(|warning| bullet(0, warning)).collect()));
+        let given = configuration::parts(&self.entries[0].contender.draft).into_iter();
+        let given: String = given.map(|(name, yaml)| format!("# {name}\n{yaml}\n")).collect();
+        blocks.push(folded("The baseline", &code("yaml", &given)));
         let assumed: String = self.notes.assumptions.iter().map(|assumed| bullet(0, &assumed.to_string())).collect();
         if !assumed.is_empty() {
-            blocks.push(format!("<details><summary>Assumptions</summary>\n\n{assumed}\n</details>"));
+            blocks.push(folded("Assumptions", &assumed));
         }
         let blocks: Vec<_> = blocks.iter().map(|block| block.trim_end()).filter(|block| !block.is_empty()).collect();
         blocks.join("\n\n") + "\n"
@@ -31,6 +38,18 @@ impl Comparison<'_> {
 
 fn section(title: &str, body: String) -> String {
     if body.is_empty() { body } else { format!("**{}**\n\n{body}", plain(title)) }
+}
+
+fn folded(title: &str, body: &str) -> String {
+    format!("<details><summary>{title}</summary>\n\n{body}\n</details>")
+}
+
+/// The fence is longer than any run of backticks inside, so nothing there can close it.
+fn code(language: &str, content: &str) -> String {
+    let longest = content.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    let lines: String = content.lines().map(|line| format!("{}\n", text::printable(line))).collect();
+    format!("{fence}{language}\n{lines}{fence}\n")
 }
 
 fn bullet(indent: usize, content: &str) -> String {
