@@ -9,7 +9,7 @@ const COLUMNS: usize = 64;
 const ROWS: usize = 5;
 const EIGHTHS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
-/// Adds bars of each column's highest value. Under them, `!` marks where `trouble` was above zero,
+/// Adds bars of each column's highest value, shaded above its lowest. Under them, `!` marks where `trouble` was above zero,
 /// with its name beside the marks.
 pub(crate) fn draw(page: &mut Page, track: &Track, trouble: Option<(&str, &Track)>) {
     let Some((_, peak)) = track.range() else { return };
@@ -38,7 +38,10 @@ pub(crate) fn draw(page: &mut Page, track: &Track, trouble: Option<(&str, &Track
 fn bar(column: &Piece, peak: f64, row: usize) -> char {
     let height = (column.high / peak * (ROWS * 8) as f64).round() as usize;
     let height = height.max(usize::from(column.high > 0.0));
-    EIGHTHS[height.saturating_sub(row * 8).min(8)]
+    match height.saturating_sub(row * 8).min(8) {
+        8 if column.low / peak * ROWS as f64 <= row as f64 => '░',
+        eighths => EIGHTHS[eighths],
+    }
 }
 
 #[cfg(test)]
@@ -53,5 +56,11 @@ mod tests {
             (0..ROWS).map(|row| bar(&column, 1000.0, row)).collect::<String>()
         };
         assert_eq!([1000.0, 500.0, 1.0, 0.0, f64::NAN].map(stack), ["█████", "██▄  ", "▁    ", "     ", "     "]);
+    }
+
+    #[test]
+    fn a_dip_within_a_column_shows() {
+        let column = Piece { low: 400.0, ..Track::constant(Millis(1), 1000.0).pieces()[0] };
+        assert_eq!((0..ROWS).map(|row| bar(&column, 1000.0, row)).collect::<String>(), "██░░░");
     }
 }

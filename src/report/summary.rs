@@ -35,7 +35,10 @@ pub(super) fn verdict(plan: &Plan, figures: &Figures) -> String {
     let noun = plan.services[0].unit.amount();
     let overloaded = format!("overloaded for {}", span(figures.overloaded_seconds));
     let sentence = if figures.requests == 0.0 {
-        "There was no load to serve".to_owned()
+        match (figures.lowest_replicas, figures.peak_replicas) {
+            (lowest, peak) if lowest == peak => format!("{} throughout, with no load to serve", count(peak, "replica")),
+            (lowest, peak) => format!("Between {lowest} and {peak} replicas, with no load to serve"),
+        }
     } else if figures.failed_requests > 0.0 {
         format!(
             "{}% of {noun} failed ({} of {}); {overloaded}",
@@ -46,7 +49,7 @@ pub(super) fn verdict(plan: &Plan, figures: &Figures) -> String {
     } else if figures.overloaded_seconds > 0.0 {
         format!("Nothing failed, but {overloaded}, with waits of up to {}", span(figures.peak_wait_seconds))
     } else {
-        format!("Never overloaded: all {} {noun} were served at once", number(figures.requests))
+        format!("Never overloaded: all {} {noun} were served without waiting", number(figures.requests))
     };
     if plan.guesses_capacity() { sentence + ", on a guess of what a pod can serve" } else { sentence }
 }
@@ -101,14 +104,11 @@ fn key_figures(summary: &Summary) -> Vec<(&'static str, String)> {
         lines.push(("Memory", format!("{} at the limit", count(figures.oom_kills, "OOM kill"))));
     }
     if let (Some(hours), Some(peak)) = (summary.node_hours, summary.peak_nodes) {
-        lines.push((
-            "Nodes",
-            format!(
-                "up to {peak}, {} node-hours; pods Pending without one for {}",
-                number(hours),
-                span(figures.pending_seconds)
-            ),
-        ));
+        let waiting = match figures.pending_seconds {
+            0.0 => "no pod waited for one".to_owned(),
+            seconds => format!("pods waited for one for {}", span(seconds)),
+        };
+        lines.push(("Nodes", format!("up to {peak}, {} node-hours; {waiting}", number(hours))));
     }
     lines
 }
