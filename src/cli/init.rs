@@ -66,6 +66,11 @@ impl InitCommand {
         console::print_raw(&text)?;
         if let Some(file) = file {
             console::note(format!("\nWrote {0}. Next: hpasim run {0}", file.display()));
+        } else if self.output.is_none() {
+            // A comment, in case standard error goes to the same file.
+            console::note(format!(
+                "# Standard output is a file, so it went only there; `-o {FILE_NAME}` would write that."
+            ));
         }
         Ok(Verdict::Passed)
     }

@@ -149,7 +149,12 @@ impl<'de> Deserializer<'de> for &Node {
             Value::Map(_) | Value::Null => {
                 visitor.visit_map(Entries { optional: fields, ..Entries::new(self.entries()) })
             }
-            _ => Err(self.mismatch(format!("a map with keys from {{{}}}", text::list(fields)))),
+            _ => {
+                let key = fields.first().unwrap_or(&"key");
+                Err(self
+                    .mismatch(format!("a map with keys from {{{}}}", text::list(fields)))
+                    .fix(format!("write it like `{{{key}: ...}}`, or end a --set path with a key, like `.{key}=...`")))
+            }
         }
     }
 

@@ -91,5 +91,7 @@ fn cluster(has_load: bool) -> String {
     } else {
         "  nodes: {shapes: [{points: [[0s, 5], [10m, 40], [25m, 120], [45m, 20]]}]}"
     };
-    format!("\n{}  coresPerNode: 16\n{nodes}\n", commented("cluster:", "an example: the CPA scales by these nodes"))
+    let upgrade = "# events: [{at: 30m, cordonNodes: 80%}, {at: 40m, cordonNodes: 0}]  # a node-pool upgrade";
+    let heading = commented("cluster:", "an example: the CPA scales by these nodes");
+    format!("\n{heading}  coresPerNode: 16\n{nodes}\n{upgrade}\n")
 }

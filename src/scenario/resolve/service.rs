@@ -45,7 +45,7 @@ pub(super) fn check_needs(draft: &Draft, file: &ScenarioFile, selection: &[Selec
             let complaint = format!("is missing, and the CPA of {} scales by the nodes", text::quoted(&selected.name));
             return Err(Scope::top(&draft.document)
                 .error("cluster", complaint)
-                .fix("add it, like `cluster: {coresPerNode: 16, nodes: {shapes: [{constant: 20}]}}`"));
+                .fix("add `cluster: {coresPerNode: 16, nodes: {shapes: [{constant: 20}]}}` to a scenario; `hpasim init -f FILE` writes one"));
         }
     }
     Ok(())
