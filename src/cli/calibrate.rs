@@ -16,8 +16,10 @@ the rest; one given with --set is held. The results include scenario.yaml, which
 
 Examples:
   hpasim calibrate -f k8s/ --trace history.csv --column rps --replicas-column replicas
-  hpasim calibrate -f k8s/ --trace history.csv --column rps --replicas-column replicas --cpu-column cores
-  hpasim calibrate shop.yaml --trace rps.csv --replicas-file replicas.csv --cpu-file cpu.csv --cpu-unit percent";
+  hpasim calibrate -f k8s/ --trace history.csv --column rps --replicas-column replicas \\
+      --cpu-column cores
+  hpasim calibrate shop.yaml --trace rps.csv --replicas-file replicas.csv \\
+      --cpu-file cpu.csv --cpu-unit percent";
 
 #[derive(Debug, Args)]
 #[command(after_help = EXAMPLES, arg_required_else_help = true)]

@@ -15,7 +15,8 @@ const EXAMPLES: &str = "\
 Examples:
   hpasim compare scenarios/scale-down-windows.yaml
   hpasim compare sale.yaml --variant patient:downWindow=600 --variant patient:min=4 --seeds 10
-  hpasim compare sale.yaml --variant pr:manifests=pr/hpa.yaml --require 'failedPercent<=0.1' --markdown";
+  hpasim compare sale.yaml --variant pr:manifests=pr/hpa.yaml --markdown \\
+      --require 'failedPercent<=0.1'";
 
 /// Each is held in memory for the chart, where more could not be told apart anyway.
 const MOST_VARIANTS: usize = 100;

@@ -18,8 +18,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 const EXAMPLES: &str = "\
 Examples:
-  hpasim sweep scenarios/scale-down-windows.yaml --vary target=40..80:5 --vary downWindow=1m..10m:1m
-  hpasim sweep sale.yaml --vary min=2,5,10 --vary workload.requests.cpu=250m..1:250m --require 'failedPercent<=0.1'
+  hpasim sweep scenarios/scale-down-windows.yaml --vary target=40..80:5 \\
+      --vary downWindow=1m..10m:1m
+  hpasim sweep sale.yaml --vary min=2,5,10 --vary workload.requests.cpu=250m..1:250m \\
+      --require 'failedPercent<=0.1'
   hpasim sweep sale.yaml --vary target=30..90 --vary min=1..50 --shard 2/8";
 
 #[derive(Debug, Args)]
