@@ -15,7 +15,7 @@ use crate::analysis::Summary;
 use crate::analysis::compare::{Contender, Entry, SeedRange};
 use crate::analysis::measure::{Measure, difference};
 use crate::scenario::Plan;
-use crate::units::{Notes, text};
+use crate::units::{Millis, Notes, text};
 use parting::Account;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -99,7 +99,9 @@ impl<'a> Comparison<'a> {
 
     fn verdict(&self) -> Verdict {
         let cost = Measure::of_cost(&self.entries[0].summary);
-        let risks = [Measure::FailedPercent, Measure::Overloaded];
+        // Workers on a queue are meant to fall behind; what hurts is how far.
+        let is_queue = self.plan().services.iter().all(|service| service.config.timeout == Millis::NEVER);
+        let risks = [Measure::FailedPercent, if is_queue { Measure::PeakWait } else { Measure::Overloaded }];
         let cheapest = self.least(self.entries.iter(), &[cost, risks[0], risks[1]]);
         let safest = self.least(self.entries.iter(), &[risks[0], risks[1], cost]);
         let passing = self.entries.iter().filter(|entry| entry.meets_requirements());
@@ -114,7 +116,7 @@ impl<'a> Comparison<'a> {
         } else if self.entries.iter().all(|entry| entry.summary.figures.requests == 0.0) && !is_alike(cost) {
             (Tone::Plain, format!("{cheapest} is the cheapest; without a load, nothing measures which is safer"))
         } else if is_alike(cost) && risks.into_iter().all(is_alike) {
-            (Tone::Plain, "Nothing tells these configurations apart in cost, failures or overload".to_owned())
+            (Tone::Plain, "Nothing tells these configurations apart in cost or risk".to_owned())
         } else if risks.into_iter().all(is_alike) {
             (Tone::Plain, format!("{cheapest} is the cheapest, and none is clearly safer than another"))
         } else if cheapest == safest {

@@ -146,3 +146,16 @@ fn a_guessed_capacity_is_warned_of_once() {
     let done = sandbox.call(&["compare", "s.json", "--write", "none", "--variant", "a:min=3"]);
     assert_eq!(done.stderr.matches("can serve is a guess").count(), 1, "{done:?}");
 }
+
+#[test]
+fn where_nothing_times_out_the_safest_is_the_one_with_the_shortest_wait() {
+    // Pods serve 100 a second. Two are overloaded for 1m, and wait 4m; five for 11m, and wait 1m6s.
+    let sandbox = Sandbox::new();
+    let scenario = json!({"duration": "30m", "manifests": [cpu_hpa(5, 5, 50)],
+        "workload": {"requests": {"cpu": 1}, "limits": {"cpu": 1}, "cpuPerRequest": "10ms", "timeout": "never"},
+        "load": {"shapes": [{"points": [[0, 550], [660, 0]]}]},
+        "variants": {"brief": {"set": {"min": 2, "max": 2, "load.shapes": [{"points": [[0, 1000], [60, 0]]}]}}}});
+    sandbox.write("s.json", scenario.to_string());
+    let done = sandbox.call(&["compare", "s.json", "--write", "none"]);
+    assert!(done.stdout.contains("brief is the cheapest, and baseline the safest"), "{done:?}");
+}
