@@ -14,8 +14,8 @@ use clap::{Args, value_parser};
 const EXAMPLES: &str = "\
 Examples:
   hpasim tune scenarios/scale-down-windows.yaml --require 'failedPercent<=0.1'
-  hpasim tune sale.yaml --vary target=50..80 --vary downWindow    # only these two
-  hpasim tune sale.yaml --vary all --vary max=40..80:10           # the maximum as well";
+  hpasim tune sale.yaml --vary target=50..80 --vary downWindow --require 'failedPercent<=0.1'
+  hpasim tune sale.yaml --vary all --vary max=40..80:10 --require 'overloadedSeconds<=60'";
 
 const MANIFEST: &str = "hpa.yaml";
 
