@@ -105,7 +105,7 @@ fn without_a_capacity_the_peak_needs_four_fifths_of_the_maximum_and_no_bound_on_
         sandbox
             .call(&[&["run", "app/sale.yaml", "--write", "none"], &flags[..]].concat())
             .stdout
-            .contains("served at once, on a guess")
+            .contains("served without waiting, on a guess")
     );
     assert!(
         sandbox
