@@ -15,7 +15,7 @@ pub(crate) use spec::{
 pub(super) use status::status;
 pub(crate) use status::{CurrentValue, HpaStatus, StatusCondition};
 
-pub(super) const KIND: &str = "HorizontalPodAutoscaler";
+pub(crate) const KIND: &str = "HorizontalPodAutoscaler";
 pub(super) const VERSION: &str = "autoscaling/v2";
 
 /// Each metric `type`, and the key that holds its source.

@@ -242,6 +242,16 @@ fn runs_at_the_edges_of_time_write_every_result() {
 }
 
 #[test]
+fn very_long_names_are_not_searched_for_slips() {
+    let name = "w".repeat(100_000);
+    let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": format!("{name}x")},
+        "spec": {"template": {"spec": {"containers": [{"name": "app"}]}}}});
+    let hpa = merged(cpu_hpa(2, 60, 50), json!({"spec": {"scaleTargetRef": {"name": name}}}));
+    let done = capped(&with_scenario(json!({"manifests": [hpa, deployment]})), &["check", "s.json"]);
+    assert!(matches!(done.status, 0 | 1), "{}", done.stderr);
+}
+
+#[test]
 fn a_workload_whose_name_no_cluster_accepts_is_not_passed_over_in_silence() {
     for name in ["web.", " web ", "ｗｅｂ"] {
         let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name},

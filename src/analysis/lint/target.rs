@@ -2,8 +2,11 @@
 
 use super::{Finding, Rule, Scaling, Subject};
 use crate::document::Node;
-use crate::k8s::{Autoscaler, AutoscalerKind, Manifests, Object, TargetRef, workload};
+use crate::k8s::{Autoscaler, AutoscalerKind, Manifests, Object, TargetRef, hpa, workload};
 use crate::units::{Origin, text};
+
+/// No cluster accepts a longer one.
+const LONGEST_NAME: usize = 253;
 
 pub(super) fn competitors(autoscalers: &[Autoscaler]) -> Vec<Finding> {
     let rivalry = |(index, second): (usize, &Autoscaler)| {
@@ -71,16 +74,17 @@ fn absent_workload(autoscaler: &Autoscaler, manifests: &Manifests) -> Finding {
     // The same name in another namespace is commonly another environment, and a name that differs
     // in a digit another shard.
     let letters = |id: &TargetRef| id.name.replace(|c: char| c.is_ascii_digit(), "");
-    let is_meant = |other: &&Object| {
-        let is_slip = strsim::damerau_levenshtein(&other.id.name, &target.name) == 1
-            && target.name.len() > 4
-            && letters(&other.id) != letters(target);
-        other.id.shares_namespace(target)
-            && (other.id.name.eq_ignore_ascii_case(&target.name)
-                || (is_slip || !other.id.has_valid_name()) && other.id.kind == target.kind)
+    let is_slip = |id: &TargetRef| {
+        (5..=LONGEST_NAME).contains(&target.name.len())
+            && id.name.len().abs_diff(target.name.len()) <= 1
+            && strsim::osa_distance(&id.name, &target.name) == 1
+            && letters(id) != letters(target)
+    };
+    let is_meant = |id: &TargetRef| {
+        id.name.eq_ignore_ascii_case(&target.name) || id.kind == target.kind && (!id.has_valid_name() || is_slip(id))
     };
     let origin = target_origin(autoscaler);
-    match workloads(manifests).map(|(object, _)| object).find(is_meant) {
+    match workloads_near(target, manifests).map(|(object, _)| object).find(|object| is_meant(&object.id)) {
         Some(meant) => Rule::MistakenTarget
             .at(origin, format!("{autoscaler} scales {target}, but the manifests hold {}", meant.id))
             .so("Unless that exists too, nothing is scaled.")
@@ -96,9 +100,10 @@ fn absent_workload(autoscaler: &Autoscaler, manifests: &Manifests) -> Finding {
     }
 }
 
-/// Every workload with its pod template.
-fn workloads(manifests: &Manifests) -> impl Iterator<Item = (&Object, &Node)> {
-    manifests.objects().iter().filter_map(|object| Some((object, manifests.template(object)?)))
+/// Every workload in the namespace of `target`, with its pod template.
+fn workloads_near<'a>(target: &TargetRef, manifests: &'a Manifests) -> impl Iterator<Item = (&'a Object, &'a Node)> {
+    let is_candidate = |object: &&Object| object.id.kind != hpa::KIND && object.id.shares_namespace(target);
+    manifests.objects().iter().filter(is_candidate).filter_map(|object| Some((object, manifests.template(object)?)))
 }
 
 pub(super) fn check_selector(scaling: &Scaling, manifests: &Manifests, found: &mut Vec<Finding>) {
@@ -112,14 +117,10 @@ pub(super) fn check_selector(scaling: &Scaling, manifests: &Manifests, found: &m
             || other.owners().any(|owner| owner.same_as(&own.id))
             || own.owners().any(|owner| owner.same_as(&other.id))
     };
-    for (other, template) in workloads(manifests) {
+    for (other, template) in workloads_near(&scaling.subject.autoscaler.target, manifests) {
         let is_selected = template.at("metadata.labels").is_some_and(|labels| selects(selector, labels));
         let has_pods = other.node.text_at("spec.replicas") != Some("0");
-        if is_selected
-            && has_pods
-            && other.id.shares_namespace(&scaling.subject.autoscaler.target)
-            && !is_kin(other, template)
-        {
+        if is_selected && has_pods && !is_kin(other, template) {
             let message = format!("the selector of {} also matches the pods of {}", own.id, other.id);
             found.push(
                 Rule::SelectorOverlap
