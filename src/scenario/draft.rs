@@ -30,6 +30,7 @@ impl Draft {
         let (kind, any_hpa) = match &destination {
             Destination::Scenario(path) => return self.set_key(path, setting),
             Destination::Service(path) => {
+                refuse_skipped_section(path, setting)?;
                 let section = self.section_for(service.as_deref(), setting)?;
                 return self.document.set(&section.join(path), setting.value.clone());
             }
@@ -218,4 +219,17 @@ fn which_service(setting: &Setting) -> Error {
         .value
         .error("the scenario has several services")
         .fix(format!("name one, as in services.NAME.{}, or with --workload", text::printable(&setting.path)))
+}
+
+/// `workload.warmup` is a natural way to write `workload.startup.warmup`.
+fn refuse_skipped_section(path: &KeyPath, setting: &Setting) -> Result<()> {
+    let Some((_, below)) = path.split_first().filter(|(first, _)| *first == "workload") else { return Ok(()) };
+    let Some((key, _)) = below.split_first() else { return Ok(()) };
+    let origin = &setting.value.origin;
+    let probe = Node::map([(key, Node::new(Value::Null, origin))], origin);
+    let fits = |section: &&str| Node::map([(*section, probe.clone())], origin).decode::<WorkloadFile>().is_ok();
+    match (probe.decode::<WorkloadFile>(), ["requests", "startup", "memory"].into_iter().find(fits)) {
+        (Err(error), Some(section)) => Err(error.fix(format!("did you mean `workload.{section}.{below}`?"))),
+        _ => Ok(()),
+    }
 }

@@ -207,6 +207,9 @@ fn a_fault_in_a_flag_is_named_with_the_flag() {
     for (setting, expected) in [
         ("downwindow=60", "did you mean `downWindow`?"),
         ("cpuPerRequest=5ms", "did you mean `workload.cpuPerRequest`?"),
+        ("workload.warmup=1m", "did you mean `workload.startup.warmup`?"),
+        ("workload.cpu=1", "did you mean `workload.requests.cpu`?"),
+        ("workload.startup=90s", "like `.pending=...`"),
         ("hpa.minReplica=3", "did you mean `minReplicas`?"),
         ("max=2000000", "a run can hold 1,000,000 replicas"),
         ("target.memory=50", "there is no metric `memory`"),
