@@ -151,7 +151,7 @@ impl Hpa {
     }
 
     /// `stabilizeRecommendation`, or `stabilizeRecommendationWithBehaviors`.
-    #[inline]
+    #[inline(always)]
     fn stabilize(&mut self, now: Millis, current: i32, wanted: i32) -> (i32, Option<Hold>) {
         let (up_window, down_window) = (self.window(Direction::Up), self.window(Direction::Down));
         let has_behavior = self.spec.behavior.is_some();

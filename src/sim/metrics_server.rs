@@ -80,7 +80,9 @@ impl Meter {
         // A container that ran at the last scrape gave a point then, at the latest on being discovered.
         if window > (pipeline.resolution - SAMPLING_LAG).max(Millis::ZERO) || window >= FRESH_CONTAINER_AGE {
             let cores = |container: usize| self.cpu_seconds[container] / window.as_secs();
-            self.latest.values.extend(feeds.iter().map(|feed| pod_value(feed, pod, cores, memory)));
+            for feed in feeds {
+                self.latest.values.push(pod_value(feed, pod, cores, memory));
+            }
             self.latest.window = window;
         }
         self.cpu_seconds.iter_mut().for_each(|seconds| *seconds = 0.0);

@@ -155,7 +155,7 @@ impl<'a> Service<'a> {
             for (cpu_seconds, container) in group.meter.cpu_seconds.iter_mut().zip(&pod.containers) {
                 *cpu_seconds += container.fixed_cpu(starting_up) * seconds + container.cpu_per_request * group.served;
             }
-            if pod.memory.per_rps > 0.0 && pod.memory.release > Millis::ZERO {
+            if group.held_memory > 0.0 || (pod.memory.per_rps > 0.0 && pod.memory.release > Millis::ZERO) {
                 if flow.calm < seconds && group.capacity < UNLIMITED {
                     group.hold_memory(pod, group.capacity, seconds - flow.calm);
                 }

@@ -32,6 +32,20 @@ fn a_timed_set_changes_the_autoscaler_or_the_pods_from_then_on() {
 }
 
 #[test]
+fn memory_that_was_kept_is_given_back_once_a_timed_set_releases_it() {
+    let mut hpa = cpu_hpa(1, 1, 50);
+    hpa["spec"]["metrics"][0]["resource"]["name"] = json!("memory");
+    let workload =
+        json!({"requests": {"memory": "100Mi"}, "memory": {"base": "10Mi", "perRps": "1Mi", "release": "never"}});
+    let run = simulate(
+        plain_scenario(),
+        json!({"manifests": [hpa], "workload": workload, "load": {"shapes": [{"points": [[0, 80], [60, 0]]}]},
+        "events": [{"at": 300, "set": {"workload.memory.release": 0}}]}),
+    );
+    assert_eq!([285.0, 315.0].map(|second| run.at(second, "memory_true")), [90.0, 10.0]);
+}
+
+#[test]
 fn a_restart_starts_the_scale_down_window_again() {
     let falls_at = |events| {
         simulate(plain_scenario(), json!({"events": events, "load": {"shapes": [{"points": [[0, 400], [60, 100]]}]}}))
