@@ -46,6 +46,8 @@ impl Setting {
     pub(crate) fn new(path: &str, value: &str, origin: &Origin) -> Result<Self> {
         let value = match value.trim() {
             yaml if yaml.starts_with(['[', '{', '"', '\'']) || yaml == "null" => parse_value(yaml, origin)?,
+            // As a number, 1.30 would be written back as 1.3.
+            version if path.ends_with("kubernetesVersion") => Node::string(version, origin),
             plain => Node::plain(plain, origin),
         };
         Ok(Self { path: path.to_owned(), value })
@@ -263,5 +265,19 @@ impl Destination {
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}={}", self.path, self.value_text())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_release_stays_text_where_a_number_does_not() {
+        let json = |written| serde_json::to_string(&Setting::parse(written, "--set").unwrap().value).unwrap();
+        assert_eq!(
+            [json("controller.kubernetesVersion=1.30"), json("controller.tolerance=0.30")],
+            [r#""1.30""#, "0.3"]
+        );
     }
 }

@@ -206,6 +206,7 @@ fn a_linear_cpa_shows_both_terms_and_the_nearest_changes() {
     ];
     assert_says(&sandbox, "--nodes 40 --cores 320", &says);
     assert_eq!(sandbox.ask(&arguments("--nodes 1 --cores 256.1"))["replicas"], 2);
+    assert_says(&sandbox, "--nodes 40 --cores 640", &["cannot fall unless both do"]);
     assert_says(&sandbox, "", &["17 to 32", "145 or more"]);
 }
 

@@ -81,7 +81,9 @@ pub(super) fn decision(page: &mut Page, spec: &CpaSpec, decision: &Decision) {
             false => format!("It goes to {}.", changes.join(", and to ")),
         }
     });
-    super::section(page, "What would move it", moves.collect());
+    let is_tie = Dimension::winners(decision).len() > 1;
+    let tie = is_tie.then(|| "The terms tie, so it cannot fall unless both do.".to_owned());
+    super::section(page, "What would move it", moves.chain(tie).collect());
 }
 
 fn term(dimension: Dimension, size: i64, term: Term) -> String {
