@@ -1,6 +1,7 @@
 //! Why an autoscaler acts as it does. Every figure here comes from asking the controller itself.
 
 mod choice;
+mod formula;
 mod given;
 mod moment;
 mod probe;

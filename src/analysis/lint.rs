@@ -130,7 +130,12 @@ impl Subject<'_> {
 impl Scaling<'_> {
     /// Each metric, with the metric or trigger that it was written as.
     fn metrics(&self) -> impl Iterator<Item = (&Metric, &Node)> {
-        self.hpa.metrics.iter().zip(self.subject.autoscaler.spec.items_at(self.pick("metrics", "triggers")))
+        let spec = &self.subject.autoscaler.spec;
+        let written = move |index: usize| match self.keda {
+            Some(keda) => spec.at(&keda.triggers[index].path),
+            None => spec.items_at("metrics").get(index),
+        };
+        self.hpa.metrics.iter().enumerate().filter_map(move |(index, metric)| Some((metric, written(index)?)))
     }
 
     fn behavior_origin(&self, below: &str) -> &Origin {

@@ -1,9 +1,10 @@
 //! The KEDA operator, release 2.20: moves to and from zero, and the values it hands to its HPA.
 //!
-//! Follows `pkg/scaling/executor/scale_scaledobjects.go` and `pkg/fallback/fallback.go`.
+//! Follows `pkg/scaling/executor/scale_scaledobjects.go`, `pkg/fallback/fallback.go` and
+//! `pkg/scaling/modifiers/formula.go`.
 
 use crate::k8s::hpa::Target;
-use crate::k8s::keda::{FallbackBehavior, ScaledObjectSpec, Scaler};
+use crate::k8s::keda::{FallbackBehavior, FormulaValue, ScaledObjectSpec, Scaler};
 use crate::units::Millis;
 
 /// One ScaledObject, created at time zero, and what the operator remembers about it.
@@ -36,6 +37,17 @@ pub(crate) enum Cause {
     BelowMin,
 }
 
+/// What asking a trigger comes to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Reading {
+    Value(f64),
+    /// It has failed more often in a row than the fallback allows.
+    FallingBack,
+    Failed,
+    /// The formula failed on its inputs. The HPA gets nothing, and the operator only logs it.
+    Empty,
+}
+
 impl Keda {
     pub(crate) fn new(spec: ScaledObjectSpec) -> Self {
         Self { failures: vec![0; spec.triggers.len()], spec, last_active: None }
@@ -61,7 +73,7 @@ impl Keda {
 
     /// One activity check. `read` gives a trigger's value, or `None` when its scaler fails.
     pub(crate) fn poll(&mut self, now: Millis, replicas: i32, read: impl Fn(usize) -> Option<f64>) -> Option<Move> {
-        let (activity, failed) = self.find_activity(read);
+        let (activity, failed) = self.find_activity(&read);
         let ScaledObjectSpec { min_replicas: min, idle_replicas: idle, .. } = self.spec;
         if let Some(cause) = activity {
             let wakes = replicas == 0 || (idle.is_some() && replicas < min);
@@ -81,38 +93,77 @@ impl Keda {
     }
 
     /// The first active trigger, and whether any failed.
-    fn find_activity(&mut self, read: impl Fn(usize) -> Option<f64>) -> (Option<Cause>, bool) {
+    fn find_activity(&mut self, read: &dyn Fn(usize) -> Option<f64>) -> (Option<Cause>, bool) {
         let (mut activity, mut failed, mut only_resources) = (None, false, true);
-        for trigger in 0..self.spec.triggers.len() {
+        for trigger in 0..self.spec.hpa_triggers().len() {
             if matches!(self.spec.triggers[trigger].scaler, Scaler::Resource) {
                 continue;
             }
             only_resources = false;
-            let value = read(trigger);
-            let falls_back = self.count_failure(trigger, value.is_none());
-            failed |= value.is_none() && !falls_back;
-            if falls_back || value.is_some_and(|value| value > self.spec.triggers[trigger].activation) {
-                activity = activity.or(Some(Cause::Activated { trigger, value }));
+            let activation = self.spec.triggers[trigger].activation;
+            match self.ask(trigger, read) {
+                Reading::Value(value) if value > activation => {
+                    activity = activity.or(Some(Cause::Activated { trigger, value: Some(value) }));
+                }
+                Reading::FallingBack => activity = activity.or(Some(Cause::Activated { trigger, value: None })),
+                Reading::Failed => failed = true,
+                Reading::Value(_) | Reading::Empty => {}
             }
         }
         (if only_resources { Some(Cause::Activated { trigger: 0, value: None }) } else { activity }, failed)
     }
 
-    /// Whether the trigger has now failed often enough to fall back.
-    fn count_failure(&mut self, trigger: usize, failed: bool) -> bool {
-        let failures = &mut self.failures[trigger];
-        *failures = if failed { failures.saturating_add(1) } else { 0 };
-        self.spec.fallback.is_some_and(|fallback| *failures > fallback.failure_threshold)
+    fn ask(&mut self, trigger: usize, read: &dyn Fn(usize) -> Option<f64>) -> Reading {
+        if matches!(self.spec.triggers[trigger].scaler, Scaler::Formula(_)) {
+            return self.ask_formula(trigger, read);
+        }
+        let (value, failures) = (read(trigger), &mut self.failures[trigger]);
+        *failures = if value.is_none() { failures.saturating_add(1) } else { 0 };
+        match value {
+            Some(value) => Reading::Value(value),
+            None if self.spec.fallback.is_some_and(|it| *failures > it.failure_threshold) => Reading::FallingBack,
+            None => Reading::Failed,
+        }
     }
 
-    /// Answers the HPA's query for a trigger: the value, or the fallback once it has failed enough.
-    pub(crate) fn answer(&mut self, trigger: usize, value: Option<f64>, replicas: i32, ready: u32) -> Option<f64> {
-        if !self.count_failure(trigger, value.is_none()) {
-            return value;
+    /// Every input is asked, even one that the formula does not name.
+    fn ask_formula(&mut self, trigger: usize, read: &dyn Fn(usize) -> Option<f64>) -> Reading {
+        let (mut falls_back, mut failed) = (false, false);
+        for input in self.spec.inputs() {
+            let reading = self.ask(input, read);
+            falls_back |= reading == Reading::FallingBack;
+            failed |= reading == Reading::Failed;
+        }
+        let target = self.spec.hpa.metrics[trigger].target.level() as f64 / 1000.0;
+        let passes_nil = self.spec.fallback.filter(|it| it.behavior == FallbackBehavior::ScalingModifiers);
+        if falls_back && passes_nil.is_none() {
+            return Reading::FallingBack;
+        }
+        if failed {
+            return Reading::Failed;
+        }
+        match (self.spec.formula().and_then(|formula| formula.value(read)), passes_nil) {
+            (Some(FormulaValue::Nil), Some(fallback)) => Reading::Value(target * f64::from(fallback.replicas)),
+            (value, _) => value.and_then(FormulaValue::as_metric).map_or(Reading::Empty, Reading::Value),
+        }
+    }
+
+    /// Answers the HPA's query for a metric: the value, or the fallback once it has failed enough.
+    pub(crate) fn answer(
+        &mut self,
+        trigger: usize,
+        read: impl Fn(usize) -> Option<f64>,
+        replicas: i32,
+        ready: u32,
+    ) -> Option<f64> {
+        match self.ask(trigger, &read) {
+            Reading::Value(value) => return Some(value),
+            Reading::Failed | Reading::Empty => return None,
+            Reading::FallingBack => {}
         }
         let fallback = self.spec.fallback?;
         let pods = f64::from(match fallback.behavior {
-            FallbackBehavior::Static => fallback.replicas,
+            FallbackBehavior::Static | FallbackBehavior::ScalingModifiers => fallback.replicas,
             FallbackBehavior::CurrentReplicas => replicas,
             FallbackBehavior::CurrentReplicasIfHigher => replicas.max(fallback.replicas),
             FallbackBehavior::CurrentReplicasIfLower => replicas.min(fallback.replicas),

@@ -2,18 +2,22 @@
 
 mod admit;
 mod cron;
+mod formula;
 mod generated;
+mod modifiers;
 mod scalers;
 mod spec;
 mod trigger;
 
 pub(super) use admit::{admit, written_spec};
 pub(crate) use cron::CronWindow;
+pub(crate) use formula::{Formula, Value as FormulaValue};
 pub(crate) use generated::hpa_name;
 pub(super) use generated::{applicable, generated_hpa};
+pub(crate) use modifiers::{COMPOSITE, MODIFIERS};
 pub(crate) use scalers::target_key;
 pub(crate) use spec::{Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger};
-pub(crate) use trigger::trigger_names;
+pub(crate) use trigger::{target_paths, trigger_names};
 
 pub(super) const KIND: &str = "ScaledObject";
 pub(super) const VERSION: &str = "keda.sh/v1alpha1";

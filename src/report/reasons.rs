@@ -90,7 +90,7 @@ pub(super) fn of_action(action: &Action, plan: &Plan) -> (&'static str, String) 
         }
         Action::Service(_, ServiceAction::Reconfigure { changes, .. }) => ("set", changes.clone()),
         Action::Service(service, ServiceAction::MetricsOutage { length, metrics }) => {
-            let all = plan.services[*service].config.scalers.metric_names();
+            let all: Vec<_> = plan.services[*service].config.scalers.fed_metrics().map(|it| it.name()).collect();
             let names = metrics.iter().filter_map(|index| all.get(*index));
             ("metricsOutage", format!("{} cannot be read for {length}", list(names)))
         }
@@ -188,6 +188,13 @@ fn of_keda(keda: &Keda, cause: Cause) -> String {
     let spec = keda.spec();
     match cause {
         Cause::Activated { trigger, value } => match (&spec.triggers[trigger], value) {
+            (trigger, Some(value)) if spec.formula().is_some() => {
+                format!(
+                    "the formula at {} is above its activation target of {}",
+                    number(value),
+                    number(trigger.activation)
+                )
+            }
             (trigger, Some(value)) => format!(
                 "trigger {} at {} is above its activation threshold of {}",
                 trigger.name,

@@ -6,7 +6,7 @@ use crate::controller::{hpa, nodes};
 use crate::k8s::Resource;
 use crate::k8s::cpa::CpaSpec;
 use crate::k8s::hpa::{HpaSpec, Metric};
-use crate::k8s::keda::ScaledObjectSpec;
+use crate::k8s::keda::{Formula, ScaledObjectSpec};
 use crate::k8s::workload::{CountOrPercent, Strategy};
 use crate::load::{Load, Steps};
 use crate::units::{Millis, Notes};
@@ -112,6 +112,11 @@ impl Scalers {
         self.hpa.as_ref().map_or(&[], |hpa| &hpa.metrics)
     }
 
+    /// The HPA's metrics, then those that only a KEDA formula reads. Each has a feed.
+    pub(crate) fn fed_metrics(&self) -> impl Iterator<Item = &Metric> {
+        self.metrics().iter().chain(self.keda.iter().flat_map(|keda| &keda.formula_inputs))
+    }
+
     pub(crate) fn metric_names(&self) -> Vec<String> {
         self.metrics().iter().map(Metric::name).collect()
     }
@@ -126,6 +131,8 @@ pub(crate) enum Feed {
         container: Option<String>,
     },
     Signal(SignalFeed),
+    /// Over other feeds, by their places.
+    Formula(Arc<Formula>),
 }
 
 #[derive(Clone, Debug)]

@@ -226,13 +226,7 @@ pub(crate) fn behavior_path(kind: AutoscalerKind) -> &'static str {
 /// Each metric's name, and the path in the spec of the target that is in force.
 pub(crate) fn target_paths(autoscaler: &Autoscaler) -> Result<Vec<(String, String)>> {
     if autoscaler.kind == AutoscalerKind::Keda {
-        let triggers =
-            keda::trigger_names(&autoscaler.spec).into_iter().zip(autoscaler.spec.items_at("triggers")).enumerate();
-        return Ok(triggers
-            .filter_map(|(index, (name, trigger))| {
-                Some((name, format!("triggers[{index}].metadata.{}", keda::target_key(trigger)?)))
-            })
-            .collect());
+        return Ok(keda::target_paths(&autoscaler.spec));
     }
     // Bounds set so far may contradict each other until the last setting is in.
     let mut unbounded = autoscaler.clone();

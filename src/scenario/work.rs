@@ -98,7 +98,9 @@ fn steps_under(
 
     let behaviors = scalers.hpa.iter().flat_map(|hpa| &hpa.behavior);
     let policies: usize = behaviors.map(|it| it.scale_up.policies.len() + it.scale_down.policies.len()).sum();
-    let size = config.feeds.len().max(1) as f64 * (1.0 + (pod.containers.len() + policies) as f64 / ITEMS_A_STEP);
+    let formula = scalers.keda.as_ref().and_then(|keda| keda.formula()).map_or(0, |formula| formula.steps);
+    let size = config.feeds.len().max(1) as f64 * (1.0 + (pod.containers.len() + policies) as f64 / ITEMS_A_STEP)
+        + formula as f64 / ITEMS_A_STEP;
     let summing = service.load.most_changes(plan.duration) * service.load.shapes.len() as f64 / ITEMS_A_STEP;
     size * (wakings * cost(polls.fold(sync_period, Millis::min)) + rounds * cost(ROLLOUT_ROUND)) + summing
 }

@@ -6,6 +6,7 @@ use super::{Actor, EventKind, Observer};
 use crate::controller::cpa::{self, ClusterSize};
 use crate::controller::hpa::{Hpa, Scale, Settings};
 use crate::controller::keda::{Keda, cap_kafka_lag};
+use crate::k8s::keda::ScaledObjectSpec;
 use crate::scenario::{Feed, MOST_REPLICAS, Scalers, SignalFeed};
 
 pub(super) struct Autoscalers {
@@ -15,6 +16,8 @@ pub(super) struct Autoscalers {
     pub(super) last_cpa_decision: Option<cpa::Decision>,
     /// By trigger: its value at KEDA's last poll.
     polled: Vec<Option<f64>>,
+    /// By trigger: its value for the poll or the sync under way.
+    queried: Vec<Option<f64>>,
     /// By metric: the answers for the sync under way.
     totals: Vec<Option<i64>>,
     reads_totals: bool,
@@ -32,7 +35,8 @@ impl Autoscalers {
             hpas,
             keda: scalers.keda.clone().map(Keda::new),
             last_cpa_decision: None,
-            polled: vec![None; metrics],
+            polled: vec![None; scalers.keda.as_ref().map_or(0, |keda| keda.triggers.len())],
+            queried: Vec::new(),
             totals: vec![None; metrics],
             reads_totals: scalers.hpa.iter().flat_map(|hpa| &hpa.metrics).any(|metric| !metric.is_per_pod()),
         }
@@ -64,35 +68,41 @@ impl Autoscalers {
     }
 
     fn fetch_totals(&mut self, service: &Service<'_>) {
-        for (metric, feed) in service.config.feeds.iter().enumerate() {
-            let Feed::Signal(SignalFeed { per_pod: false, partitions, .. }) = feed else { continue };
-            let value = match &mut self.keda {
-                None => service.read_total(metric),
-                // At zero replicas the HPA is off, and asks nothing.
-                Some(_) if service.replicas() == 0 => None,
-                Some(keda) => {
-                    let value = if keda.spec().triggers[metric].cached {
-                        self.polled[metric]
-                    } else {
-                        service.read_total(metric)
-                    };
-                    let threshold = keda.spec().hpa.metrics[metric].target.level() as f64 / 1000.0;
-                    let capped =
-                        value.map(|lag| partitions.map_or(lag, |partitions| cap_kafka_lag(lag, threshold, partitions)));
-                    keda.answer(metric, capped, service.replicas(), service.pods.census.ready)
-                }
-            };
-            self.totals[metric] = value.map(|value| service.milli(value));
+        let Some(keda) = &mut self.keda else {
+            for (metric, total) in self.totals.iter_mut().enumerate() {
+                *total = service.read_total(metric).map(|value| service.milli(value));
+            }
+            return;
+        };
+        // At zero replicas the HPA is off, and asks nothing.
+        if service.replicas() == 0 {
+            return self.totals.fill(None);
+        }
+        let triggers = keda.spec().triggers.iter().enumerate();
+        let values = triggers.map(|(place, it)| if it.cached { self.polled[place] } else { service.read_total(place) });
+        self.queried.clear();
+        self.queried.extend(values);
+        cap_by_partitions(&mut self.queried, keda.spec(), service);
+        for (metric, total) in self.totals.iter_mut().enumerate() {
+            if !matches!(service.config.feeds[metric], Feed::Resource { .. }) {
+                let value = keda.answer(metric, |it| self.queried[it], service.replicas(), service.pods.census.ready);
+                *total = value.map(|value| service.milli(value));
+            }
         }
     }
 
     pub(super) fn poll_keda(&mut self, service: &mut Service<'_>, observer: &mut dyn Observer) -> bool {
         let Some(keda) = &mut self.keda else { return false };
+        self.queried.clear();
         for (trigger, value) in self.polled.iter_mut().enumerate() {
             *value = service.read_total(trigger);
+            self.queried.push(value.map(|value| value + service.in_hand(trigger)));
         }
-        let decided = keda
-            .poll(service.clock, service.replicas(), |trigger| Some(self.polled[trigger]? + service.in_hand(trigger)));
+        // Kafka's own activation goes by the whole lag, but a formula only gets the metric.
+        if keda.spec().formula().is_some() {
+            cap_by_partitions(&mut self.queried, keda.spec(), service);
+        }
+        let decided = keda.poll(service.clock, service.replicas(), |trigger| self.queried[trigger]);
         decided.is_some_and(|decided| rescale(service, decided.replicas, Actor::Keda(keda, decided.cause), observer))
     }
 
@@ -106,6 +116,15 @@ impl Autoscalers {
         let decision = cpa::decide(&service.config.scalers.cpas[which], all, schedulable);
         self.last_cpa_decision = Some(decision);
         rescale(service, decision.replicas.min(MOST_REPLICAS as i32), Actor::Cpa(decision), observer)
+    }
+}
+
+/// `values` are by trigger.
+fn cap_by_partitions(values: &mut [Option<f64>], spec: &ScaledObjectSpec, service: &Service<'_>) {
+    for ((value, metric), feed) in values.iter_mut().zip(spec.metrics()).zip(&service.config.feeds) {
+        if let (Some(lag), Feed::Signal(SignalFeed { partitions: Some(partitions), .. })) = (value, feed) {
+            *lag = cap_kafka_lag(*lag, metric.target.level() as f64 / 1000.0, *partitions);
+        }
     }
 }
 

@@ -174,11 +174,20 @@ impl Service<'_> {
         }
     }
 
+    /// An Object or External metric at this instant.
+    fn true_total(&self, metric: usize) -> Option<f64> {
+        match &self.config.feeds[metric] {
+            Feed::Signal(feed) if !feed.per_pod => Some(self.total_of(&feed.signal) * feed.scale),
+            Feed::Formula(formula) => formula.metric(&|input| self.true_total(input)),
+            _ => None,
+        }
+    }
+
     /// The metric at this instant, comparable with its target: for a per-pod one, over the Ready pods.
     pub(super) fn true_value(&self, metric: usize, target: Target) -> Option<f64> {
-        if let Feed::Signal(feed @ SignalFeed { per_pod: false, .. }) = &self.config.feeds[metric] {
+        if let Some(total) = self.true_total(metric) {
             let pods = if matches!(target, Target::AverageValue(_)) { self.pods.census.active() } else { 1 };
-            return (pods > 0).then(|| self.total_of(&feed.signal) * feed.scale / f64::from(pods));
+            return (pods > 0).then(|| total / f64::from(pods));
         }
         let (mut sum, mut measure) = (0.0, 0.0);
         for group in self.pods.groups.iter().filter(|group| group.is_ready()) {

@@ -82,7 +82,7 @@ impl<'a> Service<'a> {
         self.has_memory_limit = config.templates.iter().any(|pod| pod.memory.limit < UNLIMITED);
         let request = |pod: &PodModel, feed: &Feed| match feed {
             Feed::Resource { resource, container } => pod.request(resource, container.as_deref()),
-            Feed::Signal(_) => None,
+            Feed::Signal(_) | Feed::Formula(_) => None,
         };
         self.requests =
             config.templates.iter().map(|pod| config.feeds.iter().map(|feed| request(pod, feed)).collect()).collect();

@@ -98,12 +98,13 @@ impl Dice {
     }
 
     fn scaled_object(&mut self, name: &str) -> (Value, Value) {
-        let queue = json!({"type": "redis", "metadata": {"address": "redis:6379", "listName": "jobs"}, "useCachedMetrics": self.below(2) == 0});
+        let queue = json!({"type": "redis", "name": "redis", "metadata": {"address": "redis:6379", "listName": "jobs"}, "useCachedMetrics": self.below(2) == 0});
         let cron = json!({"type": "cron", "metadata": {"timezone": "Asia/Kolkata", "start": "40 * * * *", "end": "55 * * * *", "desiredReplicas": "6"}});
         let cpu = json!({"type": "cpu", "metricType": "Utilization", "metadata": {"value": "60"}});
         let spec = json!({"scaleTargetRef": {"name": name}, "minReplicaCount": self.below(2), "maxReplicaCount": 40, "cooldownPeriod": self.below(300),
             "triggers": one_of!(self, [queue], [queue, cron], [cpu, queue]), "fallback": one_of!(self, null, {"failureThreshold": 2, "replicas": 5}),
-            "advanced": {"horizontalPodAutoscalerConfig": {"behavior": self.behavior()}}});
+            "advanced": {"horizontalPodAutoscalerConfig": {"behavior": self.behavior()},
+                "scalingModifiers": one_of!(self, null, null, {"formula": "redis > 50 ? redis / 2 : 3 / redis - 1", "target": "7"})}});
         (
             json!({"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": {"name": name}, "spec": spec}),
             json!({"redis": self.source()}),

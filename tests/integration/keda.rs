@@ -111,3 +111,50 @@ fn an_unknown_scaler_asks_for_its_target() {
     );
     assert_eq!(simulate(scenario, json!({"metrics": {"home-made": {"target": 4}}})).figure("peakReplicas"), 5.0);
 }
+
+/// `orders` reads the load and `mails` half of it. Neither has a target of its own.
+fn with_formula(modifiers: Value, spec: Value, points: Value) -> Value {
+    let triggers = json!([{"type": "prometheus", "name": "orders", "metadata": {"query": "orders"}},
+        {"type": "home-made", "name": "mails", "metadata": {"activationSize": "1000"}}]);
+    let spec = merged(json!({"triggers": triggers, "advanced": {"scalingModifiers": modifiers}}), spec);
+    merged(worker(spec, points), json!({"metrics": {"mails": {"scale": 0.5}}}))
+}
+
+#[test]
+fn a_formula_replaces_the_triggers_targets_and_activation() {
+    let modifiers = json!({"formula": "orders + mails", "target": "6", "activationTarget": "12"});
+    let points = json!([[0, 0], [100, 8], [200, 16], [400, 8]]);
+    let run = simulate(with_formula(modifiers, json!({"cooldownPeriod": 60}), points), json!({}));
+    // 8 + 4 is not above 12; 16 + 8 is, and takes 24 / 6 pods.
+    assert_eq!((run.moves("KEDA"), run.moves("HPA")), (vec![(210.0, 1.0), (480.0, 0.0)], vec![(210.0, 4.0)]));
+}
+
+#[test]
+fn one_failing_trigger_fails_the_formula_unless_that_handles_nil() {
+    let moves = |formula: &str, metric: Value, fallback: Value| {
+        let scenario =
+            with_formula(json!({"formula": formula, "target": "5"}), json!({"fallback": fallback}), json!([[0, 20]]));
+        let outage = json!({"events": [{"at": 100, "metricsOutage": {"for": "1h", "metric": metric}}]});
+        simulate(scenario, outage).moves("HPA")
+    };
+    let fallback = |behavior: &str| json!({"failureThreshold": 3, "replicas": 7, "behavior": behavior});
+    assert_eq!(moves("orders", json!("mails"), Value::Null), []);
+    assert_eq!(moves("orders", json!("mails"), fallback("static")), [(135.0, 7.0)]);
+    assert_eq!(moves("orders ?? (mails * 3)", json!("orders"), fallback("scalingModifiers")), [(135.0, 6.0)]);
+    assert_eq!(moves("orders ?? mails", Value::Null, fallback("scalingModifiers")), [(135.0, 7.0)]);
+}
+
+#[test]
+fn a_formula_is_explained_from_its_triggers_values_and_tuned_by_its_target() {
+    let modifiers = json!({"formula": "max(orders, mails * 4)", "target": "2"});
+    let sandbox = Sandbox::new();
+    sandbox.write("s.json", with_formula(modifiers, json!({}), json!([[0, 20]])).to_string());
+    let explain = ["explain", "s.json", "--replicas", "3", "--metric", "orders=9", "--metric", "mails=3"];
+    assert_eq!(sandbox.ask(&explain)["replicas"], 6);
+    assert!(sandbox.refusal(&explain[..6]).contains("also reads `mails`"));
+
+    // The formula gives 40, and four pods serve the load.
+    let tuned = sandbox.ask(&["tune", "s.json", "--require", "overloadedSeconds<=0", "--vary", "target", "-o", "out"]);
+    assert_eq!(tuned["best"]["peakReplicas"], 4);
+    assert_eq!(sandbox.call(&["check", "-f", "out/hpa.yaml"]).status, 0);
+}

@@ -5,7 +5,7 @@ use super::reading::Reading;
 use crate::controller::hpa::Hpa;
 use crate::controller::keda::{Cause, Keda, Move};
 use crate::k8s::hpa::{HpaSpec, Metric};
-use crate::k8s::keda::ScaledObjectSpec;
+use crate::k8s::keda::{ScaledObjectSpec, Scaler};
 use crate::units::{Error, Millis, Result, text};
 
 /// The state of a workload, without its history.
@@ -63,7 +63,7 @@ impl Given {
         let values: Vec<_> = read.map(|(metric, reading)| reading.map(|it| it.value(metric, self.replicas))).collect();
         let own_move = keda.and_then(|spec| {
             let read = |trigger: usize| Some(values[trigger]?? as f64 / 1000.0);
-            Keda::new(spec.clone()).poll(Millis::NEVER, self.replicas, read)
+            Keda::new(as_the_hpa_sees_it(spec)).poll(Millis::NEVER, self.replicas, read)
         });
         let replicas = own_move.map_or(self.replicas, |own| own.replicas.max(self.replicas));
         let given = hpa.spec().metrics.iter().zip(values).filter_map(|(metric, value)| Some((metric.clone(), value?)));
@@ -83,4 +83,13 @@ impl Given {
         })?;
         Ok(Pods { ready, unready, missing })
     }
+}
+
+/// With a formula as a plain trigger, since its value is given.
+fn as_the_hpa_sees_it(spec: &ScaledObjectSpec) -> ScaledObjectSpec {
+    let mut triggers = spec.hpa_triggers().to_vec();
+    if let Some(formula) = triggers.last_mut().filter(|_| spec.formula().is_some()) {
+        formula.scaler = Scaler::Query;
+    }
+    ScaledObjectSpec { triggers, formula_inputs: Vec::new(), ..spec.clone() }
 }

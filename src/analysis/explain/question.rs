@@ -78,7 +78,11 @@ impl Question {
     fn given(&self, horizontal: &Horizontal, notes: &mut Notes) -> Result<Option<Given>> {
         let (metrics, status) = (&horizontal.hpa.spec().metrics, horizontal.status.as_ref());
         let mut readings = vec![None; metrics.len()];
-        for written in &self.metrics {
+        let mut flags: Vec<&str> = self.metrics.iter().map(String::as_str).collect();
+        if let (Some(keda), Some(last)) = (&horizontal.keda, readings.last_mut()) {
+            *last = super::formula::take_reading(keda, &mut flags)?;
+        }
+        for written in flags {
             let (index, reading) = read_flag(written, metrics, &horizontal.requests, &readings)
                 .map_err(|error| error.at(&Origin::named(format!("--metric {written}"))))?;
             readings[index] = Some(reading);

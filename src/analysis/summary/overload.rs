@@ -101,8 +101,7 @@ impl OverloadWatch {
         };
         self.last_cause = match sync.hpa.map(|hpa| (hpa, hpa.decision().outcome)) {
             Some((hpa, Outcome::Evaluated(evaluation))) if evaluation.wanted > hpa.decision().current => {
-                let visible_for =
-                    age_of_reading(&sync.config.feeds[evaluation.winner], sync.time, plan).as_secs().min(waited);
+                let visible_for = age_of_reading(sync.config, evaluation.winner, sync.time, plan).as_secs().min(waited);
                 overload.sync_wait_seconds += visible_for;
                 waited -= visible_for;
                 METRIC_LAG
@@ -148,8 +147,12 @@ impl OverloadWatch {
 }
 
 /// How long ago the value that a sync read became available.
-fn age_of_reading(feed: &Feed, now: Millis, plan: &Plan) -> Millis {
-    let (offset, period) = match (feed, &plan.pipeline) {
+fn age_of_reading(config: &ServiceConfig, metric: usize, now: Millis, plan: &Plan) -> Millis {
+    let (offset, period) = match (&config.feeds[metric], &plan.pipeline) {
+        (Feed::Formula(_), _) => {
+            let inputs = metric + 1..config.feeds.len();
+            return inputs.map(|input| age_of_reading(config, input, now, plan)).min().unwrap_or(Millis::NEVER);
+        }
         (Feed::Resource { .. }, Some(pipeline)) => (pipeline.metrics_server_offset, pipeline.resolution),
         (Feed::Signal(feed), Some(pipeline)) if feed.scraped => (pipeline.prometheus_offset, pipeline.scrape_interval),
         _ => return Millis::NEVER,

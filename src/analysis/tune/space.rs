@@ -208,8 +208,8 @@ impl Ladders<'_> {
 
     fn add(&mut self, family: &str, path: &str, values: Vec<String>, home: usize) -> Result<()> {
         let (path, origin) = (format!("{}{path}", self.prefix), Origin::named("tune"));
-        // KEDA's trigger metadata is text, even where it holds a number.
-        let quote = if path.contains("keda.triggers[") { "'" } else { "" };
+        // KEDA's targets are text, even where they hold a number.
+        let quote = if family == "target" && path.contains("keda.") { "'" } else { "" };
         let settings = values.iter().map(|value| Setting::new(&path, &format!("{quote}{value}{quote}"), &origin));
         let settings = settings.collect::<Result<_>>()?;
         self.knobs.push(Knob { family: family.to_owned(), axis: Axis { path, settings }, home });

@@ -1,5 +1,6 @@
 //! Validates a ScaledObject as its schema, webhook and operator do (KEDA 2.20), and types it.
 
+use super::modifiers;
 use super::trigger::{admit_trigger, trigger_names};
 use super::{BEHAVIOR, Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger, VERSION};
 use crate::document::Node;
@@ -32,6 +33,10 @@ pub(in crate::k8s) fn written_spec(object: &Object, review: &Review) -> Node {
         let metadata = Field::root(trigger, &format!("spec.triggers[{index}]"), review).key("metadata");
         metadata.entries().iter().for_each(|(_, value)| _ = value.string());
     }
+    let modifiers = root.key("spec").key("advanced").key("scalingModifiers");
+    for key in modifiers::KEYS {
+        modifiers.key(key).node.and_then(Node::text).and_then(|_| modifiers.key(key).string());
+    }
     object.node.get("spec").cloned().unwrap_or_else(|| Node::map([], &object.node.origin))
 }
 
@@ -60,10 +65,18 @@ pub(in crate::k8s) fn admit(spec: &Node, targets: TriggerTargets, review: &Revie
     let initial_cooldown = seconds("initialCooldownPeriod", NOT_NEGATIVE, 0);
     let (idle_replicas, min_replicas, max_replicas) = replica_counts(&spec);
     let behavior = advanced(&spec);
-    let fallback = fallback(&spec.key("fallback"));
+    let modifiers = Some(spec.key("advanced").key("scalingModifiers")).filter(modifiers::are_used);
+    let fallback = fallback(&spec.key("fallback"), modifiers.as_ref());
     let written = trigger_fields(&spec)?;
-    let read = written.iter().zip(names).map(|(field, name)| admit_trigger(field, name, targets));
-    let (triggers, metrics): (Vec<Trigger>, _) = all(read)?.into_iter().unzip();
+    let read = written.iter().zip(names).enumerate();
+    let mut read =
+        all(read.map(|(index, (field, name))| admit_trigger(field, index, name, targets, modifiers.is_some())))?;
+    if let Some(modifiers) = &modifiers {
+        read = modifiers::apply(modifiers, &written, read)?;
+    }
+    let (triggers, mut metrics): (Vec<Trigger>, Vec<_>) = read.into_iter().unzip();
+    let formula = triggers.iter().position(|trigger| matches!(trigger.scaler, Scaler::Formula(_)));
+    let formula_inputs = metrics.split_off(formula.map_or(triggers.len(), |place| place + 1));
     if triggers.iter().all(|trigger| matches!(trigger.scaler, Scaler::Resource)) {
         if min_replicas == 0 {
             let complaint = "is 0 or absent, but cpu and memory triggers alone cannot wake a workload";
@@ -75,6 +88,7 @@ pub(in crate::k8s) fn admit(spec: &Node, targets: TriggerTargets, review: &Revie
     }
     Some(ScaledObjectSpec {
         hpa: HpaSpec { min_replicas: min_replicas.max(1), max_replicas, metrics, behavior },
+        formula_inputs,
         triggers,
         polling_interval,
         cooldown,
@@ -109,39 +123,37 @@ fn advanced(spec: &Field) -> Option<Behavior> {
     let advanced = spec.key("advanced");
     advanced.map(&["horizontalPodAutoscalerConfig", "restoreToOriginalReplicaCount", "scalingModifiers"])?;
     advanced.key("restoreToOriginalReplicaCount").boolean();
-    let modifiers = advanced.key("scalingModifiers");
-    modifiers.map(&["formula", "target", "activationTarget", "metricType"]);
-    if modifiers.key("formula").scalar().is_some_and(|formula| !formula.is_empty()) {
-        modifiers.report(
-            Gravity::Unmodelled,
-            "replaces the triggers' metrics by a formula, which hpasim cannot evaluate",
-            "simulate a copy with one trigger in their place, and feed it the formula's value under `metrics`",
-        );
-    } else if ["target", "activationTarget", "metricType"]
-        .iter()
-        .any(|key| modifiers.key(key).scalar().is_some_and(|it| !it.is_empty()))
-    {
-        modifiers.key("formula").required("first + second");
-    }
     let config = advanced.key("horizontalPodAutoscalerConfig");
     let mut behavior = config.map(&["name", "behavior"])?.key("behavior").node?.clone();
     hpa::fill_behavior(&mut behavior);
     hpa::admit_behavior(&Field::root(&behavior, &format!("spec.{BEHAVIOR}"), spec.review))
 }
 
-fn fallback(field: &Field) -> Option<Fallback> {
+fn fallback(field: &Field, modifiers: Option<&Field>) -> Option<Fallback> {
     field.map(&["failureThreshold", "replicas", "behavior"])?;
     let count = |key| field.key(key).required("3")?.integer(NOT_NEGATIVE);
     let (threshold, replicas) = (count("failureThreshold"), count("replicas"));
-    if field.key("behavior").scalar() == Some("scalingModifiers") {
-        return None;
-    }
     let behavior = field.key("behavior").choice(&[
         ("static", FallbackBehavior::Static),
         ("currentReplicas", FallbackBehavior::CurrentReplicas),
         ("currentReplicasIfHigher", FallbackBehavior::CurrentReplicasIfHigher),
         ("currentReplicasIfLower", FallbackBehavior::CurrentReplicasIfLower),
+        ("scalingModifiers", FallbackBehavior::ScalingModifiers),
     ]);
+    match modifiers.map(|modifiers| modifiers.key("target").node.and_then(Node::text)) {
+        None if behavior == Some(FallbackBehavior::ScalingModifiers) => {
+            let complaint = "leaves failures to a formula, and there is none; it is simulated without a fallback";
+            field.key("behavior").report(Gravity::Doubtful, complaint, "write `static`, or add the formula");
+            return None;
+        }
+        // `HasValidFallback`.
+        Some(Some(target)) if target.parse::<i64>().is_err() => {
+            let complaint = "does nothing while the target of `scalingModifiers` is not a whole number";
+            field.report(Gravity::Ignored, complaint, "multiply the formula and its target until it is one");
+            return None;
+        }
+        _ => {}
+    }
     Some(Fallback {
         failure_threshold: threshold?.unsigned_abs(),
         replicas: replicas?,

@@ -56,7 +56,7 @@ fn metric_node(metric: &Metric, origin: &Origin) -> Node {
     Node::map([("type", word(metric.kind())), (key, Node::map(source, origin))], origin)
 }
 
-/// The spec with every trigger value a string, whatever a setting wrote, and no removed field.
+/// The spec with every value of a trigger or a formula a string, whatever a setting wrote, and no removed field.
 pub(crate) fn applicable(spec: &Node) -> Node {
     let mut spec = spec.clone();
     for trigger in spec.get_mut("triggers").map(Node::items_mut).unwrap_or_default() {
@@ -66,13 +66,17 @@ pub(crate) fn applicable(spec: &Node) -> Node {
         {
             trigger.insert("metricType", old);
         }
-        if let Some(Value::Map(entries)) = trigger.get_mut("metadata").map(|metadata| &mut metadata.value) {
-            for (_, node) in entries {
-                if let Value::Scalar { plain, .. } = &mut node.value {
-                    *plain = false;
-                }
-            }
+        trigger.get_mut("metadata").into_iter().for_each(quote_values);
+    }
+    spec.get_mut("advanced").and_then(|it| it.get_mut("scalingModifiers")).into_iter().for_each(quote_values);
+    spec
+}
+
+fn quote_values(map: &mut Node) {
+    let Value::Map(entries) = &mut map.value else { return };
+    for (_, node) in entries {
+        if let Value::Scalar { plain, .. } = &mut node.value {
+            *plain = false;
         }
     }
-    spec
 }

@@ -1,12 +1,18 @@
 //! A valid ScaledObject with its defaults filled in.
 
-use crate::k8s::hpa::HpaSpec;
+use super::Formula;
+use crate::k8s::hpa::{HpaSpec, Metric};
 use crate::units::Millis;
+use std::ops::Range;
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ScaledObjectSpec {
-    /// The HPA that KEDA generates. Its metrics are the triggers, in the same order.
+    /// The HPA that KEDA generates.
     pub(crate) hpa: HpaSpec,
+    /// The metrics that a formula keeps from the HPA, and reads itself.
+    pub(crate) formula_inputs: Vec<Metric>,
+    /// One for each metric of the HPA, then one for each input of the formula.
     pub(crate) triggers: Vec<Trigger>,
     pub(crate) polling_interval: Millis,
     pub(crate) cooldown: Millis,
@@ -17,6 +23,28 @@ pub(crate) struct ScaledObjectSpec {
 }
 
 impl ScaledObjectSpec {
+    /// The triggers that the HPA has a metric for. They alone decide on activity.
+    pub(crate) fn hpa_triggers(&self) -> &[Trigger] {
+        &self.triggers[..self.hpa.metrics.len()]
+    }
+
+    /// The places of the triggers that only the formula reads.
+    pub(crate) fn inputs(&self) -> Range<usize> {
+        self.hpa.metrics.len()..self.triggers.len()
+    }
+
+    /// One for each trigger.
+    pub(crate) fn metrics(&self) -> impl Iterator<Item = &Metric> {
+        self.hpa.metrics.iter().chain(&self.formula_inputs)
+    }
+
+    pub(crate) fn formula(&self) -> Option<&Formula> {
+        match &self.hpa_triggers().last()?.scaler {
+            Scaler::Formula(formula) => Some(formula),
+            _ => None,
+        }
+    }
+
     /// The count that KEDA sets once no trigger is active, if it goes below the HPA's minimum at all.
     pub(crate) fn resting_replicas(&self) -> Option<i32> {
         self.idle_replicas.or((self.min_replicas == 0).then_some(0))
@@ -29,6 +57,8 @@ pub(crate) struct Trigger {
     pub(crate) name: String,
     /// Its `type`.
     pub(crate) kind: String,
+    /// Where it is written in the spec.
+    pub(crate) path: String,
     pub(crate) scaler: Scaler,
     /// It is active strictly above this value.
     pub(crate) activation: f64,
@@ -52,6 +82,8 @@ pub(crate) enum Scaler {
     },
     /// A query of a monitoring system, or a scaler that is not known.
     Query,
+    /// Stands for `scalingModifiers`, which the HPA sees as one trigger.
+    Formula(Arc<Formula>),
 }
 
 impl Scaler {
@@ -73,4 +105,6 @@ pub(crate) enum FallbackBehavior {
     CurrentReplicas,
     CurrentReplicasIfHigher,
     CurrentReplicasIfLower,
+    /// The formula gets nil for the trigger, and `replicas` applies if it gives nil too.
+    ScalingModifiers,
 }

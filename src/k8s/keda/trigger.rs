@@ -1,7 +1,7 @@
 //! One trigger, and the HPA metric that KEDA makes of it.
 
 use super::scalers::{self, Keys, target_key};
-use super::{CronWindow, Scaler, Trigger, cron};
+use super::{COMPOSITE, CronWindow, MODIFIERS, Scaler, Trigger, cron};
 use crate::document::Node;
 use crate::k8s::autoscaler::TriggerTargets;
 use crate::k8s::field::Field;
@@ -27,7 +27,24 @@ pub(crate) fn trigger_names(spec: &Node) -> Vec<String> {
     triggers.iter().map(name).collect()
 }
 
-pub(super) fn admit_trigger(field: &Field, name: String, targets: TriggerTargets) -> Option<(Trigger, Metric)> {
+/// The name of each metric whose target can be set, and that target's path in the spec.
+pub(crate) fn target_paths(spec: &Node) -> Vec<(String, String)> {
+    let has_formula = spec.text_at(&format!("{MODIFIERS}.formula")).is_some_and(|formula| !formula.is_empty());
+    let triggers = trigger_names(spec).into_iter().zip(spec.items_at("triggers")).enumerate();
+    let own = triggers.filter_map(|(index, (name, trigger))| {
+        let is_in_force = !has_formula || matches!(trigger.text_at("type"), Some("cpu" | "memory"));
+        Some((name, format!("triggers[{index}].metadata.{}", target_key(trigger).filter(|_| is_in_force)?)))
+    });
+    own.chain(has_formula.then(|| (COMPOSITE.to_owned(), format!("{MODIFIERS}.target")))).collect()
+}
+
+pub(super) fn admit_trigger(
+    field: &Field,
+    index: usize,
+    name: String,
+    targets: TriggerTargets,
+    feeds_formula: bool,
+) -> Option<(Trigger, Metric)> {
     field.map(&["type", "name", "metadata", "metricType", "authenticationRef", "useCachedMetrics"])?;
     field.key("authenticationRef").map(&["name", "kind"]);
     let kind = field.key("type").required("prometheus")?.string()?;
@@ -37,21 +54,31 @@ pub(super) fn admit_trigger(field: &Field, name: String, targets: TriggerTargets
     if cached && matches!(kind, "cpu" | "memory" | "cron") {
         field.key("useCachedMetrics").report(Gravity::Refused, format!("does not go with {kind}"), "remove it");
     }
-    let external = |level| {
-        let is_average = field.key("metricType").choice(&[("AverageValue", true), ("Value", false)]).unwrap_or(true);
-        let target = if is_average { Target::AverageValue(level) } else { Target::Value(level) };
-        Metric { source: MetricSource::External { name: name.clone() }, target }
-    };
+    let external = |level| external_metric(field, &name, level);
     let (scaler, metric, activation) = match kind {
         "cpu" | "memory" => (Scaler::Resource, resource_metric(field, kind)?, 0.0),
         "cron" => (cron_scaler(&metadata)?, external(ONE), 0.0),
         _ => {
             let keys = scalers::keys(field.node?);
-            let level = targets(&name).or_else(|| target_level(field, &name, keys.as_ref()))?;
-            (live_scaler(kind, &metadata, keys.as_ref()), external(level), activation(&metadata, keys.as_ref()))
+            let scaler = live_scaler(kind, &metadata, keys.as_ref());
+            // Under a formula a trigger needs no target, though Kafka's still caps its lag.
+            let is_unused = feeds_formula && !matches!(scaler, Scaler::Kafka { .. });
+            let level =
+                targets(&name).or(is_unused.then_some(ONE)).or_else(|| target_level(field, &name, keys.as_ref()))?;
+            (scaler, external(level), activation(&metadata, keys.as_ref()))
         }
     };
-    Some((Trigger { name, kind: kind.to_owned(), scaler, activation, cached }, metric))
+    let path = format!("triggers[{index}]");
+    Some((Trigger { name, kind: kind.to_owned(), path, scaler, activation, cached }, metric))
+}
+
+/// `owner` is what holds the `metricType`.
+pub(super) fn external_metric(owner: &Field, name: &str, level: Quantity) -> Metric {
+    let choices = [("AverageValue", true), ("Value", false)];
+    let written = Some(owner.key("metricType")).filter(|field| field.scalar().is_some_and(|it| !it.is_empty()));
+    let is_average = written.and_then(|field| field.choice(&choices)).unwrap_or(true);
+    let target = if is_average { Target::AverageValue(level) } else { Target::Value(level) };
+    Metric { source: MetricSource::External { name: name.to_owned() }, target }
 }
 
 fn live_scaler(kind: &str, metadata: &Field, keys: Option<&Keys>) -> Scaler {
@@ -63,7 +90,7 @@ fn live_scaler(kind: &str, metadata: &Field, keys: Option<&Keys>) -> Scaler {
 }
 
 /// A trigger's values are strings, which its scaler parses.
-fn number(field: &Field) -> Option<f64> {
+pub(super) fn number(field: &Field) -> Option<f64> {
     let written = field.node?.text().filter(|written| !written.is_empty())?;
     written.parse().ok().filter(|number: &f64| number.is_finite()).or_else(|| {
         field.refuse(format!("is {}, which is not a number", text::quoted(written)), "write it without a unit")
@@ -96,6 +123,10 @@ fn target_level(trigger: &Field, name: &str, keys: Option<&Keys>) -> Option<Quan
         Some(default) if field.node.is_none_or(|node| node.text() == Some("")) => default,
         _ => number(field.required("\"100\"")?)?,
     };
+    target_quantity(&field, level)
+}
+
+pub(super) fn target_quantity(field: &Field, level: f64) -> Option<Quantity> {
     if !(0.001..9e15).contains(&level) {
         return field.refuse(format!("is {level}, which an HPA cannot aim at"), "write a target from 0.001 to 9e15");
     }

@@ -1,25 +1,34 @@
 //! What KEDA does beside its HPA: waking, cooling down and falling back.
 
 use crate::controller::keda::{Cause, Keda, Move};
-use crate::k8s::keda::{Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger};
+use crate::k8s::keda::{COMPOSITE, Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger};
 use crate::report::console::{Page, STRONG};
 use crate::scenario::Plan;
 use crate::units::{Millis, text};
 
 pub(super) fn rules(page: &mut Page, spec: &ScaledObjectSpec) {
-    let mut lines = to_and_from_zero(spec);
+    let mut lines = Vec::from_iter(spec.formula().map(|formula| {
+        let inputs = text::list(spec.triggers[spec.inputs()].iter().map(|trigger| &trigger.name));
+        format!(
+            "Formula: {COMPOSITE} is {}. It replaces the targets and activation thresholds of {inputs}.",
+            text::quoted(&formula.written.split_whitespace().collect::<Vec<_>>().join(" "))
+        )
+    }));
+    lines.extend(to_and_from_zero(spec));
     lines.extend(spec.fallback.map(fallback));
     for trigger in &spec.triggers {
         match trigger.scaler {
             Scaler::Cron { desired_replicas, .. } => {
+                let effect = if spec.formula().is_some() { "" } else { ", so it is a floor" };
                 lines.push(format!(
-                    "{} reads {desired_replicas} during its schedule and 0 outside, so it is a floor.",
+                    "{} reads {desired_replicas} during its schedule and 0 outside{effect}.",
                     trigger.name
                 ));
             }
-            Scaler::Kafka { allow_idle_consumers: false } => {
-                lines.push(format!("{} never asks for more replicas than its topic has partitions.", trigger.name));
-            }
+            Scaler::Kafka { allow_idle_consumers: false } => lines.push(match spec.formula() {
+                Some(_) => format!("{} is cut to its lagThreshold times its topic's partitions.", trigger.name),
+                None => format!("{} never asks for more replicas than its topic has partitions.", trigger.name),
+            }),
             _ => {}
         }
         if trigger.cached {
@@ -69,7 +78,7 @@ fn to_and_from_zero(spec: &ScaledObjectSpec) -> Vec<String> {
 }
 
 fn any_activation(spec: &ScaledObjectSpec) -> String {
-    spec.triggers.iter().filter(|trigger| wakes(trigger)).map(activation).collect::<Vec<_>>().join(", or ")
+    spec.hpa_triggers().iter().filter(|trigger| wakes(trigger)).map(activation).collect::<Vec<_>>().join(", or ")
 }
 
 fn activation(trigger: &Trigger) -> String {
@@ -86,6 +95,9 @@ fn fallback(Fallback { failure_threshold, replicas, behavior }: Fallback) -> Str
         FallbackBehavior::CurrentReplicas => "the current count".to_owned(),
         FallbackBehavior::CurrentReplicasIfHigher => format!("the current count, but at least {replicas}"),
         FallbackBehavior::CurrentReplicasIfLower => format!("the current count, but at most {replicas}"),
+        FallbackBehavior::ScalingModifiers => {
+            format!("what the formula makes of nil, and {} if that is nil", text::count(replicas, "replica"))
+        }
     };
     format!(
         "Fallback: a trigger that fails more than {} in a row asks for {asked}.",

@@ -18,7 +18,8 @@ const QUEUE_WORDS: [&str; 7] = ["queue", "backlog", "undelivered", "unacked", "m
 
 pub(super) struct Service {
     hpa: Option<HpaSpec>,
-    /// One for each metric, under KEDA.
+    formula_inputs: Vec<Metric>,
+    /// One for each metric and input, under KEDA.
     triggers: Vec<Trigger>,
     /// The triggers whose scalers are not known.
     without_target: Vec<String>,
@@ -31,15 +32,28 @@ impl Service {
         let (template, notes) = (draft.manifests.workload(&workload.target)?, &mut Notes::default());
         let Some(scaled) = of_kind(AutoscalerKind::Keda) else {
             let hpa = of_kind(AutoscalerKind::Hpa).map(|hpa| hpa.hpa(notes)).transpose()?;
-            return Ok(Self { hpa, triggers: Vec::new(), without_target: Vec::new(), template });
+            return Ok(Self {
+                hpa,
+                formula_inputs: Vec::new(),
+                triggers: Vec::new(),
+                without_target: Vec::new(),
+                template,
+            });
         };
         let written = keda::trigger_names(&scaled.spec).into_iter().zip(scaled.spec.items_at("triggers"));
-        let without_target: Vec<String> = written
+        let mut without_target: Vec<String> = written
             .filter(|(_, trigger)| keda::target_key(trigger).is_none() && trigger.text_at("type") != Some("cron"))
             .map(|(name, _)| name)
             .collect();
         let spec = scaled.keda(&|name| without_target.iter().any(|it| it == name).then_some(GUESSED_TARGET), notes)?;
-        Ok(Self { hpa: Some(spec.hpa), triggers: spec.triggers, without_target, template })
+        without_target.retain(|_| spec.formula().is_none());
+        Ok(Self {
+            hpa: Some(spec.hpa),
+            formula_inputs: spec.formula_inputs,
+            triggers: spec.triggers,
+            without_target,
+            template,
+        })
     }
 
     /// `name` picks the workload among several, and `load` is what the flags say of it.
@@ -87,10 +101,11 @@ impl Service {
 
     /// The metrics that need a source, with their scalers under KEDA.
     fn signals(&self) -> impl Iterator<Item = (&Metric, Option<&Scaler>)> {
-        let all = self.metrics().iter().enumerate();
+        let all = self.metrics().iter().chain(&self.formula_inputs).enumerate();
         all.map(|(index, metric)| (metric, self.triggers.get(index).map(|trigger| &trigger.scaler))).filter(
             |(metric, scaler)| {
-                !matches!(metric.source, MetricSource::Resource { .. }) && !matches!(scaler, Some(Scaler::Cron { .. }))
+                !matches!(metric.source, MetricSource::Resource { .. })
+                    && !matches!(scaler, Some(Scaler::Cron { .. } | Scaler::Formula(_)))
             },
         )
     }
@@ -122,7 +137,9 @@ impl Service {
             return (pods * self.cpu_request() / 2.0).max(0.01);
         }
         let rates = self.signals().filter(|(metric, scaler)| !is_queue(*scaler) && !is_named_like_a_queue(metric));
-        let peaks = rates.filter_map(|(metric, _)| match metric.target {
+        // A formula is taken to pass its inputs on unchanged.
+        let composite = self.metrics().last().filter(|_| !self.formula_inputs.is_empty());
+        let peaks = rates.filter_map(|(metric, _)| match composite.unwrap_or(metric).target {
             Target::AverageValue(target) => Some(pods * target.as_f64()),
             // More pods do not lower a total, so a little above its target is enough to reach the maximum.
             Target::Value(target) => Some(1.25 * target.as_f64()),

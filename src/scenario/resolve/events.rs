@@ -7,7 +7,7 @@ use crate::scenario::format::{EventFile, OutageFile, ScenarioFile};
 use crate::scenario::selection::by_name;
 use crate::scenario::setting::Destination;
 use crate::scenario::{
-    Action, ClusterPlan, Draft, Selected, ServiceAction, ServiceConfig, ServicePlan, Setting, TimedAction,
+    Action, ClusterPlan, Draft, Feed, Selected, ServiceAction, ServiceConfig, ServicePlan, Setting, TimedAction,
 };
 use crate::units::{Notes, Result, text};
 use std::sync::Arc;
@@ -149,17 +149,23 @@ impl Planner<'_> {
     }
 
     fn outage(&self, scope: &Scope<'_>, outage: &OutageFile, concerned: &[usize]) -> Result<Vec<Action>> {
-        let names = |index: usize| self.services[index].config.scalers.metric_names();
+        // A formula has no source of its own to fail.
+        let sources = |index: usize| {
+            let config = &self.services[index].config;
+            let fed = config.scalers.fed_metrics().zip(&config.feeds).enumerate();
+            fed.filter(|(_, (_, feed))| !matches!(feed, Feed::Formula(_))).map(|(place, (it, _))| (place, it.name()))
+        };
         let length = scope.positive("metricsOutage.for", outage.length)?;
         let action = |index: &usize| {
             let is_out = |name: &String| outage.metric.as_ref().is_none_or(|metric| metric == name);
             let metrics: Vec<usize> =
-                names(*index).iter().enumerate().filter(|(_, name)| is_out(name)).map(|(place, _)| place).collect();
+                sources(*index).filter(|(_, name)| is_out(name)).map(|(place, _)| place).collect();
             (!metrics.is_empty()).then_some(Action::Service(*index, ServiceAction::MetricsOutage { length, metrics }))
         };
         match concerned.iter().filter_map(action).collect::<Vec<_>>() {
             none if none.is_empty() => {
-                let known: Vec<String> = concerned.iter().flat_map(|index| names(*index)).collect();
+                let known: Vec<String> =
+                    concerned.iter().flat_map(|index| sources(*index)).map(|(_, name)| name).collect();
                 let remedy =
                     text::suggestion(outage.metric.as_deref().unwrap_or_default(), known.iter().map(String::as_str));
                 Err(scope.error("metricsOutage.metric", "matches no metric of the autoscaler").fix(remedy))
@@ -236,7 +242,7 @@ impl Planner<'_> {
         is_rolling: bool,
     ) -> Result<()> {
         let sources = |config: &ServiceConfig| {
-            config.scalers.metrics().iter().map(|metric| metric.source.clone()).collect::<Vec<_>>()
+            config.scalers.fed_metrics().map(|metric| metric.source.clone()).collect::<Vec<_>>()
         };
         if sources(previous) != sources(next) {
             return Err(scope

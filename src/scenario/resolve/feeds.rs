@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 const MOST_CRON_CHANGES: usize = 200_000;
 
-/// One for each metric, in the spec's order.
+/// One for each of [`Scalers::fed_metrics`].
 pub(super) fn plan(
     context: &Context<'_>,
     scope: &Scope<'_>,
@@ -22,12 +22,13 @@ pub(super) fn plan(
     notes: &mut Notes,
 ) -> Result<Vec<Feed>> {
     let (mut feeds, mut names) = (Vec::new(), Vec::new());
-    for (index, metric) in scalers.metrics().iter().enumerate() {
+    for (index, metric) in scalers.fed_metrics().enumerate() {
         let trigger = scalers.keda.as_ref().map(|keda| &keda.triggers[index]);
         feeds.push(match (&metric.source, trigger.map(|trigger| &trigger.scaler)) {
             (MetricSource::Resource { resource, container }, _) => {
                 Feed::Resource { resource: resource.clone(), container: container.clone() }
             }
+            (_, Some(Scaler::Formula(formula))) => Feed::Formula(formula.clone()),
             (_, Some(Scaler::Cron { schedule, desired_replicas })) => {
                 let signal = Signal::Cron(Arc::new(cron_steps(context, scope, schedule, *desired_replicas)?));
                 Feed::Signal(SignalFeed { signal, scale: 1.0, per_pod: false, scraped: false, partitions: None })

@@ -121,10 +121,15 @@ fn namesake<'a>(plan: Option<&'a Plan>, selected: &Selected) -> Option<&'a Servi
 fn settled_replicas(service: &ServicePlan, hpa: &HpaSpec, baseline: Option<&ServicePlan>) -> i32 {
     let (config, first_load) = (&service.config, service.load.first());
     let keda = config.scalers.keda.as_ref();
-    let asked = |(metric, feed): (&Metric, &Feed)| {
+    let first_value = |feed: &Feed| {
         let Feed::Signal(feed) = feed else { return None };
-        let value =
-            feed.signal.scheduled_value(Millis::ZERO).or(feed.signal.is_counter().then_some(first_load))? * feed.scale;
+        Some(feed.signal.scheduled_value(Millis::ZERO).or(feed.signal.is_counter().then_some(first_load))? * feed.scale)
+    };
+    let asked = |(metric, feed): (&Metric, &Feed)| {
+        let value = match feed {
+            Feed::Formula(formula) => formula.metric(&|input| first_value(&config.feeds[input]).or(Some(0.0)))?,
+            _ => first_value(feed)?,
+        };
         match metric.target {
             Target::AverageValue(target) => Some(pods_for(value, target.as_f64())),
             // More pods do not lower a total, so above its target it settles at the maximum.
