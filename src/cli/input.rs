@@ -4,7 +4,7 @@ use super::trace_flags::TraceFlags;
 use crate::document::Node;
 use crate::report::output::{OutputFolder, WriteList, safe_name};
 use crate::scenario::{Inputs, Scenario, Setting};
-use crate::units::{Error, Origin, Result};
+use crate::units::{Error, Origin, Result, text};
 use clap::{Args, value_parser};
 use std::path::{Path, PathBuf};
 
@@ -14,6 +14,9 @@ pub(super) struct ScenarioArgs {
     /// A scenario file, YAML or JSON; the flags override it
     #[arg(value_name = "SCENARIO")]
     pub(super) scenario: Option<PathBuf>,
+    // Taken only so that the refusal can name the flag that is missing.
+    #[arg(hide = true)]
+    strays: Vec<String>,
     /// Manifests: a file, a folder, or - for standard input. Repeatable; replaces objects of the same kind and name
     #[arg(short = 'f', long = "filename", value_name = "PATH")]
     pub(super) manifests: Vec<PathBuf>,
@@ -82,6 +85,10 @@ impl JobsArgs {
 
 impl ScenarioArgs {
     pub(super) fn inputs(&self) -> Result<Inputs> {
+        if let Some(stray) = self.strays.first() {
+            return Err(Error::new(format!("{} has no flag, and only one scenario goes without", text::quoted(stray)))
+                .fix(flag_for(stray)));
+        }
         Ok(Inputs {
             file: self.scenario.clone(),
             manifests: self.manifests.clone(),
@@ -89,6 +96,17 @@ impl ScenarioArgs {
             settings: self.settings.iter().map(|setting| Setting::parse(setting, "--set")).collect::<Result<_>>()?,
             ..Inputs::default()
         })
+    }
+}
+
+fn flag_for(stray: &str) -> &'static str {
+    match Path::new(stray).extension().and_then(|extension| extension.to_str()) {
+        _ if stray.contains('=') => "repeat the flag for each value, like --set min=2 --set max=20",
+        Some("csv" | "tsv" | "log" | "txt" | "gz" | "jsonl") => "a traffic file goes after --trace",
+        _ => {
+            "put -f before each manifest, or before their folder. To compare, give the second as \
+             --variant NAME:manifests=FILE or --variant NAME:PATH=VALUE"
+        }
     }
 }
 

@@ -224,6 +224,15 @@ fn a_fault_in_a_flag_is_named_with_the_flag() {
 }
 
 #[test]
+fn a_second_word_without_a_flag_is_told_which_one_it_lacks() {
+    for (stray, remedy) in [("b.yaml", "--variant NAME:manifests="), ("export.csv", "--trace"), ("max=9", "--set max=")]
+    {
+        let refusal = Sandbox::new().refusal(&["compare", "a.yaml", stray]);
+        assert!(refusal.contains(stray) && refusal.contains(remedy), "{refusal}");
+    }
+}
+
+#[test]
 fn several_autoscaled_workloads_are_listed_until_one_is_picked() {
     let sandbox = with_files();
     sandbox.write(
