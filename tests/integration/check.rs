@@ -190,6 +190,7 @@ fn target_types_are_held_against_what_is_measured() {
             ("sparse-metric", &[("", &errors)]),
             ("surge-inflation", &[surge, ("", &queue)]),
             ("", &[surge]),
+            ("tolerance-gate", &[("", "  behavior: {scaleDown: {tolerance: 0.05}}")]),
             ("scale-to-zero-gate", &[("minReplicas: 2", "minReplicas: 0"), ("", &queue)]),
         ],
     );

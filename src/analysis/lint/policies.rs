@@ -19,8 +19,27 @@ pub(super) fn check(scaling: &Scaling, found: &mut Vec<Finding>) {
     }
     let Some(behavior) = &scaling.hpa.behavior else { return };
     found.extend(slow_ramp(scaling));
+    found.extend(gated_tolerance(scaling, behavior));
     short_periods(scaling, behavior, found);
     found.extend(fast_scale_down(scaling, &behavior.scale_down));
+}
+
+fn gated_tolerance(scaling: &Scaling, behavior: &Behavior) -> Option<Finding> {
+    let directions = [("scaleUp", &behavior.scale_up), ("scaleDown", &behavior.scale_down)];
+    let (direction, _) = directions.into_iter().find(|(_, rules)| rules.tolerance.is_some())?;
+    let (origin, version) =
+        (scaling.behavior_origin(&format!("{direction}.tolerance")), scaling.subject.settings.version);
+    let finding = match (version.has_tolerance_per_direction(), version.gates_tolerance()) {
+        (false, _) => {
+            Rule::IgnoredSetting.at(origin, format!("`tolerance` needs Kubernetes 1.33, and this is {version}"))
+        }
+        (true, true) => {
+            Rule::ToleranceGate.at(origin, "`tolerance` needs the feature gate HPAConfigurableTolerance before 1.35")
+        }
+        (true, false) => return None,
+    };
+    let finding = finding.so("Without that the field is dropped, and the controller's own tolerance applies.");
+    Some(finding.fix("see whether `kubectl get hpa -o yaml` still shows the field once it is applied"))
 }
 
 fn slow_ramp(scaling: &Scaling) -> Option<Finding> {

@@ -70,6 +70,7 @@ rules! {
     FarBelowLimit "far-below-limit" Note,
     ValueNeedsReady "value-needs-ready" Note,
     FastScaleDown "fast-scale-down" Note,
+    ToleranceGate "tolerance-gate" Note,
     NoWorkload "no-workload" Note,
     NotSimulated "not-simulated" Note,
 }

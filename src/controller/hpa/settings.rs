@@ -95,7 +95,7 @@ impl KubernetesVersion {
         self.minor >= 33
     }
 
-    fn gates_tolerance(self) -> bool {
+    pub(crate) fn gates_tolerance(self) -> bool {
         self.minor < 35
     }
 
