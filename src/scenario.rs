@@ -4,6 +4,7 @@
 //! and `resolve` settles every default and checks every value to make the immutable [`Plan`].
 
 mod cache;
+mod containers;
 mod draft;
 pub(crate) mod format;
 mod plan;

@@ -16,7 +16,7 @@ pub(crate) use estimate::{Estimate, Parameter, Standing};
 pub(crate) use history::{Column, History, Recordings};
 
 use super::lint;
-use crate::scenario::{LoadUnit, Plan, RecordedLoad, Scenario, Setting};
+use crate::scenario::{GuessedCapacity, LoadUnit, Plan, RecordedLoad, Scenario, Setting};
 use crate::units::{Millis, Notes, Origin, Result, text};
 use cpu_fit::CpuFit;
 use cpu_unit::RecordedCpu;
@@ -188,7 +188,7 @@ fn note_the_plan(plan: &Plan, load: &RecordedLoad, history: &History, notes: &mu
     if history.replicas.is_some() {
         own.assumptions.retain(|assumption| assumption.key != load.workload.key("workload.replicas"));
     }
-    own.warnings.retain(|warning| !warning.contains("hpasim calibrate"));
+    own.warnings.retain(|warning| !warning.starts_with(GuessedCapacity::WARNING));
     notes.extend(&own);
     if !plan.events.is_empty() {
         notes.warn("the scenario's events are kept in scenario.yaml, but are no part of the backtest");

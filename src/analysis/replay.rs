@@ -83,7 +83,7 @@ fn read_hpa(case: &Node, notes: &mut Notes) -> Result<HpaSpec> {
     let manifest = case.get("hpa").ok_or_else(|| case.error("`hpa` is missing").fix(remedy))?;
     let mut manifests = Manifests::default();
     manifests.add(manifest, notes).map_err(|error| error.about("hpa").fix(remedy))?;
-    match &manifests.autoscalers()?[..] {
+    match &manifests.autoscalers()[..] {
         [autoscaler] if autoscaler.kind == AutoscalerKind::Hpa => autoscaler.hpa(notes),
         _ => Err(manifest.error("`hpa` is not one HorizontalPodAutoscaler").fix(remedy)),
     }

@@ -54,7 +54,7 @@ impl Controller {
     pub fn from_yaml(manifests: &str, kubernetes_version: &str) -> Result<Self> {
         let (source, mut objects, mut notes) = (super::source(manifests), Manifests::default(), Notes::default());
         parse(&source)?.documents.iter().try_for_each(|document| objects.add(document, &mut notes))?;
-        let mut hpas = objects.autoscalers()?;
+        let mut hpas = objects.autoscalers();
         hpas.retain(|autoscaler| autoscaler.kind == AutoscalerKind::Hpa);
         let [only] = &hpas[..] else {
             return Err(source

@@ -89,12 +89,12 @@ impl Manifests {
     }
 
     /// HPAs and ScaledObjects in the order given, then CPAs. None is validated yet.
-    pub(crate) fn autoscalers(&self) -> Result<Vec<Autoscaler>> {
+    pub(crate) fn autoscalers(&self) -> Vec<Autoscaler> {
         let written = self.objects.iter().filter(|object| !self.is_generated(object)).filter_map(Autoscaler::of);
         let is_superseded = |cpa: &Autoscaler| {
             self.superseded.iter().any(|(object, target)| Arc::ptr_eq(object, &cpa.object) && *target == cpa.target)
         };
-        Ok(written.chain(cpa::find(&self.objects).into_iter().filter(|cpa| !is_superseded(cpa))).collect())
+        written.chain(cpa::find(&self.objects).into_iter().filter(|cpa| !is_superseded(cpa))).collect()
     }
 
     /// Whether it is an HPA that KEDA keeps, or will take over, for a ScaledObject that is given too.

@@ -38,7 +38,7 @@ fn manifests(objects: &[&str]) -> Manifests {
 }
 
 fn autoscaler(object: &str) -> Autoscaler {
-    manifests(&[object]).autoscalers().unwrap().remove(0)
+    manifests(&[object]).autoscalers().remove(0)
 }
 
 fn quantity(written: &str) -> Quantity {
@@ -101,7 +101,7 @@ fn a_patched_scaled_object_is_written_as_keda_takes_it() {
 
 #[test]
 fn a_cpa_takes_its_config_map_over_its_default_params() {
-    let mode = |objects| manifests(objects).autoscalers().unwrap()[0].cpa(&mut Notes::default()).unwrap();
+    let mode = |objects| manifests(objects).autoscalers()[0].cpa(&mut Notes::default()).unwrap();
     assert!(matches!(mode(&[CPA]).mode, CpaMode::Linear(linear) if linear.nodes_per_replica == 4.0));
     let spec = mode(&[CPA, LADDER]);
     assert!(matches!(spec.mode, CpaMode::Ladder(ladder) if ladder.nodes_to_replicas == [(1, 2), (9, 3)]));
@@ -112,7 +112,7 @@ fn a_cpa_takes_its_config_map_over_its_default_params() {
 fn an_overlaid_cpa_replaces_only_the_one_of_its_target() {
     let mut all = manifests(&[CPA, LADDER]);
     all.overlay(&manifests(&["{nameOverride: new, config: {ladder: {}}, options: {target: deployment/coredns}}"]));
-    let found: Vec<_> = all.autoscalers().unwrap().iter().map(|cpa| format!("{cpa} {}", cpa.target)).collect();
+    let found: Vec<_> = all.autoscalers().iter().map(|cpa| format!("{cpa} {}", cpa.target)).collect();
     assert_eq!(found, ["CPA scaler ReplicaSet/b", "CPA new Deployment/coredns"]);
 }
 
@@ -167,7 +167,7 @@ proptest! {
         let (mut tree, mut all, notes) = (node(object), Manifests::default(), &mut Notes::default());
         damage(&mut tree, &mut place, &node(junk));
         let mut outcomes = vec![all.add(&tree, notes).err()];
-        outcomes.extend(all.autoscalers().unwrap().iter().map(|autoscaler| autoscaler.to_manifest().err()));
+        outcomes.extend(all.autoscalers().iter().map(|autoscaler| autoscaler.to_manifest().err()));
         for error in outcomes.into_iter().flatten() {
             prop_assert!(error.file().is_some() && error.remedy().is_some(), "{error}");
         }

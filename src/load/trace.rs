@@ -30,6 +30,7 @@ mod table;
 mod tests;
 mod time_column;
 
+pub(crate) use assemble::GAPS_REMEDY;
 pub(crate) use dates::describe as describe_time;
 pub(crate) use matrix::{Answer, Labelled};
 pub(crate) use numbers::Measured;

@@ -76,11 +76,16 @@ pub(crate) enum GuessedCapacity {
     MaxRpsPerPod(f64),
 }
 
+impl GuessedCapacity {
+    /// How the warning of a guess begins.
+    pub(crate) const WARNING: &str = "what a pod can serve is a guess, and so are overload and failures";
+}
+
 /// The part of a service that a timed `set` or a rollout can change.
 #[derive(Clone, Debug)]
 pub(crate) struct ServiceConfig {
     pub(crate) scalers: Scalers,
-    /// One for each metric of the HPA.
+    /// One for each of [`Scalers::fed_metrics`].
     pub(crate) feeds: Vec<Feed>,
     /// Pod templates, oldest first. A rollout that carries `set` adds one.
     pub(crate) templates: Vec<PodModel>,

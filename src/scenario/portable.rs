@@ -44,7 +44,7 @@ impl Scenario {
     fn current_objects(&self) -> Result<Vec<Node>> {
         let draft = self.baseline();
         let mut manifests = draft.manifests.clone();
-        for (current, written) in draft.autoscalers.iter().zip(draft.manifests.autoscalers()?) {
+        for (current, written) in draft.autoscalers.iter().zip(draft.manifests.autoscalers()) {
             if current.spec != written.spec {
                 manifests.add(&current.to_manifest()?, &mut Notes::default())?;
             }

@@ -111,7 +111,7 @@ impl Scenario {
 
     /// The baseline over other manifests, with the flags' settings written into their autoscalers.
     fn with_manifests(&self, manifests: Manifests) -> Result<Draft> {
-        let mut draft = Draft { autoscalers: manifests.autoscalers()?, manifests, ..self.baseline.clone() };
+        let mut draft = Draft { autoscalers: manifests.autoscalers(), manifests, ..self.baseline.clone() };
         self.inputs
             .settings
             .iter()

@@ -4,7 +4,7 @@ use super::CpuUnit;
 use super::cpu_unit::RecordedCpu;
 use super::line::quantile;
 use crate::load::Steps;
-use crate::load::trace::Trace;
+use crate::load::trace::{GAPS_REMEDY, Trace};
 use crate::scenario::RecordedLoad;
 use crate::units::{Error, Millis, Notes, Result, text};
 use std::ops::Range;
@@ -134,7 +134,8 @@ impl History {
         let mut step = history.load.step;
         for trace in [&beside.replicas, &beside.ready, &beside.cpu].into_iter().flatten() {
             let name = text::quoted(&trace.column);
-            trace.notes.warnings.iter().filter(|it| !it.contains("`--gaps")).for_each(|it| notes.warn(it));
+            // Gaps beside the load are left out of the fit, however they are filled.
+            trace.notes.warnings.iter().filter(|it| !it.ends_with(GAPS_REMEDY)).for_each(|it| notes.warn(it));
             if trace.start.is_some() != history.clock.start.is_some() {
                 notes.warn(format!("only one of {name} and the load has dates, so they are taken to begin together"));
             }

@@ -88,14 +88,8 @@ fn horizontal(draft: &Draft, workload: &Selected, autoscaler: &Autoscaler, notes
     let settings = draft.controller(notes)?;
     notes.assumptions.retain(|assumption| !UNUSED_FLAGS.contains(&assumption.key.as_str()));
     settings.warn_of_missing_features(&autoscaler.name, &spec, notes);
-    let requests = Requests::of(draft.manifests.workload(&workload.target)?.as_ref(), &file.workload, settings.version);
-    let requests = spec.metrics.iter().map(|metric| requests.behind(metric, notes)).collect();
-    Ok(Horizontal {
-        hpa: Hpa::new(spec, settings),
-        keda,
-        requests,
-        count: None,
-        lasting: None,
-        status: autoscaler.status(),
-    })
+    let hpa = Hpa::new(spec, settings);
+    let requests = Requests::of(draft.manifests.workload(&workload.target)?.as_ref(), &file.workload, &hpa);
+    let requests = hpa.spec().metrics.iter().map(|metric| requests.behind(metric, notes)).collect();
+    Ok(Horizontal { hpa, keda, requests, count: None, lasting: None, status: autoscaler.status() })
 }

@@ -2,8 +2,8 @@
 
 use crate::controller::hpa::Settings;
 use crate::document::Node;
-use crate::k8s::workload::{Container, Workload};
-use crate::k8s::{Resources, TargetRef};
+use crate::k8s::TargetRef;
+use crate::k8s::workload::Workload;
 use crate::scenario::Draft;
 use crate::scenario::format::{MetricFile, ServiceFile, SourceWord, WordOr};
 use crate::units::{Millis, Notes, Origin, Result};
@@ -44,23 +44,13 @@ impl Hints {
 
 impl ServiceHints {
     /// The pods with the scenario's requests, limits and injected sidecars.
-    pub(super) fn amend(&self, mut workload: Workload) -> Workload {
-        let (given, Some(origin)) = (&self.file.workload, &self.origin) else { return workload };
-        let place = |workload: &Workload, name: &str| workload.containers.iter().position(|it| it.name == name);
-        let named = given.container.as_deref().and_then(|name| place(&workload, name));
-        let mut candidates = std::iter::once(workload.main_container).chain(0..workload.containers.len());
-        let no_sidecar = candidates.find(|index| !given.sidecars.contains_key(&workload.containers[*index].name));
-        workload.main_container = named.or(no_sidecar).unwrap_or(workload.main_container);
-        override_resources(&mut workload.containers[workload.main_container], given.requests, given.limits);
-        for (name, sidecar) in &given.sidecars {
-            let index = place(&workload, name).unwrap_or_else(|| {
-                let (requests, limits) = Default::default();
-                workload.containers.push(Container { name: name.clone(), origin: origin.clone(), requests, limits });
-                workload.containers.len() - 1
-            });
-            override_resources(&mut workload.containers[index], sidecar.requests, sidecar.limits);
+    pub(super) fn amend(&self, workload: Workload) -> Workload {
+        let Some(origin) = &self.origin else { return workload };
+        Workload {
+            containers: self.file.workload.containers(Some(&workload), None, origin),
+            main_container: 0,
+            ..workload
         }
-        workload
     }
 
     /// How long a pod goes on burning start-up CPU once it is Ready, if the scenario describes that CPU.
@@ -82,9 +72,4 @@ impl ServiceHints {
             WordOr::Word(_) => Some(true),
         }
     }
-}
-
-fn override_resources(container: &mut Container, requests: Resources, limits: Resources) {
-    container.limits = limits.or(container.limits);
-    container.requests = requests.or(container.requests).or(container.limits);
 }

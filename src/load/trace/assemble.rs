@@ -11,6 +11,9 @@ use std::mem::discriminant;
 use std::ops::Range;
 use std::sync::Arc;
 
+/// How the warning of many gaps ends.
+pub(crate) const GAPS_REMEDY: &str = "choose with `--gaps hold` or `--gaps zero`";
+
 /// The sum of all series, and how it was arrived at.
 struct Total {
     rate: Rate,
@@ -261,7 +264,7 @@ fn report_gaps(gaps: &[Range<Millis>], duration: Millis, per: Per, found: &mut C
     let share = lengths.map(Millis::as_secs).sum::<f64>() / duration.as_secs();
     if share > 0.1 {
         found.notes.warn(format!(
-            "{}: {:.0}% of the time has no data ({facts}), and {how}; choose with `--gaps hold` or `--gaps zero`",
+            "{}: {:.0}% of the time has no data ({facts}), and {how}; {GAPS_REMEDY}",
             found.file,
             share * 100.0
         ));

@@ -4,7 +4,7 @@ mod capacity;
 
 use super::Scope;
 use crate::k8s::hpa::{HpaSpec, Target};
-use crate::k8s::workload::Workload;
+use crate::k8s::workload::{Container, Workload};
 use crate::k8s::{Resource, Resources};
 use crate::scenario::format::{Ceiling, SidecarFile, WorkloadFile};
 use crate::scenario::{
@@ -46,7 +46,7 @@ struct Given<'a> {
 impl PodBuilder<'_> {
     pub(super) fn build(&self, sizing: Sizing<'_>, notes: &mut Notes) -> Result<(PodModel, Option<GuessedCapacity>)> {
         let (scope, file) = (&self.scope, self.file);
-        let names = self.container_names()?;
+        let described = self.containers()?;
         let given = Given {
             scope: scope.clone(),
             requests: file.requests,
@@ -54,13 +54,12 @@ impl PodBuilder<'_> {
             idle_cpu: file.idle_cpu,
             cpu_ceiling: file.cpu_ceiling,
         };
-        let (mut application, limits) =
-            self.container(&names[0], &given, self.unit.is_some() && self.uses_cpu(), notes)?;
+        let mut application = self.container(&described[0], &given, self.unit.is_some() && self.uses_cpu(), notes)?;
         application.startup_cpu = scope.amount("startup.cpu", file.startup.cpu)?;
         application.base_memory = scope.amount("memory.base", file.memory.as_ref().map(|memory| memory.base))?;
         let mut containers = vec![application];
-        for name in &names[1..] {
-            containers.push(self.sidecar(name, notes)?);
+        for sidecar in &described[1..] {
+            containers.push(self.sidecar(sidecar, notes)?);
         }
         let mut pod = PodModel {
             containers,
@@ -75,7 +74,7 @@ impl PodBuilder<'_> {
             service_time: file.service_time.map(|time| scope.positive("serviceTime", time)).transpose()?,
             startup: self.startup(notes)?,
             shutdown: scope.or_assume(notes, "shutdown", file.shutdown, Millis::ZERO, "deleted pods go at once"),
-            memory: self.memory(limits, notes)?,
+            memory: self.memory(described[0].limits, notes)?,
         };
         let guess = self.set_capacity(&mut pod, sizing, notes)?;
         if self.unit.is_some() && pod.capacity(false) <= 0.0 {
@@ -108,46 +107,36 @@ impl PodBuilder<'_> {
             || self.file.rps_at_request.is_some()
     }
 
-    /// The application, then the other containers of the template (or of the metrics, without one),
-    /// then injected sidecars.
-    fn container_names(&self) -> Result<Vec<String>> {
-        let mut names: Vec<&str> = match self.template {
-            Some(template) => std::iter::once(&template.containers[template.main_container])
-                .chain(&template.containers)
-                .map(|container| container.name.as_str())
-                .collect(),
-            None => self.resource_metrics().filter_map(|(_, container, _)| container).collect(),
-        };
-        let application = match (&self.file.container, self.template) {
-            (Some(name), Some(_)) if !names.contains(&name.as_str()) => {
-                return Err(self
-                    .scope
-                    .error("container", "is not in the pod template")
-                    .fix(text::suggestion(name, names[1..].iter().copied())));
-            }
-            (Some(name), _) => name,
-            (None, _) => names.iter().copied().find(|name| !self.file.sidecars.contains_key(*name)).unwrap_or("app"),
-        };
-        if self.file.sidecars.contains_key(application) || (self.template.is_some() && !names.contains(&application)) {
+    /// The application first.
+    fn containers(&self) -> Result<Vec<Container>> {
+        let containers = self.file.containers(self.template, self.hpa, self.scope.origin("sidecars"));
+        let application = &containers[0].name;
+        let written = self.template.iter().flat_map(|template| &template.containers).map(|it| it.name.as_str());
+        let is_foreign = self.template.is_some() && written.clone().all(|name| name != application);
+        if is_foreign && self.file.container.is_some() {
+            return Err(self
+                .scope
+                .error("container", "is not in the pod template")
+                .fix(text::suggestion(application, written)));
+        }
+        if is_foreign || self.file.sidecars.contains_key(application) {
             return Err(self
                 .scope
                 .error("sidecars", "holds the application's own container")
                 .fix("describe that one with the keys of `workload`"));
         }
-        names.insert(0, application);
-        names.extend(self.file.sidecars.keys().map(String::as_str));
-        let mut seen = std::collections::HashSet::new();
-        Ok(names.into_iter().filter(|name| seen.insert(*name)).map(str::to_owned).collect())
+        Ok(containers)
     }
 
-    /// A container that does no work yet, and its limits. `works` says whether its CPU shapes the result.
+    /// A container that does no work yet. `works` says whether its CPU shapes the result.
     fn container(
         &self,
-        name: &str,
+        described: &Container,
         given: &Given<'_>,
         works: bool,
         notes: &mut Notes,
-    ) -> Result<(ContainerModel, Resources)> {
+    ) -> Result<ContainerModel> {
+        let (name, mut requests, limits) = (described.name.as_str(), described.requests, described.limits);
         let scope = &given.scope;
         for (key, amount) in [
             ("requests.cpu", given.requests.cpu),
@@ -157,11 +146,6 @@ impl PodBuilder<'_> {
         ] {
             scope.amount(key, amount)?;
         }
-        let in_template =
-            self.template.and_then(|template| template.containers.iter().find(|container| container.name == name));
-        let limits = given.limits.or(in_template.map(|container| container.limits).unwrap_or_default());
-        let mut requests =
-            given.requests.or(in_template.map(|container| container.requests).unwrap_or_default()).or(limits);
         // A request that is missing from a template, or from a sidecar that the scenario describes, is truly missing.
         if self.template.is_none() && !self.file.sidecars.contains_key(name) {
             let reason = "the workload's manifest was not given";
@@ -198,21 +182,19 @@ impl PodBuilder<'_> {
             notes.assume(scope.key("idleCpu"), 0, "no CPU is used without load");
         }
         let idle_cpu = scope.amount("idleCpu", given.idle_cpu)?.min(cpu_ceiling);
-        Ok((
-            ContainerModel {
-                name: name.to_owned(),
-                requests,
-                cpu_per_request: 0.0,
-                idle_cpu,
-                startup_cpu: 0.0,
-                cpu_ceiling,
-                base_memory: 0.0,
-            },
-            limits,
-        ))
+        Ok(ContainerModel {
+            name: name.to_owned(),
+            requests,
+            cpu_per_request: 0.0,
+            idle_cpu,
+            startup_cpu: 0.0,
+            cpu_ceiling,
+            base_memory: 0.0,
+        })
     }
 
-    fn sidecar(&self, name: &str, notes: &mut Notes) -> Result<ContainerModel> {
+    fn sidecar(&self, described: &Container, notes: &mut Notes) -> Result<ContainerModel> {
+        let name = described.name.as_str();
         let undescribed = SidecarFile::default();
         let (scope, file) = (self.scope.named("sidecars", name), self.file.sidecars.get(name).unwrap_or(&undescribed));
         let counts_requests = self.unit != Some(LoadUnit::Cores);
@@ -236,7 +218,7 @@ impl PodBuilder<'_> {
             idle_cpu: file.idle_cpu,
             cpu_ceiling: file.cpu_ceiling,
         };
-        let (container, _) = self.container(name, &given, file.cpu_per_request.is_some(), notes)?;
+        let container = self.container(described, &given, file.cpu_per_request.is_some(), notes)?;
         Ok(ContainerModel {
             cpu_per_request: file.cpu_per_request.filter(|_| counts_requests).unwrap_or_default().0,
             base_memory: scope.amount("memory", file.memory)?,

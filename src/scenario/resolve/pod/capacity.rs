@@ -99,7 +99,7 @@ impl PodBuilder<'_> {
             }
         };
         let key = self.scope.key(key);
-        notes.warn(format!("what a pod can serve is a guess, and so are overload and failures: set `{key}`, or fit it with `hpasim calibrate`"));
+        notes.warn(format!("{}: set `{key}`, or fit it with `hpasim calibrate`", GuessedCapacity::WARNING));
         notes.assume(key, value, "a guess: the peak load needs 80% of maxReplicas");
         Some(guess)
     }
