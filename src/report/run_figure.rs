@@ -38,10 +38,9 @@ pub(crate) fn figure(plan: &Plan, result: &Summary, history: &History<'_>, most:
         panels.insert(if follows_nodes { 0 } else { panels.len() }, nodes);
     }
     let verdict = summary::verdict(plan, &result.figures);
-    let caveat = if plan.guesses_capacity() { " · capacity is a guess" } else { "" };
     Figure {
         title: plan.name.clone(),
-        subtitle: format!("{verdict} · {} pod-hours{caveat}", text::number(result.figures.pod_hours)),
+        subtitle: format!("{verdict} · {} pod-hours", text::number(result.figures.pod_hours)),
         duration: plan.duration,
         start: plan.start,
         panels,
