@@ -41,13 +41,20 @@ struct Trial {
 
 impl Trial {
     fn rank(&self, other: &Self) -> Ordering {
-        let key = |trial: &Self| [trial.score.miss, trial.burden(), trial.change];
-        key(self).partial_cmp(&key(other)).unwrap_or(Ordering::Equal)
+        self.key(self.score.cost).partial_cmp(&other.key(other.score.cost)).unwrap_or(Ordering::Equal)
     }
 
-    /// Its cost, with a toll for each knob that it moves.
-    fn burden(&self) -> f64 {
-        self.score.cost * (1.0 + NEGLIGIBLE * self.change)
+    /// Least is best. The cost bears a toll for each knob that it moves.
+    fn key(&self, cost: f64) -> [f64; 3] {
+        [self.score.miss, cost * (1.0 + NEGLIGIBLE * self.change), self.change]
+    }
+
+    /// Whether it beats a proven trial on the seeds that it has had, if any. Seeds differ by more
+    /// than the toll, so means over different ones would hide a tie.
+    fn leads(&self, proven: &Self) -> bool {
+        let paired = self.costs.iter().zip(&proven.costs).filter_map(|(own, theirs)| own.and(*theirs));
+        let count = paired.clone().count();
+        count == 0 || self.key(self.score.cost) < proven.key(paired.sum::<f64>() / count as f64)
     }
 
     fn is_proven(&self) -> bool {
@@ -226,14 +233,15 @@ impl<'a> Search<'a> {
     fn simplified(&mut self, limit: usize) -> Point {
         let proven = (0..self.trials.len()).filter(|place| self.trials[*place].is_proven());
         let mut best = proven.min_by(|a, b| self.trials[*a].rank(&self.trials[*b])).unwrap_or(0);
-        for share in [1.0, 0.5, 0.25, 0.01] {
+        // One knob's move can leave another idle, so the whole way is tried again.
+        for share in [1.0, 1.0, 0.5, 0.25, 0.01, 1.0] {
             for (index, knob) in self.knobs.iter().enumerate().filter(|(_, it)| it.home < it.axis.settings.len()) {
                 let mut nearer = self.trials[best].point.clone();
                 let way = knob.home as f64 - nearer[index] as f64;
                 let step = (share * way.abs()).ceil().copysign(way) as isize;
                 nearer[index] = nearer[index].saturating_add_signed(step);
                 let place = self.place_of(nearer);
-                let leads = |search: &Self| search.trials[place].rank(&search.trials[best]).is_lt();
+                let leads = |search: &Self| search.trials[place].leads(&search.trials[best]);
                 while leads(self) && self.advance(place, limit) {}
                 if leads(self) && self.trials[place].is_proven() {
                     best = place;
@@ -302,6 +310,21 @@ mod tests {
     #[test]
     fn a_negligible_saving_changes_nothing() {
         assert_eq!(search(200, &|point, _| Score { cost: 100_000.0 + point[0] as f64, miss: 0.0 }), [50; 3]);
+    }
+
+    #[test]
+    fn an_idle_knob_goes_home_though_the_baselines_cost_varies_by_seed() {
+        let knob = |name: &str| Knob { family: name.into(), axis: Axis::parse("x=0..60").unwrap(), home: 50 };
+        let knobs = ["a", "b"].map(knob);
+        // With `a` at 0 it costs 4, which is a larger share of the baseline's on the first seeds.
+        let judge = |point: &[usize], seed: usize| Score {
+            cost: if point[0] == 0 { 4.0 } else { 5.0 + seed as f64 },
+            miss: 0.0,
+        };
+        let mut search = Search::new(&knobs, 8, &judge);
+        search.try_out(vec![vec![0, 60]], 200);
+        search.prove(200);
+        assert_eq!(search.simplified(200), [0, 50]);
     }
 
     #[test]
