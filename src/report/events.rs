@@ -17,22 +17,12 @@ pub(crate) struct EventLog<'a, W: Write> {
 }
 
 impl<'a, W: Write> EventLog<'a, W> {
-    pub(crate) fn new(plan: &'a Plan, out: W) -> Self {
-        Self::with_header(CsvWriter::new(out), &[plan])
-    }
-
-    /// One file for several plans; call [`EventLog::turn_to`] before each runs.
-    pub(crate) fn of_variants(plans: &[&'a Plan], out: W) -> Self {
-        let mut csv = CsvWriter::new(out);
-        csv.text("variant");
-        Self::with_header(csv, plans)
-    }
-
     pub(crate) fn turn_to(&mut self, variant: &'a str, plan: &'a Plan) {
         (self.variant, self.plan) = (Some(variant), plan);
     }
 
-    fn with_header(mut csv: CsvWriter<W>, plans: &[&'a Plan]) -> Self {
+    /// Writes the header, with the columns of all `plans`.
+    pub(crate) fn new(mut csv: CsvWriter<W>, plans: &[&'a Plan]) -> Self {
         let is_dated = plans.iter().any(|plan| plan.start.is_some());
         let outcome = csv.text_row(
             ["time_s", "workload", "event", "from", "to", "by", "reason"]

@@ -1,5 +1,6 @@
 //! `timeline.csv` and `events.csv`, the two results that are written while a run goes on.
 
+use super::csv::CsvWriter;
 use super::events::EventLog;
 use super::output::{Artifact, OutputFolder, StagedFile, WriteList, write_error};
 use super::timeline::Timeline;
@@ -17,17 +18,31 @@ pub(crate) struct Logs<'a> {
 
 impl<'a> Logs<'a> {
     pub(crate) fn new(plan: &'a Plan, folder: &mut OutputFolder, wanted: WriteList) -> Result<Self> {
-        Ok(Self {
-            timeline: open(folder, wanted, Artifact::Timeline, |file| Timeline::new(plan, file))?,
-            events: open(folder, wanted, Artifact::Events, |file| EventLog::new(plan, file))?,
-        })
+        Self::open(&[plan], None, folder, wanted)
     }
 
     /// The same two files for several plans; call [`Logs::turn_to`] before each runs.
     pub(crate) fn of_variants(plans: &[&'a Plan], folder: &mut OutputFolder, wanted: WriteList) -> Result<Self> {
+        Self::open(plans, Some("variant"), folder, wanted)
+    }
+
+    fn open(
+        plans: &[&'a Plan],
+        first_column: Option<&str>,
+        folder: &mut OutputFolder,
+        wanted: WriteList,
+    ) -> Result<Self> {
+        let mut begin = |artifact: Artifact| -> Result<_> {
+            let file = wanted.has(artifact).then(|| folder.create(artifact.file_name())).transpose()?;
+            Ok(file.map(|file| {
+                let (path, mut csv) = (file.path().to_owned(), CsvWriter::new(file));
+                first_column.into_iter().for_each(|name| _ = csv.text(name));
+                (path, csv)
+            }))
+        };
         Ok(Self {
-            timeline: open(folder, wanted, Artifact::Timeline, |file| Timeline::of_variants(plans, file))?,
-            events: open(folder, wanted, Artifact::Events, |file| EventLog::of_variants(plans, file))?,
+            timeline: begin(Artifact::Timeline)?.map(|(path, csv)| (path, Timeline::new(csv, plans))),
+            events: begin(Artifact::Events)?.map(|(path, csv)| (path, EventLog::new(csv, plans))),
         })
     }
 
@@ -50,16 +65,6 @@ impl<'a> Logs<'a> {
         close(self.timeline, Timeline::finish)?;
         close(self.events, EventLog::finish)
     }
-}
-
-fn open<T>(
-    folder: &mut OutputFolder,
-    wanted: WriteList,
-    artifact: Artifact,
-    writer: impl FnOnce(StagedFile) -> T,
-) -> Result<Option<(PathBuf, T)>> {
-    let file = wanted.has(artifact).then(|| folder.create(artifact.file_name())).transpose()?;
-    Ok(file.map(|file| (file.path().to_owned(), writer(file))))
 }
 
 fn close<T>(log: Option<(PathBuf, T)>, end: impl FnOnce(T) -> io::Result<StagedFile>) -> Result<()> {

@@ -41,23 +41,13 @@ pub(crate) struct Timeline<'a, W: Write> {
 }
 
 impl<'a, W: Write> Timeline<'a, W> {
-    pub(crate) fn new(plan: &'a Plan, out: W) -> Self {
-        Self::with_header(CsvWriter::new(out), &[plan])
-    }
-
-    /// One file with the columns of several plans; call [`Timeline::turn_to`] before each runs.
-    pub(crate) fn of_variants(plans: &[&'a Plan], out: W) -> Self {
-        let mut csv = CsvWriter::new(out);
-        csv.text("variant");
-        Self::with_header(csv, plans)
-    }
-
     pub(crate) fn turn_to(&mut self, variant: &'a str, plan: &'a Plan) {
         (self.variant, self.plan) = (Some(variant), plan);
         (self.metrics, self.failed) = (metric_places(plan, &self.metric_names), vec![0.0; plan.services.len()]);
     }
 
-    fn with_header(mut csv: CsvWriter<W>, plans: &[&'a Plan]) -> Self {
+    /// Writes the header, with the columns of all `plans`.
+    pub(crate) fn new(mut csv: CsvWriter<W>, plans: &[&'a Plan]) -> Self {
         let services = || plans.iter().flat_map(|plan| &plan.services);
         // Services share the columns of metrics that have the same name.
         let mut names = Vec::new();

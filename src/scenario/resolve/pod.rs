@@ -37,8 +37,6 @@ pub(super) struct Sizing<'a> {
 /// What the scenario says of one container.
 struct Given<'a> {
     scope: Scope<'a>,
-    requests: Resources,
-    limits: Resources,
     idle_cpu: Option<Quantity>,
     cpu_ceiling: Option<Ceiling>,
 }
@@ -47,13 +45,8 @@ impl PodBuilder<'_> {
     pub(super) fn build(&self, sizing: Sizing<'_>, notes: &mut Notes) -> Result<(PodModel, Option<GuessedCapacity>)> {
         let (scope, file) = (&self.scope, self.file);
         let described = self.containers()?;
-        let given = Given {
-            scope: scope.clone(),
-            requests: file.requests,
-            limits: file.limits,
-            idle_cpu: file.idle_cpu,
-            cpu_ceiling: file.cpu_ceiling,
-        };
+        check_resources(scope, file.requests, file.limits)?;
+        let given = Given { scope: scope.clone(), idle_cpu: file.idle_cpu, cpu_ceiling: file.cpu_ceiling };
         let mut application = self.container(&described[0], &given, self.unit.is_some() && self.uses_cpu(), notes)?;
         application.startup_cpu = scope.amount("startup.cpu", file.startup.cpu)?;
         application.base_memory = scope.amount("memory.base", file.memory.as_ref().map(|memory| memory.base))?;
@@ -138,14 +131,6 @@ impl PodBuilder<'_> {
     ) -> Result<ContainerModel> {
         let (name, mut requests, limits) = (described.name.as_str(), described.requests, described.limits);
         let scope = &given.scope;
-        for (key, amount) in [
-            ("requests.cpu", given.requests.cpu),
-            ("requests.memory", given.requests.memory),
-            ("limits.cpu", given.limits.cpu),
-            ("limits.memory", given.limits.memory),
-        ] {
-            scope.amount(key, amount)?;
-        }
         // A request that is missing from a template, or from a sidecar that the scenario describes, is truly missing.
         if self.template.is_none() && !self.file.sidecars.contains_key(name) {
             let reason = "the workload's manifest was not given";
@@ -211,13 +196,8 @@ impl PodBuilder<'_> {
         if self.is_measured(&Resource::Memory, name) && file.memory.is_none() {
             notes.assume(scope.key("memory"), 0, "this container's memory is not known");
         }
-        let given = Given {
-            scope: scope.clone(),
-            requests: file.requests,
-            limits: file.limits,
-            idle_cpu: file.idle_cpu,
-            cpu_ceiling: file.cpu_ceiling,
-        };
+        check_resources(&scope, file.requests, file.limits)?;
+        let given = Given { scope: scope.clone(), idle_cpu: file.idle_cpu, cpu_ceiling: file.cpu_ceiling };
         let container = self.container(described, &given, file.cpu_per_request.is_some(), notes)?;
         Ok(ContainerModel {
             cpu_per_request: file.cpu_per_request.filter(|_| counts_requests).unwrap_or_default().0,
@@ -290,4 +270,11 @@ impl PodBuilder<'_> {
             ));
         }
     }
+}
+
+fn check_resources(scope: &Scope<'_>, requests: Resources, limits: Resources) -> Result<()> {
+    scope.amount("requests.cpu", requests.cpu)?;
+    scope.amount("requests.memory", requests.memory)?;
+    scope.amount("limits.cpu", limits.cpu)?;
+    scope.amount("limits.memory", limits.memory).map(drop)
 }
