@@ -138,6 +138,23 @@ fn a_changed_manifest_is_shown_as_a_diff_and_a_comment_has_what_was_given() {
 }
 
 #[test]
+fn a_changed_workload_is_shown_as_a_diff_without_its_environment() {
+    let deployment = |limit: &str| {
+        let container = json!({"name": "app", "env": [{"name": "TOKEN", "value": limit.repeat(2)}], "resources": {"limits": {"memory": limit}}});
+        let name = &cpu_hpa(1, 1, 1)["spec"]["scaleTargetRef"]["name"];
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": {"template": {"spec": {"containers": [container]}}}})
+    };
+    let sandbox = falling(json!({}));
+    sandbox.write("old.json", deployment("1Gi").to_string()).write("pr.json", deployment("2Gi").to_string());
+    let shown = sandbox
+        .call(&["compare", "s.json", "-f", "old.json", "--write", "none", "--variant", "pr:manifests=pr.json"])
+        .stdout;
+    let changed =
+        |sign: char, limit: &str| shown.lines().any(|line| line.trim().starts_with(sign) && line.ends_with(limit));
+    assert!(changed('-', "memory: 1Gi") && changed('+', "memory: 2Gi") && !shown.contains("2Gi2Gi"), "{shown}");
+}
+
+#[test]
 fn a_guessed_capacity_is_warned_of_once() {
     let sandbox = Sandbox::new();
     let scenario =

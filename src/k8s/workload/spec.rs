@@ -83,4 +83,13 @@ impl std::str::FromStr for CountOrPercent {
     }
 }
 
+impl std::fmt::Display for CountOrPercent {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Count(count) => write!(f, "{count}"),
+            Self::Percent(percent) => write!(f, "{percent}%"),
+        }
+    }
+}
+
 written_as_text!(CountOrPercent, "CountOrPercent", "A count such as 3, or a share such as 50%.");
