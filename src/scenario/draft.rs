@@ -1,6 +1,7 @@
 //! The scenario's document and its autoscalers, open to settings.
 
 use super::format::{ControllerFile, ScenarioFile, ServiceFile, WorkloadFile};
+use super::resolve::check_containers;
 use super::selection::by_name;
 use super::setting::{Destination, SHORT_NAMES, behavior_path};
 use super::{Selected, Setting};
@@ -149,9 +150,9 @@ impl Draft {
         let mut files = self.decode()?.services;
         let with_file = |selected: Selected| {
             let file = files.remove(if selected.section.as_ref()?.is_empty() { "" } else { &selected.name })?;
-            Some((selected, file))
+            Some(check_containers(self, &selected, &file).map(|()| (selected, file)))
         };
-        Ok(self.selection()?.into_iter().filter_map(with_file).collect())
+        self.selection()?.into_iter().filter_map(with_file).collect()
     }
 
     /// The controller manager's flags. Those left at their defaults are noted.

@@ -15,6 +15,7 @@ use crate::controller::hpa;
 use crate::units::{Millis, Notes, Result, text};
 use load::Traces;
 use scope::Scope;
+pub(super) use service::check_containers;
 
 /// The most load samples, scrapes, polls or bursts.
 const MOST_STEPS: i64 = 50_000_000;

@@ -300,6 +300,23 @@ fn a_scenario_and_settings_say_what_manifests_cannot() {
 }
 
 #[test]
+fn containers_that_do_not_fit_the_template_are_refused_by_every_command() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("all.yaml", edited(HPA, &[]))
+        .write("s.yaml", "{manifests: [all.yaml], duration: 5m, load: {shapes: [{constant: 100}]}}");
+    for (setting, complaint) in [
+        ("workload.container=ap", "`workload.container` is not in the pod template"),
+        ("workload.sidecars.app.idleCpu=1m", "`workload.sidecars` holds the application's own container"),
+    ] {
+        for command in ["run", "check", "explain"] {
+            let error = sandbox.refusal(&[command, "s.yaml", "--set", setting]);
+            assert!(error.contains(complaint), "{command}: {error}");
+        }
+    }
+}
+
+#[test]
 fn a_run_repeats_only_the_findings_that_bear_on_it() {
     let sandbox = Sandbox::new();
     sandbox.write("all.yaml", edited(HPA, &[("  selector:", "  replicas: 3\n  selector:")])).write(

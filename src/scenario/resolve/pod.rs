@@ -44,7 +44,7 @@ struct Given<'a> {
 impl PodBuilder<'_> {
     pub(super) fn build(&self, sizing: Sizing<'_>, notes: &mut Notes) -> Result<(PodModel, Option<GuessedCapacity>)> {
         let (scope, file) = (&self.scope, self.file);
-        let described = self.containers()?;
+        let described = checked_containers(scope, file, self.template, self.hpa)?;
         check_resources(scope, file.requests, file.limits)?;
         let given = Given { scope: scope.clone(), idle_cpu: file.idle_cpu, cpu_ceiling: file.cpu_ceiling };
         let mut application = self.container(&described[0], &given, self.unit.is_some() && self.uses_cpu(), notes)?;
@@ -98,27 +98,6 @@ impl PodBuilder<'_> {
             || self.unit == Some(LoadUnit::Cores)
             || self.file.cpu_per_request.is_some()
             || self.file.rps_at_request.is_some()
-    }
-
-    /// The application first.
-    fn containers(&self) -> Result<Vec<Container>> {
-        let containers = self.file.containers(self.template, self.hpa, self.scope.origin("sidecars"));
-        let application = &containers[0].name;
-        let written = self.template.iter().flat_map(|template| &template.containers).map(|it| it.name.as_str());
-        let is_foreign = self.template.is_some() && written.clone().all(|name| name != application);
-        if is_foreign && self.file.container.is_some() {
-            return Err(self
-                .scope
-                .error("container", "is not in the pod template")
-                .fix(text::suggestion(application, written)));
-        }
-        if is_foreign || self.file.sidecars.contains_key(application) {
-            return Err(self
-                .scope
-                .error("sidecars", "holds the application's own container")
-                .fix("describe that one with the keys of `workload`"));
-        }
-        Ok(containers)
     }
 
     /// A container that does no work yet. `works` says whether its CPU shapes the result.
@@ -270,6 +249,28 @@ impl PodBuilder<'_> {
             ));
         }
     }
+}
+
+/// The application first. `scope` is at `workload`.
+pub(super) fn checked_containers(
+    scope: &Scope<'_>,
+    file: &WorkloadFile,
+    template: Option<&Workload>,
+    hpa: Option<&HpaSpec>,
+) -> Result<Vec<Container>> {
+    let containers = file.containers(template, hpa, scope.origin("sidecars"));
+    let application = &containers[0].name;
+    let written = template.iter().flat_map(|template| &template.containers).map(|it| it.name.as_str());
+    let is_foreign = template.is_some() && written.clone().all(|name| name != application);
+    if is_foreign && file.container.is_some() {
+        return Err(scope.error("container", "is not in the pod template").fix(text::suggestion(application, written)));
+    }
+    if is_foreign || file.sidecars.contains_key(application) {
+        return Err(scope
+            .error("sidecars", "holds the application's own container")
+            .fix("describe that one with the keys of `workload`"));
+    }
+    Ok(containers)
 }
 
 fn check_resources(scope: &Scope<'_>, requests: Resources, limits: Resources) -> Result<()> {

@@ -1,6 +1,6 @@
 //! One workload: its autoscalers, its configuration, and the replicas that it starts with.
 
-use super::pod::{PodBuilder, Sizing};
+use super::pod::{PodBuilder, Sizing, checked_containers};
 use super::{Context, MOST_STEPS, Scope, checked_count, feeds, load};
 use crate::k8s::hpa::{HpaSpec, Metric, Target};
 use crate::k8s::workload::Workload;
@@ -30,6 +30,12 @@ pub(super) fn parts<'a, 'd>(
 fn scope_of<'d>(draft: &'d Draft, selected: &Selected) -> Scope<'d> {
     let top = Scope::top(&draft.document);
     selected.section.as_ref().map_or_else(|| top.named("services", &selected.name), |section| top.below(section))
+}
+
+/// Refuses, as a run does, containers that do not fit the pod template. An unreadable one is the caller's to report.
+pub(in crate::scenario) fn check_containers(draft: &Draft, selected: &Selected, file: &ServiceFile) -> Result<()> {
+    let Ok(Some(template)) = draft.manifests.workload(&selected.target) else { return Ok(()) };
+    checked_containers(&scope_of(draft, selected).below("workload"), &file.workload, Some(&template), None).map(drop)
 }
 
 /// An HPA needs a load, and a CPA needs nodes.
