@@ -3,11 +3,12 @@
 use crate::document::Node;
 use crate::document::yaml::{self, commented};
 use crate::k8s::hpa::{HpaSpec, Metric, MetricSource, Target};
-use crate::k8s::keda::{self, Scaler, Trigger};
+use crate::k8s::keda::{self, Scaler};
 use crate::k8s::workload::{Container, Workload};
 use crate::k8s::{AutoscalerKind, Resource};
-use crate::scenario::{Draft, Selected, default_cpu_ceiling};
-use crate::units::{Notes, Quantity, Result, text};
+use crate::scenario::format::WorkloadFile;
+use crate::scenario::{Draft, Scalers, Selected, default_cpu_ceiling};
+use crate::units::{Notes, Origin, Quantity, Result, text};
 
 /// The example load's peak takes this share of `maxReplicas`, where a metric's target tells.
 const SHARE_OF_MAX: f64 = 0.8;
@@ -17,10 +18,7 @@ const GUESSED_TARGET: Quantity = Quantity::from_milli(10_000);
 const QUEUE_WORDS: [&str; 7] = ["queue", "backlog", "undelivered", "unacked", "messages", "_lag", "waiting"];
 
 pub(super) struct Service {
-    hpa: Option<HpaSpec>,
-    formula_inputs: Vec<Metric>,
-    /// One for each metric and input, under KEDA.
-    triggers: Vec<Trigger>,
+    scalers: Scalers,
     /// The triggers whose scalers are not known.
     without_target: Vec<String>,
     template: Option<Workload>,
@@ -32,13 +30,7 @@ impl Service {
         let (template, notes) = (draft.manifests.workload(&workload.target)?, &mut Notes::default());
         let Some(scaled) = of_kind(AutoscalerKind::Keda) else {
             let hpa = of_kind(AutoscalerKind::Hpa).map(|hpa| hpa.hpa(notes)).transpose()?;
-            return Ok(Self {
-                hpa,
-                formula_inputs: Vec::new(),
-                triggers: Vec::new(),
-                without_target: Vec::new(),
-                template,
-            });
+            return Ok(Self { scalers: Scalers { hpa, ..Scalers::default() }, without_target: Vec::new(), template });
         };
         let written = keda::trigger_names(&scaled.spec).into_iter().zip(scaled.spec.items_at("triggers"));
         let mut without_target: Vec<String> = written
@@ -47,13 +39,8 @@ impl Service {
             .collect();
         let spec = scaled.keda(&|name| without_target.iter().any(|it| it == name).then_some(GUESSED_TARGET), notes)?;
         without_target.retain(|_| spec.formula().is_none());
-        Ok(Self {
-            hpa: Some(spec.hpa),
-            formula_inputs: spec.formula_inputs,
-            triggers: spec.triggers,
-            without_target,
-            template,
-        })
+        let scalers = Scalers { hpa: Some(spec.hpa.clone()), keda: Some(spec), ..Scalers::default() };
+        Ok(Self { scalers, without_target, template })
     }
 
     /// `name` picks the workload among several, and `load` is what the flags say of it.
@@ -61,10 +48,6 @@ impl Service {
         let in_cores = load.is_some_and(|load| load.text_at("unit") == Some("cores"));
         let sections = [self.load(load, in_cores), self.workload(name, in_cores), self.metric_sources()];
         sections.into_iter().filter(|section| !section.is_empty()).collect()
-    }
-
-    fn metrics(&self) -> &[Metric] {
-        self.hpa.as_ref().map_or(&[], |hpa| &hpa.metrics)
     }
 
     fn application(&self) -> Option<&Container> {
@@ -77,7 +60,7 @@ impl Service {
     }
 
     fn resource_metrics(&self) -> impl Iterator<Item = (&Resource, Option<&str>, Target)> {
-        self.hpa.iter().flat_map(HpaSpec::resource_metrics)
+        self.scalers.hpa.iter().flat_map(HpaSpec::resource_metrics)
     }
 
     /// Whether a metric reads this resource of a container; of any, without a name.
@@ -101,8 +84,9 @@ impl Service {
 
     /// The metrics that need a source, with their scalers under KEDA.
     fn signals(&self) -> impl Iterator<Item = (&Metric, Option<&Scaler>)> {
-        let all = self.metrics().iter().chain(&self.formula_inputs).enumerate();
-        all.map(|(index, metric)| (metric, self.triggers.get(index).map(|trigger| &trigger.scaler))).filter(
+        let triggers = self.scalers.keda.as_ref().map_or(&[][..], |keda| &keda.triggers);
+        let all = self.scalers.fed_metrics().enumerate();
+        all.map(|(index, metric)| (metric, triggers.get(index).map(|trigger| &trigger.scaler))).filter(
             |(metric, scaler)| {
                 !matches!(metric.source, MetricSource::Resource { .. })
                     && !matches!(scaler, Some(Scaler::Cron { .. } | Scaler::Formula(_)))
@@ -120,7 +104,8 @@ impl Service {
             );
         }
         let peak = self.peak(in_cores);
-        let floor = self.hpa.as_ref().map_or(0.0, |hpa| f64::from(hpa.min_replicas) / f64::from(hpa.max_replicas));
+        let floor =
+            self.scalers.hpa.as_ref().map_or(0.0, |hpa| f64::from(hpa.min_replicas) / f64::from(hpa.max_replicas));
         let base = peak * floor.clamp(0.2, 0.5);
         format!(
             "{head}{}    - constant: {}\n    - spike: {{at: 10m, height: {}, rise: 2m, hold: 15m, fall: 5m}}\n",
@@ -132,13 +117,14 @@ impl Service {
 
     /// A load that moves the replicas through most of their range.
     fn peak(&self, in_cores: bool) -> f64 {
-        let pods = SHARE_OF_MAX * self.hpa.as_ref().map_or(1.0, |hpa| f64::from(hpa.max_replicas));
+        let pods = SHARE_OF_MAX * self.scalers.hpa.as_ref().map_or(1.0, |hpa| f64::from(hpa.max_replicas));
         if in_cores {
             return (pods * self.cpu_request() / 2.0).max(0.01);
         }
         let rates = self.signals().filter(|(metric, scaler)| !is_queue(*scaler) && !is_named_like_a_queue(metric));
         // A formula is taken to pass its inputs on unchanged.
-        let composite = self.metrics().last().filter(|_| !self.formula_inputs.is_empty());
+        let has_inputs = self.scalers.keda.as_ref().is_some_and(|keda| !keda.formula_inputs.is_empty());
+        let composite = self.scalers.metrics().last().filter(|_| has_inputs);
         let peaks = rates.filter_map(|(metric, _)| match composite.unwrap_or(metric).target {
             Target::AverageValue(target) => Some(pods * target.as_f64()),
             // More pods do not lower a total, so a little above its target is enough to reach the maximum.
@@ -189,14 +175,13 @@ impl Service {
 
     /// The other containers that a metric counts, as one line's worth.
     fn sidecars(&self, in_cores: bool) -> Option<String> {
-        let mut others: Vec<&str> = match &self.template {
-            Some(template) => template.containers.iter().map(|container| container.name.as_str()).collect(),
-            None => self.resource_metrics().filter_map(|(_, container, _)| container).collect(),
-        };
-        let application = self.application().map(|container| container.name.as_str()).or(others.first().copied());
-        others.retain(|name| Some(*name) != application);
+        let containers = WorkloadFile::default().containers(
+            self.template.as_ref(),
+            self.scalers.hpa.as_ref(),
+            &Origin::named("init"),
+        );
+        let mut others: Vec<&str> = containers[1..].iter().map(|container| container.name.as_str()).collect();
         others.sort_unstable();
-        others.dedup();
         let described = others.into_iter().filter_map(|name| {
             let cpu = if in_cores { "idleCpu: 10m" } else { "cpuPerRequest: 500us" };
             let keys = [(Resource::Cpu, cpu), (Resource::Memory, "memory: 64Mi")];
