@@ -244,7 +244,8 @@ impl<'a> Parser<'a> {
             // Unlike `f64::max`, Expr keeps a NaN that comes first.
             "max" => return Ok(Term::Fold(|a, b| if a < b { b } else { a }, self.numbers(")")?)),
             "min" => return Ok(Term::Fold(|a, b| if a > b { b } else { a }, self.numbers(")")?)),
-            "sum" | "mean" => return self.sum(name == "mean"),
+            "sum" => return self.sum(),
+            "mean" => return self.mean(),
             "count" | "any" | "all" | "none" if !self.in_predicate => return self.count(name),
             _ => return Err(unsupported(format!("the function {}", text::quoted(name)))),
         };
@@ -270,13 +271,15 @@ impl<'a> Parser<'a> {
         if self.take("[") { self.numbers("]") } else { Err(unsupported("a list that is not written out")) }
     }
 
-    fn sum(&mut self, is_mean: bool) -> Parsed {
-        let terms = if is_mean { self.numbers(")")? } else { self.list()? };
-        if !is_mean && !self.take(")") {
-            return Err(unsupported("`sum` with a predicate"));
-        }
-        let divisor = constant(if is_mean { terms.len() } else { 1 });
-        Ok(binary(Operator::Arithmetic(|a, b| a / b), Term::Fold(|a, b| a + b, terms), divisor))
+    fn sum(&mut self) -> Parsed {
+        let terms = self.list()?;
+        if self.take(")") { Ok(Term::Fold(|a, b| a + b, terms)) } else { Err(unsupported("`sum` with a predicate")) }
+    }
+
+    fn mean(&mut self) -> Parsed {
+        let terms = self.numbers(")")?;
+        let count = constant(terms.len());
+        Ok(binary(Operator::Arithmetic(|a, b| a / b), Term::Fold(|a, b| a + b, terms), count))
     }
 
     fn count(&mut self, name: &str) -> Parsed {
