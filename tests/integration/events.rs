@@ -1,6 +1,6 @@
 //! What a scenario can make happen during a run.
 
-use crate::harness::{Sandbox, cpu_hpa, merged, plain_scenario, simulate};
+use crate::harness::{Sandbox, cpu_hpa, memory_hpa, merged, plain_scenario, simulate};
 use serde_json::{Value, json};
 
 fn with(events: Value) -> crate::harness::Run {
@@ -33,8 +33,7 @@ fn a_timed_set_changes_the_autoscaler_or_the_pods_from_then_on() {
 
 #[test]
 fn memory_that_was_kept_is_given_back_once_a_timed_set_releases_it() {
-    let mut hpa = cpu_hpa(1, 1, 50);
-    hpa["spec"]["metrics"][0]["resource"]["name"] = json!("memory");
+    let hpa = memory_hpa(1, 1, 50);
     let workload =
         json!({"requests": {"memory": "100Mi"}, "memory": {"base": "10Mi", "perRps": "1Mi", "release": "never"}});
     let run = simulate(

@@ -163,6 +163,13 @@ pub(crate) fn cpu_hpa(min: u32, max: u32, percent: u32) -> Value {
         "metrics": [{"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": percent}}}]}})
 }
 
+/// The same on memory utilization.
+pub(crate) fn memory_hpa(min: u32, max: u32, percent: u32) -> Value {
+    let mut hpa = cpu_hpa(min, max, percent);
+    hpa["spec"]["metrics"][0]["resource"]["name"] = json!("memory");
+    hpa
+}
+
 /// Asserts that `got` is within `share` of `expected`.
 #[track_caller]
 pub(crate) fn assert_near(got: f64, expected: f64, share: f64) {

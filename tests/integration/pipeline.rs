@@ -1,6 +1,6 @@
 //! What the controller sees, and when.
 
-use crate::harness::{Run, Sandbox, assert_near, cpu_hpa, merged, plain_scenario, simulate};
+use crate::harness::{Run, Sandbox, assert_near, cpu_hpa, memory_hpa, merged, plain_scenario, simulate};
 use serde_json::{Value, json};
 
 /// Ten pods that stay ten, on one metric.
@@ -58,8 +58,7 @@ fn cpu_is_the_average_between_two_points_and_is_served_until_the_next_scrape() {
 
 #[test]
 fn a_fresh_container_is_measured_from_its_first_point_once_it_is_ten_seconds_old() {
-    let mut hpa = cpu_hpa(1, 1, 50);
-    hpa["spec"]["metrics"][0]["resource"]["name"] = json!("memory");
+    let hpa = memory_hpa(1, 1, 50);
     let is_read_at_120 = |killed_at: u32| {
         let run = simulate(
             plain_scenario(),

@@ -1,6 +1,6 @@
 //! Load, capacity, waiting and the figures that follow from them.
 
-use crate::harness::{assert_near, cpu_hpa, plain_scenario, simulate};
+use crate::harness::{assert_near, cpu_hpa, memory_hpa, plain_scenario, simulate};
 use serde_json::json;
 
 #[test]
@@ -101,8 +101,7 @@ fn a_container_over_its_memory_limit_is_killed_and_backs_off() {
 
 #[test]
 fn memory_falls_by_its_half_life() {
-    let mut hpa = cpu_hpa(1, 1, 50);
-    hpa["spec"]["metrics"][0]["resource"]["name"] = json!("memory");
+    let hpa = memory_hpa(1, 1, 50);
     let workload =
         json!({"requests": {"memory": "100Mi"}, "memory": {"base": "10Mi", "perRps": "1Mi", "release": "5m"}});
     let run = simulate(
