@@ -91,11 +91,6 @@ impl Contender {
         let summary = Summary { name: self.name.clone(), ..tally.finish() };
         Entry { contender: self, checks: gate.check(&summary), summary, history, spread: None, moves }
     }
-
-    /// The place in its plan of the service with this name.
-    pub(crate) fn place_of(&self, workload: &str) -> Option<usize> {
-        self.plan.services.iter().position(|service| service.name == workload)
-    }
 }
 
 impl Entry<'_> {
@@ -106,7 +101,7 @@ impl Entry<'_> {
     pub(crate) fn parting_from(&self, baseline: &Entry<'_>) -> Option<Parting> {
         let end = self.contender.plan.duration.min(baseline.contender.plan.duration);
         let partings = self.contender.plan.services.iter().zip(&self.moves.0).filter_map(|(service, ours)| {
-            let theirs = &baseline.moves.0[baseline.contender.place_of(&service.name)?];
+            let theirs = &baseline.moves.0[baseline.contender.plan.place_of(&service.name)?];
             let shared = ours.iter().zip(theirs).take_while(|(ours, theirs)| ours == theirs).count();
             let at = ours.get(shared).into_iter().chain(theirs.get(shared)).map(|(at, _)| *at).min()?;
             let count = |moves: &[(Millis, i32)]| Some(moves.iter().take_while(|(since, _)| *since <= at).last()?.1);

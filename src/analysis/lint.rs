@@ -21,7 +21,7 @@ use crate::k8s::hpa::{HpaSpec, Metric};
 use crate::k8s::keda::{BEHAVIOR, ScaledObjectSpec, trigger_names};
 use crate::k8s::workload::Workload;
 use crate::k8s::{Autoscaler, AutoscalerKind, Gravity, Manifests, Object, TypedSpec};
-use crate::scenario::{Draft, Plan};
+use crate::scenario::{Draft, Plan, Scenario};
 use crate::units::{Error, Millis, Origin, Result};
 use hints::ServiceHints;
 
@@ -40,6 +40,11 @@ pub(crate) fn findings(manifests: &Manifests, autoscalers: &[Autoscaler], hints:
 pub(crate) fn with_warnings(mut plan: Plan, draft: &Draft) -> Result<Plan> {
     warnings_for_a_run(draft)?.into_iter().for_each(|warning| plan.notes.warn(warning));
     Ok(plan)
+}
+
+/// The baseline's plan, with those warnings.
+pub(crate) fn baseline_with_warnings(scenario: &Scenario) -> Result<Plan> {
+    with_warnings(Plan::clone(&*scenario.plan()?), scenario.baseline())
 }
 
 /// The findings on the simulated workloads that bear on the result, as warnings.

@@ -44,7 +44,7 @@ impl Simulation {
     }
 
     fn of(scenario: Scenario) -> Result<Self> {
-        let plan = lint::with_warnings(Plan::clone(&*scenario.plan()?), scenario.baseline())?;
+        let plan = lint::baseline_with_warnings(&scenario)?;
         Ok(Self { plan: Arc::new(plan), scenario: Arc::new(scenario), variant: Variant::default() })
     }
 

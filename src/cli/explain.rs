@@ -9,7 +9,7 @@ use crate::load::trace::Bound;
 use crate::report::console::{self, Page};
 use crate::report::explain::{self, json};
 use crate::report::{footer, reasons};
-use crate::scenario::{Plan, Scenario};
+use crate::scenario::Scenario;
 use crate::units::{Error, Notes, Origin, Quantity, Result};
 
 const EXAMPLES: &str = "\
@@ -100,7 +100,7 @@ impl ExplainCommand {
         let flag = Origin::named(format!("--at {at}"));
         let at: Bound = at.parse().map_err(|error: Error| error.at(&flag))?;
         let draft = scenario.baseline();
-        let plan = lint::with_warnings(Plan::clone(&*scenario.plan()?), draft)?;
+        let plan = lint::baseline_with_warnings(scenario)?;
         let mut answers = moments(&plan, at, &|event| explain::event(&reasons::of_event(event, &plan)))
             .map_err(|error| error.at(&flag))?;
         let selection = draft.selection()?;

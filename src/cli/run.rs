@@ -11,7 +11,6 @@ use crate::report::html::Report;
 use crate::report::logs::Logs;
 use crate::report::output::{Artifact, WriteList};
 use crate::report::{configuration, footer, run_figure, run_report, summary};
-use crate::scenario::Plan;
 use crate::sim::{self, Observer};
 use crate::units::Result;
 use clap::Args;
@@ -33,7 +32,7 @@ pub(super) struct RunCommand {
 impl RunCommand {
     pub(super) fn execute(self) -> Result<Verdict> {
         let scenario = self.args.load()?;
-        let plan = lint::with_warnings(Plan::clone(&*scenario.plan()?), scenario.baseline())?;
+        let plan = lint::baseline_with_warnings(&scenario)?;
         let gate = Gate::new(scenario.requirements()?, &plan)?;
         let wanted = self.args.output.wanted();
         let mut folder = self.args.output.open(&plan.name, &scenario.files());

@@ -134,7 +134,7 @@ impl Keda {
             falls_back |= reading == Reading::FallingBack;
             failed |= reading == Reading::Failed;
         }
-        let target = self.spec.hpa.metrics[trigger].target.level() as f64 / 1000.0;
+        let target = self.spec.hpa.metrics[trigger].target.whole_level();
         let passes_nil = self.spec.fallback.filter(|it| it.behavior == FallbackBehavior::ScalingModifiers);
         if falls_back && passes_nil.is_none() {
             return Reading::FallingBack;

@@ -40,6 +40,11 @@ impl Plan {
         time.after(self.start?)
     }
 
+    /// The place of the service with this name.
+    pub(crate) fn place_of(&self, name: &str) -> Option<usize> {
+        self.services.iter().position(|service| service.name == name)
+    }
+
     /// Whether some workload's capacity is a guess, on which no verdict on service should rest.
     pub(crate) fn guesses_capacity(&self) -> bool {
         self.services.iter().any(|service| service.guessed_capacity.is_some())

@@ -126,7 +126,7 @@ impl PodModel {
             Target::Utilization(percent) => {
                 Some(self.request(resource, container)? as f64 * f64::from(percent) / 100_000.0)
             }
-            _ => Some(target.level() as f64 / 1000.0),
+            _ => Some(target.whole_level()),
         }
     }
 }

@@ -30,15 +30,14 @@ impl Autoscalers {
         if hpas.len() > 1 {
             hpas.iter_mut().for_each(Hpa::mark_contested);
         }
-        let metrics = scalers.hpa.as_ref().map_or(0, |hpa| hpa.metrics.len());
         Self {
             hpas,
             keda: scalers.keda.clone().map(Keda::new),
             last_cpa_decision: None,
             polled: vec![None; scalers.keda.as_ref().map_or(0, |keda| keda.triggers.len())],
             queried: Vec::new(),
-            totals: vec![None; metrics],
-            reads_totals: scalers.hpa.iter().flat_map(|hpa| &hpa.metrics).any(|metric| !metric.is_per_pod()),
+            totals: vec![None; scalers.metrics().len()],
+            reads_totals: scalers.metrics().iter().any(|metric| !metric.is_per_pod()),
         }
     }
 
@@ -123,7 +122,7 @@ impl Autoscalers {
 fn cap_by_partitions(values: &mut [Option<f64>], spec: &ScaledObjectSpec, service: &Service<'_>) {
     for ((value, metric), feed) in values.iter_mut().zip(spec.metrics()).zip(&service.config.feeds) {
         if let (Some(lag), Feed::Signal(SignalFeed { partitions: Some(partitions), .. })) = (value, feed) {
-            *lag = cap_kafka_lag(*lag, metric.target.level() as f64 / 1000.0, *partitions);
+            *lag = cap_kafka_lag(*lag, metric.target.whole_level(), *partitions);
         }
     }
 }

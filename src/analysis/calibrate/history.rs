@@ -2,7 +2,7 @@
 
 use super::CpuUnit;
 use super::cpu_unit::RecordedCpu;
-use super::line::quantile;
+use super::line::{mean, quantile};
 use crate::load::Steps;
 use crate::load::trace::{GAPS_REMEDY, Trace};
 use crate::scenario::RecordedLoad;
@@ -193,7 +193,7 @@ impl History {
         let loads: Vec<f64> = self.load.samples(self.fitted()).map(|sample| sample.1).collect();
         // Means of twentieths, so that noise does not pass for movement.
         let parts = loads.chunks(loads.len().div_ceil(20).max(1));
-        let means: Vec<f64> = parts.map(|part| part.iter().sum::<f64>() / part.len() as f64).collect();
+        let means: Vec<f64> = parts.map(|part| mean(part.iter().copied())).collect();
         let ratio = |values: &[f64], share| quantile(values, 1.0 - share) / quantile(values, share);
         !(ratio(&means, 0.0) > 1.15 || ratio(&loads, 0.05) > 1.5)
     }

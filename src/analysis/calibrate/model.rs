@@ -37,7 +37,7 @@ impl Model {
     /// What the history does not hold is left out: noise and events.
     pub(super) fn new(plan: &Plan, load: &RecordedLoad, history: &History) -> Result<Self> {
         let mut plan = Plan { events: Vec::new(), ..plan.clone() };
-        let index = plan.services.iter().position(|service| service.name == load.workload.name).unwrap_or(0);
+        let index = plan.place_of(&load.workload.name).unwrap_or(0);
         let service = &mut plan.services[index];
         let hpa = service.config.scalers.hpa.clone().ok_or_else(|| {
             Error::new(format!("no HPA or ScaledObject scales {}", text::quoted(&service.name)))
@@ -119,7 +119,7 @@ impl Model {
         let counts: Vec<f64> = recorded.samples(history.span.clone()).map(|sample| sample.1).collect();
         let (low, high) = (line::quantile(&counts, 0.02), line::quantile(&counts, 0.98));
         let keda = self.service().config.scalers.keda.as_ref();
-        let min = keda.map_or(self.hpa.min_replicas, |keda| keda.idle_replicas.unwrap_or(keda.min_replicas));
+        let min = keda.map_or(self.hpa.min_replicas, |keda| keda.fewest_replicas());
         if low < f64::from(min) || high > f64::from(self.hpa.max_replicas) {
             notes.warn(format!(
                 "the recorded replicas run from {} to {}, but the manifests allow {min} to {}; give the bounds of that \

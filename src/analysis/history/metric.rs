@@ -40,7 +40,7 @@ impl MetricHistory {
         let unit = if self.is_in_mebibytes() { f64::from(1 << 20) } else { 1.0 };
         let read = |index: usize| {
             let target = hpa.spec().metrics[index].target;
-            let level = if target == Target::Unusable { f64::NAN } else { target.in_whole_units(target.level()) };
+            let level = if target == Target::Unusable { f64::NAN } else { target.whole_level() };
             [sync.seen_value(index), sync.true_values.get(index).copied().unwrap_or(f64::NAN), level]
         };
         let [seen, actual, target] = index.map_or([f64::NAN; 3], read).map(|value| value / unit);

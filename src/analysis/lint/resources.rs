@@ -196,7 +196,7 @@ impl Usage<'_> {
         let request = self.request(workload).filter(|request| *request > 0.0);
         let level = match self.target {
             Target::Utilization(percent) => request? * f64::from(percent) / 100.0,
-            target => target.level() as f64 / 1000.0,
+            target => target.whole_level(),
         };
         let trigger = level * (1.0 + self.scaling.tolerance().up);
         let (resource, shown_limit, shown_trigger) = (self.resource, self.amount(limit), self.amount(trigger));

@@ -92,11 +92,8 @@ impl OverloadWatch {
         let Some(overload) = &mut self.open else { return };
         let mut waited = std::mem::take(&mut self.undecided);
         let is_truly_high = |hpa: &Hpa| {
-            let edges = hpa
-                .spec()
-                .metrics
-                .iter()
-                .map(|metric| metric.target.in_whole_units(metric.target.level()) * (1.0 + hpa.tolerance().up));
+            let edges =
+                hpa.spec().metrics.iter().map(|metric| metric.target.whole_level() * (1.0 + hpa.tolerance().up));
             edges.zip(sync.true_values).any(|(edge, value)| *value > edge)
         };
         self.last_cause = match sync.hpa.map(|hpa| (hpa, hpa.decision().outcome)) {

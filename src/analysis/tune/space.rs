@@ -166,7 +166,7 @@ impl Ladders<'_> {
             }
             self.add("policies", &format!("hpa.behavior.{direction}.policies"), values, default)?;
         }
-        match scalers.keda.as_ref().filter(|keda| keda.min_replicas == 0 || keda.idle_replicas.is_some()) {
+        match scalers.keda.as_ref().filter(|keda| keda.resting_replicas().is_some()) {
             Some(keda) => self.add_numbers("cooldown", "keda.cooldownPeriod", COOLDOWNS, keda.cooldown.0 / 1000),
             None => Ok(()),
         }

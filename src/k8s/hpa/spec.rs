@@ -140,6 +140,11 @@ impl Target {
         if matches!(self, Self::Utilization(_)) { level as f64 } else { level as f64 / 1000.0 }
     }
 
+    /// The target itself, in those units.
+    pub(crate) fn whole_level(self) -> f64 {
+        self.in_whole_units(self.level())
+    }
+
     /// In the controller's integers: percent for a utilization, else milli-units.
     #[inline]
     pub(crate) fn level(self) -> i64 {

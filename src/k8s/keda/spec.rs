@@ -45,6 +45,11 @@ impl ScaledObjectSpec {
         }
     }
 
+    /// The lowest count that KEDA sets.
+    pub(crate) fn fewest_replicas(&self) -> i32 {
+        self.resting_replicas().unwrap_or(self.min_replicas)
+    }
+
     /// The count that KEDA sets once no trigger is active, if it goes below the HPA's minimum at all.
     pub(crate) fn resting_replicas(&self) -> Option<i32> {
         self.idle_replicas.or((self.min_replicas == 0).then_some(0))

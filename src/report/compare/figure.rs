@@ -103,7 +103,7 @@ fn histories<'a>(
     service: &'a ServicePlan,
 ) -> impl Iterator<Item = (Role, &'a Entry<'a>, &'a ServiceHistory)> {
     entries.iter().enumerate().filter_map(|(index, entry)| {
-        Some((Role::Variant(index), entry, &entry.history.services[entry.contender.place_of(&service.name)?]))
+        Some((Role::Variant(index), entry, &entry.history.services[entry.contender.plan.place_of(&service.name)?]))
     })
 }
 

@@ -53,7 +53,7 @@ impl Account {
 }
 
 fn reason(contender: &Contender, parting: &Parting) -> Option<String> {
-    let service = contender.place_of(&parting.workload)?;
+    let service = contender.plan.place_of(&parting.workload)?;
     let mut witness = Witness { plan: &contender.plan, service, at: parting.at, reason: None };
     sim::run(&contender.plan, &mut witness);
     Some(witness.reason.unwrap_or_else(|| "the run ends before its next sync".to_owned()))

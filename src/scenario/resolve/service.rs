@@ -120,7 +120,7 @@ pub(super) fn plan(
 }
 
 fn namesake<'a>(plan: Option<&'a Plan>, selected: &Selected) -> Option<&'a ServicePlan> {
-    plan?.services.iter().find(|service| service.name == selected.name)
+    plan?.services.get(plan?.place_of(&selected.name)?)
 }
 
 /// A variant starts where the baseline does, unless that would be a count for another load or pod.
@@ -156,7 +156,7 @@ fn settled_replicas(service: &ServicePlan, hpa: &HpaSpec, baseline: Option<&Serv
     };
     let can_sleep = config.feeds.iter().any(|feed| matches!(feed, Feed::Signal(_)));
     match keda {
-        Some(keda) if replicas == 0 && can_sleep => keda.idle_replicas.unwrap_or(keda.min_replicas),
+        Some(keda) if replicas == 0 && can_sleep => keda.fewest_replicas(),
         _ => replicas.clamp(hpa.min_replicas, hpa.max_replicas),
     }
 }
