@@ -6,8 +6,8 @@ mod simulation;
 pub use controller::{Controller, Decision};
 pub use simulation::{Moment, Simulation};
 
+use crate::base::Origin;
 use crate::document::Source;
-use crate::units::Origin;
 
 fn source(yaml: &str) -> Source {
     Source { text: yaml.to_owned(), origin: Origin::named("<text>") }

@@ -8,6 +8,7 @@ mod contest;
 mod explain;
 mod init;
 mod input;
+pub(crate) mod progress;
 mod replay;
 mod run;
 mod schema;
@@ -16,8 +17,8 @@ mod trace;
 mod trace_flags;
 mod tune;
 
-use crate::report::{console, output};
-use crate::units::Result;
+use crate::base::Result;
+use crate::render::{console, output};
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 

@@ -34,22 +34,24 @@
 //! # Ok::<(), hpasim::Error>(())
 //! ```
 
-mod analysis;
 mod api;
+mod base;
 mod cli;
+mod commands;
 mod controller;
 mod document;
+mod import;
 mod k8s;
 mod load;
-mod report;
+mod render;
+mod results;
 mod scenario;
 mod sim;
 #[cfg(test)]
 mod testing;
-mod units;
 
-pub use analysis::Summary;
-pub use analysis::summary::{Elasticity, Figures, Overload};
 pub use api::{Controller, Decision, Moment, Simulation};
+pub use base::{Assumption, Error, Result};
 pub use cli::command_line;
-pub use units::{Assumption, Error, Result};
+pub use results::Summary;
+pub use results::summary::{Elasticity, Figures, Overload};

@@ -2,10 +2,8 @@
 
 mod demand;
 mod noise;
-pub(crate) mod prometheus;
 mod shape;
 mod steps;
-pub(crate) mod trace;
 
 pub(crate) use demand::{Changes, Load};
 pub(crate) use noise::Noise;

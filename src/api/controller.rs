@@ -1,11 +1,11 @@
 //! Driving the HPA controller alone.
 
-use crate::analysis::explain::sync_with;
+use crate::base::{Error, Millis, Notes, Result};
+use crate::commands::explain::sync_with;
 use crate::controller::hpa::{Hpa, Settings};
 use crate::document::parse;
 use crate::k8s::{AutoscalerKind, Manifests};
-use crate::report::reasons;
-use crate::units::{Error, Millis, Notes, Result};
+use crate::render::reasons;
 use std::time::Duration;
 
 /// The HPA controller for one manifest, with its default flags and its memory of earlier syncs.

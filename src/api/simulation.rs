@@ -1,11 +1,12 @@
 //! Loading a scenario, running it and watching it.
 
-use crate::analysis::summary::{Tally, summarize};
-use crate::analysis::{Summary, lint};
-use crate::report::reasons;
+use crate::base::Result;
+use crate::commands::check::lint;
+use crate::render::reasons;
+use crate::results::Summary;
+use crate::results::summary::{Tally, summarize};
 use crate::scenario::{Inputs, Plan, Scenario, Setting, Variant};
 use crate::sim::{self, Observer, SyncView};
-use crate::units::Result;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;

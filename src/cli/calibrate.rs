@@ -2,11 +2,12 @@
 
 use super::Verdict;
 use super::input::{LoadArgs, OutputArgs, ScenarioArgs};
-use crate::analysis::calibrate::{CpuUnit, Recordings, calibrate};
-use crate::load::trace::{Trace, TraceFile, TraceOptions};
-use crate::report::{self, console};
+use crate::commands::calibrate::{CpuUnit, Recordings, calibrate, view};
+use crate::import::traffic::{Trace, TraceFile, TraceOptions};
+
+use crate::base::{Error, Origin, Result, text};
+use crate::render::console;
 use crate::scenario::{Inputs, RecordedLoad, Scenario};
-use crate::units::{Error, Origin, Result, text};
 use clap::Args;
 use std::path::PathBuf;
 
@@ -76,12 +77,12 @@ impl CalibrateCommand {
         let mut folder = self.output.open(&scenario.plan()?.name, &files);
 
         let result = calibrate(&scenario, &load, &recordings, self.history.holdout)?;
-        report::calibrate::write(&result, &mut load, &mut folder, self.output.wanted())?;
+        view::write(&result, &mut load, &mut folder, self.output.wanted())?;
         let written = folder.commit()?;
         if self.output.json {
-            console::print_json(&report::calibrate::json(&result))?;
+            console::print_json(&view::json(&result))?;
         } else {
-            report::calibrate::page(&result, &written).print()?;
+            view::page(&result, &written).print()?;
         }
         result.notes.warnings.iter().for_each(console::warn);
         Ok(Verdict::Passed)

@@ -2,12 +2,14 @@
 
 use super::Verdict;
 use super::input::ScenarioArgs;
-use crate::analysis::lint::{self, Finding, Hints, Level, Rule};
+use crate::base::{Error, Result};
+use crate::commands::check::lint;
+use crate::commands::check::lint::{Finding, Hints, Level, Rule};
+use crate::commands::check::view as findings;
 use crate::document::Node;
 use crate::k8s::Autoscaler;
-use crate::report::{console, findings};
+use crate::render::console;
 use crate::scenario::{Draft, Scenario};
-use crate::units::{Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:

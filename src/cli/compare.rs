@@ -3,12 +3,14 @@
 use super::Verdict;
 use super::contest::{run_all, write_all};
 use super::input::{JobsArgs, SimulationArgs};
-use crate::analysis::compare::{self, BASELINE, Contender, Entry};
-use crate::analysis::gate::Gate;
-use crate::report::compare::Comparison;
-use crate::report::{console, footer, progress};
+use crate::base::{Error, Notes, Origin, Result, text};
+use crate::cli::progress;
+use crate::commands::compare;
+use crate::commands::compare::view::Comparison;
+use crate::commands::compare::{BASELINE, Contender, Entry};
+use crate::render::{console, footer};
+use crate::results::gate::Gate;
 use crate::scenario::{Scenario, Setting, Variant, Work};
-use crate::units::{Error, Notes, Origin, Result, text};
 use clap::{Args, value_parser};
 
 const EXAMPLES: &str = "\

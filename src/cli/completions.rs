@@ -1,8 +1,8 @@
 //! `hpasim completions`.
 
 use super::{Cli, Verdict};
-use crate::report::console;
-use crate::units::Result;
+use crate::base::Result;
+use crate::render::console;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 

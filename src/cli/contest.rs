@@ -1,14 +1,14 @@
 //! What `compare` and `tune` both do with their contenders: run them, and write the results.
 
-use crate::analysis::compare::{Contender, Entry};
-use crate::analysis::gate::Gate;
-use crate::analysis::history::Detail;
-use crate::report::compare::figure;
-use crate::report::html::Report;
-use crate::report::logs::Logs;
-use crate::report::output::{Artifact, OutputFolder, WriteList};
-use crate::report::run_report;
-use crate::units::Result;
+use crate::base::Result;
+use crate::commands::compare::view::figure;
+use crate::commands::compare::{Contender, Entry};
+use crate::commands::run::run_report;
+use crate::render::html::Report;
+use crate::render::logs::Logs;
+use crate::render::output::{Artifact, OutputFolder, WriteList};
+use crate::results::gate::Gate;
+use crate::results::history::Detail;
 use std::path::PathBuf;
 
 /// Runs each in turn, into one timeline and one list of events.

@@ -2,15 +2,17 @@
 
 use super::Verdict;
 use super::input::{LoadArgs, ScenarioArgs};
-use crate::analysis::explain::{Question, explanations, moments};
-use crate::analysis::lint;
+use crate::base::{Error, Notes, Origin, Quantity, Result};
+use crate::commands::check::lint;
+use crate::commands::explain::view as explain;
+use crate::commands::explain::view::json;
+use crate::commands::explain::{Question, explanations, moments};
+use crate::import::traffic::Bound;
 use crate::k8s::AutoscalerKind;
-use crate::load::trace::Bound;
-use crate::report::console::{self, Page};
-use crate::report::explain::{self, json};
-use crate::report::{footer, reasons};
+use crate::render::console;
+use crate::render::console::Page;
+use crate::render::{footer, reasons};
 use crate::scenario::Scenario;
-use crate::units::{Error, Notes, Origin, Quantity, Result};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -2,10 +2,11 @@
 
 use super::Verdict;
 use super::input::LoadArgs;
+use crate::base::{Origin, Result};
+use crate::commands::init as starter;
 use crate::document::Source;
-use crate::report::{console, output, starter};
+use crate::render::{console, output};
 use crate::scenario::{Inputs, Portable, Scenario};
-use crate::units::{Origin, Result};
 use clap::Args;
 use std::path::{Path, PathBuf};
 

@@ -1,10 +1,10 @@
 //! The flags that several commands share.
 
 use super::trace_flags::TraceFlags;
+use crate::base::{Error, Origin, Result, text};
 use crate::document::Node;
-use crate::report::output::{OutputFolder, WriteList, safe_name};
+use crate::render::output::{OutputFolder, WriteList, safe_name};
 use crate::scenario::{Inputs, Scenario, Setting};
-use crate::units::{Error, Origin, Result, text};
 use clap::{Args, value_parser};
 use std::path::{Path, PathBuf};
 

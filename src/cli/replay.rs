@@ -1,11 +1,11 @@
 //! `hpasim replay`.
 
 use super::Verdict;
-use crate::analysis::replay::replay;
+use crate::base::{Error, Notes, Result, text};
+use crate::commands::replay::replay;
+use crate::commands::replay::view::ReplayReport;
 use crate::controller::hpa::KubernetesVersion;
-use crate::report::console;
-use crate::report::replay::ReplayReport;
-use crate::units::{Error, Notes, Result, text};
+use crate::render::console;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\

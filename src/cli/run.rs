@@ -2,17 +2,19 @@
 
 use super::Verdict;
 use super::input::SimulationArgs;
-use crate::analysis::gate::{Check, Gate};
-use crate::analysis::history::{Detail, History};
-use crate::analysis::lint;
-use crate::analysis::summary::Tally;
-use crate::report::console::{self, Page};
-use crate::report::html::Report;
-use crate::report::logs::Logs;
-use crate::report::output::{Artifact, WriteList};
-use crate::report::{configuration, footer, run_figure, run_report, summary};
+use crate::base::Result;
+use crate::commands::check::lint;
+use crate::commands::run::{run_figure, run_report, view as summary};
+use crate::render::console;
+use crate::render::console::Page;
+use crate::render::html::Report;
+use crate::render::logs::Logs;
+use crate::render::output::{Artifact, WriteList};
+use crate::render::{configuration, footer};
+use crate::results::gate::{Check, Gate};
+use crate::results::history::{Detail, History};
+use crate::results::summary::Tally;
 use crate::sim::{self, Observer};
-use crate::units::Result;
 use clap::Args;
 
 const EXAMPLES: &str = "\

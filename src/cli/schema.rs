@@ -1,9 +1,9 @@
 //! `hpasim schema`.
 
 use super::Verdict;
-use crate::report::console;
+use crate::base::Result;
+use crate::render::console;
 use crate::scenario::format;
-use crate::units::Result;
 use clap::Args;
 
 const EXAMPLES: &str = "\

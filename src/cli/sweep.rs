@@ -2,17 +2,20 @@
 
 use super::Verdict;
 use super::input::{JobsArgs, SimulationArgs};
-use crate::analysis::compare::{self, Contender};
-use crate::analysis::gate::Gate;
-use crate::analysis::history::Detail;
-use crate::analysis::measure::Measure;
-use crate::analysis::sweep::{Axis, Grid, Row, Shard, Sweep};
-use crate::report::compare::Comparison;
-use crate::report::output::Artifact;
-use crate::report::sweep::{SweepReport, warn_of_invalid};
-use crate::report::{console, footer, progress, run_report};
+use crate::base::{Error, Result};
+use crate::cli::progress;
+use crate::commands::compare;
+use crate::commands::compare::Contender;
+use crate::commands::compare::view::Comparison;
+use crate::commands::run::run_report;
+use crate::commands::sweep::view::{SweepReport, warn_of_invalid};
+use crate::commands::sweep::{Axis, Grid, Row, Shard, Sweep};
+use crate::render::output::Artifact;
+use crate::render::{console, footer};
+use crate::results::gate::Gate;
+use crate::results::history::Detail;
+use crate::results::measure::Measure;
 use crate::scenario::Variant;
-use crate::units::{Error, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 

@@ -2,12 +2,16 @@
 
 use super::Verdict;
 use super::trace_flags::TraceFlags;
-use crate::load::prometheus::{self, Access, Period, Server};
-use crate::load::trace::{self, Trace, TraceOptions};
-use crate::report::console::{self, Page};
-use crate::report::trace::{TraceSummary, describe};
-use crate::report::{output, trace_csv::CleanFile};
-use crate::units::{Origin, Result, text};
+use crate::base::{Origin, Result, text};
+use crate::commands::trace::clean_file::CleanFile;
+use crate::commands::trace::view::{TraceSummary, describe};
+use crate::import::prometheus;
+use crate::import::prometheus::{Access, Period, Server};
+use crate::import::traffic as trace;
+use crate::import::traffic::{Trace, TraceOptions};
+use crate::render::console;
+use crate::render::console::Page;
+use crate::render::output;
 use clap::Args;
 use std::path::{Path, PathBuf};
 

@@ -1,7 +1,7 @@
 //! The keys of a `trace` as flags, for every command that reads a traffic file.
 
+use crate::base::Origin;
 use crate::document::Node;
-use crate::units::Origin;
 use clap::Args;
 
 #[derive(Clone, Debug, Default, Args)]

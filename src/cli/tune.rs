@@ -3,12 +3,14 @@
 use super::Verdict;
 use super::contest::{run_all, write_all};
 use super::input::{JobsArgs, SimulationArgs};
-use crate::analysis::compare::{self, Contender};
-use crate::analysis::gate::Gate;
-use crate::analysis::tune::Tuner;
-use crate::report::tune::{TuneReport, signed, warn_of_caveats};
-use crate::report::{console, footer, progress};
-use crate::units::Result;
+use crate::base::Result;
+use crate::cli::progress;
+use crate::commands::compare;
+use crate::commands::compare::Contender;
+use crate::commands::tune::Tuner;
+use crate::commands::tune::view::{TuneReport, signed, warn_of_caveats};
+use crate::render::{console, footer};
+use crate::results::gate::Gate;
 use clap::{Args, value_parser};
 
 const EXAMPLES: &str = "\

@@ -81,8 +81,8 @@ fn rung(amount: i64, entries: &[(i64, i32)]) -> Term {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::Millis;
     use crate::k8s::cpa::Ladder;
-    use crate::units::Millis;
 
     const LINEAR: Linear = Linear {
         cores_per_replica: 256.0,

@@ -18,8 +18,8 @@ pub(crate) use proposal::{PodCounts, Proposal, Recount, Rule, Unreadable};
 pub(crate) use settings::{KubernetesVersion, Settings, Tolerance};
 
 use super::Direction;
+use crate::base::Millis;
 use crate::k8s::hpa::HpaSpec;
-use crate::units::Millis;
 use policies::ScaleEvents;
 use windows::Recommendations;
 

@@ -3,9 +3,9 @@
 //! Follows `pkg/scaling/executor/scale_scaledobjects.go`, `pkg/fallback/fallback.go` and
 //! `pkg/scaling/modifiers/formula.go`.
 
+use crate::base::Millis;
 use crate::k8s::hpa::Target;
 use crate::k8s::keda::{FallbackBehavior, FormulaValue, ScaledObjectSpec, Scaler};
-use crate::units::Millis;
 
 /// One ScaledObject, created at time zero, and what the operator remembers about it.
 #[derive(Clone, Debug)]

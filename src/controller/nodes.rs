@@ -2,7 +2,7 @@
 //!
 //! It looks at requests, never at usage. Pods are taken to be spread evenly over the nodes.
 
-use crate::units::Millis;
+use crate::base::Millis;
 use std::collections::VecDeque;
 
 /// `--max-scale-down-parallelism`. Nodes with pods on them are drained one at a time.

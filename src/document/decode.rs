@@ -1,7 +1,7 @@
 //! Decodes a tree into any `serde` type, giving each error the place of the value at fault.
 
 use super::{Node, Value};
-use crate::units::{Error, Result, text};
+use crate::base::{Error, Result, text};
 use serde::de::value::{MapAccessDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Visitor};
 use std::fmt::Display;
@@ -237,8 +237,8 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
 
 #[cfg(test)]
 mod tests {
+    use crate::base::{Millis, Origin, Result};
     use crate::document::{Source, parse};
-    use crate::units::{Millis, Origin, Result};
     use serde::Deserialize;
 
     #[derive(Debug, Default, Deserialize, PartialEq)]

@@ -1,6 +1,6 @@
 //! The tree.
 
-use crate::units::{Error, Origin, Result};
+use crate::base::{Error, Origin, Result};
 use serde::ser::{Serialize, Serializer};
 
 /// A value and where it was written. A map entry has the line of its key.

@@ -1,7 +1,7 @@
 //! Builds trees from the YAML parser's events. JSON is read as the YAML that it is.
 
 use super::{Node, Source, Value, lenient};
-use crate::units::{Error, Origin, Result, text};
+use crate::base::{Error, Origin, Result, text};
 use granit_parser::{Event, Parser, ScalarStyle, ScanError};
 use std::collections::HashMap;
 

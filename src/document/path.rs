@@ -1,7 +1,7 @@
 //! Paths into a tree, such as `load.shapes[0].trace.scale`.
 
 use super::{Node, Value};
-use crate::units::{Error, Origin, Result, text};
+use crate::base::{Error, Origin, Result, text};
 use std::fmt;
 use std::str::FromStr;
 

@@ -1,6 +1,6 @@
 //! Lets the types that parse from text be decoded from a document and described in its schema.
 
-use crate::units::{CpuTime, Millis, Quantity};
+use crate::base::{CpuTime, Millis, Quantity};
 
 /// Implements `Deserialize` through `FromStr`, and `JsonSchema` as a string or a number.
 macro_rules! written_as_text {

@@ -1,6 +1,6 @@
 //! Text files as editors and shells save them.
 
-use crate::units::{Error, Origin, Result};
+use crate::base::{Error, Origin, Result};
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;

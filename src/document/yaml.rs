@@ -1,7 +1,7 @@
 //! Writes trees as YAML that people go on to edit, with every scalar as it was written.
 
 use super::{Node, Value};
-use crate::units::text;
+use crate::base::text;
 
 /// A list or map that is longer than this on one line takes a line for each item.
 const LONGEST_FLOW: usize = 72;
@@ -109,8 +109,8 @@ fn is_simple(text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::Origin;
     use crate::document::{Source, parse};
-    use crate::units::Origin;
     use proptest::prelude::*;
 
     fn read(text: &str) -> Node {

@@ -5,8 +5,8 @@ use super::hpa::{self, HpaSpec, HpaStatus};
 use super::keda::{self, ScaledObjectSpec};
 use super::review::Fault;
 use super::{Object, Review, TargetRef, metadata, workload};
+use crate::base::{Notes, Quantity, Result};
 use crate::document::Node;
-use crate::units::{Notes, Quantity, Result};
 use std::fmt;
 use std::sync::Arc;
 

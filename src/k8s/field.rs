@@ -1,8 +1,8 @@
 //! Reads fields as strictly as the API server does. A field at fault is recorded and reads as absent.
 
 use super::{Gravity, Review};
+use crate::base::{Error, Millis, Origin, Quantity, text};
 use crate::document::{Node, Value};
-use crate::units::{Error, Millis, Origin, Quantity, text};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 

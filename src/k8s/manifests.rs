@@ -5,8 +5,8 @@ mod objects;
 
 use super::workload::{self, Workload};
 use super::{Autoscaler, Object, TargetRef, annotation, cpa, hpa, keda};
+use crate::base::{Notes, Result, text};
 use crate::document::Node;
-use crate::units::{Notes, Result, text};
 use std::path::PathBuf;
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 //! The resources that pods request and metrics-server measures.
 
-use crate::units::Quantity;
+use crate::base::Quantity;
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! Everything found wrong with one object, so that `check` can report more than the first fault.
 
-use crate::units::{Error, Notes, Result};
+use crate::base::{Error, Notes, Result};
 use std::cell::RefCell;
 
 /// What a fault means for a cluster, and for a simulation.

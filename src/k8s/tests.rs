@@ -4,9 +4,9 @@ use super::cpa::CpaMode;
 use super::hpa::{CurrentValue, Target};
 use super::workload::{CountOrPercent, Strategy, Workload};
 use super::{Autoscaler, Manifests, TargetRef};
+use crate::base::{Millis, Notes, Origin, Quantity};
 use crate::document::{Node, parse_value};
 use crate::testing::seeded;
-use crate::units::{Millis, Notes, Origin, Quantity};
 use proptest::prelude::*;
 
 const HPA: &str = "{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler,

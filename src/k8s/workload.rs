@@ -8,8 +8,8 @@ mod strategy;
 pub(super) use read::read;
 pub(crate) use spec::{Container, CountOrPercent, Strategy, Workload};
 
+use crate::base::Result;
 use crate::document::Node;
-use crate::units::Result;
 
 /// The kinds of the `apps` group that can be scaled.
 pub(crate) const APPS_KINDS: [&str; 3] = ["Deployment", "StatefulSet", "ReplicaSet"];

@@ -2,7 +2,7 @@
 
 use super::shape::ShapeCursor;
 use super::{Noise, Shape};
-use crate::units::Millis;
+use crate::base::Millis;
 
 /// A step function of time that never depends on the replica count.
 #[derive(Clone, Debug)]
@@ -105,7 +105,7 @@ impl Iterator for Changes<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::units::{Draws, Purpose};
+    use crate::base::{Draws, Purpose};
 
     fn seconds(count: i64) -> Millis {
         Millis::from_secs(count)

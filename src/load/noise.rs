@@ -1,6 +1,6 @@
 //! Multiplicative noise with mean 1: the exponential of a first-order autoregressive process.
 
-use crate::units::{Draws, Millis, log_normal};
+use crate::base::{Draws, Millis, log_normal};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Noise {
@@ -29,7 +29,7 @@ impl Noise {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::units::Purpose;
+    use crate::base::Purpose;
 
     #[test]
     fn the_factor_has_the_mean_deviation_and_correlation_asked_for() {

@@ -1,7 +1,7 @@
 //! The terms that a load is summed from.
 
 use super::Steps;
-use crate::units::{Draws, Millis};
+use crate::base::{Draws, Millis};
 use std::collections::VecDeque;
 use std::f64::consts::TAU;
 use std::sync::Arc;

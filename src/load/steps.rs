@@ -1,6 +1,6 @@
 //! A value that changes at given times and holds in between.
 
-use crate::units::Millis;
+use crate::base::Millis;
 
 /// Values in time order, each held until the next. Zero before the first.
 #[derive(Clone, Debug, Default, PartialEq)]

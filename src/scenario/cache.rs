@@ -1,9 +1,10 @@
 //! Work that many plans of one scenario can share: parsed traces, and sampled loads.
 
+use crate::base::{Millis, Result};
 use crate::document::Node;
+use crate::import::traffic as trace;
+use crate::import::traffic::{Trace, TraceOptions};
 use crate::load::Load;
-use crate::load::trace::{self, Trace, TraceOptions};
-use crate::units::{Millis, Result};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};

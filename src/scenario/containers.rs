@@ -1,10 +1,10 @@
 //! A pod's containers, with the scenario's `workload` laid over its template.
 
 use super::format::WorkloadFile;
+use crate::base::Origin;
 use crate::k8s::Resources;
 use crate::k8s::hpa::HpaSpec;
 use crate::k8s::workload::{Container, Workload};
-use crate::units::Origin;
 
 impl WorkloadFile {
     /// The application, then the other containers of the template (or of the HPA's metrics, without

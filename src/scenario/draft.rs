@@ -5,10 +5,10 @@ use super::resolve::check_containers;
 use super::selection::by_name;
 use super::setting::{Destination, SHORT_NAMES, behavior_path};
 use super::{Selected, Setting};
+use crate::base::{Error, Millis, Notes, Result, text};
 use crate::controller::hpa;
 use crate::document::{KeyPath, Node, Value};
 use crate::k8s::{Autoscaler, AutoscalerKind, Manifests};
-use crate::units::{Error, Millis, Notes, Result, text};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 

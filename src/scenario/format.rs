@@ -11,9 +11,9 @@ pub(crate) use values::{Ceiling, Date, Patience, Unread, WordOr};
 pub(crate) use workload::{MetricFile, SidecarFile, SourceWord, WorkloadFile};
 
 use super::Price;
+use crate::base::{Millis, Quantity};
 use crate::controller::hpa::KubernetesVersion;
 use crate::k8s::workload::CountOrPercent;
-use crate::units::{Millis, Quantity};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;

@@ -1,6 +1,7 @@
 //! A scenario with every value settled and checked: all that a run needs.
 
 use super::PodModel;
+use crate::base::{Millis, Notes};
 use crate::controller::cpa::ClusterSize;
 use crate::controller::{hpa, nodes};
 use crate::k8s::Resource;
@@ -9,7 +10,6 @@ use crate::k8s::hpa::{HpaSpec, Metric};
 use crate::k8s::keda::{Formula, ScaledObjectSpec};
 use crate::k8s::workload::{CountOrPercent, Strategy};
 use crate::load::{Load, Steps};
-use crate::units::{Millis, Notes};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::sync::Arc;

@@ -1,9 +1,9 @@
 //! How one pod turns requests into CPU and memory, and how long it takes to come and go.
 
 use super::{Feed, NodeSize, ServiceConfig, Signal};
+use crate::base::Millis;
 use crate::k8s::hpa::Target;
 use crate::k8s::{Resource, Resources};
-use crate::units::Millis;
 
 /// Stands for a capacity without a limit. It is finite so that sums and ratios of it stay numbers.
 pub(crate) const UNLIMITED: f64 = 1e18;

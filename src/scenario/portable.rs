@@ -1,8 +1,8 @@
 //! A scenario and its flags as one document that can be saved in another folder.
 
 use super::{Scenario, format};
+use crate::base::{Error, Notes, Origin, Result};
 use crate::document::{Node, Value};
-use crate::units::{Error, Notes, Origin, Result};
 use std::path::{Component, Path, PathBuf};
 
 pub(crate) struct Portable {

@@ -1,8 +1,8 @@
 //! The one trace that a workload's load is, held open for the columns beside it.
 
 use super::{Scenario, Selected};
-use crate::load::trace::{Trace, TraceFile, TraceOptions};
-use crate::units::{Error, Result};
+use crate::base::{Error, Result};
+use crate::import::traffic::{Trace, TraceFile, TraceOptions};
 use std::path::PathBuf;
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 //! A bound on one of the summary's figures, such as `failedPercent <= 0.1`.
 
-use crate::units::{Millis, Origin, Result, text};
+use crate::base::{Millis, Origin, Result, text};
 use std::fmt;
 
 const COMPARISONS: [&str; 6] = ["<=", ">=", "==", "!=", "<", ">"];

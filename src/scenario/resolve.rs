@@ -11,8 +11,8 @@ mod service;
 
 use super::format::ScenarioFile;
 use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Price, Scenario, Selected, ServicePlan, Signal, Work};
+use crate::base::{Millis, Notes, Result, text};
 use crate::controller::hpa;
-use crate::units::{Millis, Notes, Result, text};
 use load::Traces;
 use scope::Scope;
 pub(super) use service::check_containers;

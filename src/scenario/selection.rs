@@ -1,9 +1,9 @@
 //! Which of the manifests' workloads a scenario is about.
 
 use super::Draft;
+use crate::base::{Error, Origin, Result, text};
 use crate::document::KeyPath;
 use crate::k8s::{Autoscaler, AutoscalerKind, TargetRef};
-use crate::units::{Error, Origin, Result, text};
 
 /// A workload to simulate, with everything that scales it.
 #[derive(Clone, Debug)]

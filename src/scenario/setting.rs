@@ -1,8 +1,8 @@
 //! One `PATH=VALUE`, from a flag, a variant or a timed event.
 
+use crate::base::{Error, Millis, Notes, Origin, Result, text};
 use crate::document::{KeyPath, Node, parse_value};
 use crate::k8s::{Autoscaler, AutoscalerKind, keda};
-use crate::units::{Error, Millis, Notes, Origin, Result, text};
 use std::fmt;
 
 /// Paths that stand for a field of whichever autoscaler the workload has.

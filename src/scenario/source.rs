@@ -2,9 +2,9 @@
 
 use super::cache::Cache;
 use super::{Draft, Plan, Requirement, Setting, format, resolve};
+use crate::base::{Error, Notes, Origin, Result, text};
 use crate::document::{Node, Source, Value, parse};
 use crate::k8s::Manifests;
-use crate::units::{Error, Notes, Origin, Result, text};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 

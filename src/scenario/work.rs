@@ -1,7 +1,7 @@
 //! How much simulating a plan takes, so that what would run for hours is refused before it starts.
 
 use super::{Action, NodeSupply, Plan, ServiceAction, ServiceConfig, ServicePlan};
-use crate::units::{Error, Millis, Result, text};
+use crate::base::{Error, Millis, Result, text};
 use std::iter::Sum;
 
 const MOST_STEPS: f64 = 1e10;

@@ -1,6 +1,6 @@
 //! The event queue, and the order of things that happen at one instant.
 
-use crate::units::Millis;
+use crate::base::Millis;
 use std::collections::VecDeque;
 
 /// What is due. At one instant tasks run in the order of these variants, then by their number, so

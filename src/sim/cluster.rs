@@ -6,12 +6,12 @@
 use super::group::Stage;
 use super::service::{Room, Service};
 use super::{NodeChange, Nodes};
+use crate::base::Millis;
 use crate::controller::cpa::ClusterSize;
 use crate::controller::nodes::{Decision, NodeAutoscaler, Observation};
 use crate::k8s::workload::CountOrPercent;
 use crate::load::Changes;
 use crate::scenario::{ClusterPlan, NodeSize, NodeSupply, node_count};
-use crate::units::Millis;
 use std::collections::VecDeque;
 
 /// The autoscaler leaves younger pods to the scheduler.

@@ -2,9 +2,9 @@
 
 use super::metrics_server::Meter;
 use super::prometheus::Series;
+use crate::base::Millis;
 use crate::controller::hpa::{Phase, PodStatus, Readiness};
 use crate::scenario::PodModel;
-use crate::units::Millis;
 
 /// The kubelet polls for exits this often.
 const EXIT_NOTICED_AFTER: Millis = Millis::from_secs(1);

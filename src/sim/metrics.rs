@@ -5,10 +5,10 @@ use super::metrics_server::{self, SAMPLING_LAG, milli_rounded_up};
 use super::prometheus::Series;
 use super::queue::Flow;
 use super::service::Service;
+use crate::base::Millis;
 use crate::controller::hpa::{Observation, PodReading, PodStatus, Sample};
 use crate::k8s::hpa::Target;
 use crate::scenario::{Feed, Pipeline, Signal, SignalFeed};
-use crate::units::Millis;
 
 /// The first time from zero on at which the kubelets take a point.
 pub(super) fn first_sample_time(pipeline: &Pipeline) -> Millis {

@@ -3,10 +3,10 @@
 //! Real containers are sampled on timers of their own, 10 to 20 s apart, and a scrape returns the
 //! cached point. Here every container's point is taken the mean of that delay before the scrape.
 
+use crate::base::Millis;
 use crate::controller::hpa::Sample;
 use crate::k8s::Resource;
 use crate::scenario::{Feed, Pipeline, PodModel};
-use crate::units::Millis;
 
 /// The time from a point to the scrape that fetches it.
 pub(super) const SAMPLING_LAG: Millis = Millis(7500);

@@ -1,11 +1,11 @@
 //! What a run tells whoever watches it. Nothing is kept, so memory does not grow with the duration.
 
 use super::{Census, Flow, queue};
+use crate::base::Millis;
 use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
 use crate::controller::keda::{self, Keda};
 use crate::scenario::{Action, ServiceConfig};
-use crate::units::Millis;
 use std::ops::ControlFlow;
 
 /// Each service's calls come in time order. A service is named by its place in the plan.

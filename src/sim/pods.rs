@@ -3,9 +3,9 @@
 use super::deployment::ReplicaSet;
 use super::group::{Group, Stage};
 use super::serving::Servers;
+use crate::base::{Draws, Millis};
 use crate::k8s::Resource;
 use crate::scenario::PodModel;
-use crate::units::{Draws, Millis};
 
 /// Pods that start together are split into at most this many paces.
 const MOST_PACES: u32 = 8;

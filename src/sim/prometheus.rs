@@ -1,7 +1,7 @@
 //! One series as Prometheus scrapes it, and `rate()` as `promql/functions.go` extrapolates it.
 
+use crate::base::Millis;
 use crate::scenario::Pipeline;
-use crate::units::Millis;
 use std::collections::VecDeque;
 
 /// A counter is kept as its increases between scrapes, so that pods of different ages come to

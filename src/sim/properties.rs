@@ -4,9 +4,9 @@
 
 use super::world::World;
 use super::{Observer, Span, SyncView};
+use crate::base::Millis;
 use crate::controller::hpa::Decision;
 use crate::testing::random_scenario::random_plans;
-use crate::units::Millis;
 use std::ops::ControlFlow;
 
 /// Checks each span and sync as it comes, and keeps every decision.

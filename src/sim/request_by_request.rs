@@ -4,7 +4,7 @@
 
 use super::queue::Queue;
 use super::serving::response_time;
-use crate::units::{Draws, Purpose};
+use crate::base::{Draws, Purpose};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 

@@ -6,9 +6,9 @@ use super::pods::Pods;
 use super::prometheus::Series;
 use super::queue::{Flow, Queue};
 use super::{Event, EventKind, Observer, Span, serving};
+use crate::base::{Draws, Millis, Purpose};
 use crate::load::Changes;
 use crate::scenario::{Feed, NodeSize, Plan, PodModel, ServiceConfig, Signal, UNLIMITED, pods_for};
-use crate::units::{Draws, Millis, Purpose};
 
 /// The part of a cluster that one service may fill, in nodes.
 #[derive(Clone, Copy)]

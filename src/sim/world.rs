@@ -6,8 +6,8 @@ use super::cluster::Cluster;
 use super::metrics::first_sample_time;
 use super::service::Service;
 use super::{Actor, Event, EventKind, NodeChange, Observer, SyncView};
+use crate::base::Millis;
 use crate::scenario::{Action, Plan, ServiceAction};
-use crate::units::Millis;
 use std::ops::ControlFlow;
 
 pub(super) struct World<'a> {

@@ -1,8 +1,8 @@
 //! Seeded scenarios that mix every feature.
 
+use crate::base::{Draws, Origin, Purpose};
 use crate::document::Source;
 use crate::scenario::{Inputs, Plan, Scenario};
-use crate::units::{Draws, Origin, Purpose};
 use serde_json::{Value, json};
 use std::sync::Arc;
 

@@ -4,8 +4,21 @@ use crate::harness::project_file;
 use std::path::{Path, PathBuf};
 
 /// Each may use those before it.
-const LAYERS: [&str; 11] =
-    ["units", "document", "k8s", "controller", "load", "scenario", "sim", "analysis", "report", "api", "cli"];
+const LAYERS: [&str; 13] = [
+    "base",
+    "document",
+    "k8s",
+    "controller",
+    "load",
+    "import",
+    "scenario",
+    "sim",
+    "results",
+    "render",
+    "commands",
+    "api",
+    "cli",
+];
 
 fn files_of(path: &Path) -> Vec<PathBuf> {
     match std::fs::read_dir(path) {

@@ -1,9 +1,9 @@
 //! What a sync decided and why.
 
 use super::{Proposal, Unreadable};
+use crate::base::Millis;
 use crate::controller::Direction;
 use crate::k8s::hpa::{HpaSpec, MetricSource, Policy};
-use crate::units::Millis;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Decision {

@@ -1,6 +1,6 @@
 //! What the controller can see of a workload at one sync.
 
-use crate::units::Millis;
+use crate::base::Millis;
 
 /// The target's `scale` subresource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,9 +1,9 @@
 //! How far one sync may move: the policies of `behavior`, or the doubling rule without it.
 
 use super::Limit;
+use crate::base::Millis;
 use crate::controller::Direction;
 use crate::k8s::hpa::{Behavior, HpaSpec, Policy, PolicyKind, ScalingRules, SelectPolicy};
-use crate::units::Millis;
 
 /// Past rescales, as `(time, pods)`, in upstream's storage order.
 #[derive(Clone, Debug, Default)]

@@ -1,10 +1,10 @@
 //! Invariants of the controller, on random specs and random wishes.
 
 use super::*;
+use crate::base::Quantity;
 use crate::k8s::Resource;
 use crate::k8s::hpa::{Behavior, Metric, MetricSource, Policy, PolicyKind, ScalingRules, SelectPolicy, Target};
 use crate::testing::seeded;
-use crate::units::Quantity;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::{option, sample};

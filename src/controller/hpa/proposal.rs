@@ -4,9 +4,9 @@
 //! to `i32` saturate, as from 1.33; older releases wrap there.
 
 use super::{Observation, Phase, PodReading, PodStatus, Sample, Scale, Settings, Tolerance};
+use crate::base::Millis;
 use crate::k8s::Resource;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
-use crate::units::Millis;
 
 /// One metric's arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq)]

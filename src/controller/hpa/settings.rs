@@ -1,8 +1,8 @@
 //! The controller manager's flags, and what differs between releases.
 
+use crate::base::{Error, Millis, Notes, Result, text};
 use crate::document::written_as_text;
 use crate::k8s::hpa::{HpaSpec, ScalingRules};
-use crate::units::{Error, Millis, Notes, Result, text};
 use std::fmt;
 
 /// The `--horizontal-pod-autoscaler-*` flags that bear on a decision.

@@ -1,7 +1,7 @@
 //! Remembered recommendations, as a sliding minimum and maximum.
 
 use super::Hold;
-use crate::units::Millis;
+use crate::base::Millis;
 use std::collections::VecDeque;
 
 /// Each queue keeps only the entries that can still be its extreme, oldest first. The first entry

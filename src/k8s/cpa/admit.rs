@@ -1,10 +1,10 @@
 //! Validates a configuration as the CPA's `linearcontroller` and `laddercontroller` do, and types it.
 
 use super::{CpaMode, CpaSpec, LADDER_KEYS, LINEAR_KEYS, Ladder, Linear};
+use crate::base::Millis;
 use crate::document::Node;
 use crate::k8s::field::{Field, NOT_NEGATIVE, POSITIVE};
 use crate::k8s::{Gravity, Review};
-use crate::units::Millis;
 
 pub(in crate::k8s) fn admit(spec: &Node, review: &Review) -> Option<CpaSpec> {
     let faults = review.count();

@@ -2,10 +2,10 @@
 
 use super::flags::Flags;
 use super::{LADDER_KEYS, LINEAR_KEYS, MODES};
+use crate::base::{Result, text};
 use crate::document::{Node, Value, parse_value};
 use crate::k8s::field::Field;
 use crate::k8s::{Autoscaler, AutoscalerKind, Gravity, Object, Review, TargetRef};
-use crate::units::{Result, text};
 
 /// The kind under which Helm values are kept among the objects.
 const VALUES: &str = "CPA values";

@@ -1,6 +1,6 @@
 //! A valid CPA configuration with its defaults filled in.
 
-use crate::units::Millis;
+use crate::base::Millis;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct CpaSpec {

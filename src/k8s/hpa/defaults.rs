@@ -1,8 +1,8 @@
 //! The defaults of `pkg/apis/autoscaling/v2/defaults.go`, filled into the tree.
 
 use super::SOURCES;
+use crate::base::{Origin, Quantity};
 use crate::document::{Node, Value};
-use crate::units::{Origin, Quantity};
 
 /// A spec in the shape of `autoscaling/v2` as the API server stores it. Faults are left as they are.
 pub(crate) fn stored(spec: &Node) -> Node {

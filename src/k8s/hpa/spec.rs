@@ -1,7 +1,7 @@
 //! A valid `autoscaling/v2` spec with its defaults filled in: what the controller acts on.
 
+use crate::base::{Millis, Quantity};
 use crate::k8s::Resource;
-use crate::units::{Millis, Quantity};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct HpaSpec {

@@ -2,9 +2,9 @@
 
 use super::SOURCES;
 use super::convert::{json_annotation, modernize};
+use crate::base::Quantity;
 use crate::document::Node;
 use crate::k8s::Review;
-use crate::units::Quantity;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct HpaStatus {

@@ -3,12 +3,12 @@
 use super::modifiers;
 use super::trigger::{admit_trigger, trigger_names};
 use super::{BEHAVIOR, Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger, VERSION};
+use crate::base::Millis;
 use crate::document::Node;
 use crate::k8s::autoscaler::TriggerTargets;
 use crate::k8s::field::{Field, NOT_NEGATIVE, POSITIVE, all};
 use crate::k8s::hpa::{self, Behavior, HpaSpec};
 use crate::k8s::{Gravity, Object, Review};
-use crate::units::Millis;
 
 /// The spec, after checking what settings cannot change.
 pub(in crate::k8s) fn written_spec(object: &Object, review: &Review) -> Node {

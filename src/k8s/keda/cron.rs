@@ -1,6 +1,6 @@
 //! The cron scaler's window, by KEDA's `pkg/scalers/cron_scaler.go`.
 
-use crate::units::{Error, Result, text};
+use crate::base::{Error, Result, text};
 use croner::Cron;
 use croner::parser::{CronParser, Seconds, Year};
 use jiff::Timestamp;

@@ -1,10 +1,10 @@
 //! Objects made from a ScaledObject: the HPA that KEDA creates, and the spec as it can be applied.
 
 use super::{BEHAVIOR, ScaledObjectSpec};
+use crate::base::Origin;
 use crate::document::{Node, Value};
 use crate::k8s::Autoscaler;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
-use crate::units::Origin;
 
 pub(crate) fn hpa_name(scaled_object: &Node) -> String {
     match scaled_object.text_at("spec.advanced.horizontalPodAutoscalerConfig.name").filter(|name| !name.is_empty()) {

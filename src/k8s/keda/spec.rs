@@ -1,8 +1,8 @@
 //! A valid ScaledObject with its defaults filled in.
 
 use super::Formula;
+use crate::base::Millis;
 use crate::k8s::hpa::{HpaSpec, Metric};
-use crate::units::Millis;
 use std::ops::Range;
 use std::sync::Arc;
 

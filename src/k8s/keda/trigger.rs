@@ -2,12 +2,12 @@
 
 use super::scalers::{self, Keys, target_key};
 use super::{COMPOSITE, CronWindow, MODIFIERS, Scaler, Trigger, cron};
+use crate::base::{Quantity, Result, text};
 use crate::document::Node;
 use crate::k8s::autoscaler::TriggerTargets;
 use crate::k8s::field::Field;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
 use crate::k8s::{Gravity, Resource};
-use crate::units::{Quantity, Result, text};
 use std::collections::HashSet;
 
 const ONE: Quantity = Quantity::from_milli(1000);

@@ -1,9 +1,9 @@
 //! Reads manifests from files, folders and standard input.
 
 use super::{Manifests, objects};
+use crate::base::{Error, Notes, Result, text};
 use crate::document::{Source, parse};
 use crate::k8s::field::RENDER_FIRST;
-use crate::units::{Error, Notes, Result, text};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 

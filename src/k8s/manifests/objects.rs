@@ -1,8 +1,8 @@
 //! Picks the objects that bear on autoscaling out of a document.
 
+use crate::base::{Notes, Result, text};
 use crate::document::{Node, Value};
 use crate::k8s::{Object, cpa, hpa, keda, workload};
-use crate::units::{Notes, Result, text};
 
 /// The kinds that are read, beside those with a pod template.
 pub(super) fn kinds() -> impl Iterator<Item = &'static str> {

@@ -1,8 +1,8 @@
 //! When a container's probes first let it be Ready, by the kubelet's `prober/worker.go`.
 
 use super::optional;
+use crate::base::{Millis, Result};
 use crate::document::Node;
-use crate::units::{Millis, Result};
 
 struct Probe {
     initial_delay: Millis,

@@ -1,10 +1,10 @@
 //! Reads a workload's pods as they will be created, with the requests that admission gives them.
 
 use super::{Container, Workload, optional, probes, strategy};
+use crate::base::{Millis, Quantity, Result};
 use crate::document::Node;
 use crate::k8s::metadata::annotation;
 use crate::k8s::{Object, Resources};
-use crate::units::{Millis, Quantity, Result};
 
 /// Parts of the names of containers that serve an application rather than being one.
 const SIDECAR_WORDS: [&str; 12] = [

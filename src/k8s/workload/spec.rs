@@ -1,8 +1,8 @@
 //! The parts of a workload's manifest that bear on autoscaling.
 
+use crate::base::{Error, Millis, Origin, Result, text};
 use crate::document::written_as_text;
 use crate::k8s::Resources;
-use crate::units::{Error, Millis, Origin, Result, text};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Workload {

@@ -1,8 +1,8 @@
 //! How each kind of workload replaces its pods, as the nearest Deployment strategy.
 
 use super::{CountOrPercent, Strategy, optional};
+use crate::base::Result;
 use crate::k8s::Object;
-use crate::units::Result;
 use CountOrPercent::{Count, Percent};
 
 pub(super) fn strategy(workload: &Object) -> Result<Strategy> {

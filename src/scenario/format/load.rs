@@ -1,8 +1,8 @@
 //! The `load` section.
 
-use crate::load::trace::TraceOptions;
+use crate::base::Millis;
+use crate::import::traffic::TraceOptions;
 use crate::scenario::LoadUnit;
-use crate::units::Millis;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

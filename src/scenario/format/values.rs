@@ -1,8 +1,8 @@
 //! Values that can be written in more than one way.
 
+use crate::base::{Error, Millis, Origin, Quantity, Result, text};
 use crate::document::{Node, written_as_text};
 use crate::scenario::UNLIMITED;
-use crate::units::{Error, Millis, Origin, Quantity, Result, text};
 use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess};

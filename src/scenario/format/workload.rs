@@ -1,9 +1,9 @@
 //! The `workload` and `metrics` sections.
 
 use super::{Ceiling, Patience, WordOr};
+use crate::base::{CpuTime, Millis, Quantity};
+use crate::import::traffic::TraceOptions;
 use crate::k8s::Resources;
-use crate::load::trace::TraceOptions;
-use crate::units::{CpuTime, Millis, Quantity};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;

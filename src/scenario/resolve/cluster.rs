@@ -2,13 +2,13 @@
 
 use super::service::parts;
 use super::{Context, MOST_STEPS, Scope, checked_count, load};
+use crate::base::{Millis, Notes, Quantity, Result, text};
 use crate::controller::{cpa, nodes};
 use crate::load::{Load, Shape};
 use crate::scenario::format::{ClusterFile, NodeAutoscalerFile, ScenarioFile, WordOr};
 use crate::scenario::{
     ClusterPlan, Draft, MOST_REPLICAS, NodeSize, NodeSupply, PodModel, Selected, ServicePlan, node_count,
 };
-use crate::units::{Millis, Notes, Quantity, Result, text};
 
 /// A CPA's pods need nodes, which call for more of its pods. This many rounds settle any sane case.
 const SETTLING_ROUNDS: usize = 20;

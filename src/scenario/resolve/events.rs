@@ -1,6 +1,7 @@
 //! Timed events. A timed `set` is resolved here, so that a run meets no error on its way.
 
 use super::{Context, Scope, checked_count, cluster, service};
+use crate::base::{Notes, Result, text};
 use crate::document::Node;
 use crate::k8s::workload::CountOrPercent;
 use crate::scenario::format::{EventFile, OutageFile, ScenarioFile};
@@ -9,7 +10,6 @@ use crate::scenario::setting::Destination;
 use crate::scenario::{
     Action, ClusterPlan, Draft, Feed, Selected, ServiceAction, ServiceConfig, ServicePlan, Setting, TimedAction,
 };
-use crate::units::{Notes, Result, text};
 use std::sync::Arc;
 
 const ACTIONS: [&str; 7] =

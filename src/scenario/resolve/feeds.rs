@@ -2,13 +2,13 @@
 
 use super::load::read_trace;
 use super::{Context, Scope};
+use crate::base::{Millis, Notes, Result, text};
+use crate::import::traffic::TraceOptions;
 use crate::k8s::hpa::{Metric, MetricSource};
 use crate::k8s::keda::{CronWindow, Scaler, Trigger};
 use crate::load::Steps;
-use crate::load::trace::TraceOptions;
 use crate::scenario::format::{MetricFile, ServiceFile, SourceWord, WordOr};
 use crate::scenario::{Feed, Scalers, Signal, SignalFeed};
-use crate::units::{Millis, Notes, Result, text};
 use std::sync::Arc;
 
 const MOST_CRON_CHANGES: usize = 200_000;

@@ -3,12 +3,12 @@
 use super::feeds::trace_of;
 use super::service::parts;
 use super::{Context, MOST_STEPS, Scope};
-use crate::load::trace::{Trace, TraceOptions};
+use crate::base::{Draws, Millis, Notes, Purpose, Result, text};
+use crate::import::traffic::{Trace, TraceOptions};
 use crate::load::{Load, Noise, Shape};
 use crate::scenario::cache::LoadKey;
 use crate::scenario::format::{LoadFile, NoiseFile, ScenarioFile, ShapeFile, WordOr};
 use crate::scenario::{Draft, Scenario, Selected};
-use crate::units::{Draws, Millis, Notes, Purpose, Result, text};
 use std::sync::Arc;
 
 /// A load's shapes times its changes: at each change every shape is added up.

@@ -1,9 +1,9 @@
 //! How metrics reach the controller.
 
 use super::{Context, MOST_STEPS, Scope};
+use crate::base::{Draws, Millis, Notes, Purpose, Result};
 use crate::scenario::format::{PipelineFile, ScenarioFile, WordOr};
 use crate::scenario::{Feed, Pipeline, ServicePlan};
-use crate::units::{Draws, Millis, Notes, Purpose, Result};
 
 /// metrics-server refuses to start with less.
 const FINEST_RESOLUTION: Millis = Millis::from_secs(10);

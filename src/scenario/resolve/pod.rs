@@ -3,6 +3,7 @@
 mod capacity;
 
 use super::Scope;
+use crate::base::{Millis, Notes, Quantity, Result, text};
 use crate::k8s::hpa::{HpaSpec, Target};
 use crate::k8s::workload::{Container, Workload};
 use crate::k8s::{Resource, Resources};
@@ -10,7 +11,6 @@ use crate::scenario::format::{Ceiling, SidecarFile, WorkloadFile};
 use crate::scenario::{
     ContainerModel, GuessedCapacity, LoadUnit, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling,
 };
-use crate::units::{Millis, Notes, Quantity, Result, text};
 
 const ASSUMED_CPU_REQUEST: Quantity = Quantity::from_milli(1000);
 const ASSUMED_MEMORY_REQUEST: Quantity = Quantity::from_milli(1000 << 30);

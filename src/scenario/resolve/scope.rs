@@ -1,7 +1,7 @@
 //! A place in the document, from which keys are named in errors and assumptions.
 
+use crate::base::{Error, Millis, Notes, Origin, Quantity, Result, text};
 use crate::document::{KeyPath, Node};
-use crate::units::{Error, Millis, Notes, Origin, Quantity, Result, text};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 

@@ -2,6 +2,7 @@
 
 use super::pod::{PodBuilder, Sizing, checked_containers};
 use super::{Context, MOST_STEPS, Scope, checked_count, feeds, load};
+use crate::base::{Millis, Notes, Result, text};
 use crate::k8s::hpa::{HpaSpec, Metric, Target};
 use crate::k8s::workload::Workload;
 use crate::k8s::{Autoscaler, AutoscalerKind};
@@ -10,7 +11,6 @@ use crate::scenario::format::{ScenarioFile, ServiceFile};
 use crate::scenario::{
     Draft, Feed, GuessedCapacity, MOST_REPLICAS, Plan, Scalers, Selected, ServiceConfig, ServicePlan, Signal, pods_for,
 };
-use crate::units::{Millis, Notes, Result, text};
 
 const MOST_SIDECARS: usize = 1000;
 

@@ -1,7 +1,7 @@
 //! Reads a formula with the precedence of Expr 1.17 (`parser/operator/operator.go`).
 
 use super::{Comparison, Formula, Operator, Term, Value};
-use crate::units::{Error, text};
+use crate::base::{Error, text};
 
 const MOST_TOKENS: usize = 500;
 const MOST_DEPTH: usize = 50;

@@ -1,9 +1,9 @@
 //! What a request costs a pod: from whichever key says so, or else a guess.
 
 use super::{PodBuilder, Scope, Sizing};
+use crate::base::{CpuTime, Notes, Quantity, Result, text};
 use crate::k8s::Resource;
 use crate::scenario::{GuessedCapacity, LoadUnit, PodModel, UNLIMITED};
-use crate::units::{CpuTime, Notes, Quantity, Result, text};
 
 /// With no capacity given, the peak load is taken to need this share of `maxReplicas`.
 const SHARE_OF_MAX_AT_PEAK: f64 = 0.8;

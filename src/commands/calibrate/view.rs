@@ -1,0 +1,157 @@
+//! A calibration for the terminal and as JSON.
+
+mod files;
+mod page;
+
+pub(crate) use files::{SCENARIO, write};
+
+use crate::base::{Millis, text};
+use crate::commands::calibrate::{Backtest, Calibration, Column, Estimate, Score, Standing};
+use crate::render::blocks::Tone;
+use crate::render::console::{CAUTION, FAINT, Page, STRONG};
+use crate::render::times::span;
+use crate::render::{footer, sparkline};
+use crate::results::{Summary, Track};
+use serde_json::{Map, Value, json};
+use std::path::PathBuf;
+
+/// A model is close if it is off by no more than this share of the recorded mean.
+const CLOSE: f64 = 0.1;
+
+pub(crate) fn json(result: &Calibration) -> Value {
+    let set: Map<_, _> = result.estimates.iter().filter_map(|it| Some((it.key.clone(), it.value()?.into()))).collect();
+    let value = |estimate: &Estimate| {
+        let (low, high) = range(estimate).unzip();
+        json!({"key": estimate.key, "status": status(estimate), "value": estimate.value(), "low": low, "high": high,
+               "reason": estimate.reason})
+    };
+    let (history, replicas, cpu) =
+        (&result.history, result.replicas.score, result.cpu.as_ref().and_then(|it| it.score));
+    json!({
+        "version": Summary::VERSION,
+        "name": result.plan.name,
+        "set": set,
+        "replicaError": replicas.map(|score| score.error),
+        "constantReplicaError": replicas.map(|score| score.constant_error),
+        "cpuError": cpu.map(|score| score.error),
+        "constantCpuError": cpu.map(|score| score.constant_error),
+        "values": result.estimates.iter().map(value).collect::<Vec<_>>(),
+        "fittedSeconds": (history.split - history.span.start).as_secs(),
+        "heldOutSeconds": (history.span.end - history.split).as_secs(),
+        "saturatedSeconds": result.saturated.iter().fold(0.0, |sum, time| sum + (time.end - time.start).as_secs()),
+        "assumptions": result.notes.assumptions,
+        "warnings": result.notes.warnings,
+    })
+}
+
+pub(crate) fn page(result: &Calibration, files: &[PathBuf]) -> Page {
+    let mut page = Page::default();
+    let (tone, verdict) = verdict(result);
+    page.styled(STRONG, &result.workload).line(format!(": {}", periods(result)));
+    page.styled(tone.style(), verdict).line("");
+
+    page.heading("Values");
+    for estimate in &result.estimates {
+        page.text(format!("  {:<24}  ", estimate.key));
+        match (estimate.value(), range(estimate)) {
+            (Some(value), Some((low, high))) => page.styled(STRONG, value).line(format!(" ({low} to {high})")),
+            _ if estimate.standing == Standing::Given => page.line("given"),
+            _ => page.styled(CAUTION, "not settled").line(""),
+        };
+        page.styled(FAINT, format!("      {}", estimate.reason)).line("");
+    }
+    page.heading("Mean error in the time held out");
+    page.table(2, SCORE_HEADER, score_rows(result).into_iter());
+    for (title, column) in
+        [("Recorded", result.replicas.recorded.as_ref()), ("Simulated", Some(&result.replicas.simulated))]
+    {
+        if let Some(column) = column {
+            sparkline::draw(page.heading(format!("{title} replicas")), &track(result, column), None);
+        }
+    }
+    // What a flag sets cannot go under the heading of what `--set` does.
+    let (flags, keys): (Vec<_>, Vec<_>) =
+        result.notes.assumptions.iter().cloned().partition(|it| it.key.starts_with("--"));
+    footer::assumptions(&mut page, &keys);
+    for flag in flags {
+        page.heading("Read as").text(format!("  {} {}  ", flag.key, flag.value)).styled(FAINT, flag.reason).line("");
+    }
+    footer::written(&mut page, files);
+    if let Some(scenario) = files.iter().find(|file| file.ends_with(SCENARIO)) {
+        // A run's default folder is this one, where its chart would replace the backtest's.
+        page.line(format!("Next: hpasim run {} -o {}", scenario.display(), scenario.with_file_name("run").display()));
+    }
+    page
+}
+
+fn status(estimate: &Estimate) -> &'static str {
+    match estimate.standing {
+        Standing::Fitted { .. } => "fitted",
+        Standing::Given => "given",
+        Standing::Unsettled => "unsettled",
+    }
+}
+
+fn range(estimate: &Estimate) -> Option<(String, String)> {
+    let Standing::Fitted { low, high, .. } = estimate.standing else { return None };
+    Some((estimate.parameter.written(low), estimate.parameter.written(high)))
+}
+
+fn periods(result: &Calibration) -> String {
+    let history = &result.history;
+    let [fitted, held_out] =
+        [history.split - history.span.start, history.span.end - history.split].map(|it| span(it.as_secs()));
+    format!("fitted on {fitted} of history, tested on the {held_out} after it")
+}
+
+fn verdict(result: &Calibration) -> (Tone, String) {
+    let cpu = result.cpu.as_ref().and_then(|cpu| cpu.score);
+    let (score, what, unit) = match (result.replicas.score, cpu) {
+        (Some(score), _) => (score, "replicas", "pods"),
+        (None, Some(score)) => (score, "CPU", "cores"),
+        (None, None) => {
+            return (Tone::Caution, "The time that was held out has nothing to test the model on".to_owned());
+        }
+    };
+    let Score { error, constant_error, recorded_mean, .. } = score;
+    let (tone, finding) = match (error <= CLOSE * recorded_mean, error < constant_error) {
+        (true, true) => (Tone::Good, "The model reproduces"),
+        (true, false) => (Tone::Caution, "The model does no better than a constant on"),
+        (false, true) => (Tone::Caution, "The model only roughly follows"),
+        (false, false) => (Tone::Bad, "The model does not reproduce"),
+    };
+    let [error, constant] = [error, constant_error].map(|error| text::significant(error, 2));
+    let verdict =
+        format!("{finding} the recorded {what}: off by {error} {unit} on average, a constant guess by {constant}");
+    if result.is_guessed {
+        return (Tone::Caution, format!("{verdict}. What a pod can serve is still a guess"));
+    }
+    (tone, verdict)
+}
+
+const SCORE_HEADER: [&str; 4] = ["", "model", "constant guess", "recorded mean"];
+
+fn backtests(result: &Calibration) -> impl Iterator<Item = (&'static str, &Backtest)> {
+    let all = [
+        ("Replicas", Some(&result.replicas)),
+        ("Ready pods", result.ready.as_ref()),
+        ("CPU, cores", result.cpu.as_ref()),
+    ];
+    all.into_iter().filter_map(|(name, backtest)| Some((name, backtest?)))
+}
+
+fn score_rows(result: &Calibration) -> Vec<Vec<String>> {
+    let row = |(name, backtest): (&str, &Backtest)| {
+        let Score { error, constant, constant_error, recorded_mean } = backtest.score?;
+        let guess = format!("{} (always {})", text::number(constant_error), text::number(constant));
+        Some(vec![name.to_owned(), text::number(error), guess, text::number(recorded_mean)])
+    };
+    backtests(result).filter_map(row).collect()
+}
+
+fn track(result: &Calibration, column: &Column) -> Track {
+    Track::of(
+        result.history.span.end,
+        column.outline().into_iter().map(|(time, value)| (time.max(Millis::ZERO), value)),
+    )
+}

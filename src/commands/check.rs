@@ -1,0 +1,4 @@
+//! TODO
+
+pub(crate) mod lint;
+pub(crate) mod view;

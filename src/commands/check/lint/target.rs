@@ -1,0 +1,154 @@
+//! Rules on what is scaled, and on who else has a say in it.
+
+use super::{Finding, Rule, Scaling, Subject};
+use crate::base::{Origin, text};
+use crate::document::Node;
+use crate::k8s::{Autoscaler, AutoscalerKind, Manifests, Object, TargetRef, hpa, workload};
+
+/// No cluster accepts a longer one.
+const LONGEST_NAME: usize = 253;
+
+pub(super) fn competitors(autoscalers: &[Autoscaler]) -> Vec<Finding> {
+    let rivalry = |(index, second): (usize, &Autoscaler)| {
+        let first = autoscalers[..index].iter().find(|first| first.target.same_as(&second.target))?;
+        let consequence = if [first.kind, second.kind].contains(&AutoscalerKind::Cpa) {
+            "Each overwrites the other's replica count, again and again."
+        } else if [first.kind, second.kind].contains(&AutoscalerKind::Keda) {
+            "KEDA's webhook refuses a second autoscaler; where it is bypassed, the two HPAs stop each other."
+        } else {
+            "The controller stops both, with the reason AmbiguousSelector."
+        };
+        let message = format!("{second} scales {}, and so does {first} at {}", second.target, first.object.origin);
+        let finding = Rule::CompetingAutoscalers.at(target_origin(second), message).so(consequence);
+        Some(finding.fix("keep one; an HPA or a ScaledObject can hold several metrics"))
+    };
+    autoscalers.iter().enumerate().filter_map(rivalry).collect()
+}
+
+fn target_origin(autoscaler: &Autoscaler) -> &Origin {
+    autoscaler.spec.origin_of("scaleTargetRef")
+}
+
+pub(super) fn check(subject: &Subject, manifests: &Manifests, found: &mut Vec<Finding>) {
+    let unknown = unknown_kind(subject);
+    found.extend(match subject.object {
+        Some(workload) => replicas_in_source(subject, workload),
+        None => unknown.is_none().then(|| absent_workload(subject.autoscaler, manifests)),
+    });
+    found.extend(unknown);
+}
+
+/// The API server stores any kind and group; only the controller looks them up.
+fn unknown_kind(subject: &Subject) -> Option<Finding> {
+    let version = subject.autoscaler.spec.text_at("scaleTargetRef.apiVersion")?;
+    let (group, kind) = (version.split_once('/')?.0, subject.autoscaler.target.kind.as_str());
+    let scalable = &workload::APPS_KINDS;
+    let is_wrong = match group {
+        "apps" => !scalable.contains(&kind),
+        "extensions" | "app" => true,
+        _ => false,
+    };
+    is_wrong.then(|| {
+        Rule::MistakenTarget
+            .at(
+                target_origin(subject.autoscaler),
+                format!("{version} has no {} that can be scaled", text::quoted(kind)),
+            )
+            .so("The HPA fails with FailedGetScale, and scales nothing.")
+            .fix(format!("write apps/v1 with one of {}, or a custom kind's own group", text::list(scalable)))
+    })
+}
+
+fn replicas_in_source(subject: &Subject, workload: &Object) -> Option<Finding> {
+    let replicas = workload.node.at("spec.replicas").filter(|_| !workload.is_live())?;
+    let count = replicas.text()?;
+    let finding = Rule::ReplicasInSource
+        .at(&replicas.origin, format!("{} sets `replicas: {count}`, but {} scales it", workload.id, subject.autoscaler))
+        .so(format!("Every apply resets the count to {count}, whatever the load."))
+        .fix("remove it, first with `kubectl apply edit-last-applied`: else the next apply drops to 1 pod");
+    Some(finding)
+}
+
+fn absent_workload(autoscaler: &Autoscaler, manifests: &Manifests) -> Finding {
+    let target = &autoscaler.target;
+    // The same name in another namespace is commonly another environment, and a name that differs
+    // in a digit another shard.
+    let letters = |id: &TargetRef| id.name.replace(|c: char| c.is_ascii_digit(), "");
+    let is_slip = |id: &TargetRef| {
+        (5..=LONGEST_NAME).contains(&target.name.len())
+            && id.name.len().abs_diff(target.name.len()) <= 1
+            && strsim::osa_distance(&id.name, &target.name) == 1
+            && letters(id) != letters(target)
+    };
+    let is_meant = |id: &TargetRef| {
+        id.name.eq_ignore_ascii_case(&target.name) || id.kind == target.kind && (!id.has_valid_name() || is_slip(id))
+    };
+    let origin = target_origin(autoscaler);
+    match workloads_near(target, manifests).map(|(object, _)| object).find(|object| is_meant(&object.id)) {
+        Some(meant) => Rule::MistakenTarget
+            .at(origin, format!("{autoscaler} scales {target}, but the manifests hold {}", meant.id))
+            .so("Unless that exists too, nothing is scaled.")
+            .fix(if meant.id.has_valid_name() {
+                format!("refer to kind {} and name {}", meant.id.kind, meant.id.name)
+            } else {
+                format!("correct the name {}, which no cluster accepts", text::quoted(&meant.id.name))
+            }),
+        None => Rule::NoWorkload
+            .at(origin, format!("{target} is not among the manifests"))
+            .so("Its requests, limits, probes and selector are not checked.")
+            .fix("give its file too, with another -f"),
+    }
+}
+
+/// Every workload in the namespace of `target`, with its pod template.
+fn workloads_near<'a>(target: &TargetRef, manifests: &'a Manifests) -> impl Iterator<Item = (&'a Object, &'a Node)> {
+    let is_candidate = |object: &&Object| object.id.kind != hpa::KIND && object.id.shares_namespace(target);
+    manifests.objects().iter().filter(is_candidate).filter_map(|object| Some((object, manifests.template(object)?)))
+}
+
+pub(super) fn check_selector(scaling: &Scaling, manifests: &Manifests, found: &mut Vec<Finding>) {
+    let (Some(own), Some(own_template)) = (scaling.subject.object, scaling.subject.template) else { return };
+    let Some(selector) = own.node.at("spec.selector") else { return };
+    if !scaling.hpa.metrics.iter().any(|metric| metric.is_per_pod()) {
+        return;
+    }
+    let is_kin = |other: &Object, template: &Node| {
+        std::ptr::eq(template, own_template)
+            || other.owners().any(|owner| owner.same_as(&own.id))
+            || own.owners().any(|owner| owner.same_as(&other.id))
+    };
+    for (other, template) in workloads_near(&scaling.subject.autoscaler.target, manifests) {
+        let is_selected = template.at("metadata.labels").is_some_and(|labels| selects(selector, labels));
+        let has_pods = other.node.text_at("spec.replicas") != Some("0");
+        if is_selected && has_pods && !is_kin(other, template) {
+            let message = format!("the selector of {} also matches the pods of {}", own.id, other.id);
+            found.push(
+                Rule::SelectorOverlap
+                    .at(&selector.origin, message)
+                    .so("The HPA finds pods by that selector, so the foreign ones enter its average.")
+                    .fix("add a label that only this workload has to its selector and its template"),
+            );
+        }
+    }
+}
+
+fn selects(selector: &Node, labels: &Node) -> bool {
+    let label = |key: &str| labels.get(key).and_then(Node::text);
+    let expressions = selector.items_at("matchExpressions");
+    // A ReplicationController's selector is the bare map.
+    let bare = Some(selector).filter(|_| expressions.is_empty());
+    let wanted = selector.get("matchLabels").or(bare).map(Node::entries).unwrap_or_default();
+    let holds = |expression: &Node| {
+        let value = expression.text_at("key").and_then(label);
+        let is_listed = value.is_some() && expression.items_at("values").iter().any(|listed| listed.text() == value);
+        match expression.text_at("operator") {
+            Some("In") => is_listed,
+            Some("NotIn") => !is_listed,
+            Some("Exists") => value.is_some(),
+            _ => value.is_none(),
+        }
+    };
+    wanted.len() + expressions.len() > 0
+        && wanted.iter().all(|(key, value)| label(key).is_some_and(|label| value.text() == Some(label)))
+        && expressions.iter().all(holds)
+}

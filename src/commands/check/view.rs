@@ -1,0 +1,45 @@
+//! What `check` found, for a terminal.
+
+use crate::base::text;
+use crate::commands::check::lint::{Finding, Level, Rule};
+use crate::k8s::Autoscaler;
+use crate::render::console::{BAD, CAUTION, FAINT, GOOD, Page, STRONG};
+
+/// Each of `shown`, then a line that sums up. `hidden` are the notes that were not asked for.
+pub(crate) fn page(autoscalers: &[Autoscaler], shown: &[Finding], hidden: &[Finding]) -> Page {
+    let mut page = Page::default();
+    for finding in shown {
+        let style = match finding.level {
+            Level::Error => BAD,
+            Level::Warning => CAUTION,
+            Level::Note => FAINT,
+        };
+        page.text(format_args!("{}: ", finding.origin())).styled(style, format_args!("{}: ", finding.level));
+        page.styled(STRONG, &finding.message).styled(FAINT, format_args!(" [{}]", finding.rule.name())).line("");
+        page.line(format_args!("  {}", finding.consequence)).line(format_args!("  fix: {}\n", finding.fix));
+    }
+    match autoscalers {
+        [only] => page.text(format_args!("{only}: ")),
+        several => page.text(format_args!("{}: ", text::count(several.len(), "autoscaler"))),
+    };
+    let counts = [Level::Error, Level::Warning, Level::Note].into_iter().filter_map(|level| {
+        let count = shown.iter().filter(|finding| finding.level == level).count();
+        (count > 0).then(|| text::count(count, &level.to_string()))
+    });
+    if shown.is_empty() {
+        page.styled(GOOD, "no problems found");
+    } else {
+        page.styled(STRONG, text::list(counts));
+    }
+    if !hidden.is_empty() {
+        page.text(format_args!(" ({} with --notes)", text::count(hidden.len(), "note")));
+    }
+    page.line("");
+    // A clean result must not be taken to cover pods that were never seen.
+    let unseen = hidden.iter().filter(|finding| finding.rule == Rule::NoWorkload).count();
+    if unseen > 0 {
+        let workloads = text::count(unseen, "scaled workload");
+        page.line(format_args!("Requests, limits and probes are unchecked for {workloads}: add the files with -f."));
+    }
+    page
+}

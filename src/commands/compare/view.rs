@@ -1,0 +1,304 @@
+//! A comparison for the terminal, a pull request, programs and the report.
+
+pub(crate) mod figure;
+mod markdown;
+mod parting;
+
+use crate::base::{Millis, Notes, text};
+use crate::commands::compare::{Contender, Entry, SeedRange};
+use crate::commands::run::run_report;
+use crate::commands::run::view as summary;
+use crate::commands::run::view::Gated;
+use crate::render::blocks::{Table, Tone, Verdict};
+use crate::render::configuration;
+use crate::render::console::{FAINT, Page};
+use crate::render::csv::CsvWriter;
+use crate::render::html::{Bookmark, KeyFigure, Report, Section};
+use crate::render::{footer, measures};
+use crate::results::Summary;
+use crate::results::measure::{Measure, difference};
+use crate::scenario::Plan;
+use parting::Account;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+/// With more contenders than this, each gets a row of the table in place of a column.
+const MOST_COLUMNS: usize = 4;
+pub(crate) const FIGURES: &str = "Cost and risk";
+const PARTINGS: &str = "Where they part from the baseline";
+const REQUIREMENTS: &str = "Requirements";
+
+pub(crate) struct Comparison<'a> {
+    /// The baseline first.
+    entries: &'a [Entry<'a>],
+    notes: &'a Notes,
+    /// One for each entry.
+    partings: Vec<Option<Account>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct VariantJson<'a> {
+    #[serde(flatten)]
+    gated: Gated<'a>,
+    changes: &'a str,
+    parting: &'a Option<Account>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    over_seeds: Option<BTreeMap<&'static str, SeedRange>>,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    version: u32,
+    name: &'a str,
+    seeds: usize,
+    variants: Vec<VariantJson<'a>>,
+}
+
+impl<'a> Comparison<'a> {
+    pub(crate) fn new(entries: &'a [Entry<'a>], notes: &'a Notes) -> Self {
+        Self { entries, notes, partings: entries.iter().map(|entry| Account::of(entry, &entries[0])).collect() }
+    }
+
+    fn plan(&self) -> &Plan {
+        &self.entries[0].contender.plan
+    }
+
+    fn seeds(&self) -> usize {
+        self.entries[0].spread.as_ref().map_or(1, |spread| spread.seeds)
+    }
+
+    fn subtitle(&self) -> String {
+        let seeds = if self.seeds() > 1 { format!(", {} seeds", self.seeds()) } else { String::new() };
+        format!("{}{seeds}", summary::subject(self.plan()))
+    }
+
+    pub(crate) fn json(&self) -> impl Serialize {
+        let variants = self.entries.iter().zip(&self.partings).map(|(entry, parting)| VariantJson {
+            gated: Gated { summary: &entry.summary, requirements: &entry.checks },
+            changes: &entry.contender.changes,
+            parting,
+            over_seeds: entry.spread.as_ref().map(|spread| {
+                let ranges = Measure::ALL.into_iter().map(|measure| (measure.key(), spread.of(measure)));
+                ranges.filter(|(_, range)| !range.mean.is_nan()).collect()
+            }),
+        });
+        Json { version: Summary::VERSION, name: &self.plan().name, seeds: self.seeds(), variants: variants.collect() }
+    }
+
+    /// `comparison.csv`: a row for each contender.
+    pub(crate) fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut csv = CsvWriter::new(out);
+        csv.text_row(["variant", "changes"].into_iter().chain(measures::csv_columns()))?;
+        for entry in self.entries {
+            csv.text(&entry.contender.name).text(&entry.contender.changes);
+            measures::csv_cells(&mut csv, &entry.summary, &entry.checks);
+            csv.end_row()?;
+        }
+        csv.finish().map(drop)
+    }
+
+    fn verdict(&self) -> Verdict {
+        let cost = Measure::of_cost(&self.entries[0].summary);
+        // Workers on a queue are meant to fall behind; what hurts is how far.
+        let is_queue = self.plan().services.iter().all(|service| service.config.timeout == Millis::NEVER);
+        let risks = [Measure::FailedPercent, if is_queue { Measure::PeakWait } else { Measure::Overloaded }];
+        let cheapest = self.least(self.entries.iter(), &[cost, risks[0], risks[1]]);
+        let safest = self.least(self.entries.iter(), &[risks[0], risks[1], cost]);
+        let passing = self.entries.iter().filter(|entry| entry.meets_requirements());
+        let failing: Vec<_> = self.entries[1..].iter().filter(|entry| !entry.meets_requirements()).collect();
+        let is_alike = |measure| self.entries.iter().all(|entry| !self.stands_out(entry, measure));
+        let (tone, headline) = if !failing.is_empty() {
+            let names = text::list(failing.iter().map(|entry| &entry.contender.name));
+            (Tone::Bad, format!("Requirements missed by {names}"))
+        } else if !self.entries[0].checks.is_empty() {
+            let best = self.least(passing, &[cost, risks[0], risks[1]]);
+            (Tone::Good, format!("Every variant meets the requirements; the cheapest that does is {best}"))
+        } else if self.entries.iter().all(|entry| entry.summary.figures.requests == 0.0) && !is_alike(cost) {
+            (Tone::Plain, format!("{cheapest} is the cheapest; without a load, nothing measures which is safer"))
+        } else if is_alike(cost) && risks.into_iter().all(is_alike) {
+            (Tone::Plain, "Nothing tells these configurations apart in cost or risk".to_owned())
+        } else if risks.into_iter().all(is_alike) {
+            (Tone::Plain, format!("{cheapest} is the cheapest, and none is clearly safer than another"))
+        } else if cheapest == safest {
+            (Tone::Good, format!("{cheapest} is both the cheapest and the safest"))
+        } else {
+            (Tone::Plain, format!("{cheapest} is the cheapest, and {safest} the safest"))
+        };
+        let described = self.entries[1..].iter().filter(|entry| !entry.contender.changes.is_empty());
+        let details = described.map(|entry| format!("{}: {}", entry.contender.name, entry.contender.changes));
+        Verdict { tone, headline, details: details.collect() }
+    }
+
+    /// The name of the first entry that is lowest by these measures, taken in turn.
+    fn least(&self, entries: impl Iterator<Item = &'a Entry<'a>>, measures: &[Measure]) -> &'a str {
+        let is_below = |entry: &Entry<'_>, other: &Entry<'_>| {
+            let mut differences = measures.iter().map(|it| difference(value(other, *it), value(entry, *it)));
+            differences.find(|difference| *difference != 0.0).is_some_and(|difference| difference < 0.0)
+        };
+        let least = entries.reduce(|least, entry| if is_below(entry, least) { entry } else { least });
+        &least.unwrap_or(&self.entries[0]).contender.name
+    }
+
+    fn stands_out(&self, entry: &Entry<'_>, measure: Measure) -> bool {
+        difference(value(&self.entries[0], measure), value(entry, measure)) != 0.0
+            && entry.spread.as_ref().is_none_or(|spread| !spread.of(measure).within_noise)
+    }
+
+    /// `12.3 (+4%)`; over seeds, `12.3 [12.1 to 12.6] (+4%, within noise)`.
+    fn cell(&self, entry: &Entry<'_>, measure: Measure) -> String {
+        let mut cell = measure.written(value(entry, measure));
+        if let Some(range) = entry.spread.as_ref().map(|spread| spread.of(measure)) {
+            let (lowest, highest) = (measure.written(range.lowest), measure.written(range.highest));
+            if lowest != highest {
+                cell += &format!(" [{lowest} to {highest}]");
+            }
+        }
+        match measure.change(value(&self.entries[0], measure), value(entry, measure)) {
+            Some(change) if self.stands_out(entry, measure) => format!("{cell} ({change})"),
+            Some(change) => format!("{cell} ({change}, within noise)"),
+            None => cell,
+        }
+    }
+
+    fn figures_title(&self) -> String {
+        if self.seeds() > 1 { format!("{FIGURES}: mean [range] over {} seeds", self.seeds()) } else { FIGURES.into() }
+    }
+
+    pub(crate) fn figures(&self) -> Table {
+        let measures = Measure::shown_for(&self.entries[0].summary);
+        let header = std::iter::once("").chain(measures.iter().map(|measure| measure.label())).map(str::to_owned);
+        let mut grid = vec![header.collect::<Vec<_>>()];
+        for entry in self.entries {
+            let cells = measures.iter().map(|measure| self.cell(entry, *measure));
+            grid.push(std::iter::once(entry.contender.name.clone()).chain(cells).collect());
+        }
+        if self.entries.len() <= MOST_COLUMNS {
+            grid = (0..=measures.len()).map(|column| grid.iter().map(|row| row[column].clone()).collect()).collect();
+        }
+        Table { header: grid.remove(0), rows: grid.into_iter().map(|row| (Tone::Plain, row)).collect() }
+    }
+
+    /// Of several workloads, each one's figures under each contender.
+    pub(crate) fn workloads(&self) -> Table {
+        let names = self.plan().services.iter().map(|service| &service.name).filter(|_| self.plan().services.len() > 1);
+        let rows = names.flat_map(|name| {
+            self.entries.iter().filter_map(move |entry| {
+                let mut row = summary::workload_row(name, entry.summary.workloads.get(name)?);
+                row.insert(1, entry.contender.name.clone());
+                Some((Tone::Plain, row))
+            })
+        });
+        let mut table = Table::new(summary::WORKLOAD_COLUMNS, rows.collect());
+        table.header.insert(1, "variant".to_owned());
+        table
+    }
+
+    fn requirements(&self) -> Table {
+        let rows = self.entries.iter().filter(|entry| !entry.checks.is_empty()).map(|entry| {
+            let (tone, outcome) = measures::outcome(&entry.checks);
+            (tone, vec![entry.contender.name.clone(), outcome])
+        });
+        Table::new(["variant", if self.seeds() > 1 { "on its worst seed" } else { "result" }], rows.collect())
+    }
+
+    /// For each variant, a sentence and the reasons of both sides.
+    fn partings(&self) -> impl Iterator<Item = (String, Vec<String>)> {
+        self.entries.iter().zip(&self.partings).skip(1).map(|(entry, parting)| {
+            let name = &entry.contender.name;
+            match parting {
+                Some(parting) => (parting.sentence(name, self.plan()), parting.reasons(name).into()),
+                None => (format!("{name} always has the baseline's replicas"), Vec::new()),
+            }
+        })
+    }
+
+    /// A title and a diff for each of the chosen variants that departs from the baseline.
+    fn differences(&self, is_chosen: impl Fn(&Contender) -> bool) -> Vec<(String, String)> {
+        let mut differences = Vec::new();
+        for contender in self.entries[1..].iter().map(|entry| entry.contender).filter(|it| is_chosen(it)) {
+            let changes = configuration::difference(&self.entries[0].contender.draft, &contender.draft);
+            differences.extend((!changes.is_empty()).then(|| (format!("What {} changes", contender.name), changes)));
+        }
+        differences
+    }
+
+    pub(crate) fn page(&self) -> Page {
+        let mut page = Page::default();
+        page.verdict(&self.plan().name, &self.subtitle(), &self.verdict());
+        page.titled_table(&self.figures_title(), &self.figures());
+        page.titled_table("Workloads", &self.workloads());
+        page.heading(PARTINGS);
+        for (sentence, reasons) in self.partings() {
+            page.line(format!("  {sentence}"));
+            reasons
+                .iter()
+                .for_each(|reason| _ = page.styled(FAINT, format!("    {}", text::printable(reason))).line(""));
+        }
+        page.titled_table(REQUIREMENTS, &self.requirements());
+        for (title, difference) in self.differences(|contender| contender.has_manifests) {
+            configuration::show_difference(&mut page, &title, &difference);
+        }
+        footer::assumptions(&mut page, &self.notes.assumptions);
+        page
+    }
+
+    /// The timeline, and the moments that zoom it.
+    pub(crate) fn timeline_sections(&self, title: &str) -> [Section; 3] {
+        let partings = self.partings.iter().skip(1).zip(self.partings()).filter_map(|(parting, (title, reasons))| {
+            let at = parting.as_ref()?.at();
+            Some(Bookmark { start: at, end: at, title, detail: reasons.join(". ") })
+        });
+        let worst = self.entries.iter().flat_map(|entry| {
+            let moments = run_report::moments(&entry.contender.plan, &entry.history).into_iter().take(2);
+            moments.map(|moment| Bookmark { title: format!("{}: {}", entry.contender.name, moment.title), ..moment })
+        });
+        [
+            Section::timeline(title, &figure::with_reasons(self.entries)),
+            Section::moments(PARTINGS, partings.collect()),
+            Section::moments("Worst moments", worst.collect()),
+        ]
+    }
+
+    pub(crate) fn report(&self) -> Report {
+        let mut sections = vec![
+            Section::table(self.figures_title(), self.figures()),
+            Section::table(REQUIREMENTS, self.requirements()),
+        ];
+        sections.extend(self.timeline_sections(if self.seeds() > 1 {
+            "Timeline of the first seed"
+        } else {
+            "Timeline"
+        }));
+        sections.push(Section::table("Workloads", self.workloads()));
+        let key_figure = |entry: &Entry<'_>| KeyFigure {
+            label: entry.contender.name.clone(),
+            value: format!("{} pod-hours", text::number(value(entry, Measure::PodHours))),
+            note: format!("{} failed", Measure::FailedPercent.written(value(entry, Measure::FailedPercent))),
+            tone: if entry.meets_requirements() { Tone::Plain } else { Tone::Bad },
+        };
+        Report { key_figures: self.entries.iter().map(key_figure).collect(), ..self.frame(self.verdict(), sections) }
+    }
+
+    /// A report with the scenario's name, notes and configurations.
+    pub(crate) fn frame(&self, verdict: Verdict, sections: Vec<Section>) -> Report {
+        let mut parts = configuration::parts(&self.entries[0].contender.draft);
+        parts.extend(self.differences(|_| true));
+        Report {
+            title: self.plan().name.clone(),
+            subtitle: self.subtitle(),
+            verdict,
+            key_figures: Vec::new(),
+            warnings: self.notes.warnings.clone(),
+            sections,
+            assumptions: footer::shared(&self.notes.assumptions),
+            configuration: parts,
+        }
+    }
+}
+
+/// Over several seeds, the mean.
+fn value(entry: &Entry<'_>, measure: Measure) -> f64 {
+    entry.spread.as_ref().map_or_else(|| measure.of(&entry.summary), |spread| spread.of(measure).mean)
+}

@@ -1,0 +1,95 @@
+//! Where given values lead, if they last.
+
+use super::probe::{self, Pods, Snapshot};
+use super::reading::Reading;
+use crate::base::{Error, Millis, Result, text};
+use crate::controller::hpa::Hpa;
+use crate::controller::keda::{Cause, Keda, Move};
+use crate::k8s::hpa::{HpaSpec, Metric};
+use crate::k8s::keda::{ScaledObjectSpec, Scaler};
+
+/// The state of a workload, without its history.
+#[derive(Clone, Debug)]
+pub(super) struct Given {
+    pub(super) replicas: i32,
+    /// Of `replicas`.
+    pub(super) unready: u32,
+    /// Of `replicas`.
+    pub(super) missing: u32,
+    /// In the spec's order. A metric without a reading is left out of the decision.
+    pub(super) readings: Vec<Option<Reading>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Lasting {
+    /// The given count.
+    pub(crate) replicas: i32,
+    /// What KEDA does past its HPA.
+    pub(crate) own_move: Option<Move>,
+    /// After a sync with empty windows, on the metrics that were given.
+    pub(crate) hpa: Hpa,
+}
+
+impl Lasting {
+    /// The count that the values ask for, within the bounds.
+    pub(crate) fn asked_for(&self) -> i32 {
+        match self.own_move {
+            Some(Move { replicas, cause: Cause::CooledDown { .. } }) => replicas,
+            _ => super::asked_for(&self.hpa),
+        }
+    }
+}
+
+/// One sync of `hpa` over ready pods, with its metrics' values written as `--metric` takes them.
+pub(crate) fn sync_with(hpa: &mut Hpa, now: Millis, replicas: i32, written: &[(&str, &str)]) -> Result<()> {
+    let metrics = &hpa.spec().metrics;
+    let names: Vec<String> = metrics.iter().map(Metric::name).collect();
+    let mut values = vec![None; names.len()];
+    for (name, value) in written {
+        let index = names.iter().position(|known| known == name).ok_or_else(|| {
+            Error::new(format!("the HPA has no metric {}", text::quoted(name)))
+                .fix(text::suggestion(name, names.iter().map(String::as_str)))
+        })?;
+        values[index] = Reading::parse(value, &metrics[index], None)?.value(&metrics[index], replicas);
+    }
+    let pods = Pods { ready: replicas.unsigned_abs(), ..Pods::default() };
+    hpa.sync(now, probe::steady(replicas), &Snapshot { pods, values: &values });
+    Ok(())
+}
+
+impl Given {
+    pub(super) fn lasting(&self, hpa: &Hpa, keda: Option<&ScaledObjectSpec>) -> Result<Lasting> {
+        let read = hpa.spec().metrics.iter().zip(&self.readings);
+        let values: Vec<_> = read.map(|(metric, reading)| reading.map(|it| it.value(metric, self.replicas))).collect();
+        let own_move = keda.and_then(|spec| {
+            let read = |trigger: usize| Some(values[trigger]?? as f64 / 1000.0);
+            Keda::new(as_the_hpa_sees_it(spec)).poll(Millis::NEVER, self.replicas, read)
+        });
+        let replicas = own_move.map_or(self.replicas, |own| own.replicas.max(self.replicas));
+        let given = hpa.spec().metrics.iter().zip(values).filter_map(|(metric, value)| Some((metric.clone(), value?)));
+        let (metrics, values): (Vec<_>, Vec<_>) = given.unzip();
+        let mut hpa = probe::without_windows(HpaSpec { metrics, ..hpa.spec().clone() }, *hpa.settings());
+        hpa.sync(Millis::ZERO, probe::steady(replicas), &Snapshot { pods: self.pods(replicas)?, values: &values });
+        Ok(Lasting { replicas: self.replicas, own_move, hpa })
+    }
+
+    fn pods(&self, replicas: i32) -> Result<Pods> {
+        let Self { unready, missing, .. } = *self;
+        let ready = replicas.unsigned_abs().checked_sub(unready.saturating_add(missing)).ok_or_else(|| {
+            Error::new(format!(
+                "--unready {unready} and --missing {missing} are more than the {replicas} pods that there are"
+            ))
+            .fix("--replicas counts all pods, the unready and the unmeasured ones too")
+        })?;
+        Ok(Pods { ready, unready, missing })
+    }
+}
+
+/// With a formula as a plain trigger, since its value is given.
+fn as_the_hpa_sees_it(spec: &ScaledObjectSpec) -> ScaledObjectSpec {
+    let mut triggers = spec.hpa_triggers().to_vec();
+    if let Some(formula) = triggers.last_mut().filter(|_| spec.formula().is_some()) {
+        formula.scaler = Scaler::Query;
+    }
+    ScaledObjectSpec { triggers, formula_inputs: Vec::new(), ..spec.clone() }
+}

@@ -1,0 +1,112 @@
+//! One sync of a run, found by running it again and stopping there.
+
+use crate::base::{Error, Millis, Result};
+use crate::controller::cpa;
+use crate::controller::hpa::Hpa;
+use crate::controller::keda::Keda;
+use crate::import::traffic::{Bound, TraceOptions};
+use crate::k8s::cpa::CpaSpec;
+use crate::scenario::Plan;
+use crate::sim::{self, Census, Event, Nodes, Observer, SyncView};
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+
+const MOST_EVENTS: usize = 6;
+
+/// One service just after a sync.
+#[derive(Debug)]
+pub(crate) struct Moment {
+    pub(crate) service: usize,
+    pub(crate) time: Millis,
+    pub(crate) load: f64,
+    pub(crate) backlog: f64,
+    pub(crate) replicas: i32,
+    pub(crate) pods: Census,
+    pub(crate) nodes: Option<Nodes>,
+    pub(crate) hpa: Option<Hpa>,
+    /// Each metric as it truly was, in percent or whole units.
+    pub(crate) true_values: Vec<f64>,
+    pub(crate) keda: Option<Keda>,
+    /// The latest poll.
+    pub(crate) cpa: Option<(CpaSpec, cpa::Decision)>,
+    /// The last few, oldest first.
+    pub(crate) events: Vec<(Millis, String)>,
+}
+
+/// Each service at the last sync at or before `at`. `describe` puts an event into words.
+pub(crate) fn moments(plan: &Plan, at: Bound, describe: &dyn Fn(&Event) -> String) -> Result<Vec<Moment>> {
+    let time = last_sync(plan, offset(plan, at)?)?;
+    let events = vec![VecDeque::new(); plan.services.len()];
+    let mut watch = Watch { time, describe, events, moments: Vec::new() };
+    sim::run(plan, &mut watch);
+    Ok(watch.moments)
+}
+
+fn offset(plan: &Plan, at: Bound) -> Result<Millis> {
+    match (at, plan.start) {
+        (Bound::Offset(offset), _) => Ok(offset),
+        (Bound::Date(date), Some(start)) => Ok(TraceOptions::default().instant(date) - Millis(start.as_millisecond())),
+        (Bound::Date(_), None) => {
+            Err(Error::new("it is a date, but the run has none").fix("give an offset such as 12m, or set `start`"))
+        }
+    }
+}
+
+fn last_sync(plan: &Plan, at: Millis) -> Result<Millis> {
+    let (first, end) = (plan.sync_offset, plan.duration);
+    if !(Millis::ZERO..=end).contains(&at) {
+        let dates = plan.start.zip(plan.date_of(end)).map(|(start, end)| format!(", or a date from {start} to {end}"));
+        return Err(
+            Error::new("it is outside the run").fix(format!("give an offset up to {end}{}", dates.unwrap_or_default()))
+        );
+    }
+    if first >= end {
+        return Err(Error::new("the run ends before its first sync").fix("lengthen `duration`"));
+    }
+    Ok(first + (at.clamp(first, end - Millis(1)) - first).floor_to(plan.controller.sync_period))
+}
+
+struct Watch<'a> {
+    time: Millis,
+    describe: &'a dyn Fn(&Event) -> String,
+    /// By service.
+    events: Vec<VecDeque<(Millis, String)>>,
+    moments: Vec<Moment>,
+}
+
+impl Observer for Watch<'_> {
+    fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
+        if sync.time == self.time {
+            self.moments.push(Moment {
+                service: sync.service,
+                time: sync.time,
+                load: sync.load,
+                backlog: sync.backlog,
+                replicas: sync.replicas,
+                pods: *sync.pods,
+                nodes: sync.nodes,
+                hpa: sync.hpa.cloned(),
+                true_values: sync.true_values.to_vec(),
+                keda: sync.keda.cloned(),
+                cpa: sync.config.scalers.cpas.last().cloned().zip(sync.cpa.copied()),
+                events: self.events[sync.service].drain(..).collect(),
+            });
+        }
+        if self.moments.len() == self.events.len() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn on_event(&mut self, event: &Event<'_>) {
+        let concerned = event.service.map_or(0..self.events.len(), |service| service..service + 1);
+        let words = (self.describe)(event);
+        for events in &mut self.events[concerned] {
+            if events.len() == MOST_EVENTS {
+                events.pop_front();
+            }
+            events.push_back((event.time, words.clone()));
+        }
+    }
+
+    fn wants_true_values(&self, _: usize) -> bool {
+        true
+    }
+}

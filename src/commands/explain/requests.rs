@@ -1,0 +1,54 @@
+//! What one pod requests, as far as the pod template and the scenario say.
+
+use crate::base::{Notes, Origin, text};
+use crate::controller::hpa::Hpa;
+use crate::k8s::Resources;
+use crate::k8s::hpa::{Metric, MetricSource, Target};
+use crate::k8s::workload::{Container, Workload};
+use crate::scenario::format::WorkloadFile;
+
+/// Unlike a run's pod model, this assumes nothing.
+pub(super) struct Requests {
+    containers: Vec<Container>,
+    whole_pod: Resources,
+    /// Without a template, a request that is not known need not be missing.
+    is_complete: bool,
+}
+
+impl Requests {
+    pub(super) fn of(template: Option<&Workload>, file: &WorkloadFile, hpa: &Hpa) -> Self {
+        let containers = file.containers(template, Some(hpa.spec()), &Origin::named("the scenario"));
+        let version = hpa.settings().version;
+        let whole_pod = template.filter(|_| version.has_pod_level_requests()).map(|template| template.pod_requests);
+        Self { containers, whole_pod: whole_pod.unwrap_or_default(), is_complete: template.is_some() }
+    }
+
+    /// In milli-units. A utilization that the controller could never read is warned of.
+    pub(super) fn behind(&self, metric: &Metric, notes: &mut Notes) -> Option<i64> {
+        let MetricSource::Resource { resource, container } = &metric.source else { return None };
+        if let Some(request) = self.whole_pod.get(resource).filter(|_| container.is_none()) {
+            return Some(request.milli());
+        }
+        let counted = self.containers.iter().filter(|each| container.as_ref().is_none_or(|only| *only == each.name));
+        let (mut sum, mut fault) =
+            (None, container.as_ref().map(|name| format!("there is no container {}", text::quoted(name))));
+        for Container { name, requests, .. } in counted {
+            let Some(request) = requests.get(resource) else {
+                let needs_request = matches!(metric.target, Target::Utilization(_));
+                (sum, fault) = (
+                    None,
+                    needs_request.then(|| format!("container {} has no {resource} request", text::quoted(name))),
+                );
+                break;
+            };
+            (sum, fault) = (Some(request.milli().saturating_add(sum.unwrap_or(0))), None);
+        }
+        if let Some(fault) = fault.filter(|_| self.is_complete) {
+            notes.warn(format!(
+                "{fault}, so the controller cannot read {}; what is shown holds once it can",
+                metric.name()
+            ));
+        }
+        sum
+    }
+}

@@ -1,0 +1,119 @@
+//! An autoscaler's reasons in plain sentences, with the user's own numbers.
+
+mod arithmetic;
+pub(crate) mod json;
+mod keda;
+mod moment;
+mod outlook;
+mod pace;
+mod proportional;
+mod status;
+mod sync;
+mod thresholds;
+
+pub(crate) use moment::{event, moment};
+
+use crate::base::{Millis, text};
+use crate::commands::explain::{Explanation, Horizontal, Subject, counts_to_show};
+use crate::controller::hpa::{Hpa, Outcome};
+use crate::k8s::Autoscaler;
+use crate::k8s::keda::ScaledObjectSpec;
+use crate::render::amounts;
+use crate::render::console::{FAINT, Page, STRONG};
+use crate::scenario::Plan;
+use sync::Past;
+
+const MOST_COUNTS: usize = 21;
+
+pub(crate) fn explanation(page: &mut Page, Explanation { autoscaler, subject }: &Explanation) {
+    match subject {
+        Subject::Horizontal(subject) => horizontal(page, autoscaler, subject),
+        Subject::Proportional(spec, decision) => {
+            title(page, autoscaler, None);
+            match decision {
+                Some(decision) => proportional::decision(page, spec, decision),
+                None => proportional::by_size(page, spec),
+            }
+            proportional::rules(page, spec);
+        }
+    }
+}
+
+fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) {
+    let Horizontal { hpa, keda, requests, count, lasting, status } = subject;
+    title(page, autoscaler, Some(subject));
+    let first_step = lasting.as_ref().map(|lasting| lasting.hpa.decision().replicas);
+    if let Some(status) = status {
+        status::headline(page, status, first_step);
+    }
+    if let Some(lasting) = lasting {
+        if let Some((spec, own_move)) = keda.as_ref().zip(lasting.own_move) {
+            keda::own_move(page, spec, lasting.replicas, own_move);
+        }
+        decision(page, &lasting.hpa, keda.as_ref(), Past::Unknown(hpa));
+    }
+    if let Some(status) = status {
+        status::dumped(page, status, first_step);
+    }
+    if let Some(spec) = keda {
+        keda::rules(page, spec);
+    }
+    if lasting.is_some() && status.is_none() {
+        return;
+    }
+    if let Some(spec) = keda {
+        let manifest = autoscaler.generated_hpa(spec).to_yaml();
+        section(
+            page,
+            "The HPA that KEDA generates, with each metric named after its trigger",
+            manifest.lines().map(str::to_owned).collect(),
+        );
+    }
+    thresholds::targets(page, hpa, requests);
+    let (min, max) = (hpa.spec().min_replicas, hpa.spec().max_replicas);
+    match *count {
+        Some(count) if !(min..=max).contains(&count) => {
+            page.heading("When it scales")
+                .line(format!("  At {count}, outside {min} to {max}, it does not read its metrics."));
+        }
+        _ if min == max => {
+            page.heading("When it scales").line(format!("  Never: its minimum and maximum are both {min}."));
+            return;
+        }
+        Some(count) => thresholds::thresholds(page, hpa, &[count]),
+        None => thresholds::thresholds(page, hpa, &counts_to_show(hpa.spec(), MOST_COUNTS)),
+    }
+    thresholds::ramps(page, hpa);
+}
+
+fn decision(page: &mut Page, hpa: &Hpa, keda: Option<&ScaledObjectSpec>, past: Past) {
+    match keda.filter(|spec| keda::resting_replicas(spec).is_some()) {
+        Some(spec) if hpa.decision().outcome == Outcome::Disabled => keda::asleep(page, spec),
+        _ => sync::sync(page, hpa, past),
+    }
+}
+
+fn title(page: &mut Page, autoscaler: &Autoscaler, subject: Option<&Horizontal>) {
+    page.styled(STRONG, autoscaler).text(format!(" scales {} {}", autoscaler.target.kind, autoscaler.target.name));
+    if let Some(Horizontal { hpa, keda, .. }) = subject {
+        let least = keda.as_ref().and_then(keda::resting_replicas).unwrap_or(hpa.spec().min_replicas);
+        let most = text::count(hpa.spec().max_replicas, "replica");
+        page.text(format!(" between {least} and {most}, on Kubernetes {}", hpa.settings().version));
+    }
+    page.styled(FAINT, format!(" ({})\n", autoscaler.object.origin));
+}
+
+/// A time of a run, with its date if the run has one.
+fn when(plan: &Plan, time: Millis) -> String {
+    plan.date_of(time).map_or(time.to_string(), |date| format!("{time} ({date})"))
+}
+
+/// Nothing if there are no lines.
+fn section(page: &mut Page, heading: &str, lines: Vec<String>) {
+    if !lines.is_empty() {
+        page.heading(heading);
+    }
+    for line in lines {
+        page.line(format!("  {line}"));
+    }
+}

@@ -1,0 +1,149 @@
+//! What KEDA does beside its HPA: waking, cooling down and falling back.
+
+use crate::base::{Millis, text};
+use crate::controller::keda::{Cause, Keda, Move};
+use crate::k8s::keda::{COMPOSITE, Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger};
+use crate::render::console::{Page, STRONG};
+use crate::scenario::Plan;
+
+pub(super) fn rules(page: &mut Page, spec: &ScaledObjectSpec) {
+    let mut lines = Vec::from_iter(spec.formula().map(|formula| {
+        let inputs = text::list(spec.triggers[spec.inputs()].iter().map(|trigger| &trigger.name));
+        format!(
+            "Formula: {COMPOSITE} is {}. It replaces the targets and activation thresholds of {inputs}.",
+            text::quoted(&formula.written.split_whitespace().collect::<Vec<_>>().join(" "))
+        )
+    }));
+    lines.extend(to_and_from_zero(spec));
+    lines.extend(spec.fallback.map(fallback));
+    for trigger in &spec.triggers {
+        match trigger.scaler {
+            Scaler::Cron { desired_replicas, .. } => {
+                let effect = if spec.formula().is_some() { "" } else { ", so it is a floor" };
+                lines.push(format!(
+                    "{} reads {desired_replicas} during its schedule and 0 outside{effect}.",
+                    trigger.name
+                ));
+            }
+            Scaler::Kafka { allow_idle_consumers: false } => lines.push(match spec.formula() {
+                Some(_) => format!("{} is cut to its lagThreshold times its topic's partitions.", trigger.name),
+                None => format!("{} never asks for more replicas than its topic has partitions.", trigger.name),
+            }),
+            _ => {}
+        }
+        if trigger.cached {
+            lines.push(format!("The HPA gets {} as of KEDA's last poll (useCachedMetrics).", trigger.name));
+        }
+    }
+    super::section(page, "What KEDA does itself", lines);
+}
+
+fn wakes(trigger: &Trigger) -> bool {
+    !matches!(trigger.scaler, Scaler::Resource)
+}
+
+/// The count that it goes to when nothing is active, if that can happen.
+pub(super) fn resting_replicas(spec: &ScaledObjectSpec) -> Option<i32> {
+    spec.resting_replicas().filter(|_| spec.triggers.iter().any(wakes))
+}
+
+fn to_and_from_zero(spec: &ScaledObjectSpec) -> Vec<String> {
+    let Some(resting) = resting_replicas(spec) else {
+        return vec![match spec.min_replicas {
+            0 => "It never goes to zero: cpu and memory triggers on their own are always active.".to_owned(),
+            min => format!(
+                "With minReplicaCount {min} it never goes to zero, so activation and cooldownPeriod play no part."
+            ),
+        }];
+    };
+    let activity = any_activation(spec);
+    let (interval, awake, cooldown) = (spec.polling_interval, spec.hpa.min_replicas, spec.cooldown);
+    let mut lines = vec![
+        format!("Activation: every {interval} it checks whether {activity}. If so it goes from {resting} to {awake}."),
+        format!(
+            "Cooldown: after more than {cooldown} without that, it goes from any count straight to {resting}, past the HPA's windows and policies."
+        ),
+    ];
+    if spec.initial_cooldown > Millis::ZERO {
+        lines.push(format!(
+            "Until it has first been active, it waits {} from its creation instead.",
+            spec.initial_cooldown
+        ));
+    }
+    let names = text::list(spec.triggers.iter().filter(|trigger| !wakes(trigger)).map(|trigger| &trigger.name));
+    if !names.is_empty() {
+        lines.push(format!("Activity ignores {names}, so busy pods can be scaled to {resting}."));
+    }
+    lines
+}
+
+fn any_activation(spec: &ScaledObjectSpec) -> String {
+    spec.hpa_triggers().iter().filter(|trigger| wakes(trigger)).map(activation).collect::<Vec<_>>().join(", or ")
+}
+
+fn activation(trigger: &Trigger) -> String {
+    match trigger.scaler {
+        Scaler::Resource => format!("{} is always active", trigger.name),
+        Scaler::Cron { .. } => format!("{} is in its schedule", trigger.name),
+        _ => format!("{} is above {}", trigger.name, trigger.activation),
+    }
+}
+
+fn fallback(Fallback { failure_threshold, replicas, behavior }: Fallback) -> String {
+    let asked = match behavior {
+        FallbackBehavior::Static => text::count(replicas, "replica"),
+        FallbackBehavior::CurrentReplicas => "the current count".to_owned(),
+        FallbackBehavior::CurrentReplicasIfHigher => format!("the current count, but at least {replicas}"),
+        FallbackBehavior::CurrentReplicasIfLower => format!("the current count, but at most {replicas}"),
+        FallbackBehavior::ScalingModifiers => {
+            format!("what the formula makes of nil, and {} if that is nil", text::count(replicas, "replica"))
+        }
+    };
+    format!(
+        "Fallback: a trigger that fails more than {} in a row asks for {asked}.",
+        text::count(failure_threshold, "time")
+    )
+}
+
+/// The move that given values lead to, from `replicas`.
+pub(super) fn own_move(page: &mut Page, spec: &ScaledObjectSpec, replicas: i32, own: Move) {
+    let to = own.replicas;
+    let sentence = match own.cause {
+        Cause::Activated { trigger, .. } => {
+            let cause = activation(&spec.triggers[trigger]);
+            format!("KEDA wakes it from {replicas} to {to}: {cause}. Then the HPA takes over.")
+        }
+        Cause::CooledDown { .. } => {
+            format!(
+                "No trigger is active, so after {} KEDA takes it from {replicas} to {to}. Until then the HPA decides.",
+                spec.cooldown
+            )
+        }
+        Cause::BelowMin => {
+            format!("KEDA raises it from {replicas} to its minReplicaCount of {to}. Then the HPA takes over.")
+        }
+    };
+    page.line("").styled(STRONG, sentence).line("");
+}
+
+pub(super) fn asleep(page: &mut Page, spec: &ScaledObjectSpec) {
+    let sentence = format!("It stays at 0 replicas: the HPA is off until KEDA sees that {}.", any_activation(spec));
+    page.line("").styled(STRONG, sentence).line("");
+}
+/// How far the cooldown has come at a moment of a run.
+pub(super) fn activity(page: &mut Page, keda: &Keda, replicas: i32, plan: &Plan) {
+    let spec = keda.spec();
+    rules(page, spec);
+    let Some(resting) = resting_replicas(spec) else { return };
+    match keda.last_active() {
+        None => page.text("  No trigger has been active yet."),
+        Some(time) => page.text(format!("  A trigger was last active at {}.", super::when(plan, time))),
+    };
+    if replicas > resting {
+        page.text(format!(
+            " Unless one is again, it goes to {resting} at the first poll after {}.",
+            super::when(plan, keda.cooldown_end())
+        ));
+    }
+    page.line("");
+}

@@ -1,0 +1,177 @@
+//! The chart of one run.
+
+use super::view as summary;
+use crate::base::{Millis, text};
+use crate::k8s::hpa::Target;
+use crate::render::figure::{Band, Figure, Mark, Panel, Role};
+use crate::render::reasons;
+use crate::results::history::{History, MetricHistory, ServiceHistory};
+use crate::results::{Summary, Track};
+use crate::scenario::{Action, LoadUnit, Plan, ServiceAction, ServicePlan, TimedAction};
+
+/// How many workloads get panels of their own: a picture must fit a screen or two, a page scrolls.
+pub(crate) const IN_A_PICTURE: usize = 3;
+pub(crate) const ON_A_PAGE: usize = 12;
+const MOST_STRIPS: usize = 12;
+const MOST_MARKS: usize = 500;
+/// Work that may wait longer than this is a queue.
+pub(crate) const QUEUE_PATIENCE: Millis = Millis::from_secs(60);
+
+/// Of more than `most` workloads, those that fared worst are shown, under an overview of all.
+pub(crate) fn figure(plan: &Plan, result: &Summary, history: &History<'_>, most: usize) -> Figure {
+    let ranked = worst_first(plan, result);
+    let mut shown = ranked[..ranked.len().min(most)].to_vec();
+    let mut panels = Vec::new();
+    if shown.len() < ranked.len() {
+        panels.extend(overview(plan, history, &ranked, most));
+    } else {
+        shown.sort_unstable();
+    }
+    for &index in &shown {
+        let service = &plan.services[index];
+        let named = |panel| about(plan, service, panel);
+        panels.extend(service_panels(service, &history.services[index]).into_iter().map(named));
+    }
+    let nodes = nodes(history);
+    if !nodes.series.is_empty() {
+        // Causes come first: a CPA follows the nodes, while otherwise the nodes follow the pods.
+        let follows_nodes = plan.services.iter().all(|service| !service.config.scalers.cpas.is_empty());
+        panels.insert(if follows_nodes { 0 } else { panels.len() }, nodes);
+    }
+    let verdict = summary::verdict(plan, &result.figures);
+    Figure {
+        title: plan.name.clone(),
+        subtitle: format!("{verdict} · {} pod-hours", text::number(result.figures.pod_hours)),
+        duration: plan.duration,
+        start: plan.start,
+        panels,
+        marks: marks(plan),
+    }
+}
+
+/// Makes a panel one of this service's.
+pub(crate) fn about(plan: &Plan, service: &ServicePlan, panel: Panel) -> Panel {
+    let title = if plan.services.len() > 1 { format!("{} · {}", service.name, panel.title) } else { panel.title };
+    Panel { title, subject: service.name.clone(), ..panel }
+}
+
+/// The services' places in the plan: by failures, then overload, then cost.
+pub(crate) fn worst_first(plan: &Plan, result: &Summary) -> Vec<usize> {
+    let harm = |index: usize| {
+        let figures = result.workloads.get(&plan.services[index].name);
+        figures.map(|figures| [figures.failed_percent, figures.overloaded_seconds, figures.pod_hours])
+    };
+    let mut ranked: Vec<_> = (0..plan.services.len()).collect();
+    ranked.sort_by(|a, b| harm(*b).partial_cmp(&harm(*a)).unwrap_or(std::cmp::Ordering::Equal));
+    ranked
+}
+
+/// The scenario's events.
+pub(crate) fn marks(plan: &Plan) -> Vec<Mark> {
+    let mark = |TimedAction { at, action }: &TimedAction| {
+        let what = match action {
+            Action::RestartController => "controller restart".to_owned(),
+            Action::Service(_, ServiceAction::Rollout) => "rollout".to_owned(),
+            Action::Service(_, ServiceAction::SetReplicas(replicas)) => format!("replicas set to {replicas}"),
+            Action::Service(_, ServiceAction::MetricsOutage { length, .. }) => format!("metrics outage, {length}"),
+            _ => reasons::of_action(action, plan).1,
+        };
+        match action {
+            Action::Service(service, _) if plan.services.len() > 1 => {
+                Mark { at: *at, label: format!("{}: {what}", plan.services[*service].name) }
+            }
+            _ => Mark { at: *at, label: what },
+        }
+    };
+    plan.events.iter().step_by(plan.events.len().div_ceil(MOST_MARKS).max(1)).map(mark).collect()
+}
+
+fn overview(plan: &Plan, history: &History<'_>, ranked: &[usize], shown: usize) -> Vec<Panel> {
+    let title = format!("All {} workloads (the {shown} worst off or costliest follow)", ranked.len());
+    let total = Panel::of_counts(title).with("replicas", Role::Set, history.replicas.clone());
+    let troubled: Vec<_> = ranked.iter().filter(|index| peak(&history.services[**index].overloaded) > 0.0).collect();
+    let title = match troubled.len() {
+        0 => return vec![total],
+        1..=MOST_STRIPS => "Overloaded".to_owned(),
+        all => format!("Overloaded (the worst {MOST_STRIPS} of {all})"),
+    };
+    let strips = troubled.into_iter().take(MOST_STRIPS).fold(Panel::new(title), |panel, &index| {
+        panel.with_strip(&plan.services[index].name, Role::Trouble, history.services[index].overloaded.clone())
+    });
+    vec![total, strips]
+}
+
+pub(crate) fn peak(track: &Track) -> f64 {
+    track.range().map_or(0.0, |(_, high)| high)
+}
+
+/// For the panels of the load and of the backlog.
+pub(crate) fn load_titles(unit: LoadUnit) -> (&'static str, &'static str) {
+    match unit {
+        LoadUnit::Rps => ("Requests a second", "Requests waiting"),
+        LoadUnit::Cores => ("CPU demand, cores", "Core-seconds waiting"),
+    }
+}
+
+fn service_panels(service: &ServicePlan, history: &ServiceHistory) -> Vec<Panel> {
+    let (rate, amount) = load_titles(service.unit);
+    let mut panels = Vec::new();
+    if peak(&history.load) > 0.0 {
+        let load = Panel::new(rate).with("load", Role::Given, history.load.clone());
+        panels.push(load.with("capacity of the ready pods", Role::Capacity, history.capacity.clone()));
+    }
+    // For a queue, the backlog is the point; for a server that times out, the shading tells enough.
+    if peak(&history.backlog) > 0.0 && service.config.timeout > QUEUE_PATIENCE {
+        panels.push(Panel::new(amount).with("backlog", Role::Given, history.backlog.clone()));
+    }
+    panels.push(replicas(history));
+    panels.extend(history.metrics.iter().map(metric));
+    if peak(&history.latency) > 0.0 {
+        let latency = Panel { suffix: " s", ..Panel::new("Latency") };
+        panels.push(latency.with("estimated mean", Role::Given, history.latency.clone()));
+    }
+    // Only the first legend explains the shading.
+    let labels = std::iter::once("overloaded").chain(std::iter::repeat(""));
+    panels.into_iter().zip(labels).map(|(panel, label)| panel.shaded(label, history.overloaded.clone())).collect()
+}
+
+pub(crate) fn replicas(history: &ServiceHistory) -> Panel {
+    let mut panel = Panel { remarks: history.remarks(), ..Panel::of_counts("Replicas") }
+        .with("min", Role::Guide, history.min.clone())
+        .with("max", Role::Guide, history.max.clone())
+        .with("ready", Role::Ready, history.ready.clone())
+        .with("wanted by the metrics", Role::Wanted, history.wanted.clone());
+    if peak(&history.unscheduled) > 0.0 {
+        panel = panel.with("without a node", Role::Stuck, history.unscheduled.clone());
+    }
+    panel.with("set", Role::Set, history.replicas.clone())
+}
+
+fn metric(history: &MetricHistory) -> Panel {
+    let (unit, suffix) = match history.metric.target {
+        Target::Utilization(_) => (", as a share of the request", "%"),
+        _ if history.is_in_mebibytes() => (", MiB per pod", ""),
+        Target::AverageValue(_) => (", per pod", ""),
+        Target::Value(_) | Target::Unusable => ("", ""),
+    };
+    let band =
+        Band { label: "tolerance".into(), low: history.tolerated_low.clone(), high: history.tolerated_high.clone() };
+    Panel { suffix, band: Some(band), ..Panel::new(history.metric.name() + unit) }
+        .with("target", Role::Guide, history.target.clone())
+        .with("actual", Role::Actual, history.actual.clone())
+        .with("seen by the HPA", Role::Seen, history.seen.clone())
+}
+
+pub(crate) fn nodes(history: &History<'_>) -> Panel {
+    let differs = |track: &Track| {
+        let outline = |track: &Track| track.pieces().iter().map(|it| (it.end, it.mean.to_bits())).collect::<Vec<_>>();
+        outline(track) != outline(&history.nodes)
+    };
+    let others = [
+        ("with those on order", Role::Wanted, &history.ordered_nodes),
+        ("schedulable", Role::Set, &history.schedulable_nodes),
+    ];
+    let nodes = Panel::of_counts("Nodes").with("nodes", Role::Given, history.nodes.clone());
+    let others = others.into_iter().filter(|(.., track)| differs(track));
+    others.fold(nodes, |panel, (label, role, track)| panel.with(label, role, track.clone()))
+}

@@ -1,0 +1,188 @@
+//! The report of one run, and the parts of it that other commands' reports share.
+
+use super::{run_figure, view as summary};
+use crate::base::Millis;
+use crate::base::text::{count, number};
+use crate::controller::hpa::{Decision, Hpa};
+use crate::render::blocks::{Table, Tone, Verdict};
+use crate::render::html::{Bookmark, KeyFigure, Report, Section};
+use crate::render::times::{instant, span};
+use crate::render::{footer, reasons};
+use crate::results::Summary;
+use crate::results::gate::Check;
+use crate::results::history::{Episode, History, Wording};
+use crate::results::summary::Figures;
+use crate::scenario::{LoadUnit, Plan};
+use crate::sim::Event;
+
+const MOST_MOMENTS: usize = 6;
+
+/// The same reasons as in `events.csv`, after what was done.
+pub(crate) const WORDING: Wording = Wording { sync: tell_sync, event: tell_event };
+
+fn tell_sync(hpa: &Hpa) -> String {
+    match *hpa.decision() {
+        Decision { current, replicas, .. } if current == replicas => {
+            format!("stays at {current}: {}", reasons::of_sync(hpa))
+        }
+        Decision { current, replicas, .. } => format!("{current} → {replicas}: {}", reasons::of_sync(hpa)),
+    }
+}
+
+fn tell_event(event: &Event<'_>, plan: &Plan) -> String {
+    let told = reasons::of_event(event, plan);
+    match told.change {
+        Some((from, to)) => format!("{from} → {to} ({}): {}", told.by, told.reason),
+        None => told.reason,
+    }
+}
+
+/// All but the configuration.
+pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &History<'_>) -> Report {
+    let mut sections = vec![
+        Section::timeline("Timeline", &run_figure::figure(plan, result, history, run_figure::ON_A_PAGE)),
+        Section::moments("Worst moments (choose one to zoom in)", moments(plan, history)),
+        Section::table("Requirements", requirements(checks)),
+    ];
+    if let Some(overload) = &result.figures.worst_overload {
+        let row = |(cause, seconds, remedy): (&str, f64, &str)| {
+            (Tone::Plain, vec![cause.into(), span(seconds), remedy.into()])
+        };
+        let rows = summary::reaction(overload).into_iter().map(row).collect();
+        let title =
+            format!("Why the overload of {} at {} lasted", overload.workload, instant(plan, overload.start_seconds));
+        sections.push(Section::table(title, Table::new(["Spent on", "Time", "Helped by"], rows)));
+    }
+    if plan.services.len() > 1 {
+        sections.push(Section::table("Workloads", workloads(plan, result)));
+    }
+    Report {
+        title: plan.name.clone(),
+        subtitle: summary::subject(plan),
+        verdict: verdict(plan, &result.figures, checks),
+        key_figures: key_figures(result),
+        warnings: result.warnings.clone(),
+        sections,
+        assumptions: footer::shared(&result.assumptions),
+        configuration: Vec::new(),
+    }
+}
+
+fn verdict(plan: &Plan, figures: &Figures, checks: &[Check]) -> Verdict {
+    let missed: Vec<_> = checks.iter().filter(|check| !check.met).map(|check| format!("Missed {check}")).collect();
+    let tone = if missed.is_empty() { summary::tone(figures) } else { Tone::Bad };
+    let mut details = missed;
+    if details.is_empty() && !checks.is_empty() {
+        details.push("Every requirement is met.".to_owned());
+    }
+    if plan.guesses_capacity() {
+        details.push("What a pod can serve is a guess, so take this as a sketch: see the assumptions.".to_owned());
+    }
+    Verdict { tone, headline: summary::verdict(plan, figures), details }
+}
+
+fn key_figures(result: &Summary) -> Vec<KeyFigure> {
+    let figures = &result.figures;
+    let plain = |label: &str, value, note| KeyFigure { label: label.into(), value, note, tone: Tone::Plain };
+    let harm =
+        |is_harm: bool, figure: KeyFigure| KeyFigure { tone: if is_harm { Tone::Bad } else { Tone::Plain }, ..figure };
+    let at_max = (figures.seconds_at_max > 0.0).then(|| format!("; {} at the maximum", span(figures.seconds_at_max)));
+    let mut all = vec![
+        plain(
+            "Pod-hours",
+            number(figures.pod_hours),
+            figures.cost.map(|cost| format!("costing {}", number(cost))).unwrap_or_default(),
+        ),
+        plain(
+            "Replicas",
+            format!("{} to {}", figures.lowest_replicas, figures.peak_replicas),
+            format!("{} on average{}", number(figures.mean_replicas), at_max.unwrap_or_default()),
+        ),
+        plain(
+            "Rescales",
+            number((figures.scale_ups + figures.scale_downs) as f64),
+            format!("{} up, {} down, {}", figures.scale_ups, figures.scale_downs, count(figures.reversals, "reversal")),
+        ),
+    ];
+    if figures.requests > 0.0 {
+        let waits = format!("longest wait {}", span(figures.peak_wait_seconds));
+        let failed = format!("{} of {}", number(figures.failed_requests), number(figures.requests));
+        all.push(harm(figures.overloaded_seconds > 0.0, plain("Overloaded", span(figures.overloaded_seconds), waits)));
+        all.push(harm(figures.failed_requests > 0.0, plain("Failed", number(figures.failed_percent) + "%", failed)));
+    }
+    if let Some((mean, peak)) = figures.mean_latency_seconds.zip(figures.peak_latency_seconds) {
+        all.push(plain("Mean latency, estimated", number(1e3 * mean) + " ms", number(1e3 * peak) + " ms at worst"));
+    }
+    if figures.oom_kills > 0 {
+        all.push(harm(true, plain("OOM kills", figures.oom_kills.to_string(), String::new())));
+    }
+    if let Some((hours, peak)) = result.node_hours.zip(result.peak_nodes) {
+        all.push(plain("Node-hours", number(hours), format!("up to {}", count(peak, "node"))));
+    }
+    all
+}
+
+fn requirements(checks: &[Check]) -> Table {
+    let row = |check: &Check| {
+        let (tone, word) = if check.met { (Tone::Good, "met") } else { (Tone::Bad, "missed") };
+        (tone, vec![word.to_owned(), check.to_string()])
+    };
+    Table::new(["Result", "Requirement"], checks.iter().map(row).collect())
+}
+
+fn workloads(plan: &Plan, result: &Summary) -> Table {
+    let ranked = run_figure::worst_first(plan, result).into_iter();
+    let rows =
+        ranked.filter_map(|index| result.workloads.get_key_value(&plan.services[index].name)).map(|(name, figures)| {
+            (
+                Some(summary::tone(figures)).filter(|tone| *tone != Tone::Good).unwrap_or_default(),
+                summary::workload_row(name, figures),
+            )
+        });
+    Table::new(summary::WORKLOAD_COLUMNS, rows.collect())
+}
+
+/// The worst overloads; then, for a single workload, its closest call and its peak.
+pub(crate) fn moments(plan: &Plan, history: &History<'_>) -> Vec<Bookmark> {
+    let services = plan.services.iter().zip(&history.services);
+    let mut overloads: Vec<_> = services
+        .flat_map(|(service, past)| past.moments.overloads().into_iter().map(move |it| (service, it)))
+        .collect();
+    overloads.sort_by(|a, b| a.1.rank(&b.1));
+    let mut moments = Vec::new();
+    for (service, overload) in overloads.into_iter().take(MOST_MOMENTS) {
+        let owner = if plan.services.len() > 1 { format!("{}: ", service.name) } else { String::new() };
+        let title = format!("{owner}{}", instant(plan, overload.start.as_secs()));
+        moments.push(Bookmark {
+            start: overload.start,
+            end: overload.end,
+            title,
+            detail: describe(&overload, service.unit),
+        });
+    }
+    if let [only] = &history.services[..] {
+        let point = |at: Millis, detail| Bookmark { start: at, end: at, title: instant(plan, at.as_secs()), detail };
+        let close = only.moments.closest_call.filter(|_| moments.is_empty()).map(|(at, share)| {
+            point(at, format!("The closest call: the load took {}% of the ready capacity", number(100.0 * share)))
+        });
+        let peak = only.moments.peak.filter(|(at, _)| *at > Millis::ZERO);
+        moments.extend(close);
+        moments.extend(peak.map(|(at, peak)| point(at, format!("The peak of {}", count(peak, "replica")))));
+    }
+    moments
+}
+
+fn describe(overload: &Episode, unit: LoadUnit) -> String {
+    let rate = unit.rate();
+    let harm = if overload.failed > 0.0 {
+        format!("{} failed", number(overload.failed))
+    } else {
+        format!("waits of up to {}", span(overload.peak_wait))
+    };
+    format!(
+        "Overload over {}: {harm}. At worst, {} {rate} met {}",
+        span((overload.end - overload.start).as_secs()),
+        number(overload.worst_load),
+        count(overload.worst_ready, "ready pod")
+    )
+}

@@ -1,0 +1,168 @@
+//! A grid of settings, each run once, and the best trade-offs among them.
+
+mod axis;
+mod grid;
+pub(crate) mod view;
+
+pub(crate) use axis::{Axis, split_suffix};
+pub(crate) use grid::{Grid, Shard};
+
+use super::check::lint;
+use crate::base::{Error, Notes, Result};
+use crate::results::Summary;
+use crate::results::gate::{Check, Gate};
+use crate::results::measure::{Measure, difference};
+use crate::results::summary::{Figures, summarize};
+use crate::scenario::Scenario;
+use rayon::iter::Either;
+use rayon::prelude::*;
+
+pub(crate) const MOST_RUNS: usize = 100_000;
+const MOST_WARNINGS: usize = 10;
+const MOST_LINTED: usize = 100;
+
+#[derive(Debug)]
+pub(crate) struct Sweep {
+    pub(crate) grid: Grid,
+    pub(crate) baseline: Summary,
+    /// In the order of the grid.
+    pub(crate) rows: Vec<Row>,
+    /// Candidates that a cluster, or a scenario, would refuse.
+    pub(crate) invalid: Vec<(u64, Error)>,
+    pub(crate) cost: Measure,
+    pub(crate) risk: Measure,
+}
+
+#[derive(Debug)]
+pub(crate) struct Row {
+    pub(crate) candidate: u64,
+    /// Without `workloads`, and with only those notes that the baseline lacks.
+    pub(crate) totals: Summary,
+    /// A map would take ten times the room.
+    workloads: Vec<(String, Figures)>,
+    pub(crate) checks: Vec<Check>,
+    /// No other row is as cheap and as safe, and better in one of the two.
+    pub(crate) is_pareto: bool,
+}
+
+impl Row {
+    pub(crate) fn summary(&self) -> Summary {
+        Summary { workloads: self.workloads.iter().cloned().collect(), ..self.totals.clone() }
+    }
+
+    pub(crate) fn meets_requirements(&self) -> bool {
+        Check::all_met(&self.checks)
+    }
+}
+
+impl Sweep {
+    /// `risk` defaults to the gravest figure that tells the rows apart.
+    pub(crate) fn run(
+        scenario: &Scenario,
+        grid: Grid,
+        gate: &Gate,
+        risk: Option<Measure>,
+        tick: &(dyn Fn() + Sync),
+    ) -> Result<Self> {
+        grid.check(scenario)?;
+        let shared = scenario.plan()?;
+        let run = |candidate: u64| {
+            let outcome = scenario.plan_for(&grid.variant(candidate)).map(|mut plan| {
+                plan.notes = plan.notes.beyond(&shared.notes);
+                let mut totals = summarize(&plan);
+                let checks = gate.check(&totals);
+                let workloads = std::mem::take(&mut totals.workloads).into_iter().collect();
+                Row { candidate, totals, workloads, checks, is_pareto: false }
+            });
+            tick();
+            outcome.map_or_else(|error| Either::Right((candidate, error)), Either::Left)
+        };
+        let (baseline, (mut rows, invalid)): (_, (Vec<_>, Vec<_>)) =
+            rayon::join(|| summarize(&shared), || grid.candidates().into_par_iter().with_max_len(4).partition_map(run));
+        let varies = |measure: &Measure| {
+            rows.iter().any(|row: &Row| difference(measure.of(&rows[0].totals), measure.of(&row.totals)) != 0.0)
+        };
+        let gravest = [Measure::FailedPercent, Measure::Overloaded, Measure::Shortfall, Measure::Reversals];
+        let otherwise = if baseline.figures.requests > 0.0 { Measure::FailedPercent } else { Measure::Reversals };
+        let risk = risk.or_else(|| gravest.into_iter().find(varies)).unwrap_or(otherwise);
+        let cost = Measure::of_cost(&baseline);
+        let points: Vec<_> = rows.iter().map(|row| (cost.of(&row.totals), risk.of(&row.totals))).collect();
+        pareto_front(&points).into_iter().for_each(|place| rows[place].is_pareto = true);
+        Ok(Self { grid, baseline, rows, invalid, cost, risk })
+    }
+
+    pub(crate) fn point(&self, summary: &Summary) -> (f64, f64) {
+        (self.cost.of(summary), self.risk.of(summary))
+    }
+
+    /// The cheapest first, and of equally cheap ones the safest.
+    pub(crate) fn by_cost(&self) -> Vec<&Row> {
+        let points: Vec<_> = self.rows.iter().map(|row| self.point(&row.totals)).collect();
+        in_order(&points).into_iter().map(|place| &self.rows[place]).collect()
+    }
+
+    /// What only candidates warn of, each warning once and with the first that does. Lint costs as much
+    /// as a short run, so only those that may be chosen get it: the cheapest that passes, and the front.
+    pub(crate) fn add_warnings(&self, scenario: &Scenario, notes: &mut Notes) -> Result<()> {
+        let by_cost = self.by_cost();
+        let passing = by_cost.iter().find(|row| row.meets_requirements());
+        let mut findings = Vec::new();
+        for row in passing.into_iter().chain(by_cost.iter().filter(|row| row.is_pareto).take(MOST_LINTED)) {
+            let found = lint::warnings_for_a_run(&scenario.draft(&self.grid.variant(row.candidate))?)?;
+            findings.extend(found.into_iter().map(|warning| (row.candidate, warning)));
+        }
+        let planned = self.rows.iter().flat_map(|row| row.totals.warnings.iter().map(|it| (row.candidate, it)));
+        let mut seen = Vec::new();
+        for (candidate, warning) in findings.iter().map(|(candidate, warning)| (*candidate, warning)).chain(planned) {
+            if seen.len() < MOST_WARNINGS && !seen.contains(&warning) && !notes.warnings.contains(warning) {
+                seen.push(warning);
+                notes.warn(format!("first at {}: {warning}", self.grid.variant(candidate).name));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The places of `points`, by cost and then by risk. Rounding in the sums does not count.
+fn in_order(points: &[(f64, f64)]) -> Vec<usize> {
+    let mut order: Vec<_> = (0..points.len()).collect();
+    order.sort_by(|a, b| points[*a].0.total_cmp(&points[*b].0));
+    for equals in order.chunk_by_mut(|a, b| difference(points[*a].0, points[*b].0) == 0.0) {
+        equals.sort_by(|a, b| points[*a].1.total_cmp(&points[*b].1).then(a.cmp(b)));
+    }
+    order
+}
+
+/// The places of the points that no other beats. Equal points do not beat each other.
+fn pareto_front(points: &[(f64, f64)]) -> Vec<usize> {
+    let mut safest: Option<(f64, f64)> = None;
+    let mut front = in_order(points);
+    front.retain(|place| {
+        let (cost, risk) = points[*place];
+        let changes = safest.map(|safest| (difference(safest.0, cost), difference(safest.1, risk)));
+        let is_unbeaten = changes.is_none_or(|changes| changes.1 < 0.0 || changes == (0.0, 0.0));
+        safest = if is_unbeaten { Some((cost, risk)) } else { safest };
+        is_unbeaten
+    });
+    front
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::seeded;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(seeded(200))]
+
+        #[test]
+        fn the_front_is_what_nothing_beats(whole in prop::collection::vec((0..6, 0..6), 0..30)) {
+            let points: Vec<_> = whole.iter().map(|(cost, risk)| (f64::from(*cost), f64::from(*risk))).collect();
+            let is_beaten = |it: (i32, i32)| whole.iter().any(|other| other.0 <= it.0 && other.1 <= it.1 && *other != it);
+            let mut front = pareto_front(&points);
+            front.sort_unstable();
+            prop_assert_eq!(front, (0..whole.len()).filter(|place| !is_beaten(whole[*place])).collect::<Vec<_>>());
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! A sweep for the terminal, for programs and for the report.
+
+mod charts;
+mod files;
+
+use crate::base::text;
+use crate::base::text::{count, number};
+use crate::base::{Notes, Result};
+use crate::commands::compare::view::Comparison;
+use crate::commands::run::view as summary;
+use crate::commands::sweep::{Row, Shard, Sweep};
+use crate::render::blocks::{Table, Tone, Verdict};
+use crate::render::console::Page;
+use crate::render::html::{Report, Section};
+use crate::render::{footer, measures};
+use crate::results::Summary;
+use crate::results::gate::Check;
+use crate::results::measure::{Measure, difference};
+use crate::scenario::{Plan, Setting};
+
+/// A longer front is thinned evenly on the terminal.
+const MOST_LINES: usize = 20;
+
+pub(crate) struct SweepReport<'a> {
+    sweep: &'a Sweep,
+    plan: &'a Plan,
+    notes: &'a Notes,
+    by_cost: Vec<&'a Row>,
+}
+
+impl<'a> SweepReport<'a> {
+    pub(crate) fn new(sweep: &'a Sweep, plan: &'a Plan, notes: &'a Notes) -> Self {
+        Self { sweep, plan, notes, by_cost: sweep.by_cost() }
+    }
+
+    fn is_gated(&self) -> bool {
+        self.by_cost.iter().any(|row| !row.checks.is_empty())
+    }
+
+    fn name(&self, row: &Row) -> String {
+        self.sweep.grid.variant(row.candidate).name
+    }
+
+    /// The cheapest that meets the requirements, if there are any.
+    fn chosen(&self) -> Option<&'a Row> {
+        self.by_cost.iter().copied().find(|row| !row.checks.is_empty() && row.meets_requirements())
+    }
+
+    /// From the cheapest to the safest: each point's first row, and how many more share it.
+    fn front(&self) -> Vec<(&'a Row, usize)> {
+        let front: Vec<_> = self.by_cost.iter().copied().filter(|row| row.is_pareto).collect();
+        let risk = |row: &Row| self.sweep.risk.of(&row.totals);
+        front.chunk_by(|a, b| difference(risk(a), risk(b)) == 0.0).map(|equal| (equal[0], equal.len() - 1)).collect()
+    }
+
+    /// The candidates whose timelines the report shows: the chosen one, and the ends of the front.
+    pub(crate) fn highlights(&self) -> Vec<(&'static str, u64)> {
+        let front = self.front();
+        let ends =
+            [("cheapest", front.first()), ("safest", front.last())].map(|(name, end)| (name, end.map(|it| it.0)));
+        let mut highlights: Vec<(_, u64)> = Vec::new();
+        for (name, row) in [("chosen", self.chosen())].into_iter().chain(ends) {
+            let is_new = |row: &&Row| highlights.iter().all(|(_, known)| *known != row.candidate);
+            highlights.extend(row.filter(is_new).map(|row| (name, row.candidate)));
+        }
+        highlights
+    }
+
+    fn subtitle(&self) -> String {
+        let part = match self.sweep.grid.shard {
+            Shard::WHOLE => String::new(),
+            Shard { index, count } => format!(" of shard {index}/{count}"),
+        };
+        format!("{}, {}{part}", summary::subject(self.plan), count(number(self.by_cost.len() as f64), "candidate"))
+    }
+
+    fn verdict(&self) -> Verdict {
+        let (sweep, front) = (self.sweep, self.front());
+        let told = |row: &Row| {
+            let change = sweep.cost.change(sweep.cost.of(&sweep.baseline), sweep.cost.of(&row.totals));
+            let change = change.map(|change| format!("; {} {change}", sweep.cost.label())).unwrap_or_default();
+            format!("{}: {}{change}", self.name(row), measures::in_brief(&row.totals.figures))
+        };
+        let mut details = vec![format!("The baseline: {}", measures::in_brief(&sweep.baseline.figures))];
+        let nearest = self.by_cost.iter().min_by(|a, b| Check::miss(&a.checks).total_cmp(&Check::miss(&b.checks)));
+        let (tone, headline) = match (self.chosen(), nearest, &front[..]) {
+            (Some(chosen), ..) => {
+                let passing = self.by_cost.iter().filter(|row| row.meets_requirements()).count();
+                details.push(format!("{passing} of {} meet the requirements on this one seed", self.by_cost.len()));
+                (Tone::Good, format!("The cheapest that meets the requirements is {}", told(chosen)))
+            }
+            (None, Some(nearest), _) if self.is_gated() => {
+                details.push(format!("The nearest, {}, {}", self.name(nearest), measures::outcome(&nearest.checks).1));
+                (Tone::Bad, "No candidate meets the requirements".to_owned())
+            }
+            (.., []) => (Tone::Caution, "This shard has no valid candidate".to_owned()),
+            (.., [(only, _)]) => (Tone::Plain, format!("No candidate is cheaper or safer than {}", told(only))),
+            (.., [(cheapest, _), .., (safest, _)]) => {
+                details
+                    .extend([format!("The cheapest is {}", told(cheapest)), format!("The safest is {}", told(safest))]);
+                (Tone::Plain, format!("{} trade-offs are worth a look", front.len()))
+            }
+        };
+        Verdict { tone, headline, details }
+    }
+
+    fn front_title(&self) -> String {
+        format!("Pareto front: {} against {}", self.sweep.cost.label(), self.sweep.risk.label())
+    }
+
+    /// Each row comes with the number of others that it stands for.
+    fn table(&self, rows: impl Iterator<Item = (&'a Row, usize)>) -> Table {
+        let mut shown = Measure::shown_for(&self.sweep.baseline);
+        shown.retain(|measure| ![Measure::FailedRequests, Measure::PeakWait].contains(measure));
+        shown.extend(Some(self.sweep.risk).filter(|risk| !shown.contains(risk)));
+        let figures = |summary: &Summary| -> Vec<_> { shown.iter().map(|it| it.written(it.of(summary))).collect() };
+        let row = |(row, equals): (&Row, usize)| {
+            let settings = self.sweep.grid.variant(row.candidate).settings;
+            let mut cells: Vec<_> = settings.iter().map(Setting::value_text).chain(figures(&row.totals)).collect();
+            let result = self.is_gated().then(|| if row.meets_requirements() { "met" } else { "missed" }.to_owned());
+            let equals = (equals > 0).then(|| format!("and {equals} equal"));
+            cells.push(result.into_iter().chain(equals).collect::<Vec<_>>().join(", "));
+            (if row.meets_requirements() { Tone::Plain } else { Tone::Caution }, cells)
+        };
+        let paths = self.sweep.grid.axes.iter().map(|axis| axis.path.as_str());
+        let last = if self.is_gated() { "requirements" } else { "" };
+        let header = paths.chain(shown.iter().map(|measure| measure.label())).chain([last]);
+        Table { header: header.map(str::to_owned).collect(), rows: rows.map(row).collect() }
+    }
+
+    pub(crate) fn page(&self) -> Page {
+        let mut page = Page::default();
+        page.verdict(&self.plan.name, &self.subtitle(), &self.verdict());
+        let front = self.front();
+        let shown = front.len().min(MOST_LINES);
+        let rows = (0..shown).map(|line| front[line * (front.len() - 1) / (shown - 1).max(1)]);
+        let thinned = if shown < front.len() { format!(" ({shown} of {})", front.len()) } else { String::new() };
+        page.titled_table(&(self.front_title() + &thinned), &self.table(rows));
+        footer::assumptions(&mut page, &self.notes.assumptions);
+        page
+    }
+
+    /// `highlights` sets the baseline against [`SweepReport::highlights`].
+    pub(crate) fn report(&self, highlights: &Comparison<'_>) -> Result<Report> {
+        let mut sections = vec![
+            Section::picture("Cost against risk", &self.scatter())?,
+            Section::table(self.front_title(), self.table(self.front().into_iter())),
+        ];
+        for (_, title, drawing) in self.heat_maps() {
+            sections.push(Section::picture(title, &drawing)?);
+        }
+        let named =
+            self.highlights().into_iter().map(|(name, it)| format!("{name} ({})", self.sweep.grid.variant(it).name));
+        sections.extend(highlights.timeline_sections(&format!("The baseline against {}", text::list(named))));
+        let all = self.by_cost.iter().take(Table::MOST_ROWS).map(|row| (*row, 0));
+        let title = format!("The {} cheapest candidates; sweep.csv has all", all.len());
+        sections.push(Section::table(title, self.table(all)));
+        Ok(Report { subtitle: self.subtitle(), ..highlights.frame(self.verdict(), sections) })
+    }
+}
+
+/// Says how many candidates were left out, and why the first was.
+pub(crate) fn warn_of_invalid(sweep: &Sweep, notes: &mut Notes) {
+    if let Some((candidate, error)) = sweep.invalid.first() {
+        let (name, amount) = (sweep.grid.variant(*candidate).name, count(sweep.invalid.len(), "invalid candidate"));
+        notes.warn(format!("{amount} left out; the first is {name}: {}", error.message()));
+    }
+}

@@ -1,0 +1,4 @@
+//! TODO
+
+pub(crate) mod clean_file;
+pub(crate) mod view;

@@ -1,0 +1,91 @@
+//! Conditions that the search did not see.
+
+use crate::base::Millis;
+use crate::load::Shape;
+use crate::results::Summary;
+use crate::results::gate::{Check, Gate};
+use crate::results::measure::difference;
+use crate::results::summary::{Figures, summarize};
+use crate::scenario::{Plan, Setting};
+
+pub(crate) const MORE_LOAD: f64 = 1.2;
+
+#[derive(Debug)]
+pub(crate) struct Stress {
+    /// The worst over as many seeds again.
+    pub(crate) other_seeds: Vec<Check>,
+    /// The baseline's and the winner's.
+    pub(crate) more_load: [Outcome; 2],
+    pub(crate) unseen: Option<Unseen>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Outcome {
+    pub(crate) summary: Summary,
+    pub(crate) checks: Vec<Check>,
+}
+
+/// How settings that were tuned on the time before `from` fared after it.
+#[derive(Debug)]
+pub(crate) struct Unseen {
+    pub(crate) from: Millis,
+    pub(crate) settings: Vec<Setting>,
+    /// The baseline's and theirs, after `from`. Only figures that add up over time are filled in.
+    pub(crate) figures: [Figures; 2],
+    /// Theirs, over the whole run.
+    pub(crate) checks: Vec<Check>,
+}
+
+impl Outcome {
+    pub(super) fn of(plan: &Plan, gate: &Gate) -> Self {
+        let summary = summarize(plan);
+        Self { checks: gate.check(&summary), summary }
+    }
+}
+
+impl Unseen {
+    pub(super) fn new(from: Millis, settings: Vec<Setting>, tuned: &Plan, baseline: &Plan, gate: &Gate) -> Self {
+        // Taking the first part from the whole keeps the pods and queues that the rest starts with.
+        let rest = |plan: &Plan, whole: &Figures| {
+            let first = summarize(&until(plan, from)).figures;
+            let rest = |of: fn(&Figures) -> f64| difference(of(&first), of(whole)).max(0.0);
+            let (requests, failed_requests) = (rest(|it| it.requests), rest(|it| it.failed_requests));
+            Figures {
+                pod_hours: rest(|it| it.pod_hours),
+                overloaded_seconds: rest(|it| it.overloaded_seconds),
+                failed_percent: if requests > 0.0 { 100.0 * failed_requests / requests } else { 0.0 },
+                requests,
+                failed_requests,
+                ..Figures::default()
+            }
+        };
+        let Outcome { summary, checks } = Outcome::of(tuned, gate);
+        let figures = [rest(baseline, &summarize(baseline).figures), rest(tuned, &summary.figures)];
+        Self { from, settings, figures, checks }
+    }
+}
+
+/// The same run, stopped at `end`.
+pub(super) fn until(plan: &Plan, end: Millis) -> Plan {
+    let mut shorter = Plan { duration: end.min(plan.duration), ..plan.clone() };
+    shorter.events.retain(|event| event.at < end);
+    shorter
+}
+
+/// An autoscaled workload starts with more pods too, as it would have had the load for long.
+pub(super) fn with_more_load(plan: &Plan) -> Plan {
+    let mut heavier = plan.clone();
+    for service in heavier.services.iter_mut().filter(|service| !service.load.shapes.is_empty()) {
+        service.load = service.load.sampled(plan.duration);
+        for shape in &mut service.load.shapes {
+            if let Shape::Held { scale, .. } = shape {
+                *scale *= MORE_LOAD;
+            }
+        }
+        let first = service.initial_replicas;
+        if let Some(hpa) = service.config.scalers.hpa.as_ref().filter(|hpa| first > hpa.min_replicas) {
+            service.initial_replicas = ((f64::from(first) * MORE_LOAD).ceil() as i32).min(hpa.max_replicas.max(first));
+        }
+    }
+    heavier
+}

@@ -1,0 +1,4 @@
+//! TODO
+
+pub(crate) mod prometheus;
+pub(crate) mod traffic;

@@ -1,0 +1,283 @@
+//! From gathered samples to a trace: one rate, within its window, with every guess stated.
+
+use super::collector::{Collector, Role};
+use super::names::Name;
+use super::options::{GapFill, Per};
+use super::rates::{self, Rate, Trend};
+use super::series::{Series, median};
+use super::{Measured, Trace, dates};
+use crate::base::{Error, Millis, Result, text};
+use std::mem::discriminant;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// How the warning of many gaps ends.
+pub(crate) const GAPS_REMEDY: &str = "choose with `--gaps hold` or `--gaps zero`";
+
+/// The sum of all series, and how it was arrived at.
+struct Total {
+    rate: Rate,
+    column: String,
+    measure: Measured,
+    per: Per,
+    step: Millis,
+    samples: usize,
+}
+
+pub(super) fn trace(mut found: Collector) -> Result<Trace> {
+    let Some(span) = found.span else {
+        return Err(found.file.error("it has no samples").fix("export it again, and check the time range"));
+    };
+    if found.window.is_empty() {
+        return Err(found
+            .file
+            .error("`to` is not after `from`")
+            .fix("offsets in both count from the file's first time"));
+    }
+    let series = std::mem::take(&mut found.series);
+    let total = match found.counting_step {
+        Some(_) if span.0 == span.1 && !found.is_dated && found.options.per.is_none() => {
+            return Err(found
+                .file
+                .error("all its rows have the same time")
+                .fix("name the column of times with `--time-column`"));
+        }
+        Some(step) => counted_rows(series, step, span, &mut found),
+        None if found.window.start > span.1 => return Err(outside_the_file(span, &found)),
+        None => summed_series(series, &mut found)?,
+    };
+    let kept = kept_time(&total, span, &mut found)?;
+    let clip = |gap: &Range<Millis>| gap.start.max(kept.start) - kept.start..gap.end.min(kept.end) - kept.start;
+    let gaps: Vec<_> = total.rate.gaps.iter().map(clip).filter(|gap| !gap.is_empty()).collect();
+    let duration = kept.end - kept.start;
+    report_gaps(&gaps, duration, total.per, &mut found);
+    let points = total.rate.points.into_iter().take_while(|point| point.0 < kept.end);
+    Ok(Trace {
+        steps: Arc::new(points.map(|(time, value)| (time.max(kept.start) - kept.start, value)).collect()),
+        duration,
+        start: jiff::Timestamp::from_millisecond(kept.start.0).ok().filter(|_| found.is_dated),
+        zero: kept.start,
+        needs_scale: needs_scale(total.measure, &total.column, &found),
+        notes: found.notes,
+        form: found.form,
+        column: total.column,
+        measure: total.measure,
+        per: total.per,
+        step: total.step,
+        samples: total.samples,
+        gaps,
+    })
+}
+
+fn counted_rows(
+    mut series: Vec<Series>,
+    step: Millis,
+    (earliest, latest): (Millis, Millis),
+    found: &mut Collector,
+) -> Total {
+    let mut rows = series.swap_remove(0);
+    rows.add_up_counts();
+    let samples = rows.samples.iter().map(|sample| sample.1).sum::<f64>() as usize;
+    let spacing =
+        median(rows.spacings()).filter(|spacing| *spacing >= step * 5 && rates::share_near(&rows, *spacing) >= 0.9);
+    if let Some(spacing) = spacing.filter(|_| found.options.per.is_none() && rows.samples.len() > 3) {
+        found.notes.warn(format!(
+            "{}: the rows come every {spacing}, so they may be samples and not requests, or have rounded times; \
+             read a column with `--column`, or count with `--per row --step {spacing}`",
+            found.file
+        ));
+    }
+    // A step without rows is quiet, not missing, and the window may begin or end with such steps.
+    let ends = [earliest, latest].map(|time| (time.floor_to(step), 0.0));
+    rows.samples.extend(ends);
+    rows.add_up_counts();
+    let rate = Rate { gaps: Vec::new(), ..Rate::of(rows.samples, Per::Row, 1.0, step, GapFill::Zero) };
+    Total { rate, column: rows.name, measure: Measured::Amount, per: Per::Row, step, samples }
+}
+
+fn summed_series(mut all: Vec<Series>, found: &mut Collector) -> Result<Total> {
+    if found.options.per == Some(Per::Row) {
+        return Err(found.file.error("it holds series, not a row for each request").fix("leave out `--per row`"));
+    }
+    let column = match (&all[..], &found.options.column) {
+        ([only], _) => only.name.clone(),
+        (_, pattern) => pattern.clone().unwrap_or_default(),
+    };
+    all.iter_mut().try_for_each(|series| merge_repeats(series, found))?;
+    if all.iter().flat_map(|series| &series.samples).all(|sample| sample.1.is_nan()) {
+        return Err(found
+            .file
+            .error(format!("{} has no samples: all its cells are blank", text::quoted(&column)))
+            .fix("choose another with `--column`, or export it again"));
+    }
+    let step = common_step(&all, found)?;
+    let (trend, is_sum) = (Trend::of(&all), all.len() > 1);
+    let (mut rates, mut pers, mut measures, mut samples) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    for mut series in all {
+        let step = if is_sum && found.options.step.is_none() { rates::own_step(&series, step) } else { step };
+        let step_doubt = rates::doubt_about_step(&series, step, found.options.step.or(series.step).is_some());
+        remove_blanks(&mut series, is_sum, found);
+        if series.samples.is_empty() {
+            continue;
+        }
+        let per = rates::per(&series, &column, step, trend, found);
+        if let Some(doubt) = step_doubt.filter(|_| per == Per::Sample) {
+            found.notes.warn(format!("{}: {doubt}", found.file));
+        }
+        let name = Name::new(&series.description);
+        if let Some(doubt) =
+            name.shortfall().filter(|_| found.role == Role::Load && found.options.scale.is_none() && !is_sum)
+        {
+            found.notes.warn(format!("{}: {} {doubt}", found.file, text::quoted(&column)));
+        }
+        let parts = name.parts_of_a_core().filter(|_| !series.has_suffixes);
+        if let Some(parts) = parts {
+            let reason = format!("by its name, {} make a core", text::number(parts));
+            found.notes.assume("column", text::printable(&column), reason);
+        }
+        samples = samples.max(series.samples.iter().filter(|sample| found.window.contains(&sample.0)).count());
+        pers.push(per);
+        measures.push(if series.unit.measure == Measured::Amount { name.measure() } else { series.unit.measure });
+        let fill = found.options.gaps.unwrap_or(rates::default_fill(per));
+        rates.push(Rate::of(series.samples, per, parts.unwrap_or(1.0), step, fill));
+    }
+    let (per, measure) = common_unit(&pers, &measures, &column, found)?;
+    Ok(Total { rate: Rate::sum(rates), column, measure, per, step, samples })
+}
+
+/// Names can mislead, as that of a service called `cpu-app` does, so they alone only cause a warning.
+fn common_unit(pers: &[Per], measures: &[Measured], column: &str, found: &mut Collector) -> Result<(Per, Measured)> {
+    let column = text::quoted(column);
+    if pers.iter().any(|per| discriminant(per) != discriminant(&pers[0])) {
+        return Err(found
+            .file
+            .error(format!("by their names, {column} adds up different kinds: rates, counts or running totals"))
+            .fix("narrow the pattern in `--column`, or say what all of them are with `--per`"));
+    }
+    let is_mixed = measures.iter().any(|measure| *measure != measures[0]);
+    if is_mixed {
+        found.notes.warn(format!("{}: {column} seems to add up different units; check the pattern", found.file));
+    }
+    Ok((pers[0], if is_mixed { Measured::Amount } else { measures[0] }))
+}
+
+fn merge_repeats(series: &mut Series, found: &mut Collector) -> Result<()> {
+    let repeats = series.sort();
+    if let Some(first) = repeats.first {
+        let fact = format!(
+            "{} of the {} times in {} come more than once, first {}",
+            repeats.times,
+            repeats.out_of,
+            text::quoted(&series.name),
+            dates::describe(first, found.is_dated)
+        );
+        if repeats.times * 2 > repeats.out_of {
+            return Err(found.file.error(fact).fix(
+                "if each row is a request, add `--per row`; if the rows are of several series, add a column that names \
+                 them; if a spreadsheet rounded the times, export them again",
+            ));
+        }
+        found.notes.warn(format!("{}: {fact}; their values are averaged", found.file));
+    }
+    series.average_repeats();
+    Ok(())
+}
+
+fn common_step(all: &[Series], found: &mut Collector) -> Result<Millis> {
+    if let Some(step) = found.options.step {
+        return Ok(step);
+    }
+    let stated = all.iter().filter_map(|series| series.step).min().map(|step| (step, "the file's interval"));
+    let spacing = || Some((median(all.iter().flat_map(Series::spacings))?, "the median spacing of the samples"));
+    let (step, reason) = stated.or_else(spacing).ok_or_else(|| {
+        found.file.error("it has only one sample, so its step is unknown").fix("say how long it lasts with `--step`")
+    })?;
+    found.notes.assume("step", step, reason);
+    Ok(step)
+}
+
+fn remove_blanks(series: &mut Series, is_sum: bool, found: &mut Collector) {
+    let is_blank = |sample: &&(Millis, f64)| sample.1.is_nan();
+    let at_ends =
+        series.samples.iter().take_while(is_blank).count() + series.samples.iter().rev().take_while(is_blank).count();
+    // In a sum, series come and go with their pods.
+    if at_ends > 0 && !is_sum {
+        found.notes.warn(format!(
+            "{}: {} left out at the start or end of {}",
+            found.file,
+            text::count(at_ends, "blank sample"),
+            text::quoted(&series.name)
+        ));
+    }
+    series.samples.retain(|sample| !sample.1.is_nan());
+}
+
+/// The part of the window for which there is data.
+fn kept_time(total: &Total, (earliest, latest): (Millis, Millis), found: &mut Collector) -> Result<Range<Millis>> {
+    let (file, window) = (&found.file, &found.window);
+    let describe = |time| dates::describe(time, found.is_dated);
+    let (Some(first), Some(end)) = (total.rate.points.first(), total.rate.points.last()) else {
+        return Err(file.error("a counter needs two samples to give a rate").fix("export a longer time"));
+    };
+    let kept = first.0.max(window.start)..end.0.min(window.end);
+    if kept.is_empty() {
+        return Err(outside_the_file((earliest, latest), found));
+    }
+    if kept.end - kept.start > Millis::LONGEST {
+        return Err(file
+            .error(format!(
+                "it runs from {} to {}, more than the limit of 100 years",
+                describe(earliest),
+                describe(latest)
+            ))
+            .fix("check the times, or keep a part with `--from` and `--to`"));
+    }
+    if found.options.from.is_some() && window.start + total.step < kept.start {
+        found.notes.warn(format!("{file}: the samples begin after `from`, at {}", describe(kept.start)));
+    }
+    if found.options.to.is_some() && kept.end + total.step < window.end {
+        found.notes.warn(format!("{file}: the samples end before `to`, at {}", describe(kept.end)));
+    }
+    Ok(kept)
+}
+
+fn outside_the_file(span: (Millis, Millis), found: &Collector) -> Error {
+    let [earliest, latest] = [span.0, span.1].map(|time| dates::describe(time, found.is_dated));
+    let error =
+        found.file.error(format!("no samples lie between `from` and `to`: it runs from {earliest} to {latest}"));
+    error.fix("give `--from` and `--to` within that time")
+}
+
+fn report_gaps(gaps: &[Range<Millis>], duration: Millis, per: Per, found: &mut Collector) {
+    let lengths = gaps.iter().map(|gap| gap.end - gap.start);
+    let Some(longest) = lengths.clone().max() else { return };
+    if found.options.gaps.is_some() {
+        return;
+    }
+    let facts = format!("{}, the longest {longest}", text::count(gaps.len(), "gap"));
+    let (fill, how) = match (rates::default_fill(per), per) {
+        (GapFill::Zero, _) => ("zero", "a missing count is zero"),
+        (GapFill::Hold, Per::Counter) => ("hold", "a counter's increase is spread over its gap"),
+        (GapFill::Hold, _) => ("hold", "the last value holds"),
+    };
+    found.notes.assume("gaps", fill, format!("{facts}; {how}"));
+    let share = lengths.map(Millis::as_secs).sum::<f64>() / duration.as_secs();
+    if share > 0.1 {
+        found.notes.warn(format!(
+            "{}: {:.0}% of the time has no data ({facts}), and {how}; {GAPS_REMEDY}",
+            found.file,
+            share * 100.0
+        ));
+    }
+}
+
+fn needs_scale(measure: Measured, column: &str, found: &Collector) -> Option<Error> {
+    let (unit, example) = match measure {
+        Measured::Amount | Measured::Level | Measured::Cores => return None,
+        Measured::Percent => ("percent", "if 100% is 8 cores, `--unit cores --scale 0.08`"),
+        Measured::Bytes => ("bytes or bits", "at 20,000 a request, `--scale 0.00005`"),
+        Measured::Seconds => ("seconds", "`--scale 1` takes it as it is"),
+    };
+    let error = found.file.error(format!("{} is in {unit}, which is no load", text::quoted(column)));
+    Some(error.fix(format!("convert it with `scale`: {example}")))
+}

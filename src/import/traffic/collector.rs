@@ -1,0 +1,277 @@
+//! Takes the samples that a reader finds, and keeps those between `from` and `to`.
+
+use super::MOST_SAMPLES;
+use super::clock::{Clock, Notation};
+use super::dates::{self, Anchor, Stamp};
+use super::names::Name;
+use super::numbers::{self, Measured, NumberReader};
+use super::options::{Bound, DateOrder, Decimal, Per, TraceOptions};
+use super::series::Series;
+use crate::base::{Error, Millis, Notes, Origin, Result, text};
+use std::ops::Range;
+
+/// Far above any load or counter, and low enough that sums and rates stay finite.
+const LARGEST_VALUE: f64 = 1e30;
+const ALWAYS: Range<Millis> = Millis(-Millis::NEVER.0)..Millis::NEVER;
+
+/// What a column is read as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Load,
+    Level,
+}
+
+/// What an earlier pass over the file found out too late.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Hindsight {
+    date_order: Option<DateOrder>,
+    decimal: Option<Decimal>,
+    /// The earliest time, when it is not in the first row.
+    earliest: Option<Millis>,
+    /// The text columns tell several series apart.
+    pub(super) has_labels: bool,
+}
+
+/// All that one pass has gathered.
+#[derive(Debug)]
+pub(super) struct Collector<'a> {
+    pub(super) options: &'a TraceOptions,
+    pub(super) role: Role,
+    pub(super) file: Origin,
+    pub(super) known: Hindsight,
+    pub(super) notes: Notes,
+    pub(super) form: String,
+    pub(super) series: Vec<Series>,
+    pub(super) clock: Clock,
+    pub(super) numbers: NumberReader,
+    /// Set when rows are counted: the length of the steps that they are counted in.
+    pub(super) counting_step: Option<Millis>,
+    /// There are text columns that have not been taken as labels.
+    pub(super) may_have_labels: bool,
+    pub(super) window: Range<Millis>,
+    /// The earliest and the latest time in the file.
+    pub(super) span: Option<(Millis, Millis)>,
+    pub(super) is_dated: bool,
+    has_local_times: bool,
+    /// What offsets in `from` and `to` were counted from.
+    offsets_base: Millis,
+    kept: usize,
+}
+
+impl<'a> Collector<'a> {
+    pub(super) fn new(options: &'a TraceOptions, role: Role, file: &Origin, known: Hindsight) -> Result<Self> {
+        if options.step == Some(Millis::ZERO) {
+            return Err(file.error("`step` is zero").fix("give a step of 1ms or more"));
+        }
+        Ok(Self {
+            options,
+            role,
+            file: file.clone(),
+            known,
+            notes: Notes::default(),
+            form: String::new(),
+            series: Vec::new(),
+            clock: Clock::new(options.date_order.or(known.date_order)),
+            numbers: NumberReader::new(options.decimal.or(known.decimal)),
+            counting_step: None,
+            may_have_labels: false,
+            window: ALWAYS,
+            span: None,
+            is_dated: false,
+            has_local_times: false,
+            offsets_base: Millis::ZERO,
+            kept: 0,
+        })
+    }
+
+    /// The file at a line, or as a whole for line 0.
+    pub(super) fn at(&self, line: u64) -> Origin {
+        if line == 0 { self.file.clone() } else { self.file.at_line(line) }
+    }
+
+    /// Returns the number by which to add to it.
+    pub(super) fn add_series(&mut self, series: Series) -> usize {
+        self.series.push(series);
+        self.series.len() - 1
+    }
+
+    /// Makes series 0 a count of rows, for the given reason.
+    pub(super) fn count_rows(&mut self, name: &str, reason: &str) -> Result<()> {
+        match self.options.per {
+            None => self.notes.assume("per", Per::Row, reason),
+            Some(Per::Row) => {}
+            Some(per) => {
+                return Err(self
+                    .file
+                    .error(format!("`per` is {per}, but there are only rows to count: {reason}"))
+                    .fix("leave out `--per`, and choose the length of a step with `--step`"));
+            }
+        }
+        let step = self.options.step.unwrap_or(Millis::from_secs(1));
+        if self.options.step.is_none() {
+            self.notes.assume("step", step, "rows are counted in each second");
+        }
+        self.counting_step = Some(step);
+        self.add_series(Series::new(name, ""));
+        Ok(())
+    }
+
+    pub(super) fn time(&mut self, notation: Notation, cell: &str, line: u64) -> Option<Stamp> {
+        self.clock.read(notation, cell, line, &mut self.numbers)
+    }
+
+    /// A cell's value in its series' unit, or NaN if it is blank.
+    pub(super) fn value(&mut self, series: usize, cell: &str, line: u64) -> Result<f64> {
+        if numbers::is_blank(cell) {
+            return Ok(f64::NAN);
+        }
+        let Some(number) = self.numbers.read(cell, line) else {
+            let is_infinite = cell.contains('∞') || cell.parse().is_ok_and(f64::is_infinite);
+            return Err(self.bad_value(
+                series,
+                cell,
+                line,
+                if is_infinite { "is infinite" } else { "is not a number" },
+            ));
+        };
+        let (known, found) = (self.series[series].unit, number.unit);
+        if known.measure != found.measure && ![known.measure, found.measure].contains(&Measured::Amount) {
+            return Err(self.bad_value(series, cell, line, "is in another kind of unit than the values above it"));
+        }
+        self.series[series].has_suffixes |= cell.ends_with(char::is_alphabetic);
+        let unit = &mut self.series[series].unit;
+        if found.measure != Measured::Amount {
+            unit.measure = found.measure;
+        }
+        unit.period = known.period.or(found.period);
+        Ok(match (known.period, found.period) {
+            (Some(known), Some(found)) if known != found => number.value * known.as_secs() / found.as_secs(),
+            _ => number.value,
+        })
+    }
+
+    fn bad_value(&self, series: usize, cell: &str, line: u64, fault: &str) -> Error {
+        self.at(line)
+            .error(format!("{} in {} {fault}", text::quoted(cell), text::quoted(&self.series[series].name)))
+            .fix("correct it, empty it to leave a gap, or read another column with `--column`")
+    }
+
+    pub(super) fn add(&mut self, series: usize, stamp: Stamp, value: f64, line: u64) -> Result<()> {
+        if value < 0.0 {
+            return Err(self.bad_value(series, &value.to_string(), line, "is negative"));
+        }
+        if value > LARGEST_VALUE {
+            return Err(self.bad_value(series, &format!("{value:e}"), line, "is above the limit of 1e30"));
+        }
+        let time = self.place(series, stamp, line)?;
+        self.kept += usize::from(self.series[series].add((time, value.abs()), &self.window));
+        self.check_size(self.kept)
+    }
+
+    /// Counts a row, after [`Collector::count_rows`].
+    pub(super) fn count(&mut self, stamp: Stamp, line: u64) -> Result<()> {
+        let step = self.counting_step.unwrap_or(Millis(1));
+        let time = self.place(0, stamp, line)?.floor_to(step);
+        if time + step > self.window.start && time < self.window.end {
+            self.series[0].count(time);
+        }
+        self.check_size(self.series[0].samples.len())
+    }
+
+    fn check_size(&self, samples: usize) -> Result<()> {
+        if samples <= MOST_SAMPLES {
+            return Ok(());
+        }
+        Err(self
+            .file
+            .error("it has more samples than the limit of 50 million")
+            .fix("keep a part with `--from` and `--to`"))
+    }
+
+    fn place(&mut self, series: usize, stamp: Stamp, line: u64) -> Result<Millis> {
+        let zone = self.options.timezone.as_ref().map(|zone| &zone.0);
+        let time = self.series[series].course.place(stamp, zone, line);
+        let is_dated = matches!(stamp.anchor, Anchor::Utc | Anchor::Local);
+        self.has_local_times |= stamp.anchor == Anchor::Local;
+        match self.span {
+            None => {
+                self.is_dated = is_dated;
+                self.span = Some((time, time));
+                self.open_window(self.known.earliest.unwrap_or(time))?;
+            }
+            Some(_) if is_dated != self.is_dated => {
+                return Err(self
+                    .at(line)
+                    .error("some times have a date and some do not")
+                    .fix("write them all one way"));
+            }
+            Some((earliest, latest)) => self.span = Some((earliest.min(time), latest.max(time))),
+        }
+        Ok(time)
+    }
+
+    fn open_window(&mut self, earliest: Millis) -> Result<()> {
+        self.offsets_base = earliest;
+        let earliest = self.counting_step.map_or(earliest, |step| earliest.floor_to(step));
+        let mut resolve = |bound: Option<Bound>, open_end: Millis| match bound {
+            None => Ok(open_end),
+            Some(Bound::Offset(offset)) => Ok(earliest + offset),
+            Some(Bound::Date(date)) if self.is_dated => {
+                self.has_local_times |= date.anchor == Anchor::Local;
+                Ok(self.options.instant(date))
+            }
+            Some(Bound::Date(_)) => Err(self
+                .file
+                .error("`from` or `to` is a date, but the file has no dates")
+                .fix("give an offset, such as 90m")),
+        };
+        self.window = resolve(self.options.from, ALWAYS.start)?..resolve(self.options.to, ALWAYS.end)?;
+        Ok(())
+    }
+
+    /// What a further pass should know. It is what this one knew if none is needed.
+    pub(super) fn hindsight(&mut self) -> Hindsight {
+        let mut known = self.known;
+        known.date_order = known.date_order.or(self.clock.correction());
+        known.decimal = known.decimal.or(self.numbers.correction());
+        if self.may_have_labels && known == self.known {
+            known.has_labels |=
+                self.series.iter_mut().map(Series::sort).any(|repeats| repeats.times * 10 > repeats.out_of);
+        }
+        let has_offsets =
+            [self.options.from, self.options.to].iter().any(|bound| matches!(bound, Some(Bound::Offset(_))));
+        // Times that were read wrongly say nothing about the earliest one.
+        if has_offsets && known == self.known && known.earliest.is_none() {
+            known.earliest = self.span.map(|span| span.0).filter(|earliest| *earliest != self.offsets_base);
+        }
+        known
+    }
+
+    /// Refuses what the file has left ambiguous, and states what was guessed.
+    pub(super) fn finish(mut self) -> Result<Self> {
+        if self.options.date_order.is_none() {
+            self.clock.conclude(&self.file, &mut self.notes)?;
+        }
+        let are_tallies = self.series.iter().any(|series| Name::new(&series.description).is_tally());
+        self.numbers.conclude(are_tallies, &self.file, &mut self.notes)?;
+        if self.known.decimal.is_some() {
+            self.notes.assume("decimal", "comma", "other numbers in the file have one, so points group thousands");
+        }
+        if let Some((line, time)) = self.series.iter().find_map(|series| series.course.repeated_hour()) {
+            let time = dates::describe(time, true);
+            return Err(self
+                .at(line)
+                .error(format!(
+                    "the times go through the hour at {} again, as clocks do when daylight saving ends",
+                    time.trim_end_matches('Z')
+                ))
+                .fix(
+                    "name their zone, like `--timezone Europe/Berlin`; with `--timezone UTC` the two hours are merged",
+                ));
+        }
+        if self.has_local_times && self.options.timezone.is_none() {
+            self.notes.assume("timezone", "UTC", "times are given without a zone");
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,276 @@
+//! The JSON that Prometheus, Datadog, CloudWatch, Graphite and Grafana answer with.
+
+use super::clock::Notation;
+use super::collector::Collector;
+use super::dates::{self, Anchor, Stamp};
+use super::series::Series;
+use super::{json_rows, matrix, selection};
+use crate::base::{Error, Millis, Result, text};
+use serde_json::Value;
+use std::borrow::Cow;
+
+/// A series in a document.
+struct Listed<'a> {
+    series: Series,
+    /// Another name by which it can be chosen.
+    alias: String,
+    /// Time and value.
+    points: Vec<(&'a Value, &'a Value)>,
+}
+
+/// Finds the series, if the document is of its kind.
+type Reader = fn(&Value) -> Option<Vec<Listed>>;
+
+impl<'a> Listed<'a> {
+    fn new(series: Series, points: Vec<(&'a Value, &'a Value)>) -> Self {
+        Self { alias: series.name.clone(), series, points }
+    }
+}
+
+pub(super) fn is_json(opening: &[String]) -> bool {
+    let opening: String = opening.iter().filter(|line| !is_wrapping(line)).map(String::as_str).collect();
+    let start: String = opening.chars().filter(|c| !c.is_whitespace()).take(2).collect();
+    let is_list_of_numbers =
+        || opening.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || "[],.eE+-".contains(c));
+    ["{\"", "{}", "[{", "[[", "[]"].contains(&start.as_str()) || (start.starts_with('[') && is_list_of_numbers())
+}
+
+/// A comment, or the code fence that comes along from a chat.
+fn is_wrapping(line: &str) -> bool {
+    ["```", "//", "#"].iter().any(|mark| line.trim_start().starts_with(mark))
+}
+
+/// Strict JSON with the same lines: no wrapping, and `null` for the `NaN` that Python writes.
+pub(super) fn strict(text: &str) -> Cow<'_, str> {
+    if !text.contains("NaN") && !text.lines().any(is_wrapping) {
+        return text.into();
+    }
+    let mut strict = String::with_capacity(text.len());
+    for line in text.lines() {
+        let mut in_string = false;
+        for piece in line.split_inclusive('"').filter(|_| !is_wrapping(line)) {
+            if in_string {
+                strict += piece
+            } else {
+                strict += &piece.replace("NaN", "null")
+            }
+            let escapes = piece.trim_end_matches('"').bytes().rev().take_while(|byte| *byte == b'\\').count();
+            in_string ^= escapes % 2 == 0;
+        }
+        strict.push('\n');
+    }
+    strict.into()
+}
+
+pub(super) fn read(text: &str, found: &mut Collector) -> Result<()> {
+    // The largest documents are Prometheus's, so they are read without a tree.
+    if text.contains("\"resultType\"")
+        || (text.trim_start().starts_with('[') && text.contains("\"metric\"") && text.contains("\"values\""))
+    {
+        let answer = matrix::Answer::parse(text).map_err(|error| error.at(&found.file))?;
+        answer.remarks.iter().for_each(|remark| found.notes.warn(format!("{}: Prometheus says: {remark}", found.file)));
+        return matrix::read(&answer.series, "", found);
+    }
+    let document: Value =
+        serde_json::from_str(text).map_err(|cause| invalid(&cause).at(&found.at(cause.line() as u64)))?;
+    if let Some(complaint) = ["error", "errors"]
+        .iter()
+        .map(|key| &document[key])
+        .find(|it| !it.is_null() && it.as_array().is_none_or(|all| !all.is_empty()) && *it != "")
+    {
+        return Err(found
+            .file
+            .error(format!("it holds an error instead of samples: {}", text::quoted(&words(complaint))))
+            .fix("correct the query, and export it again"));
+    }
+    if document["NextToken"].is_string() {
+        found.notes.warn(format!("{}: it is one page of a longer answer (it has a `NextToken`)", found.file));
+    }
+    let readers: [(&str, Reader); 6] = [
+        ("Datadog JSON", datadog_v1),
+        ("Datadog JSON", datadog_v2),
+        ("CloudWatch JSON", cloudwatch_data),
+        ("CloudWatch JSON", cloudwatch_statistics),
+        ("Graphite JSON", graphite),
+        ("Grafana JSON", grafana_frames),
+    ];
+    if let Some((form, listed)) = readers.iter().find_map(|(form, reader)| Some((form, reader(&document)?))) {
+        found.form = (*form).to_owned();
+        return read_listed(listed, found);
+    }
+    match json_rows::records(document) {
+        Some(items) if items.is_empty() => Ok(()),
+        Some(items) => json_rows::read_list(&items, found),
+        None => Err(found.file.error("this JSON holds no series that can be read").fix(
+            "give a range query's answer from Prometheus, Datadog, CloudWatch or Graphite, a list of records, or CSV",
+        )),
+    }
+}
+
+pub(super) fn invalid(cause: &serde_json::Error) -> Error {
+    let remedy = if cause.is_eof() { "it is cut short; export it again" } else { "give one whole answer, as it came" };
+    Error::new(format!("cannot read its JSON: {cause}")).fix(remedy)
+}
+
+fn read_listed(mut listed: Vec<Listed>, found: &mut Collector) -> Result<()> {
+    if listed.is_empty() {
+        return Ok(());
+    }
+    let names: Vec<&str> = listed.iter().map(|it| it.series.name.as_str()).collect();
+    let aliases: Vec<&str> = listed.iter().map(|it| it.alias.as_str()).collect();
+    let settles = |names: &[&str]| match &found.options.column {
+        Some(pattern) => !selection::matching(pattern, names).is_empty(),
+        None => selection::only_load(names).is_some(),
+    };
+    let names = if !settles(&names) && settles(&aliases) { aliases } else { names };
+    for at in selection::choose(&names, found.options.column.as_deref(), "series", &found.file, &mut found.notes)? {
+        let series = found.add_series(std::mem::take(&mut listed[at].series));
+        for (time, value) in &listed[at].points {
+            let stamp = match time {
+                Value::String(text) => found.time(Notation::Any, text, 0),
+                _ => time.as_f64().and_then(numeric_time),
+            };
+            let stamp = stamp.ok_or_else(|| {
+                found.file.error(format!("{} is not a time", text::quoted(&words(time)))).fix("export it again")
+            })?;
+            let value = value.as_f64().map_or_else(|| found.value(series, &words(value), 0), Ok)?;
+            found.add(series, stamp, value, 0)?;
+        }
+    }
+    Ok(())
+}
+
+/// An epoch, or else seconds since the start.
+pub(super) fn numeric_time(number: f64) -> Option<Stamp> {
+    let elapsed =
+        (0.0..1e8).contains(&number).then(|| Stamp { time: Millis::from_secs_f64(number), anchor: Anchor::Start });
+    dates::from_epoch(number).or(elapsed)
+}
+
+/// A value as text; nothing for null.
+fn words(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(words).collect::<Vec<_>>().join(","),
+        other => other.to_string(),
+    }
+}
+
+/// The first of the keys that has a value, as text.
+fn first_of(object: &Value, keys: &[&str]) -> String {
+    keys.iter().map(|key| words(&object[key])).find(|text| !text.is_empty()).unwrap_or_else(|| "value".to_owned())
+}
+
+fn side_by_side<'a>(times: &'a Value, values: &'a Value) -> Option<Vec<(&'a Value, &'a Value)>> {
+    let (times, values) = (times.as_array()?, values.as_array()?);
+    (times.len() == values.len()).then(|| times.iter().zip(values).collect())
+}
+
+/// `percent`, or `request per second`.
+fn datadog_unit(series: &Value) -> String {
+    match [0, 1].map(|part| words(&series["unit"][part]["name"])) {
+        [counted, _] if counted.is_empty() => "events".to_owned(),
+        [counted, period] if period.is_empty() => counted.replace("byte", "bytes").replace("core", "cores"),
+        [counted, period] => format!("{} per {period}", counted.replace("byte", "bytes")),
+    }
+}
+
+fn datadog_v1(document: &Value) -> Option<Vec<Listed<'_>>> {
+    let read = |item| {
+        let name = first_of(item, &["expression", "metric"]);
+        let mut series = Series::new(&name, format!("{name} {}", datadog_unit(item)));
+        let interval = item["interval"].as_f64().map(Millis::from_secs_f64);
+        series.step = interval.filter(|step| (Millis(1)..Millis::LONGEST).contains(step));
+        Some(Listed::new(series, item["pointlist"].as_array()?.iter().map(|point| (&point[0], &point[1])).collect()))
+    };
+    document["series"].as_array()?.iter().map(read).collect()
+}
+
+fn datadog_v2(document: &Value) -> Option<Vec<Listed<'_>>> {
+    let answer = &document["data"]["attributes"];
+    let read = |(at, values)| {
+        let item = &answer["series"][at];
+        let name = format!("query{} {}", item["query_index"].as_u64().unwrap_or(0), words(&item["group_tags"]));
+        Some(Listed::new(Series::new(name.trim(), datadog_unit(item)), side_by_side(&answer["times"], values)?))
+    };
+    answer["values"].as_array()?.iter().enumerate().map(read).collect()
+}
+
+/// `get-metric-data`, which does not say which statistic it holds.
+fn cloudwatch_data(document: &Value) -> Option<Vec<Listed<'_>>> {
+    let results = document["MetricDataResults"].as_array()?;
+    let mut listed: Vec<Listed> = Vec::new();
+    for item in results {
+        let (id, label) = (words(&item["Id"]), words(&item["Label"]));
+        // One search expression gives several labels; several queries may share one.
+        let is_alone =
+            |key: &str, other: &str| results.iter().all(|it| it[key] != item[key] || it[other] == item[other]);
+        let name = if is_alone("Id", "Label") { id.clone() } else { label.clone() };
+        let description = if is_alone("Label", "Id") { format!("{id} {label}") } else { id };
+        let points = side_by_side(&item["Timestamps"], &item["Values"])?;
+        // The pages of a long answer repeat the name.
+        match listed.iter_mut().find(|it| it.series.name == name) {
+            Some(earlier) => earlier.points.extend(points),
+            None => listed.push(Listed { alias: label, ..Listed::new(Series::new(name, description), points) }),
+        }
+    }
+    Some(listed)
+}
+
+/// `get-metric-statistics`. Only sums are amounts; the mean of a count is not.
+fn cloudwatch_statistics(document: &Value) -> Option<Vec<Listed<'_>>> {
+    let points = document["Datapoints"].as_array()?;
+    let Some(first) = points.first() else { return Some(Vec::new()) };
+    let unit = words(&first["Unit"]);
+    let statistics = first
+        .as_object()?
+        .iter()
+        .filter(|(key, value)| !value.is_object() && !["Timestamp", "Unit"].contains(&key.as_str()));
+    let read = |(statistic, _): (&String, _)| {
+        let description = match statistic.as_str() {
+            "SampleCount" => "count".to_owned(),
+            "Sum" => format!("sum {unit}"),
+            _ => unit.replace("Count", ""),
+        };
+        Listed::new(
+            Series::new(statistic, description),
+            points.iter().map(|point| (&point["Timestamp"], &point[statistic])).collect(),
+        )
+    };
+    Some(statistics.map(read).collect())
+}
+
+fn graphite(document: &Value) -> Option<Vec<Listed<'_>>> {
+    let read = |item| {
+        let name = first_of(item, &["target"]);
+        let points = item["datapoints"].as_array()?.iter().map(|point| (&point[1], &point[0])).collect();
+        Some(Listed::new(Series::new(&name, &name), points))
+    };
+    document.as_array()?.iter().map(read).collect()
+}
+
+/// Data frames, from `/api/ds/query` or a panel's inspector.
+fn grafana_frames(document: &Value) -> Option<Vec<Listed<'_>>> {
+    let frames: Vec<&Value> = match document["results"].as_object() {
+        Some(results) => results.values().filter_map(|result| result["frames"].as_array()).flatten().collect(),
+        None => document.as_array()?.iter().collect(),
+    };
+    let mut listed = Vec::new();
+    for frame in frames {
+        let (fields, columns) = (frame["schema"]["fields"].as_array()?, &frame["data"]["values"]);
+        let Some(time) = fields.iter().position(|field| field["type"] == "time") else { continue };
+        for (at, field) in fields.iter().enumerate().filter(|(_, field)| field["type"] == "number") {
+            let name = match (field["config"]["displayNameFromDS"].as_str(), field["labels"].as_object()) {
+                (Some(name), _) => name.to_owned(),
+                (_, Some(labels)) if !labels.is_empty() => format!("{}{}", words(&field["name"]), field["labels"]),
+                _ => words(&field["name"]),
+            };
+            let query = words(&frame["schema"]["meta"]["executedQueryString"]);
+            let description =
+                format!("{name} {} {}", words(&field["config"]["unit"]), query.lines().next().unwrap_or(""));
+            listed.push(Listed::new(Series::new(name, description), side_by_side(&columns[time], &columns[at])?));
+        }
+    }
+    Some(listed)
+}

@@ -1,0 +1,111 @@
+//! The input as a report shows it. Reports get passed around, so of the manifests it holds only
+//! the autoscalers' specs and what a run reads of the workloads, and of a KEDA trigger nothing that
+//! could be a credential.
+
+use super::console::{BAD, FAINT, GOOD, Page};
+use crate::base::{Quantity, text};
+use crate::document::Node;
+use crate::k8s::Resources;
+use crate::k8s::workload::{Container, Strategy, Workload};
+use crate::scenario::Draft;
+use std::fmt::Display;
+
+const MOST_AUTOSCALERS: usize = 100;
+/// A scenario may list points by the thousand.
+const MOST_LINES: usize = 400;
+/// Trigger settings that the simulation reads, and that are not numbers.
+const HARMLESS: [&str; 5] = ["start", "end", "timezone", "type", "mode"];
+
+/// A name and its YAML for the scenario, each autoscaler and its workload, with every `--set` applied.
+pub(crate) fn parts(draft: &Draft) -> Vec<(String, String)> {
+    let mut scenario = draft.document.clone();
+    scenario.remove("manifests");
+    let mut parts = Vec::new();
+    for autoscaler in draft.autoscalers.iter().take(MOST_AUTOSCALERS) {
+        let mut spec = autoscaler.spec.clone();
+        spec.get_mut("triggers").into_iter().flat_map(Node::items_mut).for_each(hide_connection);
+        parts.push((format!("{} {}", autoscaler.kind, autoscaler.name), shown(&spec)));
+    }
+    for selected in draft.selection().unwrap_or_default().iter().take(MOST_AUTOSCALERS) {
+        if let Ok(Some(workload)) = draft.manifests.workload(&selected.target) {
+            parts.push((format!("{} {}, as it is read", workload.kind, workload.name), shown(&as_read(&workload))));
+        }
+    }
+    if !scenario.entries().is_empty() {
+        parts.push(("Scenario".to_owned(), shown(&scenario)));
+    }
+    parts
+}
+
+/// A unified diff of the parts that differ.
+pub(crate) fn difference(before: &Draft, after: &Draft) -> String {
+    let before = parts(before);
+    let mut difference = String::new();
+    for (name, new) in parts(after) {
+        let old = before.iter().find(|(known, _)| *known == name).map_or("", |(_, old)| old);
+        let (old, new) = (format!("{old}\n"), new + "\n");
+        let diff = similar::TextDiff::from_lines(&old, &new);
+        difference += &diff.unified_diff().header(&format!("{name}, before"), &format!("{name}, after")).to_string();
+    }
+    difference
+}
+
+pub(crate) fn show_difference(page: &mut Page, title: &str, difference: &str) {
+    page.heading(title);
+    for line in difference.lines() {
+        let style = [('+', GOOD), ('-', BAD)].into_iter().find(|(sign, _)| line.starts_with(*sign));
+        page.styled(style.map_or(FAINT, |(_, style)| style), format!("  {line}")).line("");
+    }
+}
+
+fn as_read(workload: &Workload) -> Node {
+    let origin = &workload.origin;
+    let present = |entries: Vec<(&str, Option<Node>)>| {
+        let map = Node::map(entries.into_iter().filter_map(|(key, node)| Some((key, node?))), origin);
+        (!map.entries().is_empty()).then_some(map)
+    };
+    let word = |value: &dyn Display| Some(Node::plain(value, origin));
+    let resources = |Resources { cpu, memory }| {
+        present(vec![("cpu", cpu.and_then(|it| word(&it))), ("memory", memory.and_then(|it| word(&it)))])
+    };
+    let container = |container: &Container| {
+        let name = ("name", Some(Node::string(&container.name, origin)));
+        present(vec![name, ("requests", resources(container.requests)), ("limits", resources(container.limits))])
+    };
+    let strategy = match workload.strategy {
+        Strategy::RollingUpdate { max_surge, max_unavailable } => {
+            present(vec![("maxSurge", word(&max_surge)), ("maxUnavailable", word(&max_unavailable))])
+        }
+        Strategy::Recreate => word(&"Recreate"),
+    };
+    let entries = vec![
+        ("containers", Some(Node::list(workload.containers.iter().filter_map(container).collect(), origin))),
+        ("podRequests", resources(workload.pod_requests)),
+        ("readyAfter", workload.ready_after.and_then(|it| word(&it))),
+        ("minReady", word(&workload.min_ready)),
+        ("strategy", strategy),
+    ];
+    present(entries).unwrap_or_else(|| Node::map([], origin))
+}
+
+fn hide_connection(trigger: &mut Node) {
+    let Some(metadata) = trigger.get_mut("metadata") else { return };
+    for (key, value) in metadata.entries().to_vec() {
+        let names_a_secret = ["pass", "token", "secret", "key"].iter().any(|word| key.to_lowercase().contains(word));
+        let is_setting =
+            value.text().is_some_and(|text| text.parse::<Quantity>().is_ok() || text.parse::<bool>().is_ok());
+        if names_a_secret || !(is_setting || HARMLESS.contains(&key.as_str())) {
+            metadata.insert(&key, Node::string("(not shown)", &value.origin));
+        }
+    }
+}
+
+fn shown(node: &Node) -> String {
+    let yaml = node.to_yaml();
+    let mut lines: Vec<_> = yaml.lines().map(text::printable).collect();
+    if lines.len() > MOST_LINES {
+        let rest = lines.split_off(MOST_LINES).len();
+        lines.push(format!("# and {} more", text::count(rest, "line")).into());
+    }
+    lines.join("\n")
+}

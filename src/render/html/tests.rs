@@ -1,0 +1,46 @@
+use super::*;
+use crate::render::figure::{Mark, Panel, Role};
+use crate::results::Track;
+use crate::results::history::Remark;
+
+#[test]
+fn markup_in_any_text_is_escaped() {
+    let name = || "</script><img src=x>".to_owned();
+    let duration = Millis::from_secs(60);
+    let remarks = vec![Remark { at: Millis::ZERO, is_action: true, text: name() }];
+    let panel = Panel { remarks, ..Panel::new(name()).with(name(), Role::Set, Track::constant(duration, 1.0)) };
+    let marks = vec![Mark { at: Millis::ZERO, label: name() }];
+    let page = Report {
+        title: name(),
+        subtitle: name(),
+        verdict: Verdict { tone: Tone::Bad, headline: name(), details: vec![name()] },
+        key_figures: vec![KeyFigure { label: name(), value: name(), note: name(), tone: Tone::Plain }],
+        warnings: vec![name()],
+        sections: vec![
+            Section::timeline(name(), &Figure { duration, panels: vec![panel], marks, ..Figure::default() }),
+            Section::table(name(), Table { header: vec![name()], rows: vec![(Tone::Good, vec![name()])] }),
+            Section::moments(name(), vec![Bookmark { start: duration, end: duration, title: name(), detail: name() }]),
+            Section::code(name(), name()),
+        ],
+        assumptions: vec![Assumption { key: name(), value: name(), reason: name() }],
+        configuration: vec![(name(), name())],
+    }
+    .render()
+    .unwrap();
+    assert!(page.matches("img src=x").count() > 20);
+    assert!(!page.contains("<img") && !page.contains("innerHTML"));
+}
+
+#[test]
+fn a_year_of_forty_noisy_series_stays_under_two_megabytes() {
+    let duration = Millis::from_secs(365 * 86_400);
+    let times = (0..20_000).map(|step| Millis(duration.0 / 20_000 * step));
+    let track = Track::of(duration, times.clone().map(|at| (at, (at.0 % 99_991) as f64 / 700.0)));
+    let remark =
+        |at: Millis| Remark { at, is_action: true, text: format!("cpu is {}% of 60%, so 12 to 15", at.0 % 97) };
+    let panel = (0..8).fold(Panel::new("load"), |panel, index| panel.with("v", Role::Variant(index), track.clone()));
+    let panels = vec![Panel { remarks: times.map(remark).collect(), ..panel }; 5];
+    let sections = vec![Section::timeline("", &Figure { duration, panels, ..Figure::default() })];
+    let size = Report { sections, ..Report::default() }.render().unwrap().len();
+    assert!(size < 2_000_000, "{size}");
+}

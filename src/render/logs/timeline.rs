@@ -1,0 +1,170 @@
+//! `timeline.csv`: one row a sync and workload, written as the run goes.
+
+use crate::base::Millis;
+use crate::render::csv::CsvWriter;
+use crate::scenario::{Plan, Scalers, UNLIMITED};
+use crate::sim::{Observer, Span, SyncView};
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+
+const FIRST_COLUMNS: [&str; 14] = [
+    "time_s",
+    "workload",
+    "load",
+    "replicas",
+    "ready",
+    "starting",
+    "wanted",
+    "stabilized",
+    "needed",
+    "backlog",
+    "failed",
+    "able_to_scale",
+    "scaling_active",
+    "scaling_limited",
+];
+
+pub(crate) struct Timeline<'a, W: Write> {
+    plan: &'a Plan,
+    /// The first cell of each row, in a file that several variants share.
+    variant: Option<&'a str>,
+    csv: CsvWriter<W>,
+    metric_names: Vec<String>,
+    /// By service and metric column: which of its metrics goes there.
+    metrics: Vec<Vec<Option<usize>>>,
+    has_latency: bool,
+    has_nodes: bool,
+    is_dated: bool,
+    /// By service: since its last row.
+    failed: Vec<f64>,
+    outcome: io::Result<()>,
+}
+
+impl<'a, W: Write> Timeline<'a, W> {
+    pub(crate) fn turn_to(&mut self, variant: &'a str, plan: &'a Plan) {
+        (self.variant, self.plan) = (Some(variant), plan);
+        (self.metrics, self.failed) = (metric_places(plan, &self.metric_names), vec![0.0; plan.services.len()]);
+    }
+
+    /// Writes the header, with the columns of all `plans`.
+    pub(crate) fn new(mut csv: CsvWriter<W>, plans: &[&'a Plan]) -> Self {
+        let services = || plans.iter().flat_map(|plan| &plan.services);
+        // Services share the columns of metrics that have the same name.
+        let mut names = Vec::new();
+        for name in services().flat_map(|service| metric_columns(&service.config.scalers)) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        let has_latency = services().any(|service| service.config.pod().service_time.is_some());
+        let has_nodes = plans.iter().any(|plan| plan.cluster.is_some());
+        let is_dated = plans.iter().any(|plan| plan.start.is_some());
+
+        let mut header: Vec<String> = FIRST_COLUMNS.map(str::to_owned).into();
+        header.extend(names.iter().flat_map(|name| [format!("{name}_seen"), format!("{name}_true")]));
+        let optional = [
+            ("capacity", true),
+            ("latency_s", has_latency),
+            ("unscheduled", has_nodes),
+            ("nodes", has_nodes),
+            ("timestamp", is_dated),
+        ];
+        header.extend(optional.into_iter().filter(|(_, wanted)| *wanted).map(|(name, _)| name.to_owned()));
+        Self {
+            plan: plans[0],
+            variant: None,
+            outcome: csv.text_row(header),
+            csv,
+            metrics: metric_places(plans[0], &names),
+            metric_names: names,
+            has_latency,
+            has_nodes,
+            is_dated,
+            failed: vec![0.0; plans[0].services.len()],
+        }
+    }
+
+    pub(crate) fn finish(self) -> io::Result<W> {
+        self.outcome?;
+        self.csv.finish()
+    }
+
+    fn row(&mut self, sync: &SyncView<'_>) -> io::Result<()> {
+        let (csv, decision) = (&mut self.csv, sync.hpa.map(|hpa| hpa.decision()));
+        if let Some(variant) = self.variant {
+            csv.text(variant);
+        }
+        csv.number(sync.time.as_secs()).text(&self.plan.services[sync.service].name).number(sync.load);
+        csv.integer(sync.replicas.into()).integer(sync.pods.ready.into()).integer(sync.pods.starting.into());
+        let evaluated = decision
+            .and_then(|decision| decision.evaluation())
+            .map(|evaluation| (evaluation.wanted, evaluation.stabilized));
+        match evaluated.or(sync.cpa.filter(|_| decision.is_none()).map(|cpa| (cpa.replicas, cpa.replicas))) {
+            Some((wanted, stabilized)) => csv.integer(wanted.into()).integer(stabilized.into()),
+            None => csv.empty().empty(),
+        };
+        csv.integer(sync.needed.into()).number(sync.backlog).number(std::mem::take(&mut self.failed[sync.service]));
+        let conditions = decision.map(|decision| decision.conditions).unwrap_or_default();
+        csv.text(conditions.able_to_scale.map_or("", |condition| condition.reason()));
+        csv.text(conditions.scaling_active.map_or("", |condition| condition.reason()));
+        csv.text(conditions.scaling_limited.map_or("", |condition| condition.reason()));
+        for metric in &self.metrics[sync.service] {
+            match *metric {
+                Some(metric) => csv.number(sync.seen_value(metric)).number(sync.true_values[metric]),
+                None => csv.empty().empty(),
+            };
+        }
+        csv.number(if sync.pods.capacity < UNLIMITED { sync.pods.capacity } else { f64::INFINITY });
+        if self.has_latency {
+            csv.number(sync.latency.unwrap_or(f64::NAN));
+        }
+        if let Some(nodes) = sync.nodes {
+            csv.integer(sync.pods.unscheduled.into()).integer(nodes.total.into());
+        } else if self.has_nodes {
+            csv.empty().empty();
+        }
+        if self.is_dated {
+            csv.text(&date(self.plan, sync.time));
+        }
+        csv.end_row()
+    }
+}
+
+impl<W: Write> Observer for Timeline<'_, W> {
+    fn on_span(&mut self, span: &Span<'_>) {
+        self.failed[span.service] += span.flow.failed;
+    }
+
+    /// A failed write ends the run.
+    fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
+        if self.outcome.is_ok() {
+            self.outcome = self.row(sync);
+        }
+        if self.outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }
+
+    fn wants_true_values(&self, _: usize) -> bool {
+        true
+    }
+}
+
+/// The `timestamp` cell of an instant.
+pub(super) fn date(plan: &Plan, time: Millis) -> String {
+    plan.date_of(time).map(|date| date.to_string()).unwrap_or_default()
+}
+
+fn metric_places(plan: &Plan, names: &[String]) -> Vec<Vec<Option<usize>>> {
+    let each = plan.services.iter().map(|service| metric_columns(&service.config.scalers));
+    each.map(|own| names.iter().map(|name| own.iter().position(|own| own == name)).collect()).collect()
+}
+
+/// Each metric's name; a repeated one is numbered.
+fn metric_columns(scalers: &Scalers) -> Vec<String> {
+    let names = scalers.metric_names();
+    let numbered =
+        |(index, name): (usize, &String)| match names[..index].iter().filter(|earlier| *earlier == name).count() {
+            0 => name.clone(),
+            earlier => format!("{name}_{}", earlier + 1),
+        };
+    names.iter().enumerate().map(numbered).collect()
+}

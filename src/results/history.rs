@@ -1,0 +1,118 @@
+//! What charts and the report need to know of a run, gathered in bounded memory.
+
+mod metric;
+mod moments;
+mod remarks;
+mod service;
+
+pub(crate) use metric::MetricHistory;
+pub(crate) use moments::Episode;
+pub(crate) use remarks::Remark;
+pub(crate) use service::ServiceHistory;
+
+use super::Track;
+use crate::base::Millis;
+use crate::controller::hpa::Hpa;
+use crate::scenario::Plan;
+use crate::sim::{Actor, Event, EventKind, Nodes, Observer, Span, SyncView};
+use remarks::Weight;
+use std::ops::ControlFlow;
+
+/// An [`Observer`] that keeps every service's values over time.
+#[derive(Clone, Debug)]
+pub(crate) struct History<'a> {
+    plan: &'a Plan,
+    /// In the plan's order.
+    pub(crate) services: Vec<ServiceHistory>,
+    /// The replicas of all services together, as of each sync.
+    pub(crate) replicas: Track,
+    replicas_by_service: Vec<i32>,
+    replica_sum: i64,
+    /// These three have no value without a cluster.
+    pub(crate) nodes: Track,
+    pub(crate) schedulable_nodes: Track,
+    pub(crate) ordered_nodes: Track,
+    detail: Detail,
+}
+
+/// How much to keep. Each level has all of the one before.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Detail {
+    /// `spec.replicas` and overload alone, at next to no cost.
+    Replicas,
+    /// Load, capacity, all counts and the worst moments as well.
+    Counts,
+    /// Each metric as well.
+    Metrics,
+    /// The reasons for decisions as well.
+    Reasons(Wording),
+}
+
+impl Detail {
+    fn has_metrics(self) -> bool {
+        matches!(self, Self::Metrics | Self::Reasons(_))
+    }
+}
+
+/// Puts decisions into words as they happen: a controller forgets each one at its next sync.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Wording {
+    pub(crate) sync: fn(&Hpa) -> String,
+    pub(crate) event: fn(&Event<'_>, &Plan) -> String,
+}
+
+impl<'a> History<'a> {
+    pub(crate) fn new(plan: &'a Plan, detail: Detail) -> Self {
+        let track = || Track::new(plan.duration);
+        let replicas_by_service: Vec<_> = plan.services.iter().map(|service| service.initial_replicas).collect();
+        let replica_sum = replicas_by_service.iter().copied().map(i64::from).sum();
+        Self {
+            plan,
+            replicas: Track::constant(plan.duration, replica_sum as f64),
+            replicas_by_service,
+            replica_sum,
+            services: plan.services.iter().map(|_| ServiceHistory::new(plan)).collect(),
+            nodes: track(),
+            schedulable_nodes: track(),
+            ordered_nodes: track(),
+            detail,
+        }
+    }
+}
+
+impl Observer for History<'_> {
+    fn on_span(&mut self, span: &Span<'_>) {
+        self.services[span.service].on_span(span, self.detail);
+    }
+
+    fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
+        if !matches!(self.detail, Detail::Replicas) {
+            self.services[sync.service].on_sync(sync, self.detail);
+        }
+        let before = std::mem::replace(&mut self.replicas_by_service[sync.service], sync.replicas);
+        if sync.replicas != before {
+            self.replica_sum += i64::from(sync.replicas - before);
+            self.replicas.set(sync.time, self.replica_sum as f64);
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn on_event(&mut self, event: &Event<'_>) {
+        // An HPA's own rescale is remarked on with its sync.
+        if let (Detail::Reasons(wording), Some(service)) = (self.detail, event.service)
+            && !matches!(event.kind, EventKind::Rescale { by: Actor::Hpa(_), .. } | EventKind::Scenario(_))
+        {
+            self.services[service].remarks.add(event.time, Weight::Action, || (wording.event)(event, self.plan));
+        }
+    }
+
+    fn on_nodes(&mut self, time: Millis, nodes: Nodes) {
+        self.nodes.set(time, nodes.total.into());
+        self.schedulable_nodes.set(time, nodes.total.saturating_sub(nodes.cordoned).into());
+        self.ordered_nodes.set(time, (nodes.total + nodes.provisioning).into());
+    }
+
+    fn wants_true_values(&self, _service: usize) -> bool {
+        self.detail.has_metrics()
+    }
+}

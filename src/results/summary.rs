@@ -1,0 +1,188 @@
+//! The figures of one run: `summary.json`.
+
+mod overload;
+mod tally;
+
+pub(crate) use tally::Tally;
+
+use crate::base::Assumption;
+use crate::scenario::Plan;
+use crate::sim;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// What a run came to. It serializes as `summary.json`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Summary {
+    /// The version of this format.
+    pub version: u32,
+    /// The scenario's name.
+    pub name: String,
+    /// The simulated time.
+    pub duration_seconds: f64,
+    /// Over all workloads. Amounts and times are added up; replicas are those of all at once; the
+    /// other peaks are the largest of any.
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// Present if the scenario has a cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_hours: Option<f64>,
+    /// Present if the scenario has a cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub peak_nodes: Option<u64>,
+    /// Values that the scenario did not give.
+    pub assumptions: Vec<Assumption>,
+    /// What may make the result mislead.
+    pub warnings: Vec<String>,
+    /// The same figures by workload name.
+    pub workloads: BTreeMap<String, Figures>,
+}
+
+impl Summary {
+    /// The `version` of every JSON result that has one.
+    pub(crate) const VERSION: u32 = 1;
+}
+
+/// Cost, movement and service. With a load in cores, requests are core-seconds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Figures {
+    /// Every pod, from its creation until it is gone.
+    pub pod_hours: f64,
+    /// The pods' requests at the scenario's `price`, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+    /// The highest `spec.replicas`.
+    pub peak_replicas: u64,
+    /// Weighted by time.
+    pub mean_replicas: f64,
+    /// The lowest `spec.replicas`.
+    pub lowest_replicas: u64,
+    /// Time at or above the autoscaler's maximum.
+    pub seconds_at_max: f64,
+    /// Rises that an autoscaler made.
+    pub scale_ups: u64,
+    /// Falls that an autoscaler made.
+    pub scale_downs: u64,
+    /// Rescales against the direction of the one before, within ten minutes of it.
+    pub reversals: u64,
+    /// Offered: served, failed, or waiting at the end.
+    pub requests: f64,
+    /// Answered, at once or after a wait.
+    pub served_requests: f64,
+    /// They waited for the whole timeout.
+    pub failed_requests: f64,
+    /// Of `requests`; 0 without any.
+    pub failed_percent: f64,
+    /// Still waiting at the end.
+    pub final_backlog: f64,
+    /// The most that waited at once.
+    pub peak_backlog: f64,
+    /// Time in which demand exceeded the ready pods' capacity.
+    pub overloaded_seconds: f64,
+    /// The longest that a request waited.
+    pub peak_wait_seconds: f64,
+    /// An estimate over the served requests, if `serviceTime` is given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mean_latency_seconds: Option<f64>,
+    /// The highest that this mean was at any time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub peak_latency_seconds: Option<f64>,
+    /// Time in which some pod had no node.
+    pub pending_seconds: f64,
+    /// Containers killed at their memory limit.
+    pub oom_kills: u64,
+    /// How closely the ready pods followed the need.
+    pub elasticity: Elasticity,
+    /// The stretch of overload with the most demand beyond capacity.
+    pub worst_overload: Option<Overload>,
+}
+
+/// The SPEC Research Group's measures of ready pods against those that would hold the load at target.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Elasticity {
+    /// Pods too few, averaged over the whole run.
+    pub mean_shortfall: f64,
+    /// Pods too many, averaged over the whole run.
+    pub mean_surplus: f64,
+    /// The share of time with too few, from 0 to 1.
+    pub shortfall_time_share: f64,
+    /// The share of time with too many, from 0 to 1.
+    pub surplus_time_share: f64,
+    /// Changes of the ready pods less changes of the need, a minute: negative is sluggish, positive restless.
+    pub jitter: f64,
+}
+
+/// One stretch of overload, and what it waited for. The parts add up to `seconds`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Overload {
+    /// The workload's name.
+    pub workload: String,
+    /// When it began.
+    pub start_seconds: f64,
+    /// How long it lasted.
+    pub seconds: f64,
+    /// The demand beyond capacity, added up.
+    pub excess_requests: f64,
+    /// The metrics did not show it yet.
+    pub metric_lag_seconds: f64,
+    /// They could not be read.
+    pub metric_failure_seconds: f64,
+    /// They showed it, and the next sync or poll had not come.
+    pub sync_wait_seconds: f64,
+    /// A stabilization window or a policy held the count back.
+    pub windows_and_policies_seconds: f64,
+    /// New pods had no node.
+    pub node_wait_seconds: f64,
+    /// Pods were starting, warming up or restarting.
+    pub pod_startup_seconds: f64,
+    /// The count was at its maximum, and too low.
+    pub at_max_seconds: f64,
+    /// No metric was truly above its target, so nothing asked for more pods.
+    pub below_target_seconds: f64,
+}
+
+/// Runs a plan for its summary alone.
+pub(crate) fn summarize(plan: &Plan) -> Summary {
+    let mut tally = Tally::new(plan);
+    sim::run(plan, &mut tally);
+    tally.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::random_scenario::random_plans;
+
+    #[test]
+    fn in_random_scenarios_every_figure_is_a_number_and_the_parts_add_up() {
+        for (plan, written) in random_plans() {
+            let summary = summarize(&plan);
+            for figures in summary.workloads.values().chain([&summary.figures]) {
+                let shown = format!("{figures:?}");
+                assert!(!shown.contains("NaN") && !shown.contains("inf"), "{shown}\n{written}");
+                let unaccounted =
+                    figures.requests - figures.served_requests - figures.failed_requests - figures.final_backlog;
+                assert!(unaccounted.abs() <= 1e-7 * figures.requests, "{shown}\n{written}");
+                let Some(worst) = &figures.worst_overload else { continue };
+                let waits = worst.metric_lag_seconds
+                    + worst.metric_failure_seconds
+                    + worst.sync_wait_seconds
+                    + worst.windows_and_policies_seconds;
+                let parts = waits
+                    + worst.node_wait_seconds
+                    + worst.pod_startup_seconds
+                    + worst.at_max_seconds
+                    + worst.below_target_seconds;
+                assert!((parts - worst.seconds).abs() < 1e-6, "{shown}\n{written}");
+            }
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Finds the worst overload, and charges each of its moments to what the pods were waiting for.
+
+use super::Overload;
+use crate::base::Millis;
+use crate::controller::hpa::{Hpa, Outcome};
+use crate::scenario::{Feed, Plan, ServiceConfig, ServicePlan};
+use crate::sim::{Span, SyncView};
+
+type Cause = fn(&mut Overload) -> &mut f64;
+
+const METRIC_LAG: Cause = |overload| &mut overload.metric_lag_seconds;
+const SYNC_WAIT: Cause = |overload| &mut overload.sync_wait_seconds;
+
+pub(super) struct OverloadWatch {
+    workload: String,
+    has_load: bool,
+    pod_capacity: f64,
+    /// Whether the last sync wanted more than it set.
+    held_back: bool,
+    open: Option<Overload>,
+    /// Seconds in which nothing had been asked for. The next sync shows why not.
+    undecided: f64,
+    /// What such seconds were last charged to, and so will be if no further sync comes.
+    last_cause: Cause,
+    worst: Option<Overload>,
+}
+
+impl OverloadWatch {
+    pub(super) fn new(service: &ServicePlan) -> Self {
+        let (workload, pod_capacity) = (service.name.clone(), service.config.pod().capacity(false));
+        Self {
+            workload,
+            has_load: !service.load.shapes.is_empty(),
+            pod_capacity,
+            held_back: false,
+            open: None,
+            undecided: 0.0,
+            last_cause: SYNC_WAIT,
+            worst: None,
+        }
+    }
+
+    pub(super) fn has_load(&self) -> bool {
+        self.has_load
+    }
+
+    pub(super) fn configure(&mut self, config: &ServiceConfig) {
+        self.pod_capacity = config.pod().capacity(false);
+    }
+
+    pub(super) fn is_undecided(&self) -> bool {
+        self.undecided > 0.0
+    }
+
+    #[inline(never)]
+    pub(super) fn extend(&mut self, span: &Span<'_>, is_at_max: bool) {
+        let pods = span.pods;
+        let overload =
+            self.open.get_or_insert_with(|| Overload { start_seconds: span.from.as_secs(), ..Overload::default() });
+        overload.seconds += span.seconds;
+        overload.excess_requests += (span.load - pods.capacity) * span.seconds;
+        let enough_are_coming = f64::from(pods.active()) * self.pod_capacity >= span.load;
+        let cause = match pods.starting {
+            _ if is_at_max && !enough_are_coming && pods.starting == 0 => &mut overload.at_max_seconds,
+            _ if self.held_back && !enough_are_coming && !is_at_max && pods.unscheduled == 0 => {
+                &mut overload.windows_and_policies_seconds
+            }
+            _ if pods.unscheduled > 0
+                && f64::from(pods.active() - pods.unscheduled) * self.pod_capacity < span.load =>
+            {
+                &mut overload.node_wait_seconds
+            }
+            // Throttled pods hide demand, so the next step up can only follow once these have started.
+            starting if starting > 0 || enough_are_coming => &mut overload.pod_startup_seconds,
+            _ => &mut self.undecided,
+        };
+        *cause += span.seconds;
+    }
+
+    #[inline]
+    pub(super) fn on_sync(&mut self, sync: &SyncView<'_>, plan: &Plan) {
+        let evaluation = sync.hpa.and_then(|hpa| hpa.decision().evaluation());
+        self.held_back = evaluation.is_some_and(|evaluation| evaluation.wanted > sync.replicas);
+        if self.is_undecided() {
+            self.decide(sync, plan);
+        }
+    }
+
+    /// Charges the time in which nothing had been asked for, by what this sync made of it.
+    #[inline(never)]
+    fn decide(&mut self, sync: &SyncView<'_>, plan: &Plan) {
+        let Some(overload) = &mut self.open else { return };
+        let mut waited = std::mem::take(&mut self.undecided);
+        let is_truly_high = |hpa: &Hpa| {
+            let edges =
+                hpa.spec().metrics.iter().map(|metric| metric.target.whole_level() * (1.0 + hpa.tolerance().up));
+            edges.zip(sync.true_values).any(|(edge, value)| *value > edge)
+        };
+        self.last_cause = match sync.hpa.map(|hpa| (hpa, hpa.decision().outcome)) {
+            Some((hpa, Outcome::Evaluated(evaluation))) if evaluation.wanted > hpa.decision().current => {
+                let visible_for = age_of_reading(sync.config, evaluation.winner, sync.time, plan).as_secs().min(waited);
+                overload.sync_wait_seconds += visible_for;
+                waited -= visible_for;
+                METRIC_LAG
+            }
+            Some((hpa, Outcome::Evaluated(_))) if is_truly_high(hpa) => METRIC_LAG,
+            Some((_, Outcome::Unreadable { .. } | Outcome::Contested)) => {
+                |overload| &mut overload.metric_failure_seconds
+            }
+            Some((_, Outcome::BelowMin | Outcome::AboveMax)) => SYNC_WAIT,
+            Some((_, Outcome::Disabled)) if sync.keda.is_some() => SYNC_WAIT,
+            _ => |overload| &mut overload.below_target_seconds,
+        };
+        *(self.last_cause)(overload) += waited;
+    }
+
+    /// KEDA or a CPA has acted, on values that do not lag.
+    pub(super) fn on_poll(&mut self) {
+        if let Some(overload) = &mut self.open {
+            overload.sync_wait_seconds += std::mem::take(&mut self.undecided);
+        }
+    }
+
+    #[inline]
+    pub(super) fn close(&mut self) {
+        if self.open.is_some() {
+            self.keep_if_worst();
+        }
+    }
+
+    #[inline(never)]
+    fn keep_if_worst(&mut self) {
+        let Some(mut overload) = self.open.take() else { return };
+        *std::mem::replace(&mut self.last_cause, SYNC_WAIT)(&mut overload) += std::mem::take(&mut self.undecided);
+        if self.worst.as_ref().is_none_or(|worst| overload.excess_requests > worst.excess_requests) {
+            self.worst = Some(overload);
+        }
+    }
+
+    pub(super) fn worst(mut self) -> Option<Overload> {
+        self.close();
+        self.worst.map(|worst| Overload { workload: self.workload, ..worst })
+    }
+}
+
+/// How long ago the value that a sync read became available.
+fn age_of_reading(config: &ServiceConfig, metric: usize, now: Millis, plan: &Plan) -> Millis {
+    let (offset, period) = match (&config.feeds[metric], &plan.pipeline) {
+        (Feed::Formula(_), _) => {
+            let inputs = metric + 1..config.feeds.len();
+            return inputs.map(|input| age_of_reading(config, input, now, plan)).min().unwrap_or(Millis::NEVER);
+        }
+        (Feed::Resource { .. }, Some(pipeline)) => (pipeline.metrics_server_offset, pipeline.resolution),
+        (Feed::Signal(feed), Some(pipeline)) if feed.scraped => (pipeline.prometheus_offset, pipeline.scrape_interval),
+        _ => return Millis::NEVER,
+    };
+    Millis((now - offset).0.rem_euclid(period.0))
+}
