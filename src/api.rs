@@ -10,5 +10,5 @@ use crate::base::Origin;
 use crate::document::Source;
 
 fn source(yaml: &str) -> Source {
-    Source { text: yaml.to_owned(), origin: Origin::named("<text>") }
+    Source { text: yaml.to_owned(), origin: Origin::document("<text>") }
 }

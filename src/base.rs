@@ -6,6 +6,7 @@ mod notes;
 mod quantity;
 pub(crate) mod text;
 mod time;
+mod warning;
 
 pub(crate) use draws::{Draws, Purpose, log_normal};
 pub(crate) use error::Origin;
@@ -14,3 +15,4 @@ pub use notes::Assumption;
 pub(crate) use notes::Notes;
 pub(crate) use quantity::Quantity;
 pub(crate) use time::{CpuTime, Millis};
+pub(crate) use warning::Warning;

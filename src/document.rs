@@ -16,4 +16,4 @@ pub(crate) use node::{Node, Value};
 pub(crate) use parse::{parse, parse_value};
 pub(crate) use path::KeyPath;
 pub(crate) use scalars::written_as_text;
-pub(crate) use source::{Source, open_input};
+pub(crate) use source::Source;

@@ -1,4 +1,9 @@
-//! TODO
+//! What comes from outside: files, the traffic readers and Prometheus.
 
+mod files;
+mod manifests;
 pub(crate) mod prometheus;
+pub(crate) mod text_file;
 pub(crate) mod traffic;
+
+pub(crate) use files::Files;

@@ -28,7 +28,7 @@ impl Simulation {
     /// # Errors
     /// If a file cannot be read or used. The error names the file, the line and the remedy.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        Self::of(Scenario::load(Inputs { file: Some(path.as_ref().to_owned()), ..Inputs::default() })?)
+        Self::of(Scenario::load(Inputs { file: Some(path.as_ref().to_owned()), ..Inputs::on_disk() })?)
     }
 
     /// Reads a scenario from YAML or JSON text. Its paths are relative to the working folder.
@@ -41,7 +41,7 @@ impl Simulation {
     /// assert_eq!((error.line(), error.remedy()), (Some(2), Some("did you mean `duration`?")));
     /// ```
     pub fn from_yaml(text: &str) -> Result<Self> {
-        Self::of(Scenario::from_source(&super::source(text), Inputs::default())?)
+        Self::of(Scenario::from_source(&super::source(text), Inputs::on_disk())?)
     }
 
     fn of(scenario: Scenario) -> Result<Self> {

@@ -7,25 +7,46 @@ use std::sync::Arc;
 /// The result of anything in this crate that can refuse its input.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Where a value was written: a file and line, or a flag.
+/// Where a value was written.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Origin {
-    pub(crate) source: Arc<str>,
-    pub(crate) line: Option<u64>,
+pub(crate) enum Origin {
+    /// A flag, or a command that sets a value as a flag would.
+    Flag(Arc<str>),
+    /// A file or other text, as a whole or at one line.
+    Document(Arc<str>, Option<u64>),
 }
 
 impl Origin {
-    /// A source that has no lines, such as a flag.
-    pub(crate) fn named(source: impl AsRef<str>) -> Self {
-        Self { source: source.as_ref().into(), line: None }
+    pub(crate) fn flag(name: impl AsRef<str>) -> Self {
+        Self::Flag(name.as_ref().into())
+    }
+
+    pub(crate) fn document(name: impl AsRef<str>) -> Self {
+        Self::Document(name.as_ref().into(), None)
     }
 
     pub(crate) fn file(path: &Path) -> Self {
-        Self::named(path.display().to_string())
+        Self::document(path.display().to_string())
     }
 
     pub(crate) fn at_line(&self, line: u64) -> Self {
-        Self { source: self.source.clone(), line: Some(line) }
+        Self::Document(self.name().clone(), Some(line))
+    }
+
+    pub(crate) fn is_flag(&self) -> bool {
+        matches!(self, Self::Flag(_))
+    }
+
+    pub(crate) fn name(&self) -> &Arc<str> {
+        let (Self::Flag(name) | Self::Document(name, _)) = self;
+        name
+    }
+
+    pub(crate) fn line(&self) -> Option<u64> {
+        match self {
+            Self::Flag(_) => None,
+            Self::Document(_, line) => *line,
+        }
     }
 
     pub(crate) fn error(&self, message: impl Into<String>) -> Error {
@@ -35,9 +56,9 @@ impl Origin {
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}:{line}", self.source),
-            None => f.write_str(&self.source),
+        match self.line() {
+            Some(line) => write!(f, "{}:{line}", self.name()),
+            None => f.write_str(self.name()),
         }
     }
 }
@@ -90,14 +111,18 @@ impl Error {
         self
     }
 
+    pub(crate) fn origin(&self) -> Option<&Origin> {
+        self.0.origin.as_ref()
+    }
+
     /// The file, or the flag, that holds the fault.
     pub fn file(&self) -> Option<&str> {
-        self.0.origin.as_ref().map(|origin| &*origin.source)
+        self.0.origin.as_ref().map(|origin| &**origin.name())
     }
 
     /// The line of [`Error::file`], counted from 1.
     pub fn line(&self) -> Option<u64> {
-        self.0.origin.as_ref()?.line
+        self.0.origin.as_ref()?.line()
     }
 
     /// What is wrong.

@@ -1,5 +1,6 @@
 //! What the user must know to trust a result: assumptions and warnings.
 
+use super::Warning;
 use serde::Serialize;
 use std::fmt;
 
@@ -25,7 +26,7 @@ impl fmt::Display for Assumption {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Notes {
     pub(crate) assumptions: Vec<Assumption>,
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Warning>,
 }
 
 impl Notes {
@@ -36,8 +37,12 @@ impl Notes {
         );
     }
 
-    pub(crate) fn warn(&mut self, warning: impl Into<String>) {
+    pub(crate) fn warn(&mut self, warning: impl Into<Warning>) {
         push_new(&mut self.warnings, warning.into());
+    }
+
+    pub(crate) fn warnings_in_words(&self) -> Vec<String> {
+        self.warnings.iter().map(Warning::to_string).collect()
     }
 
     /// What `known` does not say already.
@@ -53,7 +58,7 @@ impl Notes {
             push_new(&mut self.assumptions, assumption.clone());
         }
         for warning in &other.warnings {
-            self.warn(warning);
+            self.warn(warning.clone());
         }
     }
 }

@@ -2,10 +2,9 @@
 
 use super::Verdict;
 use super::input::{LoadArgs, OutputArgs, ScenarioArgs};
+use crate::base::{Error, Origin, Result, text};
 use crate::commands::calibrate::{CpuUnit, Recordings, calibrate, view};
 use crate::import::traffic::{Trace, TraceFile, TraceOptions};
-
-use crate::base::{Error, Origin, Result, text};
 use crate::render::console;
 use crate::scenario::{Inputs, RecordedLoad, Scenario};
 use clap::Args;
@@ -73,7 +72,8 @@ impl CalibrateCommand {
         let mut load = scenario.recorded_load()?;
         let recordings = self.history.read(&mut load)?;
         let beside = [&self.history.replicas_file, &self.history.cpu_file, &self.history.ready_file];
-        let files: Vec<PathBuf> = scenario.files().into_iter().chain(beside.into_iter().flatten().cloned()).collect();
+        let files: Vec<PathBuf> =
+            scenario.paths_read().into_iter().chain(beside.into_iter().flatten().cloned()).collect();
         let mut folder = self.output.open(&scenario.plan()?.name, &files);
 
         let result = calibrate(&scenario, &load, &recordings, self.history.holdout)?;
@@ -97,7 +97,7 @@ impl HistoryArgs {
                 .fix("name them with --replicas-column and --cpu-column, or --replicas-file and --cpu-file"));
         }
         if !has_cpu && self.cpu_unit.is_some() {
-            return Err(Origin::named("--cpu-unit").error("there is no CPU column").fix("add --cpu-column NAME"));
+            return Err(Origin::flag("--cpu-unit").error("there is no CPU column").fix("add --cpu-column NAME"));
         }
         Ok(())
     }
@@ -118,21 +118,17 @@ fn column(load: &mut RecordedLoad, what: &str, file: &Option<PathBuf>, name: &Op
     let other = file.as_ref().filter(|file| **file != load.path);
     let trace = match other {
         None if file.is_none() && name.is_none() => return Ok(None),
-        None => load.file.levels(&load.options, name.as_deref()),
+        None => load.file.levels(&load.options, name.as_deref(), &flag),
         Some(file) => {
             // Another file has times of its own. The load's flags for them are only a last resort.
             let own = TraceOptions { time_column: None, step: None, from: None, to: None, ..load.options.clone() };
             let mut file = TraceFile::open(file)?;
-            let mut read = |options| file.levels(options, name.as_deref());
+            let mut read = |options| file.levels(options, name.as_deref(), &flag);
             read(&own).or_else(|error| read(&load.options).map_err(|_| error))
         }
-    };
-    let trace = trace.map_err(|error| match error.remedy().map(|remedy| remedy.replace("--column", &flag)) {
-        Some(remedy) => error.fix(remedy),
-        None => error,
-    })?;
+    }?;
     if other.is_none() && trace.column == load.trace.column {
-        return Err(Origin::named(flag)
+        return Err(Origin::flag(flag)
             .error(format!("{} was also read as the load", text::quoted(&trace.column)))
             .fix("name the request rate with --column; without one there is no cost of a request to find"));
     }

@@ -56,7 +56,7 @@ impl CompareCommand {
         work.times(self.seeds.into())
             .check_all_runs("this comparison")
             .map_err(|error| error.fix("use fewer variants or --seeds, or a shorter `duration`"))?;
-        inputs.extend(scenario.files());
+        inputs.extend(scenario.paths_read());
         let wanted = self.args.output.wanted();
         let mut folder = self.args.output.open(&contenders[0].plan.name, &inputs);
 
@@ -91,7 +91,7 @@ impl CompareCommand {
     fn variants(&self, scenario: &Scenario, notes: &mut Notes) -> Result<Vec<Variant>> {
         let mut variants = scenario.variants(notes)?;
         for written in &self.variants {
-            let origin = Origin::named(format!("--variant {written}"));
+            let origin = Origin::flag(format!("--variant {written}"));
             let (name, change) = written
                 .split_once(':')
                 .filter(|(name, change)| !name.trim().is_empty() && change.contains('='))

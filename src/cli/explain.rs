@@ -4,14 +4,12 @@ use super::Verdict;
 use super::input::{LoadArgs, ScenarioArgs};
 use crate::base::{Error, Notes, Origin, Quantity, Result};
 use crate::commands::check::lint;
-use crate::commands::explain::view as explain;
 use crate::commands::explain::view::json;
-use crate::commands::explain::{Question, explanations, moments};
+use crate::commands::explain::{Question, explanations, moments, view as explain};
 use crate::import::traffic::Bound;
 use crate::k8s::AutoscalerKind;
-use crate::render::console;
 use crate::render::console::Page;
-use crate::render::{footer, reasons};
+use crate::render::{console, footer, reasons};
 use crate::scenario::Scenario;
 
 const EXAMPLES: &str = "\
@@ -99,7 +97,7 @@ impl ExplainCommand {
     }
 
     fn explain_sync(&self, scenario: &Scenario, at: &str) -> Result<()> {
-        let flag = Origin::named(format!("--at {at}"));
+        let flag = Origin::flag(format!("--at {at}"));
         let at: Bound = at.parse().map_err(|error: Error| error.at(&flag))?;
         let draft = scenario.baseline();
         let plan = lint::baseline_with_warnings(scenario)?;

@@ -41,10 +41,10 @@ pub(super) struct InitCommand {
 impl InitCommand {
     pub(super) fn execute(self) -> Result<Verdict> {
         let file = self.destination()?;
-        let mut inputs = Inputs { manifests: self.manifests, workload: self.workload, ..Inputs::default() };
+        let mut inputs = Inputs { manifests: self.manifests, workload: self.workload, ..Inputs::on_disk() };
         self.load.add_to(&mut inputs);
         if self.load.trace.as_ref().is_some_and(|trace| !Portable::lasts(trace) && (trace.exists() || trace == "-")) {
-            return Err(Origin::named("--trace")
+            return Err(Origin::flag("--trace")
                 .error("a scenario names its traffic file, and this is none")
                 .fix("save it first, with `hpasim trace - -o traffic.csv`"));
         }
@@ -55,9 +55,9 @@ impl InitCommand {
             // Whatever `run` would refuse is refused now. The folder may not exist yet, so the trial is made here.
             let trial = Source {
                 text: starter::for_manifests(&scenario, Path::new(""))?,
-                origin: Origin::named("the new scenario"),
+                origin: Origin::document("the new scenario"),
             };
-            Scenario::from_source(&trial, Inputs::default())?.plan()?;
+            Scenario::from_source(&trial, Inputs::on_disk())?.plan()?;
             scenario.baseline().notes.warnings.iter().for_each(console::warn);
             starter::for_manifests(&scenario, file.as_deref().and_then(Path::parent).unwrap_or(Path::new("")))?
         };

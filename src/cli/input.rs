@@ -94,7 +94,7 @@ impl ScenarioArgs {
             manifests: self.manifests.clone(),
             workload: self.workload.clone(),
             settings: self.settings.iter().map(|setting| Setting::parse(setting, "--set")).collect::<Result<_>>()?,
-            ..Inputs::default()
+            ..Inputs::on_disk()
         })
     }
 }
@@ -114,13 +114,13 @@ impl LoadArgs {
     pub(super) fn add_to(&self, inputs: &mut Inputs) {
         let mut trace = self.reading.to_node();
         if let Some(file) = &self.trace {
-            trace.insert("file", Node::string(file.to_string_lossy(), &Origin::named("--trace")));
+            trace.insert("file", Node::string(file.to_string_lossy(), &Origin::flag("--trace")));
         }
         inputs.trace = Some(trace);
         if let Some(unit) = &self.unit {
             inputs.settings.insert(
                 0,
-                Setting { path: "load.unit".to_owned(), value: Node::string(unit, &Origin::named("--unit")) },
+                Setting { path: "load.unit".to_owned(), value: Node::string(unit, &Origin::flag("--unit")) },
             );
         }
     }

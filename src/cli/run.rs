@@ -5,12 +5,11 @@ use super::input::SimulationArgs;
 use crate::base::Result;
 use crate::commands::check::lint;
 use crate::commands::run::{run_figure, run_report, view as summary};
-use crate::render::console;
 use crate::render::console::Page;
 use crate::render::html::Report;
 use crate::render::logs::Logs;
 use crate::render::output::{Artifact, WriteList};
-use crate::render::{configuration, footer};
+use crate::render::{configuration, console, footer};
 use crate::results::gate::{Check, Gate};
 use crate::results::history::{Detail, History};
 use crate::results::summary::Tally;
@@ -37,7 +36,7 @@ impl RunCommand {
         let plan = lint::baseline_with_warnings(&scenario)?;
         let gate = Gate::new(scenario.requirements()?, &plan)?;
         let wanted = self.args.output.wanted();
-        let mut folder = self.args.output.open(&plan.name, &scenario.files());
+        let mut folder = self.args.output.open(&plan.name, &scenario.paths_read());
 
         let mut logs = Logs::new(&plan, &mut folder, wanted)?;
         let mut tally = Tally::new(&plan);

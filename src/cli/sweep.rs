@@ -73,7 +73,7 @@ impl SweepCommand {
         let report = SweepReport::new(&sweep, &plan, &notes);
 
         let part = self.shard.map(|shard| format!("-shard-{}", shard.index)).unwrap_or_default();
-        let mut folder = self.args.output.open(&format!("{}{part}", plan.name), &scenario.files());
+        let mut folder = self.args.output.open(&format!("{}{part}", plan.name), &scenario.paths_read());
         let wanted = self.args.output.wanted();
         if !wanted.is_empty() {
             folder.create("sweep.csv")?.fill(|out| report.write_csv(out))?;

@@ -5,13 +5,11 @@ use super::trace_flags::TraceFlags;
 use crate::base::{Origin, Result, text};
 use crate::commands::trace::clean_file::CleanFile;
 use crate::commands::trace::view::{TraceSummary, describe};
-use crate::import::prometheus;
 use crate::import::prometheus::{Access, Period, Server};
-use crate::import::traffic as trace;
 use crate::import::traffic::{Trace, TraceOptions};
-use crate::render::console;
+use crate::import::{prometheus, traffic as trace};
 use crate::render::console::Page;
-use crate::render::output;
+use crate::render::{console, output};
 use clap::Args;
 use std::path::{Path, PathBuf};
 
@@ -73,7 +71,7 @@ impl TraceCommand {
     pub(super) fn execute(self) -> Result<Verdict> {
         let to_stdout = self.output.as_deref() == Some(Path::new("-"));
         if to_stdout && self.json {
-            return Err(Origin::named("-o").error("`-` and `--json` both need standard output").fix("give -o a file"));
+            return Err(Origin::flag("-o").error("`-` and `--json` both need standard output").fix("give -o a file"));
         }
         let options: TraceOptions = self.reading.to_node().decode()?;
         let read = match &self.file {
@@ -138,7 +136,7 @@ impl Fetch {
     fn traces(&self, options: &TraceOptions) -> Result<Vec<Trace>> {
         let queries: Vec<_> = self.query.iter().map(|query| named(query)).collect();
         if let Some((_, query)) = queries.iter().find(|(name, _)| name.is_none()).filter(|_| queries.len() > 1) {
-            return Err(Origin::named("--query")
+            return Err(Origin::flag("--query")
                 .error(format!("{} has no name, and there are several", text::quoted(query)))
                 .fix("name each, like `--query 'rps=sum(...)' --query 'replicas=max(...)'`"));
         }

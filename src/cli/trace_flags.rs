@@ -59,9 +59,9 @@ impl TraceFlags {
             ("decimal", "--decimal", &self.decimal),
         ];
         let given = flags.into_iter().filter_map(|(key, flag, value)| {
-            let (value, origin) = (value.as_ref()?, Origin::named(flag));
+            let (value, origin) = (value.as_ref()?, Origin::flag(flag));
             Some((key, if key == "scale" { Node::plain(value, &origin) } else { Node::string(value, &origin) }))
         });
-        Node::map(given, &Origin::named("the command line"))
+        Node::map(given, &Origin::flag("the command line"))
     }
 }

@@ -48,7 +48,7 @@ impl TuneCommand {
         let (budget, seeds) = (self.budget.map(|runs| runs as usize), self.seeds.map(usize::from));
         let tuner = Tuner::new(&scenario, &gate, &self.varied, budget, seeds)?;
         let wanted = self.args.output.wanted();
-        let mut folder = self.args.output.open(&baseline.plan.name, &scenario.files());
+        let mut folder = self.args.output.open(&baseline.plan.name, &scenario.paths_read());
         if !wanted.is_empty() {
             folder.check(MANIFEST)?;
         }

@@ -17,8 +17,8 @@ pub(crate) use estimate::{Estimate, Parameter, Standing};
 pub(crate) use history::{Column, History, Recordings};
 
 use super::check::lint;
-use crate::base::{Millis, Notes, Origin, Result, text};
-use crate::scenario::{GuessedCapacity, LoadUnit, Plan, RecordedLoad, Scenario, Setting};
+use crate::base::{Millis, Notes, Origin, Result, Warning, text};
+use crate::scenario::{LoadUnit, Plan, RecordedLoad, Scenario, Setting};
 use cpu_fit::CpuFit;
 use cpu_unit::RecordedCpu;
 use estimate::{CostFit, Idle};
@@ -108,7 +108,7 @@ fn fit(
     notes: &mut Notes,
 ) -> (Vec<Estimate>, Vec<Range<Millis>>) {
     let written = |path: &str| scenario.baseline().document.at(&load.workload.key(path));
-    let is_flag = |path: &str| written(path).is_some_and(|node| node.origin.line.is_none());
+    let is_flag = |path: &str| written(path).is_some_and(|node| node.origin.is_flag());
     let startup = match is_flag(Parameter::Ready.path()) {
         true => vec![Estimate::given(Parameter::Ready)],
         false => startup::fit(history, model),
@@ -161,7 +161,7 @@ fn best_costs(
 }
 
 fn settings(load: &RecordedLoad, values: impl IntoIterator<Item = (Parameter, String)>) -> Result<Vec<Setting>> {
-    let set = |path, value: &str| Setting::new(&load.workload.key(path), value, &Origin::named("the fit"));
+    let set = |path, value: &str| Setting::new(&load.workload.key(path), value, &Origin::flag("the fit"));
     let mut settings = Vec::new();
     for (parameter, value) in values {
         settings.push(set(parameter.path(), &value)?);
@@ -189,7 +189,7 @@ fn note_the_plan(plan: &Plan, load: &RecordedLoad, history: &History, notes: &mu
     if history.replicas.is_some() {
         own.assumptions.retain(|assumption| assumption.key != load.workload.key("workload.replicas"));
     }
-    own.warnings.retain(|warning| !warning.starts_with(GuessedCapacity::WARNING));
+    own.warnings.retain(|warning| !matches!(warning, Warning::GuessedCapacity { .. }));
     notes.extend(&own);
     if !plan.events.is_empty() {
         notes.warn("the scenario's events are kept in scenario.yaml, but are no part of the backtest");

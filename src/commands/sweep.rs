@@ -111,10 +111,11 @@ impl Sweep {
             let found = lint::warnings_for_a_run(&scenario.draft(&self.grid.variant(row.candidate))?)?;
             findings.extend(found.into_iter().map(|warning| (row.candidate, warning)));
         }
+        let known = notes.warnings_in_words();
         let planned = self.rows.iter().flat_map(|row| row.totals.warnings.iter().map(|it| (row.candidate, it)));
         let mut seen = Vec::new();
         for (candidate, warning) in findings.iter().map(|(candidate, warning)| (*candidate, warning)).chain(planned) {
-            if seen.len() < MOST_WARNINGS && !seen.contains(&warning) && !notes.warnings.contains(warning) {
+            if seen.len() < MOST_WARNINGS && !seen.contains(&warning) && !known.contains(warning) {
                 seen.push(warning);
                 notes.warn(format!("first at {}: {warning}", self.grid.variant(candidate).name));
             }

@@ -72,7 +72,7 @@ impl<'a> Tuner<'a> {
         let work = Work::of(&plan);
         let budget = budget.unwrap_or(((DEFAULT_SYNCS / work.syncs) as usize).clamp(300, 4000));
         let seeds = seeds.unwrap_or((budget / 100).clamp(8, 32).min(budget / 25).max(2));
-        let flag = Origin::named("--budget");
+        let flag = Origin::flag("--budget");
         if budget < 4 * seeds {
             let problem =
                 format!("{} cannot try anything on {}", text::count(budget, "run"), text::count(seeds, "seed"));
@@ -118,7 +118,7 @@ impl<'a> Tuner<'a> {
         if let Some(pipeline) = self.scenario.plan()?.pipeline.filter(|_| (1..self.seeds).contains(&seed)) {
             let share = ((seed - 1) as f64 * 0.618_033_988_75).fract();
             let offset = Millis((share * pipeline.resolution.max(pipeline.scrape_interval).0 as f64) as i64);
-            conditions.push(Setting::new("pipeline.offset", &offset.to_string(), &Origin::named("tune"))?);
+            conditions.push(Setting::new("pipeline.offset", &offset.to_string(), &Origin::flag("tune"))?);
         }
         Ok(conditions)
     }

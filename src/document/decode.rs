@@ -205,7 +205,7 @@ impl<'a> Entries<'a> {
     /// The key of `value` that `error` calls unknown, if it is known one level up, which is here.
     fn misplaced(&self, value: &Node, error: &Error) -> Option<&'static str> {
         let is_blamed =
-            |(key, node): &&(String, Node)| node.origin.line == error.line() && error.message() == unknown_key(key);
+            |(key, node): &&(String, Node)| node.origin.line() == error.line() && error.message() == unknown_key(key);
         let (key, _) = value.entries().iter().find(is_blamed)?;
         self.optional.iter().copied().find(|known| known == key)
     }
@@ -249,7 +249,7 @@ mod tests {
     }
 
     fn decode(text: &str) -> Result<Sample> {
-        parse(&Source { text: text.to_owned(), origin: Origin::named("s.yaml") })?.documents[0].decode()
+        parse(&Source { text: text.to_owned(), origin: Origin::document("s.yaml") })?.documents[0].decode()
     }
 
     #[test]

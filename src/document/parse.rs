@@ -201,13 +201,13 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Parsed> {
-        parse(&Source { text: text.to_owned(), origin: Origin::named("test.yaml") })
+        parse(&Source { text: text.to_owned(), origin: Origin::flag("test.yaml") })
     }
 
     #[test]
     fn the_value_beyond_the_limit_is_refused() {
         let mut builder = Builder { values: MOST_VALUES - 1, ..Builder::default() };
-        let mut add = || builder.add(Node::plain(1, &Origin::named("test.yaml")), 0);
+        let mut add = || builder.add(Node::plain(1, &Origin::flag("test.yaml")), 0);
         assert!(add().is_ok());
         assert!(add().unwrap_err().message().contains("the limit of 5,000,000"));
     }
@@ -222,7 +222,7 @@ mod tests {
     fn an_entry_has_the_line_of_its_key_in_any_document() {
         let parsed = read("a: 1\n---\n---\n# note\nb:\n  c: 1.30\n").unwrap();
         let b = parsed.documents[1].get("b").unwrap();
-        assert_eq!((b.origin.line, b.get("c").unwrap().text()), (Some(5), Some("1.30")));
+        assert_eq!((b.origin.line(), b.get("c").unwrap().text()), (Some(5), Some("1.30")));
     }
 
     #[test]
@@ -239,7 +239,7 @@ mod tests {
     #[test]
     fn what_kubectl_takes_beyond_yaml_is_read_with_its_lines() {
         let stream = read("{\"a\": 1}\n{\n  \"a\": 2\n}\n{\"a\": 3}\n").unwrap().documents;
-        assert_eq!(stream.iter().map(|object| object.origin_of("a").line.unwrap()).collect::<Vec<_>>(), [1, 3, 5]);
+        assert_eq!(stream.iter().map(|object| object.origin_of("a").line().unwrap()).collect::<Vec<_>>(), [1, 3, 5]);
         let commented = read("é: \"#1\"# one\nb: [2]#two\n").unwrap().documents;
         assert_eq!(serde_json::to_string(&commented).unwrap(), r##"[{"é":"#1","b":[2]}]"##);
     }

@@ -163,7 +163,7 @@ mod tests {
     use crate::document::parse_value;
 
     fn patched(document: &str, path: &str) -> Result<String> {
-        let origin = Origin::named("test");
+        let origin = Origin::flag("test");
         let mut node = parse_value(document, &origin)?;
         node.set(&path.parse()?, Node::plain(7, &origin))?;
         Ok(serde_json::to_string(&node).unwrap())

@@ -114,7 +114,7 @@ mod tests {
     use proptest::prelude::*;
 
     fn read(text: &str) -> Node {
-        parse(&Source::from_bytes(text.as_bytes(), Origin::named("test"))).unwrap().documents.remove(0)
+        parse(&Source { text: text.to_owned(), origin: Origin::document("test") }).unwrap().documents.remove(0)
     }
 
     #[test]
@@ -134,7 +134,7 @@ mod tests {
         #![proptest_config(crate::testing::seeded(256))]
         #[test]
         fn any_text_reads_back_as_itself(text in "(?s).{0,12}|[-a-z:#,{}'\" \n]{0,6}|null|true|1e3") {
-            let origin = Origin::named("test");
+            let origin = Origin::flag("test");
             let back = read(&block(&Node::map([(text.as_str(), Node::string(&text, &origin))], &origin), &|_| None));
             let value = back.get(&text).unwrap();
             prop_assert_eq!((value.text(), value.as_number(), value.as_bool()), (Some(text.as_str()), None, None));

@@ -26,12 +26,12 @@ impl Period {
     pub(crate) fn new(start: &str, end: &str, options: &TraceOptions, now: jiff::Timestamp) -> Result<Self> {
         let step = options.step.unwrap_or(USUAL_STEP);
         if step == Millis::ZERO {
-            return Err(Origin::named("--step").error("it is zero").fix("give a step of 1ms or more"));
+            return Err(Origin::flag("--step").error("it is zero").fix("give a step of 1ms or more"));
         }
         let instant = |written: &str, flag| {
             let ago = written.trim().trim_start_matches("now").trim_start_matches('-');
             let bound = if ago.is_empty() { Ok(Bound::Offset(Millis::ZERO)) } else { ago.parse() };
-            bound.map_err(|error: Error| error.at(&Origin::named(flag))).map(|bound| match bound {
+            bound.map_err(|error: Error| error.at(&Origin::flag(flag))).map(|bound| match bound {
                 Bound::Offset(ago) => (Millis(now.as_millisecond()) - ago).floor_to(step),
                 Bound::Date(date) => options.instant(date),
             })

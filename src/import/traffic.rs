@@ -30,7 +30,6 @@ mod table;
 mod tests;
 mod time_column;
 
-pub(crate) use assemble::GAPS_REMEDY;
 pub(crate) use dates::describe as describe_time;
 pub(crate) use matrix::{Answer, Labelled};
 pub(crate) use numbers::Measured;
@@ -38,8 +37,7 @@ pub(crate) use options::{Bound, Per, TraceOptions};
 pub(crate) use series::median;
 
 use crate::base::{Error, Millis, Notes, Origin, Result, text};
-use crate::load::Load;
-use crate::load::Steps;
+use crate::load::{Load, Steps};
 use collector::{Collector, Hindsight, Role};
 use input::Input;
 use std::ops::Range;
@@ -93,7 +91,7 @@ impl Trace {
     /// With every value multiplied by `--scale`, which makes it load whatever it measured.
     pub(crate) fn scaled(mut self, scale: Option<f64>) -> Result<Self> {
         let Some(scale) = scale else { return Ok(self) };
-        let (flag, peak) = (Origin::named("--scale"), self.steps.peak() * scale);
+        let (flag, peak) = (Origin::flag("--scale"), self.steps.peak() * scale);
         if scale < 0.0 {
             return Err(flag.error(format!("{scale} is negative")).fix("give a factor of 0 or more"));
         }
@@ -145,9 +143,13 @@ impl TraceFile {
 
     /// A column such as replicas or CPU as it is written, held through its gaps. Only a counter of
     /// CPU seconds is converted, to cores. Of `options`, the keys about time apply.
-    pub(crate) fn levels(&mut self, options: &TraceOptions, column: Option<&str>) -> Result<Trace> {
+    pub(crate) fn levels(&mut self, options: &TraceOptions, column: Option<&str>, flag: &str) -> Result<Trace> {
         let options = TraceOptions { column: column.map(str::to_owned), ..options.about_time_only() };
         collect(&options, Role::Level, self.0.origin().clone(), |collector| read_any_form(&mut self.0, collector))
+            .map_err(|error| match error.remedy().map(|remedy| remedy.replace("--column", flag)) {
+                Some(remedy) => error.fix(remedy),
+                None => error,
+            })
     }
 }
 

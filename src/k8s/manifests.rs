@@ -1,7 +1,7 @@
 //! The objects that a user gave, and the autoscalers and workloads among them.
 
-mod files;
 mod objects;
+mod sources;
 
 use super::workload::{self, Workload};
 use super::{Autoscaler, Object, TargetRef, annotation, cpa, hpa, keda};

@@ -28,7 +28,7 @@ const LADDER: &str =
     r#"{kind: ConfigMap, metadata: {name: dns}, data: {ladder: '{"nodesToReplicas": [[9, 3], [1, 2]]}'}}"#;
 
 fn node(written: &str) -> Node {
-    parse_value(written, &Origin::named("test")).unwrap()
+    parse_value(written, &Origin::flag("test")).unwrap()
 }
 
 fn manifests(objects: &[&str]) -> Manifests {

@@ -81,11 +81,6 @@ pub(crate) enum GuessedCapacity {
     MaxRpsPerPod(f64),
 }
 
-impl GuessedCapacity {
-    /// How the warning of a guess begins.
-    pub(crate) const WARNING: &str = "what a pod can serve is a guess, and so are overload and failures";
-}
-
 /// The part of a service that a timed `set` or a rollout can change.
 #[derive(Clone, Debug)]
 pub(crate) struct ServiceConfig {

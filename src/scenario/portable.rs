@@ -15,7 +15,7 @@ pub(crate) struct Portable {
 impl Scenario {
     /// With every path relative to `folder`, which need not exist yet. A trace that is no file stays as it is named.
     pub(crate) fn portable(&self, folder: &Path) -> Result<Portable> {
-        let (draft, here) = (self.baseline(), Origin::named("the command line"));
+        let (draft, here) = (self.baseline(), Origin::flag("the command line"));
         let mut document = Node::map([("version", Node::plain(format::VERSION, &here))], &here);
         let from_flags = self.inputs.manifests.iter().map(|path| Node::string(path.to_string_lossy(), &here));
         let listed: Vec<Node> = self.listed_manifests.iter().cloned().chain(from_flags).collect();

@@ -38,7 +38,8 @@ impl Scenario {
         let named = options.file.as_ref().ok_or_else(|| written.error("`file` is missing").fix("name the export"))?;
         let path = self.locate(named, written.origin_of("file"))?;
         let mut file = TraceFile::open(&path)?;
-        let trace = self.cache.trace_by(&path, &options, |options| file.load(options))?;
+        let trace = Arc::new(file.load(&options)?);
+        self.files().hold_trace(&path, &options, trace.clone());
         Ok(RecordedLoad { workload: workload.clone(), path, file, options, trace })
     }
 }

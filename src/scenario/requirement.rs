@@ -83,7 +83,7 @@ mod tests {
     use super::*;
 
     fn parse(written: &str) -> Option<String> {
-        Requirement::parse(written, &Origin::named("test")).ok().map(|requirement| requirement.to_string())
+        Requirement::parse(written, &Origin::flag("test")).ok().map(|requirement| requirement.to_string())
     }
 
     #[test]

@@ -30,7 +30,7 @@ pub(super) enum Destination {
 impl Setting {
     /// Reads `PATH=VALUE`, where the value is YAML. `flag` names it in errors.
     pub(crate) fn parse(written: &str, flag: &str) -> Result<Self> {
-        Self::parse_at(written, &Origin::named(format!("{flag} {written}")))
+        Self::parse_at(written, &Origin::flag(format!("{flag} {written}")))
     }
 
     pub(crate) fn parse_at(written: &str, origin: &Origin) -> Result<Self> {
@@ -80,7 +80,7 @@ impl Setting {
 
     /// A `set` map, from each path to its value.
     pub(crate) fn as_map(settings: &[Self]) -> Node {
-        Node::map(settings.iter().map(|it| (it.path.as_str(), it.value.clone())), &Origin::named("set"))
+        Node::map(settings.iter().map(|it| (it.path.as_str(), it.value.clone())), &Origin::flag("set"))
     }
 
     /// The service that the path names, if any, and what it changes.

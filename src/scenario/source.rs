@@ -4,6 +4,7 @@ use super::cache::Cache;
 use super::{Draft, Plan, Requirement, Setting, format, resolve};
 use crate::base::{Error, Notes, Origin, Result, text};
 use crate::document::{Node, Source, Value, parse};
+use crate::import::Files;
 use crate::k8s::Manifests;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -11,6 +12,8 @@ use std::sync::{Arc, OnceLock};
 /// The flags that say what to simulate. They override the file.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inputs {
+    /// Where the paths lead, here and in the scenario.
+    pub(crate) files: Arc<Files>,
     pub(crate) file: Option<PathBuf>,
     pub(crate) manifests: Vec<PathBuf>,
     pub(crate) workload: Option<String>,
@@ -20,6 +23,12 @@ pub(crate) struct Inputs {
     pub(crate) requirements: Vec<String>,
     /// Passed over when a folder of manifests is read.
     pub(crate) output: Option<PathBuf>,
+}
+
+impl Inputs {
+    pub(crate) fn on_disk() -> Self {
+        Self { files: Arc::new(Files::on_disk()), ..Self::default() }
+    }
 }
 
 /// A departure from the baseline.
@@ -48,8 +57,8 @@ pub(crate) struct Scenario {
 impl Scenario {
     pub(crate) fn load(inputs: Inputs) -> Result<Self> {
         let document = match &inputs.file {
-            Some(path) => read_document(&Source::read(path)?)?,
-            None => Node::map([], &Origin::named("the command line")),
+            Some(path) => read_document(&inputs.files.document(path)?)?,
+            None => Node::map([], &Origin::flag("the command line")),
         };
         Self::from_document(document, inputs)
     }
@@ -60,7 +69,7 @@ impl Scenario {
     }
 
     fn from_document(document: Node, inputs: Inputs) -> Result<Self> {
-        let focus = inputs.workload.as_ref().map(|name| Node::string(name, &Origin::named("--workload")));
+        let focus = inputs.workload.as_ref().map(|name| Node::string(name, &Origin::flag("--workload")));
         let baseline = Draft {
             document,
             manifests: Manifests::default(),
@@ -94,7 +103,7 @@ impl Scenario {
             listed.map(|listed| scenario.read_manifests(listed, &mut notes)).transpose()?.unwrap_or_default();
         let mut from_flags = Manifests::default();
         for path in &scenario.inputs.manifests {
-            from_flags.read(path, scenario.inputs.output.as_deref(), &mut notes)?;
+            scenario.files().read_manifests(path, scenario.inputs.output.as_deref(), &mut from_flags, &mut notes)?;
         }
         manifests.overlay(&from_flags);
 
@@ -125,9 +134,10 @@ impl Scenario {
         let mut manifests = Manifests::default();
         for item in one_or_many(listed) {
             match item.text() {
-                Some(path) => manifests.read(
+                Some(path) => self.files().read_manifests(
                     &self.locate(Path::new(path), &item.origin)?,
                     self.inputs.output.as_deref(),
+                    &mut manifests,
                     notes,
                 )?,
                 None => manifests.add(item, notes)?,
@@ -138,17 +148,13 @@ impl Scenario {
 
     /// A path in the scenario file is relative to that file; one in a flag, to the working folder.
     pub(super) fn locate(&self, path: &Path, origin: &Origin) -> Result<PathBuf> {
-        let folder = self
-            .inputs
-            .file
-            .as_deref()
-            .and_then(Path::parent)
-            .filter(|_| origin.line.is_some() && path != Path::new("-"));
+        let folder =
+            self.inputs.file.as_deref().and_then(Path::parent).filter(|_| !origin.is_flag() && path != Path::new("-"));
         let located = folder.map_or_else(|| path.to_owned(), |folder| folder.join(path));
-        if path == Path::new("-") || located.exists() {
+        if self.files().has(&located) {
             return Ok(located);
         }
-        let base = if origin.line.is_some() { "the scenario file" } else { "the working folder" };
+        let base = if origin.is_flag() { "the working folder" } else { "the scenario file" };
         Err(origin
             .error(format!("there is no file {}", text::quoted(&located.to_string_lossy())))
             .fix(format!("check the path: it is relative to {base}")))
@@ -246,18 +252,22 @@ impl Scenario {
             .enumerate()
             .map(|(index, bound)| Requirement::parse(&bound, document.origin_of(&format!("require[{index}]"))));
         in_file
-            .chain(self.inputs.requirements.iter().map(|bound| Requirement::parse(bound, &Origin::named("--require"))))
+            .chain(self.inputs.requirements.iter().map(|bound| Requirement::parse(bound, &Origin::flag("--require"))))
             .collect()
     }
 
+    pub(crate) fn files(&self) -> &Files {
+        &self.inputs.files
+    }
+
     /// Every file read so far, which no result may overwrite. Variants' manifests are not among them.
-    pub(crate) fn files(&self) -> Vec<PathBuf> {
+    pub(crate) fn paths_read(&self) -> Vec<PathBuf> {
         self.inputs
             .file
             .iter()
             .chain(self.baseline.manifests.files())
             .cloned()
-            .chain(self.cache.trace_files())
+            .chain(self.files().trace_paths())
             .collect()
     }
 }

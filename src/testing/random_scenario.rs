@@ -11,7 +11,7 @@ pub(crate) fn random_plans() -> impl Iterator<Item = (Arc<Plan>, String)> {
     let count = std::env::var("HPASIM_RANDOM_SCENARIOS").map_or(200, |count| count.parse().unwrap());
     (0..count).map(|seed| {
         let text = Dice(Draws::new(seed, "scenario", Purpose::Noise, 0)).scenario(seed).to_string();
-        let source = Source { text: text.clone(), origin: Origin::named("random") };
+        let source = Source { text: text.clone(), origin: Origin::flag("random") };
         let plan = Scenario::from_source(&source, Inputs::default()).and_then(|scenario| scenario.plan());
         (plan.unwrap_or_else(|error| panic!("{error}\n{text}")), text)
     })

@@ -3,8 +3,8 @@
 use super::CpuUnit;
 use super::cpu_unit::RecordedCpu;
 use super::line::{mean, quantile};
-use crate::base::{Error, Millis, Notes, Result, text};
-use crate::import::traffic::{GAPS_REMEDY, Trace};
+use crate::base::{Error, Millis, Notes, Result, Warning, text};
+use crate::import::traffic::Trace;
 use crate::load::Steps;
 use crate::scenario::RecordedLoad;
 use std::ops::Range;
@@ -135,7 +135,12 @@ impl History {
         for trace in [&beside.replicas, &beside.ready, &beside.cpu].into_iter().flatten() {
             let name = text::quoted(&trace.column);
             // Gaps beside the load are left out of the fit, however they are filled.
-            trace.notes.warnings.iter().filter(|it| !it.ends_with(GAPS_REMEDY)).for_each(|it| notes.warn(it));
+            trace
+                .notes
+                .warnings
+                .iter()
+                .filter(|it| !matches!(it, Warning::Gaps { .. }))
+                .for_each(|it| notes.warn(it.clone()));
             if trace.start.is_some() != history.clock.start.is_some() {
                 notes.warn(format!("only one of {name} and the load has dates, so they are taken to begin together"));
             }

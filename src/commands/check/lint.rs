@@ -62,9 +62,9 @@ fn examine(manifests: &Manifests, autoscaler: &Autoscaler, hints: &Hints) -> Vec
         service.metric(name, triggers.find(|(known, _)| known == name)?.1)?.target
     };
     let (spec, faults) = autoscaler.inspect(&given_target);
-    let mut found: Vec<_> = faults.iter().map(|(gravity, error)| from_fault(*gravity, error)).collect();
+    let mut found: Vec<_> = faults.iter().map(|(gravity, error)| from_fault(autoscaler, *gravity, error)).collect();
     let workload = manifests.workload(&autoscaler.target).unwrap_or_else(|error| {
-        found.push(from_fault(Gravity::Refused, &error));
+        found.push(from_fault(autoscaler, Gravity::Refused, &error));
         None
     });
     let workload = workload.map(|workload| service.amend(workload));
@@ -95,7 +95,7 @@ fn examine(manifests: &Manifests, autoscaler: &Autoscaler, hints: &Hints) -> Vec
     found
 }
 
-fn from_fault(gravity: Gravity, error: &Error) -> Finding {
+fn from_fault(autoscaler: &Autoscaler, gravity: Gravity, error: &Error) -> Finding {
     let (rule, consequence) = match gravity {
         Gravity::Refused | Gravity::Forgiven => (Rule::Api, "A cluster refuses the object."),
         Gravity::Broken => {
@@ -104,8 +104,8 @@ fn from_fault(gravity: Gravity, error: &Error) -> Finding {
         Gravity::Ignored => (Rule::IgnoredSetting, "The autoscaler does not do what is written."),
         Gravity::Unmodelled | Gravity::Doubtful => (Rule::NotSimulated, "hpasim cannot tell how this part acts."),
     };
-    let origin = Origin { source: error.file().unwrap_or_default().into(), line: error.line() };
-    rule.at(&origin, error.message()).so(consequence).fix(error.remedy().unwrap_or_default())
+    let origin = error.origin().unwrap_or(&autoscaler.spec.origin);
+    rule.at(origin, error.message()).so(consequence).fix(error.remedy().unwrap_or_default())
 }
 
 /// An autoscaler, and what is known of its workload.

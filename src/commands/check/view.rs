@@ -14,7 +14,7 @@ pub(crate) fn page(autoscalers: &[Autoscaler], shown: &[Finding], hidden: &[Find
             Level::Warning => CAUTION,
             Level::Note => FAINT,
         };
-        page.text(format_args!("{}: ", finding.origin())).styled(style, format_args!("{}: ", finding.level));
+        page.text(format_args!("{}: ", finding.origin)).styled(style, format_args!("{}: ", finding.level));
         page.styled(STRONG, &finding.message).styled(FAINT, format_args!(" [{}]", finding.rule.name())).line("");
         page.line(format_args!("  {}", finding.consequence)).line(format_args!("  fix: {}\n", finding.fix));
     }

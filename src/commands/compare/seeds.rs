@@ -56,7 +56,7 @@ fn student_95(freedom: usize) -> f64 {
 
 /// The settings for the seed `ordinal` places after the scenario's own. It draws its own scrape offset.
 pub(crate) fn reseeded(scenario: &Scenario, ordinal: usize) -> Result<Vec<Setting>> {
-    let origin = Origin::named("--seeds");
+    let origin = Origin::flag("--seeds");
     let mut settings = Vec::new();
     if ordinal > 0 {
         settings.push(Setting::new("seed", &scenario.plan()?.seed.wrapping_add(ordinal as u64).to_string(), &origin)?);

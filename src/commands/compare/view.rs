@@ -6,15 +6,13 @@ mod parting;
 
 use crate::base::{Millis, Notes, text};
 use crate::commands::compare::{Contender, Entry, SeedRange};
-use crate::commands::run::run_report;
-use crate::commands::run::view as summary;
 use crate::commands::run::view::Gated;
+use crate::commands::run::{run_report, view as summary};
 use crate::render::blocks::{Table, Tone, Verdict};
-use crate::render::configuration;
 use crate::render::console::{FAINT, Page};
 use crate::render::csv::CsvWriter;
 use crate::render::html::{Bookmark, KeyFigure, Report, Section};
-use crate::render::{footer, measures};
+use crate::render::{configuration, footer, measures};
 use crate::results::Summary;
 use crate::results::measure::{Measure, difference};
 use crate::scenario::Plan;
@@ -290,7 +288,7 @@ impl<'a> Comparison<'a> {
             subtitle: self.subtitle(),
             verdict,
             key_figures: Vec::new(),
-            warnings: self.notes.warnings.clone(),
+            warnings: self.notes.warnings_in_words(),
             sections,
             assumptions: footer::shared(&self.notes.assumptions),
             configuration: parts,

@@ -12,7 +12,7 @@ pub(super) fn take_reading(spec: &ScaledObjectSpec, flags: &mut Vec<&str>) -> Re
     for (place, metric) in spec.inputs().zip(&spec.formula_inputs) {
         let is_for_it = |name: &str| name.trim().eq_ignore_ascii_case(&metric.name());
         for flag in flags.extract_if(.., |flag| flag.rsplit_once('=').is_some_and(|(name, _)| is_for_it(name))) {
-            let origin = Origin::named(format!("--metric {flag}"));
+            let origin = Origin::flag(format!("--metric {flag}"));
             let reading = Reading::parse(flag.rsplit('=').next().unwrap_or_default(), metric, None);
             given[place] = Some(match reading.map_err(|error| error.at(&origin))? {
                 _ if given[place].is_some() => return Err(origin.error("it is given twice").fix("remove one")),

@@ -84,7 +84,7 @@ impl Question {
         }
         for written in flags {
             let (index, reading) = read_flag(written, metrics, &horizontal.requests, &readings)
-                .map_err(|error| error.at(&Origin::named(format!("--metric {written}"))))?;
+                .map_err(|error| error.at(&Origin::flag(format!("--metric {written}"))))?;
             readings[index] = Some(reading);
         }
         let dumped = status.and_then(|status| dumped_readings(status, metrics));

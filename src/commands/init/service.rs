@@ -178,7 +178,7 @@ impl Service {
         let containers = WorkloadFile::default().containers(
             self.template.as_ref(),
             self.scalers.hpa.as_ref(),
-            &Origin::named("init"),
+            &Origin::flag("init"),
         );
         let mut others: Vec<&str> = containers[1..].iter().map(|container| container.name.as_str()).collect();
         others.sort_unstable();

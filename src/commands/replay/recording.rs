@@ -4,6 +4,7 @@ use super::status::Status;
 use crate::base::{Error, Millis, Origin, Quantity, Result};
 use crate::controller::hpa::KubernetesVersion;
 use crate::document::{self, Node, Source};
+use crate::import::text_file;
 use flate2::read::MultiGzDecoder;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -134,7 +135,7 @@ fn require_syncs(case: &Node) -> Result<()> {
 }
 
 fn unpack(path: &Path) -> Result<Source> {
-    let (reader, origin) = document::open_input(path)?;
+    let (reader, origin) = text_file::open_input(path)?;
     let mut reader = BufReader::new(reader);
     let is_gzip = reader.fill_buf().map_err(|cause| Error::io("read", path, &cause))?.starts_with(&GZIP_MAGIC);
     let reader: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(reader)) } else { Box::new(reader) };
@@ -143,7 +144,7 @@ fn unpack(path: &Path) -> Result<Source> {
     if bytes.len() as u64 > LARGEST {
         return Err(origin.error("it holds more than the limit of 256 MiB").fix("split it between lines"));
     }
-    Ok(Source::from_bytes(&bytes, origin))
+    Ok(text_file::from_bytes(&bytes, origin))
 }
 
 fn unreadable(origin: &Origin, cause: &io::Error) -> Error {

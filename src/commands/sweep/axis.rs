@@ -17,7 +17,7 @@ pub(crate) struct Axis {
 
 impl Axis {
     pub(crate) fn parse(written: &str) -> Result<Self> {
-        let origin = Origin::named(format!("--vary {written}"));
+        let origin = Origin::flag(format!("--vary {written}"));
         let malformed = || {
             origin
                 .error("this takes a path, `=` and values")

@@ -1,6 +1,6 @@
 //! How a traffic file was read, for the terminal and as JSON.
 
-use crate::base::{Assumption, Millis, text};
+use crate::base::{Assumption, Millis, Warning, text};
 use crate::import::traffic::{Measured, Per, Trace};
 use crate::render::console::{FAINT, Page, STRONG};
 use crate::render::sparkline;
@@ -25,7 +25,7 @@ pub(crate) struct TraceSummary<'a> {
     peak_at_seconds: f64,
     mean: f64,
     assumptions: &'a [Assumption],
-    warnings: &'a [String],
+    warnings: &'a [Warning],
     /// The second and later queries.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     others: Vec<TraceSummary<'a>>,

@@ -48,7 +48,7 @@ pub(super) fn knobs(scenario: &Scenario, varied: &[String]) -> Result<Vec<Knob>>
         let mut families: Vec<_> = defaults.iter().map(|knob| knob.family.as_str()).collect();
         families.sort_unstable();
         families.dedup();
-        return Err(Origin::named(format!("--vary {name}")).error("it has no default values").fix(format!(
+        return Err(Origin::flag(format!("--vary {name}")).error("it has no default values").fix(format!(
             "give some, like max=20..60:10, or name one of: {}",
             text::list([ALL].iter().chain(&families))
         )));
@@ -207,7 +207,7 @@ impl Ladders<'_> {
     }
 
     fn add(&mut self, family: &str, path: &str, values: Vec<String>, home: usize) -> Result<()> {
-        let (path, origin) = (format!("{}{path}", self.prefix), Origin::named("tune"));
+        let (path, origin) = (format!("{}{path}", self.prefix), Origin::flag("tune"));
         // KEDA's targets are text, even where they hold a number.
         let quote = if family == "target" && path.contains("keda.") { "'" } else { "" };
         let settings = values.iter().map(|value| Setting::new(&path, &format!("{quote}{value}{quote}"), &origin));

@@ -43,7 +43,7 @@ pub(crate) struct Server {
 impl Server {
     pub(crate) fn new(access: &Access) -> Result<Self> {
         let bad_url = || {
-            Origin::named("--prometheus")
+            Origin::flag("--prometheus")
                 .error("this is not an http or https address")
                 .fix("write it like http://localhost:9090, and give a password in HPASIM_PROMETHEUS_AUTH")
         };
@@ -58,7 +58,7 @@ impl Server {
         let path = url.path().trim_end_matches('/');
         let prefix = ["/api/v1/query_range", "/api/v1/query", "/api/v1"].iter().find_map(|end| path.strip_suffix(end));
         let base = format!("{scheme}://{host}{}", prefix.unwrap_or(path));
-        let origin = Origin::named(&base);
+        let origin = Origin::document(&base);
         if scheme == "https" && !cfg!(feature = "https") {
             return Err(no_tls().at(&origin));
         }
@@ -184,11 +184,11 @@ fn headers(given: &[String], auth: Option<&str>) -> Result<Vec<(HeaderName, Head
     };
     let mut headers: Vec<(HeaderName, HeaderValue)> =
         given.iter().map(parse).collect::<Option<_>>().ok_or_else(|| {
-            Origin::named("--header").error("this is not a header").fix("write it like 'X-Scope-OrgID: team-a'")
+            Origin::flag("--header").error("this is not a header").fix("write it like 'X-Scope-OrgID: team-a'")
         })?;
     if let Some(auth) = auth.filter(|_| headers.iter().all(|(name, _)| name != header::AUTHORIZATION)) {
         let refusal =
-            |_| Origin::named("HPASIM_PROMETHEUS_AUTH").error("it cannot be sent as a header").fix(CREDENTIALS);
+            |_| Origin::flag("HPASIM_PROMETHEUS_AUTH").error("it cannot be sent as a header").fix(CREDENTIALS);
         headers.push((header::AUTHORIZATION, auth.parse().map_err(refusal)?));
     }
     Ok(headers)
@@ -198,7 +198,7 @@ fn agent(access: &Access) -> Result<ureq::Agent> {
     let proxy = access.proxy.map(ureq::Proxy::new).transpose().ok();
     let proxy = proxy.filter(|proxy| proxy.as_ref().is_none_or(|it| it.protocol() == ureq::ProxyProtocol::Http));
     let proxy = proxy.ok_or_else(|| {
-        Origin::named("--proxy").error("this is not an HTTP proxy").fix("write it like http://proxy:3128")
+        Origin::flag("--proxy").error("this is not an HTTP proxy").fix("write it like http://proxy:3128")
     })?;
     let config = ureq::Agent::config_builder()
         .proxy(proxy)
@@ -218,9 +218,9 @@ fn agent(access: &Access) -> Result<ureq::Agent> {
 
 #[cfg(feature = "https")]
 fn trusting(path: &Path) -> Result<ureq::tls::TlsConfig> {
-    use crate::document::Source;
+    use crate::import::text_file;
     use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
-    let pem = Source::read(path)?;
+    let pem = text_file::read(path)?;
     let certificates: Vec<_> = parse_pem(pem.text.as_bytes())
         .filter_map(|item| if let Ok(PemItem::Certificate(certificate)) = item { Some(certificate) } else { None })
         .collect();

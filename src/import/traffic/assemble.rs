@@ -6,13 +6,10 @@ use super::options::{GapFill, Per};
 use super::rates::{self, Rate, Trend};
 use super::series::{Series, median};
 use super::{Measured, Trace, dates};
-use crate::base::{Error, Millis, Result, text};
+use crate::base::{Error, Millis, Result, Warning, text};
 use std::mem::discriminant;
 use std::ops::Range;
 use std::sync::Arc;
-
-/// How the warning of many gaps ends.
-pub(crate) const GAPS_REMEDY: &str = "choose with `--gaps hold` or `--gaps zero`";
 
 /// The sum of all series, and how it was arrived at.
 struct Total {
@@ -263,11 +260,8 @@ fn report_gaps(gaps: &[Range<Millis>], duration: Millis, per: Per, found: &mut C
     found.notes.assume("gaps", fill, format!("{facts}; {how}"));
     let share = lengths.map(Millis::as_secs).sum::<f64>() / duration.as_secs();
     if share > 0.1 {
-        found.notes.warn(format!(
-            "{}: {:.0}% of the time has no data ({facts}), and {how}; {GAPS_REMEDY}",
-            found.file,
-            share * 100.0
-        ));
+        let percent = (share * 100.0).round_ties_even() as u32;
+        found.notes.warn(Warning::Gaps { file: found.file.clone(), percent, gaps: facts, filling: how });
     }
 }
 

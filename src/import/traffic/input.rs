@@ -1,7 +1,7 @@
 //! A file's bytes as lines of text, whatever its compression, encoding and line ends.
 
 use crate::base::{Error, Origin, Result};
-use crate::document::open_input;
+use crate::import::text_file::open_input;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, Write};

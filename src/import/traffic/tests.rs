@@ -10,12 +10,12 @@ use super::*;
 use crate::document::Node;
 
 fn file(content: impl AsRef<[u8]>) -> TraceFile {
-    TraceFile(Input::piped(Box::new(std::io::Cursor::new(content.as_ref().to_vec())), Origin::named("t.csv")))
+    TraceFile(Input::piped(Box::new(std::io::Cursor::new(content.as_ref().to_vec())), Origin::flag("t.csv")))
 }
 
 /// From `key=value; key=value`.
 fn options(keys: &str) -> TraceOptions {
-    let origin = Origin::named("test");
+    let origin = Origin::flag("test");
     let entries = keys.split("; ").filter_map(|entry| entry.split_once('='));
     Node::map(entries.map(|(key, value)| (key, Node::string(value, &origin))), &origin).decode().unwrap()
 }
@@ -45,7 +45,7 @@ fn assert_refused(content: impl AsRef<[u8]>, keys: &str, words: &[&str]) {
 }
 
 fn warnings(trace: &Trace) -> String {
-    trace.notes.warnings.join("\n")
+    trace.notes.warnings_in_words().join("\n")
 }
 
 fn assumed(trace: &Trace, key: &str) -> Option<String> {

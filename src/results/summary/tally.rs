@@ -100,7 +100,7 @@ impl<'a> Tally<'a> {
             node_hours: plan.cluster.as_ref().map(|_| self.nodes.area / SECONDS_PER_HOUR),
             peak_nodes: plan.cluster.as_ref().map(|_| self.nodes.peak.unsigned_abs()),
             assumptions: plan.notes.assumptions.clone(),
-            warnings: plan.notes.warnings.clone(),
+            warnings: plan.notes.warnings_in_words(),
             workloads: plan.services.iter().map(|service| service.name.clone()).zip(each).collect(),
         }
     }

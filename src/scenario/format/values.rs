@@ -88,7 +88,7 @@ impl<'de, W: de::DeserializeOwned, M: Deserialize<'de>> Deserialize<'de> for Wor
             }
 
             fn visit_str<E: de::Error>(self, word: &str) -> Result<Self::Value, E> {
-                let node = Node::string(word, &Origin::named(""));
+                let node = Node::string(word, &Origin::flag(""));
                 W::deserialize(&node).map(WordOr::Word).map_err(E::custom)
             }
 

@@ -218,7 +218,7 @@ impl Planner<'_> {
             let mut noted = Notes::default();
             let (mut config, _) =
                 service::config(self.context, &draft, &file, selected, &own.load, own.guessed_capacity, &mut noted)?;
-            noted.warnings.iter().chain(&draft.notes.warnings).for_each(|warning| self.notes.warn(warning));
+            noted.warnings.iter().chain(&draft.notes.warnings).for_each(|warning| self.notes.warn(warning.clone()));
             let previous = self.configs[index].as_deref().unwrap_or(&own.config);
             let is_rolling = rolling.is_some_and(|rolling| rolling.contains(&index));
             self.check_change(scope, &own.name, previous, &config, is_rolling)?;

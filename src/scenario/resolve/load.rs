@@ -45,7 +45,7 @@ impl Traces {
             for assumption in &trace.notes.assumptions {
                 notes.assume(scope.key(&assumption.key), &assumption.value, &assumption.reason);
             }
-            trace.notes.warnings.iter().for_each(|warning| notes.warn(warning));
+            trace.notes.warnings.iter().for_each(|warning| notes.warn(warning.clone()));
             traces.push((scope.key(""), trace));
         }
         Ok(Self(traces))
@@ -103,7 +103,7 @@ pub(super) fn is_random(file: &ScenarioFile) -> bool {
 pub(super) fn read_trace(scenario: &Scenario, scope: &Scope<'_>, options: &TraceOptions) -> Result<Arc<Trace>> {
     let file = options.file.as_ref().ok_or_else(|| scope.error("file", "is missing").fix("name the traffic file"))?;
     scenario
-        .cache
+        .files()
         .trace(&scenario.locate(file, scope.origin("file"))?, options)
         .map_err(|error| error.at(scope.origin("")))
 }

@@ -43,7 +43,7 @@ pub(crate) fn write(
 /// Writes the scenario with whatever it needs beside it, and gives its text.
 fn scenario(result: &Calibration, load: &mut RecordedLoad, folder: &mut OutputFolder) -> Result<String> {
     let Portable { document: given, objects } = result.scenario.portable(folder.path())?;
-    let here = Origin::named(SCENARIO);
+    let here = Origin::document(SCENARIO);
     let word = |word: &str| Node::string(word, &here);
     // A key keeps the place of its first mention.
     let mut document = Node::map([("version", word("")), ("name", word(&result.plan.name))], &here);

@@ -50,7 +50,7 @@ pub(super) fn report(result: &Calibration, figure: &Figure, scenario: &str) -> R
         title: figure.title.clone(),
         subtitle: periods(result),
         verdict: Verdict { tone, headline, details: Vec::new() },
-        warnings: result.notes.warnings.clone(),
+        warnings: result.notes.warnings_in_words(),
         sections: vec![
             Section::table("Values", values),
             Section::timeline("Backtest", figure),

@@ -4,18 +4,20 @@ use super::{Level, Rule};
 use crate::base::Origin;
 use serde::Serialize;
 use std::fmt;
-use std::sync::Arc;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Finding {
     pub(crate) rule: Rule,
     pub(crate) level: Level,
-    /// A file, or the flag that set the value.
-    pub(crate) file: Arc<str>,
-    pub(crate) line: Option<u64>,
+    #[serde(flatten, serialize_with = "as_file_and_line")]
+    pub(crate) origin: Origin,
     pub(crate) message: String,
     pub(crate) consequence: String,
     pub(crate) fix: String,
+}
+
+fn as_file_and_line<S: serde::Serializer>(origin: &Origin, serializer: S) -> Result<S::Ok, S::Error> {
+    serde_json::json!({"file": origin.name(), "line": origin.line()}).serialize(serializer)
 }
 
 impl Finding {
@@ -27,12 +29,8 @@ impl Finding {
         Self { fix: fix.into(), ..self }
     }
 
-    pub(crate) fn origin(&self) -> Origin {
-        Origin { source: self.file.clone(), line: self.line }
-    }
-
     pub(super) fn sort_key(&self) -> impl Ord {
-        (&self.file, self.line, self.rule, &self.message)
+        (self.origin.name(), self.origin.line(), self.rule, &self.message)
     }
 
     /// Whether it explains a simulation's result, or makes a cluster differ from it. Those that
@@ -61,6 +59,6 @@ impl Finding {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { message, consequence, fix, .. } = self;
-        write!(f, "{}: {message}. {consequence} [{}]\n  fix: {fix}", self.origin(), self.rule.name())
+        write!(f, "{}: {message}. {consequence} [{}]\n  fix: {fix}", self.origin, self.rule.name())
     }
 }

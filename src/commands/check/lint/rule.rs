@@ -89,8 +89,7 @@ impl Rule {
         Finding {
             rule: self,
             level: self.level(),
-            file: origin.source.clone(),
-            line: origin.line,
+            origin: origin.clone(),
             message: message.into(),
             consequence: String::new(),
             fix: String::new(),

@@ -23,7 +23,10 @@ impl Comparison<'_> {
         for (title, difference) in self.differences(|contender| contender.has_manifests) {
             blocks.push(section(&title, code("diff", &difference)));
         }
-        blocks.push(section("Warnings", self.notes.warnings.iter().map(|warning| bullet(0, warning)).collect()));
+        blocks.push(section(
+            "Warnings",
+            self.notes.warnings_in_words().iter().map(|warning| bullet(0, warning)).collect(),
+        ));
         let given = configuration::parts(&self.entries[0].contender.draft).into_iter();
         let given: String = given.map(|(name, yaml)| format!("# {name}\n{yaml}\n")).collect();
         blocks.push(folded("The baseline", &code("yaml", &given)));

@@ -1,6 +1,7 @@
 //! `sweep.csv` and the JSON document, both written row by row.
 
 use super::SweepReport;
+use crate::base::Warning;
 use crate::commands::sweep::{Shard, Sweep};
 use crate::document::Node;
 use crate::render::csv::CsvWriter;
@@ -20,7 +21,7 @@ struct Json<'a> {
     baseline: &'a Summary,
     cost: &'static str,
     risk: &'static str,
-    warnings: &'a [String],
+    warnings: &'a [Warning],
     #[serde(serialize_with = "rows")]
     rows: &'a Sweep,
     #[serde(serialize_with = "invalid")]

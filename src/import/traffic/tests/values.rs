@@ -177,8 +177,10 @@ fn levels_are_read_as_written_and_align_with_the_load() {
     let mut history = file(by_minute("count,pods_total,cpu %", &["60,,50", "120,2,", "180,3,70", "60,4,80"]));
     let keys = options("per=sample; gaps=zero");
     let load = history.load(&keys).unwrap();
-    let (pods, cpu) =
-        (history.levels(&keys, Some("pods_total")).unwrap(), history.levels(&keys, Some("cpu %")).unwrap());
+    let (pods, cpu) = (
+        history.levels(&keys, Some("pods_total"), "--replicas-column").unwrap(),
+        history.levels(&keys, Some("cpu %"), "--cpu-column").unwrap(),
+    );
     assert_eq!((values(&pods), pods.zero - load.zero), (vec![2.0, 3.0, 4.0], Millis(60_000)));
     assert_eq!((values(&cpu), cpu.measure, cpu.gaps.len()), (vec![50.0, 50.0, 70.0, 80.0], Measured::Percent, 1));
 }

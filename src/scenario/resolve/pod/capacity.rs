@@ -1,7 +1,7 @@
 //! What a request costs a pod: from whichever key says so, or else a guess.
 
 use super::{PodBuilder, Scope, Sizing};
-use crate::base::{CpuTime, Notes, Quantity, Result, text};
+use crate::base::{CpuTime, Notes, Quantity, Result, Warning, text};
 use crate::k8s::Resource;
 use crate::scenario::{GuessedCapacity, LoadUnit, PodModel, UNLIMITED};
 
@@ -99,7 +99,7 @@ impl PodBuilder<'_> {
             }
         };
         let key = self.scope.key(key);
-        notes.warn(format!("{}: set `{key}`, or fit it with `hpasim calibrate`", GuessedCapacity::WARNING));
+        notes.warn(Warning::GuessedCapacity { key: key.clone() });
         notes.assume(key, value, "a guess: the peak load needs 80% of maxReplicas");
         Some(guess)
     }

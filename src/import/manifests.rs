@@ -1,66 +1,39 @@
 //! Reads manifests from files, folders and standard input.
 
-use super::{Manifests, objects};
-use crate::base::{Error, Notes, Result, text};
-use crate::document::{Source, parse};
-use crate::k8s::field::RENDER_FIRST;
+use super::{Files, text_file};
+use crate::base::{Error, Notes, Result};
+use crate::document::parse;
+use crate::k8s::Manifests;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-impl Manifests {
-    /// Reads a file, `-`, or a folder and all below it except `skip`, which is where results go.
-    pub(crate) fn read(&mut self, path: &Path, skip: Option<&Path>, notes: &mut Notes) -> Result<()> {
+impl Files {
+    /// Adds a file, `-`, or a folder and all below it except `skip`, which is where results go.
+    pub(crate) fn read_manifests(
+        &self,
+        path: &Path,
+        skip: Option<&Path>,
+        manifests: &mut Manifests,
+        notes: &mut Notes,
+    ) -> Result<()> {
         let mut holds_manifests = false;
-        if path.is_dir() {
+        if self.is_folder(path) {
             let mut seen: HashSet<_> = skip.and_then(|skip| skip.canonicalize().ok()).into_iter().collect();
             seen.extend(path.canonicalize());
             for file in list(path, &mut seen, notes)? {
-                holds_manifests |= self.read_found(&file, notes)?;
+                match self.document(&file) {
+                    Ok(source) => holds_manifests |= manifests.add_found(&source, &file, notes)?,
+                    Err(error) => notes.warn(format!("{} is passed over: {}", file.display(), error.message())),
+                }
             }
         } else {
-            holds_manifests = self.add_source(&Source::read(path)?, path, notes)?;
+            holds_manifests = manifests.add_source(&self.document(path)?, path, notes)?;
         }
         if !holds_manifests {
             let name = if path == Path::new("-") { "standard input".into() } else { path.to_string_lossy() };
             notes.warn(format!("{name} holds no Kubernetes objects"));
         }
         Ok(())
-    }
-
-    /// A file that merely lies in a folder is only held to account if it names a kind that is read.
-    fn read_found(&mut self, path: &Path, notes: &mut Notes) -> Result<bool> {
-        let source = match Source::read(path) {
-            Ok(source) => source,
-            Err(error) => {
-                notes.warn(format!("{} is passed over: {}", path.display(), error.message()));
-                return Ok(false);
-            }
-        };
-        let lower = source.text.to_lowercase();
-        let is_manifest = lower.contains("apiversion");
-        if is_manifest && objects::kinds().any(|kind| lower.contains(&kind.to_lowercase())) {
-            return self.add_source(&source, path, notes);
-        }
-        // What is left to find is a custom workload, or the values of the CPA's chart.
-        let may_matter = ["containers", "linear", "ladder", "scaled"].iter().any(|word| lower.contains(word));
-        Ok(may_matter && self.add_source(&source, path, notes).unwrap_or(false) || is_manifest)
-    }
-
-    fn add_source(&mut self, source: &Source, path: &Path, notes: &mut Notes) -> Result<bool> {
-        let parsed = parse(source).map_err(|error| blame_template(source, error))?;
-        let mut holds_manifests = false;
-        for document in parsed.documents {
-            holds_manifests |= self.add_document(document, notes)?;
-        }
-        if holds_manifests {
-            for (key, origin) in parsed.repeated_keys {
-                notes.warn(format!("{origin}: {} is given twice; the later one is used", text::quoted(&key)));
-            }
-        }
-        if path != Path::new("-") {
-            self.files.push(path.to_owned());
-        }
-        Ok(holds_manifests)
     }
 }
 
@@ -95,7 +68,7 @@ fn holds_results(folder: &Path) -> bool {
 
 /// The patch files of the folder's kustomization. Each is part of an object, and must not replace the whole.
 fn patches(folder: &Path, notes: &mut Notes) -> Vec<PathBuf> {
-    let read = |path: PathBuf| parse(&Source::read(&path).ok()?).ok()?.documents.pop();
+    let read = |path: PathBuf| parse(&text_file::read(&path).ok()?).ok()?.documents.pop();
     let paths = ["kustomization.yaml", "kustomization.yml", "Kustomization"].map(|name| folder.join(name));
     let Some(kustomization) = paths.into_iter().filter(|path| path.is_file()).find_map(read) else {
         return Vec::new();
@@ -110,18 +83,4 @@ fn patches(folder: &Path, notes: &mut Notes) -> Vec<PathBuf> {
     }
     let paths = changes.iter().filter_map(|change| change.text().or(change.text_at("path")));
     paths.filter_map(|path| folder.join(path).canonicalize().ok()).collect()
-}
-
-/// Rendered files hold `{{` inside strings, so it is only blamed at the margin or near the error.
-fn blame_template(source: &Source, error: Error) -> Error {
-    let failed_at = error.line().unwrap_or(0);
-    let is_action = |(line, number): &(&str, u64)| {
-        line.starts_with("{{") || line.contains("{{") && (*number..*number + 3).contains(&failed_at)
-    };
-    match source.text.lines().zip(1..).find(is_action) {
-        Some((_, number)) => {
-            source.origin.at_line(number).error("this is an unrendered Helm template, not a manifest").fix(RENDER_FIRST)
-        }
-        None => error,
-    }
 }
