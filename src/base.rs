@@ -3,6 +3,7 @@
 mod draws;
 mod error;
 mod notes;
+mod progress;
 mod quantity;
 pub(crate) mod text;
 mod time;
@@ -13,6 +14,7 @@ pub(crate) use error::Origin;
 pub use error::{Error, Result};
 pub use notes::Assumption;
 pub(crate) use notes::Notes;
+pub(crate) use progress::Progress;
 pub(crate) use quantity::Quantity;
 pub(crate) use time::{CpuTime, Millis};
 pub(crate) use warning::Warning;

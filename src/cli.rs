@@ -4,11 +4,10 @@ mod calibrate;
 mod check;
 mod compare;
 mod completions;
-mod contest;
 mod explain;
 mod init;
 mod input;
-pub(crate) mod progress;
+mod progress;
 mod replay;
 mod run;
 mod schema;
@@ -18,6 +17,7 @@ mod trace_flags;
 mod tune;
 
 use crate::base::Result;
+use crate::commands::Answer;
 use crate::render::{console, output};
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
@@ -58,22 +58,8 @@ enum Command {
     Completions(completions::CompletionsCommand),
 }
 
-/// What a command that ran to its end found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Verdict {
-    Passed,
-    /// A requirement was missed, or an error or a difference was found.
-    Failed,
-}
-
-impl Verdict {
-    fn passed_if(is_well: bool) -> Self {
-        if is_well { Self::Passed } else { Self::Failed }
-    }
-}
-
 impl Command {
-    fn execute(self) -> Result<Verdict> {
+    fn execute(self) -> Result<ExitCode> {
         match self {
             Self::Run(command) => command.execute(),
             Self::Compare(command) => command.execute(),
@@ -91,17 +77,25 @@ impl Command {
     }
 }
 
+/// Prints an answer for people, or as JSON.
+fn show(answer: &impl Answer, is_json: bool) -> Result<ExitCode> {
+    if is_json { console::print_json(&answer.json()) } else { answer.page().print() }?;
+    Ok(conclude(answer))
+}
+
+/// Prints the warnings, and gives the exit status.
+fn conclude(answer: &impl Answer) -> ExitCode {
+    answer.warnings().into_iter().for_each(console::warn);
+    if answer.passes() { ExitCode::SUCCESS } else { ExitCode::from(1) }
+}
+
 /// Runs the `hpasim` command with this process's arguments.
 pub fn command_line() -> ExitCode {
     output::exit_cleanly_on_interrupt();
-    match Cli::parse().command.execute() {
-        Ok(Verdict::Passed) => ExitCode::SUCCESS,
-        Ok(Verdict::Failed) => ExitCode::from(1),
-        Err(error) => {
-            console::error(&error);
-            ExitCode::from(2)
-        }
-    }
+    Cli::parse().command.execute().unwrap_or_else(|error| {
+        console::error(&error);
+        ExitCode::from(2)
+    })
 }
 
 #[cfg(test)]

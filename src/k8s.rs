@@ -1,5 +1,6 @@
 //! Manifests as the API server reads them: types, version conversion, defaults and validation.
 
+mod admission;
 mod autoscaler;
 pub(crate) mod cpa;
 mod field;
@@ -14,7 +15,8 @@ mod review;
 mod tests;
 pub(crate) mod workload;
 
-pub(crate) use autoscaler::{Autoscaler, AutoscalerKind, TypedSpec};
+pub(crate) use admission::TypedSpec;
+pub(crate) use autoscaler::{Autoscaler, AutoscalerKind};
 pub(crate) use manifests::Manifests;
 pub(crate) use metadata::annotation;
 pub(crate) use object::{Object, TargetRef};

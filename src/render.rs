@@ -1,4 +1,4 @@
-//! Results as people and programs take them: terminal, CSV, JSON, charts and HTML.
+//! Means of showing results that know no command: terminal blocks, CSV, charts, HTML and the output folder.
 
 pub(crate) mod amounts;
 pub(crate) mod blocks;
@@ -6,12 +6,12 @@ pub(crate) mod chart;
 pub(crate) mod configuration;
 pub(crate) mod console;
 pub(crate) mod csv;
-pub(crate) mod figure;
+pub(crate) mod figures;
 pub(crate) mod footer;
 pub(crate) mod html;
 pub(crate) mod logs;
-pub(crate) mod measures;
 pub(crate) mod output;
 pub(crate) mod reasons;
 pub(crate) mod sparkline;
+pub(crate) mod time_chart;
 pub(crate) mod times;

@@ -1,10 +1,12 @@
-//! Answers drawn from runs and manifests.
+//! What is kept of a run: its summary, the gate that bounds it, and its history for drawing.
 
+pub(crate) mod figure;
+mod follow;
 pub(crate) mod gate;
 pub(crate) mod history;
-pub(crate) mod measure;
 pub(crate) mod summary;
 mod track;
 
+pub(crate) use follow::follow;
 pub use summary::Summary;
 pub(crate) use track::{Piece, Track};

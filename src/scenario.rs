@@ -3,10 +3,14 @@
 //! A [`Scenario`] holds what was read. Settings turn it into a [`Draft`], still a located document,
 //! and `resolve` settles every default and checks every value to make the immutable [`Plan`].
 
+mod apply;
 mod cache;
 mod containers;
+mod described;
 mod draft;
 pub(crate) mod format;
+mod locator;
+mod node_size;
 mod plan;
 mod pod_model;
 mod portable;
@@ -19,13 +23,14 @@ mod source;
 mod work;
 
 pub(crate) use draft::Draft;
+pub(crate) use node_size::NodeSize;
 pub(crate) use plan::{
-    Action, ClusterPlan, Feed, GuessedCapacity, LoadUnit, NodeSize, NodeSupply, Pipeline, Plan, Price, Scalers,
-    ServiceAction, ServiceConfig, ServicePlan, Signal, SignalFeed, TimedAction,
+    Action, ClusterPlan, Feed, GuessedCapacity, LoadUnit, NodeSupply, Pipeline, Plan, Price, Scalers, ServiceAction,
+    ServiceConfig, ServicePlan, Signal, SignalFeed, TimedAction,
 };
 pub(crate) use pod_model::{ContainerModel, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling, pods_for};
 pub(crate) use portable::Portable;
-pub(crate) use recorded::RecordedLoad;
+pub(crate) use recorded::{LoadSource, RecordedLoad};
 pub(crate) use requirement::Requirement;
 pub(crate) use selection::Selected;
 pub(crate) use setting::{Setting, behavior_path, target_paths};

@@ -2,7 +2,7 @@
 
 use crate::base::{Error, Millis, Notes, Result};
 use crate::commands::explain::sync_with;
-use crate::controller::hpa::{Hpa, Settings};
+use crate::controller::hpa::{Hpa, ManagerFlags};
 use crate::document::parse;
 use crate::k8s::{AutoscalerKind, Manifests};
 use crate::render::reasons;
@@ -64,7 +64,7 @@ impl Controller {
         };
         Ok(Self(Hpa::new(
             only.hpa(&mut notes)?,
-            Settings { version: kubernetes_version.parse()?, ..Settings::default() },
+            ManagerFlags { version: kubernetes_version.parse()?, ..ManagerFlags::default() },
         )))
     }
 

@@ -1,12 +1,12 @@
 //! Loading a scenario, running it and watching it.
 
 use crate::base::Result;
-use crate::commands::check::lint;
+use crate::commands::run;
 use crate::render::reasons;
-use crate::results::Summary;
-use crate::results::summary::{Tally, summarize};
+use crate::results::summary::summarize;
+use crate::results::{Summary, follow};
 use crate::scenario::{Inputs, Plan, Scenario, Setting, Variant};
-use crate::sim::{self, Observer, SyncView};
+use crate::sim::{Observer, SyncView};
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
@@ -45,8 +45,8 @@ impl Simulation {
     }
 
     fn of(scenario: Scenario) -> Result<Self> {
-        let plan = lint::baseline_with_warnings(&scenario)?;
-        Ok(Self { plan: Arc::new(plan), scenario: Arc::new(scenario), variant: Variant::default() })
+        let plan = run::plan(&scenario, &Variant::default())?;
+        Ok(Self { plan, scenario: Arc::new(scenario), variant: Variant::default() })
     }
 
     /// A variant with further settings, each `PATH=VALUE` as for `--set`. It shares this
@@ -59,8 +59,8 @@ impl Simulation {
         for setting in settings {
             variant.settings.push(Setting::parse(setting, "setting")?);
         }
-        let plan = lint::with_warnings(self.scenario.plan_for(&variant)?, &self.scenario.draft(&variant)?)?;
-        Ok(Self { plan: Arc::new(plan), scenario: self.scenario.clone(), variant })
+        let plan = run::plan(&self.scenario, &variant)?;
+        Ok(Self { plan, scenario: self.scenario.clone(), variant })
     }
 
     /// Runs it to its end. Nothing is written or printed.
@@ -70,9 +70,7 @@ impl Simulation {
 
     /// Runs it, and calls `on_sync` for each workload after each sync, in time order.
     pub fn observe(&self, on_sync: impl FnMut(&Moment<'_>)) -> Summary {
-        let (mut tally, mut watcher) = (Tally::new(&self.plan), Watcher { plan: &self.plan, on_sync });
-        sim::run(&self.plan, &mut vec![&mut tally as &mut dyn Observer, &mut watcher]);
-        tally.finish()
+        follow(&self.plan, vec![&mut Watcher { plan: &self.plan, on_sync }], &())
     }
 }
 

@@ -1,14 +1,13 @@
 //! `hpasim calibrate`.
 
-use super::Verdict;
 use super::input::{LoadArgs, OutputArgs, ScenarioArgs};
-use crate::base::{Error, Origin, Result, text};
-use crate::commands::calibrate::{CpuUnit, Recordings, calibrate, view};
-use crate::import::traffic::{Trace, TraceFile, TraceOptions};
-use crate::render::console;
-use crate::scenario::{Inputs, RecordedLoad, Scenario};
+use super::show;
+use crate::base::{Error, Origin, Result};
+use crate::commands::calibrate::{ColumnSource, CpuUnit, Recordings, Request, calibrate};
+use crate::scenario::{Inputs, Scenario};
 use clap::Args;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
 The history is a load with its replicas, its CPU, or both. Values are fitted on its first part and tested on
@@ -64,75 +63,34 @@ struct HistoryArgs {
 }
 
 impl CalibrateCommand {
-    pub(super) fn execute(self) -> Result<Verdict> {
-        self.history.check()?;
-        let mut inputs = Inputs { output: self.output.folder.clone(), ..self.scenario.inputs()? };
-        self.load.add_to(&mut inputs);
-        let scenario = Scenario::load(inputs)?;
-        let mut load = scenario.recorded_load()?;
-        let recordings = self.history.read(&mut load)?;
-        let beside = [&self.history.replicas_file, &self.history.cpu_file, &self.history.ready_file];
-        let files: Vec<PathBuf> =
-            scenario.paths_read().into_iter().chain(beside.into_iter().flatten().cloned()).collect();
-        let mut folder = self.output.open(&scenario.plan()?.name, &files);
-
-        let result = calibrate(&scenario, &load, &recordings, self.history.holdout)?;
-        view::write(&result, &mut load, &mut folder, self.output.wanted())?;
-        let written = folder.commit()?;
-        if self.output.json {
-            console::print_json(&view::json(&result))?;
-        } else {
-            view::page(&result, &written).print()?;
-        }
-        result.notes.warnings.iter().for_each(console::warn);
-        Ok(Verdict::Passed)
-    }
-}
-
-impl HistoryArgs {
-    fn check(&self) -> Result<()> {
-        let has_cpu = self.cpu_column.is_some() || self.cpu_file.is_some();
-        if !has_cpu && self.replicas_column.is_none() && self.replicas_file.is_none() {
+    pub(super) fn execute(self) -> Result<ExitCode> {
+        let HistoryArgs {
+            replicas_column,
+            cpu_column,
+            ready_column,
+            replicas_file,
+            cpu_file,
+            ready_file,
+            cpu_unit,
+            holdout,
+        } = self.history;
+        let [replicas, ready, cpu] =
+            [(replicas_file, replicas_column), (ready_file, ready_column), (cpu_file, cpu_column)]
+                .map(|(file, name)| ColumnSource { file, name });
+        if !cpu.is_given() && !replicas.is_given() {
             return Err(Error::new("there is nothing to fit to: the load needs its replicas, its CPU, or both")
                 .fix("name them with --replicas-column and --cpu-column, or --replicas-file and --cpu-file"));
         }
-        if !has_cpu && self.cpu_unit.is_some() {
+        if !cpu.is_given() && cpu_unit.is_some() {
             return Err(Origin::flag("--cpu-unit").error("there is no CPU column").fix("add --cpu-column NAME"));
         }
-        Ok(())
+        let mut inputs = Inputs { output: self.output.folder.clone(), ..self.scenario.inputs()? };
+        self.load.add_to(&mut inputs);
+        let scenario = Scenario::load(inputs)?;
+        let recordings = Recordings::read(&scenario, [replicas, ready, cpu])?;
+        let request = Request { recordings, cpu_unit, held_out: holdout, output: self.output.output() };
+        show(&calibrate(&scenario, request, &())?, self.output.json)
     }
-
-    fn read(&self, load: &mut RecordedLoad) -> Result<Recordings> {
-        Ok(Recordings {
-            replicas: column(load, "replicas", &self.replicas_file, &self.replicas_column)?,
-            ready: column(load, "ready", &self.ready_file, &self.ready_column)?,
-            cpu: column(load, "cpu", &self.cpu_file, &self.cpu_column)?,
-            cpu_unit: self.cpu_unit,
-        })
-    }
-}
-
-/// What `--<what>-file` and `--<what>-column` name, if either is given.
-fn column(load: &mut RecordedLoad, what: &str, file: &Option<PathBuf>, name: &Option<String>) -> Result<Option<Trace>> {
-    let flag = format!("--{what}-column");
-    let other = file.as_ref().filter(|file| **file != load.path);
-    let trace = match other {
-        None if file.is_none() && name.is_none() => return Ok(None),
-        None => load.file.levels(&load.options, name.as_deref(), &flag),
-        Some(file) => {
-            // Another file has times of its own. The load's flags for them are only a last resort.
-            let own = TraceOptions { time_column: None, step: None, from: None, to: None, ..load.options.clone() };
-            let mut file = TraceFile::open(file)?;
-            let mut read = |options| file.levels(options, name.as_deref(), &flag);
-            read(&own).or_else(|error| read(&load.options).map_err(|_| error))
-        }
-    }?;
-    if other.is_none() && trace.column == load.trace.column {
-        return Err(Origin::flag(flag)
-            .error(format!("{} was also read as the load", text::quoted(&trace.column)))
-            .fix("name the request rate with --column; without one there is no cost of a request to find"));
-    }
-    Ok(Some(trace))
 }
 
 fn share(written: &str) -> Result<f64, &'static str> {

@@ -1,15 +1,12 @@
 //! `hpasim check`: would a cluster take these manifests, and will they hurt?
 
-use super::Verdict;
 use super::input::ScenarioArgs;
+use super::show;
 use crate::base::{Error, Result};
-use crate::commands::check::lint;
-use crate::commands::check::lint::{Finding, Hints, Level, Rule};
-use crate::commands::check::view as findings;
-use crate::document::Node;
-use crate::k8s::Autoscaler;
+use crate::commands::check::{Request, check};
 use crate::render::console;
-use crate::scenario::{Draft, Scenario};
+use crate::scenario::Scenario;
+use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,41 +33,13 @@ pub(super) struct CheckCommand {
     json: bool,
 }
 
-#[derive(serde::Serialize)]
-struct Answer {
-    findings: Vec<Finding>,
-    hpas: Vec<Node>,
-}
-
 impl CheckCommand {
-    pub(super) fn execute(self) -> Result<Verdict> {
+    pub(super) fn execute(self) -> Result<ExitCode> {
         let allowed = self.allow.iter().map(|name| name.trim().parse().map_err(|error: Error| error.about("--allow")));
-        let allowed: Vec<Rule> = allowed.collect::<Result<_>>()?;
+        let request = Request { allowed: allowed.collect::<Result<_>>()?, shows_notes: self.notes };
         let scenario = Scenario::load(self.scenario.inputs()?)?;
-        let draft = scenario.baseline();
-        draft.notes.warnings.iter().for_each(console::warn);
-        let autoscalers = chosen(draft, self.scenario.workload.is_some())?;
-        let (shown, hidden): (Vec<_>, Vec<_>) =
-            lint::findings(&draft.manifests, &autoscalers, &Hints::from_draft(draft)?)
-                .into_iter()
-                .filter(|finding| !allowed.contains(&finding.rule))
-                .partition(|finding| self.notes || finding.level != Level::Note);
-        let has_error = shown.iter().any(|finding| finding.level == Level::Error);
-        if self.json {
-            let hpas = autoscalers.iter().filter_map(Autoscaler::stored_spec).collect();
-            console::print_json(&Answer { findings: shown, hpas })?;
-        } else {
-            findings::page(&autoscalers, &shown, &hidden).print()?;
-        }
-        Ok(Verdict::passed_if(!has_error))
+        // They may tell why there is nothing to check.
+        scenario.baseline().notes.warnings.iter().for_each(console::warn);
+        show(&check(&scenario, &request)?, self.json)
     }
-}
-
-/// Every autoscaler, unless `--workload` picks out those of one workload.
-fn chosen(draft: &Draft, is_focused: bool) -> Result<Vec<Autoscaler>> {
-    if !is_focused && !draft.autoscalers.is_empty() {
-        return Ok(draft.autoscalers.clone());
-    }
-    let selection = draft.selection()?;
-    Ok(draft.focused(&selection)?.into_iter().flat_map(|selected| draft.autoscalers_of(selected)).cloned().collect())
 }

@@ -1,10 +1,11 @@
 //! `hpasim completions`.
 
-use super::{Cli, Verdict};
+use super::Cli;
 use crate::base::Result;
 use crate::render::console;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
+use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,11 +21,11 @@ pub(super) struct CompletionsCommand {
 }
 
 impl CompletionsCommand {
-    pub(super) fn execute(self) -> Result<Verdict> {
+    pub(super) fn execute(self) -> Result<ExitCode> {
         // The generator panics when a write fails, so it gets memory and not the pipe.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "hpasim", &mut script);
         console::stream(|out| out.write_all(&script))?;
-        Ok(Verdict::Passed)
+        Ok(ExitCode::SUCCESS)
     }
 }

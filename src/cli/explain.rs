@@ -1,16 +1,11 @@
 //! `hpasim explain`.
 
-use super::Verdict;
 use super::input::{LoadArgs, ScenarioArgs};
-use crate::base::{Error, Notes, Origin, Quantity, Result};
-use crate::commands::check::lint;
-use crate::commands::explain::view::json;
-use crate::commands::explain::{Question, explanations, moments, view as explain};
-use crate::import::traffic::Bound;
-use crate::k8s::AutoscalerKind;
-use crate::render::console::Page;
-use crate::render::{console, footer, reasons};
+use super::show;
+use crate::base::{Error, Origin, Quantity, Result};
+use crate::commands::explain::{Question, Request, explain};
 use crate::scenario::Scenario;
+use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -75,68 +70,21 @@ impl Values {
 }
 
 impl ExplainCommand {
-    pub(super) fn execute(self) -> Result<Verdict> {
+    pub(super) fn execute(self) -> Result<ExitCode> {
         let mut inputs = self.scenario.inputs()?;
         self.load.add_to(&mut inputs);
         let scenario = Scenario::load(inputs)?;
-        match &self.at {
-            Some(at) => self.explain_sync(&scenario, at)?,
-            None => self.explain_rules(&scenario)?,
-        }
-        Ok(Verdict::Passed)
-    }
-
-    fn explain_rules(&self, scenario: &Scenario) -> Result<()> {
-        let draft = scenario.baseline();
-        let mut notes = draft.notes.clone();
-        if self.load.trace.is_some() {
-            notes.warn("--trace plays no part without --at TIME");
-        }
-        let answers = explanations(draft, self.scenario.workload.as_deref(), &self.values.question(), &mut notes)?;
-        self.print(&answers, &notes, explain::explanation, json::explanation)
-    }
-
-    fn explain_sync(&self, scenario: &Scenario, at: &str) -> Result<()> {
-        let flag = Origin::flag(format!("--at {at}"));
-        let at: Bound = at.parse().map_err(|error: Error| error.at(&flag))?;
-        let draft = scenario.baseline();
-        let plan = lint::baseline_with_warnings(scenario)?;
-        let mut answers = moments(&plan, at, &|event| explain::event(&reasons::of_event(event, &plan)))
-            .map_err(|error| error.at(&flag))?;
-        let selection = draft.selection()?;
-        if let Some(only) = draft.focused(&selection)?.filter(|_| self.scenario.workload.is_some()) {
-            answers.retain(|moment| plan.services[moment.service].name == only.name);
-        }
-        let owner_of_hpa = |service: usize| {
-            let of_kind = |kind| draft.autoscaler_of(&selection[service], kind);
-            of_kind(AutoscalerKind::Keda).or_else(|| of_kind(AutoscalerKind::Hpa))
-        };
-        self.print(
-            &answers,
-            &plan.notes,
-            |page, moment| explain::moment(page, &plan, moment, owner_of_hpa(moment.service)),
-            |moment| json::moment(&plan, moment),
-        )
-    }
-
-    fn print<T>(
-        &self,
-        answers: &[T],
-        notes: &Notes,
-        as_text: impl Fn(&mut Page, &T),
-        as_json: impl Fn(&T) -> json::Keys,
-    ) -> Result<()> {
-        if self.json {
-            console::print_json(&json::document(answers.iter().map(as_json).collect(), notes))?;
-        } else {
-            let mut page = Page::default();
-            for (index, answer) in answers.iter().enumerate() {
-                as_text(page.text(if index > 0 { "\n" } else { "" }), answer);
+        let request = match &self.at {
+            Some(at) => {
+                let flag = Origin::flag(format!("--at {at}"));
+                Request::At(at.parse().map_err(|error: Error| error.at(&flag))?, flag)
             }
-            footer::assumptions(&mut page, &notes.assumptions);
-            page.print()?;
+            None => Request::Rules(self.values.question()),
+        };
+        let mut explained = explain(&scenario, &request, &())?;
+        if self.at.is_none() && self.load.trace.is_some() {
+            explained.notes.warn("--trace plays no part without --at TIME");
         }
-        notes.warnings.iter().for_each(console::warn);
-        Ok(())
+        show(&explained, self.json)
     }
 }

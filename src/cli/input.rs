@@ -1,9 +1,10 @@
 //! The flags that several commands share.
 
+use super::progress::Bar;
 use super::trace_flags::TraceFlags;
 use crate::base::{Error, Origin, Result, text};
 use crate::document::Node;
-use crate::render::output::{OutputFolder, WriteList, safe_name};
+use crate::render::output::{Output, WriteList};
 use crate::scenario::{Inputs, Scenario, Setting};
 use clap::{Args, value_parser};
 use std::path::{Path, PathBuf};
@@ -76,10 +77,11 @@ pub(super) struct JobsArgs {
 }
 
 impl JobsArgs {
-    /// Parallel iterators within `work` use that many threads.
-    pub(super) fn run<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    /// Parallel iterators within `work` use that many threads, under a progress bar.
+    pub(super) fn run<T: Send>(&self, work: impl FnOnce(&Bar) -> Result<T> + Send) -> Result<T> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, usize::from)).build();
-        pool.map_err(|cause| Error::new(format!("cannot start threads: {cause}")).fix("lower --jobs"))?.install(work)
+        let pool = pool.map_err(|cause| Error::new(format!("cannot start threads: {cause}")).fix("lower --jobs"))?;
+        pool.install(|| work(&Bar::default()))
     }
 }
 
@@ -139,12 +141,7 @@ impl SimulationArgs {
 }
 
 impl OutputArgs {
-    pub(super) fn wanted(&self) -> WriteList {
-        self.write.unwrap_or_default()
-    }
-
-    /// The folder for results called `name`, which will not replace any of `inputs`.
-    pub(super) fn open(&self, name: &str, inputs: &[PathBuf]) -> OutputFolder {
-        OutputFolder::new(&self.folder.clone().unwrap_or_else(|| Path::new("output").join(safe_name(name))), inputs)
+    pub(super) fn output(&self) -> Output {
+        Output { folder: self.folder.clone(), wanted: self.write.unwrap_or_default() }
     }
 }

@@ -1,12 +1,12 @@
 //! `hpasim replay`.
 
-use super::Verdict;
-use crate::base::{Error, Notes, Result, text};
-use crate::commands::replay::replay;
-use crate::commands::replay::view::ReplayReport;
+use super::show;
+use crate::base::Result;
+use crate::commands::replay::{Request, replay};
 use crate::controller::hpa::KubernetesVersion;
-use crate::render::console;
+use crate::import::Files;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,26 +34,8 @@ pub(super) struct ReplayCommand {
 }
 
 impl ReplayCommand {
-    pub(super) fn execute(self) -> Result<Verdict> {
-        let mut notes = Notes::default();
-        let mut cases = Vec::new();
-        for path in &self.recordings {
-            cases.extend(replay(path, self.kubernetes_version, &mut notes)?);
-        }
-        if let Some(name) = &self.case {
-            if cases.iter().all(|case| case.name != *name) {
-                let remedy = text::suggestion(name, cases.iter().map(|case| case.name.as_str()));
-                return Err(Error::new(format!("no case is called {}", text::quoted(name))).fix(remedy));
-            }
-            cases.retain(|case| case.name == *name);
-        }
-        notes.warnings.iter().for_each(console::warn);
-        let report = ReplayReport::of(&cases);
-        if self.json {
-            console::print_json(&report)?;
-        } else {
-            report.page(self.case.is_some()).print()?;
-        }
-        Ok(Verdict::passed_if(report.differences == 0))
+    pub(super) fn execute(self) -> Result<ExitCode> {
+        let request = Request { recordings: self.recordings, case: self.case, version: self.kubernetes_version };
+        show(&replay(&Files::on_disk(), &request, &())?, self.json)
     }
 }

@@ -1,10 +1,10 @@
 //! `hpasim schema`.
 
-use super::Verdict;
 use crate::base::Result;
 use crate::render::console;
 use crate::scenario::format;
 use clap::Args;
+use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,8 +18,8 @@ Editors with the YAML language server then check a scenario that starts with
 pub(super) struct SchemaCommand {}
 
 impl SchemaCommand {
-    pub(super) fn execute(self) -> Result<Verdict> {
+    pub(super) fn execute(self) -> Result<ExitCode> {
         console::print_json(&format::schema())?;
-        Ok(Verdict::Passed)
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,23 +1,13 @@
 //! `hpasim sweep`.
 
-use super::Verdict;
 use super::input::{JobsArgs, SimulationArgs};
-use crate::base::{Error, Result};
-use crate::cli::progress;
-use crate::commands::compare;
-use crate::commands::compare::Contender;
-use crate::commands::compare::view::Comparison;
-use crate::commands::run::run_report;
-use crate::commands::sweep::view::{SweepReport, warn_of_invalid};
-use crate::commands::sweep::{Axis, Grid, Row, Shard, Sweep};
-use crate::render::output::Artifact;
-use crate::render::{console, footer};
-use crate::results::gate::Gate;
-use crate::results::history::Detail;
-use crate::results::measure::Measure;
-use crate::scenario::Variant;
+use super::show;
+use crate::base::Result;
+use crate::commands::sweep::{Axis, Request, Shard, sweep};
+use crate::results::figure::Figure;
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::PossibleValuesParser;
+use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,71 +27,20 @@ pub(super) struct SweepCommand {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     /// The figure to set against cost [default: failedPercent, or overloadedSeconds if that tells nothing]
-    #[arg(long, value_name = "FIGURE", value_parser = PossibleValuesParser::new(Measure::RISKS.map(Measure::key)).map(risk))]
-    risk: Option<Measure>,
+    #[arg(long, value_name = "FIGURE", value_parser = PossibleValuesParser::new(Figure::RISKS.iter().map(|figure| figure.key)))]
+    risk: Option<String>,
     #[command(flatten)]
     jobs: JobsArgs,
     #[command(flatten)]
     args: SimulationArgs,
 }
 
-fn risk(key: String) -> Measure {
-    Measure::RISKS.into_iter().find(|measure| measure.key() == key).unwrap_or(Measure::FailedPercent)
-}
-
 impl SweepCommand {
-    pub(super) fn execute(self) -> Result<Verdict> {
-        if self.axes.is_empty() {
-            return Err(
-                Error::new("there is nothing to vary").fix("add a setting and its values: --vary target=50..80:5")
-            );
-        }
+    pub(super) fn execute(self) -> Result<ExitCode> {
         let axes = self.axes.iter().map(|axis| Axis::parse(axis)).collect::<Result<_>>()?;
-        let grid = Grid::new(axes, self.shard.unwrap_or(Shard::WHOLE))?;
+        let risk = self.risk.as_deref().and_then(Figure::named);
+        let request = Request { axes, shard: self.shard, risk, output: self.args.output.output() };
         let scenario = self.args.load()?;
-        scenario.share_loads();
-        let mut contenders = vec![Contender::baseline(&scenario)?];
-        let plan = scenario.plan()?;
-        let gate = Gate::new(scenario.requirements()?, &plan)?;
-
-        let bar = progress::of_runs(grid.candidates().len());
-        let sweep = self.jobs.run(|| Sweep::run(&scenario, grid, &gate, self.risk, &|| bar.inc(1)))?;
-        drop(bar);
-        let mut notes = compare::notes(&contenders);
-        sweep.add_warnings(&scenario, &mut notes)?;
-        warn_of_invalid(&sweep, &mut notes);
-        let report = SweepReport::new(&sweep, &plan, &notes);
-
-        let part = self.shard.map(|shard| format!("-shard-{}", shard.index)).unwrap_or_default();
-        let mut folder = self.args.output.open(&format!("{}{part}", plan.name), &scenario.paths_read());
-        let wanted = self.args.output.wanted();
-        if !wanted.is_empty() {
-            folder.create("sweep.csv")?.fill(|out| report.write_csv(out))?;
-        }
-        if wanted.has(Artifact::Summary) {
-            folder.create(Artifact::Summary.file_name())?.fill(|out| report.write_json(out))?;
-        }
-        report.write_charts(&mut folder, wanted)?;
-        if wanted.has(Artifact::Html) {
-            for (name, candidate) in report.highlights() {
-                let variant = Variant { name: name.to_owned(), ..sweep.grid.variant(candidate) };
-                contenders.push(Contender::of(&scenario, &variant)?);
-            }
-            let detail = Detail::Reasons(run_report::WORDING);
-            let entries: Vec<_> = contenders.iter().map(|it| it.run(&gate, detail, &mut Vec::new())).collect();
-            report.report(&Comparison::new(&entries, &notes))?.write(&mut folder)?;
-        }
-        let files = folder.commit()?;
-
-        if self.args.output.json {
-            console::stream(|out| report.write_json(out))?;
-        } else {
-            let mut page = report.page();
-            footer::written(&mut page, &files);
-            page.print()?;
-        }
-        notes.warnings.iter().for_each(console::warn);
-        let passes = sweep.rows.is_empty() || sweep.rows.iter().any(Row::meets_requirements);
-        Ok(Verdict::passed_if(passes))
+        show(&self.jobs.run(|bar| sweep(&scenario, request, bar))?, self.args.output.json)
     }
 }

@@ -1,17 +1,16 @@
 //! `hpasim trace`: how a traffic file is read, and fetching one.
 
-use super::Verdict;
+use super::show;
 use super::trace_flags::TraceFlags;
-use crate::base::{Origin, Result, text};
-use crate::commands::trace::clean_file::CleanFile;
-use crate::commands::trace::view::{TraceSummary, describe};
-use crate::import::prometheus::{Access, Period, Server};
-use crate::import::traffic::{Trace, TraceOptions};
-use crate::import::{prometheus, traffic as trace};
-use crate::render::console::Page;
-use crate::render::{console, output};
+use crate::base::{Origin, Result};
+use crate::commands::Answer;
+use crate::commands::trace::{Queries, Request, TraceSource, trace};
+use crate::import::Files;
+use crate::import::prometheus::Access;
+use crate::render::console;
 use clap::Args;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -68,102 +67,36 @@ struct Fetch {
 }
 
 impl TraceCommand {
-    pub(super) fn execute(self) -> Result<Verdict> {
+    pub(super) fn execute(self) -> Result<ExitCode> {
         let to_stdout = self.output.as_deref() == Some(Path::new("-"));
         if to_stdout && self.json {
             return Err(Origin::flag("-o").error("`-` and `--json` both need standard output").fix("give -o a file"));
         }
-        let options: TraceOptions = self.reading.to_node().decode()?;
-        let read = match &self.file {
-            Some(file) => vec![trace::read(file, &options)?],
-            None => self.fetch.traces(&options)?,
-        };
-        let mut traces = read.into_iter();
-        let load = traces.next().map(|load| load.scaled(options.scale)).transpose()?;
-        let traces: Vec<Trace> = load.into_iter().chain(traces).collect();
-        let Some((first, others)) = traces.split_first() else { return Ok(Verdict::Passed) };
-
-        traces.iter().flat_map(|trace| &trace.notes.warnings).for_each(console::warn);
-        match &self.output {
-            Some(_) if to_stdout => {
-                first
-                    .notes
-                    .assumptions
-                    .iter()
-                    .for_each(|assumption| console::warn(format_args!("assumed {assumption}")));
-                let clean = CleanFile::new(first, &traces)?;
-                return console::stream(|out| clean.write(out)).map(|()| Verdict::Passed);
-            }
-            Some(path) => {
-                let clean = CleanFile::new(first, &traces)?;
-                // Standard input may be redirected from the very file.
-                let file = self
-                    .file
-                    .iter()
-                    .map(|file| if file == Path::new("-") { "/dev/stdin".into() } else { file.clone() });
-                let inputs: Vec<PathBuf> = file.chain(self.fetch.ca_cert.clone()).collect();
-                output::write_file(path, &inputs, |out| clean.write(out))?;
-            }
-            None => {}
-        }
-        if self.json {
-            console::print_json(&TraceSummary::of(first, others))?
-        } else {
-            self.page(&traces).print()?
-        }
-        Ok(Verdict::Passed)
-    }
-
-    fn page(&self, traces: &[Trace]) -> Page {
-        let mut page = Page::default();
-        for (at, trace) in traces.iter().enumerate() {
-            describe(page.text(if at > 0 { "\n" } else { "" }), trace);
-        }
-        if let Some(refusal) = traces.first().and_then(|load| load.needs_scale.as_ref()) {
-            page.line(format_args!("\nTo simulate it, {}.", refusal.remedy().unwrap_or_default()));
-        }
-        match &self.output {
-            Some(path) => _ = page.line(format_args!("\nWrote {}", path.display())),
-            None if self.file.is_none() => _ = page.line("\nNothing was saved; add `-o traffic.csv` to keep it."),
-            None => {}
-        }
-        page
-    }
-}
-
-impl Fetch {
-    /// One for each query. The flags that choose and convert values are for the first, the load.
-    fn traces(&self, options: &TraceOptions) -> Result<Vec<Trace>> {
-        let queries: Vec<_> = self.query.iter().map(|query| named(query)).collect();
-        if let Some((_, query)) = queries.iter().find(|(name, _)| name.is_none()).filter(|_| queries.len() > 1) {
-            return Err(Origin::flag("--query")
-                .error(format!("{} has no name, and there are several", text::quoted(query)))
-                .fix("name each, like `--query 'rps=sum(...)' --query 'replicas=max(...)'`"));
-        }
+        let (Fetch { prometheus, query, start, end, header, ca_cert, proxy }, files) = (&self.fetch, Files::on_disk());
         let auth = std::env::var("HPASIM_PROMETHEUS_AUTH").ok();
-        let server = Server::new(&Access {
-            url: self.prometheus.as_deref().unwrap_or_default(),
-            headers: &self.header,
-            auth: auth.as_deref(),
-            ca_cert: self.ca_cert.as_deref(),
-            proxy: self.proxy.as_deref(),
-        })?;
-        let (start, end) = (self.start.as_deref().unwrap_or_default(), self.end.as_deref().unwrap_or("now"));
-        let period = Period::new(start, end, options, jiff::Timestamp::now())?;
-        let fetch = |(at, (name, query)): (usize, (Option<&str>, &str))| {
-            let options = if at == 0 { options.clone() } else { options.about_time_only() };
-            let trace = prometheus::fetch(&server, query, period, &options)?;
-            Ok(Trace { column: name.map_or(trace.column, Into::into), ..trace })
+        let source = match &self.file {
+            Some(file) => TraceSource::File(&files, file),
+            None => TraceSource::Server(Queries {
+                access: Access {
+                    url: prometheus.as_deref().unwrap_or_default(),
+                    headers: header,
+                    auth: auth.as_deref(),
+                    ca_cert: ca_cert.as_deref(),
+                    proxy: proxy.as_deref(),
+                },
+                queries: query,
+                start: start.as_deref().unwrap_or_default(),
+                end: end.as_deref().unwrap_or("now"),
+            }),
         };
-        queries.into_iter().enumerate().map(fetch).collect()
-    }
-}
-
-/// Splits `rps=sum(...)`. No PromQL begins with a word and a single `=`.
-fn named(query: &str) -> (Option<&str>, &str) {
-    let is_word = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
-    match query.split_once('=') {
-        Some((name, rest)) if is_word(name) && !rest.starts_with('=') => (Some(name), rest),
-        _ => (None, query),
+        let options = self.reading.to_node().decode()?;
+        let traffic = trace(Request { source, options, file: self.output.filter(|_| !to_stdout) }, &())?;
+        if !to_stdout {
+            return show(&traffic, self.json);
+        }
+        traffic.warnings().into_iter().for_each(console::warn);
+        traffic.traces[0].notes.assumptions.iter().for_each(|it| console::warn(format_args!("assumed {it}")));
+        let clean = traffic.clean_file()?;
+        console::stream(|out| clean.write(out)).map(|()| ExitCode::SUCCESS)
     }
 }

@@ -1,30 +1,44 @@
 //! Fits a pod's costs to the first part of a history, and tests the model on the rest.
 
 mod backtest;
+mod costs;
 mod cpu_fit;
 mod cpu_unit;
 mod estimate;
 mod history;
 mod line;
 mod model;
+mod recordings;
 mod replica_fit;
 mod startup;
-pub(crate) mod view;
+mod view;
 
 pub(crate) use backtest::{Backtest, Score};
 pub(crate) use cpu_unit::CpuUnit;
 pub(crate) use estimate::{Estimate, Parameter, Standing};
-pub(crate) use history::{Column, History, Recordings};
+pub(crate) use history::{Column, RecordedHistory};
+pub(crate) use recordings::{ColumnSource, Recordings};
 
 use super::check::lint;
-use crate::base::{Millis, Notes, Origin, Result, Warning, text};
+use crate::base::{Millis, Notes, Origin, Progress, Result, Warning, text};
+use crate::render::output::Output;
 use crate::scenario::{LoadUnit, Plan, RecordedLoad, Scenario, Setting};
 use cpu_fit::CpuFit;
-use cpu_unit::RecordedCpu;
 use estimate::{CostFit, Idle};
+use history::RecordedCpu;
 use model::Model;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
+
+pub(crate) struct Request {
+    pub(crate) recordings: Recordings,
+    /// By default it is told from the column's name, else from its size.
+    pub(crate) cpu_unit: Option<CpuUnit>,
+    /// The share of the time, at its end, that no fit sees.
+    pub(crate) held_out: f64,
+    pub(crate) output: Output,
+}
 
 pub(crate) struct Calibration {
     /// With the fitted values in it.
@@ -34,7 +48,7 @@ pub(crate) struct Calibration {
     pub(crate) unit: LoadUnit,
     /// What a pod can serve is still a guess.
     pub(crate) is_guessed: bool,
-    pub(crate) history: History,
+    pub(crate) history: RecordedHistory,
     pub(crate) estimates: Vec<Estimate>,
     pub(crate) replicas: Backtest,
     pub(crate) ready: Option<Backtest>,
@@ -43,25 +57,36 @@ pub(crate) struct Calibration {
     /// Where the recorded CPU was at its ceiling.
     pub(crate) saturated: Vec<Range<Millis>>,
     pub(crate) notes: Notes,
+    pub(crate) written: Vec<PathBuf>,
 }
 
-/// `held_out` is the share of the time, at its end, that no fit sees.
-pub(crate) fn calibrate(
+pub(crate) fn calibrate(scenario: &Scenario, mut request: Request, progress: &dyn Progress) -> Result<Calibration> {
+    let load = scenario.recorded_load()?;
+    let inputs = [scenario.paths_read(), request.recordings.paths.clone()].concat();
+    let mut folder = request.output.open(&scenario.plan()?.name, &inputs);
+    let calibration = fit_and_test(scenario, &load, &request, progress)?;
+    let piped = request.recordings.piped.as_mut();
+    view::write(&calibration, &load.workload, piped, &mut folder, request.output.wanted)?;
+    Ok(Calibration { written: folder.commit()?, ..calibration })
+}
+
+fn fit_and_test(
     scenario: &Scenario,
     load: &RecordedLoad,
-    recordings: &Recordings,
-    held_out: f64,
+    request: &Request,
+    progress: &dyn Progress,
 ) -> Result<Calibration> {
+    let recordings = &request.recordings;
     let mut notes = Notes::default();
     let given = scenario.plan()?;
-    let mut history = History::align(load, recordings, held_out, &mut notes)?;
-    let unit = Model::new(&given, load, &history)?.service().unit;
+    let mut history = RecordedHistory::align(load, recordings, request.held_out, &mut notes)?;
+    let unit = Model::new(&given, load, &history, progress)?.service().unit;
 
     // With some cost in it, a plan has the CPU request and the ceiling that a fitted cost will meet.
     let trial = (unit == LoadUnit::Rps).then(|| (Parameter::Cost, "1ms".to_owned()));
-    let mut model = Model::new(&*scenario.under(&settings(load, trial)?)?.plan()?, load, &history)?;
+    let mut model = Model::new(&*scenario.under(&settings(load, trial)?)?.plan()?, load, &history, progress)?;
     if let Some(recorded) = &recordings.cpu {
-        history.cpu = Some(cpu_unit::read(recorded, recordings.cpu_unit, &history, &model, &mut notes)?);
+        history.cpu = Some(cpu_unit::read(recorded, request.cpu_unit, &history, &model, &mut notes)?);
     }
     model.warn_of_other_bounds(&history, &mut notes);
 
@@ -71,8 +96,9 @@ pub(crate) fn calibrate(
     let fitted = estimates.iter().filter_map(|estimate| Some((estimate.parameter, estimate.value()?)));
     let scenario = scenario.under(&settings(load, fitted)?)?;
     let plan = scenario.plan()?;
-    let model = Model::new(&plan, load, &history)?;
+    let model = Model::new(&plan, load, &history, progress)?;
     let run = model.simulate(model.costs(), history.span.end);
+    progress.check()?;
     let replicas = Backtest::new(history.replicas.clone(), run.replicas, &history);
     let cpu = history.cpu.as_ref().map(|cpu| backtest::cpu(cpu, &run.ready, &history, &model));
     let ready = history.ready.clone().map(|recorded| Backtest::new(Some(recorded), run.ready, &history));
@@ -96,6 +122,7 @@ pub(crate) fn calibrate(
         cpu,
         saturated,
         notes,
+        written: Vec::new(),
     })
 }
 
@@ -103,7 +130,7 @@ pub(crate) fn calibrate(
 fn fit(
     scenario: &Scenario,
     load: &RecordedLoad,
-    history: &History,
+    history: &RecordedHistory,
     model: &mut Model,
     notes: &mut Notes,
 ) -> (Vec<Estimate>, Vec<Range<Millis>>) {
@@ -172,7 +199,7 @@ fn settings(load: &RecordedLoad, values: impl IntoIterator<Item = (Parameter, St
     Ok(settings)
 }
 
-fn warn_of_saturation(saturated: &[Range<Millis>], history: &History, notes: &mut Notes) {
+fn warn_of_saturation(saturated: &[Range<Millis>], history: &RecordedHistory, notes: &mut Notes) {
     let Some(first) = saturated.first() else { return };
     let length = saturated.iter().fold(Millis::ZERO, |sum, time| sum + (time.end - time.start));
     notes.warn(format!(
@@ -184,7 +211,7 @@ fn warn_of_saturation(saturated: &[Range<Millis>], history: &History, notes: &mu
 }
 
 /// The plan's own notes, and where the backtest departs from it.
-fn note_the_plan(plan: &Plan, load: &RecordedLoad, history: &History, notes: &mut Notes) {
+fn note_the_plan(plan: &Plan, load: &RecordedLoad, history: &RecordedHistory, notes: &mut Notes) {
     let mut own = plan.notes.clone();
     if history.replicas.is_some() {
         own.assumptions.retain(|assumption| assumption.key != load.workload.key("workload.replicas"));
@@ -203,7 +230,12 @@ fn note_the_plan(plan: &Plan, load: &RecordedLoad, history: &History, notes: &mu
 }
 
 /// Replicas and percentages show costs only as shares of the request.
-fn note_a_guessed_request(estimates: &mut [Estimate], load: &RecordedLoad, history: &History, notes: &mut Notes) {
+fn note_a_guessed_request(
+    estimates: &mut [Estimate],
+    load: &RecordedLoad,
+    history: &RecordedHistory,
+    notes: &mut Notes,
+) {
     let key = load.workload.key("workload.requests.cpu");
     let Some(request) = notes.assumptions.iter().find(|assumption| assumption.key == key) else { return };
     if history.cpu.as_ref().is_none_or(|cpu| cpu.is_per_pod) {

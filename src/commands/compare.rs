@@ -1,133 +1,100 @@
 //! Several configurations on the same load and draws.
 
+mod contender;
+mod parting;
 mod seeds;
+mod spread;
+mod variants;
 pub(crate) mod view;
 
-pub(crate) use seeds::{SeedRange, Spread, over_seeds, reseeded};
+pub(crate) use contender::{Contender, Entry, notes};
+pub(crate) use seeds::reseeded;
+pub(crate) use variants::VariantChange;
 
-use super::check::lint;
-use crate::base::{Millis, Notes, Result, text};
-use crate::results::Summary;
-use crate::results::gate::{Check, Gate};
-use crate::results::history::{Detail, History};
-use crate::results::summary::Tally;
-use crate::scenario::{Draft, Plan, Scenario, Variant};
-use crate::sim::{self, Observer, Span};
+use crate::base::{Notes, Progress, Result};
+use crate::render::logs::Logs;
+use crate::render::output::{Artifact, Output, OutputFolder, WriteList};
+use crate::render::reasons::WORDING;
+use crate::results::gate::Gate;
+use crate::results::history::Detail;
+use crate::scenario::{Scenario, Work};
+use parting::Parting;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 pub(crate) const BASELINE: &str = "baseline";
 
-/// One of the configurations, ready to run.
-#[derive(Clone, Debug)]
-pub(crate) struct Contender {
-    pub(crate) name: String,
-    /// How it departs from the baseline, as it would be typed.
-    pub(crate) changes: String,
-    /// Whether it has manifests of its own, of which `changes` gives only the names.
-    pub(crate) has_manifests: bool,
-    pub(crate) draft: Draft,
-    pub(crate) plan: Plan,
+#[derive(Debug, Default)]
+pub(crate) struct Request {
+    /// They come after the scenario's `variants`, and add to any of the same name.
+    pub(crate) changes: Vec<VariantChange>,
+    /// With two or more, each configuration is repeated under other draws.
+    pub(crate) seeds: usize,
+    pub(crate) output: Output,
 }
 
-/// A contender that has run.
 #[derive(Debug)]
-pub(crate) struct Entry<'a> {
-    pub(crate) contender: &'a Contender,
-    pub(crate) summary: Summary,
-    /// Over several seeds, each is that of the seed which fared worst.
-    pub(crate) checks: Vec<Check>,
-    pub(crate) history: History<'a>,
-    pub(crate) spread: Option<Spread>,
-    moves: Moves,
+pub(crate) struct Comparison {
+    /// The baseline first.
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) notes: Notes,
+    /// One for each entry.
+    partings: Vec<Option<Parting>>,
+    pub(crate) written: Vec<PathBuf>,
 }
 
-/// The first instant at which a workload's replicas are not the baseline's.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Parting {
-    pub(crate) at: Millis,
-    pub(crate) workload: String,
-    pub(crate) baseline_replicas: i32,
-    pub(crate) replicas: i32,
+pub(crate) fn compare(scenario: &Scenario, request: &Request, progress: &dyn Progress) -> Result<Comparison> {
+    let mut contenders = vec![Contender::baseline(scenario)?];
+    let gate = Gate::new(scenario.requirements()?, &contenders[0].plan)?;
+    let variants = variants::gather(scenario, &request.changes, &mut Arc::make_mut(&mut contenders[0].plan).notes)?;
+    let mut inputs = Vec::new();
+    for variant in &variants {
+        contenders.push(Contender::of(scenario, variant)?);
+        inputs.extend(variant.manifests.iter().flat_map(|manifests| manifests.files()).cloned());
+    }
+    let work: Work = contenders.iter().map(|contender| Work::of(&contender.plan)).sum();
+    work.times(request.seeds.max(1))
+        .check_all_runs("this comparison")
+        .map_err(|error| error.fix("use fewer variants or --seeds, or a shorter `duration`"))?;
+    inputs.extend(scenario.paths_read());
+    let wanted = request.output.wanted;
+    let mut folder = request.output.open(&contenders[0].plan.name, &inputs);
+
+    let mut comparison = Comparison::logged(contenders, &gate, &mut folder, wanted, progress)?;
+    if request.seeds > 1 {
+        seeds::repeat(scenario, &variants, &gate, &mut comparison.entries, request.seeds, progress)?;
+    }
+    comparison.write(&mut folder, wanted)?;
+    Ok(Comparison { written: folder.commit()?, ..comparison })
 }
 
-/// By service: each count, and when it began.
-#[derive(Debug)]
-struct Moves(Vec<Vec<(Millis, i32)>>);
+impl Comparison {
+    pub(crate) fn new(entries: Vec<Entry>, notes: Notes) -> Self {
+        let partings = entries.iter().map(|entry| Parting::of(entry, &entries[0])).collect();
+        Self { entries, notes, partings, written: Vec::new() }
+    }
 
-impl Observer for Moves {
-    fn on_span(&mut self, span: &Span<'_>) {
-        let moves = &mut self.0[span.service];
-        if moves.last().is_none_or(|(_, replicas)| *replicas != span.replicas) {
-            moves.push((span.from, span.replicas));
+    /// Runs each contender in turn, into one timeline and one list of events.
+    pub(crate) fn logged(
+        contenders: Vec<Contender>,
+        gate: &Gate,
+        folder: &mut OutputFolder,
+        wanted: WriteList,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let plans: Vec<_> = contenders.iter().map(|contender| &*contender.plan).collect();
+        let mut logs = Logs::of_variants(&plans, folder, wanted)?;
+        let detail = match wanted.has(Artifact::Html) {
+            true => Detail::Reasons(WORDING),
+            false if wanted.has_picture() => Detail::Counts,
+            false => Detail::Replicas,
+        };
+        let mut entries = Vec::new();
+        for contender in &contenders {
+            logs.turn_to(&contender.name, &contender.plan);
+            entries.push(contender.clone().run(gate, detail, &mut logs.observers(), progress)?);
         }
+        logs.finish()?;
+        Ok(Self::new(entries, notes(&contenders)))
     }
-}
-
-impl Contender {
-    pub(crate) fn baseline(scenario: &Scenario) -> Result<Self> {
-        Self::new(BASELINE, String::new(), scenario.baseline().clone(), Plan::clone(&*scenario.plan()?))
-    }
-
-    pub(crate) fn of(scenario: &Scenario, variant: &Variant) -> Result<Self> {
-        let manifests = variant.manifests.iter().map(|manifests| match manifests.files() {
-            [] => "other manifests".to_owned(),
-            files => format!("manifests={}", text::list(files.iter().map(|file| file.display()))),
-        });
-        let changes: Vec<_> = manifests.chain(variant.settings.iter().map(ToString::to_string)).collect();
-        let made =
-            || Self::new(&variant.name, changes.join(" "), scenario.draft(variant)?, scenario.plan_for(variant)?);
-        let made = made().map_err(|error| error.about(format!("variant {}", text::quoted(&variant.name))))?;
-        Ok(Self { has_manifests: variant.manifests.is_some(), ..made })
-    }
-
-    pub(crate) fn new(name: &str, changes: String, draft: Draft, plan: Plan) -> Result<Self> {
-        let plan = lint::with_warnings(plan, &draft)?;
-        Ok(Self { name: name.to_owned(), changes, has_manifests: false, draft, plan })
-    }
-
-    /// `writers` follow the run too.
-    pub(crate) fn run(&self, gate: &Gate, detail: Detail, writers: &mut dyn Observer) -> Entry<'_> {
-        let (mut tally, mut history) = (Tally::new(&self.plan), History::new(&self.plan, detail));
-        let mut moves = Moves(vec![Vec::new(); self.plan.services.len()]);
-        let mut observers: Vec<&mut dyn Observer> = vec![&mut tally, &mut history, &mut moves, writers];
-        sim::run(&self.plan, &mut observers);
-        let summary = Summary { name: self.name.clone(), ..tally.finish() };
-        Entry { contender: self, checks: gate.check(&summary), summary, history, spread: None, moves }
-    }
-}
-
-impl Entry<'_> {
-    pub(crate) fn meets_requirements(&self) -> bool {
-        Check::all_met(&self.checks)
-    }
-
-    pub(crate) fn parting_from(&self, baseline: &Entry<'_>) -> Option<Parting> {
-        let end = self.contender.plan.duration.min(baseline.contender.plan.duration);
-        let partings = self.contender.plan.services.iter().zip(&self.moves.0).filter_map(|(service, ours)| {
-            let theirs = &baseline.moves.0[baseline.contender.plan.place_of(&service.name)?];
-            let shared = ours.iter().zip(theirs).take_while(|(ours, theirs)| ours == theirs).count();
-            let at = ours.get(shared).into_iter().chain(theirs.get(shared)).map(|(at, _)| *at).min()?;
-            let count = |moves: &[(Millis, i32)]| Some(moves.iter().take_while(|(since, _)| *since <= at).last()?.1);
-            let (baseline_replicas, replicas) = (count(theirs)?, count(ours)?);
-            (at < end).then(|| Parting { at, workload: service.name.clone(), baseline_replicas, replicas })
-        });
-        partings.min_by_key(|parting| parting.at)
-    }
-}
-
-/// The first contender's notes, then what only others have: once, after the names of those.
-pub(crate) fn notes(contenders: &[Contender]) -> Notes {
-    let mut all = contenders[0].plan.notes.clone();
-    let owners = |has: &dyn Fn(&Notes) -> bool| {
-        text::list(contenders.iter().filter(|it| has(&it.plan.notes)).map(|it| text::printable(&it.name)))
-    };
-    for own in contenders.iter().map(|contender| contender.plan.notes.beyond(&contenders[0].plan.notes)) {
-        for warning in &own.warnings {
-            all.warn(format!("{}: {warning}", owners(&|notes| notes.warnings.contains(warning))));
-        }
-        for assumed in &own.assumptions {
-            let owners = owners(&|notes| notes.assumptions.contains(assumed));
-            all.assume(&assumed.key, &assumed.value, format!("for {owners}: {}", assumed.reason));
-        }
-    }
-    all
 }

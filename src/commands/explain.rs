@@ -4,29 +4,77 @@ mod choice;
 mod formula;
 mod given;
 mod moment;
-mod probe;
 mod proportional;
 mod question;
-mod ramp;
 mod reading;
 mod requests;
 mod thresholds;
-pub(crate) mod view;
+mod view;
 
-pub(crate) use choice::explanations;
 pub(crate) use given::{Lasting, sync_with};
-pub(crate) use moment::{Moment, moments};
+pub(crate) use moment::Moment;
 pub(crate) use proportional::{Dimension, SizeRange, size_ranges};
 pub(crate) use question::Question;
-pub(crate) use ramp::{Ramp, RampEnd, ramp};
 pub(crate) use thresholds::{Edge, Threshold, counts_to_show, thresholds, thresholds_around};
 
+use super::run;
+use crate::base::{Notes, Origin, Progress, Result};
 use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
-use crate::k8s::Autoscaler;
+use crate::import::traffic::Bound;
 use crate::k8s::cpa::CpaSpec;
 use crate::k8s::hpa::{HpaStatus, Metric, Target};
 use crate::k8s::keda::ScaledObjectSpec;
+use crate::k8s::{Autoscaler, AutoscalerKind};
+use crate::scenario::{Plan, Scenario, Variant};
+use std::sync::Arc;
+
+#[derive(Debug)]
+pub(crate) enum Request {
+    /// What the manifests' rules make of some values, or of none.
+    Rules(Question),
+    /// The last sync at or before this time of a run.
+    At(Bound, Origin),
+}
+
+#[derive(Debug)]
+pub(crate) struct Explained {
+    pub(crate) notes: Notes,
+    answers: Answers,
+}
+
+#[derive(Debug)]
+enum Answers {
+    Rules(Vec<Explanation>),
+    /// Each moment comes with the manifest behind its service's HPA.
+    Moments(Arc<Plan>, Vec<(Moment, Option<Autoscaler>)>),
+}
+
+pub(crate) fn explain(scenario: &Scenario, request: &Request, progress: &dyn Progress) -> Result<Explained> {
+    let draft = scenario.baseline();
+    match request {
+        Request::Rules(question) => {
+            let mut notes = draft.notes.clone();
+            let answers = Answers::Rules(choice::explanations(draft, question, &mut notes)?);
+            Ok(Explained { notes, answers })
+        }
+        Request::At(at, origin) => {
+            let plan = run::plan(scenario, &Variant::default())?;
+            let mut moments = moment::moments(&plan, *at, progress).map_err(|error| error.at(origin))?;
+            let selection = draft.selection()?;
+            if let Some(only) = draft.focused(&selection)?.filter(|_| draft.focus().is_some()) {
+                moments.retain(|moment| plan.services[moment.service].name == only.name);
+            }
+            let with_owner = |moment: Moment| {
+                let of_kind = |kind| draft.autoscaler_of(&selection[moment.service], kind);
+                let owner = of_kind(AutoscalerKind::Keda).or_else(|| of_kind(AutoscalerKind::Hpa)).cloned();
+                (moment, owner)
+            };
+            let moments = moments.into_iter().map(with_owner).collect();
+            Ok(Explained { notes: plan.notes.clone(), answers: Answers::Moments(plan, moments) })
+        }
+    }
+}
 
 /// What is known of one autoscaler without a run.
 #[derive(Debug)]

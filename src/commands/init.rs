@@ -5,15 +5,17 @@
 
 mod service;
 
-use crate::base::Result;
+use crate::base::{Notes, Origin, Result};
+use crate::document::Source;
 use crate::document::yaml::{self, commented};
 use crate::k8s::AutoscalerKind;
-use crate::scenario::{Scenario, Selected};
+use crate::render::output;
+use crate::scenario::{Inputs, Portable, Scenario, Selected};
 use service::Service;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A scenario that needs no other file.
-pub(crate) const EXAMPLE: &str = include_str!("init/example.yaml");
+const EXAMPLE: &str = include_str!("init/example.yaml");
 
 const HEADER: &str = "\
 # A scenario for `hpasim run`. Paths are relative to this file; `hpasim schema` lists every key.
@@ -21,8 +23,55 @@ const HEADER: &str = "\
 version: 1
 ";
 
+#[derive(Debug, Default)]
+pub(crate) struct Request {
+    /// Without them it gives an example.
+    pub(crate) inputs: Option<Inputs>,
+    /// Where to save it. Paths in it are relative to this file, else to the working folder.
+    pub(crate) file: Option<PathBuf>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Starter {
+    pub(crate) text: String,
+    pub(crate) notes: Notes,
+}
+
+pub(crate) fn init(request: Request) -> Result<Starter> {
+    let file = request.file.as_deref();
+    if let Some(file) = file.filter(|file| file.symlink_metadata().is_ok()) {
+        return Err(Origin::file(file)
+            .error("it exists already, and is left as it is")
+            .fix("choose another name with -o FILE, or only print with -o -"));
+    }
+    let starter = match request.inputs {
+        Some(inputs) => tried(inputs, file.and_then(Path::parent).unwrap_or(Path::new("")))?,
+        None => Starter { text: EXAMPLE.to_owned(), notes: Notes::default() },
+    };
+    if let Some(file) = file {
+        output::write_file(file, &[], |out| out.write_all(starter.text.as_bytes()))?;
+    }
+    Ok(starter)
+}
+
+/// Whatever `run` would refuse is refused now.
+fn tried(inputs: Inputs, folder: &Path) -> Result<Starter> {
+    let trace = inputs.trace.as_ref().and_then(|trace| trace.text_at("file")).map(Path::new);
+    if trace.is_some_and(|trace| inputs.files.has(trace) && !Portable::lasts(trace)) {
+        return Err(Origin::flag("--trace")
+            .error("a scenario names its traffic file, and this is none")
+            .fix("save it first, with `hpasim trace - -o traffic.csv`"));
+    }
+    let files = inputs.files.clone();
+    let scenario = Scenario::load(inputs)?;
+    // The folder may not exist yet, so the trial is made from the working folder.
+    let trial = Source { text: for_manifests(&scenario, Path::new(""))?, origin: Origin::document("the new scenario") };
+    Scenario::from_source(&trial, Inputs { files, ..Inputs::default() })?.plan()?;
+    Ok(Starter { text: for_manifests(&scenario, folder)?, notes: scenario.baseline().notes.clone() })
+}
+
 /// The text of a scenario that is to be saved in `folder`.
-pub(crate) fn for_manifests(scenario: &Scenario, folder: &Path) -> Result<String> {
+fn for_manifests(scenario: &Scenario, folder: &Path) -> Result<String> {
     let (draft, portable) = (scenario.baseline(), scenario.portable(folder)?);
     let given = &portable.document;
     let (has_trace, all) = (given.at("load.shapes").is_some(), draft.autoscaled_workloads());

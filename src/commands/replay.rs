@@ -3,20 +3,66 @@
 mod observed;
 mod recording;
 mod status;
-pub(crate) mod view;
+mod view;
 
 pub(crate) use status::Difference;
 
-use crate::base::{Millis, Notes, Origin, Result};
-use crate::controller::hpa::{Hpa, KubernetesVersion, Scale, Settings};
+use crate::base::{Error, Millis, Notes, Origin, Progress, Result, text};
+use crate::controller::hpa::{Hpa, KubernetesVersion, ManagerFlags, Scale};
 use crate::document::Node;
+use crate::import::Files;
 use crate::k8s::hpa::HpaSpec;
 use crate::k8s::{AutoscalerKind, Manifests};
 use observed::Observed;
 use recording::{RecordedCase, RecordedSync};
 use serde::Serialize;
 use status::Status;
-use std::path::Path;
+use std::path::PathBuf;
+
+#[derive(Debug, Default)]
+pub(crate) struct Request {
+    /// `-` is standard input.
+    pub(crate) recordings: Vec<PathBuf>,
+    /// Keeps only the cases of this name.
+    pub(crate) case: Option<String>,
+    /// Overrides the recorded release.
+    pub(crate) version: Option<KubernetesVersion>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Replay {
+    cases: Vec<Case>,
+    /// Syncs that have an `expected`.
+    checked: usize,
+    /// Those of them that differ.
+    differences: usize,
+    #[serde(skip)]
+    is_of_one_name: bool,
+    #[serde(skip)]
+    notes: Notes,
+}
+
+pub(crate) fn replay(files: &Files, request: &Request, progress: &dyn Progress) -> Result<Replay> {
+    let (mut cases, mut notes) = (Vec::new(), Notes::default());
+    for path in &request.recordings {
+        recording::read(files, path, |node| {
+            progress.check()?;
+            cases.push(replay_case(node, request.version, &mut notes)?);
+            progress.advance();
+            Ok(())
+        })?;
+    }
+    if let Some(name) = &request.case {
+        if cases.iter().all(|case| case.name != *name) {
+            let remedy = text::suggestion(name, cases.iter().map(|case| case.name.as_str()));
+            return Err(Error::new(format!("no case is called {}", text::quoted(name))).fix(remedy));
+        }
+        cases.retain(|case| case.name == *name);
+    }
+    let syncs = || cases.iter().flat_map(|case| &case.syncs);
+    let (checked, differences) = (syncs().filter(|it| it.checked).count(), syncs().filter(|it| it.differs()).count());
+    Ok(Replay { cases, checked, differences, is_of_one_name: request.case.is_some(), notes })
+}
 
 /// What the controller decided for one recorded HPA.
 #[derive(Debug, Serialize)]
@@ -55,28 +101,22 @@ impl ReplayedSync {
     }
 }
 
-/// Replays the cases of a file. `version` overrides the recorded release.
-pub(crate) fn replay(path: &Path, version: Option<KubernetesVersion>, notes: &mut Notes) -> Result<Vec<Case>> {
-    let mut cases = Vec::new();
-    recording::read(path, |node| {
-        let mut recorded: RecordedCase = node.decode()?;
-        let name = recorded.name.take().unwrap_or_else(|| format!("case at {}", node.origin));
-        let settings = settings_for(version.or(recorded.kubernetes_version), notes);
-        let syncs = run(Hpa::new(read_hpa(node, notes)?, settings), &recorded.syncs, &node.origin)?;
-        cases.push(Case { name, origin: node.origin.clone(), version: settings.version, syncs });
-        Ok(())
-    })?;
-    Ok(cases)
+fn replay_case(node: &Node, version: Option<KubernetesVersion>, notes: &mut Notes) -> Result<Case> {
+    let mut recorded: RecordedCase = node.decode()?;
+    let name = recorded.name.take().unwrap_or_else(|| format!("case at {}", node.origin));
+    let flags = flags_for(version.or(recorded.kubernetes_version), notes);
+    let syncs = run(Hpa::new(read_hpa(node, notes)?, flags), &recorded.syncs, &node.origin)?;
+    Ok(Case { name, origin: node.origin.clone(), version: flags.version, syncs })
 }
 
-fn settings_for(version: Option<KubernetesVersion>, notes: &mut Notes) -> Settings {
-    let defaults = Settings::default();
+fn flags_for(version: Option<KubernetesVersion>, notes: &mut Notes) -> ManagerFlags {
+    let defaults = ManagerFlags::default();
     match version.map(KubernetesVersion::caveat) {
         None => notes.warn(format!("a case has no `kubernetesVersion`, so the rules of {} are used", defaults.version)),
         Some(Some(caveat)) => notes.warn(caveat),
         Some(None) => {}
     }
-    Settings { version: version.unwrap_or(defaults.version), ..defaults }
+    ManagerFlags { version: version.unwrap_or(defaults.version), ..defaults }
 }
 
 fn read_hpa(case: &Node, notes: &mut Notes) -> Result<HpaSpec> {

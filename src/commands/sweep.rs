@@ -2,35 +2,55 @@
 
 mod axis;
 mod grid;
-pub(crate) mod view;
+mod view;
 
 pub(crate) use axis::{Axis, split_suffix};
 pub(crate) use grid::{Grid, Shard};
 
 use super::check::lint;
-use crate::base::{Error, Notes, Result};
+use super::compare::{Comparison, Contender};
+use crate::base::text::count;
+use crate::base::{Error, Notes, Progress, Result};
+use crate::render::output::Output;
+use crate::render::reasons::WORDING;
 use crate::results::Summary;
+use crate::results::figure::{Figure, difference};
 use crate::results::gate::{Check, Gate};
-use crate::results::measure::{Measure, difference};
+use crate::results::history::Detail;
 use crate::results::summary::{Figures, summarize};
-use crate::scenario::Scenario;
+use crate::scenario::{Plan, Scenario, Variant};
 use rayon::iter::Either;
 use rayon::prelude::*;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 pub(crate) const MOST_RUNS: usize = 100_000;
 const MOST_WARNINGS: usize = 10;
 const MOST_LINTED: usize = 100;
 
 #[derive(Debug)]
+pub(crate) struct Request {
+    pub(crate) axes: Vec<Axis>,
+    pub(crate) shard: Option<Shard>,
+    /// By default, the gravest figure that tells the rows apart.
+    pub(crate) risk: Option<Figure>,
+    pub(crate) output: Output,
+}
+
+#[derive(Debug)]
 pub(crate) struct Sweep {
+    /// The baseline's.
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) notes: Notes,
+    pub(crate) written: Vec<PathBuf>,
     pub(crate) grid: Grid,
     pub(crate) baseline: Summary,
     /// In the order of the grid.
     pub(crate) rows: Vec<Row>,
     /// Candidates that a cluster, or a scenario, would refuse.
     pub(crate) invalid: Vec<(u64, Error)>,
-    pub(crate) cost: Measure,
-    pub(crate) risk: Measure,
+    pub(crate) cost: Figure,
+    pub(crate) risk: Figure,
 }
 
 #[derive(Debug)]
@@ -55,40 +75,72 @@ impl Row {
     }
 }
 
+pub(crate) fn sweep(scenario: &Scenario, request: Request, progress: &dyn Progress) -> Result<Sweep> {
+    let grid = Grid::new(request.axes, request.shard.unwrap_or(Shard::WHOLE))?;
+    scenario.share_loads();
+    let baseline = Contender::baseline(scenario)?;
+    let gate = Gate::new(scenario.requirements()?, &baseline.plan)?;
+    let mut sweep = Sweep::run(scenario, grid, &gate, request.risk, progress)?;
+    sweep.notes = sweep.with_warnings(scenario, baseline.plan.notes.clone())?;
+
+    let part = request.shard.map(|shard| format!("-shard-{}", shard.index)).unwrap_or_default();
+    let mut folder = request.output.open(&format!("{}{part}", sweep.plan.name), &scenario.paths_read());
+    let highlights = |chosen: Vec<Variant>| {
+        let others = chosen.iter().map(|variant| Contender::of(scenario, variant));
+        let run = |it: Result<Contender>| it?.run(&gate, Detail::Reasons(WORDING), &mut Vec::new(), progress);
+        let entries = std::iter::once(Ok(baseline)).chain(others).map(run).collect::<Result<_>>()?;
+        Ok(Comparison::new(entries, sweep.notes.clone()))
+    };
+    sweep.write(highlights, &mut folder, request.output.wanted)?;
+    Ok(Sweep { written: folder.commit()?, ..sweep })
+}
+
 impl Sweep {
-    /// `risk` defaults to the gravest figure that tells the rows apart.
-    pub(crate) fn run(
+    fn run(
         scenario: &Scenario,
         grid: Grid,
         gate: &Gate,
-        risk: Option<Measure>,
-        tick: &(dyn Fn() + Sync),
+        risk: Option<Figure>,
+        progress: &dyn Progress,
     ) -> Result<Self> {
         grid.check(scenario)?;
         let shared = scenario.plan()?;
+        progress.expect(grid.candidates().len());
         let run = |candidate: u64| {
-            let outcome = scenario.plan_for(&grid.variant(candidate)).map(|mut plan| {
-                plan.notes = plan.notes.beyond(&shared.notes);
-                let mut totals = summarize(&plan);
-                let checks = gate.check(&totals);
-                let workloads = std::mem::take(&mut totals.workloads).into_iter().collect();
-                Row { candidate, totals, workloads, checks, is_pareto: false }
-            });
-            tick();
+            let outcome =
+                progress.check().and_then(|()| scenario.plan_for(&grid.variant(candidate))).map(|mut plan| {
+                    plan.notes = plan.notes.beyond(&shared.notes);
+                    let mut totals = summarize(&plan);
+                    let checks = gate.check(&totals);
+                    let workloads = std::mem::take(&mut totals.workloads).into_iter().collect();
+                    Row { candidate, totals, workloads, checks, is_pareto: false }
+                });
+            progress.advance();
             outcome.map_or_else(|error| Either::Right((candidate, error)), Either::Left)
         };
         let (baseline, (mut rows, invalid)): (_, (Vec<_>, Vec<_>)) =
             rayon::join(|| summarize(&shared), || grid.candidates().into_par_iter().with_max_len(4).partition_map(run));
-        let varies = |measure: &Measure| {
-            rows.iter().any(|row: &Row| difference(measure.of(&rows[0].totals), measure.of(&row.totals)) != 0.0)
+        progress.check()?;
+        let varies = |figure: &Figure| {
+            rows.iter().any(|row: &Row| difference(figure.of(&rows[0].totals), figure.of(&row.totals)) != 0.0)
         };
-        let gravest = [Measure::FailedPercent, Measure::Overloaded, Measure::Shortfall, Measure::Reversals];
-        let otherwise = if baseline.figures.requests > 0.0 { Measure::FailedPercent } else { Measure::Reversals };
+        let gravest = [Figure::FAILED_PERCENT, Figure::OVERLOADED, Figure::SHORTFALL, Figure::REVERSALS];
+        let otherwise = if baseline.figures.requests > 0.0 { Figure::FAILED_PERCENT } else { Figure::REVERSALS };
         let risk = risk.or_else(|| gravest.into_iter().find(varies)).unwrap_or(otherwise);
-        let cost = Measure::of_cost(&baseline);
+        let cost = Figure::of_cost(&baseline);
         let points: Vec<_> = rows.iter().map(|row| (cost.of(&row.totals), risk.of(&row.totals))).collect();
         pareto_front(&points).into_iter().for_each(|place| rows[place].is_pareto = true);
-        Ok(Self { grid, baseline, rows, invalid, cost, risk })
+        Ok(Self {
+            plan: shared,
+            notes: Notes::default(),
+            written: Vec::new(),
+            grid,
+            baseline,
+            rows,
+            invalid,
+            cost,
+            risk,
+        })
     }
 
     pub(crate) fn point(&self, summary: &Summary) -> (f64, f64) {
@@ -103,7 +155,7 @@ impl Sweep {
 
     /// What only candidates warn of, each warning once and with the first that does. Lint costs as much
     /// as a short run, so only those that may be chosen get it: the cheapest that passes, and the front.
-    pub(crate) fn add_warnings(&self, scenario: &Scenario, notes: &mut Notes) -> Result<()> {
+    fn with_warnings(&self, scenario: &Scenario, mut notes: Notes) -> Result<Notes> {
         let by_cost = self.by_cost();
         let passing = by_cost.iter().find(|row| row.meets_requirements());
         let mut findings = Vec::new();
@@ -120,7 +172,11 @@ impl Sweep {
                 notes.warn(format!("first at {}: {warning}", self.grid.variant(candidate).name));
             }
         }
-        Ok(())
+        if let Some((candidate, error)) = self.invalid.first() {
+            let (name, amount) = (self.grid.variant(*candidate).name, count(self.invalid.len(), "invalid candidate"));
+            notes.warn(format!("{amount} left out; the first is {name}: {}", error.message()));
+        }
+        Ok(notes)
     }
 }
 

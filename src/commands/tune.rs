@@ -3,15 +3,17 @@
 mod search;
 mod space;
 mod stress;
-pub(crate) mod view;
+mod view;
 
 pub(crate) use stress::{MORE_LOAD, Outcome, Stress, Unseen};
 
-use super::compare::{Contender, reseeded};
-use crate::base::{Error, Millis, Origin, Result, text};
+use super::Answer;
+use super::compare::{Comparison, Contender, reseeded};
+use crate::base::{Error, Millis, Origin, Progress, Result, text};
 use crate::k8s::AutoscalerKind;
+use crate::render::output::Output;
+use crate::results::figure::Figure;
 use crate::results::gate::{Check, Gate};
-use crate::results::measure::Measure;
 use crate::results::summary::summarize;
 use crate::scenario::{Plan, Scenario, Setting, Work};
 use rayon::prelude::*;
@@ -25,7 +27,52 @@ const DEFAULT_SYNCS: f64 = 70e6;
 /// A shorter run has no time to spare for a test on unseen time.
 const LONG_RUN: Millis = Millis::from_secs(12 * 3600);
 
-pub(crate) struct Tuner<'a> {
+const MANIFEST: &str = "hpa.yaml";
+
+#[derive(Debug, Default)]
+pub(crate) struct Request {
+    /// As after `--vary`. Empty stands for all that is tuned by default.
+    pub(crate) varied: Vec<String>,
+    /// The most runs.
+    pub(crate) budget: Option<usize>,
+    pub(crate) seeds: Option<usize>,
+    pub(crate) output: Output,
+}
+
+#[derive(Debug)]
+pub(crate) struct Advice {
+    pub(crate) tuning: Tuning,
+    /// The baseline against the winner.
+    pub(crate) comparison: Comparison,
+}
+
+pub(crate) fn tune(scenario: &Scenario, request: &Request, progress: &dyn Progress) -> Result<Advice> {
+    scenario.share_loads();
+    let baseline = Contender::baseline(scenario)?;
+    let gate = Gate::new(scenario.requirements()?, &baseline.plan)?;
+    let tuner = Tuner::new(scenario, &gate, &request.varied, request.budget, request.seeds)?;
+    let wanted = request.output.wanted;
+    let mut folder = request.output.open(&baseline.plan.name, &scenario.paths_read());
+    if !wanted.is_empty() {
+        folder.check(MANIFEST)?;
+    }
+
+    progress.expect(tuner.budget);
+    let tuning = tuner.run(progress)?;
+    // A near miss is not for applying, and an earlier winner must not pass for this one.
+    folder.retire(MANIFEST);
+    if tuning.meets_requirements() && !wanted.is_empty() {
+        folder.write(MANIFEST, view::signed(&tuning.manifest(&baseline)?).as_bytes())?;
+    }
+    let mut comparison = Comparison::logged(vec![baseline, tuning.best.clone()], &gate, &mut folder, wanted, progress)?;
+    view::warn_of_caveats(&tuning, &comparison.entries, &mut comparison.notes);
+    let mut advice = Advice { tuning, comparison };
+    advice.comparison.write_with(&advice.json(), || advice.report(), &mut folder, wanted)?;
+    advice.comparison.written = folder.commit()?;
+    Ok(advice)
+}
+
+struct Tuner<'a> {
     scenario: &'a Scenario,
     gate: &'a Gate,
     knobs: Vec<Knob>,
@@ -62,7 +109,7 @@ impl<'a> Tuner<'a> {
         seeds: Option<usize>,
     ) -> Result<Self> {
         let plan = scenario.plan()?;
-        if gate.requirements().is_empty() {
+        if gate.is_empty() {
             return Err(Error::new("without a requirement, the cheapest configuration is one that serves nobody")
                 .fix("say what must hold, like --require 'failedPercent<=0.1', or `require` in the scenario"));
         }
@@ -124,18 +171,14 @@ impl<'a> Tuner<'a> {
     }
 
     /// The best point on the time before `end`, or on all, and the runs that it took.
-    fn search(
-        &self,
-        end: Option<Millis>,
-        hints: Vec<Point>,
-        budget: usize,
-        tick: &(dyn Fn() + Sync),
-    ) -> (Point, usize) {
+    fn search(&self, end: Option<Millis>, hints: Vec<Point>, budget: usize, progress: &dyn Progress) -> (Point, usize) {
         let judge = |point: &[usize], seed| {
-            tick();
-            let Ok(plan) = self.plan(point, seed) else { return Score { cost: f64::INFINITY, miss: f64::INFINITY } };
+            progress.advance();
+            let Ok(plan) = progress.check().and_then(|()| self.plan(point, seed)) else {
+                return Score { cost: f64::INFINITY, miss: f64::INFINITY };
+            };
             let summary = end.map_or_else(|| summarize(&plan), |end| summarize(&stress::until(&plan, end)));
-            Score { cost: Measure::of_cost(&summary).of(&summary), miss: Check::miss(&self.gate.check(&summary)) }
+            Score { cost: Figure::of_cost(&summary).of(&summary), miss: Check::miss(&self.gate.check(&summary)) }
         };
         let mut search = Search::new(&self.knobs, self.seeds, &judge);
         (search.run(hints, budget), search.runs)
@@ -151,13 +194,14 @@ impl<'a> Tuner<'a> {
 
     /// A long run is searched twice: on its first two thirds alone, to see how tuning fares on the
     /// rest, and then whole, since the answer must hold on all that is known.
-    pub(crate) fn run(&self, tick: &(dyn Fn() + Sync)) -> Result<Tuning> {
+    pub(crate) fn run(&self, progress: &dyn Progress) -> Result<Tuning> {
         let baseline = self.scenario.plan()?;
         let is_long = baseline.duration >= LONG_RUN && self.budget >= 16 * self.seeds;
         let cut = Millis(baseline.duration.0 / 3 * 2).floor_to(Millis::from_secs(3600));
-        let early = is_long.then(|| self.search(Some(cut), Vec::new(), self.budget / 4, tick));
+        let early = is_long.then(|| self.search(Some(cut), Vec::new(), self.budget / 4, progress));
         let (hints, early_runs) = early.clone().map(|(point, runs)| (vec![point], runs)).unwrap_or_default();
-        let (point, runs) = self.search(None, hints, self.budget - early_runs, tick);
+        let (point, runs) = self.search(None, hints, self.budget - early_runs, progress);
+        progress.check()?;
 
         let settings = self.settings(&point);
         let tuned = self.scenario.under(&settings)?;

@@ -4,18 +4,20 @@
 //! `pkg/controller/podautoscaler/horizontal.go`, releases 1.30 to 1.34.
 
 mod decision;
+pub(crate) mod flags;
 mod observation;
 mod policies;
+pub(crate) mod probe;
 #[cfg(test)]
 mod properties;
 mod proposal;
-mod settings;
+pub(crate) mod ramp;
 mod windows;
 
 pub(crate) use decision::{Decision, Evaluation, Hold, Limit, Outcome};
+pub(crate) use flags::{KubernetesVersion, ManagerFlags, Tolerance};
 pub(crate) use observation::{Observation, Phase, PodReading, PodStatus, Readiness, Sample, Scale};
 pub(crate) use proposal::{PodCounts, Proposal, Recount, Rule, Unreadable};
-pub(crate) use settings::{KubernetesVersion, Settings, Tolerance};
 
 use super::Direction;
 use crate::base::Millis;
@@ -27,7 +29,7 @@ use windows::Recommendations;
 #[derive(Clone, Debug)]
 pub(crate) struct Hpa {
     spec: HpaSpec,
-    settings: Settings,
+    flags: ManagerFlags,
     tolerance: Tolerance,
     /// Another HPA selects the same pods.
     contested: bool,
@@ -38,11 +40,11 @@ pub(crate) struct Hpa {
 }
 
 impl Hpa {
-    pub(crate) fn new(spec: HpaSpec, settings: Settings) -> Self {
+    pub(crate) fn new(spec: HpaSpec, flags: ManagerFlags) -> Self {
         Self {
-            tolerance: settings.tolerance_for(&spec),
+            tolerance: flags.tolerance_for(&spec),
             spec,
-            settings,
+            flags,
             contested: false,
             recommendations: Recommendations::default(),
             scale_events: ScaleEvents::default(),
@@ -54,8 +56,8 @@ impl Hpa {
         &self.spec
     }
 
-    pub(crate) fn settings(&self) -> &Settings {
-        &self.settings
+    pub(crate) fn flags(&self) -> &ManagerFlags {
+        &self.flags
     }
 
     pub(crate) fn tolerance(&self) -> Tolerance {
@@ -69,7 +71,7 @@ impl Hpa {
 
     /// Applies an edited manifest. The controller keeps its memory.
     pub(crate) fn set_spec(&mut self, spec: HpaSpec) {
-        self.tolerance = self.settings.tolerance_for(&spec);
+        self.tolerance = self.flags.tolerance_for(&spec);
         self.spec = spec;
     }
 
@@ -90,9 +92,9 @@ impl Hpa {
         let behavior = self.spec.behavior.as_ref();
         match direction {
             Direction::Up => behavior.and_then(|behavior| behavior.scale_up.window).unwrap_or_default(),
-            Direction::Down => behavior
-                .and_then(|behavior| behavior.scale_down.window)
-                .unwrap_or(self.settings.downscale_stabilization),
+            Direction::Down => {
+                behavior.and_then(|behavior| behavior.scale_down.window).unwrap_or(self.flags.downscale_stabilization)
+            }
         }
     }
 
@@ -126,7 +128,7 @@ impl Hpa {
     #[inline]
     fn follow_metrics(&mut self, now: Millis, scale: Scale, observation: &impl Observation) -> (Outcome, i32) {
         let current = scale.spec_replicas;
-        let calculator = proposal::Calculator { now, scale, settings: &self.settings, tolerance: self.tolerance };
+        let calculator = proposal::Calculator { now, scale, flags: &self.flags, tolerance: self.tolerance };
         let mut largest: Option<(usize, i32)> = None;
         let mut first_unreadable = None;
         for (index, metric) in self.spec.metrics.iter().enumerate() {

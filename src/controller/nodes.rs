@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 const EMPTY_NODES_AT_ONCE: u32 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Settings {
+pub(crate) struct NodeFlags {
     pub(crate) min: u32,
     pub(crate) max: u32,
     pub(crate) provision_time: Millis,
@@ -44,7 +44,7 @@ pub(crate) enum Decision {
 
 #[derive(Clone, Debug)]
 pub(crate) struct NodeAutoscaler {
-    settings: Settings,
+    flags: NodeFlags,
     last_add: Option<Millis>,
     /// Since when the first, second, ... spare node has been unneeded.
     unneeded_since: VecDeque<Millis>,
@@ -56,33 +56,33 @@ pub(crate) fn nodes_for(room: f64) -> u32 {
 }
 
 impl NodeAutoscaler {
-    pub(crate) fn new(settings: Settings) -> Self {
-        Self { settings, last_add: None, unneeded_since: VecDeque::new() }
+    pub(crate) fn new(flags: NodeFlags) -> Self {
+        Self { flags, last_add: None, unneeded_since: VecDeque::new() }
     }
 
-    pub(crate) fn settings(&self) -> &Settings {
-        &self.settings
+    pub(crate) fn flags(&self) -> &NodeFlags {
+        &self.flags
     }
 
     pub(crate) fn scan(&mut self, now: Millis, cluster: &Observation) -> Option<Decision> {
-        let allowed = self.settings.max.saturating_sub(cluster.nodes + cluster.provisioning);
+        let allowed = self.flags.max.saturating_sub(cluster.nodes + cluster.provisioning);
         let to_add = nodes_for(cluster.lacking).saturating_sub(cluster.provisioning).min(allowed);
         if to_add > 0 {
             self.last_add = Some(now);
             return Some(Decision::Add(to_add));
         }
         // Each removal raises the others' utilization, and the next needs it below the threshold.
-        let by_threshold = (cluster.requested / self.settings.utilization_threshold).floor() as u32;
-        let kept = by_threshold.max(nodes_for(cluster.occupied + cluster.lacking)).max(self.settings.min);
+        let by_threshold = (cluster.requested / self.flags.utilization_threshold).floor() as u32;
+        let kept = by_threshold.max(nodes_for(cluster.occupied + cluster.lacking)).max(self.flags.min);
         self.unneeded_since.resize(
-            cluster.nodes.saturating_sub(kept).max(cluster.empty.min(cluster.nodes.saturating_sub(self.settings.min)))
+            cluster.nodes.saturating_sub(kept).max(cluster.empty.min(cluster.nodes.saturating_sub(self.flags.min)))
                 as usize,
             now,
         );
-        if self.last_add.is_some_and(|added| now - added < self.settings.delay_after_add) {
+        if self.last_add.is_some_and(|added| now - added < self.flags.delay_after_add) {
             return None;
         }
-        let due = self.unneeded_since.partition_point(|since| now - *since >= self.settings.unneeded_time) as u32;
+        let due = self.unneeded_since.partition_point(|since| now - *since >= self.flags.unneeded_time) as u32;
         let nodes = due.min(cluster.empty.clamp(1, EMPTY_NODES_AT_ONCE));
         self.unneeded_since.drain(..nodes as usize);
         (nodes > 0).then(|| Decision::Remove { nodes, utilization: cluster.requested / f64::from(cluster.nodes) })
@@ -95,7 +95,7 @@ mod tests {
 
     fn autoscaler() -> NodeAutoscaler {
         let minutes = |count: i64| Millis::from_secs(60 * count);
-        NodeAutoscaler::new(Settings {
+        NodeAutoscaler::new(NodeFlags {
             min: 1,
             max: 12,
             provision_time: minutes(3),

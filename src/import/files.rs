@@ -33,6 +33,7 @@ impl Files {
     }
 
     /// With `text` standing for the scenario or manifest at `path`.
+    #[cfg(test)]
     pub(crate) fn with_document(mut self, path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
         self.documents.insert(path.into(), text.into());
         self
@@ -54,9 +55,14 @@ impl Files {
     }
 
     pub(crate) fn document(&self, path: &Path) -> Result<Source> {
+        self.document_by(path, text_file::read)
+    }
+
+    /// `read` takes it from the disk, unless it is held.
+    pub(crate) fn document_by(&self, path: &Path, read: impl FnOnce(&Path) -> Result<Source>) -> Result<Source> {
         match self.documents.get(path) {
             Some(text) => Ok(Source { text: text.clone(), origin: Origin::file(path) }),
-            None => self.check_disk(path).and_then(|()| text_file::read(path)),
+            None => self.check_disk(path).and_then(|()| read(path)),
         }
     }
 

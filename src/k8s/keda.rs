@@ -14,7 +14,6 @@ pub(crate) use cron::CronWindow;
 pub(crate) use formula::{Formula, Value as FormulaValue};
 pub(crate) use generated::hpa_name;
 pub(super) use generated::{applicable, generated_hpa};
-pub(crate) use modifiers::{COMPOSITE, MODIFIERS};
 pub(crate) use scalers::target_key;
 pub(crate) use spec::{Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger};
 pub(crate) use trigger::{target_paths, trigger_names};
@@ -22,3 +21,9 @@ pub(crate) use trigger::{target_paths, trigger_names};
 pub(super) const KIND: &str = "ScaledObject";
 pub(super) const VERSION: &str = "keda.sh/v1alpha1";
 pub(crate) const BEHAVIOR: &str = "advanced.horizontalPodAutoscalerConfig.behavior";
+pub(crate) const MODIFIERS: &str = "advanced.scalingModifiers";
+/// KEDA's name for the formula's metric.
+pub(crate) const COMPOSITE: &str = "composite-metric";
+
+/// The targets that a scenario gives for triggers, by trigger name.
+pub(super) type TriggerTargets<'a> = &'a dyn Fn(&str) -> Option<crate::base::Quantity>;

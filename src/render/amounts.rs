@@ -1,7 +1,6 @@
 //! Metric values and loads, in the units that the user gave.
 
 use crate::base::text;
-use crate::commands::explain::Edge;
 use crate::controller::Direction;
 use crate::k8s::Resource;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
@@ -63,19 +62,19 @@ pub(crate) fn target(metric: &Metric) -> String {
     }
 }
 
-/// `≥ 826%`, or `> 110` where that is rounder than `≥ 110.001`.
-pub(crate) fn edge(metric: &Metric, edge: Edge, direction: Direction) -> String {
+/// The first level that moves the count: `≥ 826%`, or `> 110` where that is rounder than `≥ 110.001`.
+pub(crate) fn edge(metric: &Metric, edge: i64, direction: Direction) -> String {
     let (inclusive, exclusive, last_calm) = match direction {
-        Direction::Up => ("≥", ">", edge.level - 1),
-        Direction::Down => ("≤", "<", edge.level.saturating_add(1)),
+        Direction::Up => ("≥", ">", edge - 1),
+        Direction::Down => ("≤", "<", edge.saturating_add(1)),
     };
     let zeros = |level: i64| level.to_string().bytes().rev().take_while(|digit| *digit == b'0').count();
     match metric.target {
-        _ if edge.level == 0 && direction == Direction::Down => format!("= {}", level(metric, 0)),
-        Target::AverageValue(_) | Target::Value(_) if zeros(last_calm) > zeros(edge.level) => {
+        _ if edge == 0 && direction == Direction::Down => format!("= {}", level(metric, 0)),
+        Target::AverageValue(_) | Target::Value(_) if zeros(last_calm) > zeros(edge) => {
             format!("{exclusive} {}", level(metric, last_calm))
         }
-        _ => format!("{inclusive} {}", level(metric, edge.level)),
+        _ => format!("{inclusive} {}", level(metric, edge)),
     }
 }
 

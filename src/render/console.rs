@@ -77,14 +77,15 @@ pub(crate) fn stream(content: impl FnOnce(&mut dyn Write) -> std::io::Result<()>
 }
 
 pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    print_raw(&json(value)?)
+    stream(|out| write_json(out, value))
 }
 
 /// One indented JSON document and a final newline.
-pub(crate) fn json(value: &impl serde::Serialize) -> Result<String> {
-    serde_json::to_string_pretty(value)
-        .map(|json| json + "\n")
-        .map_err(|cause| Error::new(format!("cannot write JSON: {cause}")))
+pub(crate) fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> std::io::Result<()> {
+    let mut out = std::io::BufWriter::new(out);
+    serde_json::to_writer_pretty(&mut out, value)?;
+    out.write_all(b"\n")?;
+    out.flush()
 }
 
 /// A remark for the person at the terminal, kept out of what a pipe gets.

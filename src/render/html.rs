@@ -5,8 +5,8 @@ mod timeline;
 
 use super::blocks::{Table, Tone, Verdict};
 use super::chart::Drawing;
-use super::figure::{Figure, Ink};
 use super::output::{Artifact, OutputFolder};
+use super::time_chart::{Ink, TimeChart};
 use crate::base::{Assumption, Error, Millis, Result, text};
 use askama::Template;
 
@@ -68,7 +68,7 @@ pub(crate) struct Bookmark {
 
 impl Section {
     /// Panels that zoom together.
-    pub(crate) fn timeline(title: impl Into<String>, figure: &Figure) -> Self {
+    pub(crate) fn timeline(title: impl Into<String>, figure: &TimeChart) -> Self {
         Self { title: title.into(), body: Body::Timeline(timeline::TimelineData::new(figure)) }
     }
 

@@ -8,14 +8,35 @@ mod names;
 mod unfinished;
 
 pub(crate) use artifact::{Artifact, WriteList};
-pub(crate) use names::safe_name;
 pub(crate) use unfinished::exit_cleanly_on_interrupt;
 
 use crate::base::{Error, Origin, Result};
+use names::safe_name;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use unfinished::Unfinished;
+
+/// Which results a command writes, and where. By default it writes none.
+#[derive(Clone, Debug)]
+pub(crate) struct Output {
+    /// Without one, they go to `output/NAME/`.
+    pub(crate) folder: Option<PathBuf>,
+    pub(crate) wanted: WriteList,
+}
+
+impl Default for Output {
+    fn default() -> Self {
+        Self { folder: None, wanted: WriteList::NONE }
+    }
+}
+
+impl Output {
+    /// The folder for results called `name`, which will not replace any of `inputs`.
+    pub(crate) fn open(&self, name: &str, inputs: &[PathBuf]) -> OutputFolder {
+        OutputFolder::new(&self.folder.clone().unwrap_or_else(|| Path::new("output").join(safe_name(name))), inputs)
+    }
+}
 
 /// The folder that one command writes to. Dropping it uncommitted undoes everything.
 #[derive(Debug)]
@@ -76,6 +97,10 @@ impl OutputFolder {
 
     pub(crate) fn write(&mut self, name: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
         self.create(name)?.fill(|out| out.write_all(bytes))
+    }
+
+    pub(crate) fn write_json(&mut self, name: &str, value: &impl serde::Serialize) -> Result<()> {
+        self.create(name)?.fill(|out| super::console::write_json(out, value))
     }
 
     /// Makes `name` one of the results that go stale, if it bears [`Artifact::SIGNATURE`] as a chart does.

@@ -4,10 +4,11 @@ use super::amounts::level;
 use crate::base::text::{count, list, number};
 use crate::controller::Direction;
 use crate::controller::cpa::{self, Basis};
-use crate::controller::hpa::{Evaluation, Hpa, Limit, Outcome, Rule, Unreadable};
+use crate::controller::hpa::{Decision, Evaluation, Hpa, Limit, Outcome, Rule, Unreadable};
 use crate::controller::keda::{Cause, Keda};
 use crate::k8s::hpa::{Policy, PolicyKind};
 use crate::k8s::workload::CountOrPercent;
+use crate::results::history::Wording;
 use crate::scenario::{Action, Plan, ServiceAction};
 use crate::sim::{Actor, Event, EventKind, NodeChange, SyncView};
 
@@ -228,5 +229,25 @@ fn of_cpa(decision: &cpa::Decision) -> String {
         Basis::SinglePointGuard => format!("{size}: preventSinglePointFailure keeps 2"),
         Basis::Rung { threshold } => format!("{size}: the ladder's step at {threshold} gives {}", term.replicas),
         Basis::Unset => format!("no term applies, which gives {}", term.replicas),
+    }
+}
+
+/// The same reasons as in `events.csv`, after what was done.
+pub(crate) const WORDING: Wording = Wording { sync: tell_sync, event: tell_event };
+
+fn tell_sync(hpa: &Hpa) -> String {
+    match *hpa.decision() {
+        Decision { current, replicas, .. } if current == replicas => {
+            format!("stays at {current}: {}", of_sync(hpa))
+        }
+        Decision { current, replicas, .. } => format!("{current} → {replicas}: {}", of_sync(hpa)),
+    }
+}
+
+fn tell_event(event: &Event<'_>, plan: &Plan) -> String {
+    let told = of_event(event, plan);
+    match told.change {
+        Some((from, to)) => format!("{from} → {to} ({}): {}", told.by, told.reason),
+        None => told.reason,
     }
 }

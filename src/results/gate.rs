@@ -1,20 +1,23 @@
 //! Holds a summary against the user's requirements.
 
 use super::Summary;
-use super::summary::{Overload, Tally};
+use super::figure::Figure;
 use crate::base::{Result, text};
 use crate::scenario::{Plan, Requirement, ServicePlan};
 use serde::Serialize;
-use serde_json::Value;
 use std::fmt;
-
-/// Figures that depend on what a pod can serve.
-const SERVICE_QUALITY: [&str; 9] =
-    ["served", "failed", "Backlog", "overloaded", "Wait", "Latency", "worstOverload", "oomKills", "elasticity"];
 
 /// Requirements whose figures exist in a plan's summary.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Gate(Vec<Requirement>);
+pub(crate) struct Gate(Vec<Bound>);
+
+#[derive(Clone, Debug)]
+struct Bound {
+    requirement: Requirement,
+    figure: Figure,
+    /// Without one it is about the whole run.
+    workload: Option<String>,
+}
 
 /// How one requirement fared.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -64,83 +67,58 @@ impl Gate {
 
     /// Refuses unknown figures, and bounds on service that would rest on a guess, before any run.
     pub(crate) fn new(requirements: Vec<Requirement>, plan: &Plan) -> Result<Self> {
-        if requirements.is_empty() {
-            return Ok(Self::default());
-        }
-        let known = figure_names(plan);
-        for Requirement { figure, origin, .. } in &requirements {
-            if !known.contains(figure) {
-                let remedy = match figure.rsplit('.').next().unwrap_or_default() {
-                    "cost" => "give the scenario a `price`".to_owned(),
-                    "meanLatencySeconds" | "peakLatencySeconds" => "set `workload.serviceTime`".to_owned(),
-                    "nodeHours" | "peakNodes" => "give the scenario a `cluster`".to_owned(),
-                    _ => text::suggestion(figure, known.iter().map(String::as_str)),
-                };
-                return Err(origin.error(format!("the summary has no figure {}", text::quoted(figure))).fix(remedy));
-            }
-            if plan.guesses_capacity() && is_service_quality(figure, plan) {
-                return Err(origin
-                    .error(format!("a bound on `{figure}` would rest on a guess of what a pod can serve"))
-                    .fix(Self::CAPACITY_REMEDY));
-            }
-        }
-        Ok(Self(requirements))
+        requirements.into_iter().map(|requirement| Bound::new(requirement, plan)).collect::<Result<_>>().map(Self)
     }
 
-    pub(crate) fn requirements(&self) -> &[Requirement] {
-        &self.0
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub(crate) fn check(&self, summary: &Summary) -> Vec<Check> {
-        if self.0.is_empty() {
-            return Vec::new();
-        }
-        let figures = serde_json::to_value(summary).unwrap_or_default();
-        let check = |requirement: &Requirement| {
-            let value = figure(&figures, &requirement.figure);
-            Check {
-                requirement: requirement.clone(),
-                value,
-                met: value.is_some_and(|value| requirement.holds_for(value)),
-            }
+        self.0.iter().map(|bound| bound.check(summary)).collect()
+    }
+}
+
+impl Bound {
+    fn new(requirement: Requirement, plan: &Plan) -> Result<Self> {
+        let Requirement { figure: path, origin, .. } = &requirement;
+        let Some((_, figure, workload)) = paths(plan).find(|(known, ..)| known == path) else {
+            let last = Figure::named(path.rsplit('.').next().unwrap_or_default());
+            let remedy = last.and_then(|figure| figure.needs).map_or_else(
+                || text::suggestion(path, paths(plan).map(|it| it.0).collect::<Vec<_>>().iter().map(String::as_str)),
+                |need| need.remedy.to_owned(),
+            );
+            return Err(origin.error(format!("the summary has no figure {}", text::quoted(path))).fix(remedy));
         };
-        self.0.iter().map(check).collect()
-    }
-}
-
-/// A workload's name, such as `reserved-api`, says nothing of the figure after it.
-fn is_service_quality(path: &str, plan: &Plan) -> bool {
-    let below = |service: &ServicePlan| path.strip_prefix(&format!("workloads.{}.", service.name));
-    let figure = plan.services.iter().filter_map(below).min_by_key(|rest| rest.len()).unwrap_or(path);
-    SERVICE_QUALITY.iter().any(|part| figure.contains(part))
-}
-
-/// The number at a dotted path. A workload's name may itself hold dots.
-pub(crate) fn figure(summary: &Value, path: &str) -> Option<f64> {
-    summary.as_object()?.iter().find_map(|(key, value)| match path.strip_prefix(key.as_str())? {
-        "" => value.as_f64(),
-        // Without an overload, each of its parts took no time.
-        rest if key == "worstOverload" && value.is_null() => (rest != ".startSeconds").then_some(0.0),
-        rest => figure(value, rest.strip_prefix('.')?),
-    })
-}
-
-/// The path of every number that the plan's summary can hold.
-fn figure_names(plan: &Plan) -> Vec<String> {
-    fn collect(value: &Value, path: &str, names: &mut Vec<String>) {
-        for (key, value) in value.as_object().into_iter().flatten() {
-            names.extend(value.is_number().then(|| format!("{path}{key}")));
-            collect(value, &format!("{path}{key}."), names);
+        if plan.guesses_capacity() && figure.is_of_service {
+            return Err(origin
+                .error(format!("a bound on `{path}` would rest on a guess of what a pod can serve"))
+                .fix(Gate::CAPACITY_REMEDY));
         }
+        Ok(Self { requirement, figure, workload: workload.map(|service| service.name.clone()) })
     }
-    let mut blank = Tally::new(plan).finish();
-    for figures in blank.workloads.values_mut().chain([&mut blank.figures]) {
-        (figures.worst_overload, figures.mean_latency_seconds) =
-            (Some(Overload::default()), figures.peak_latency_seconds);
+
+    fn check(&self, summary: &Summary) -> Check {
+        let value = match &self.workload {
+            Some(name) => summary.workloads.get(name).map(|figures| self.figure.of_workload(figures)),
+            None => Some(self.figure.of(summary)),
+        };
+        let value = value.filter(|value| value.is_finite());
+        let met = value.is_some_and(|value| self.requirement.holds_for(value));
+        Check { requirement: self.requirement.clone(), value, met }
     }
-    let mut names = Vec::new();
-    collect(&serde_json::to_value(&blank).unwrap_or_default(), "", &mut names);
-    names
+}
+
+/// The path of every number that the plan's summary can hold, with its figure and its workload.
+fn paths(plan: &Plan) -> impl Iterator<Item = (String, Figure, Option<&ServicePlan>)> {
+    let has = move |figure: Figure, service| figure.needs.is_none_or(|need| (need.is_met)(plan, service));
+    let all = || Figure::ALL.iter().copied();
+    let whole = all().filter(move |figure| plan.services.iter().any(|service| has(*figure, service)));
+    let each = plan.services.iter().flat_map(move |service| {
+        let own = all().filter(move |figure| figure.is_of_each_workload() && has(*figure, service));
+        own.map(move |figure| (format!("workloads.{}.{}", service.name, figure.key), figure, Some(service)))
+    });
+    whole.map(|figure| (figure.key.to_owned(), figure, None)).chain(each)
 }
 
 impl fmt::Display for Check {

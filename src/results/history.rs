@@ -17,11 +17,12 @@ use crate::scenario::Plan;
 use crate::sim::{Actor, Event, EventKind, Nodes, Observer, Span, SyncView};
 use remarks::Weight;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 /// An [`Observer`] that keeps every service's values over time.
 #[derive(Clone, Debug)]
-pub(crate) struct History<'a> {
-    plan: &'a Plan,
+pub(crate) struct History {
+    plan: Arc<Plan>,
     /// In the plan's order.
     pub(crate) services: Vec<ServiceHistory>,
     /// The replicas of all services together, as of each sync.
@@ -61,13 +62,13 @@ pub(crate) struct Wording {
     pub(crate) event: fn(&Event<'_>, &Plan) -> String,
 }
 
-impl<'a> History<'a> {
-    pub(crate) fn new(plan: &'a Plan, detail: Detail) -> Self {
+impl History {
+    pub(crate) fn new(plan: &Arc<Plan>, detail: Detail) -> Self {
         let track = || Track::new(plan.duration);
         let replicas_by_service: Vec<_> = plan.services.iter().map(|service| service.initial_replicas).collect();
         let replica_sum = replicas_by_service.iter().copied().map(i64::from).sum();
         Self {
-            plan,
+            plan: plan.clone(),
             replicas: Track::constant(plan.duration, replica_sum as f64),
             replicas_by_service,
             replica_sum,
@@ -80,7 +81,7 @@ impl<'a> History<'a> {
     }
 }
 
-impl Observer for History<'_> {
+impl Observer for History {
     fn on_span(&mut self, span: &Span<'_>) {
         self.services[span.service].on_span(span, self.detail);
     }
@@ -102,7 +103,7 @@ impl Observer for History<'_> {
         if let (Detail::Reasons(wording), Some(service)) = (self.detail, event.service)
             && !matches!(event.kind, EventKind::Rescale { by: Actor::Hpa(_), .. } | EventKind::Scenario(_))
         {
-            self.services[service].remarks.add(event.time, Weight::Action, || (wording.event)(event, self.plan));
+            self.services[service].remarks.add(event.time, Weight::Action, || (wording.event)(event, &self.plan));
         }
     }
 

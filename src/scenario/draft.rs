@@ -1,14 +1,10 @@
 //! The scenario's document and its autoscalers, open to settings.
 
-use super::format::{ControllerFile, ScenarioFile, ServiceFile, WorkloadFile};
-use super::resolve::check_containers;
-use super::selection::by_name;
-use super::setting::{Destination, SHORT_NAMES, behavior_path};
-use super::{Selected, Setting};
-use crate::base::{Error, Millis, Notes, Result, text};
+use super::format::{ControllerFile, ScenarioFile, ServiceFile};
+use crate::base::{Millis, Notes, Result};
 use crate::controller::hpa;
-use crate::document::{KeyPath, Node, Value};
-use crate::k8s::{Autoscaler, AutoscalerKind, Manifests};
+use crate::document::Node;
+use crate::k8s::{Autoscaler, Manifests};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
@@ -25,110 +21,9 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    pub(crate) fn apply(&mut self, setting: &Setting) -> Result<()> {
-        let origin = &setting.value.origin;
-        let (service, destination) = setting.route()?;
-        let (kind, any_hpa) = match &destination {
-            Destination::Scenario(path) => return self.set_key(path, setting),
-            Destination::Service(path) => {
-                refuse_skipped_section(path, setting)?;
-                let section = self.section_for(service.as_deref(), setting)?;
-                return self.document.set(&section.join(path), setting.value.clone());
-            }
-            Destination::Spec(kind, path) => (
-                Some(*kind),
-                (*kind == AutoscalerKind::Hpa && path.split_first().is_some_and(|(first, _)| first == "behavior")),
-            ),
-            Destination::Short(..) => (None, true),
-        };
-        let selection = self.selection()?;
-        let named =
-            service.map(|name| by_name(&selection, &name, origin).map(|place| &selection[place])).transpose()?;
-        let owner = named.map_or_else(|| self.focused(&selection), |named| Ok(Some(named)))?;
-        let index = self.addressee(&selection, owner, kind, any_hpa, setting)?;
-        let autoscaler = &mut self.autoscalers[index];
-        let (path, value) = match destination {
-            Destination::Short(name, metric) => setting.expand(name, metric.as_deref(), autoscaler)?,
-            // `hpa.behavior` reaches the HPA that KEDA generates, too.
-            Destination::Spec(kind, path) if kind != autoscaler.kind => {
-                let below = path.split_first().map(|(_, below)| below).unwrap_or_default();
-                (behavior_path(autoscaler.kind).parse::<KeyPath>()?.join(&below), setting.value.clone())
-            }
-            Destination::Spec(_, path) | Destination::Service(path) | Destination::Scenario(path) => {
-                (path, setting.value.clone())
-            }
-        };
-        setting.write_spec(autoscaler, &path, value, &mut self.notes)
-    }
-
-    /// A slip in the first key may have meant a short name, which the format does not know of.
-    fn set_key(&mut self, path: &KeyPath, setting: &Setting) -> Result<()> {
-        let first = path.split_first().map_or("", |(first, _)| first);
-        let origin = &setting.value.origin;
-        let probe = Node::map([(first, Node::new(Value::Null, origin))], origin);
-        probe.decode::<ScenarioFile>().map_err(|error| match text::nearest(first, SHORT_NAMES) {
-            Some(short) => error.fix(format!("did you mean `{short}`?")),
-            None if probe.decode::<WorkloadFile>().is_ok() => error.fix(format!("did you mean `workload.{path}`?")),
-            None if first == "behavior" => error.fix(format!("did you mean `hpa.{path}`?")),
-            None => error,
-        })?;
-        self.document.set(path, setting.value.clone())
-    }
-
-    /// Where a service's keys go: at the top, unless the scenario has `services`.
-    fn section_for(&self, service: Option<&str>, setting: &Setting) -> Result<KeyPath> {
-        let services = self.document.get("services").map_or(&[][..], Node::entries);
-        let name = match (service.or(self.focus.as_ref().and_then(Node::text)), services) {
-            (_, []) if service.is_none() => return Ok(KeyPath::default()),
-            (Some(name), _) => name,
-            (None, [(only, _)]) => only,
-            (None, _) => return Err(which_service(setting)),
-        };
-        Ok(KeyPath::default().key("services").key(name))
-    }
-
-    /// The autoscaler that a setting is for: its owner's, else the only one of its kind.
-    fn addressee(
-        &self,
-        selection: &[Selected],
-        owner: Option<&Selected>,
-        kind: Option<AutoscalerKind>,
-        any_hpa: bool,
-        setting: &Setting,
-    ) -> Result<usize> {
-        let fits = |index: &usize| match self.autoscalers[*index].kind {
-            AutoscalerKind::Hpa | AutoscalerKind::Keda if any_hpa => true,
-            actual => Some(actual) == kind,
-        };
-        let everyones = || selection.iter().flat_map(|selected| &selected.autoscalers).copied();
-        let owners = || owner.into_iter().flat_map(|owner| &owner.autoscalers).copied();
-        let mut found: Vec<usize> = owners().filter(fits).collect();
-        if found.is_empty() && kind.is_none() {
-            found.extend(owners());
-        }
-        if found.is_empty() && (owner.is_none() || !setting.path.starts_with("services")) {
-            found.extend(everyones().filter(fits));
-        }
-        let focus = self.focus.as_ref().and_then(Node::text);
-        match (&found[..], found.iter().find(|index| Some(self.autoscalers[**index].name.as_str()) == focus)) {
-            ([only], _) | (_, Some(only)) => Ok(*only),
-            ([], _) => {
-                let there_are = text::list(
-                    everyones()
-                        .map(|index| &self.autoscalers[index])
-                        .map(|found| format!("{} {}", found.kind, text::quoted(&found.name))),
-                );
-                Err(setting
-                    .value
-                    .error(format!("it fits none of the autoscalers: {there_are}"))
-                    .fix("start the path with `hpa.`, `keda.` or `cpa.` to match"))
-            }
-            _ if owner.is_some() => Err(setting
-                .value
-                .error("several autoscalers fit this path")
-                .fix("pick one by its own name with --workload")),
-            _ => Err(which_service(setting)),
-        }
+    /// The name after `--workload`.
+    pub(crate) fn focus(&self) -> Option<&str> {
+        self.focus.as_ref().and_then(Node::text)
     }
 
     /// The document, decoded. A single workload's keys are moved to the service with the empty name.
@@ -145,25 +40,15 @@ impl Draft {
         Ok(file)
     }
 
-    /// Each workload that the scenario describes, with what it says of it.
-    pub(crate) fn described(&self) -> Result<Vec<(Selected, ServiceFile)>> {
-        let mut files = self.decode()?.services;
-        let with_file = |selected: Selected| {
-            let file = files.remove(if selected.section.as_ref()?.is_empty() { "" } else { &selected.name })?;
-            Some(check_containers(self, &selected, &file).map(|()| (selected, file)))
-        };
-        self.selection()?.into_iter().filter_map(with_file).collect()
-    }
-
     /// The controller manager's flags. Those left at their defaults are noted.
-    pub(crate) fn controller(&self, notes: &mut Notes) -> Result<hpa::Settings> {
+    pub(crate) fn controller(&self, notes: &mut Notes) -> Result<hpa::ManagerFlags> {
         let given: ControllerFile = self.document.get("controller").map(Node::decode).transpose()?.unwrap_or_default();
-        let defaults = hpa::Settings::default();
+        let defaults = hpa::ManagerFlags::default();
         let version = given.kubernetes_version.unwrap_or_else(|| {
             notes.assume("controller.kubernetesVersion", defaults.version, "the newest recorded release");
             defaults.version
         });
-        let settings = hpa::Settings {
+        let flags = hpa::ManagerFlags {
             version,
             sync_period: flag(notes, "syncPeriod", given.sync_period, defaults.sync_period),
             tolerance: flag(notes, "tolerance", given.tolerance, defaults.tolerance),
@@ -186,24 +71,24 @@ impl Draft {
                 defaults.initial_readiness_delay,
             ),
         };
-        if settings.sync_period == Millis::ZERO {
+        if flags.sync_period == Millis::ZERO {
             return Err(self
                 .document
                 .origin_of("controller.syncPeriod")
                 .error("`syncPeriod` is zero")
                 .fix("give it at least 1ms; the default is 15s"));
         }
-        if settings.tolerance < 0.0 {
+        if flags.tolerance < 0.0 {
             return Err(self
                 .document
                 .origin_of("controller.tolerance")
                 .error("`tolerance` is negative")
                 .fix("write a share such as 0.1"));
         }
-        if let Some(caveat) = settings.version.caveat() {
+        if let Some(caveat) = flags.version.caveat() {
             notes.warn(caveat);
         }
-        Ok(settings)
+        Ok(flags)
     }
 }
 
@@ -213,24 +98,4 @@ fn flag<T: Display>(notes: &mut Notes, key: &str, given: Option<T>, default: T) 
         notes.assume(format!("controller.{key}"), &default, "Kubernetes' default");
         default
     })
-}
-
-fn which_service(setting: &Setting) -> Error {
-    setting
-        .value
-        .error("the scenario has several services")
-        .fix(format!("name one, as in services.NAME.{}, or with --workload", text::printable(&setting.path)))
-}
-
-/// `workload.warmup` is a natural way to write `workload.startup.warmup`.
-fn refuse_skipped_section(path: &KeyPath, setting: &Setting) -> Result<()> {
-    let Some((_, below)) = path.split_first().filter(|(first, _)| *first == "workload") else { return Ok(()) };
-    let Some((key, _)) = below.split_first() else { return Ok(()) };
-    let origin = &setting.value.origin;
-    let probe = Node::map([(key, Node::new(Value::Null, origin))], origin);
-    let fits = |section: &&str| Node::map([(*section, probe.clone())], origin).decode::<WorkloadFile>().is_ok();
-    match (probe.decode::<WorkloadFile>(), ["requests", "startup", "memory"].into_iter().find(fits)) {
-        (Err(error), Some(section)) => Err(error.fix(format!("did you mean `workload.{section}.{below}`?"))),
-        _ => Ok(()),
-    }
 }

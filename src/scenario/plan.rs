@@ -1,12 +1,11 @@
 //! A scenario with every value settled and checked: all that a run needs.
 
-use super::PodModel;
+use super::{NodeSize, PodModel};
 use crate::base::{Millis, Notes};
-use crate::controller::cpa::ClusterSize;
 use crate::controller::{hpa, nodes};
 use crate::k8s::Resource;
 use crate::k8s::cpa::CpaSpec;
-use crate::k8s::hpa::{HpaSpec, Metric};
+use crate::k8s::hpa::{HpaSpec, Metric, Target};
 use crate::k8s::keda::{Formula, ScaledObjectSpec};
 use crate::k8s::workload::{CountOrPercent, Strategy};
 use crate::load::{Load, Steps};
@@ -25,7 +24,7 @@ pub(crate) struct Plan {
     pub(crate) services: Vec<ServicePlan>,
     /// `None` is the ideal pipeline: each sync reads the values of that instant.
     pub(crate) pipeline: Option<Pipeline>,
-    pub(crate) controller: hpa::Settings,
+    pub(crate) controller: hpa::ManagerFlags,
     pub(crate) sync_offset: Millis,
     /// In time order, all before the end.
     pub(crate) events: Vec<TimedAction>,
@@ -98,6 +97,24 @@ impl ServiceConfig {
     /// The template of the newest pods.
     pub(crate) fn pod(&self) -> &PodModel {
         &self.templates[self.templates.len() - 1]
+    }
+
+    /// The load that one pod holds with no metric above its target, and within its capacity.
+    pub(crate) fn load_per_pod(&self) -> f64 {
+        let pod = self.pod();
+        let metrics = self.scalers.metrics().iter();
+        let rates = metrics.zip(&self.feeds).filter_map(|(metric, feed)| match (feed, metric.target) {
+            (Feed::Resource { resource, container }, target) => {
+                pod.rate_at_target(resource, container.as_deref(), target)
+            }
+            (Feed::Signal(feed), Target::AverageValue(target)) => match feed.signal {
+                Signal::RequestRate | Signal::ServedRate => Some(target.as_f64() / feed.scale),
+                Signal::InFlight => Some(target.as_f64() / feed.scale / pod.service_time?.as_secs()),
+                _ => None,
+            },
+            _ => None,
+        });
+        rates.fold(pod.capacity(false), f64::min)
     }
 }
 
@@ -229,25 +246,10 @@ pub(crate) struct ClusterPlan {
     pub(crate) initial_nodes: u32,
 }
 
-/// What one node offers to pods.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct NodeSize {
-    pub(crate) millicores: i64,
-    pub(crate) memory: Option<f64>,
-    pub(crate) pods: u32,
-}
-
-impl NodeSize {
-    /// So many nodes, as a CPA counts them.
-    pub(crate) fn times(&self, nodes: u32) -> ClusterSize {
-        ClusterSize { nodes: nodes.into(), cores: (self.millicores * i64::from(nodes) + 999) / 1000 }
-    }
-}
-
 #[derive(Clone, Debug)]
 pub(crate) enum NodeSupply {
     Given(Load),
-    Autoscaled(nodes::Settings),
+    Autoscaled(nodes::NodeFlags),
 }
 
 /// What requests cost. Adds `cost` to the summary.

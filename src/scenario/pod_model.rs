@@ -1,6 +1,6 @@
 //! How one pod turns requests into CPU and memory, and how long it takes to come and go.
 
-use super::{Feed, NodeSize, ServiceConfig, Signal};
+use super::NodeSize;
 use crate::base::Millis;
 use crate::k8s::hpa::Target;
 use crate::k8s::{Resource, Resources};
@@ -110,7 +110,7 @@ impl PodModel {
     }
 
     /// The rate at which one pod's use of a resource meets a target, if load moves it there at all.
-    fn rate_at_target(&self, resource: &Resource, container: Option<&str>, target: Target) -> Option<f64> {
+    pub(super) fn rate_at_target(&self, resource: &Resource, container: Option<&str>, target: Target) -> Option<f64> {
         let (fixed, per_request) =
             self.counted(container).fold((0.0, 0.0), |(fixed, per_request), (index, counted)| match resource {
                 Resource::Cpu => (fixed + counted.idle_cpu, per_request + counted.cpu_per_request),
@@ -128,26 +128,6 @@ impl PodModel {
             }
             _ => Some(target.whole_level()),
         }
-    }
-}
-
-impl ServiceConfig {
-    /// The load that one pod holds with no metric above its target, and within its capacity.
-    pub(crate) fn load_per_pod(&self) -> f64 {
-        let pod = self.pod();
-        let metrics = self.scalers.metrics().iter();
-        let rates = metrics.zip(&self.feeds).filter_map(|(metric, feed)| match (feed, metric.target) {
-            (Feed::Resource { resource, container }, target) => {
-                pod.rate_at_target(resource, container.as_deref(), target)
-            }
-            (Feed::Signal(feed), Target::AverageValue(target)) => match feed.signal {
-                Signal::RequestRate | Signal::ServedRate => Some(target.as_f64() / feed.scale),
-                Signal::InFlight => Some(target.as_f64() / feed.scale / pod.service_time?.as_secs()),
-                _ => None,
-            },
-            _ => None,
-        });
-        rates.fold(pod.capacity(false), f64::min)
     }
 }
 

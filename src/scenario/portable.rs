@@ -54,7 +54,7 @@ impl Scenario {
 
     /// Where a written path leads, if that is a file or a folder and not a pipe.
     fn lasting(&self, written: &Node) -> Option<PathBuf> {
-        self.locate(Path::new(written.text()?), &written.origin).ok().filter(|path| Portable::lasts(path))
+        self.locator().locate(Path::new(written.text()?), &written.origin).ok().filter(|path| Portable::lasts(path))
     }
 
     /// Paths are the values of `file`, and the items of `manifests` that are not objects.

@@ -1,22 +1,31 @@
-//! The one trace that a workload's load is, held open for the columns beside it.
+//! The one trace that a workload's load is.
 
 use super::{Scenario, Selected};
 use crate::base::{Error, Result};
-use crate::import::traffic::{Trace, TraceFile, TraceOptions};
+use crate::import::traffic::{Trace, TraceOptions};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+/// Where a recorded load lies, and how it is read.
+pub(crate) struct LoadSource {
+    workload: Selected,
+    pub(crate) path: PathBuf,
+    pub(crate) options: TraceOptions,
+}
+
 pub(crate) struct RecordedLoad {
     pub(crate) workload: Selected,
-    pub(crate) path: PathBuf,
-    pub(crate) file: TraceFile,
-    pub(crate) options: TraceOptions,
     pub(crate) trace: Arc<Trace>,
+    pub(crate) scale: f64,
 }
 
 impl Scenario {
-    /// Call it before making a plan, which then shares the trace: a pipe can be read only once.
     pub(crate) fn recorded_load(&self) -> Result<RecordedLoad> {
+        let LoadSource { workload, path, options } = self.load_source()?;
+        Ok(RecordedLoad { workload, trace: self.files().trace(&path, &options)?, scale: options.scale.unwrap_or(1.0) })
+    }
+
+    pub(crate) fn load_source(&self) -> Result<LoadSource> {
         let draft = self.baseline();
         let selection = draft.selection()?;
         let workload = draft
@@ -36,11 +45,8 @@ impl Scenario {
         })?;
         let options: TraceOptions = written.decode()?;
         let named = options.file.as_ref().ok_or_else(|| written.error("`file` is missing").fix("name the export"))?;
-        let path = self.locate(named, written.origin_of("file"))?;
-        let mut file = TraceFile::open(&path)?;
-        let trace = Arc::new(file.load(&options)?);
-        self.files().hold_trace(&path, &options, trace.clone());
-        Ok(RecordedLoad { workload: workload.clone(), path, file, options, trace })
+        let path = self.locator().locate(named, written.origin_of("file"))?;
+        Ok(LoadSource { workload: workload.clone(), path, options })
     }
 }
 

@@ -9,8 +9,10 @@ mod pod;
 mod scope;
 mod service;
 
+use super::cache::Cache;
 use super::format::ScenarioFile;
-use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Price, Scenario, Selected, ServicePlan, Signal, Work};
+use super::locator::Locator;
+use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Price, Selected, ServicePlan, Signal, Work};
 use crate::base::{Millis, Notes, Result, text};
 use crate::controller::hpa;
 use load::Traces;
@@ -32,15 +34,16 @@ pub(super) struct Inherited<'a> {
 
 /// What every part of a plan is resolved against.
 struct Context<'a> {
-    scenario: &'a Scenario,
+    locator: Locator<'a>,
+    cache: &'a Cache,
     inherited: Inherited<'a>,
     duration: Millis,
     seed: u64,
     start: jiff::Timestamp,
-    controller: hpa::Settings,
+    controller: hpa::ManagerFlags,
 }
 
-pub(super) fn plan(scenario: &Scenario, draft: &Draft, inherited: Inherited<'_>) -> Result<Plan> {
+pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, inherited: Inherited<'_>) -> Result<Plan> {
     let file = draft.decode()?;
     let top = Scope::top(&draft.document);
     top.limit_count("services", file.services.len(), MOST_SERVICES, "services", "split them over several scenarios")?;
@@ -49,13 +52,14 @@ pub(super) fn plan(scenario: &Scenario, draft: &Draft, inherited: Inherited<'_>)
     let (mut notes, mut controller_notes) = (draft.notes.clone(), Notes::default());
     let controller = draft.controller(&mut controller_notes)?;
 
-    let traces = Traces::read(scenario, draft, &file, &selection, &mut notes)?;
+    let traces = Traces::read(locator, draft, &file, &selection, &mut notes)?;
     service::check_needs(draft, &file, &selection)?;
     let duration = traces.duration(file.duration, &top, &mut notes)?;
     top.limit_steps("duration", duration, controller.sync_period, MOST_SYNCS, "syncs")?;
     let start = file.start.map(|date| date.0).or_else(|| traces.start(&mut notes));
     let context = Context {
-        scenario,
+        locator,
+        cache,
         inherited,
         duration,
         seed: file.seed.unwrap_or(0),
@@ -86,7 +90,7 @@ pub(super) fn plan(scenario: &Scenario, draft: &Draft, inherited: Inherited<'_>)
     }
     warn_of_unsimulated(draft, &file, &selection, &mut notes);
     let plan = Plan {
-        name: file.name.clone().or_else(|| scenario.file_stem()).unwrap_or_else(|| services[0].name.clone()),
+        name: file.name.clone().or_else(|| locator.scenario_stem()).unwrap_or_else(|| services[0].name.clone()),
         duration,
         start: start.or(has_cron.then_some(ASSUMED_START)),
         seed: context.seed,

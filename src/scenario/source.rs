@@ -1,6 +1,7 @@
 //! What the user gave: a scenario file, manifests and flags, read once for any number of plans.
 
 use super::cache::Cache;
+use super::locator::Locator;
 use super::{Draft, Plan, Requirement, Setting, format, resolve};
 use crate::base::{Error, Notes, Origin, Result, text};
 use crate::document::{Node, Source, Value, parse};
@@ -135,7 +136,7 @@ impl Scenario {
         for item in one_or_many(listed) {
             match item.text() {
                 Some(path) => self.files().read_manifests(
-                    &self.locate(Path::new(path), &item.origin)?,
+                    &self.locator().locate(Path::new(path), &item.origin)?,
                     self.inputs.output.as_deref(),
                     &mut manifests,
                     notes,
@@ -146,30 +147,8 @@ impl Scenario {
         Ok(manifests)
     }
 
-    /// A path in the scenario file is relative to that file; one in a flag, to the working folder.
-    pub(super) fn locate(&self, path: &Path, origin: &Origin) -> Result<PathBuf> {
-        let folder =
-            self.inputs.file.as_deref().and_then(Path::parent).filter(|_| !origin.is_flag() && path != Path::new("-"));
-        let located = folder.map_or_else(|| path.to_owned(), |folder| folder.join(path));
-        if self.files().has(&located) {
-            return Ok(located);
-        }
-        let base = if origin.is_flag() { "the working folder" } else { "the scenario file" };
-        Err(origin
-            .error(format!("there is no file {}", text::quoted(&located.to_string_lossy())))
-            .fix(format!("check the path: it is relative to {base}")))
-    }
-
-    pub(super) fn file_stem(&self) -> Option<String> {
-        Some(
-            self.inputs
-                .file
-                .as_deref()
-                .filter(|file| *file != Path::new("-"))?
-                .file_stem()?
-                .to_string_lossy()
-                .into_owned(),
-        )
+    pub(super) fn locator(&self) -> Locator<'_> {
+        Locator { files: &self.inputs.files, scenario_file: self.inputs.file.as_deref() }
     }
 
     /// The scenario and its autoscalers with the flags applied. It needs no load.
@@ -193,17 +172,23 @@ impl Scenario {
     /// The baseline's plan, made once.
     pub(crate) fn plan(&self) -> Result<Arc<Plan>> {
         let inherited = resolve::Inherited { capacity_from: self.ancestor.as_deref(), replicas_from: None };
-        self.plan.get_or_init(|| resolve::plan(self, &self.baseline, inherited).map(Arc::new)).clone()
+        self.plan.get_or_init(|| self.resolve(&self.baseline, inherited).map(Arc::new)).clone()
     }
 
     /// A variant's plan, under the assumptions that were fixed from the baseline.
     pub(crate) fn plan_for(&self, variant: &Variant) -> Result<Plan> {
         let baseline = self.plan()?;
-        resolve::plan(
-            self,
+        if variant.manifests.is_none() && variant.settings.is_empty() {
+            return Ok(Plan::clone(&baseline));
+        }
+        self.resolve(
             &self.draft(variant)?,
             resolve::Inherited { capacity_from: Some(&baseline), replicas_from: Some(&baseline) },
         )
+    }
+
+    fn resolve(&self, draft: &Draft, inherited: resolve::Inherited<'_>) -> Result<Plan> {
+        resolve::plan(draft, self.locator(), &self.cache, inherited)
     }
 
     /// The same scenario under other conditions, such as another seed or more load: a new baseline

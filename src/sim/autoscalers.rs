@@ -4,7 +4,7 @@ use super::metrics::MetricsApi;
 use super::service::Service;
 use super::{Actor, EventKind, Observer};
 use crate::controller::cpa::{self, ClusterSize};
-use crate::controller::hpa::{Hpa, Scale, Settings};
+use crate::controller::hpa::{Hpa, ManagerFlags, Scale};
 use crate::controller::keda::{Keda, cap_kafka_lag};
 use crate::k8s::keda::ScaledObjectSpec;
 use crate::scenario::{Feed, MOST_REPLICAS, Scalers, SignalFeed};
@@ -24,7 +24,7 @@ pub(super) struct Autoscalers {
 }
 
 impl Autoscalers {
-    pub(super) fn new(scalers: &Scalers, settings: Settings) -> Self {
+    pub(super) fn new(scalers: &Scalers, settings: ManagerFlags) -> Self {
         let mut hpas: Vec<Hpa> =
             scalers.hpa.iter().chain(&scalers.rival_hpas).map(|spec| Hpa::new(spec.clone(), settings)).collect();
         if hpas.len() > 1 {

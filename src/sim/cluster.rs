@@ -49,7 +49,7 @@ impl<'a> Cluster<'a> {
     }
 
     pub(super) fn scan_interval(&self) -> Option<Millis> {
-        Some(self.autoscaler.as_ref()?.settings().scan_interval)
+        Some(self.autoscaler.as_ref()?.flags().scan_interval)
     }
 
     /// All nodes, and the schedulable ones, as a CPA counts them.
@@ -145,7 +145,7 @@ impl<'a> Cluster<'a> {
         let autoscaler = self.autoscaler.as_mut()?;
         Some(match autoscaler.scan(now, &observation)? {
             Decision::Add(nodes) => {
-                self.orders.push_back((now + autoscaler.settings().provision_time, nodes));
+                self.orders.push_back((now + autoscaler.flags().provision_time, nodes));
                 self.nodes.provisioning += nodes;
                 NodeChange::Ordered { nodes, unschedulable_pods }
             }

@@ -1,9 +1,9 @@
 //! The model against the recording, on the time that no fit has seen.
 
-use super::cpu_unit::RecordedCpu;
+use super::history::RecordedCpu;
 use super::line::{mean, quantile};
 use super::model::Model;
-use super::{Column, History};
+use super::{Column, RecordedHistory};
 use crate::base::{Millis, Notes};
 use crate::load::Steps;
 use std::ops::Range;
@@ -27,7 +27,7 @@ pub(crate) struct Score {
 }
 
 impl Backtest {
-    pub(super) fn new(recorded: Option<Column>, simulated: Column, history: &History) -> Self {
+    pub(super) fn new(recorded: Option<Column>, simulated: Column, history: &RecordedHistory) -> Self {
         let score = recorded.as_ref().and_then(|recorded| {
             let pairs = |time: Range<Millis>| -> Vec<(f64, f64)> {
                 recorded.samples(time).filter_map(|(time, value)| Some((value, simulated.at(time)?))).collect()
@@ -47,7 +47,7 @@ impl Backtest {
 }
 
 /// The CPU of all pods: as recorded, and as the costs make it of the load on the simulated pods.
-pub(super) fn cpu(recorded: &RecordedCpu, ready: &Column, history: &History, model: &Model) -> Backtest {
+pub(super) fn cpu(recorded: &RecordedCpu, ready: &Column, history: &RecordedHistory, model: &Model) -> Backtest {
     let step = recorded.cores.stride(&history.span);
     let column = |value: &dyn Fn(Millis) -> Option<f64>| {
         let values = recorded.cores.times(history.span.clone()).map(|time| (time, value(time).unwrap_or(f64::NAN)));
@@ -67,7 +67,7 @@ pub(super) fn cpu(recorded: &RecordedCpu, ready: &Column, history: &History, mod
     Backtest::new(Some(total), simulated, history)
 }
 
-pub(super) fn warn_of_weak_test(replicas: &Backtest, history: &History, notes: &mut Notes) {
+pub(super) fn warn_of_weak_test(replicas: &Backtest, history: &RecordedHistory, notes: &mut Notes) {
     let Some(recorded) = &replicas.recorded else { return };
     if replicas.score.is_none() {
         notes.warn("the time that was held out has no recorded replicas, so nothing was tested");

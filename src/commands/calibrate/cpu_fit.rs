@@ -1,10 +1,11 @@
 //! The costs from recorded CPU: a pod's CPU is a straight line over its share of the load.
 
-use super::cpu_unit::RecordedCpu;
+use super::costs::Costs;
 use super::estimate::{CostFit, Estimate, Idle, Parameter};
+use super::history::RecordedCpu;
 use super::line::{Line, mean, quantile};
-use super::model::{Costs, Model};
-use super::{Column, History};
+use super::model::Model;
+use super::{Column, RecordedHistory};
 use crate::base::{Millis, Notes, text};
 use std::ops::Range;
 
@@ -37,15 +38,21 @@ struct Sample {
 
 struct Fitter<'a> {
     cpu: &'a RecordedCpu,
-    history: &'a History,
-    model: &'a Model,
+    history: &'a RecordedHistory,
+    model: &'a Model<'a>,
     idle: Idle,
     /// The coarser of the load and the CPU, whose steps are the samples.
     grid: &'a Column,
 }
 
 impl CpuFit {
-    pub(super) fn new(cpu: &RecordedCpu, history: &History, model: &Model, idle: Idle, notes: &mut Notes) -> Self {
+    pub(super) fn new(
+        cpu: &RecordedCpu,
+        history: &RecordedHistory,
+        model: &Model,
+        idle: Idle,
+        notes: &mut Notes,
+    ) -> Self {
         let grid = if history.load.step > cpu.cores.step { &history.load } else { &cpu.cores };
         let fitter = Fitter { cpu, history, model, idle, grid };
         match history.serving() {

@@ -1,8 +1,9 @@
 //! What the numbers in a CPU column stand for.
 
+use super::RecordedHistory;
+use super::history::RecordedCpu;
 use super::line::quantile;
-use super::model::{Costs, Model};
-use super::{Column, History};
+use super::model::Model;
 use crate::base::{Error, Notes, Result, text};
 use crate::import::traffic::{Measured, Per, Trace};
 use crate::k8s::Resource;
@@ -36,29 +37,10 @@ impl CpuUnit {
     }
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct RecordedCpu {
-    pub(super) cores: Column,
-    pub(super) is_per_pod: bool,
-    /// The part of it that is not the application's.
-    pub(super) sidecars: Costs,
-}
-
-impl RecordedCpu {
-    pub(super) fn of_load(history: &History) -> Self {
-        Self { cores: history.load.clone(), is_per_pod: false, sidecars: Costs::default() }
-    }
-
-    /// A value of `cores` as one pod's.
-    pub(super) fn per_pod(&self, cores: f64, pods: f64) -> f64 {
-        if self.is_per_pod { cores } else { cores / pods }
-    }
-}
-
 pub(super) fn read(
     trace: &Trace,
     given: Option<CpuUnit>,
-    history: &History,
+    history: &RecordedHistory,
     model: &Model,
     notes: &mut Notes,
 ) -> Result<RecordedCpu> {
@@ -93,7 +75,7 @@ pub(super) fn read(
 }
 
 /// A mean over pods is taken to be the HPA's own figure, which may be of one container.
-fn in_unit(trace: &Trace, unit: CpuUnit, history: &History, model: &Model) -> Option<RecordedCpu> {
+fn in_unit(trace: &Trace, unit: CpuUnit, history: &RecordedHistory, model: &Model) -> Option<RecordedCpu> {
     let only = model.cpu_metric().and_then(|(container, _)| container).filter(|_| unit.is_per_pod());
     let scale = match unit {
         CpuUnit::Cores | CpuUnit::CoresPerPod => 1.0,
@@ -124,7 +106,7 @@ fn by_name(trace: &Trace, model: &Model) -> Option<CpuUnit> {
 }
 
 /// The unit in which the pods could have used that much and, if that leaves several, would be near their target.
-fn by_size(trace: &Trace, history: &History, model: &Model) -> Result<CpuUnit> {
+fn by_size(trace: &Trace, history: &RecordedHistory, model: &Model) -> Result<CpuUnit> {
     let ceiling: f64 = model.pod().containers.iter().map(|container| container.cpu_ceiling).sum();
     let is_possible = |cpu: &RecordedCpu| {
         let pods = |time| history.serving().map_or(Some(model.hpa.max_replicas.into()), |pods| pods.at(time));
@@ -149,7 +131,7 @@ fn by_size(trace: &Trace, history: &History, model: &Model) -> Result<CpuUnit> {
 }
 
 /// A pod's usual CPU as a share of the target, while the replicas are between their bounds.
-fn share_of_target(cpu: &RecordedCpu, history: &History, model: &Model) -> Option<f64> {
+fn share_of_target(cpu: &RecordedCpu, history: &RecordedHistory, model: &Model) -> Option<f64> {
     let replicas = history.replicas.as_ref()?;
     let free = cpu.cores.samples(history.span.clone()).filter_map(|(time, cores)| {
         Some(cpu.per_pod(cores, replicas.at(time).filter(|count| model.is_between_bounds(*count))?))

@@ -1,7 +1,7 @@
 //! The recorded columns on one clock, whose zero is the load's.
 
-use super::CpuUnit;
-use super::cpu_unit::RecordedCpu;
+use super::Recordings;
+use super::costs::Costs;
 use super::line::{mean, quantile};
 use crate::base::{Error, Millis, Notes, Result, Warning, text};
 use crate::import::traffic::Trace;
@@ -13,15 +13,6 @@ use std::sync::Arc;
 /// More samples than this add time to a fit, and no precision.
 const MOST_SAMPLES: i64 = 50_000;
 const FEWEST_SAMPLES: i64 = 10;
-
-/// The columns beside the load, as they were read.
-#[derive(Debug)]
-pub(crate) struct Recordings {
-    pub(crate) replicas: Option<Trace>,
-    pub(crate) ready: Option<Trace>,
-    pub(crate) cpu: Option<Trace>,
-    pub(crate) cpu_unit: Option<CpuUnit>,
-}
 
 /// A value over time, which has none in its gaps or outside its span.
 #[derive(Clone, Debug)]
@@ -106,7 +97,7 @@ impl Column {
 }
 
 #[derive(Debug)]
-pub(crate) struct History {
+pub(crate) struct RecordedHistory {
     pub(crate) load: Column,
     pub(crate) replicas: Option<Column>,
     pub(super) ready: Option<Column>,
@@ -119,11 +110,11 @@ pub(crate) struct History {
     clock: Arc<Trace>,
 }
 
-impl History {
+impl RecordedHistory {
     pub(super) fn align(load: &RecordedLoad, beside: &Recordings, held_out: f64, notes: &mut Notes) -> Result<Self> {
         let clock = load.trace.clone();
         let mut history = Self {
-            load: Column::recorded(&clock, Millis::ZERO, load.options.scale.unwrap_or(1.0)),
+            load: Column::recorded(&clock, Millis::ZERO, load.scale),
             replicas: None,
             ready: None,
             cpu: None,
@@ -201,5 +192,24 @@ impl History {
         let means: Vec<f64> = parts.map(|part| mean(part.iter().copied())).collect();
         let ratio = |values: &[f64], share| quantile(values, 1.0 - share) / quantile(values, share);
         !(ratio(&means, 0.0) > 1.15 || ratio(&loads, 0.05) > 1.5)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct RecordedCpu {
+    pub(super) cores: Column,
+    pub(super) is_per_pod: bool,
+    /// The part of it that is not the application's.
+    pub(super) sidecars: Costs,
+}
+
+impl RecordedCpu {
+    pub(super) fn of_load(history: &RecordedHistory) -> Self {
+        Self { cores: history.load.clone(), is_per_pod: false, sidecars: Costs::default() }
+    }
+
+    /// A value of `cores` as one pod's.
+    pub(super) fn per_pod(&self, cores: f64, pods: f64) -> f64 {
+        if self.is_per_pod { cores } else { cores / pods }
     }
 }

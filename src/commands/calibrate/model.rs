@@ -1,28 +1,16 @@
 //! The scenario's workload under its recorded load, ready to run with trial costs.
 
-use super::{Column, History, line};
-use crate::base::{Error, Millis, Notes, Result, text};
+use super::costs::Costs;
+use super::{Column, RecordedHistory, line};
+use crate::base::{Error, Millis, Notes, Progress, Result, text};
 use crate::k8s::Resource;
 use crate::k8s::hpa::{HpaSpec, Target};
 use crate::load::{Load, Shape, Steps};
 use crate::scenario::{MOST_REPLICAS, MOST_SYNCS, Plan, PodModel, RecordedLoad, ServicePlan, Startup};
 use crate::sim::{self, Observer, Span};
 
-/// CPU seconds a request, and cores without load.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Costs {
-    pub(super) per_request: f64,
-    pub(super) idle: f64,
-}
-
-impl Costs {
-    /// A pod's cores at this rate.
-    pub(super) fn at(self, rate: f64) -> f64 {
-        self.idle + self.per_request * rate
-    }
-}
-
-pub(super) struct Model {
+pub(super) struct Model<'a> {
+    progress: &'a dyn Progress,
     plan: Plan,
     service: usize,
     pub(super) hpa: HpaSpec,
@@ -33,9 +21,14 @@ pub(super) struct Run {
     pub(super) ready: Column,
 }
 
-impl Model {
+impl<'a> Model<'a> {
     /// What the history does not hold is left out: noise and events.
-    pub(super) fn new(plan: &Plan, load: &RecordedLoad, history: &History) -> Result<Self> {
+    pub(super) fn new(
+        plan: &Plan,
+        load: &RecordedLoad,
+        history: &RecordedHistory,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
         let mut plan = Plan { events: Vec::new(), ..plan.clone() };
         let index = plan.place_of(&load.workload.name).unwrap_or(0);
         let service = &mut plan.services[index];
@@ -47,7 +40,7 @@ impl Model {
             return Err(Error::new("the history takes more than the limit of 10 million syncs")
                 .fix("keep a part with `--from` and `--to`"));
         }
-        let scale = load.options.scale.unwrap_or(1.0);
+        let scale = load.scale;
         service.load = Load::of(vec![Shape::Held { steps: load.trace.steps.clone(), scale }]);
         if let Some(recorded) = &history.replicas {
             // An HPA leaves a workload at zero alone.
@@ -55,7 +48,7 @@ impl Model {
             let first = recorded.nearest(Millis::ZERO).round() as i32;
             service.initial_replicas = first.min(MOST_REPLICAS as i32).max(lowest);
         }
-        Ok(Self { plan, service: index, hpa })
+        Ok(Self { progress, plan, service: index, hpa })
     }
 
     pub(super) fn service(&self) -> &ServicePlan {
@@ -108,13 +101,17 @@ impl Model {
         let application = &mut plan.services[self.service].config.templates[0].containers[0];
         (application.cpu_per_request, application.idle_cpu) = (costs.per_request, costs.idle);
         let mut counts = Counts { service: self.service, replicas: Steps::default(), ready: Steps::default() };
-        sim::run(&plan, &mut counts);
+        // Once it is cancelled the fit runs out on empty counts, and its result is dropped.
+        if !self.progress.is_cancelled() {
+            sim::run(&plan, &mut counts);
+            self.progress.advance();
+        }
         let column = |steps| Column::computed(steps, until, plan.controller.sync_period);
         Run { replicas: column(counts.replicas), ready: column(counts.ready) }
     }
 
     /// Counts that this HPA could not have set mean that the history is of another configuration.
-    pub(super) fn warn_of_other_bounds(&self, history: &History, notes: &mut Notes) {
+    pub(super) fn warn_of_other_bounds(&self, history: &RecordedHistory, notes: &mut Notes) {
         let Some(recorded) = &history.replicas else { return };
         let counts: Vec<f64> = recorded.samples(history.span.clone()).map(|sample| sample.1).collect();
         let (low, high) = (line::quantile(&counts, 0.02), line::quantile(&counts, 0.98));

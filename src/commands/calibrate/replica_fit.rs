@@ -3,10 +3,11 @@
 //! Dividing load by replicas would not do: the tolerance, the windows and the rounding up all keep
 //! the count away from what the load needs, and mostly on one side.
 
+use super::costs::Costs;
 use super::estimate::{CostFit, Estimate, Idle, Parameter};
 use super::line::{mean, quantile};
-use super::model::{Costs, Model};
-use super::{Column, History};
+use super::model::Model;
+use super::{Column, RecordedHistory};
 use crate::base::{Millis, text};
 use rayon::prelude::*;
 
@@ -40,7 +41,7 @@ impl Trial {
 }
 
 struct Search<'a> {
-    model: &'a Model,
+    model: &'a Model<'a>,
     recorded: Vec<(Millis, f64)>,
     end: Millis,
     load_step: Millis,
@@ -50,7 +51,7 @@ struct Search<'a> {
     trials: Vec<Trial>,
 }
 
-pub(super) fn fit(replicas: &Column, history: &History, model: &Model, idle: Idle) -> CostFit {
+pub(super) fn fit(replicas: &Column, history: &RecordedHistory, model: &Model, idle: Idle) -> CostFit {
     let (Some((container, _)), Some(at_target)) = (model.cpu_metric(), model.cpu_at_target()) else {
         return CostFit::unsettled(match model.cpu_metric() {
             None => "the autoscaler does not scale on CPU, so its replicas say nothing of CPU; add --cpu-column",

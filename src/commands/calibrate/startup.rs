@@ -3,7 +3,7 @@
 use super::estimate::{Estimate, Parameter};
 use super::line::quantile;
 use super::model::Model;
-use super::{Column, History};
+use super::{Column, RecordedHistory};
 use crate::base::{Millis, text};
 
 /// So many scale-ups caught in the act make up for a step that is longer than the start-up.
@@ -18,7 +18,7 @@ struct ScaleUp {
 }
 
 /// What is found goes into `model`, for the fits that follow.
-pub(super) fn fit(history: &History, model: &mut Model) -> Vec<Estimate> {
+pub(super) fn fit(history: &RecordedHistory, model: &mut Model) -> Vec<Estimate> {
     let unsettled = |reason: &str| vec![Estimate::unsettled(Parameter::Ready, reason)];
     let (Some(replicas), Some(ready)) = (&history.replicas, &history.ready) else {
         return unsettled("it shows only in ready pods beside the replicas; add --ready-column");

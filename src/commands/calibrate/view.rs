@@ -3,9 +3,10 @@
 mod files;
 mod page;
 
-pub(crate) use files::{SCENARIO, write};
+pub(super) use files::write;
 
-use crate::base::{Millis, text};
+use crate::base::{Millis, Warning, text};
+use crate::commands::Answer;
 use crate::commands::calibrate::{Backtest, Calibration, Column, Estimate, Score, Standing};
 use crate::render::blocks::Tone;
 use crate::render::console::{CAUTION, FAINT, Page, STRONG};
@@ -13,12 +14,27 @@ use crate::render::times::span;
 use crate::render::{footer, sparkline};
 use crate::results::{Summary, Track};
 use serde_json::{Map, Value, json};
-use std::path::PathBuf;
 
 /// A model is close if it is off by no more than this share of the recorded mean.
 const CLOSE: f64 = 0.1;
 
-pub(crate) fn json(result: &Calibration) -> Value {
+const SCENARIO: &str = "scenario.yaml";
+
+impl Answer for Calibration {
+    fn page(&self) -> Page {
+        page(self)
+    }
+
+    fn json(&self) -> impl serde::Serialize {
+        json(self)
+    }
+
+    fn warnings(&self) -> Vec<&Warning> {
+        self.notes.warnings.iter().collect()
+    }
+}
+
+fn json(result: &Calibration) -> Value {
     let set: Map<_, _> = result.estimates.iter().filter_map(|it| Some((it.key.clone(), it.value()?.into()))).collect();
     let value = |estimate: &Estimate| {
         let (low, high) = range(estimate).unzip();
@@ -44,7 +60,7 @@ pub(crate) fn json(result: &Calibration) -> Value {
     })
 }
 
-pub(crate) fn page(result: &Calibration, files: &[PathBuf]) -> Page {
+fn page(result: &Calibration) -> Page {
     let mut page = Page::default();
     let (tone, verdict) = verdict(result);
     page.styled(STRONG, &result.workload).line(format!(": {}", periods(result)));
@@ -76,8 +92,8 @@ pub(crate) fn page(result: &Calibration, files: &[PathBuf]) -> Page {
     for flag in flags {
         page.heading("Read as").text(format!("  {} {}  ", flag.key, flag.value)).styled(FAINT, flag.reason).line("");
     }
-    footer::written(&mut page, files);
-    if let Some(scenario) = files.iter().find(|file| file.ends_with(SCENARIO)) {
+    footer::written(&mut page, &result.written);
+    if let Some(scenario) = result.written.iter().find(|file| file.ends_with(SCENARIO)) {
         // A run's default folder is this one, where its chart would replace the backtest's.
         page.line(format!("Next: hpasim run {} -o {}", scenario.display(), scenario.with_file_name("run").display()));
     }

@@ -1,12 +1,29 @@
-//! What `check` found, for a terminal.
+//! What `check` found, for a terminal and as JSON.
 
+use super::Findings;
+use super::lint::{Level, Rule};
 use crate::base::text;
-use crate::commands::check::lint::{Finding, Level, Rule};
+use crate::commands::Answer;
 use crate::k8s::Autoscaler;
 use crate::render::console::{BAD, CAUTION, FAINT, GOOD, Page, STRONG};
 
-/// Each of `shown`, then a line that sums up. `hidden` are the notes that were not asked for.
-pub(crate) fn page(autoscalers: &[Autoscaler], shown: &[Finding], hidden: &[Finding]) -> Page {
+impl Answer for Findings {
+    fn page(&self) -> Page {
+        page(self)
+    }
+
+    fn json(&self) -> impl serde::Serialize {
+        let hpas: Vec<_> = self.autoscalers.iter().filter_map(Autoscaler::stored_spec).collect();
+        serde_json::json!({"findings": self.shown, "hpas": hpas})
+    }
+
+    fn passes(&self) -> bool {
+        self.shown.iter().all(|finding| finding.level != Level::Error)
+    }
+}
+
+/// Each finding that is shown, then a line that sums up.
+fn page(Findings { autoscalers, shown, hidden }: &Findings) -> Page {
     let mut page = Page::default();
     for finding in shown {
         let style = match finding.level {
@@ -18,7 +35,7 @@ pub(crate) fn page(autoscalers: &[Autoscaler], shown: &[Finding], hidden: &[Find
         page.styled(STRONG, &finding.message).styled(FAINT, format_args!(" [{}]", finding.rule.name())).line("");
         page.line(format_args!("  {}", finding.consequence)).line(format_args!("  fix: {}\n", finding.fix));
     }
-    match autoscalers {
+    match &autoscalers[..] {
         [only] => page.text(format_args!("{only}: ")),
         several => page.text(format_args!("{}: ", text::count(several.len(), "autoscaler"))),
     };

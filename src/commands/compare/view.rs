@@ -1,22 +1,23 @@
 //! A comparison for the terminal, a pull request, programs and the report.
 
-pub(crate) mod figure;
+mod chart;
 mod markdown;
-mod parting;
 
-use crate::base::{Millis, Notes, text};
-use crate::commands::compare::{Contender, Entry, SeedRange};
-use crate::commands::run::view::Gated;
-use crate::commands::run::{run_report, view as summary};
+use super::parting::Parting;
+use super::spread::SeedRange;
+use super::{Comparison, Contender, Entry};
+use crate::base::{Millis, Result, Warning, text};
+use crate::commands::Answer;
+use crate::commands::run::view::{Gated, report, summary};
 use crate::render::blocks::{Table, Tone, Verdict};
 use crate::render::console::{FAINT, Page};
 use crate::render::csv::CsvWriter;
 use crate::render::html::{Bookmark, KeyFigure, Report, Section};
-use crate::render::{configuration, footer, measures};
+use crate::render::output::{Artifact, OutputFolder, WriteList};
+use crate::render::{configuration, figures, footer};
 use crate::results::Summary;
-use crate::results::measure::{Measure, difference};
+use crate::results::figure::{Figure, difference};
 use crate::scenario::Plan;
-use parting::Account;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -27,21 +28,13 @@ pub(crate) const FIGURES: &str = "Cost and risk";
 const PARTINGS: &str = "Where they part from the baseline";
 const REQUIREMENTS: &str = "Requirements";
 
-pub(crate) struct Comparison<'a> {
-    /// The baseline first.
-    entries: &'a [Entry<'a>],
-    notes: &'a Notes,
-    /// One for each entry.
-    partings: Vec<Option<Account>>,
-}
-
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct VariantJson<'a> {
     #[serde(flatten)]
     gated: Gated<'a>,
     changes: &'a str,
-    parting: &'a Option<Account>,
+    parting: &'a Option<Parting>,
     #[serde(skip_serializing_if = "Option::is_none")]
     over_seeds: Option<BTreeMap<&'static str, SeedRange>>,
 }
@@ -54,9 +47,77 @@ struct Json<'a> {
     variants: Vec<VariantJson<'a>>,
 }
 
-impl<'a> Comparison<'a> {
-    pub(crate) fn new(entries: &'a [Entry<'a>], notes: &'a Notes) -> Self {
-        Self { entries, notes, partings: entries.iter().map(|entry| Account::of(entry, &entries[0])).collect() }
+impl Answer for Comparison {
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        page.verdict(&self.plan().name, &self.subtitle(), &self.verdict());
+        page.titled_table(&self.figures_title(), &self.figures());
+        page.titled_table("Workloads", &self.workloads());
+        page.heading(PARTINGS);
+        for (sentence, reasons) in self.partings() {
+            page.line(format!("  {sentence}"));
+            reasons
+                .iter()
+                .for_each(|reason| _ = page.styled(FAINT, format!("    {}", text::printable(reason))).line(""));
+        }
+        page.titled_table(REQUIREMENTS, &self.requirements());
+        for (title, difference) in self.differences(|contender| contender.has_manifests) {
+            configuration::show_difference(&mut page, &title, &difference);
+        }
+        footer::assumptions(&mut page, &self.notes.assumptions);
+        footer::written(&mut page, &self.written);
+        page
+    }
+
+    fn json(&self) -> impl Serialize {
+        let variants = self.entries.iter().zip(&self.partings).map(|(entry, parting)| VariantJson {
+            gated: Gated { summary: &entry.summary, requirements: &entry.checks },
+            changes: &entry.contender.changes,
+            parting,
+            over_seeds: entry.spread.as_ref().map(|spread| {
+                let ranges = Figure::COMPARED.iter().copied().map(|figure| (figure.key, spread.of(figure)));
+                ranges.filter(|(_, range)| !range.mean.is_nan()).collect()
+            }),
+        });
+        Json { version: Summary::VERSION, name: &self.plan().name, seeds: self.seeds(), variants: variants.collect() }
+    }
+
+    fn warnings(&self) -> Vec<&Warning> {
+        self.notes.warnings.iter().collect()
+    }
+
+    /// A change that mends a failing baseline must be able to pass.
+    fn passes(&self) -> bool {
+        self.entries[1..].iter().all(Entry::meets_requirements)
+    }
+}
+
+impl Comparison {
+    pub(super) fn write(&self, folder: &mut OutputFolder, wanted: WriteList) -> Result<()> {
+        if !wanted.is_empty() {
+            folder.create("comparison.csv")?.fill(|out| self.write_csv(out))?;
+        }
+        self.write_with(&self.json(), || self.report(), folder, wanted)
+    }
+
+    /// Its chart, beside a summary and a report that may be another command's.
+    pub(crate) fn write_with(
+        &self,
+        json: &impl Serialize,
+        report: impl FnOnce() -> Report,
+        folder: &mut OutputFolder,
+        wanted: WriteList,
+    ) -> Result<()> {
+        if wanted.has(Artifact::Summary) {
+            folder.write_json(Artifact::Summary.file_name(), json)?;
+        }
+        if wanted.has_picture() {
+            chart::overlay(&self.entries).draw().write(folder, wanted)?;
+        }
+        if wanted.has(Artifact::Html) {
+            report().write(folder)?;
+        }
+        Ok(())
     }
 
     fn plan(&self) -> &Plan {
@@ -72,41 +133,28 @@ impl<'a> Comparison<'a> {
         format!("{}{seeds}", summary::subject(self.plan()))
     }
 
-    pub(crate) fn json(&self) -> impl Serialize {
-        let variants = self.entries.iter().zip(&self.partings).map(|(entry, parting)| VariantJson {
-            gated: Gated { summary: &entry.summary, requirements: &entry.checks },
-            changes: &entry.contender.changes,
-            parting,
-            over_seeds: entry.spread.as_ref().map(|spread| {
-                let ranges = Measure::ALL.into_iter().map(|measure| (measure.key(), spread.of(measure)));
-                ranges.filter(|(_, range)| !range.mean.is_nan()).collect()
-            }),
-        });
-        Json { version: Summary::VERSION, name: &self.plan().name, seeds: self.seeds(), variants: variants.collect() }
-    }
-
     /// `comparison.csv`: a row for each contender.
-    pub(crate) fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+    fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut csv = CsvWriter::new(out);
-        csv.text_row(["variant", "changes"].into_iter().chain(measures::csv_columns()))?;
-        for entry in self.entries {
+        csv.text_row(["variant", "changes"].into_iter().chain(figures::csv_columns(None)))?;
+        for entry in &self.entries {
             csv.text(&entry.contender.name).text(&entry.contender.changes);
-            measures::csv_cells(&mut csv, &entry.summary, &entry.checks);
+            figures::csv_cells(&mut csv, &entry.summary, &entry.checks, None);
             csv.end_row()?;
         }
         csv.finish().map(drop)
     }
 
     fn verdict(&self) -> Verdict {
-        let cost = Measure::of_cost(&self.entries[0].summary);
+        let cost = Figure::of_cost(&self.entries[0].summary);
         // Workers on a queue are meant to fall behind; what hurts is how far.
         let is_queue = self.plan().services.iter().all(|service| service.config.timeout == Millis::NEVER);
-        let risks = [Measure::FailedPercent, if is_queue { Measure::PeakWait } else { Measure::Overloaded }];
+        let risks = [Figure::FAILED_PERCENT, if is_queue { Figure::PEAK_WAIT } else { Figure::OVERLOADED }];
         let cheapest = self.least(self.entries.iter(), &[cost, risks[0], risks[1]]);
         let safest = self.least(self.entries.iter(), &[risks[0], risks[1], cost]);
         let passing = self.entries.iter().filter(|entry| entry.meets_requirements());
         let failing: Vec<_> = self.entries[1..].iter().filter(|entry| !entry.meets_requirements()).collect();
-        let is_alike = |measure| self.entries.iter().all(|entry| !self.stands_out(entry, measure));
+        let is_alike = |figure| self.entries.iter().all(|entry| !self.stands_out(entry, figure));
         let (tone, headline) = if !failing.is_empty() {
             let names = text::list(failing.iter().map(|entry| &entry.contender.name));
             (Tone::Bad, format!("Requirements missed by {names}"))
@@ -129,32 +177,32 @@ impl<'a> Comparison<'a> {
         Verdict { tone, headline, details: details.collect() }
     }
 
-    /// The name of the first entry that is lowest by these measures, taken in turn.
-    fn least(&self, entries: impl Iterator<Item = &'a Entry<'a>>, measures: &[Measure]) -> &'a str {
-        let is_below = |entry: &Entry<'_>, other: &Entry<'_>| {
-            let mut differences = measures.iter().map(|it| difference(value(other, *it), value(entry, *it)));
+    /// The name of the first entry that is lowest by these figures, taken in turn.
+    fn least<'a>(&'a self, entries: impl Iterator<Item = &'a Entry>, figures: &[Figure]) -> &'a str {
+        let is_below = |entry: &Entry, other: &Entry| {
+            let mut differences = figures.iter().map(|it| difference(value(other, *it), value(entry, *it)));
             differences.find(|difference| *difference != 0.0).is_some_and(|difference| difference < 0.0)
         };
         let least = entries.reduce(|least, entry| if is_below(entry, least) { entry } else { least });
         &least.unwrap_or(&self.entries[0]).contender.name
     }
 
-    fn stands_out(&self, entry: &Entry<'_>, measure: Measure) -> bool {
-        difference(value(&self.entries[0], measure), value(entry, measure)) != 0.0
-            && entry.spread.as_ref().is_none_or(|spread| !spread.of(measure).within_noise)
+    fn stands_out(&self, entry: &Entry, figure: Figure) -> bool {
+        difference(value(&self.entries[0], figure), value(entry, figure)) != 0.0
+            && entry.spread.as_ref().is_none_or(|spread| !spread.of(figure).within_noise)
     }
 
     /// `12.3 (+4%)`; over seeds, `12.3 [12.1 to 12.6] (+4%, within noise)`.
-    fn cell(&self, entry: &Entry<'_>, measure: Measure) -> String {
-        let mut cell = measure.written(value(entry, measure));
-        if let Some(range) = entry.spread.as_ref().map(|spread| spread.of(measure)) {
-            let (lowest, highest) = (measure.written(range.lowest), measure.written(range.highest));
+    fn cell(&self, entry: &Entry, figure: Figure) -> String {
+        let mut cell = figure.written(value(entry, figure));
+        if let Some(range) = entry.spread.as_ref().map(|spread| spread.of(figure)) {
+            let (lowest, highest) = (figure.written(range.lowest), figure.written(range.highest));
             if lowest != highest {
                 cell += &format!(" [{lowest} to {highest}]");
             }
         }
-        match measure.change(value(&self.entries[0], measure), value(entry, measure)) {
-            Some(change) if self.stands_out(entry, measure) => format!("{cell} ({change})"),
+        match figure.change(value(&self.entries[0], figure), value(entry, figure)) {
+            Some(change) if self.stands_out(entry, figure) => format!("{cell} ({change})"),
             Some(change) => format!("{cell} ({change}, within noise)"),
             None => cell,
         }
@@ -165,15 +213,15 @@ impl<'a> Comparison<'a> {
     }
 
     pub(crate) fn figures(&self) -> Table {
-        let measures = Measure::shown_for(&self.entries[0].summary);
-        let header = std::iter::once("").chain(measures.iter().map(|measure| measure.label())).map(str::to_owned);
+        let shown = Figure::shown_for(&self.entries[0].summary);
+        let header = std::iter::once("").chain(shown.iter().map(|figure| figure.label)).map(str::to_owned);
         let mut grid = vec![header.collect::<Vec<_>>()];
-        for entry in self.entries {
-            let cells = measures.iter().map(|measure| self.cell(entry, *measure));
+        for entry in &self.entries {
+            let cells = shown.iter().map(|figure| self.cell(entry, *figure));
             grid.push(std::iter::once(entry.contender.name.clone()).chain(cells).collect());
         }
         if self.entries.len() <= MOST_COLUMNS {
-            grid = (0..=measures.len()).map(|column| grid.iter().map(|row| row[column].clone()).collect()).collect();
+            grid = (0..=shown.len()).map(|column| grid.iter().map(|row| row[column].clone()).collect()).collect();
         }
         Table { header: grid.remove(0), rows: grid.into_iter().map(|row| (Tone::Plain, row)).collect() }
     }
@@ -195,7 +243,7 @@ impl<'a> Comparison<'a> {
 
     fn requirements(&self) -> Table {
         let rows = self.entries.iter().filter(|entry| !entry.checks.is_empty()).map(|entry| {
-            let (tone, outcome) = measures::outcome(&entry.checks);
+            let (tone, outcome) = figures::outcome(&entry.checks);
             (tone, vec![entry.contender.name.clone(), outcome])
         });
         Table::new(["variant", if self.seeds() > 1 { "on its worst seed" } else { "result" }], rows.collect())
@@ -215,31 +263,11 @@ impl<'a> Comparison<'a> {
     /// A title and a diff for each of the chosen variants that departs from the baseline.
     fn differences(&self, is_chosen: impl Fn(&Contender) -> bool) -> Vec<(String, String)> {
         let mut differences = Vec::new();
-        for contender in self.entries[1..].iter().map(|entry| entry.contender).filter(|it| is_chosen(it)) {
+        for contender in self.entries[1..].iter().map(|entry| &entry.contender).filter(|it| is_chosen(it)) {
             let changes = configuration::difference(&self.entries[0].contender.draft, &contender.draft);
             differences.extend((!changes.is_empty()).then(|| (format!("What {} changes", contender.name), changes)));
         }
         differences
-    }
-
-    pub(crate) fn page(&self) -> Page {
-        let mut page = Page::default();
-        page.verdict(&self.plan().name, &self.subtitle(), &self.verdict());
-        page.titled_table(&self.figures_title(), &self.figures());
-        page.titled_table("Workloads", &self.workloads());
-        page.heading(PARTINGS);
-        for (sentence, reasons) in self.partings() {
-            page.line(format!("  {sentence}"));
-            reasons
-                .iter()
-                .for_each(|reason| _ = page.styled(FAINT, format!("    {}", text::printable(reason))).line(""));
-        }
-        page.titled_table(REQUIREMENTS, &self.requirements());
-        for (title, difference) in self.differences(|contender| contender.has_manifests) {
-            configuration::show_difference(&mut page, &title, &difference);
-        }
-        footer::assumptions(&mut page, &self.notes.assumptions);
-        page
     }
 
     /// The timeline, and the moments that zoom it.
@@ -249,17 +277,17 @@ impl<'a> Comparison<'a> {
             Some(Bookmark { start: at, end: at, title, detail: reasons.join(". ") })
         });
         let worst = self.entries.iter().flat_map(|entry| {
-            let moments = run_report::moments(&entry.contender.plan, &entry.history).into_iter().take(2);
+            let moments = report::moments(&entry.contender.plan, &entry.history).into_iter().take(2);
             moments.map(|moment| Bookmark { title: format!("{}: {}", entry.contender.name, moment.title), ..moment })
         });
         [
-            Section::timeline(title, &figure::with_reasons(self.entries)),
+            Section::timeline(title, &chart::with_reasons(&self.entries)),
             Section::moments(PARTINGS, partings.collect()),
             Section::moments("Worst moments", worst.collect()),
         ]
     }
 
-    pub(crate) fn report(&self) -> Report {
+    fn report(&self) -> Report {
         let mut sections = vec![
             Section::table(self.figures_title(), self.figures()),
             Section::table(REQUIREMENTS, self.requirements()),
@@ -270,10 +298,10 @@ impl<'a> Comparison<'a> {
             "Timeline"
         }));
         sections.push(Section::table("Workloads", self.workloads()));
-        let key_figure = |entry: &Entry<'_>| KeyFigure {
+        let key_figure = |entry: &Entry| KeyFigure {
             label: entry.contender.name.clone(),
-            value: format!("{} pod-hours", text::number(value(entry, Measure::PodHours))),
-            note: format!("{} failed", Measure::FailedPercent.written(value(entry, Measure::FailedPercent))),
+            value: format!("{} pod-hours", text::number(value(entry, Figure::POD_HOURS))),
+            note: format!("{} failed", Figure::FAILED_PERCENT.written(value(entry, Figure::FAILED_PERCENT))),
             tone: if entry.meets_requirements() { Tone::Plain } else { Tone::Bad },
         };
         Report { key_figures: self.entries.iter().map(key_figure).collect(), ..self.frame(self.verdict(), sections) }
@@ -297,6 +325,6 @@ impl<'a> Comparison<'a> {
 }
 
 /// Over several seeds, the mean.
-fn value(entry: &Entry<'_>, measure: Measure) -> f64 {
-    entry.spread.as_ref().map_or_else(|| measure.of(&entry.summary), |spread| spread.of(measure).mean)
+fn value(entry: &Entry, figure: Figure) -> f64 {
+    entry.spread.as_ref().map_or_else(|| figure.of(&entry.summary), |spread| spread.of(figure).mean)
 }

@@ -10,13 +10,9 @@ use crate::scenario::{Draft, Selected};
 /// Flags that matter only to pods with a history.
 const UNUSED_FLAGS: [&str; 2] = ["controller.cpuInitializationPeriod", "controller.initialReadinessDelay"];
 
-/// Answers `question` for each autoscaler that it can be about. `focus` is `--workload`.
-pub(crate) fn explanations(
-    draft: &Draft,
-    focus: Option<&str>,
-    question: &Question,
-    notes: &mut Notes,
-) -> Result<Vec<Explanation>> {
+/// Answers `question` for each autoscaler that it can be about.
+pub(crate) fn explanations(draft: &Draft, question: &Question, notes: &mut Notes) -> Result<Vec<Explanation>> {
+    let focus = draft.focus();
     let workloads = workloads(draft, focus.is_some(), question)?;
     let mut chosen: Vec<_> = workloads
         .iter()

@@ -1,9 +1,9 @@
 //! Where given values lead, if they last.
 
-use super::probe::{self, Pods, Snapshot};
 use super::reading::Reading;
 use crate::base::{Error, Millis, Result, text};
-use crate::controller::hpa::Hpa;
+use crate::controller::hpa::probe::{Pods, Snapshot};
+use crate::controller::hpa::{Hpa, probe};
 use crate::controller::keda::{Cause, Keda, Move};
 use crate::k8s::hpa::{HpaSpec, Metric};
 use crate::k8s::keda::{ScaledObjectSpec, Scaler};
@@ -68,7 +68,7 @@ impl Given {
         let replicas = own_move.map_or(self.replicas, |own| own.replicas.max(self.replicas));
         let given = hpa.spec().metrics.iter().zip(values).filter_map(|(metric, value)| Some((metric.clone(), value?)));
         let (metrics, values): (Vec<_>, Vec<_>) = given.unzip();
-        let mut hpa = probe::without_windows(HpaSpec { metrics, ..hpa.spec().clone() }, *hpa.settings());
+        let mut hpa = probe::without_windows(HpaSpec { metrics, ..hpa.spec().clone() }, *hpa.flags());
         hpa.sync(Millis::ZERO, probe::steady(replicas), &Snapshot { pods: self.pods(replicas)?, values: &values });
         Ok(Lasting { replicas: self.replicas, own_move, hpa })
     }

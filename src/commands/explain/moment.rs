@@ -1,13 +1,15 @@
 //! One sync of a run, found by running it again and stopping there.
 
-use crate::base::{Error, Millis, Result};
+use crate::base::{Error, Millis, Progress, Result};
 use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
 use crate::controller::keda::Keda;
 use crate::import::traffic::{Bound, TraceOptions};
 use crate::k8s::cpa::CpaSpec;
+use crate::render::reasons::{self, Told};
+use crate::results::follow;
 use crate::scenario::Plan;
-use crate::sim::{self, Census, Event, Nodes, Observer, SyncView};
+use crate::sim::{Census, Event, Nodes, Observer, SyncView};
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
@@ -33,12 +35,13 @@ pub(crate) struct Moment {
     pub(crate) events: Vec<(Millis, String)>,
 }
 
-/// Each service at the last sync at or before `at`. `describe` puts an event into words.
-pub(crate) fn moments(plan: &Plan, at: Bound, describe: &dyn Fn(&Event) -> String) -> Result<Vec<Moment>> {
+/// Each service at the last sync at or before `at`.
+pub(crate) fn moments(plan: &Plan, at: Bound, progress: &dyn Progress) -> Result<Vec<Moment>> {
     let time = last_sync(plan, offset(plan, at)?)?;
     let events = vec![VecDeque::new(); plan.services.len()];
-    let mut watch = Watch { time, describe, events, moments: Vec::new() };
-    sim::run(plan, &mut watch);
+    let mut watch = Watch { plan, time, events, moments: Vec::new() };
+    follow(plan, vec![&mut watch], progress);
+    progress.check()?;
     Ok(watch.moments)
 }
 
@@ -68,7 +71,7 @@ fn last_sync(plan: &Plan, at: Millis) -> Result<Millis> {
 
 struct Watch<'a> {
     time: Millis,
-    describe: &'a dyn Fn(&Event) -> String,
+    plan: &'a Plan,
     /// By service.
     events: Vec<VecDeque<(Millis, String)>>,
     moments: Vec<Moment>,
@@ -97,7 +100,7 @@ impl Observer for Watch<'_> {
 
     fn on_event(&mut self, event: &Event<'_>) {
         let concerned = event.service.map_or(0..self.events.len(), |service| service..service + 1);
-        let words = (self.describe)(event);
+        let words = describe(&reasons::of_event(event, self.plan));
         for events in &mut self.events[concerned] {
             if events.len() == MOST_EVENTS {
                 events.pop_front();
@@ -109,4 +112,10 @@ impl Observer for Watch<'_> {
     fn wants_true_values(&self, _: usize) -> bool {
         true
     }
+}
+
+/// `HPA: 4 → 8, cpu at 100% against a target of 50% asks for 8`.
+fn describe(told: &Told) -> String {
+    let change = told.change.map(|(from, to)| format!("{from} → {to}, "));
+    format!("{}: {}{}", told.by, change.unwrap_or_default(), told.reason)
 }

@@ -1,7 +1,7 @@
 //! One metric's value, as a flag or a dump gives it.
 
-use super::probe;
 use crate::base::{Error, Quantity, Result, text};
+use crate::controller::hpa::probe;
 use crate::k8s::hpa::{CurrentValue, Metric, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -18,7 +18,7 @@ pub(super) struct Requests {
 impl Requests {
     pub(super) fn of(template: Option<&Workload>, file: &WorkloadFile, hpa: &Hpa) -> Self {
         let containers = file.containers(template, Some(hpa.spec()), &Origin::document("the scenario"));
-        let version = hpa.settings().version;
+        let version = hpa.flags().version;
         let whole_pod = template.filter(|_| version.has_pod_level_requests()).map(|template| template.pod_requests);
         Self { containers, whole_pod: whole_pod.unwrap_or_default(), is_complete: template.is_some() }
     }

@@ -1,9 +1,9 @@
 //! The values at which one metric moves the count, found by bisection on the controller.
 
-use super::probe::{self, Pods, Snapshot};
 use crate::base::Millis;
 use crate::controller::Direction;
-use crate::controller::hpa::{Hpa, Scale};
+use crate::controller::hpa::probe::{Pods, Snapshot};
+use crate::controller::hpa::{Hpa, Scale, probe};
 use crate::k8s::Resource;
 use crate::k8s::hpa::{HpaSpec, Metric, MetricSource, Target};
 
@@ -84,7 +84,7 @@ impl Search {
         let is_served = !matches!(only.source, MetricSource::Resource { resource: Resource::Other(_), .. });
         let target = only.target;
         let spec = HpaSpec { metrics: vec![only], ..hpa.spec().clone() };
-        Self { metric, target, is_served, controller: probe::without_windows(spec, *hpa.settings()) }
+        Self { metric, target, is_served, controller: probe::without_windows(spec, *hpa.flags()) }
     }
 
     fn threshold(&mut self, scale: Scale, pods: Pods) -> Threshold {

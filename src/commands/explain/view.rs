@@ -1,7 +1,7 @@
 //! An autoscaler's reasons in plain sentences, with the user's own numbers.
 
 mod arithmetic;
-pub(crate) mod json;
+mod json;
 mod keda;
 mod moment;
 mod outlook;
@@ -11,21 +11,51 @@ mod status;
 mod sync;
 mod thresholds;
 
-pub(crate) use moment::{event, moment};
-
-use crate::base::{Millis, text};
-use crate::commands::explain::{Explanation, Horizontal, Subject, counts_to_show};
+use crate::base::{Millis, Warning, text};
+use crate::commands::Answer;
+use crate::commands::explain::{Answers, Explained, Explanation, Horizontal, Subject, counts_to_show};
 use crate::controller::hpa::{Hpa, Outcome};
 use crate::k8s::Autoscaler;
 use crate::k8s::keda::ScaledObjectSpec;
-use crate::render::amounts;
 use crate::render::console::{FAINT, Page, STRONG};
+use crate::render::{amounts, footer};
 use crate::scenario::Plan;
 use sync::Past;
 
 const MOST_COUNTS: usize = 21;
 
-pub(crate) fn explanation(page: &mut Page, Explanation { autoscaler, subject }: &Explanation) {
+impl Answer for Explained {
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        let gap = |index| if index > 0 { "\n" } else { "" };
+        match &self.answers {
+            Answers::Rules(all) => {
+                all.iter().enumerate().for_each(|(index, it)| explanation(page.text(gap(index)), it))
+            }
+            Answers::Moments(plan, all) => {
+                for (index, (moment, owner)) in all.iter().enumerate() {
+                    moment::moment(page.text(gap(index)), plan, moment, owner.as_ref());
+                }
+            }
+        }
+        footer::assumptions(&mut page, &self.notes.assumptions);
+        page
+    }
+
+    fn json(&self) -> impl serde::Serialize {
+        let answers = match &self.answers {
+            Answers::Rules(all) => all.iter().map(json::explanation).collect(),
+            Answers::Moments(plan, all) => all.iter().map(|(moment, _)| json::moment(plan, moment)).collect(),
+        };
+        json::document(answers, &self.notes)
+    }
+
+    fn warnings(&self) -> Vec<&Warning> {
+        self.notes.warnings.iter().collect()
+    }
+}
+
+fn explanation(page: &mut Page, Explanation { autoscaler, subject }: &Explanation) {
     match subject {
         Subject::Horizontal(subject) => horizontal(page, autoscaler, subject),
         Subject::Proportional(spec, decision) => {
@@ -98,7 +128,7 @@ fn title(page: &mut Page, autoscaler: &Autoscaler, subject: Option<&Horizontal>)
     if let Some(Horizontal { hpa, keda, .. }) = subject {
         let least = keda.as_ref().and_then(keda::resting_replicas).unwrap_or(hpa.spec().min_replicas);
         let most = text::count(hpa.spec().max_replicas, "replica");
-        page.text(format!(" between {least} and {most}, on Kubernetes {}", hpa.settings().version));
+        page.text(format!(" between {least} and {most}, on Kubernetes {}", hpa.flags().version));
     }
     page.styled(FAINT, format!(" ({})\n", autoscaler.object.origin));
 }

@@ -4,7 +4,7 @@ use super::status::Status;
 use crate::base::{Error, Millis, Origin, Quantity, Result};
 use crate::controller::hpa::KubernetesVersion;
 use crate::document::{self, Node, Source};
-use crate::import::text_file;
+use crate::import::{Files, text_file};
 use flate2::read::MultiGzDecoder;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -103,8 +103,8 @@ impl RecordedSync {
 }
 
 /// Hands over each case of a plain or gzipped file: JSON lines, or else indented JSON or YAML.
-pub(super) fn read(path: &Path, mut on_case: impl FnMut(&Node) -> Result<()>) -> Result<()> {
-    let source = unpack(path)?;
+pub(super) fn read(files: &Files, path: &Path, mut on_case: impl FnMut(&Node) -> Result<()>) -> Result<()> {
+    let source = files.document_by(path, unpack)?;
     let mut lines = (1..).zip(source.text.lines()).filter(|(_, line)| !line.trim().is_empty()).peekable();
     let Some((_, first)) = lines.peek() else { return Err(source.origin.error("it is empty").fix(FORMAT)) };
     let mut on_document = |document: &Node| {

@@ -1,39 +1,21 @@
 //! Replayed cases on the terminal and as JSON.
 
-use crate::base::text;
+use super::{Case, Replay, ReplayedSync};
 use crate::base::text::count;
-use crate::commands::replay::{Case, ReplayedSync};
+use crate::base::{Warning, text};
+use crate::commands::Answer;
 use crate::render::console::{BAD, FAINT, GOOD, Page, STRONG};
 use crate::render::reasons;
-use serde::Serialize;
 use std::collections::BTreeSet;
 
 const MOST_CASES: usize = 10;
 const MOST_SYNCS: usize = 3;
 
-#[derive(Serialize)]
-pub(crate) struct ReplayReport<'a> {
-    cases: &'a [Case],
-    /// Syncs that have an `expected`.
-    checked: usize,
-    /// Those of them that differ.
-    pub(crate) differences: usize,
-}
-
-impl<'a> ReplayReport<'a> {
-    pub(crate) fn of(cases: &'a [Case]) -> Self {
-        let syncs = || cases.iter().flat_map(|case| &case.syncs);
-        Self {
-            cases,
-            checked: syncs().filter(|sync| sync.checked).count(),
-            differences: syncs().filter(|sync| sync.differs()).count(),
-        }
-    }
-
-    /// With `every_sync`, or when there is nothing to compare with, it lists the decisions too.
-    pub(crate) fn page(&self, every_sync: bool) -> Page {
+impl Answer for Replay {
+    /// For one case, or when there is nothing to compare with, it lists the decisions too.
+    fn page(&self) -> Page {
         let mut page = Page::default();
-        if every_sync || self.checked == 0 {
+        if self.is_of_one_name || self.checked == 0 {
             some_cases(&mut page, self.cases.iter().collect(), decisions);
         }
         let differing = self.cases.iter().filter(|case| case.syncs.iter().any(ReplayedSync::differs));
@@ -42,6 +24,20 @@ impl<'a> ReplayReport<'a> {
         page
     }
 
+    fn json(&self) -> impl serde::Serialize {
+        self
+    }
+
+    fn warnings(&self) -> Vec<&Warning> {
+        self.notes.warnings.iter().collect()
+    }
+
+    fn passes(&self) -> bool {
+        self.differences == 0
+    }
+}
+
+impl Replay {
     fn totals(&self, page: &mut Page) {
         let syncs: usize = self.cases.iter().map(|case| case.syncs.len()).sum();
         let versions: BTreeSet<_> = self.cases.iter().map(|case| case.version).collect();

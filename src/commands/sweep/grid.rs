@@ -42,6 +42,10 @@ impl FromStr for Shard {
 
 impl Grid {
     pub(crate) fn new(axes: Vec<Axis>, shard: Shard) -> Result<Self> {
+        if axes.is_empty() {
+            let remedy = "add a setting and its values: --vary target=50..80:5";
+            return Err(Error::new("there is nothing to vary").fix(remedy));
+        }
         Axis::check_distinct(&axes)?;
         let size: f64 = axes.iter().map(|axis| axis.settings.len() as f64).product();
         let runs = (size / f64::from(shard.count)).ceil();

@@ -3,34 +3,77 @@
 mod charts;
 mod files;
 
-use crate::base::text;
 use crate::base::text::{count, number};
-use crate::base::{Notes, Result};
-use crate::commands::compare::view::Comparison;
-use crate::commands::run::view as summary;
+use crate::base::{Result, Warning, text};
+use crate::commands::Answer;
+use crate::commands::compare::Comparison;
+use crate::commands::run::view::summary;
 use crate::commands::sweep::{Row, Shard, Sweep};
 use crate::render::blocks::{Table, Tone, Verdict};
 use crate::render::console::Page;
 use crate::render::html::{Report, Section};
-use crate::render::{footer, measures};
+use crate::render::output::{Artifact, OutputFolder, WriteList};
+use crate::render::{figures, footer};
 use crate::results::Summary;
+use crate::results::figure::{Figure, difference};
 use crate::results::gate::Check;
-use crate::results::measure::{Measure, difference};
-use crate::scenario::{Plan, Setting};
+use crate::scenario::{Setting, Variant};
 
 /// A longer front is thinned evenly on the terminal.
 const MOST_LINES: usize = 20;
 
-pub(crate) struct SweepReport<'a> {
+impl Answer for Sweep {
+    fn page(&self) -> Page {
+        Ranking::of(self).page()
+    }
+
+    fn json(&self) -> impl serde::Serialize {
+        files::json(self)
+    }
+
+    fn warnings(&self) -> Vec<&Warning> {
+        self.notes.warnings.iter().collect()
+    }
+
+    fn passes(&self) -> bool {
+        self.rows.is_empty() || self.rows.iter().any(Row::meets_requirements)
+    }
+}
+
+impl Sweep {
+    /// `compare` sets some candidates against the baseline, for the report.
+    pub(super) fn write(
+        &self,
+        compare: impl FnOnce(Vec<Variant>) -> Result<Comparison>,
+        folder: &mut OutputFolder,
+        wanted: WriteList,
+    ) -> Result<()> {
+        if !wanted.is_empty() {
+            folder.create("sweep.csv")?.fill(|out| files::write_csv(self, out))?;
+        }
+        if wanted.has(Artifact::Summary) {
+            folder.write_json(Artifact::Summary.file_name(), &self.json())?;
+        }
+        let ranking = Ranking::of(self);
+        ranking.write_charts(folder, wanted)?;
+        if wanted.has(Artifact::Html) {
+            let named =
+                |(name, candidate): (&str, u64)| Variant { name: name.to_owned(), ..self.grid.variant(candidate) };
+            ranking.report(&compare(ranking.highlights().into_iter().map(named).collect())?)?.write(folder)?;
+        }
+        Ok(())
+    }
+}
+
+/// A sweep with its rows in the order of their cost.
+struct Ranking<'a> {
     sweep: &'a Sweep,
-    plan: &'a Plan,
-    notes: &'a Notes,
     by_cost: Vec<&'a Row>,
 }
 
-impl<'a> SweepReport<'a> {
-    pub(crate) fn new(sweep: &'a Sweep, plan: &'a Plan, notes: &'a Notes) -> Self {
-        Self { sweep, plan, notes, by_cost: sweep.by_cost() }
+impl<'a> Ranking<'a> {
+    fn of(sweep: &'a Sweep) -> Self {
+        Self { sweep, by_cost: sweep.by_cost() }
     }
 
     fn is_gated(&self) -> bool {
@@ -54,7 +97,7 @@ impl<'a> SweepReport<'a> {
     }
 
     /// The candidates whose timelines the report shows: the chosen one, and the ends of the front.
-    pub(crate) fn highlights(&self) -> Vec<(&'static str, u64)> {
+    fn highlights(&self) -> Vec<(&'static str, u64)> {
         let front = self.front();
         let ends =
             [("cheapest", front.first()), ("safest", front.last())].map(|(name, end)| (name, end.map(|it| it.0)));
@@ -71,17 +114,21 @@ impl<'a> SweepReport<'a> {
             Shard::WHOLE => String::new(),
             Shard { index, count } => format!(" of shard {index}/{count}"),
         };
-        format!("{}, {}{part}", summary::subject(self.plan), count(number(self.by_cost.len() as f64), "candidate"))
+        format!(
+            "{}, {}{part}",
+            summary::subject(&self.sweep.plan),
+            count(number(self.by_cost.len() as f64), "candidate")
+        )
     }
 
     fn verdict(&self) -> Verdict {
         let (sweep, front) = (self.sweep, self.front());
         let told = |row: &Row| {
             let change = sweep.cost.change(sweep.cost.of(&sweep.baseline), sweep.cost.of(&row.totals));
-            let change = change.map(|change| format!("; {} {change}", sweep.cost.label())).unwrap_or_default();
-            format!("{}: {}{change}", self.name(row), measures::in_brief(&row.totals.figures))
+            let change = change.map(|change| format!("; {} {change}", sweep.cost.label)).unwrap_or_default();
+            format!("{}: {}{change}", self.name(row), figures::in_brief(&row.totals.figures))
         };
-        let mut details = vec![format!("The baseline: {}", measures::in_brief(&sweep.baseline.figures))];
+        let mut details = vec![format!("The baseline: {}", figures::in_brief(&sweep.baseline.figures))];
         let nearest = self.by_cost.iter().min_by(|a, b| Check::miss(&a.checks).total_cmp(&Check::miss(&b.checks)));
         let (tone, headline) = match (self.chosen(), nearest, &front[..]) {
             (Some(chosen), ..) => {
@@ -90,7 +137,7 @@ impl<'a> SweepReport<'a> {
                 (Tone::Good, format!("The cheapest that meets the requirements is {}", told(chosen)))
             }
             (None, Some(nearest), _) if self.is_gated() => {
-                details.push(format!("The nearest, {}, {}", self.name(nearest), measures::outcome(&nearest.checks).1));
+                details.push(format!("The nearest, {}, {}", self.name(nearest), figures::outcome(&nearest.checks).1));
                 (Tone::Bad, "No candidate meets the requirements".to_owned())
             }
             (.., []) => (Tone::Caution, "This shard has no valid candidate".to_owned()),
@@ -105,13 +152,13 @@ impl<'a> SweepReport<'a> {
     }
 
     fn front_title(&self) -> String {
-        format!("Pareto front: {} against {}", self.sweep.cost.label(), self.sweep.risk.label())
+        format!("Pareto front: {} against {}", self.sweep.cost.label, self.sweep.risk.label)
     }
 
     /// Each row comes with the number of others that it stands for.
     fn table(&self, rows: impl Iterator<Item = (&'a Row, usize)>) -> Table {
-        let mut shown = Measure::shown_for(&self.sweep.baseline);
-        shown.retain(|measure| ![Measure::FailedRequests, Measure::PeakWait].contains(measure));
+        let mut shown = Figure::shown_for(&self.sweep.baseline);
+        shown.retain(|figure| ![Figure::FAILED_REQUESTS, Figure::PEAK_WAIT].contains(figure));
         shown.extend(Some(self.sweep.risk).filter(|risk| !shown.contains(risk)));
         let figures = |summary: &Summary| -> Vec<_> { shown.iter().map(|it| it.written(it.of(summary))).collect() };
         let row = |(row, equals): (&Row, usize)| {
@@ -124,24 +171,25 @@ impl<'a> SweepReport<'a> {
         };
         let paths = self.sweep.grid.axes.iter().map(|axis| axis.path.as_str());
         let last = if self.is_gated() { "requirements" } else { "" };
-        let header = paths.chain(shown.iter().map(|measure| measure.label())).chain([last]);
+        let header = paths.chain(shown.iter().map(|figure| figure.label)).chain([last]);
         Table { header: header.map(str::to_owned).collect(), rows: rows.map(row).collect() }
     }
 
-    pub(crate) fn page(&self) -> Page {
+    fn page(&self) -> Page {
         let mut page = Page::default();
-        page.verdict(&self.plan.name, &self.subtitle(), &self.verdict());
+        page.verdict(&self.sweep.plan.name, &self.subtitle(), &self.verdict());
         let front = self.front();
         let shown = front.len().min(MOST_LINES);
         let rows = (0..shown).map(|line| front[line * (front.len() - 1) / (shown - 1).max(1)]);
         let thinned = if shown < front.len() { format!(" ({shown} of {})", front.len()) } else { String::new() };
         page.titled_table(&(self.front_title() + &thinned), &self.table(rows));
-        footer::assumptions(&mut page, &self.notes.assumptions);
+        footer::assumptions(&mut page, &self.sweep.notes.assumptions);
+        footer::written(&mut page, &self.sweep.written);
         page
     }
 
-    /// `highlights` sets the baseline against [`SweepReport::highlights`].
-    pub(crate) fn report(&self, highlights: &Comparison<'_>) -> Result<Report> {
+    /// `highlights` sets the baseline against [`Ranking::highlights`].
+    fn report(&self, highlights: &Comparison) -> Result<Report> {
         let mut sections = vec![
             Section::picture("Cost against risk", &self.scatter())?,
             Section::table(self.front_title(), self.table(self.front().into_iter())),
@@ -156,13 +204,5 @@ impl<'a> SweepReport<'a> {
         let title = format!("The {} cheapest candidates; sweep.csv has all", all.len());
         sections.push(Section::table(title, self.table(all)));
         Ok(Report { subtitle: self.subtitle(), ..highlights.frame(self.verdict(), sections) })
-    }
-}
-
-/// Says how many candidates were left out, and why the first was.
-pub(crate) fn warn_of_invalid(sweep: &Sweep, notes: &mut Notes) {
-    if let Some((candidate, error)) = sweep.invalid.first() {
-        let (name, amount) = (sweep.grid.variant(*candidate).name, count(sweep.invalid.len(), "invalid candidate"));
-        notes.warn(format!("{amount} left out; the first is {name}: {}", error.message()));
     }
 }

@@ -1,16 +1,44 @@
 //! How a traffic file was read, for the terminal and as JSON.
 
+use super::Traffic;
 use crate::base::{Assumption, Millis, Warning, text};
+use crate::commands::Answer;
 use crate::import::traffic::{Measured, Per, Trace};
 use crate::render::console::{FAINT, Page, STRONG};
 use crate::render::sparkline;
 use crate::results::Track;
 use serde::Serialize;
 
+impl Answer for Traffic {
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        for (at, trace) in self.traces.iter().enumerate() {
+            describe(page.text(if at > 0 { "\n" } else { "" }), trace);
+        }
+        if let Some(refusal) = &self.traces[0].needs_scale {
+            page.line(format_args!("\nTo simulate it, {}.", refusal.remedy().unwrap_or_default()));
+        }
+        match &self.written {
+            Some(path) => _ = page.line(format_args!("\nWrote {}", path.display())),
+            None if self.is_fetched => _ = page.line("\nNothing was saved; add `-o traffic.csv` to keep it."),
+            None => {}
+        }
+        page
+    }
+
+    fn json(&self) -> impl Serialize {
+        TraceSummary::of(&self.traces[0], &self.traces[1..])
+    }
+
+    fn warnings(&self) -> Vec<&Warning> {
+        self.traces.iter().flat_map(|trace| &trace.notes.warnings).collect()
+    }
+}
+
 /// The document of `trace --json`.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct TraceSummary<'a> {
+struct TraceSummary<'a> {
     form: &'a str,
     column: &'a str,
     unit: &'static str,
@@ -32,7 +60,7 @@ pub(crate) struct TraceSummary<'a> {
 }
 
 impl<'a> TraceSummary<'a> {
-    pub(crate) fn of(trace: &'a Trace, others: &'a [Trace]) -> Self {
+    fn of(trace: &'a Trace, others: &'a [Trace]) -> Self {
         let (peak_at, peak) = peak(trace);
         Self {
             form: &trace.form,
@@ -55,7 +83,7 @@ impl<'a> TraceSummary<'a> {
     }
 }
 
-pub(crate) fn describe(page: &mut Page, trace: &Trace) {
+fn describe(page: &mut Page, trace: &Trace) {
     let (peak_at, peak) = peak(trace);
     let amount = |value| format!("{} {}", text::number(value), unit(trace)).trim_end().to_owned();
     let values = match trace.per {

@@ -3,8 +3,8 @@
 use crate::base::Millis;
 use crate::load::Shape;
 use crate::results::Summary;
+use crate::results::figure::difference;
 use crate::results::gate::{Check, Gate};
-use crate::results::measure::difference;
 use crate::results::summary::{Figures, summarize};
 use crate::scenario::{Plan, Setting};
 

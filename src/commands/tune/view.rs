@@ -1,37 +1,27 @@
 //! The result of tuning, for the terminal, for programs and for the report.
 
-use crate::base::Notes;
-use crate::base::text;
 use crate::base::text::{count, number};
+use crate::base::{Notes, Warning, text};
+use crate::commands::Answer;
 use crate::commands::compare::Entry;
-use crate::commands::compare::view::{Comparison, FIGURES};
-use crate::commands::run::view as summary;
-use crate::commands::run::view::Gated;
-use crate::commands::tune::{MORE_LOAD, Outcome, Tuning};
+use crate::commands::compare::view::FIGURES;
+use crate::commands::run::view::{Gated, summary};
+use crate::commands::tune::{Advice, MORE_LOAD, Outcome, Tuning};
 use crate::render::blocks::{Table, Tone, Verdict};
 use crate::render::console::Page;
 use crate::render::html::{Report, Section};
 use crate::render::output::Artifact;
 use crate::render::times::{instant, span};
-use crate::render::{configuration, footer, measures};
+use crate::render::{configuration, figures, footer};
 use crate::results::Summary;
+use crate::results::figure::Figure;
 use crate::results::gate::Check;
-use crate::results::measure::Measure;
 use crate::results::summary::Figures;
 use crate::scenario::Setting;
-use serde_json::{Value, json};
+use serde_json::json;
 
 const CHANGE: &str = "The change";
 const TRIALS: &str = "How it holds up";
-
-pub(crate) struct TuneReport<'a> {
-    tuning: &'a Tuning,
-    baseline: &'a Entry<'a>,
-    best: &'a Entry<'a>,
-    comparison: Comparison<'a>,
-    notes: &'a Notes,
-    difference: String,
-}
 
 /// `hpa.yaml`.
 pub(crate) fn signed(manifest: &str) -> String {
@@ -39,7 +29,7 @@ pub(crate) fn signed(manifest: &str) -> String {
 }
 
 /// What to know before applying the winner.
-pub(crate) fn warn_of_caveats(tuning: &Tuning, entries: &[Entry<'_>], notes: &mut Notes) {
+pub(crate) fn warn_of_caveats(tuning: &Tuning, entries: &[Entry], notes: &mut Notes) {
     if !tuning.meets_requirements() {
         return;
     }
@@ -55,11 +45,11 @@ pub(crate) fn warn_of_caveats(tuning: &Tuning, entries: &[Entry<'_>], notes: &mu
             "the winner misses a bound on a seed that the search did not see; raise --seeds, or tighten the bound",
         );
     }
-    for (measure, noticeable) in [(Measure::Overloaded, 60.0), (Measure::Reversals, 10.0)] {
-        let [before, after] = [0, 1].map(|place| measure.of(&entries[place].summary));
-        let is_bounded = tuning.checks.iter().any(|check| check.requirement.figure.ends_with(measure.key()));
+    for (figure, noticeable) in [(Figure::OVERLOADED, 60.0), (Figure::REVERSALS, 10.0)] {
+        let [before, after] = [0, 1].map(|place| figure.of(&entries[place].summary));
+        let is_bounded = tuning.checks.iter().any(|check| check.requirement.figure.ends_with(figure.key));
         if after > 2.0 * before + noticeable && !is_bounded {
-            let (key, before, after) = (measure.key(), measure.written(before), measure.written(after));
+            let (key, before, after) = (figure.key, figure.written(before), figure.written(after));
             notes.warn(format!(
                 "the saving takes `{key}` from {before} to {after}; if that matters, bound it with --require"
             ));
@@ -72,16 +62,23 @@ pub(crate) fn warn_of_caveats(tuning: &Tuning, entries: &[Entry<'_>], notes: &mu
     }
 }
 
-impl<'a> TuneReport<'a> {
-    /// `entries` are the baseline's and the winner's.
-    pub(crate) fn new(tuning: &'a Tuning, entries: &'a [Entry<'a>], notes: &'a Notes) -> Self {
-        let (baseline, best) = (&entries[0], &entries[1]);
-        let difference = configuration::difference(&baseline.contender.draft, &best.contender.draft);
-        Self { tuning, baseline, best, comparison: Comparison::new(entries, notes), notes, difference }
+impl Answer for Advice {
+    fn page(&self) -> Page {
+        let (mut page, plan) = (Page::default(), &self.baseline().contender.plan);
+        page.verdict(&plan.name, &summary::subject(plan), &self.verdict());
+        page.titled_table(FIGURES, &self.comparison.figures());
+        page.titled_table("Workloads", &self.comparison.workloads());
+        page.titled_table(TRIALS, &self.trials());
+        if self.tuning.meets_requirements() && !self.difference().is_empty() {
+            configuration::show_difference(&mut page, CHANGE, &self.difference());
+        }
+        footer::assumptions(&mut page, &self.comparison.notes.assumptions);
+        footer::written(&mut page, &self.comparison.written);
+        page
     }
 
-    pub(crate) fn json(&self) -> Value {
-        let (tuning, stress) = (self.tuning, &self.tuning.stress);
+    fn json(&self) -> impl serde::Serialize {
+        let (tuning, stress) = (&self.tuning, &self.tuning.stress);
         let gated = |summary, requirements| json!(Gated { summary, requirements });
         let [baseline, best] = stress.more_load.each_ref().map(|it| gated(&it.summary, &it.checks));
         let unseen = stress.unseen.as_ref().map(|unseen| {
@@ -95,11 +92,11 @@ impl<'a> TuneReport<'a> {
         });
         json!({
             "version": Summary::VERSION,
-            "name": self.baseline.contender.plan.name,
+            "name": self.baseline().contender.plan.name,
             "met": tuning.meets_requirements(),
             "set": Setting::as_map(&tuning.settings),
-            "baseline": gated(&self.baseline.summary, &self.baseline.checks),
-            "best": gated(&self.best.summary, &self.best.checks),
+            "baseline": gated(&self.baseline().summary, &self.baseline().checks),
+            "best": gated(&self.best().summary, &self.best().checks),
             "varied": tuning.varied,
             "runs": tuning.runs,
             "budget": tuning.budget,
@@ -109,20 +106,42 @@ impl<'a> TuneReport<'a> {
             "moreLoad": {"factor": MORE_LOAD, "baseline": baseline, "best": best},
             "unseenTime": unseen,
             "limits": if tuning.meets_requirements() { Vec::new() } else { self.limits() },
-            "warnings": self.notes.warnings,
+            "warnings": self.comparison.notes.warnings,
         })
     }
 
+    fn warnings(&self) -> Vec<&Warning> {
+        self.comparison.warnings()
+    }
+
+    fn passes(&self) -> bool {
+        self.tuning.meets_requirements()
+    }
+}
+
+impl Advice {
+    fn baseline(&self) -> &Entry {
+        &self.comparison.entries[0]
+    }
+
+    fn best(&self) -> &Entry {
+        &self.comparison.entries[1]
+    }
+
+    fn difference(&self) -> String {
+        configuration::difference(&self.baseline().contender.draft, &self.best().contender.draft)
+    }
+
     fn verdict(&self) -> Verdict {
-        let (tuning, cost) = (self.tuning, Measure::of_cost(&self.baseline.summary));
-        let (before, after) = (cost.of(&self.baseline.summary), cost.of(&self.best.summary));
+        let (tuning, cost) = (&self.tuning, Figure::of_cost(&self.baseline().summary));
+        let (before, after) = (cost.of(&self.baseline().summary), cost.of(&self.best().summary));
         let change = cost.change(before, after).unwrap_or_else(|| "no change".to_owned());
-        let price = format!("{} {} → {} ({change})", cost.label(), number(before), number(after));
+        let price = format!("{} {} → {} ({change})", cost.label, number(before), number(after));
         let mut details: Vec<_> =
             tuning.settings.iter().map(|setting| format!("--set {}", shell_word(setting))).collect();
         let (tone, headline) = if !tuning.meets_requirements() {
             let nearest = if tuning.settings.is_empty() { "is the baseline" } else { "has the settings below" };
-            details.insert(0, format!("The nearest miss {nearest}. It {}", measures::outcome(&tuning.checks).1));
+            details.insert(0, format!("The nearest miss {nearest}. It {}", figures::outcome(&tuning.checks).1));
             details.extend(self.limits());
             (Tone::Bad, "Nothing that was tried meets the requirements".to_owned())
         } else if tuning.settings.is_empty() {
@@ -151,7 +170,7 @@ impl<'a> TuneReport<'a> {
 
     /// What stands between the nearest miss and the bounds.
     fn limits(&self) -> Vec<String> {
-        let (figures, plan) = (&self.best.summary.figures, &self.best.contender.plan);
+        let (figures, plan) = (&self.best().summary.figures, &self.best().contender.plan);
         let mut limits = Vec::new();
         if let Some(overload) = &figures.worst_overload {
             let longest = summary::reaction(overload).into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
@@ -163,7 +182,7 @@ impl<'a> TuneReport<'a> {
                 )
             }));
             if overload.at_max_seconds > 0.0 && !self.tuning.varied.iter().any(|path| path.ends_with("max")) {
-                let peak = self.best.summary.workloads.get(&overload.workload).unwrap_or(figures).peak_replicas;
+                let peak = self.best().summary.workloads.get(&overload.workload).unwrap_or(figures).peak_replicas;
                 limits.push(format!("The maximum is never raised unasked: try --vary all --vary max={}", 2 * peak));
             }
         }
@@ -174,12 +193,12 @@ impl<'a> TuneReport<'a> {
     }
 
     fn trials(&self) -> Table {
-        let (tuning, stress) = (self.tuning, &self.tuning.stress);
+        let (tuning, stress) = (&self.tuning, &self.tuning.stress);
         let row = |trial: String, who: &str, figures: Option<&Figures>, checks: &[Check]| {
-            let (tone, outcome) = measures::outcome(checks);
+            let (tone, outcome) = figures::outcome(checks);
             let outcome = match (figures, checks) {
-                (Some(figures), []) => measures::in_brief(figures),
-                (Some(figures), _) => format!("{}; {outcome}", measures::in_brief(figures)),
+                (Some(figures), []) => figures::in_brief(figures),
+                (Some(figures), _) => format!("{}; {outcome}", figures::in_brief(figures)),
                 (None, _) if Check::all_met(checks) => format!("met {}", text::list(checks)),
                 (None, _) => outcome,
             };
@@ -198,7 +217,7 @@ impl<'a> TuneReport<'a> {
         }
         if let Some(unseen) = stress.unseen.as_ref().filter(|unseen| unseen.figures[0].requests > 0.0) {
             let (early, rest) =
-                (format!("tuned on the first {}", unseen.from), self.best.contender.plan.duration - unseen.from);
+                (format!("tuned on the first {}", unseen.from), self.best().contender.plan.duration - unseen.from);
             rows.push(row(format!("the last {rest}, unseen"), "baseline", Some(&unseen.figures[0]), &[]));
             rows.push(row(String::new(), &early, Some(&unseen.figures[1]), &[]));
             rows.push(row("the whole run".to_owned(), &early, None, &unseen.checks));
@@ -206,22 +225,9 @@ impl<'a> TuneReport<'a> {
         Table::new(["trial", "configuration", "result"], rows)
     }
 
-    pub(crate) fn page(&self) -> Page {
-        let (mut page, plan) = (Page::default(), &self.baseline.contender.plan);
-        page.verdict(&plan.name, &summary::subject(plan), &self.verdict());
-        page.titled_table(FIGURES, &self.comparison.figures());
-        page.titled_table("Workloads", &self.comparison.workloads());
-        page.titled_table(TRIALS, &self.trials());
-        if self.tuning.meets_requirements() && !self.difference.is_empty() {
-            configuration::show_difference(&mut page, CHANGE, &self.difference);
-        }
-        footer::assumptions(&mut page, &self.notes.assumptions);
-        page
-    }
-
     pub(crate) fn report(&self) -> Report {
         let mut sections = Vec::new();
-        sections.extend((!self.difference.is_empty()).then(|| Section::code(CHANGE, &self.difference)));
+        sections.extend((!self.difference().is_empty()).then(|| Section::code(CHANGE, self.difference())));
         sections.push(Section::table(FIGURES, self.comparison.figures()));
         sections.push(Section::table(TRIALS, self.trials()));
         sections.extend(self.comparison.timeline_sections("Timeline"));

@@ -86,7 +86,7 @@ fn wishes() -> impl Strategy<Value = Vec<i32>> {
 
 fn controller(min_replicas: i32, max_replicas: i32, behavior: Option<Behavior>) -> Hpa {
     let spec = HpaSpec { min_replicas, max_replicas, metrics: vec![wish_metric()], behavior };
-    Hpa::new(spec, Settings { tolerance: 0.0, ..Settings::default() })
+    Hpa::new(spec, ManagerFlags { tolerance: 0.0, ..ManagerFlags::default() })
 }
 
 fn run(hpa: &mut Hpa, mut replicas: i32, wishes: &[i32]) -> Vec<Step> {
@@ -105,8 +105,8 @@ fn recent(steps: &[Step], index: usize, length: Millis) -> &[Step] {
 
 fn proposal(metrics: Vec<Metric>, replicas: i32, seen: &Seen) -> Decision {
     let spec = HpaSpec { min_replicas: 1, max_replicas: i32::MAX, metrics, behavior: None };
-    let settings = Settings { downscale_stabilization: Millis::ZERO, ..Settings::default() };
-    Hpa::new(spec, settings).sync(Millis::ZERO, steady(replicas), seen).clone()
+    let flags = ManagerFlags { downscale_stabilization: Millis::ZERO, ..ManagerFlags::default() };
+    Hpa::new(spec, flags).sync(Millis::ZERO, steady(replicas), seen).clone()
 }
 
 proptest! {

@@ -3,7 +3,7 @@
 //! The order of the floating-point operations is upstream's, and decides cases on an edge. Casts
 //! to `i32` saturate, as from 1.33; older releases wrap there.
 
-use super::{Observation, Phase, PodReading, PodStatus, Sample, Scale, Settings, Tolerance};
+use super::{ManagerFlags, Observation, Phase, PodReading, PodStatus, Sample, Scale, Tolerance};
 use crate::base::Millis;
 use crate::k8s::Resource;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
@@ -69,7 +69,7 @@ pub(crate) enum Unreadable {
 pub(super) struct Calculator<'a> {
     pub(super) now: Millis,
     pub(super) scale: Scale,
-    pub(super) settings: &'a Settings,
+    pub(super) flags: &'a ManagerFlags,
     pub(super) tolerance: Tolerance,
 }
 
@@ -184,10 +184,10 @@ impl Calculator<'_> {
     fn is_starting_up(&self, status: &PodStatus, sample: &Sample) -> bool {
         let Some(readiness) = status.readiness else { return true };
         let not_ready = readiness.ready == Some(false);
-        if self.now < readiness.start_time + self.settings.cpu_initialization_period {
+        if self.now < readiness.start_time + self.flags.cpu_initialization_period {
             not_ready || sample.time < readiness.since + sample.window
         } else {
-            not_ready && readiness.since < readiness.start_time + self.settings.initial_readiness_delay
+            not_ready && readiness.since < readiness.start_time + self.flags.initial_readiness_delay
         }
     }
 

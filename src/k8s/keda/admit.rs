@@ -1,11 +1,11 @@
 //! Validates a ScaledObject as its schema, webhook and operator do (KEDA 2.20), and types it.
 
-use super::modifiers;
 use super::trigger::{admit_trigger, trigger_names};
-use super::{BEHAVIOR, Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger, VERSION};
+use super::{
+    BEHAVIOR, Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger, TriggerTargets, VERSION, modifiers,
+};
 use crate::base::Millis;
 use crate::document::Node;
-use crate::k8s::autoscaler::TriggerTargets;
 use crate::k8s::field::{Field, NOT_NEGATIVE, POSITIVE, all};
 use crate::k8s::hpa::{self, Behavior, HpaSpec};
 use crate::k8s::{Gravity, Object, Review};

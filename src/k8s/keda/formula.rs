@@ -26,7 +26,7 @@ enum Term {
     Unary(fn(f64) -> f64, Box<Term>),
     Binary(Operator, Box<[Term; 2]>),
     /// `a < b <= c` holds if each pair does.
-    Ordered(Box<Term>, Vec<(Comparison, Term)>),
+    Ordered(Box<Term>, Vec<(Relation, Term)>),
     /// A condition and its two branches.
     Choice(Box<[Term; 3]>),
     /// Of one term or more.
@@ -35,7 +35,7 @@ enum Term {
     Count(Vec<Term>, Box<Term>),
 }
 
-type Comparison = fn(&f64, &f64) -> bool;
+type Relation = fn(&f64, &f64) -> bool;
 
 #[derive(Clone, Copy, Debug)]
 enum Operator {

@@ -4,15 +4,12 @@
 
 use super::formula::{Formula, Unread};
 use super::trigger::{external_metric, number, target_quantity};
-use super::{Scaler, Trigger};
+use super::{COMPOSITE, MODIFIERS, Scaler, Trigger};
 use crate::k8s::Gravity;
 use crate::k8s::field::Field;
 use crate::k8s::hpa::{Metric, MetricSource};
 use std::sync::Arc;
 
-pub(crate) const MODIFIERS: &str = "advanced.scalingModifiers";
-/// KEDA's name for the formula's metric.
-pub(crate) const COMPOSITE: &str = "composite-metric";
 pub(super) const KEYS: [&str; 4] = ["formula", "target", "activationTarget", "metricType"];
 
 /// Charts write the keys with empty values to mean none.

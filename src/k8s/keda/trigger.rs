@@ -1,10 +1,9 @@
 //! One trigger, and the HPA metric that KEDA makes of it.
 
 use super::scalers::{self, Keys, target_key};
-use super::{COMPOSITE, CronWindow, MODIFIERS, Scaler, Trigger, cron};
+use super::{COMPOSITE, CronWindow, MODIFIERS, Scaler, Trigger, TriggerTargets, cron};
 use crate::base::{Quantity, Result, text};
 use crate::document::Node;
-use crate::k8s::autoscaler::TriggerTargets;
 use crate::k8s::field::Field;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
 use crate::k8s::{Gravity, Resource};

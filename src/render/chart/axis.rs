@@ -3,7 +3,7 @@
 use super::drawing::{Align, Area, Drawing};
 use super::font::Font;
 use crate::base::{Millis, text};
-use crate::render::figure::Ink;
+use crate::render::time_chart::Ink;
 use jiff::Timestamp;
 
 const DAY: i64 = 86_400;

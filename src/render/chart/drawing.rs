@@ -3,7 +3,7 @@
 
 use super::font::Font;
 use crate::base::text;
-use crate::render::figure::Ink;
+use crate::render::time_chart::Ink;
 use plotters::style::{Color, RGBAColor, RGBColor};
 
 pub(super) type Spot = (i32, i32);

@@ -2,7 +2,7 @@
 
 use super::drawing::{Align, Area, Drawing, MARGIN, Shape, WIDTH};
 use super::font::Font;
-use crate::render::figure::Ink;
+use crate::render::time_chart::Ink;
 use plotters::style::RGBAColor;
 
 const ROW: i32 = 38;

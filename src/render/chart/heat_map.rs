@@ -4,7 +4,7 @@ use super::axis::short_number;
 use super::drawing::{Align, Area, Drawing, MARGIN, Shape, WIDTH};
 use super::font::Font;
 use super::heading::Sample;
-use crate::render::figure::Ink;
+use crate::render::time_chart::Ink;
 use plotters::style::RGBAColor;
 
 /// A larger grid is shown by every second, third… row or column.

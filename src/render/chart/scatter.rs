@@ -4,7 +4,7 @@ use super::axis::Scale;
 use super::drawing::{Align, Area, Drawing, MARGIN, Shape, Spot, WIDTH};
 use super::font::Font;
 use super::heading::Sample;
-use crate::render::figure::Ink;
+use crate::render::time_chart::Ink;
 use std::collections::HashSet;
 
 /// With more dots than this, only those that stand out explain themselves under the pointer.

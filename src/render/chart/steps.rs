@@ -3,7 +3,7 @@
 use super::axis::Scale;
 use super::drawing::{Area, Drawing, Shape, Spot};
 use crate::base::Millis;
-use crate::render::figure::{Band, Look, Panel, Stroke};
+use crate::render::time_chart::{Band, Look, Panel, Stroke};
 use crate::results::{Piece, Track};
 use plotters::style::RGBAColor;
 

@@ -3,8 +3,8 @@
 use super::drawing::{Align, Area, Drawing, Shape, Spot, WIDTH};
 use super::{drawing_error, font};
 use crate::base::{Result, text};
-use crate::render::figure::Ink;
 use crate::render::output::Artifact;
+use crate::render::time_chart::Ink;
 use askama::filters::{Html, escape};
 use plotters::prelude::{Color, DrawingBackend, FontStyle, IntoFont, SVGBackend};
 use plotters::style::text_anchor::{HPos, Pos, VPos};

@@ -1,14 +1,14 @@
 use super::drawing::{Shape, WIDTH};
 use super::*;
 use crate::base::Millis;
-use crate::render::figure::{Band, Figure, Ink, Mark, Panel, Role};
+use crate::render::time_chart::{Band, Ink, Mark, Panel, Role, TimeChart};
 use crate::results::Track;
 
 const AWKWARD: [f64; 8] = [0.0, -5.0, 7.0, 1e-320, f64::MAX, f64::MIN, f64::INFINITY, f64::NAN];
 const FORTNIGHT: Millis = Millis::from_secs(14 * 86_400);
 
-fn figure(duration: Millis, panels: Vec<Panel>) -> Figure {
-    Figure { duration, panels, ..Figure::default() }
+fn figure(duration: Millis, panels: Vec<Panel>) -> TimeChart {
+    TimeChart { duration, panels, ..TimeChart::default() }
 }
 
 fn noise(salt: i64) -> Track {
@@ -28,7 +28,7 @@ fn any_values_and_any_duration_give_a_finite_chart() {
             let band = Band { label: String::new(), low: track.clone(), high: track.clone() };
             let panel = Panel::new("").with("a", Role::Given, track.clone()).with("b", Role::Guide, track);
             let panels = vec![Panel { band: Some(band), ..panel }, Panel::new("empty")];
-            Figure { start: Some(jiff::Timestamp::MAX), ..figure(duration, panels) }.draw()
+            TimeChart { start: Some(jiff::Timestamp::MAX), ..figure(duration, panels) }.draw()
         });
         let cells = vec![[first, second].map(|value| HeatCell { value, marked: true }).to_vec()];
         let heat = HeatMap { rows: vec!["r".into()], columns: vec!["c".into(); 3], cells, ..HeatMap::default() };
@@ -70,7 +70,7 @@ fn markup_and_control_characters_in_names_stay_text() {
     let name = "<b>&\u{1b}";
     let panel = Panel::new(name).with(name, Role::Set, Track::constant(FORTNIGHT, 1.0));
     let marks = vec![Mark { at: Millis::ZERO, label: name.into() }];
-    let timeline = Figure { title: name.into(), marks, ..figure(FORTNIGHT, vec![panel]) }.draw();
+    let timeline = TimeChart { title: name.into(), marks, ..figure(FORTNIGHT, vec![panel]) }.draw();
     let points = vec![Point { x: 1.0, y: 1.0, kind: PointKind::Front, label: name.into() }];
     for (drawing, uses) in [(timeline, 4), (Scatter { points, ..Scatter::default() }.draw(), 2)] {
         let svg = drawing.svg().unwrap();
@@ -84,7 +84,7 @@ fn long_names_stay_on_the_page() {
     let track = || Track::constant(FORTNIGHT, 1.0);
     let panel = Panel::new(&name).with(&name, Role::Set, track()).with(&name, Role::Guide, track());
     let panels = vec![panel.with_strip(&name, Role::Trouble, track())];
-    for shape in (Figure { title: name, ..figure(FORTNIGHT, panels) }).draw().shapes {
+    for shape in (TimeChart { title: name, ..figure(FORTNIGHT, panels) }).draw().shapes {
         match shape {
             Shape::Text(text, (x, _), drawing::Align::Left, font, _) => assert!(x + font.width(&text) <= WIDTH),
             Shape::Text(text, (x, _), drawing::Align::Right, font, _) => assert!(x >= font.width(&text)),

@@ -1,11 +1,11 @@
-//! Lays out a [`Figure`].
+//! Lays out a [`TimeChart`].
 
 use super::axis::{Scale, TimeTick, short_number, time_ticks};
 use super::drawing::{Align, Area, Drawing, MARGIN, WIDTH};
 use super::font::Font;
 use super::heading::Sample;
 use super::steps::Plot;
-use crate::render::figure::{Figure, Ink, Panel, Role, Series, Stroke};
+use crate::render::time_chart::{Ink, Panel, Role, Series, Stroke, TimeChart};
 
 const STRIP: i32 = 34;
 const LINE: i32 = 28;
@@ -13,7 +13,7 @@ const LINE: i32 = 28;
 const SIDE: i32 = 300;
 const BAND_OPACITY: f64 = 0.16;
 
-impl Figure {
+impl TimeChart {
     pub(crate) fn draw(&self) -> Drawing {
         let scales: Vec<_> = self.panels.iter().map(|panel| Scale::up_to(panel.ceiling(), panel.whole)).collect();
         let panels = || self.panels.iter().zip(scales.iter().copied());
@@ -46,7 +46,7 @@ impl Figure {
 
 /// A figure being drawn from top to bottom.
 struct Sheet<'a> {
-    figure: &'a Figure,
+    figure: &'a TimeChart,
     drawing: Drawing,
     left: i32,
     right: i32,

@@ -1,5 +1,5 @@
 use super::*;
-use crate::render::figure::{Mark, Panel, Role};
+use crate::render::time_chart::{Mark, Panel, Role};
 use crate::results::Track;
 use crate::results::history::Remark;
 
@@ -17,7 +17,7 @@ fn markup_in_any_text_is_escaped() {
         key_figures: vec![KeyFigure { label: name(), value: name(), note: name(), tone: Tone::Plain }],
         warnings: vec![name()],
         sections: vec![
-            Section::timeline(name(), &Figure { duration, panels: vec![panel], marks, ..Figure::default() }),
+            Section::timeline(name(), &TimeChart { duration, panels: vec![panel], marks, ..TimeChart::default() }),
             Section::table(name(), Table { header: vec![name()], rows: vec![(Tone::Good, vec![name()])] }),
             Section::moments(name(), vec![Bookmark { start: duration, end: duration, title: name(), detail: name() }]),
             Section::code(name(), name()),
@@ -40,7 +40,7 @@ fn a_year_of_forty_noisy_series_stays_under_two_megabytes() {
         |at: Millis| Remark { at, is_action: true, text: format!("cpu is {}% of 60%, so 12 to 15", at.0 % 97) };
     let panel = (0..8).fold(Panel::new("load"), |panel, index| panel.with("v", Role::Variant(index), track.clone()));
     let panels = vec![Panel { remarks: times.map(remark).collect(), ..panel }; 5];
-    let sections = vec![Section::timeline("", &Figure { duration, panels, ..Figure::default() })];
+    let sections = vec![Section::timeline("", &TimeChart { duration, panels, ..TimeChart::default() })];
     let size = Report { sections, ..Report::default() }.render().unwrap().len();
     assert!(size < 2_000_000, "{size}");
 }

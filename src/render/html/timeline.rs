@@ -3,7 +3,7 @@
 use super::remarks::Remarks;
 use crate::base::text;
 use crate::render::chart::TIME_STEPS;
-use crate::render::figure::{Figure, Look, Panel, Series};
+use crate::render::time_chart::{Look, Panel, Series, TimeChart};
 use crate::results::{Piece, Track};
 use serde::Serialize;
 
@@ -84,7 +84,7 @@ impl Short {
 }
 
 impl TimelineData {
-    pub(super) fn new(figure: &Figure) -> Self {
+    pub(super) fn new(figure: &TimeChart) -> Self {
         let pieces = fair_share(figure.panels.iter().flat_map(tracks).map(|track| track.pieces().len()), MOST_PIECES);
         let remarks = fair_share(figure.panels.iter().map(|panel| panel.remarks.len()), MOST_REMARKS);
         Self {

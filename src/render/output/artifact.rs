@@ -64,6 +64,8 @@ impl Artifact {
 pub(crate) struct WriteList([bool; Artifact::ALL.len()]);
 
 impl WriteList {
+    pub(crate) const NONE: Self = Self([false; Artifact::ALL.len()]);
+
     pub(crate) fn has(self, artifact: Artifact) -> bool {
         self.0[artifact as usize]
     }

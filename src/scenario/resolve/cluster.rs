@@ -1,6 +1,6 @@
 //! The nodes, and the counts at time zero that depend on them.
 
-use super::service::parts;
+use super::scope::parts;
 use super::{Context, MOST_STEPS, Scope, checked_count, load};
 use crate::base::{Millis, Notes, Quantity, Result, text};
 use crate::controller::{cpa, nodes};
@@ -108,14 +108,14 @@ fn autoscaler_settings(
     scope: &Scope<'_>,
     given: &NodeAutoscalerFile,
     notes: &mut Notes,
-) -> Result<nodes::Settings> {
+) -> Result<nodes::NodeFlags> {
     const DEFAULT: &str = "the Cluster Autoscaler's default";
     let minutes = |count: i64| Millis::from_secs(60 * count);
     let min = scope.or_assume(notes, "min", given.min, 1, "the default");
     scope.within("max", given.max.into(), f64::from(min.max(1))..=MOST_REPLICAS.into())?;
     let scan_interval = scope.or_assume(notes, "scanInterval", given.scan_interval, Millis::from_secs(10), DEFAULT);
     let threshold = scope.or_assume(notes, "utilizationThreshold", given.utilization_threshold, 0.5, DEFAULT);
-    Ok(nodes::Settings {
+    Ok(nodes::NodeFlags {
         min,
         max: given.max,
         provision_time: scope.or_assume(

@@ -1,9 +1,8 @@
 //! What feeds each of an HPA's metrics.
 
-use super::load::read_trace;
+use super::load::{read_trace, trace_of};
 use super::{Context, Scope};
 use crate::base::{Millis, Notes, Result, text};
-use crate::import::traffic::TraceOptions;
 use crate::k8s::hpa::{Metric, MetricSource};
 use crate::k8s::keda::{CronWindow, Scaler, Trigger};
 use crate::load::Steps;
@@ -80,14 +79,6 @@ fn cron_steps(context: &Context<'_>, scope: &Scope<'_>, schedule: &CronWindow, r
     Ok(steps)
 }
 
-/// The trace that feeds a metric, in either of its spellings.
-pub(super) fn trace_of<'a, 'd>(scope: &Scope<'d>, metric: &'a MetricFile) -> Option<(Scope<'d>, &'a TraceOptions)> {
-    match &metric.source {
-        Some(WordOr::Map(source)) => Some((scope.below("source.trace"), &source.trace)),
-        _ => Some((scope.below("trace"), metric.trace.as_ref()?)),
-    }
-}
-
 struct Binding<'a> {
     scope: Scope<'a>,
     given: Option<&'a MetricFile>,
@@ -119,7 +110,7 @@ impl Binding<'_> {
         let signal = match (word, self.given.and_then(|given| trace_of(scope, given))) {
             (None | Some(SourceWord::Trace), Some((scope, options))) => {
                 scale *= scope.within("scale", options.scale.unwrap_or(1.0), 1e-12..=1e12)?;
-                Signal::Trace(read_trace(context.scenario, &scope, options)?.steps.clone())
+                Signal::Trace(read_trace(context.locator, &scope, options)?.steps.clone())
             }
             (Some(_), Some(_)) => return Err(scope.error("trace", "contradicts `source`").fix("keep one")),
             (Some(SourceWord::Trace), None) => {

@@ -1,14 +1,14 @@
 //! Loads, and the traces that they and other parts of a scenario read.
 
-use super::feeds::trace_of;
-use super::service::parts;
+use super::scope::parts;
 use super::{Context, MOST_STEPS, Scope};
 use crate::base::{Draws, Millis, Notes, Purpose, Result, text};
 use crate::import::traffic::{Trace, TraceOptions};
 use crate::load::{Load, Noise, Shape};
 use crate::scenario::cache::LoadKey;
-use crate::scenario::format::{LoadFile, NoiseFile, ScenarioFile, ShapeFile, WordOr};
-use crate::scenario::{Draft, Scenario, Selected};
+use crate::scenario::format::{LoadFile, MetricFile, NoiseFile, ScenarioFile, ShapeFile, WordOr};
+use crate::scenario::locator::Locator;
+use crate::scenario::{Draft, Selected};
 use std::sync::Arc;
 
 /// A load's shapes times its changes: at each change every shape is added up.
@@ -21,7 +21,7 @@ pub(super) struct Traces(Vec<(String, Arc<Trace>)>);
 
 impl Traces {
     pub(super) fn read(
-        scenario: &Scenario,
+        locator: Locator<'_>,
         draft: &Draft,
         file: &ScenarioFile,
         selection: &[Selected],
@@ -41,7 +41,7 @@ impl Traces {
         );
         let mut traces = Vec::new();
         for (scope, options) in named {
-            let trace = read_trace(scenario, &scope, options)?;
+            let trace = read_trace(locator, &scope, options)?;
             for assumption in &trace.notes.assumptions {
                 notes.assume(scope.key(&assumption.key), &assumption.value, &assumption.reason);
             }
@@ -79,6 +79,14 @@ impl Traces {
     }
 }
 
+/// The trace that feeds a metric, in either of its spellings.
+pub(super) fn trace_of<'a, 'd>(scope: &Scope<'d>, metric: &'a MetricFile) -> Option<(Scope<'d>, &'a TraceOptions)> {
+    match &metric.source {
+        Some(WordOr::Map(source)) => Some((scope.below("source.trace"), &source.trace)),
+        _ => Some((scope.below("trace"), metric.trace.as_ref()?)),
+    }
+}
+
 fn traces_in<'a, 'd>(scope: &Scope<'d>, load: &'a LoadFile) -> Vec<(Scope<'d>, &'a TraceOptions)> {
     let trace = |(index, shape): (usize, &'a ShapeFile)| match shape {
         ShapeFile::Trace(options) => Some((scope.below(format!("shapes[{index}].trace")), &**options)),
@@ -100,11 +108,11 @@ pub(super) fn is_random(file: &ScenarioFile) -> bool {
     loads.any(|load| load.noise.is_some() || load.shapes.iter().any(|shape| matches!(shape, ShapeFile::Bursts { .. })))
 }
 
-pub(super) fn read_trace(scenario: &Scenario, scope: &Scope<'_>, options: &TraceOptions) -> Result<Arc<Trace>> {
+pub(super) fn read_trace(locator: Locator<'_>, scope: &Scope<'_>, options: &TraceOptions) -> Result<Arc<Trace>> {
     let file = options.file.as_ref().ok_or_else(|| scope.error("file", "is missing").fix("name the traffic file"))?;
-    scenario
-        .files()
-        .trace(&scenario.locate(file, scope.origin("file"))?, options)
+    locator
+        .files
+        .trace(&locator.locate(file, scope.origin("file"))?, options)
         .map_err(|error| error.at(scope.origin("")))
 }
 
@@ -163,7 +171,7 @@ pub(super) fn plan(
                 service: owner.to_owned(),
                 written: written.clone(),
             };
-            context.scenario.cache.load(load, key)
+            context.cache.load(load, key)
         }
         None => load,
     })
@@ -218,7 +226,7 @@ fn shape(
         },
         ShapeFile::Trace(ref options) => {
             let scope = scope.below("trace");
-            let trace = read_trace(context.scenario, &scope, options)?;
+            let trace = read_trace(context.locator, &scope, options)?;
             match (options.scale, &trace.needs_scale) {
                 (None, Some(refusal)) => return Err(refusal.clone()),
                 (scale, _) => Shape::Held {

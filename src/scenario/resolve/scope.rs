@@ -2,6 +2,8 @@
 
 use crate::base::{Error, Millis, Notes, Origin, Quantity, Result, text};
 use crate::document::{KeyPath, Node};
+use crate::scenario::format::{ScenarioFile, ServiceFile};
+use crate::scenario::{Draft, Selected};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
@@ -111,4 +113,17 @@ impl<'a> Scope<'a> {
         );
         Err(self.error(path, complaint).fix("shorten `duration`, or lengthen the period"))
     }
+}
+
+/// A service's part of the document, if the scenario describes it.
+pub(super) fn parts<'a, 'd>(
+    draft: &'d Draft,
+    file: &'a ScenarioFile,
+    selected: &Selected,
+) -> Option<(Scope<'d>, &'a ServiceFile)> {
+    let section = selected.section.as_ref()?;
+    Some((
+        Scope::top(&draft.document).below(section),
+        file.services.get(if section.is_empty() { "" } else { &selected.name })?,
+    ))
 }

@@ -1,6 +1,7 @@
 //! One workload: its autoscalers, its configuration, and the replicas that it starts with.
 
 use super::pod::{PodBuilder, Sizing, checked_containers};
+use super::scope::parts;
 use super::{Context, MOST_STEPS, Scope, checked_count, feeds, load};
 use crate::base::{Millis, Notes, Result, text};
 use crate::k8s::hpa::{HpaSpec, Metric, Target};
@@ -13,19 +14,6 @@ use crate::scenario::{
 };
 
 const MOST_SIDECARS: usize = 1000;
-
-/// A service's part of the document, if the scenario describes it.
-pub(super) fn parts<'a, 'd>(
-    draft: &'d Draft,
-    file: &'a ScenarioFile,
-    selected: &Selected,
-) -> Option<(Scope<'d>, &'a ServiceFile)> {
-    let section = selected.section.as_ref()?;
-    Some((
-        Scope::top(&draft.document).below(section),
-        file.services.get(if section.is_empty() { "" } else { &selected.name })?,
-    ))
-}
 
 fn scope_of<'d>(draft: &'d Draft, selected: &Selected) -> Scope<'d> {
     let top = Scope::top(&draft.document);

@@ -1,16 +1,15 @@
 //! What a calibration leaves in its folder.
 
-use super::{json, page, range};
+use super::{SCENARIO, json, page, range};
 use crate::base::{Origin, Result, text};
 use crate::commands::calibrate::{Calibration, Standing};
 use crate::document::{Node, yaml};
-use crate::render::console;
+use crate::import::traffic::TraceFile;
 use crate::render::csv::CsvWriter;
 use crate::render::output::{Artifact, OutputFolder, WriteList};
-use crate::scenario::{Portable, RecordedLoad};
+use crate::scenario::{Portable, Selected};
 use std::io::{self, Read, Write};
 
-pub(crate) const SCENARIO: &str = "scenario.yaml";
 const MANIFESTS: &str = "manifests.yaml";
 /// Any form of traffic file is told by its content.
 const PIPED_HISTORY: &str = "history.data";
@@ -18,30 +17,36 @@ const PIPED_HISTORY: &str = "history.data";
 /// The scenario is written unless nothing at all is wanted.
 pub(crate) fn write(
     result: &Calibration,
-    load: &mut RecordedLoad,
+    workload: &Selected,
+    piped: Option<&mut TraceFile>,
     folder: &mut OutputFolder,
     wanted: WriteList,
 ) -> Result<()> {
     if wanted.is_empty() {
         return Ok(());
     }
-    let scenario = scenario(result, load, folder)?;
+    let scenario = scenario(result, workload, piped, folder)?;
     if wanted.has(Artifact::Timeline) {
         folder.create("backtest.csv")?.fill(|out| backtest(result, out))?;
     }
     if wanted.has(Artifact::Summary) {
-        folder.write("calibration.json", console::json(&json(result))?.as_bytes())?;
+        folder.write_json("calibration.json", &json(result))?;
     }
-    let figure = page::figure(result);
-    figure.draw().write(folder, wanted)?;
+    let chart = page::chart(result);
+    chart.draw().write(folder, wanted)?;
     if wanted.has(Artifact::Html) {
-        page::report(result, &figure, &scenario).write(folder)?;
+        page::report(result, &chart, &scenario).write(folder)?;
     }
     Ok(())
 }
 
 /// Writes the scenario with whatever it needs beside it, and gives its text.
-fn scenario(result: &Calibration, load: &mut RecordedLoad, folder: &mut OutputFolder) -> Result<String> {
+fn scenario(
+    result: &Calibration,
+    workload: &Selected,
+    piped: Option<&mut TraceFile>,
+    folder: &mut OutputFolder,
+) -> Result<String> {
     let Portable { document: given, objects } = result.scenario.portable(folder.path())?;
     let here = Origin::document(SCENARIO);
     let word = |word: &str| Node::string(word, &here);
@@ -54,9 +59,9 @@ fn scenario(result: &Calibration, load: &mut RecordedLoad, folder: &mut OutputFo
         document.insert("manifests", Node::list(vec![word(MANIFESTS)], &here));
     }
     given.entries().iter().for_each(|(key, node)| document.insert(key, node.clone()));
-    if !Portable::lasts(&load.path) {
-        folder.create(PIPED_HISTORY)?.fill(|out| load.file.copy_to(out))?;
-        document.set(&load.workload.key("load.shapes[0].trace.file").parse()?, word(PIPED_HISTORY))?;
+    if let Some(piped) = piped {
+        folder.create(PIPED_HISTORY)?.fill(|out| piped.copy_to(out))?;
+        document.set(&workload.key("load.shapes[0].trace.file").parse()?, word(PIPED_HISTORY))?;
     }
     let comment = |path: &str| {
         let (low, high) = range(result.estimates.iter().find(|estimate| estimate.key == path)?)?;

@@ -3,13 +3,13 @@
 use super::{SCORE_HEADER, backtests, periods, range, score_rows, status, track, verdict};
 use crate::base::Millis;
 use crate::commands::calibrate::{Calibration, Estimate, Standing};
-use crate::commands::run::run_figure::load_titles;
+use crate::commands::run::view::chart::load_titles;
 use crate::render::blocks::{Table, Tone, Verdict};
-use crate::render::figure::{Figure, Mark, Panel, Role};
 use crate::render::html::{Report, Section};
+use crate::render::time_chart::{Mark, Panel, Role, TimeChart};
 use crate::results::Track;
 
-pub(super) fn figure(result: &Calibration) -> Figure {
+pub(super) fn chart(result: &Calibration) -> TimeChart {
     let (history, duration) = (&result.history, result.history.span.end);
     let load = Panel::new(load_titles(result.unit).0);
     let mut panels = vec![load.with("load", Role::Given, track(result, &history.load))];
@@ -25,7 +25,7 @@ pub(super) fn figure(result: &Calibration) -> Figure {
         }
         panels.push(panel.with("simulated", Role::Set, track(result, &backtest.simulated)));
     }
-    Figure {
+    TimeChart {
         title: format!("{}: the model against its history", result.workload),
         subtitle: verdict(result).1,
         duration,
@@ -35,7 +35,7 @@ pub(super) fn figure(result: &Calibration) -> Figure {
     }
 }
 
-pub(super) fn report(result: &Calibration, figure: &Figure, scenario: &str) -> Report {
+pub(super) fn report(result: &Calibration, chart: &TimeChart, scenario: &str) -> Report {
     let (tone, headline) = verdict(result);
     let value = |estimate: &Estimate| {
         let tone = if estimate.standing == Standing::Unsettled { Tone::Caution } else { Tone::Plain };
@@ -47,13 +47,13 @@ pub(super) fn report(result: &Calibration, figure: &Figure, scenario: &str) -> R
     let values = Table::new(["key", "value", "range", "why"], result.estimates.iter().map(value).collect());
     let scores = Table::new(SCORE_HEADER, score_rows(result).into_iter().map(|row| (Tone::Plain, row)).collect());
     Report {
-        title: figure.title.clone(),
+        title: chart.title.clone(),
         subtitle: periods(result),
         verdict: Verdict { tone, headline, details: Vec::new() },
         warnings: result.notes.warnings_in_words(),
         sections: vec![
             Section::table("Values", values),
-            Section::timeline("Backtest", figure),
+            Section::timeline("Backtest", chart),
             Section::table("Mean error in the time held out", scores),
             Section::code(super::SCENARIO, scenario),
         ],

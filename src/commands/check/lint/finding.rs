@@ -20,6 +20,20 @@ fn as_file_and_line<S: serde::Serializer>(origin: &Origin, serializer: S) -> Res
     serde_json::json!({"file": origin.name(), "line": origin.line()}).serialize(serializer)
 }
 
+impl Rule {
+    /// Starts a finding, which [`Finding::so`] and [`Finding::fix`] complete.
+    pub(super) fn at(self, origin: &Origin, message: impl Into<String>) -> Finding {
+        Finding {
+            rule: self,
+            level: self.level(),
+            origin: origin.clone(),
+            message: message.into(),
+            consequence: String::new(),
+            fix: String::new(),
+        }
+    }
+}
+
 impl Finding {
     pub(super) fn so(self, consequence: impl Into<String>) -> Self {
         Self { consequence: consequence.into(), ..self }

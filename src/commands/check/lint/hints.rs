@@ -1,7 +1,7 @@
 //! What a scenario knows and manifests do not. Without it, the rules that need it stay quiet.
 
 use crate::base::{Millis, Notes, Origin, Result};
-use crate::controller::hpa::Settings;
+use crate::controller::hpa::ManagerFlags;
 use crate::document::Node;
 use crate::k8s::TargetRef;
 use crate::k8s::workload::Workload;
@@ -10,7 +10,7 @@ use crate::scenario::format::{MetricFile, ServiceFile, SourceWord, WordOr};
 
 #[derive(Debug, Default)]
 pub(crate) struct Hints {
-    pub(super) controller: Settings,
+    pub(super) controller: ManagerFlags,
     services: Vec<(TargetRef, ServiceHints)>,
     /// Stands for every other workload.
     nothing: ServiceHints,

@@ -2,14 +2,14 @@
 
 use super::{Finding, Rule, Scaling};
 use crate::base::{Millis, text};
-use crate::commands::explain::{RampEnd, ramp};
 use crate::controller::hpa::Hpa;
+use crate::controller::hpa::ramp::{RampEnd, ramp};
 use crate::k8s::hpa::{Behavior, PolicyKind, ScalingRules, SelectPolicy};
 
 const SLOWEST_RAMP: Millis = Millis::from_secs(600);
 
 pub(super) fn check(scaling: &Scaling, found: &mut Vec<Finding>) {
-    if scaling.hpa.min_replicas == 0 && scaling.subject.settings.version.gates_scale_to_zero() {
+    if scaling.hpa.min_replicas == 0 && scaling.subject.flags.version.gates_scale_to_zero() {
         found.push(
             Rule::ScaleToZeroGate
                 .at(scaling.subject.origin("minReplicas"), "`minReplicas: 0` needs the feature gate HPAScaleToZero")
@@ -27,8 +27,7 @@ pub(super) fn check(scaling: &Scaling, found: &mut Vec<Finding>) {
 fn gated_tolerance(scaling: &Scaling, behavior: &Behavior) -> Option<Finding> {
     let directions = [("scaleUp", &behavior.scale_up), ("scaleDown", &behavior.scale_down)];
     let (direction, _) = directions.into_iter().find(|(_, rules)| rules.tolerance.is_some())?;
-    let (origin, version) =
-        (scaling.behavior_origin(&format!("{direction}.tolerance")), scaling.subject.settings.version);
+    let (origin, version) = (scaling.behavior_origin(&format!("{direction}.tolerance")), scaling.subject.flags.version);
     let finding = match (version.has_tolerance_per_direction(), version.gates_tolerance()) {
         (false, _) => {
             Rule::IgnoredSetting.at(origin, format!("`tolerance` needs Kubernetes 1.33, and this is {version}"))
@@ -44,7 +43,7 @@ fn gated_tolerance(scaling: &Scaling, behavior: &Behavior) -> Option<Finding> {
 
 fn slow_ramp(scaling: &Scaling) -> Option<Finding> {
     let (min, max) = (scaling.hpa.min_replicas.max(1), scaling.hpa.max_replicas);
-    let ramp = (min < max).then(|| ramp(&Hpa::new(scaling.hpa.clone(), scaling.subject.settings), min, max))?;
+    let ramp = (min < max).then(|| ramp(&Hpa::new(scaling.hpa.clone(), scaling.subject.flags), min, max))?;
     let time = match ramp.end {
         RampEnd::Arrives(time) if time > SLOWEST_RAMP => time.to_string(),
         RampEnd::Abandoned(time) => format!("over {time}"),
@@ -59,7 +58,7 @@ fn slow_ramp(scaling: &Scaling) -> Option<Finding> {
 }
 
 fn short_periods(scaling: &Scaling, behavior: &Behavior, found: &mut Vec<Finding>) {
-    let sync = scaling.subject.settings.sync_period;
+    let sync = scaling.subject.flags.sync_period;
     for (direction, rules) in [("scaleUp", &behavior.scale_up), ("scaleDown", &behavior.scale_down)] {
         let path = format!("{}.{direction}.policies", scaling.behavior_path());
         // The default policies are not the author's doing.

@@ -69,7 +69,7 @@ impl Usage<'_> {
     }
 
     fn pod_request(&self, workload: &Workload) -> Option<f64> {
-        let applies = self.container.is_none() && self.scaling.subject.settings.version.has_pod_level_requests();
+        let applies = self.container.is_none() && self.scaling.subject.flags.version.has_pod_level_requests();
         workload.pod_requests.get(self.resource).filter(|_| applies).map(Quantity::as_f64)
     }
 

@@ -1,7 +1,6 @@
 //! The rules' names and levels. Users write the names after `--allow`, so they never change.
 
-use super::Finding;
-use crate::base::{Error, Origin, Result, text};
+use crate::base::{Error, Result, text};
 use serde::Serialize;
 use std::fmt;
 use std::str::FromStr;
@@ -82,18 +81,6 @@ impl Rule {
 
     pub(crate) fn level(self) -> Level {
         RULES[self as usize].2
-    }
-
-    /// Starts a finding, which [`Finding::so`] and [`Finding::fix`] complete.
-    pub(super) fn at(self, origin: &Origin, message: impl Into<String>) -> Finding {
-        Finding {
-            rule: self,
-            level: self.level(),
-            origin: origin.clone(),
-            message: message.into(),
-            consequence: String::new(),
-            fix: String::new(),
-        }
     }
 }
 

@@ -5,7 +5,7 @@ use crate::base::text;
 use crate::render::blocks::Table;
 use crate::render::configuration;
 
-impl Comparison<'_> {
+impl Comparison {
     pub(crate) fn markdown(&self) -> String {
         let verdict = self.verdict();
         let mut blocks = vec![

@@ -3,9 +3,10 @@
 use super::{arithmetic, pace, status};
 use crate::base::Notes;
 use crate::commands::explain;
-use crate::commands::explain::{Dimension, Explanation, Horizontal, Moment, Ramp, RampEnd, Subject, Threshold};
+use crate::commands::explain::{Dimension, Explanation, Horizontal, Moment, Subject, Threshold};
 use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
+use crate::controller::hpa::ramp::{Ramp, RampEnd, ramp};
 use crate::k8s::Autoscaler;
 use crate::k8s::cpa::CpaSpec;
 use crate::k8s::hpa::{Metric, Target};
@@ -103,10 +104,7 @@ fn horizontal(keys: &mut Keys, autoscaler: &Autoscaler, subject: &Horizontal) {
             "downAt": row.down.map(|edge| edge.level), "unit": unit(metric)})
     };
     add(keys, json!({"thresholds": explain::thresholds(hpa, &counts).iter().map(row).collect::<Vec<_>>()}));
-    add(
-        keys,
-        json!({"secondsToMax": seconds(explain::ramp(hpa, min, max)), "secondsToMin": seconds(explain::ramp(hpa, max, min))}),
-    );
+    add(keys, json!({"secondsToMax": seconds(ramp(hpa, min, max)), "secondsToMin": seconds(ramp(hpa, max, min))}));
 }
 
 fn seconds(ramp: Ramp) -> Option<f64> {

@@ -10,7 +10,6 @@ use crate::controller::keda::Keda;
 use crate::k8s::Autoscaler;
 use crate::k8s::hpa::Target;
 use crate::render::console::{Page, STRONG};
-use crate::render::reasons::Told;
 use crate::scenario::Plan;
 
 /// A reading that is further than this share from the truth is pointed out.
@@ -58,12 +57,6 @@ pub(crate) fn moment(page: &mut Page, plan: &Plan, moment: &Moment, autoscaler: 
             .map(|(time, words)| vec![time.to_string(), (moment.time - *time).to_string(), words.clone()]);
         page.table(2, ["At", "Age", "What"], rows);
     }
-}
-
-/// `HPA: 4 → 8, cpu at 100% against a target of 50% asks for 8`.
-pub(crate) fn event(told: &Told) -> String {
-    let change = told.change.map(|(from, to)| format!("{from} → {to}, "));
-    format!("{}: {}{}", told.by, change.unwrap_or_default(), told.reason)
 }
 
 fn pods(moment: &Moment) -> String {

@@ -61,5 +61,5 @@ fn condition(hpa: &Hpa, threshold: &Threshold, direction: Direction) -> Option<S
     let is_met = Direction::between(hpa.decision().current, proposal.replicas) == Some(direction);
     let state = if is_met { "met, at" } else { "now" };
     let total = if explain::is_shared_total(metric) { " in total" } else { "" };
-    Some(format!("{} {}{total} ({state} {now})", metric.name(), amounts::edge(metric, edge, direction)))
+    Some(format!("{} {}{total} ({state} {now})", metric.name(), amounts::edge(metric, edge.level, direction)))
 }

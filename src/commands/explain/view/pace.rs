@@ -1,8 +1,8 @@
 //! Windows, policies and ramps in words.
 
 use crate::base::{Millis, text};
-use crate::commands::explain::{Ramp, RampEnd};
 use crate::controller::Direction;
+use crate::controller::hpa::ramp::{Ramp, RampEnd};
 use crate::controller::hpa::{Hpa, Limit};
 use crate::k8s::hpa::{ScalingRules, SelectPolicy};
 use crate::render::reasons::policy;

@@ -2,9 +2,9 @@
 
 use super::{arithmetic, outlook, pace, when};
 use crate::base::{Millis, text};
-use crate::commands::explain;
 use crate::commands::explain::asked_for;
 use crate::controller::Direction;
+use crate::controller::hpa::ramp::ramp;
 use crate::controller::hpa::{Decision, Evaluation, Hold, Hpa, Limit, Outcome, Rule};
 use crate::render::console::{Page, STRONG};
 use crate::render::reasons::{CONTESTED, held_direction};
@@ -136,7 +136,7 @@ impl Story<'_> {
         if let Past::Unknown(original) = self.past {
             let (current, asked) = (self.decision.current, asked_for(self.hpa));
             if Direction::between(current, asked).is_some_and(|direction| !pace::is_disabled(original, direction)) {
-                let ramp = pace::ramp(original, &explain::ramp(original, current, asked));
+                let ramp = pace::ramp(original, &ramp(original, current, asked));
                 steps.push(format!("If it keeps asking for that, and has not scaled lately, {ramp}"));
             }
         }

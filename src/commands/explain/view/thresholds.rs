@@ -6,6 +6,7 @@ use crate::commands::explain;
 use crate::commands::explain::{Edge, Threshold, is_shared_total};
 use crate::controller::Direction;
 use crate::controller::hpa::Hpa;
+use crate::controller::hpa::ramp::ramp;
 use crate::k8s::Resource;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
 use crate::render::console::{FAINT, Page, STRONG};
@@ -79,10 +80,10 @@ pub(super) fn ramps(page: &mut Page, hpa: &Hpa) {
     for (direction, from, to) in [(Direction::Up, min, max), (Direction::Down, max, min)] {
         page.line(format!("  Scaling {direction} {}.", pace::summary(hpa, direction)));
         if !pace::is_disabled(hpa, direction) {
-            page.line(format!("    {}", pace::ramp(hpa, &explain::ramp(hpa, from, to))));
+            page.line(format!("    {}", pace::ramp(hpa, &ramp(hpa, from, to))));
         }
     }
-    let period = hpa.settings().sync_period;
+    let period = hpa.flags().sync_period;
     page.styled(
         FAINT,
         format!("  Timed from the last calm sync, with one every {period}. Metric lag and pod start-up come on top.\n"),
@@ -98,5 +99,5 @@ fn constant_line(metric: &Metric, rows: &[Threshold]) -> Option<String> {
 }
 
 fn cell(metric: &Metric, edge: Option<Edge>, direction: Direction) -> String {
-    edge.map_or("-".to_owned(), |edge| format!("{} → {}", amounts::edge(metric, edge, direction), edge.replicas))
+    edge.map_or("-".to_owned(), |edge| format!("{} → {}", amounts::edge(metric, edge.level, direction), edge.replicas))
 }

@@ -1,17 +1,17 @@
 //! Cost against risk, and each of them over two settings.
 
-use super::SweepReport;
+use super::Ranking;
 use crate::base::Result;
 use crate::commands::sweep::Row;
 use crate::render::chart::{Drawing, HeatCell, HeatMap, Point, PointKind, Scatter};
 use crate::render::output::{Artifact, OutputFolder, WriteList};
-use crate::results::measure::Measure;
+use crate::results::figure::Figure;
 use crate::scenario::Setting;
 
 const HEAT_MAPS: [&str; 2] = ["heatmap-cost", "heatmap-risk"];
 
-impl SweepReport<'_> {
-    pub(crate) fn write_charts(&self, folder: &mut OutputFolder, wanted: WriteList) -> Result<()> {
+impl Ranking<'_> {
+    pub(super) fn write_charts(&self, folder: &mut OutputFolder, wanted: WriteList) -> Result<()> {
         for stem in HEAT_MAPS {
             [Artifact::Svg, Artifact::Png].into_iter().for_each(|it| folder.retire(format!("{stem}.{}", it.keyword())));
         }
@@ -36,10 +36,10 @@ impl SweepReport<'_> {
         let candidates = self.by_cost.iter().map(|row| point(sweep.point(&row.totals), kind(row), self.name(row)));
         let baseline = point(sweep.point(&sweep.baseline), PointKind::Baseline, "baseline".to_owned());
         let scatter = Scatter {
-            title: self.plan.name.clone(),
+            title: self.sweep.plan.name.clone(),
             subtitle: self.subtitle(),
-            x_title: sweep.cost.axis_title().to_owned(),
-            y_title: sweep.risk.axis_title().to_owned(),
+            x_title: sweep.cost.axis_title(),
+            y_title: sweep.risk.axis_title(),
             points: candidates.chain([baseline]).collect(),
         };
         scatter.draw()
@@ -55,17 +55,17 @@ impl SweepReport<'_> {
         }
         let labels = |axis: usize| axes[axis].settings.iter().map(Setting::value_text).collect::<Vec<_>>();
         let is_gated = self.is_gated();
-        let draw = |(stem, measure): (&'static str, Measure)| {
+        let draw = |(stem, figure): (&'static str, Figure)| {
             let blank = HeatCell { value: f64::NAN, marked: false };
             let mut cells = vec![vec![blank; axes[across].settings.len()]; axes[down].settings.len()];
             for row in &self.sweep.rows {
                 let places = grid.places(row.candidate);
                 let marked = if is_gated { !row.meets_requirements() } else { row.is_pareto };
-                cells[places[down]][places[across]] = HeatCell { value: measure.of(&row.totals), marked };
+                cells[places[down]][places[across]] = HeatCell { value: figure.of(&row.totals), marked };
             }
-            let title = format!("By {} and {}: {}", axes[across].path, axes[down].path, measure.axis_title());
+            let title = format!("By {} and {}: {}", axes[across].path, axes[down].path, figure.axis_title());
             let map = HeatMap {
-                title: format!("{}: {}", self.plan.name, measure.axis_title()),
+                title: format!("{}: {}", self.sweep.plan.name, figure.axis_title()),
                 subtitle: self.subtitle(),
                 x_title: axes[across].path.clone(),
                 y_title: axes[down].path.clone(),

@@ -1,17 +1,16 @@
 //! `sweep.csv` and the JSON document, both written row by row.
 
-use super::SweepReport;
 use crate::base::Warning;
 use crate::commands::sweep::{Shard, Sweep};
 use crate::document::Node;
 use crate::render::csv::CsvWriter;
-use crate::render::measures;
+use crate::render::figures;
 use crate::results::Summary;
 use crate::results::gate::Check;
 use crate::scenario::Setting;
 use serde::{Serialize, Serializer};
 use serde_json::json;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 #[derive(Serialize)]
 struct Json<'a> {
@@ -58,43 +57,36 @@ fn invalid<S: Serializer>(sweep: &&Sweep, serializer: S) -> Result<S::Ok, S::Err
     ))
 }
 
-impl SweepReport<'_> {
-    pub(crate) fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        let sweep = self.sweep;
-        let json = Json {
-            version: Summary::VERSION,
-            name: &self.plan.name,
-            baseline: &sweep.baseline,
-            cost: sweep.cost.key(),
-            risk: sweep.risk.key(),
-            warnings: &self.notes.warnings,
-            rows: sweep,
-            invalid: sweep,
-        };
-        let mut out = BufWriter::new(out);
-        serde_json::to_writer_pretty(&mut out, &json)?;
-        out.write_all(b"\n")?;
-        out.flush()
+pub(super) fn json(sweep: &Sweep) -> impl Serialize {
+    Json {
+        version: Summary::VERSION,
+        name: &sweep.plan.name,
+        baseline: &sweep.baseline,
+        cost: sweep.cost.key,
+        risk: sweep.risk.key,
+        warnings: &sweep.notes.warnings,
+        rows: sweep,
+        invalid: sweep,
     }
+}
 
-    /// A shard leaves `pareto` empty, since it does not know the other shards' rows.
-    pub(crate) fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (grid, mut csv) = (&self.sweep.grid, CsvWriter::new(out));
-        csv.text("candidate");
-        grid.axes.iter().for_each(|axis| _ = csv.text(&axis.path));
-        csv.text_row(measures::csv_columns().chain(["pareto"]))?;
-        for row in &self.sweep.rows {
-            csv.integer(row.candidate as i64);
-            for setting in grid.variant(row.candidate).settings {
-                match setting.value.as_number().filter(|number| *number < 0.0) {
-                    Some(negative) => csv.number(negative),
-                    None => csv.text(&setting.value_text()),
-                };
-            }
-            measures::csv_cells(&mut csv, &row.totals, &row.checks);
-            csv.text(&if grid.shard.count == Shard::WHOLE.count { row.is_pareto.to_string() } else { String::new() });
-            csv.end_row()?;
+/// A shard leaves `pareto` empty, since it does not know the other shards' rows.
+pub(super) fn write_csv(sweep: &Sweep, out: &mut dyn Write) -> io::Result<()> {
+    let (grid, mut csv) = (&sweep.grid, CsvWriter::new(out));
+    csv.text("candidate");
+    grid.axes.iter().for_each(|axis| _ = csv.text(&axis.path));
+    csv.text_row(figures::csv_columns(Some("pareto")))?;
+    for row in &sweep.rows {
+        csv.integer(row.candidate as i64);
+        for setting in grid.variant(row.candidate).settings {
+            match setting.value.as_number().filter(|number| *number < 0.0) {
+                Some(negative) => csv.number(negative),
+                None => csv.text(&setting.value_text()),
+            };
         }
-        csv.finish().map(drop)
+        let pareto = if grid.shard.count == Shard::WHOLE.count { row.is_pareto.to_string() } else { String::new() };
+        figures::csv_cells(&mut csv, &row.totals, &row.checks, Some(&pareto));
+        csv.end_row()?;
     }
+    csv.finish().map(drop)
 }

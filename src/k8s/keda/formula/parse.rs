@@ -1,6 +1,6 @@
 //! Reads a formula with the precedence of Expr 1.17 (`parser/operator/operator.go`).
 
-use super::{Comparison, Formula, Operator, Term, Value};
+use super::{Formula, Operator, Relation, Term, Value};
 use crate::base::{Error, text};
 
 const MOST_TOKENS: usize = 500;
@@ -82,7 +82,7 @@ fn invalid<T>(problem: impl Into<String>, remedy: impl Into<String>) -> Parsed<T
     Err(Unread::Invalid(Error::new(problem).fix(remedy)))
 }
 
-fn comparison(token: &str) -> Option<Comparison> {
+fn comparison(token: &str) -> Option<Relation> {
     Some(match token {
         "<" => f64::lt,
         "<=" => f64::le,

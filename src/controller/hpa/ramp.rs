@@ -2,7 +2,7 @@
 
 use super::probe::{self, Pods, Snapshot};
 use crate::base::{Millis, Quantity};
-use crate::controller::hpa::{Hpa, Limit, Settings};
+use crate::controller::hpa::{Hpa, Limit, ManagerFlags};
 use crate::k8s::hpa::{HpaSpec, Metric, MetricSource, Target};
 
 /// More than a week at the default period.
@@ -32,7 +32,7 @@ pub(crate) fn ramp(hpa: &Hpa, from: i32, to: i32) -> Ramp {
     let mut ramp = Ramp { from, to, steps: Vec::new(), end: RampEnd::Arrives(Millis::ZERO) };
     let mut replicas = from;
     for sync in 0..=MOST_SYNCS {
-        let now = hpa.settings().sync_period * sync;
+        let now = hpa.flags().sync_period * sync;
         let values = [Some(i64::from(if sync == 0 { from } else { to }))];
         let decision =
             controller.sync(now, probe::steady(replicas), &Snapshot { pods: Pods::default(), values: &values });
@@ -59,7 +59,7 @@ fn asked_directly(hpa: &Hpa) -> Hpa {
     if let Some(behavior) = &mut spec.behavior {
         (behavior.scale_up.tolerance, behavior.scale_down.tolerance) = (None, None);
     }
-    Hpa::new(spec, Settings { tolerance: 0.0, ..*hpa.settings() })
+    Hpa::new(spec, ManagerFlags { tolerance: 0.0, ..*hpa.flags() })
 }
 
 /// A policy that allows no move although nothing moved in its period, such as a percentage of zero, never will.

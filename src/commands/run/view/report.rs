@@ -1,46 +1,24 @@
 //! The report of one run, and the parts of it that other commands' reports share.
 
-use super::{run_figure, view as summary};
+use super::{chart, summary};
 use crate::base::Millis;
 use crate::base::text::{count, number};
-use crate::controller::hpa::{Decision, Hpa};
 use crate::render::blocks::{Table, Tone, Verdict};
+use crate::render::footer;
 use crate::render::html::{Bookmark, KeyFigure, Report, Section};
 use crate::render::times::{instant, span};
-use crate::render::{footer, reasons};
 use crate::results::Summary;
 use crate::results::gate::Check;
-use crate::results::history::{Episode, History, Wording};
+use crate::results::history::{Episode, History};
 use crate::results::summary::Figures;
 use crate::scenario::{LoadUnit, Plan};
-use crate::sim::Event;
 
 const MOST_MOMENTS: usize = 6;
 
-/// The same reasons as in `events.csv`, after what was done.
-pub(crate) const WORDING: Wording = Wording { sync: tell_sync, event: tell_event };
-
-fn tell_sync(hpa: &Hpa) -> String {
-    match *hpa.decision() {
-        Decision { current, replicas, .. } if current == replicas => {
-            format!("stays at {current}: {}", reasons::of_sync(hpa))
-        }
-        Decision { current, replicas, .. } => format!("{current} → {replicas}: {}", reasons::of_sync(hpa)),
-    }
-}
-
-fn tell_event(event: &Event<'_>, plan: &Plan) -> String {
-    let told = reasons::of_event(event, plan);
-    match told.change {
-        Some((from, to)) => format!("{from} → {to} ({}): {}", told.by, told.reason),
-        None => told.reason,
-    }
-}
-
 /// All but the configuration.
-pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &History<'_>) -> Report {
+pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &History) -> Report {
     let mut sections = vec![
-        Section::timeline("Timeline", &run_figure::figure(plan, result, history, run_figure::ON_A_PAGE)),
+        Section::timeline("Timeline", &chart::of_run(plan, result, history, chart::ON_A_PAGE)),
         Section::moments("Worst moments (choose one to zoom in)", moments(plan, history)),
         Section::table("Requirements", requirements(checks)),
     ];
@@ -131,7 +109,7 @@ fn requirements(checks: &[Check]) -> Table {
 }
 
 fn workloads(plan: &Plan, result: &Summary) -> Table {
-    let ranked = run_figure::worst_first(plan, result).into_iter();
+    let ranked = chart::worst_first(plan, result).into_iter();
     let rows =
         ranked.filter_map(|index| result.workloads.get_key_value(&plan.services[index].name)).map(|(name, figures)| {
             (
@@ -143,7 +121,7 @@ fn workloads(plan: &Plan, result: &Summary) -> Table {
 }
 
 /// The worst overloads; then, for a single workload, its closest call and its peak.
-pub(crate) fn moments(plan: &Plan, history: &History<'_>) -> Vec<Bookmark> {
+pub(crate) fn moments(plan: &Plan, history: &History) -> Vec<Bookmark> {
     let services = plan.services.iter().zip(&history.services);
     let mut overloads: Vec<_> = services
         .flat_map(|(service, past)| past.moments.overloads().into_iter().map(move |it| (service, it)))

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 /// Panels, one above the other, on one time axis.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Figure {
+pub(crate) struct TimeChart {
     pub(crate) title: String,
     pub(crate) subtitle: String,
     pub(crate) duration: Millis,

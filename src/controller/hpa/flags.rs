@@ -7,7 +7,7 @@ use std::fmt;
 
 /// The `--horizontal-pod-autoscaler-*` flags that bear on a decision.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Settings {
+pub(crate) struct ManagerFlags {
     pub(crate) version: KubernetesVersion,
     pub(crate) sync_period: Millis,
     pub(crate) tolerance: f64,
@@ -16,7 +16,7 @@ pub(crate) struct Settings {
     pub(crate) initial_readiness_delay: Millis,
 }
 
-impl Default for Settings {
+impl Default for ManagerFlags {
     fn default() -> Self {
         Self {
             version: KubernetesVersion { minor: 34 },
@@ -29,7 +29,7 @@ impl Default for Settings {
     }
 }
 
-impl Settings {
+impl ManagerFlags {
     /// Says where the HPA `name` needs more than this release has by default. Gates are taken to be on.
     pub(crate) fn warn_of_missing_features(&self, name: &str, spec: &HpaSpec, notes: &mut Notes) {
         let (name, version) = (text::quoted(name), self.version);

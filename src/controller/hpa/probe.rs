@@ -1,29 +1,29 @@
 //! A workload described by a few numbers, and a controller without memory to show it to.
 
 use crate::base::Millis;
-use crate::controller::hpa::{Hpa, Observation, Phase, PodReading, PodStatus, Readiness, Sample, Scale, Settings};
+use crate::controller::hpa::{Hpa, ManagerFlags, Observation, Phase, PodReading, PodStatus, Readiness, Sample, Scale};
 use crate::k8s::hpa::{HpaSpec, Target};
 
 /// Every pod's request. With it, a value of 1000 is one percent.
 const REQUEST: i64 = 100_000;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Pods {
-    pub(super) ready: u32,
+pub(crate) struct Pods {
+    pub(crate) ready: u32,
     /// Pending, which sets a pod aside for every metric.
-    pub(super) unready: u32,
+    pub(crate) unready: u32,
     /// Ready, but without a sample.
-    pub(super) missing: u32,
+    pub(crate) missing: u32,
 }
 
 /// Equal pods, and each metric's value: one pod's for a per-pod metric, else the total.
-pub(super) struct Snapshot<'a> {
-    pub(super) pods: Pods,
-    pub(super) values: &'a [Option<i64>],
+pub(crate) struct Snapshot<'a> {
+    pub(crate) pods: Pods,
+    pub(crate) values: &'a [Option<i64>],
 }
 
 /// The value at which a metric reads as `level`, which is in its target's unit.
-pub(super) fn value_at(target: Target, level: i64) -> i64 {
+pub(crate) fn value_at(target: Target, level: i64) -> i64 {
     match target {
         Target::Utilization(_) => level.saturating_mul(REQUEST / 100),
         _ => level,
@@ -31,14 +31,14 @@ pub(super) fn value_at(target: Target, level: i64) -> i64 {
 }
 
 /// A controller whose stabilization windows are empty, so that one sync shows where a lasting value leads.
-pub(super) fn without_windows(mut spec: HpaSpec, settings: Settings) -> Hpa {
+pub(crate) fn without_windows(mut spec: HpaSpec, flags: ManagerFlags) -> Hpa {
     if let Some(behavior) = &mut spec.behavior {
         (behavior.scale_up.window, behavior.scale_down.window) = (None, None);
     }
-    Hpa::new(spec, Settings { downscale_stabilization: Millis::ZERO, ..settings })
+    Hpa::new(spec, ManagerFlags { downscale_stabilization: Millis::ZERO, ..flags })
 }
 
-pub(super) fn steady(replicas: i32) -> Scale {
+pub(crate) fn steady(replicas: i32) -> Scale {
     Scale { spec_replicas: replicas, status_replicas: replicas }
 }
 

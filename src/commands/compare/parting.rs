@@ -1,8 +1,8 @@
 //! Why a variant left the baseline. Both are run again up to that instant, and asked.
 
+use super::{BASELINE, Entry};
 use crate::base::Millis;
 use crate::base::text::count;
-use crate::commands::compare::{BASELINE, Contender, Entry, Parting};
 use crate::render::reasons;
 use crate::render::times::instant;
 use crate::scenario::Plan;
@@ -10,9 +10,10 @@ use crate::sim::{self, Event, EventKind, Observer, SyncView};
 use serde::Serialize;
 use std::ops::ControlFlow;
 
+/// The first instant at which a workload's replicas are not the baseline's.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Account {
+pub(super) struct Parting {
     at_seconds: f64,
     workload: String,
     replicas: i32,
@@ -21,16 +22,25 @@ pub(super) struct Account {
     baseline_reason: String,
 }
 
-impl Account {
-    pub(super) fn of(entry: &Entry<'_>, baseline: &Entry<'_>) -> Option<Self> {
-        let parting = entry.parting_from(baseline)?;
+impl Parting {
+    pub(super) fn of(entry: &Entry, baseline: &Entry) -> Option<Self> {
+        let (ours, theirs) = (&entry.contender.plan, &baseline.contender.plan);
+        let partings = ours.services.iter().zip(&entry.moves.0).filter_map(|(service, moves)| {
+            let baseline_moves = &baseline.moves.0[theirs.place_of(&service.name)?];
+            let shared = moves.iter().zip(baseline_moves).take_while(|(own, other)| own == other).count();
+            let at = moves.get(shared).into_iter().chain(baseline_moves.get(shared)).map(|(at, _)| *at).min()?;
+            let count = |moves: &[(Millis, i32)]| Some(moves.iter().take_while(|(since, _)| *since <= at).last()?.1);
+            Some((at, &service.name, count(moves)?, count(baseline_moves)?))
+        });
+        let end = ours.duration.min(theirs.duration);
+        let (at, workload, replicas, baseline_replicas) = partings.filter(|it| it.0 < end).min_by_key(|it| it.0)?;
         Some(Self {
-            at_seconds: parting.at.as_secs(),
-            replicas: parting.replicas,
-            reason: reason(entry.contender, &parting)?,
-            baseline_replicas: parting.baseline_replicas,
-            baseline_reason: reason(baseline.contender, &parting)?,
-            workload: parting.workload,
+            at_seconds: at.as_secs(),
+            workload: workload.clone(),
+            replicas,
+            reason: reason(ours, workload, at)?,
+            baseline_replicas,
+            baseline_reason: reason(theirs, workload, at)?,
         })
     }
 
@@ -52,10 +62,9 @@ impl Account {
     }
 }
 
-fn reason(contender: &Contender, parting: &Parting) -> Option<String> {
-    let service = contender.plan.place_of(&parting.workload)?;
-    let mut witness = Witness { plan: &contender.plan, service, at: parting.at, reason: None };
-    sim::run(&contender.plan, &mut witness);
+fn reason(plan: &Plan, workload: &str, at: Millis) -> Option<String> {
+    let mut witness = Witness { plan, service: plan.place_of(workload)?, at, reason: None };
+    sim::run(plan, &mut witness);
     Some(witness.reason.unwrap_or_else(|| "the run ends before its next sync".to_owned()))
 }
 

@@ -1,10 +1,10 @@
 //! The chart of one run.
 
-use super::view as summary;
+use super::summary;
 use crate::base::{Millis, text};
 use crate::k8s::hpa::Target;
-use crate::render::figure::{Band, Figure, Mark, Panel, Role};
 use crate::render::reasons;
+use crate::render::time_chart::{Band, Mark, Panel, Role, TimeChart};
 use crate::results::history::{History, MetricHistory, ServiceHistory};
 use crate::results::{Summary, Track};
 use crate::scenario::{Action, LoadUnit, Plan, ServiceAction, ServicePlan, TimedAction};
@@ -18,7 +18,7 @@ const MOST_MARKS: usize = 500;
 pub(crate) const QUEUE_PATIENCE: Millis = Millis::from_secs(60);
 
 /// Of more than `most` workloads, those that fared worst are shown, under an overview of all.
-pub(crate) fn figure(plan: &Plan, result: &Summary, history: &History<'_>, most: usize) -> Figure {
+pub(crate) fn of_run(plan: &Plan, result: &Summary, history: &History, most: usize) -> TimeChart {
     let ranked = worst_first(plan, result);
     let mut shown = ranked[..ranked.len().min(most)].to_vec();
     let mut panels = Vec::new();
@@ -39,7 +39,7 @@ pub(crate) fn figure(plan: &Plan, result: &Summary, history: &History<'_>, most:
         panels.insert(if follows_nodes { 0 } else { panels.len() }, nodes);
     }
     let verdict = summary::verdict(plan, &result.figures);
-    Figure {
+    TimeChart {
         title: plan.name.clone(),
         subtitle: format!("{verdict} · {} pod-hours", text::number(result.figures.pod_hours)),
         duration: plan.duration,
@@ -86,7 +86,7 @@ pub(crate) fn marks(plan: &Plan) -> Vec<Mark> {
     plan.events.iter().step_by(plan.events.len().div_ceil(MOST_MARKS).max(1)).map(mark).collect()
 }
 
-fn overview(plan: &Plan, history: &History<'_>, ranked: &[usize], shown: usize) -> Vec<Panel> {
+fn overview(plan: &Plan, history: &History, ranked: &[usize], shown: usize) -> Vec<Panel> {
     let title = format!("All {} workloads (the {shown} worst off or costliest follow)", ranked.len());
     let total = Panel::of_counts(title).with("replicas", Role::Set, history.replicas.clone());
     let troubled: Vec<_> = ranked.iter().filter(|index| peak(&history.services[**index].overloaded) > 0.0).collect();
@@ -162,7 +162,7 @@ fn metric(history: &MetricHistory) -> Panel {
         .with("seen by the HPA", Role::Seen, history.seen.clone())
 }
 
-pub(crate) fn nodes(history: &History<'_>) -> Panel {
+pub(crate) fn nodes(history: &History) -> Panel {
     let differs = |track: &Track| {
         let outline = |track: &Track| track.pieces().iter().map(|it| (it.end, it.mean.to_bits())).collect::<Vec<_>>();
         outline(track) != outline(&history.nodes)

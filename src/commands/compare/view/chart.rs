@@ -2,12 +2,11 @@
 
 use crate::base::text;
 use crate::commands::compare::Entry;
-use crate::commands::run::run_figure;
-use crate::commands::run::run_figure::peak;
-use crate::commands::run::view as summary;
+use crate::commands::run::view::chart::peak;
+use crate::commands::run::view::{chart, summary};
 use crate::document::Node;
-use crate::render::figure::{Figure, Panel, Role};
-use crate::render::measures;
+use crate::render::figures;
+use crate::render::time_chart::{Panel, Role, TimeChart};
 use crate::results::Track;
 use crate::results::history::{Remark, ServiceHistory};
 use crate::scenario::ServicePlan;
@@ -17,33 +16,33 @@ const MOST_WORKLOADS: usize = 3;
 const MOST_OWN_PANELS: usize = 6;
 
 /// The baseline comes first.
-pub(crate) fn overlay(entries: &[Entry<'_>]) -> Figure {
+pub(crate) fn overlay(entries: &[Entry]) -> TimeChart {
     let plan = &entries[0].contender.plan;
     let mut panels = Vec::new();
     panels.extend(Some(nodes(entries)).filter(|nodes| !nodes.series.is_empty()));
     let shown = most_affected(entries);
     for service in &shown {
-        let named = |panel| run_figure::about(plan, service, panel);
+        let named = |panel| chart::about(plan, service, panel);
         panels.extend(service_panels(entries, service).into_iter().map(named));
     }
     let selection = match plan.services.len() - shown.len() {
         0 => String::new(),
         _ => format!(" · the {} that differ most", shown.len()),
     };
-    Figure {
+    TimeChart {
         title: plan.name.clone(),
         subtitle: format!("{} · {}{selection}", question(entries), summary::subject(plan)),
         duration: entries.iter().map(|entry| entry.contender.plan.duration).max().unwrap_or_default(),
         start: plan.start,
         panels,
-        marks: run_figure::marks(plan),
+        marks: chart::marks(plan),
     }
 }
 
 /// One cluster if all have the same, else each one's.
-fn nodes(entries: &[Entry<'_>]) -> Panel {
+fn nodes(entries: &[Entry]) -> Panel {
     if entries.iter().all(|entry| entry.summary.node_hours == entries[0].summary.node_hours) {
-        return run_figure::nodes(&entries[0].history);
+        return chart::nodes(&entries[0].history);
     }
     entries.iter().enumerate().fold(Panel::of_counts("Nodes"), |panel, (index, entry)| {
         panel.with(&entry.contender.name, Role::Variant(index), entry.history.nodes.clone())
@@ -51,7 +50,7 @@ fn nodes(entries: &[Entry<'_>]) -> Panel {
 }
 
 /// `downWindow: 300 in the baseline, against 120, 600`, where all variants change that one value.
-fn question(entries: &[Entry<'_>]) -> String {
+fn question(entries: &[Entry]) -> String {
     let single_change = || {
         let changes = entries[1..].iter().map(|entry| entry.contender.changes.split_once('='));
         let (paths, values): (Vec<_>, Vec<_>) = changes.collect::<Option<_>>()?;
@@ -74,12 +73,12 @@ fn replaced<'a>(before: &'a Node, after: &Node) -> Option<&'a str> {
 }
 
 /// The overlay, then a panel for each contender that tells its decisions under the pointer.
-pub(super) fn with_reasons(entries: &[Entry<'_>]) -> Figure {
+pub(super) fn with_reasons(entries: &[Entry]) -> TimeChart {
     let mut figure = overlay(entries);
     let own = most_affected(entries).into_iter().flat_map(|service| {
         histories(entries, service).map(move |(_, entry, history)| {
             let title = format!("{} · {}: its decisions", entry.contender.name, service.name);
-            Panel { subject: title.clone(), title, ..run_figure::replicas(history) }
+            Panel { subject: title.clone(), title, ..chart::replicas(history) }
                 .shaded("overloaded", history.overloaded.clone())
         })
     });
@@ -88,7 +87,7 @@ pub(super) fn with_reasons(entries: &[Entry<'_>]) -> Figure {
 }
 
 /// The baseline's workloads whose cost or overload the variants change most.
-fn most_affected<'a>(entries: &'a [Entry<'_>]) -> Vec<&'a ServicePlan> {
+fn most_affected<'a>(entries: &'a [Entry]) -> Vec<&'a ServicePlan> {
     let effect = |service: &ServicePlan| -> f64 {
         let each = entries.iter().filter_map(|entry| entry.summary.workloads.get(&service.name));
         let hours: Vec<_> = each.map(|figures| (figures.pod_hours, figures.overloaded_seconds / 3600.0)).collect();
@@ -101,23 +100,23 @@ fn most_affected<'a>(entries: &'a [Entry<'_>]) -> Vec<&'a ServicePlan> {
 }
 
 fn histories<'a>(
-    entries: &'a [Entry<'a>],
+    entries: &'a [Entry],
     service: &'a ServicePlan,
-) -> impl Iterator<Item = (Role, &'a Entry<'a>, &'a ServiceHistory)> {
+) -> impl Iterator<Item = (Role, &'a Entry, &'a ServiceHistory)> {
     entries.iter().enumerate().filter_map(|(index, entry)| {
         Some((Role::Variant(index), entry, &entry.history.services[entry.contender.plan.place_of(&service.name)?]))
     })
 }
 
-fn service_panels(entries: &[Entry<'_>], service: &ServicePlan) -> Vec<Panel> {
+fn service_panels(entries: &[Entry], service: &ServicePlan) -> Vec<Panel> {
     let each = || histories(entries, service);
     let overlaid = |panel: Panel, track: fn(&ServiceHistory) -> &Track| {
         each().fold(panel, |panel, (role, entry, past)| panel.with(&entry.contender.name, role, track(past).clone()))
     };
-    let (rate, amount) = run_figure::load_titles(service.unit);
+    let (rate, amount) = chart::load_titles(service.unit);
     let mut panels = Vec::new();
     if let Some((_, baseline, history)) = each().next().filter(|(.., history)| peak(&history.load) > 0.0) {
-        let offered = |entry: &Entry<'_>| entry.summary.workloads[&service.name].requests;
+        let offered = |entry: &Entry| entry.summary.workloads[&service.name].requests;
         panels.push(if each().all(|(_, entry, _)| (offered(entry) / offered(baseline) - 1.0).abs() < 1e-6) {
             Panel::new(rate).with("load", Role::Given, history.load.clone())
         } else {
@@ -126,8 +125,7 @@ fn service_panels(entries: &[Entry<'_>], service: &ServicePlan) -> Vec<Panel> {
     }
     let mut replicas = Panel::of_counts("Replicas");
     for (role, entry, history) in each() {
-        let label =
-            format!("{}: {}", entry.contender.name, measures::in_brief(&entry.summary.workloads[&service.name]));
+        let label = format!("{}: {}", entry.contender.name, figures::in_brief(&entry.summary.workloads[&service.name]));
         replicas = replicas.with(label, role, history.replicas.clone());
         let actions = history.remarks().into_iter().filter(|remark| remark.is_action);
         replicas
@@ -147,7 +145,7 @@ fn service_panels(entries: &[Entry<'_>], service: &ServicePlan) -> Vec<Panel> {
         let strips = each().fold(Panel::new("Overloaded"), |panel, (role, entry, history)| {
             panel.with_strip(&entry.contender.name, role, history.overloaded.clone())
         });
-        if service.config.timeout > run_figure::QUEUE_PATIENCE {
+        if service.config.timeout > chart::QUEUE_PATIENCE {
             panels.push(overlaid(Panel::new(amount), |history| &history.backlog));
         }
         panels.push(strips);

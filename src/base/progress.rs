@@ -1,0 +1,23 @@
+//! Following a long command, and stopping it.
+
+use super::{Error, Result};
+
+/// Hears of a command's runs, from any thread. `()` neither listens nor cancels.
+pub(crate) trait Progress: Sync {
+    /// About so many runs are to come.
+    fn expect(&self, _runs: usize) {}
+
+    /// One run is done.
+    fn advance(&self) {}
+
+    /// Once it is true, it stays true. The command then soon fails, and writes nothing.
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.is_cancelled() { Err(Error::new("it was cancelled")) } else { Ok(()) }
+    }
+}
+
+impl Progress for () {}

@@ -1,0 +1,96 @@
+//! Cost and risk as words and table cells, for comparisons, sweeps and tuning.
+
+use super::blocks::Tone;
+use super::csv::CsvWriter;
+use super::times::span;
+use crate::base::text::number;
+use crate::results::Summary;
+use crate::results::figure::{Figure, Unit, difference};
+use crate::results::gate::Check;
+use crate::results::summary::Figures;
+use std::io::Write;
+
+impl Figure {
+    /// Those worth a place in a table of these runs.
+    pub(crate) fn shown_for(summary: &Summary) -> Vec<Self> {
+        let is_telling = |figure: &Self| !figure.is_of_service || summary.figures.requests > 0.0;
+        let defined = Self::COMPARED.iter().copied().filter(|figure| !figure.of(summary).is_nan());
+        defined.filter(|figure| *figure != Self::SHORTFALL).filter(is_telling).collect()
+    }
+
+    /// With the unit, for bare numbers.
+    pub(crate) fn axis_title(self) -> String {
+        match self.unit {
+            Unit::Seconds if self == Self::OVERLOADED => format!("seconds {}", self.label),
+            Unit::Seconds => format!("{}, seconds", self.label),
+            Unit::Percent => format!("% {}", self.label.trim_end_matches(" share")),
+            Unit::Paid | Unit::Plain => self.label.to_owned(),
+        }
+    }
+
+    pub(crate) fn written(self, value: f64) -> String {
+        match self.unit {
+            _ if value.is_nan() => "-".to_owned(),
+            Unit::Seconds => span(value),
+            Unit::Percent => number(value) + "%",
+            Unit::Paid | Unit::Plain => number(value),
+        }
+    }
+
+    /// `+12%` for what is paid for, else the amount; `None` if they are equal.
+    pub(crate) fn change(self, from: f64, to: f64) -> Option<String> {
+        let change = Some(difference(from, to)).filter(|change| change.abs() > 0.0)?;
+        let size = match self.unit {
+            Unit::Paid if from > 0.0 => number(100.0 * change.abs() / from) + "%",
+            Unit::Percent => number(change.abs()),
+            _ => self.written(change.abs()),
+        };
+        Some(format!("{}{size}", if change > 0.0 { '+' } else { '-' }))
+    }
+}
+
+/// `12.3 pod-hours, 0.4% failed`, or whatever says most about the service.
+pub(crate) fn in_brief(figures: &Figures) -> String {
+    let service = if figures.failed_requests > 0.0 {
+        format!("{}% failed", number(figures.failed_percent))
+    } else if figures.overloaded_seconds > 0.0 {
+        format!("none failed, {} overloaded", span(figures.overloaded_seconds))
+    } else if figures.requests > 0.0 {
+        "never overloaded".to_owned()
+    } else {
+        format!("{} to {} replicas", figures.lowest_replicas, figures.peak_replicas)
+    };
+    format!("{} pod-hours, {service}", number(figures.pod_hours))
+}
+
+/// `met`, or each bound missed and by how much.
+pub(crate) fn outcome(checks: &[Check]) -> (Tone, String) {
+    let missed: Vec<_> = checks.iter().filter(|check| !check.met).map(ToString::to_string).collect();
+    if missed.is_empty() {
+        (Tone::Good, "met".to_owned())
+    } else {
+        (Tone::Bad, format!("missed {}", missed.join("; ")))
+    }
+}
+
+/// The columns of a CSV with a row for each configuration: those before its verdicts, and those after.
+/// They are the same for any scenario. A column never moves, so a newly compared figure goes last.
+fn columns() -> (impl Iterator<Item = Figure>, impl Iterator<Item = Figure>) {
+    let (first, later) = Figure::COMPARED.split_at(10);
+    let movement = [Figure::MEAN_REPLICAS, Figure::AT_MAX, Figure::SCALE_UPS, Figure::SCALE_DOWNS];
+    (first.iter().copied().chain(movement), later.iter().copied())
+}
+
+/// `own` is a further verdict, after `met`.
+pub(crate) fn csv_columns(own: Option<&'static str>) -> impl Iterator<Item = &'static str> {
+    let (first, later) = columns();
+    first.map(|figure| figure.key).chain(["met"]).chain(own).chain(later.map(|figure| figure.key))
+}
+
+pub(crate) fn csv_cells(csv: &mut CsvWriter<impl Write>, summary: &Summary, checks: &[Check], own: Option<&str>) {
+    let (first, later) = columns();
+    first.for_each(|figure| _ = csv.number(figure.of(summary)));
+    csv.text(&checks.iter().map(|check| check.met).min().map(|met| met.to_string()).unwrap_or_default());
+    own.into_iter().for_each(|verdict| _ = csv.text(verdict));
+    later.for_each(|figure| _ = csv.number(figure.of(summary)));
+}
