@@ -3,7 +3,8 @@
 use super::{calibrate, check, compare, explain, run, sweep, tune};
 use crate::base::{Millis, Progress, Result};
 use crate::import::Files;
-use crate::import::traffic::{Measured, Per, Trace, TraceOptions};
+use crate::import::traffic::TraceOptions;
+use crate::load::{Measured, Per, Trace};
 use crate::render::output::{Output, WriteList};
 use crate::scenario::{Inputs, Scenario};
 use std::path::Path;

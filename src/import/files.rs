@@ -1,9 +1,10 @@
 //! Where a scenario's paths lead: to what is held in memory, and beyond that to the disk.
 
 use super::text_file;
-use super::traffic::{self, Trace, TraceOptions};
+use super::traffic::{self, TraceOptions};
 use crate::base::{Origin, Result};
 use crate::document::Source;
+use crate::load::Trace;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

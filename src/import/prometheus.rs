@@ -5,8 +5,9 @@ mod server;
 pub(crate) use server::{Access, Server};
 
 use super::traffic as trace;
-use super::traffic::{Answer, Bound, Labelled, MOST_SAMPLES, Trace, TraceOptions};
+use super::traffic::{Answer, Bound, Labelled, MOST_SAMPLES, TraceOptions};
 use crate::base::{Error, Millis, Notes, Origin, Result, text};
+use crate::load::{Trace, describe_time};
 use std::collections::BTreeMap;
 
 /// Prometheus refuses more than 11,000.
@@ -64,7 +65,7 @@ impl Period {
 
 impl std::fmt::Display for Period {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} to {}", trace::describe_time(self.start, true), trace::describe_time(self.end, true))
+        write!(f, "{} to {}", describe_time(self.start, true), describe_time(self.end, true))
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::{Scenario, Selected};
 use crate::base::{Error, Result};
-use crate::import::traffic::{Trace, TraceOptions};
+use crate::import::traffic::TraceOptions;
+use crate::load::Trace;
 use std::path::PathBuf;
 use std::sync::Arc;
 

@@ -5,9 +5,9 @@ use super::history::RecordedCpu;
 use super::line::quantile;
 use super::model::Model;
 use crate::base::{Error, Notes, Result, text};
-use crate::import::traffic::{Measured, Per, Trace};
 use crate::k8s::Resource;
 use crate::k8s::hpa::Target;
+use crate::load::{Measured, Per, Trace};
 use clap::ValueEnum;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

@@ -1,7 +1,8 @@
 //! The columns beside the load, and reading them from files.
 
 use crate::base::{Origin, Result, text};
-use crate::import::traffic::{Trace, TraceFile, TraceOptions};
+use crate::import::traffic::{TraceFile, TraceOptions};
+use crate::load::Trace;
 use crate::scenario::{LoadSource, Portable, Scenario};
 use std::path::PathBuf;
 use std::sync::Arc;

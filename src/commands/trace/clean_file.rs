@@ -2,7 +2,8 @@
 
 use crate::base::{Error, Millis, Result};
 use crate::import::traffic as trace;
-use crate::import::traffic::{MOST_SAMPLES, Trace};
+use crate::import::traffic::MOST_SAMPLES;
+use crate::load::{Trace, describe_time};
 use crate::render::csv::CsvWriter;
 use std::io::{self, Write};
 
@@ -75,7 +76,7 @@ impl<'a> CleanFile<'a> {
         let first = self.traces.iter().map(|trace| trace.zero).min().unwrap_or_default();
         let end = self.traces.iter().map(|trace| trace.zero + trace.duration).max().unwrap_or_default();
         for time in (first.0..end.0).step_by(self.stride.0 as usize).map(Millis) {
-            csv.text(&trace::describe_time(time, true));
+            csv.text(&describe_time(time, true));
             for trace in self.traces {
                 let time = time - trace.zero;
                 let next_gap = trace.gaps.get(trace.gaps.partition_point(|gap| gap.end <= time));

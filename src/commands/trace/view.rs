@@ -3,7 +3,7 @@
 use super::Traffic;
 use crate::base::{Assumption, Millis, Warning, text};
 use crate::commands::Answer;
-use crate::import::traffic::{Measured, Per, Trace};
+use crate::load::{Measured, Per, Trace};
 use crate::render::console::{FAINT, Page, STRONG};
 use crate::render::sparkline;
 use crate::results::Track;

@@ -1,12 +1,12 @@
 //! From gathered samples to a trace: one rate, within its window, with every guess stated.
 
-use super::collector::{Collector, Role};
+use super::collector::{Collector, Purpose};
 use super::names::Name;
-use super::options::{GapFill, Per};
+use super::options::GapFill;
 use super::rates::{self, Rate, Trend};
-use super::series::{Series, median};
-use super::{Measured, Trace, dates};
+use super::raw_series::{RawSeries, median};
 use crate::base::{Error, Millis, Result, Warning, text};
+use crate::load::{Measured, Per, Trace, describe_time};
 use std::mem::discriminant;
 use std::ops::Range;
 use std::sync::Arc;
@@ -67,7 +67,7 @@ pub(super) fn trace(mut found: Collector) -> Result<Trace> {
 }
 
 fn counted_rows(
-    mut series: Vec<Series>,
+    mut series: Vec<RawSeries>,
     step: Millis,
     (earliest, latest): (Millis, Millis),
     found: &mut Collector,
@@ -92,7 +92,7 @@ fn counted_rows(
     Total { rate, column: rows.name, measure: Measured::Amount, per: Per::Row, step, samples }
 }
 
-fn summed_series(mut all: Vec<Series>, found: &mut Collector) -> Result<Total> {
+fn summed_series(mut all: Vec<RawSeries>, found: &mut Collector) -> Result<Total> {
     if found.options.per == Some(Per::Row) {
         return Err(found.file.error("it holds series, not a row for each request").fix("leave out `--per row`"));
     }
@@ -123,7 +123,7 @@ fn summed_series(mut all: Vec<Series>, found: &mut Collector) -> Result<Total> {
         }
         let name = Name::new(&series.description);
         if let Some(doubt) =
-            name.shortfall().filter(|_| found.role == Role::Load && found.options.scale.is_none() && !is_sum)
+            name.shortfall().filter(|_| found.purpose == Purpose::Load && found.options.scale.is_none() && !is_sum)
         {
             found.notes.warn(format!("{}: {} {doubt}", found.file, text::quoted(&column)));
         }
@@ -158,7 +158,7 @@ fn common_unit(pers: &[Per], measures: &[Measured], column: &str, found: &mut Co
     Ok((pers[0], if is_mixed { Measured::Amount } else { measures[0] }))
 }
 
-fn merge_repeats(series: &mut Series, found: &mut Collector) -> Result<()> {
+fn merge_repeats(series: &mut RawSeries, found: &mut Collector) -> Result<()> {
     let repeats = series.sort();
     if let Some(first) = repeats.first {
         let fact = format!(
@@ -166,7 +166,7 @@ fn merge_repeats(series: &mut Series, found: &mut Collector) -> Result<()> {
             repeats.times,
             repeats.out_of,
             text::quoted(&series.name),
-            dates::describe(first, found.is_dated)
+            describe_time(first, found.is_dated)
         );
         if repeats.times * 2 > repeats.out_of {
             return Err(found.file.error(fact).fix(
@@ -180,12 +180,12 @@ fn merge_repeats(series: &mut Series, found: &mut Collector) -> Result<()> {
     Ok(())
 }
 
-fn common_step(all: &[Series], found: &mut Collector) -> Result<Millis> {
+fn common_step(all: &[RawSeries], found: &mut Collector) -> Result<Millis> {
     if let Some(step) = found.options.step {
         return Ok(step);
     }
     let stated = all.iter().filter_map(|series| series.step).min().map(|step| (step, "the file's interval"));
-    let spacing = || Some((median(all.iter().flat_map(Series::spacings))?, "the median spacing of the samples"));
+    let spacing = || Some((median(all.iter().flat_map(RawSeries::spacings))?, "the median spacing of the samples"));
     let (step, reason) = stated.or_else(spacing).ok_or_else(|| {
         found.file.error("it has only one sample, so its step is unknown").fix("say how long it lasts with `--step`")
     })?;
@@ -193,7 +193,7 @@ fn common_step(all: &[Series], found: &mut Collector) -> Result<Millis> {
     Ok(step)
 }
 
-fn remove_blanks(series: &mut Series, is_sum: bool, found: &mut Collector) {
+fn remove_blanks(series: &mut RawSeries, is_sum: bool, found: &mut Collector) {
     let is_blank = |sample: &&(Millis, f64)| sample.1.is_nan();
     let at_ends =
         series.samples.iter().take_while(is_blank).count() + series.samples.iter().rev().take_while(is_blank).count();
@@ -212,7 +212,7 @@ fn remove_blanks(series: &mut Series, is_sum: bool, found: &mut Collector) {
 /// The part of the window for which there is data.
 fn kept_time(total: &Total, (earliest, latest): (Millis, Millis), found: &mut Collector) -> Result<Range<Millis>> {
     let (file, window) = (&found.file, &found.window);
-    let describe = |time| dates::describe(time, found.is_dated);
+    let describe = |time| describe_time(time, found.is_dated);
     let (Some(first), Some(end)) = (total.rate.points.first(), total.rate.points.last()) else {
         return Err(file.error("a counter needs two samples to give a rate").fix("export a longer time"));
     };
@@ -239,7 +239,7 @@ fn kept_time(total: &Total, (earliest, latest): (Millis, Millis), found: &mut Co
 }
 
 fn outside_the_file(span: (Millis, Millis), found: &Collector) -> Error {
-    let [earliest, latest] = [span.0, span.1].map(|time| dates::describe(time, found.is_dated));
+    let [earliest, latest] = [span.0, span.1].map(|time| describe_time(time, found.is_dated));
     let error =
         found.file.error(format!("no samples lie between `from` and `to`: it runs from {earliest} to {latest}"));
     error.fix("give `--from` and `--to` within that time")

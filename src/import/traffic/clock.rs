@@ -1,9 +1,9 @@
 //! The cells of a time column, which are all written one way.
 
-use super::dates::{self, Anchor, DAY, Stamp, Written};
+use super::dates::{self, Anchor, DAY, DateOrder, Stamp, Written};
 use super::names::Name;
 use super::numbers::{self, NumberReader, Unit};
-use super::options::{DateOrder, Decimal};
+use super::options::Decimal;
 use crate::base::{Millis, Notes, Origin, Result, text};
 
 /// Days from a spreadsheet's day 0 to 1970.

@@ -2,12 +2,13 @@
 
 use super::MOST_SAMPLES;
 use super::clock::{Clock, Notation};
-use super::dates::{self, Anchor, Stamp};
+use super::dates::{Anchor, DateOrder, Stamp};
 use super::names::Name;
-use super::numbers::{self, Measured, NumberReader};
-use super::options::{Bound, DateOrder, Decimal, Per, TraceOptions};
-use super::series::Series;
+use super::numbers::{self, NumberReader};
+use super::options::{Bound, Decimal, TraceOptions};
+use super::raw_series::RawSeries;
 use crate::base::{Error, Millis, Notes, Origin, Result, text};
+use crate::load::{Measured, Per, describe_time};
 use std::ops::Range;
 
 /// Far above any load or counter, and low enough that sums and rates stay finite.
@@ -16,7 +17,7 @@ const ALWAYS: Range<Millis> = Millis(-Millis::NEVER.0)..Millis::NEVER;
 
 /// What a column is read as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum Purpose {
     Load,
     Level,
 }
@@ -36,12 +37,12 @@ pub(super) struct Hindsight {
 #[derive(Debug)]
 pub(super) struct Collector<'a> {
     pub(super) options: &'a TraceOptions,
-    pub(super) role: Role,
+    pub(super) purpose: Purpose,
     pub(super) file: Origin,
     pub(super) known: Hindsight,
     pub(super) notes: Notes,
     pub(super) form: String,
-    pub(super) series: Vec<Series>,
+    pub(super) series: Vec<RawSeries>,
     pub(super) clock: Clock,
     pub(super) numbers: NumberReader,
     /// Set when rows are counted: the length of the steps that they are counted in.
@@ -59,13 +60,13 @@ pub(super) struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    pub(super) fn new(options: &'a TraceOptions, role: Role, file: &Origin, known: Hindsight) -> Result<Self> {
+    pub(super) fn new(options: &'a TraceOptions, purpose: Purpose, file: &Origin, known: Hindsight) -> Result<Self> {
         if options.step == Some(Millis::ZERO) {
             return Err(file.error("`step` is zero").fix("give a step of 1ms or more"));
         }
         Ok(Self {
             options,
-            role,
+            purpose,
             file: file.clone(),
             known,
             notes: Notes::default(),
@@ -90,7 +91,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Returns the number by which to add to it.
-    pub(super) fn add_series(&mut self, series: Series) -> usize {
+    pub(super) fn add_series(&mut self, series: RawSeries) -> usize {
         self.series.push(series);
         self.series.len() - 1
     }
@@ -112,7 +113,7 @@ impl<'a> Collector<'a> {
             self.notes.assume("step", step, "rows are counted in each second");
         }
         self.counting_step = Some(step);
-        self.add_series(Series::new(name, ""));
+        self.add_series(RawSeries::new(name, ""));
         Ok(())
     }
 
@@ -236,7 +237,7 @@ impl<'a> Collector<'a> {
         known.decimal = known.decimal.or(self.numbers.correction());
         if self.may_have_labels && known == self.known {
             known.has_labels |=
-                self.series.iter_mut().map(Series::sort).any(|repeats| repeats.times * 10 > repeats.out_of);
+                self.series.iter_mut().map(RawSeries::sort).any(|repeats| repeats.times * 10 > repeats.out_of);
         }
         let has_offsets =
             [self.options.from, self.options.to].iter().any(|bound| matches!(bound, Some(Bound::Offset(_))));
@@ -258,7 +259,7 @@ impl<'a> Collector<'a> {
             self.notes.assume("decimal", "comma", "other numbers in the file have one, so points group thousands");
         }
         if let Some((line, time)) = self.series.iter().find_map(|series| series.course.repeated_hour()) {
-            let time = dates::describe(time, true);
+            let time = describe_time(time, true);
             return Err(self
                 .at(line)
                 .error(format!(

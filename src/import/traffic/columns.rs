@@ -2,21 +2,14 @@
 
 use super::clock::plain_number;
 use super::collector::Collector;
-use super::layout::{Content, Heading, letters};
+use super::head::{Column, Head, numbered, title, titles};
+use super::layout::{Content, letters};
 use super::names::Name;
-use super::options::Per;
-use super::rows::Row;
 use super::selection;
 use super::time_column::{Rhythm, TimeColumn};
 use crate::base::{Result, text};
+use crate::load::{Measured, Per};
 use std::collections::HashSet;
-
-/// A table's header and its first rows of data.
-pub(super) struct Head<'a> {
-    pub(super) headings: &'a [Heading],
-    pub(super) rows: &'a [Row],
-    pub(super) is_whole_file: bool,
-}
 
 /// How to read a table.
 #[derive(Debug, Default)]
@@ -31,18 +24,6 @@ pub(super) struct TablePlan {
     pub(super) units: Vec<usize>,
     /// The series to read, if that is known.
     pub(super) pattern: Option<String>,
-}
-
-pub(super) struct Column {
-    pub(super) place: usize,
-    pub(super) title: String,
-    pub(super) name: Name,
-    pub(super) content: Content,
-}
-
-pub(super) fn title(headings: &[Heading], column: usize) -> String {
-    let name = &headings[column].name;
-    if name.is_empty() { format!("column {}", column + 1) } else { name.clone() }
 }
 
 impl Head<'_> {
@@ -67,10 +48,6 @@ impl Head<'_> {
             self.plan_by_names(&columns, &mut plan, found)?;
         }
         Ok(plan)
-    }
-
-    pub(super) fn cells(&self, column: usize) -> Vec<&str> {
-        self.rows.iter().map(|row| row.cell(column)).filter(|cell| !cell.is_empty()).collect()
     }
 
     /// Knows the results of k6, Locust and JMeter. Returns whether these are such.
@@ -224,18 +201,9 @@ impl Head<'_> {
     }
 }
 
-pub(super) fn titles<'a>(columns: impl Iterator<Item = &'a Column>) -> Vec<&'a str> {
-    columns.map(|column| column.title.as_str()).collect()
-}
-
-/// The place of the column that `wanted` gives by its number, from 1.
-pub(super) fn numbered(wanted: &str, columns: usize) -> Option<usize> {
-    wanted.parse::<usize>().ok()?.checked_sub(1).filter(|place| *place < columns)
-}
-
 fn doubt_choice(column: &Column, rhythm: Rhythm, found: &mut Collector) {
     let (file, title) = (&found.file, text::quoted(&column.title));
-    if column.name.is_other_than_load() && column.name.measure() == super::Measured::Amount {
+    if column.name.is_other_than_load() && column.name.measure() == Measured::Amount {
         found.notes.warn(format!(
             "{file}: {title} does not sound like load; confirm it with `--column`, or count the rows with `--per row`"
         ));

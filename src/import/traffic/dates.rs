@@ -1,8 +1,9 @@
 //! Dates and times as programs and people spell them.
 
-use super::options::DateOrder;
 use crate::base::Millis;
 use jiff::civil::Date;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 pub(super) const HOUR: Millis = Millis::from_secs(3600);
 pub(super) const DAY: Millis = Millis::from_secs(86_400);
@@ -24,6 +25,16 @@ pub(crate) enum Anchor {
 pub(crate) struct Stamp {
     pub(crate) time: Millis,
     pub(crate) anchor: Anchor,
+}
+
+/// The order of day and month.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum DateOrder {
+    /// Day first.
+    Dmy,
+    /// Month first.
+    Mdy,
 }
 
 /// A time that may still depend on the order of day and month.
@@ -301,13 +312,5 @@ impl<'a> Fields<'a> {
             _ => None,
         };
         plain.map(Written::Plain)
-    }
-}
-
-/// A date for messages, or else the time since the start.
-pub(crate) fn describe(time: Millis, is_dated: bool) -> String {
-    match jiff::Timestamp::from_millisecond(time.0) {
-        Ok(date) if is_dated => date.to_string(),
-        _ => time.to_string(),
     }
 }

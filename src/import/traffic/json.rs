@@ -3,7 +3,7 @@
 use super::clock::Notation;
 use super::collector::Collector;
 use super::dates::{self, Anchor, Stamp};
-use super::series::Series;
+use super::raw_series::RawSeries;
 use super::{json_rows, matrix, selection};
 use crate::base::{Error, Millis, Result, text};
 use serde_json::Value;
@@ -11,7 +11,7 @@ use std::borrow::Cow;
 
 /// A series in a document.
 struct Listed<'a> {
-    series: Series,
+    series: RawSeries,
     /// Another name by which it can be chosen.
     alias: String,
     /// Time and value.
@@ -22,7 +22,7 @@ struct Listed<'a> {
 type Reader = fn(&Value) -> Option<Vec<Listed>>;
 
 impl<'a> Listed<'a> {
-    fn new(series: Series, points: Vec<(&'a Value, &'a Value)>) -> Self {
+    fn new(series: RawSeries, points: Vec<(&'a Value, &'a Value)>) -> Self {
         Self { alias: series.name.clone(), series, points }
     }
 }
@@ -179,7 +179,7 @@ fn datadog_unit(series: &Value) -> String {
 fn datadog_v1(document: &Value) -> Option<Vec<Listed<'_>>> {
     let read = |item| {
         let name = first_of(item, &["expression", "metric"]);
-        let mut series = Series::new(&name, format!("{name} {}", datadog_unit(item)));
+        let mut series = RawSeries::new(&name, format!("{name} {}", datadog_unit(item)));
         let interval = item["interval"].as_f64().map(Millis::from_secs_f64);
         series.step = interval.filter(|step| (Millis(1)..Millis::LONGEST).contains(step));
         Some(Listed::new(series, item["pointlist"].as_array()?.iter().map(|point| (&point[0], &point[1])).collect()))
@@ -192,7 +192,7 @@ fn datadog_v2(document: &Value) -> Option<Vec<Listed<'_>>> {
     let read = |(at, values)| {
         let item = &answer["series"][at];
         let name = format!("query{} {}", item["query_index"].as_u64().unwrap_or(0), words(&item["group_tags"]));
-        Some(Listed::new(Series::new(name.trim(), datadog_unit(item)), side_by_side(&answer["times"], values)?))
+        Some(Listed::new(RawSeries::new(name.trim(), datadog_unit(item)), side_by_side(&answer["times"], values)?))
     };
     answer["values"].as_array()?.iter().enumerate().map(read).collect()
 }
@@ -212,7 +212,7 @@ fn cloudwatch_data(document: &Value) -> Option<Vec<Listed<'_>>> {
         // The pages of a long answer repeat the name.
         match listed.iter_mut().find(|it| it.series.name == name) {
             Some(earlier) => earlier.points.extend(points),
-            None => listed.push(Listed { alias: label, ..Listed::new(Series::new(name, description), points) }),
+            None => listed.push(Listed { alias: label, ..Listed::new(RawSeries::new(name, description), points) }),
         }
     }
     Some(listed)
@@ -234,7 +234,7 @@ fn cloudwatch_statistics(document: &Value) -> Option<Vec<Listed<'_>>> {
             _ => unit.replace("Count", ""),
         };
         Listed::new(
-            Series::new(statistic, description),
+            RawSeries::new(statistic, description),
             points.iter().map(|point| (&point["Timestamp"], &point[statistic])).collect(),
         )
     };
@@ -245,7 +245,7 @@ fn graphite(document: &Value) -> Option<Vec<Listed<'_>>> {
     let read = |item| {
         let name = first_of(item, &["target"]);
         let points = item["datapoints"].as_array()?.iter().map(|point| (&point[1], &point[0])).collect();
-        Some(Listed::new(Series::new(&name, &name), points))
+        Some(Listed::new(RawSeries::new(&name, &name), points))
     };
     document.as_array()?.iter().map(read).collect()
 }
@@ -269,7 +269,7 @@ fn grafana_frames(document: &Value) -> Option<Vec<Listed<'_>>> {
             let query = words(&frame["schema"]["meta"]["executedQueryString"]);
             let description =
                 format!("{name} {} {}", words(&field["config"]["unit"]), query.lines().next().unwrap_or(""));
-            listed.push(Listed::new(Series::new(name, description), side_by_side(&columns[time], &columns[at])?));
+            listed.push(Listed::new(RawSeries::new(name, description), side_by_side(&columns[time], &columns[at])?));
         }
     }
     Some(listed)

@@ -2,7 +2,7 @@
 
 use super::clock::Notation;
 use super::collector::Collector;
-use super::columns::Head;
+use super::head::Head;
 use super::input::{Input, Lines};
 use super::layout::Heading;
 use super::record::Record;

@@ -2,7 +2,7 @@
 
 use super::collector::Collector;
 use super::names::Name;
-use super::series::Series;
+use super::raw_series::RawSeries;
 use super::{json, selection};
 use crate::base::{Error, Result, text};
 use serde::de::{Error as _, IgnoredAny};
@@ -111,7 +111,7 @@ pub(super) fn read(all: &[Labelled], query: &str, found: &mut Collector) -> Resu
         // In Prometheus, `_count` is the running total of a histogram, never an amount in one step.
         let said = if query.is_empty() { name } else { query };
         let description = if Name::new(said).is_level() { said.into() } else { said.replace("_count", "_count_total") };
-        let series = found.add_series(Series::new(name, description));
+        let series = found.add_series(RawSeries::new(name, description));
         for &(time, Reading(value)) in &all[at].values {
             let stamp = json::numeric_time(time);
             let stamp =

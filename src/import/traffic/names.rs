@@ -1,8 +1,7 @@
 //! What the name of a column or a series says about its values.
 
-use super::numbers::Measured;
-use super::options::Per;
 use crate::base::Millis;
+use crate::load::{Measured, Per};
 
 /// A name in lower case, cut into words: `httpRequests/s` is `http`, `requests`, `/`, `s`.
 #[derive(Debug)]
@@ -223,6 +222,25 @@ impl Name {
     pub(super) fn parts_of_a_core(&self) -> Option<f64> {
         let is_milli = self.has("millicores mcores millicpu") || (self.has("cpu") && self.words.last()? == "m");
         if self.has("nanocores") { Some(1e9) } else { is_milli.then_some(1e3) }
+    }
+}
+
+impl Measured {
+    /// A header, from `name` if there is one, under which values per second are read as they are.
+    pub(crate) fn header(self, name: &str) -> String {
+        let word = match self {
+            Self::Amount => "per_second",
+            Self::Level => "gauge",
+            Self::Cores => "cores",
+            Self::Percent => "percent",
+            Self::Bytes => "bytes_per_second",
+            Self::Seconds => "seconds_gauge",
+        };
+        match Name::new(name) {
+            _ if name.is_empty() => word.to_owned(),
+            said if said.per().map_or(said.is_level(), |per| per == Per::SECOND) => name.to_owned(),
+            _ => format!("{name}_{word}"),
+        }
     }
 }
 

@@ -1,42 +1,9 @@
 //! Cells that hold a number: with either decimal mark, grouped thousands, a prefix and a unit.
 
 use super::names;
-use super::options::{Decimal, Per};
+use super::options::Decimal;
 use crate::base::{Millis, Notes, Origin, Result, text};
-
-/// What a column's numbers measure, as far as the file says.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Measured {
-    /// Requests, or anything that is not named.
-    #[default]
-    Amount,
-    /// A size at each moment, such as replicas or the length of a queue.
-    Level,
-    Cores,
-    Percent,
-    /// Or bits.
-    Bytes,
-    Seconds,
-}
-
-impl Measured {
-    /// A header, from `name` if there is one, under which values per second are read as they are.
-    pub(crate) fn header(self, name: &str) -> String {
-        let word = match self {
-            Self::Amount => "per_second",
-            Self::Level => "gauge",
-            Self::Cores => "cores",
-            Self::Percent => "percent",
-            Self::Bytes => "bytes_per_second",
-            Self::Seconds => "seconds_gauge",
-        };
-        match names::Name::new(name) {
-            _ if name.is_empty() => word.to_owned(),
-            said if said.per().map_or(said.is_level(), |per| per == Per::SECOND) => name.to_owned(),
-            _ => format!("{name}_{word}"),
-        }
-    }
-}
+use crate::load::Measured;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Unit {

@@ -1,13 +1,13 @@
 //! The keys of a `trace`, which are also flags.
 
 use super::course::Course;
-use super::dates::{self, Anchor, Stamp};
+use super::dates::{self, Anchor, DateOrder, Stamp};
 use crate::base::{Error, Millis, Result, text};
 use crate::document::written_as_text;
+use crate::load::Per;
 use jiff::tz::{Offset, TimeZone};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -53,23 +53,6 @@ impl TraceOptions {
     }
 }
 
-/// What one value in a file stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Per {
-    /// An amount in this much time: a rate.
-    Period(Millis),
-    /// An amount in one step.
-    Sample,
-    /// Nothing: each row is one request.
-    Row,
-    /// A running total.
-    Counter,
-}
-
-impl Per {
-    pub(crate) const SECOND: Self = Self::Period(Millis::from_secs(1));
-}
-
 impl FromStr for Per {
     type Err = Error;
 
@@ -87,17 +70,6 @@ impl FromStr for Per {
     }
 }
 
-impl fmt::Display for Per {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Period(period) => period.fmt(f),
-            Self::Sample => f.write_str("sample"),
-            Self::Row => f.write_str("row"),
-            Self::Counter => f.write_str("counter"),
-        }
-    }
-}
-
 /// What fills a stretch without data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -106,16 +78,6 @@ pub(crate) enum GapFill {
     Hold,
     /// No load.
     Zero,
-}
-
-/// The order of day and month.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum DateOrder {
-    /// Day first.
-    Dmy,
-    /// Month first.
-    Mdy,
 }
 
 /// The mark between whole numbers and fractions. The other one groups thousands.

@@ -1,11 +1,11 @@
 //! What a series' values stand for, and the rate that follows from them.
 
-use super::collector::{Collector, Role};
+use super::collector::{Collector, Purpose};
 use super::names::Name;
-use super::numbers::Measured;
-use super::options::{GapFill, Per};
-use super::series::{Sample, Series, median};
+use super::options::GapFill;
+use super::raw_series::{RawSeries, Sample, median};
 use crate::base::{Millis, text};
+use crate::load::{Measured, Per};
 use std::ops::Range;
 
 /// A rate that is zero before its first point and from its last one on.
@@ -28,7 +28,7 @@ pub(super) struct Trend {
 }
 
 impl Trend {
-    pub(super) fn of(all: &[Series]) -> Self {
+    pub(super) fn of(all: &[RawSeries]) -> Self {
         let mut trend = Self::default();
         for series in all {
             let values = series.samples.iter().map(|sample| sample.1).filter(|value| !value.is_nan());
@@ -53,9 +53,9 @@ impl Trend {
 }
 
 /// Decides what the values of `series` stand for, and says why. `subject` names it in warnings.
-pub(super) fn per(series: &Series, subject: &str, step: Millis, trend: Trend, found: &mut Collector) -> Per {
+pub(super) fn per(series: &RawSeries, subject: &str, step: Millis, trend: Trend, found: &mut Collector) -> Per {
     let name = Name::new(&series.description);
-    if found.role == Role::Level {
+    if found.purpose == Purpose::Level {
         return if name.counts_cpu_seconds() { Per::Counter } else { Per::SECOND };
     }
     if let Some(per) = found.options.per {
@@ -99,7 +99,7 @@ pub(super) fn per(series: &Series, subject: &str, step: Millis, trend: Trend, fo
 }
 
 /// The warning to give if the samples are counts, and may not each cover one `step`.
-pub(super) fn doubt_about_step(series: &Series, step: Millis, is_given: bool) -> Option<String> {
+pub(super) fn doubt_about_step(series: &RawSeries, step: Millis, is_given: bool) -> Option<String> {
     let usual = median(series.spacings())?;
     if is_given {
         return (usual * 5 < step * 4).then(|| {
@@ -111,14 +111,14 @@ pub(super) fn doubt_about_step(series: &Series, step: Millis, is_given: bool) ->
 }
 
 /// The series' own step if it keeps to one, else that of all series together.
-pub(super) fn own_step(series: &Series, common: Millis) -> Millis {
+pub(super) fn own_step(series: &RawSeries, common: Millis) -> Millis {
     median(series.spacings())
         .filter(|step| series.samples.len() > 3 && share_near(series, *step) >= 0.75)
         .unwrap_or(common)
 }
 
 /// The share of the spacings that are within a fifth of `step`.
-pub(super) fn share_near(series: &Series, step: Millis) -> f64 {
+pub(super) fn share_near(series: &RawSeries, step: Millis) -> f64 {
     let near = series.spacings().filter(|spacing| (*spacing - step).0.abs() * 5 <= step.0).count();
     near as f64 / series.spacings().count().max(1) as f64
 }

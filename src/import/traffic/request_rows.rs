@@ -1,6 +1,6 @@
 //! Tells a table with a row for each request from one with a row for each sample.
 
-use super::columns::{Column, Head};
+use super::head::{Column, Head};
 use super::layout::Content;
 use super::time_column::Rhythm;
 

@@ -1,16 +1,17 @@
 //! Reads the rows of a table, by the plan that its first rows suggest.
 
 use super::collector::Collector;
-use super::columns::{self, Head, TablePlan};
+use super::columns::TablePlan;
 use super::dates::{self, Anchor, Stamp};
+use super::head::{self, Head};
 use super::input::Input;
 use super::layout::{self, Heading, Layout};
 use super::names::Name;
-use super::options::Per;
+use super::raw_series::RawSeries;
 use super::rows::{Delimited, Row, Rows, Separator};
 use super::selection;
-use super::series::Series;
 use crate::base::{Error, Millis, Result, text};
+use crate::load::Per;
 use std::collections::HashMap;
 
 const MOST_SERIES: usize = 100_000;
@@ -207,7 +208,7 @@ impl Reader<'_, '_> {
             let names_nothing =
                 Name::new(&heading.name).is_generic() || heading.name.is_empty() || heading.name.ends_with("value");
             let (name, mut description) = match names_nothing {
-                _ if label.is_empty() => (columns::title(self.headings, column), heading.description.clone()),
+                _ if label.is_empty() => (head::title(self.headings, column), heading.description.clone()),
                 true => (label.clone(), format!("{} {label}", heading.description)),
                 false => (format!("{label}/{}", heading.name), heading.description.clone()),
             };
@@ -216,7 +217,7 @@ impl Reader<'_, '_> {
             if let Some(period) = heading.title_period.filter(|_| said.per().is_none() && !said.is_level()) {
                 description += &format!(" per {period}");
             }
-            self.found.add_series(Series::new(name, description));
+            self.found.add_series(RawSeries::new(name, description));
         }
         self.state.last_place = self.state.labels.len();
         self.state.places.insert(self.state.text.clone(), self.state.last_place);

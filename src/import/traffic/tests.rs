@@ -7,7 +7,9 @@ mod times;
 mod values;
 
 use super::*;
+use crate::base::Millis;
 use crate::document::Node;
+use crate::load::Measured;
 
 fn file(content: impl AsRef<[u8]>) -> TraceFile {
     TraceFile(Input::piped(Box::new(std::io::Cursor::new(content.as_ref().to_vec())), Origin::flag("t.csv")))

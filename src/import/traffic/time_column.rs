@@ -2,12 +2,12 @@
 
 use super::clock::{Notation, plain_number};
 use super::collector::Collector;
-use super::columns::{Column, Head, numbered, titles};
 use super::dates::{self, Anchor, Written};
+use super::head::{Column, Head, numbered, titles};
 use super::layout::Content;
+use super::raw_series::median;
 use super::rows::Row;
 use super::selection;
-use super::series::median;
 use crate::base::{Millis, Result, text};
 
 /// The columns that a time can be spread over, and what joins each to the one before.

@@ -3,8 +3,8 @@
 use super::scope::parts;
 use super::{Context, MOST_STEPS, Scope};
 use crate::base::{Draws, Millis, Notes, Purpose, Result, text};
-use crate::import::traffic::{Trace, TraceOptions};
-use crate::load::{Load, Noise, Shape};
+use crate::import::traffic::TraceOptions;
+use crate::load::{Load, Noise, Shape, Trace};
 use crate::scenario::cache::LoadKey;
 use crate::scenario::format::{LoadFile, MetricFile, NoiseFile, ScenarioFile, ShapeFile, WordOr};
 use crate::scenario::locator::Locator;

@@ -9,7 +9,7 @@ use std::ops::Range;
 pub(super) type Sample = (Millis, f64);
 
 #[derive(Debug, Default)]
-pub(super) struct Series {
+pub(super) struct RawSeries {
     pub(super) name: String,
     /// Whatever the file says about the values: headers, a query, a unit.
     pub(super) description: String,
@@ -37,7 +37,7 @@ pub(super) struct Repeats {
     pub(super) out_of: usize,
 }
 
-impl Series {
+impl RawSeries {
     pub(super) fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
         Self { name: name.into(), description: description.into(), ..Self::default() }
     }
