@@ -4,7 +4,6 @@
 //! found at any of those steps can name its file and line, or its flag.
 
 mod decode;
-mod lenient;
 mod node;
 mod parse;
 mod path;
@@ -13,7 +12,7 @@ mod source;
 pub(crate) mod yaml;
 
 pub(crate) use node::{Node, Value};
-pub(crate) use parse::{parse, parse_value};
+pub(crate) use parse::{parse, parse_each, parse_value};
 pub(crate) use path::KeyPath;
 pub(crate) use scalars::written_as_text;
 pub(crate) use source::Source;

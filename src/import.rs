@@ -3,7 +3,8 @@
 mod files;
 mod manifests;
 pub(crate) mod prometheus;
-pub(crate) mod text_file;
+mod text_file;
 pub(crate) mod traffic;
 
 pub(crate) use files::Files;
+pub(crate) use text_file::SizeLimit;

@@ -13,6 +13,9 @@ pub(super) struct TraceFlags {
     /// The column that holds the times
     #[arg(long, value_name = "NAME")]
     time_column: Option<String>,
+    /// How times are written, such as '%d.%m.%Y %Hh%M'; the usual forms need none
+    #[arg(long, value_name = "FORMAT")]
+    time_format: Option<String>,
     /// Multiply every value
     #[arg(long, value_name = "FACTOR", allow_negative_numbers = true)]
     scale: Option<String>,
@@ -48,6 +51,7 @@ impl TraceFlags {
         let flags = [
             ("column", "--column", &self.column),
             ("timeColumn", "--time-column", &self.time_column),
+            ("timeFormat", "--time-format", &self.time_format),
             ("scale", "--scale", &self.scale),
             ("from", "--from", &self.from),
             ("to", "--to", &self.to),

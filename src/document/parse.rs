@@ -1,8 +1,10 @@
 //! Builds trees from the YAML parser's events. JSON is read as the YAML that it is.
 
-use super::{Node, Source, Value, lenient};
+use super::{Node, Source, Value};
 use crate::base::{Error, Origin, Result, text};
-use granit_parser::{Event, Parser, ScalarStyle, ScanError};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError};
+use serde::de::IgnoredAny;
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 const DEEPEST: usize = 128;
@@ -10,6 +12,8 @@ const DEEPEST: usize = 128;
 const MOST_VALUES: usize = 5_000_000;
 /// How many values (a long text counting as several) aliases may add, which stops alias bombs.
 const MOST_ALIASED: usize = 1_000_000;
+
+const MOST_UNSPACED: usize = 50;
 
 /// The documents of one file, without the empty ones.
 #[derive(Debug, Default)]
@@ -20,33 +24,78 @@ pub(crate) struct Parsed {
 }
 
 pub(crate) fn parse(source: &Source) -> Result<Parsed> {
-    let read = |text: &str| build(text, |line| source.origin.at_line(line as u64));
-    read(&source.text).or_else(|error| match lenient::mended(&source.text) {
-        Some(mended) => read(&mended),
-        None => Err(error),
+    let mut builder = Builder::default();
+    for_each_part(source, |part, locate| builder.read(&with_spaced_comments(part), locate))?;
+    Ok(builder.parsed)
+}
+
+/// Hands over the documents in turn. Of JSON values that follow each other, only one is held at a time.
+pub(crate) fn parse_each(source: &Source, mut on_document: impl FnMut(&Node) -> Result<()>) -> Result<()> {
+    for_each_part(source, |part, locate| {
+        let mut builder = Builder::default();
+        builder.read(part, locate)?;
+        builder.parsed.documents.iter().try_for_each(&mut on_document)
     })
 }
 
 /// One value written inside something else, such as a flag or an annotation, which gives its place.
 pub(crate) fn parse_value(written: &str, origin: &Origin) -> Result<Node> {
-    let first = build(written, |_| origin.clone())?.documents.into_iter().next();
-    Ok(first.unwrap_or_else(|| Node::new(Value::Null, origin)))
+    let mut builder = Builder::default();
+    builder.read(written, &|_| origin.clone())?;
+    Ok(builder.parsed.documents.into_iter().next().unwrap_or_else(|| Node::new(Value::Null, origin)))
 }
 
-fn build(written: &str, locate: impl Fn(usize) -> Origin) -> Result<Parsed> {
-    let mut builder = Builder::default();
-    for step in Parser::new_from_str(written) {
-        let (event, span) = step.map_err(|cause| syntax_error(written, &cause).at(&locate(cause.marker().line())))?;
-        builder.handle(event, locate(span.start.line()))?;
+/// The place of a line of the text that is being read.
+type Locate<'a> = &'a dyn Fn(usize) -> Origin;
+
+/// Calls `read` with the whole text, or with each of several JSON values, as `jq` prints and `kubectl` takes them.
+fn for_each_part(source: &Source, mut read: impl FnMut(&str, Locate) -> Result<()>) -> Result<()> {
+    let value_length = |text| {
+        let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+        values.next().transpose().map(|_| values.byte_offset())
+    };
+    let place = |lines_above: usize, line: usize| source.origin.at_line((lines_above + line) as u64);
+    let opens_value = |text: &str| text.trim_start().starts_with(['{', '[']);
+    let (mut rest, mut lines_above) = (source.text.as_str(), 0);
+    if !opens_value(rest) || !value_length(rest).is_ok_and(|length| opens_value(&rest[length..])) {
+        return read(rest, &|line| place(0, line));
     }
-    Ok(builder.parsed)
+    while let Some(start) = rest.find(|c: char| !c.is_whitespace()) {
+        lines_above += rest[..start].matches('\n').count();
+        let length = value_length(&rest[start..]).map_err(|cause| {
+            place(lines_above, 1)
+                .error(format!("the value that begins here is not valid JSON: {cause}"))
+                .fix("correct it; if the file is cut short, export it again")
+        })?;
+        let part;
+        (part, rest) = rest[start..].split_at(length);
+        read(part, &|line| place(lines_above, line))?;
+        lines_above += part.matches('\n').count();
+    }
+    Ok(())
+}
+
+/// `kubectl` takes a comment right after a quote or a bracket, where YAML wants a space. Only the
+/// parser knows a comment from text, so each costs a pass; beyond `MOST_UNSPACED` its error stands.
+fn with_spaced_comments(written: &str) -> Cow<'_, str> {
+    let mut text = Cow::from(written);
+    let may_have_one = written.match_indices('#').any(|(at, _)| written[..at].ends_with(['"', '\'', ']', '}', ',']));
+    for _ in (0..MOST_UNSPACED).take_while(|_| may_have_one) {
+        let cause = Parser::new_from_str(&text).find_map(Result::err);
+        let cause = cause.filter(|cause| *cause.kind() == ErrorKind::CommentNotSeparated);
+        let Some((at, _)) = cause.and_then(|cause| text.char_indices().nth(cause.marker().index())) else { break };
+        text.to_mut().insert(at, ' ');
+    }
+    text
 }
 
 fn syntax_error(written: &str, cause: &ScanError) -> Error {
     let line = written.lines().nth(cause.marker().line().saturating_sub(1)).unwrap_or_default();
     // A key that lacks its space is only noticed on the next line.
     let mut nearby = written.lines().take(cause.marker().line()).skip(cause.marker().line().saturating_sub(2));
-    let remedy = if line.starts_with("```") {
+    let remedy = if *cause.kind() == ErrorKind::CommentNotSeparated {
+        "put a space before the `#`".to_owned()
+    } else if line.starts_with("```") {
         "remove the Markdown fence lines that were copied with it".to_owned()
     } else if written.lines().take(cause.marker().line()).any(|line| line.trim_start().starts_with("//")) {
         "start comments with `#`, not `//`".to_owned()
@@ -79,6 +128,15 @@ struct Builder {
 }
 
 impl Builder {
+    fn read(&mut self, written: &str, locate: Locate) -> Result<()> {
+        for step in Parser::new_from_str(written) {
+            let (event, span) =
+                step.map_err(|cause| syntax_error(written, &cause).at(&locate(cause.marker().line())))?;
+            self.handle(event, locate(span.start.line()))?;
+        }
+        Ok(())
+    }
+
     fn handle(&mut self, event: Event<'_>, origin: Origin) -> Result<()> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {

@@ -1,4 +1,7 @@
 //! Writes trees as YAML that people go on to edit, with every scalar as it was written.
+//!
+//! A serde writer cannot do that. It takes a bare `1.30` either as a number, which loses the zero of a
+//! version, or as a string, which it quotes; and only the key tells which of the two is meant.
 
 use super::{Node, Value};
 use crate::base::text;

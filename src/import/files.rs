@@ -1,6 +1,6 @@
 //! Where a scenario's paths lead: to what is held in memory, and beyond that to the disk.
 
-use super::text_file;
+use super::text_file::{self, SizeLimit};
 use super::traffic::{self, TraceOptions};
 use crate::base::{Origin, Result};
 use crate::document::Source;
@@ -56,14 +56,13 @@ impl Files {
     }
 
     pub(crate) fn document(&self, path: &Path) -> Result<Source> {
-        self.document_by(path, text_file::read)
+        self.document_within(path, &SizeLimit::DOCUMENT)
     }
 
-    /// `read` takes it from the disk, unless it is held.
-    pub(crate) fn document_by(&self, path: &Path, read: impl FnOnce(&Path) -> Result<Source>) -> Result<Source> {
+    pub(crate) fn document_within(&self, path: &Path, limit: &SizeLimit) -> Result<Source> {
         match self.documents.get(path) {
             Some(text) => Ok(Source { text: text.clone(), origin: Origin::file(path) }),
-            None => self.check_disk(path).and_then(|()| read(path)),
+            None => self.check_disk(path).and_then(|()| text_file::read(path, limit)),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Reads manifests from files, folders and standard input.
 
-use super::{Files, text_file};
+use super::{Files, SizeLimit, text_file};
 use crate::base::{Error, Notes, Result};
 use crate::document::parse;
 use crate::k8s::Manifests;
@@ -68,7 +68,7 @@ fn holds_results(folder: &Path) -> bool {
 
 /// The patch files of the folder's kustomization. Each is part of an object, and must not replace the whole.
 fn patches(folder: &Path, notes: &mut Notes) -> Vec<PathBuf> {
-    let read = |path: PathBuf| parse(&text_file::read(&path).ok()?).ok()?.documents.pop();
+    let read = |path: PathBuf| parse(&text_file::read(&path, &SizeLimit::DOCUMENT).ok()?).ok()?.documents.pop();
     let paths = ["kustomization.yaml", "kustomization.yml", "Kustomization"].map(|name| folder.join(name));
     let Some(kustomization) = paths.into_iter().filter(|path| path.is_file()).find_map(read) else {
         return Vec::new();

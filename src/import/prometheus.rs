@@ -105,7 +105,7 @@ fn joined_series(server: &Server, query: &str, period: Period, notes: &mut Notes
     for part in period.parts() {
         let [start, end, step] = [part.start, part.end, part.step].map(|time| time.as_secs().to_string());
         let body = server.query_range(&[("query", query), ("start", &start), ("end", &end), ("step", &step)])?;
-        let answer = Answer::parse(&body).map_err(|error| server.without_secrets(&error))?;
+        let answer = Answer::parse(&body, server.origin()).map_err(|error| server.without_secrets(&error))?;
         for remark in &answer.remarks {
             notes.warn(format!("{} says: {}", server.origin(), server.redact(remark)));
         }

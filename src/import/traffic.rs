@@ -30,6 +30,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod time_column;
+mod time_format;
 
 pub(crate) use matrix::{Answer, Labelled};
 pub(crate) use options::{Bound, TraceOptions};
@@ -76,11 +77,9 @@ impl TraceFile {
     /// CPU seconds is converted, to cores. Of `options`, the keys about time apply.
     pub(crate) fn levels(&mut self, options: &TraceOptions, column: Option<&str>, flag: &str) -> Result<Trace> {
         let options = TraceOptions { column: column.map(str::to_owned), ..options.about_time_only() };
-        collect(&options, Purpose::Level, self.0.origin().clone(), |collector| read_any_form(&mut self.0, collector))
-            .map_err(|error| match error.remedy().map(|remedy| remedy.replace("--column", flag)) {
-                Some(remedy) => error.fix(remedy),
-                None => error,
-            })
+        collect(&options, Purpose::Level(flag), self.0.origin().clone(), |collector| {
+            read_any_form(&mut self.0, collector)
+        })
     }
 }
 
@@ -111,7 +110,7 @@ fn read_any_form(input: &mut Input, collector: &mut Collector) -> Result<()> {
         return json_rows::read_lines(input, collector);
     }
     if json::is_json(&opening) {
-        return json::read(&json::strict(&input.whole_text()?), collector);
+        return json::read(&input.whole_text()?, collector);
     }
     if opening[0].trim_start().starts_with('<') && opening[0].trim_end().ends_with('>') {
         return Err(input
@@ -119,8 +118,9 @@ fn read_any_form(input: &mut Input, collector: &mut Collector) -> Result<()> {
             .error("it is HTML or XML, not a table, a log or JSON")
             .fix("export it as CSV; a download that gave a web page usually needed a login"));
     }
-    let separator = layout::separator(&opening);
-    if log::is_log(&opening, separator) {
+    let format = collector.options.time_format.as_ref();
+    let separator = layout::separator(&opening, format);
+    if log::is_log(&opening, separator, format) {
         return log::read(input, collector);
     }
     table::read_delimited(input, separator, collector)

@@ -1,22 +1,20 @@
-//! CSV rows, written cell by cell without allocating.
-//!
-//! The `csv` crate reads our input, but its writer copies and scans every cell, which
-//! doubles the cost of a timeline that is mostly numbers.
+//! CSV rows, filled cell by cell without allocating.
 
+use csv::{ByteRecord, ErrorKind, WriterBuilder};
 use std::io::{self, Write};
-
-const BUFFER: usize = 1 << 16;
 
 /// Writes rows to `W`. It buffers, so end with [`CsvWriter::finish`].
 pub(crate) struct CsvWriter<W: Write> {
-    out: W,
-    /// Each cell is followed by a comma, until the end of its row replaces the last.
-    pending: Vec<u8>,
+    out: csv::Writer<W>,
+    row: ByteRecord,
 }
 
 impl<W: Write> CsvWriter<W> {
     pub(crate) fn new(out: W) -> Self {
-        Self { out, pending: Vec::new() }
+        Self {
+            out: WriterBuilder::new().flexible(true).buffer_capacity(1 << 16).from_writer(out),
+            row: ByteRecord::new(),
+        }
     }
 
     /// A whole row of text, such as the header.
@@ -29,13 +27,10 @@ impl<W: Write> CsvWriter<W> {
 
     /// Text that a spreadsheet would run as a formula gets a `'` in front.
     pub(crate) fn text(&mut self, text: &str) -> &mut Self {
-        let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
-        // The first comparison rules out letters and digits.
-        if text.bytes().any(|byte| byte <= b',' && matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
-            return self.cell(format!("\"{guard}{}\"", text.replace('"', "\"\"")).as_bytes());
+        match text.as_bytes() {
+            [b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r', ..] => self.cell(format!("'{text}").as_bytes()),
+            bytes => self.cell(bytes),
         }
-        self.pending.extend(guard.bytes().next());
-        self.cell(text.as_bytes())
     }
 
     pub(crate) fn integer(&mut self, value: i64) -> &mut Self {
@@ -47,8 +42,8 @@ impl<W: Write> CsvWriter<W> {
         let whole = value as i64;
         match value.abs() {
             size if size < 1e12 && whole as f64 == value => self.integer(whole),
-            size if size < 1e6 => self.decimal(value < 0.0, (size * 1e6 + 0.5) as i64, 6),
-            size if size < 1e12 => self.decimal(value < 0.0, (size * 1e3 + 0.5) as i64, 3),
+            size if size < 1e6 => self.decimal::<6>(value < 0.0, size),
+            size if size < 1e12 => self.decimal::<3>(value < 0.0, size),
             size if size.is_finite() => self.cell(value.round().to_string().as_bytes()),
             _ => self.empty(),
         }
@@ -59,44 +54,43 @@ impl<W: Write> CsvWriter<W> {
     }
 
     pub(crate) fn end_row(&mut self) -> io::Result<()> {
-        self.pending.pop_if(|last| *last == b',');
-        self.pending.push(b'\n');
-        if self.pending.len() >= BUFFER {
-            self.out.write_all(&self.pending)?;
-            self.pending.clear();
-        }
-        Ok(())
+        let written = self.out.write_byte_record(&self.row);
+        self.row.clear();
+        // The crate's own conversion would hide that the disk is full.
+        written.map_err(|fault| match fault.into_kind() {
+            ErrorKind::Io(cause) => cause,
+            other => io::Error::other(format!("{other:?}")),
+        })
     }
 
     /// Flushes, and gives the destination back.
-    pub(crate) fn finish(mut self) -> io::Result<W> {
-        self.out.write_all(&self.pending)?;
-        self.out.flush()?;
-        Ok(self.out)
+    pub(crate) fn finish(self) -> io::Result<W> {
+        self.out.into_inner().map_err(csv::IntoInnerError::into_error)
     }
 
     fn cell(&mut self, bytes: &[u8]) -> &mut Self {
-        self.pending.extend_from_slice(bytes);
-        self.pending.push(b',');
+        self.row.push_field(bytes);
         self
     }
 
-    /// Writes `scaled / 10^decimals` without trailing zeros.
-    #[inline]
-    fn decimal(&mut self, negative: bool, scaled: i64, decimals: usize) -> &mut Self {
-        let mut bytes = [b'0'; 24];
-        let point = bytes.len() - decimals - 1;
-        let mut digits = itoa::Buffer::new();
-        let digits = digits.format(scaled).as_bytes();
-        let (whole, fraction) = digits.split_at(digits.len().saturating_sub(decimals));
-        bytes[point - whole.len()..point].copy_from_slice(whole);
-        bytes[point] = b'.';
-        bytes[point + 1 + decimals - fraction.len()..].copy_from_slice(fraction);
-        let sign = point - whole.len().max(1) - 1;
-        bytes[sign] = b'-';
-        let start = if negative && scaled != 0 { sign } else { sign + 1 };
-        let last = bytes.iter().rposition(|byte| *byte != b'0').unwrap_or(point);
-        self.cell(&bytes[start..if last == point { point } else { last + 1 }])
+    /// Writes `size` rounded to `DECIMALS`, without trailing zeros. Most of a timeline is written here.
+    fn decimal<const DECIMALS: usize>(&mut self, negative: bool, size: f64) -> &mut Self {
+        let unit = 10_u64.pow(DECIMALS as u32);
+        let scaled = (size * unit as f64 + 0.5) as i64 as u64;
+        let (mut bytes, mut start) = ([b'.'; 24], 23 - DECIMALS);
+        let (mut whole, mut fraction, mut end) = (scaled / unit, scaled % unit, start);
+        for at in (start + 1..24).rev() {
+            bytes[at] = b'0' + (fraction % 10) as u8;
+            end = if fraction % 10 == 0 { end } else { end.max(at + 1) };
+            fraction /= 10;
+        }
+        while whole > 0 || start == 23 - DECIMALS {
+            start -= 1;
+            bytes[start] = b'0' + (whole % 10) as u8;
+            whole /= 10;
+        }
+        bytes[start - 1] = b'-';
+        self.cell(&bytes[start - usize::from(negative && scaled != 0)..end])
     }
 }
 

@@ -81,7 +81,14 @@ fn a_value_target_compounds_where_an_average_settles() {
 #[test]
 fn startup_cpu_after_ready_breeds_pods() {
     let peaks = compared("jvm-startup", "peakReplicas");
-    assert!(peaks[0] >= 18.0 && peaks[1] <= 7.0, "{peaks:?}");
+    // 350 requests a second at 10ms are 3.5 cores, and the target is 0.6 cores a pod.
+    let pods_for = |cores: f64| (cores / 0.6).ceil();
+    let needed = pods_for(3.5);
+    assert_eq!(peaks[1], needed);
+    // The pods that join the first 4 burn 1.5 cores each, and so do those that the HPA adds for that.
+    let bred = |from: f64, to: f64| pods_for(3.5 + 1.5 * (to - from));
+    let first_brood = bred(4.0, needed);
+    assert!(peaks[0] >= bred(needed, first_brood), "{peaks:?}");
 }
 
 #[test]

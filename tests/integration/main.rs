@@ -13,6 +13,8 @@ mod explain;
 mod explain_at;
 mod gallery;
 mod harness;
+#[cfg(unix)]
+mod help_examples;
 mod init;
 mod keda;
 mod layers;

@@ -134,11 +134,13 @@ mod unix {
     #[test]
     fn a_full_disk_is_reported_and_earlier_results_stay() {
         let (sandbox, earlier) = with_results();
-        // In blocks of 512 bytes or 1 KiB: the first stops the timeline, the second only the PNG.
-        for (blocks, stopped) in [(2, "timeline.csv"), (100, "chart.png")] {
+        // The timeline is written while the run goes on, and the chart after it.
+        for (wanted, stopped) in [("timeline,png,summary", "timeline.csv"), ("png", "chart.png")] {
+            // A block is 512 bytes or 1 KiB, so this allows at most half of the file.
+            let blocks = earlier[stopped].len() / 2048;
             let done = Command::new("sh")
                 .args(["-c", &format!("ulimit -f {blocks}; exec \"$@\""), "sh", env!("CARGO_BIN_EXE_hpasim")])
-                .args(run_with(&["--set", "max=12", "--write", "timeline,png,summary"]))
+                .args(run_with(&["--set", "max=12", "--write", wanted]))
                 .current_dir(sandbox.path("."))
                 .output()
                 .unwrap();

@@ -12,13 +12,13 @@ use std::time::Duration;
 const START: u64 = 1_741_910_400;
 
 /// Answers each request with a status line (and any headers) and a body, and keeps the requests.
-struct Mock {
-    url: String,
+pub(crate) struct Mock {
+    pub(crate) url: String,
     requests: Arc<Mutex<Vec<String>>>,
 }
 
 impl Mock {
-    fn start(answer: impl Fn(&str, usize) -> (String, String) + Send + 'static) -> Self {
+    pub(crate) fn start(answer: impl Fn(&str, usize) -> (String, String) + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let mock = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
         let requests = mock.requests.clone();
@@ -46,12 +46,12 @@ impl Mock {
     }
 }
 
-fn matrix(result: Value) -> Value {
+pub(crate) fn matrix(result: Value) -> Value {
     json!({"status": "success", "data": {"resultType": "matrix", "result": result}})
 }
 
 /// The times that were asked for.
-fn times(request: &str) -> impl Iterator<Item = u64> + use<> {
+pub(crate) fn times(request: &str) -> impl Iterator<Item = u64> + use<> {
     let parameter =
         |name| request.split(['?', '&', ' ']).find_map(|part| part.strip_prefix(name)).unwrap().parse::<u64>().unwrap();
     (parameter("start=")..=parameter("end=")).step_by(parameter("step=") as usize)
@@ -107,7 +107,7 @@ fn a_busy_server_is_asked_twice_more() {
     assert_eq!(Sandbox::new().ask(&fetch(&recovers.url, AN_HOUR, &[]))["peak"], 3.0);
 
     let down = Mock::always("503 Unavailable\r\nRetry-After: 0", "<html><h1>No healthy upstream</h1></html>");
-    assert!(Sandbox::new().refusal(&fetch(&down.url, AN_HOUR, &[])).contains("503: No healthy upstream"));
+    assert!(Sandbox::new().refusal(&fetch(&down.url, AN_HOUR, &[])).contains("503: a web page"));
     assert_eq!(down.requests().len(), 3);
 }
 

@@ -117,5 +117,10 @@ fn a_bad_recording_is_refused_with_its_line() {
         assert!(refusal.contains("r.jsonl:2") && refusal.contains(told), "{refusal}");
     }
     assert!(Sandbox::new().write("r.jsonl", "\n").refusal(&["replay", "r.jsonl"]).contains("empty"));
-    assert!(Sandbox::new().write("r.gz", [0x1f, 0x8b, 8]).refusal(&["replay", "r.gz"]).contains("whole"));
+    assert!(
+        Sandbox::new()
+            .write("r.gz", [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3])
+            .refusal(&["replay", "r.gz"])
+            .contains("cut short")
+    );
 }

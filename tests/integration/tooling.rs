@@ -31,17 +31,3 @@ fn a_closed_pipe_is_no_failure() {
         assert_eq!((done.status.code(), done.stderr), (Some(0), Vec::new()));
     }
 }
-
-#[test]
-fn every_commands_examples_can_be_pasted_from_its_help() {
-    let sandbox = Sandbox::new();
-    let overview = sandbox.call(&["--help"]).stdout;
-    let listed = overview.split("Commands:\n").nth(1).unwrap().lines().map_while(|line| line.split_whitespace().next());
-    for command in listed.filter(|command| *command != "help") {
-        let help = sandbox.call(&[command, "--help"]).stdout.replace("\\\n", "");
-        let examples = help.split("Examples:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
-        for example in examples {
-            assert!(example.contains(&format!("hpasim {command}")), "a line of {command} was wrapped: {example}");
-        }
-    }
-}

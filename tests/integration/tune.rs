@@ -123,7 +123,10 @@ fn the_winner_holds_whenever_the_scrapes_fall() {
     let sandbox = wasteful(json!({"pipeline": {"offset": "0s"}, "load": load, "require": ["failedPercent <= 0.5"]}));
     tune(&sandbox, &[]);
     let flags = ["sweep", "s.json", "-f", "tuned/hpa.yaml", "--vary", "pipeline.offset=1s..13s:3s", "--write", "none"];
-    assert!(sandbox.ask(&flags)["rows"].as_array().unwrap().iter().all(|row| row["requirements"][0]["met"] == true));
+    let sweep = sandbox.ask(&flags);
+    let met: Vec<_> = sweep["rows"].as_array().unwrap().iter().map(|row| &row["requirements"][0]["met"]).collect();
+    // The offsets are 1, 4, 7, 10 and 13 seconds.
+    assert_eq!(met, [true; 5]);
 }
 
 #[test]

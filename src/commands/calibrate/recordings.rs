@@ -56,7 +56,14 @@ impl ColumnSource {
         let (name, options) = (self.name.as_deref(), &source.options);
         if let Some(other) = self.file.as_ref().filter(|file| **file != source.path) {
             // Another file has times of its own. The load's flags for them are only a last resort.
-            let own = TraceOptions { time_column: None, step: None, from: None, to: None, ..options.clone() };
+            let own = TraceOptions {
+                time_column: None,
+                time_format: None,
+                step: None,
+                from: None,
+                to: None,
+                ..options.clone()
+            };
             let mut file = TraceFile::open(other)?;
             let mut read = |options| file.levels(options, name, flag);
             return read(&own).or_else(|error| read(options).map_err(|_| error)).map(Some);

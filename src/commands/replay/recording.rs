@@ -1,19 +1,15 @@
 //! The format of a recording. Times are seconds from any origin.
 
 use super::status::Status;
-use crate::base::{Error, Millis, Origin, Quantity, Result};
+use crate::base::{Error, Millis, Quantity, Result};
 use crate::controller::hpa::KubernetesVersion;
-use crate::document::{self, Node, Source};
-use crate::import::{Files, text_file};
-use flate2::read::MultiGzDecoder;
+use crate::document::{self, Node};
+use crate::import::{Files, SizeLimit};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-const LARGEST: u64 = 256 << 20;
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const LARGEST: SizeLimit = SizeLimit { mebibytes: 256, kind: "a recording", remedy: "split it between lines" };
 const FORMAT: &str =
     "give one case a line: {\"name\", \"kubernetesVersion\", \"hpa\", \"syncs\"}, as in docs/recording.md";
 
@@ -104,21 +100,13 @@ impl RecordedSync {
 
 /// Hands over each case of a plain or gzipped file: JSON lines, or else indented JSON or YAML.
 pub(super) fn read(files: &Files, path: &Path, mut on_case: impl FnMut(&Node) -> Result<()>) -> Result<()> {
-    let source = files.document_by(path, unpack)?;
-    let mut lines = (1..).zip(source.text.lines()).filter(|(_, line)| !line.trim().is_empty()).peekable();
-    let Some((_, first)) = lines.peek() else { return Err(source.origin.error("it is empty").fix(FORMAT)) };
-    let mut on_document = |document: &Node| {
+    let (source, mut is_empty) = (files.document_within(path, &LARGEST)?, true);
+    document::parse_each(&source, |document| {
+        is_empty = false;
         let cases = if document.items().is_empty() { std::slice::from_ref(document) } else { document.items() };
         cases.iter().try_for_each(|case| require_syncs(case).and_then(|()| on_case(case)))
-    };
-    if serde_json::from_str::<IgnoredAny>(first).is_err() {
-        let documents = document::parse(&source)?.documents;
-        if documents.is_empty() {
-            return Err(source.origin.error("it holds no case").fix(FORMAT));
-        }
-        return documents.iter().try_for_each(on_document);
-    }
-    lines.try_for_each(|(number, line)| on_document(&document::parse_value(line, &source.origin.at_line(number))?))
+    })?;
+    if is_empty { Err(source.origin.error("it is empty").fix(FORMAT)) } else { Ok(()) }
 }
 
 fn require_syncs(case: &Node) -> Result<()> {
@@ -132,21 +120,4 @@ fn require_syncs(case: &Node) -> Result<()> {
         () => FORMAT,
     };
     Err(case.error("it has no `syncs`, so it is not a recording of the controller").fix(remedy))
-}
-
-fn unpack(path: &Path) -> Result<Source> {
-    let (reader, origin) = text_file::open_input(path)?;
-    let mut reader = BufReader::new(reader);
-    let is_gzip = reader.fill_buf().map_err(|cause| Error::io("read", path, &cause))?.starts_with(&GZIP_MAGIC);
-    let reader: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(reader)) } else { Box::new(reader) };
-    let mut bytes = Vec::new();
-    reader.take(LARGEST + 1).read_to_end(&mut bytes).map_err(|cause| unreadable(&origin, &cause))?;
-    if bytes.len() as u64 > LARGEST {
-        return Err(origin.error("it holds more than the limit of 256 MiB").fix("split it between lines"));
-    }
-    Ok(text_file::from_bytes(&bytes, origin))
-}
-
-fn unreadable(origin: &Origin, cause: &io::Error) -> Error {
-    origin.error(format!("cannot read it: {cause}")).fix("check that the file is whole")
 }

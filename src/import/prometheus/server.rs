@@ -137,7 +137,8 @@ impl Server {
         let fields: Vec<_> = ["errorType", "error", "message"].iter().filter_map(|key| json[key].as_str()).collect();
         let said = match location.and_then(|location| location.split(['?', '#']).next()?.rsplit('@').next()) {
             Some(location) => format!("a redirect to {location}"),
-            None if fields.is_empty() => without_markup(body),
+            None if body.trim_start().starts_with('<') => "a web page, as a proxy or a login sends".to_owned(),
+            None if fields.is_empty() => body.split_whitespace().take(100).collect::<Vec<_>>().join(" "),
             None => fields.join(": "),
         };
         let said: String = self.redact(&said).chars().take(400).collect();
@@ -218,9 +219,9 @@ fn agent(access: &Access) -> Result<ureq::Agent> {
 
 #[cfg(feature = "https")]
 fn trusting(path: &Path) -> Result<ureq::tls::TlsConfig> {
-    use crate::import::text_file;
+    use crate::import::{SizeLimit, text_file};
     use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
-    let pem = text_file::read(path)?;
+    let pem = text_file::read(path, &SizeLimit::DOCUMENT)?;
     let certificates: Vec<_> = parse_pem(pem.text.as_bytes())
         .filter_map(|item| if let Ok(PemItem::Certificate(certificate)) = item { Some(certificate) } else { None })
         .collect();
@@ -233,12 +234,4 @@ fn trusting(path: &Path) -> Result<ureq::tls::TlsConfig> {
 fn no_tls() -> Error {
     Error::new("this build of hpasim has no TLS")
         .fix("build it with the `https` feature, or reach the server over http through `kubectl port-forward`")
-}
-
-/// The words of a page that a proxy sent.
-fn without_markup(page: &str) -> String {
-    let texts =
-        page.split('<').enumerate().filter(|(_, part)| !part.starts_with("script") && !part.starts_with("style"));
-    let texts = texts.map(|(at, part)| if at == 0 { part } else { part.split_once('>').map_or(part, |it| it.1) });
-    texts.flat_map(str::split_whitespace).take(100).collect::<Vec<_>>().join(" ")
 }

@@ -105,7 +105,7 @@ fn summed_series(mut all: Vec<RawSeries>, found: &mut Collector) -> Result<Total
         return Err(found
             .file
             .error(format!("{} has no samples: all its cells are blank", text::quoted(&column)))
-            .fix("choose another with `--column`, or export it again"));
+            .fix(format!("choose another with `{}`, or export it again", found.column_flag())));
     }
     let step = common_step(&all, found)?;
     let (trend, is_sum) = (Trend::of(&all), all.len() > 1);
@@ -149,7 +149,10 @@ fn common_unit(pers: &[Per], measures: &[Measured], column: &str, found: &mut Co
         return Err(found
             .file
             .error(format!("by their names, {column} adds up different kinds: rates, counts or running totals"))
-            .fix("narrow the pattern in `--column`, or say what all of them are with `--per`"));
+            .fix(format!(
+                "narrow the pattern in `{}`, or say what all of them are with `--per`",
+                found.column_flag()
+            )));
     }
     let is_mixed = measures.iter().any(|measure| *measure != measures[0]);
     if is_mixed {

@@ -4,6 +4,7 @@ use super::dates::{self, Anchor, DAY, DateOrder, Stamp, Written};
 use super::names::Name;
 use super::numbers::{self, NumberReader, Unit};
 use super::options::Decimal;
+use super::time_format::TimeFormat;
 use crate::base::{Millis, Notes, Origin, Result, text};
 
 /// Days from a spreadsheet's day 0 to 1970.
@@ -12,7 +13,7 @@ const SPREADSHEET_EPOCH: f64 = 25_569.0;
 const LIKELY_SERIALS: std::ops::Range<f64> = 30_000.0..60_000.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Notation {
+pub(super) enum Notation<'a> {
     /// Dates in words or figures, durations, or an epoch.
     Any,
     /// A number of units, each this many seconds, since the recording began.
@@ -21,9 +22,11 @@ pub(super) enum Notation {
     Serial,
     /// `202503040930`.
     Digits,
+    /// As `timeFormat` says.
+    Given(&'a TimeFormat),
 }
 
-impl Notation {
+impl Notation<'_> {
     /// Judges by a column's name and its first cells.
     pub(super) fn of(name: &Name, cells: &[&str]) -> Self {
         let values: Vec<f64> = cells.iter().filter_map(|cell| plain_number(cell)).collect();
@@ -67,7 +70,7 @@ impl Notation {
                 }
                 "times of day without a date, hours first".to_owned()
             }
-            Self::Any => return,
+            Self::Any | Self::Given(_) => return,
             Self::Elapsed(1.0) => "seconds since the start".to_owned(),
             Self::Elapsed(unit) => format!("time since the start, in units of {}s", text::significant(unit, 6)),
             Self::Serial => "spreadsheet dates, counted in days".to_owned(),
@@ -119,6 +122,7 @@ impl Clock {
         let mut number = || numbers.read(cell, line).filter(|it| it.unit == Unit::default()).map(|it| it.value);
         let since_start = |time| Stamp { time, anchor: Anchor::Start };
         match notation {
+            Notation::Given(format) => format.read(cell),
             Notation::Digits => dates::from_digits(cell),
             Notation::Serial => {
                 // To the second: a sheet saves too few decimals for more.

@@ -17,9 +17,10 @@ const ALWAYS: Range<Millis> = Millis(-Millis::NEVER.0)..Millis::NEVER;
 
 /// What a column is read as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Purpose {
+pub(super) enum Purpose<'a> {
     Load,
-    Level,
+    /// With the flag that chooses its column.
+    Level(&'a str),
 }
 
 /// What an earlier pass over the file found out too late.
@@ -37,7 +38,7 @@ pub(super) struct Hindsight {
 #[derive(Debug)]
 pub(super) struct Collector<'a> {
     pub(super) options: &'a TraceOptions,
-    pub(super) purpose: Purpose,
+    pub(super) purpose: Purpose<'a>,
     pub(super) file: Origin,
     pub(super) known: Hindsight,
     pub(super) notes: Notes,
@@ -60,7 +61,12 @@ pub(super) struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    pub(super) fn new(options: &'a TraceOptions, purpose: Purpose, file: &Origin, known: Hindsight) -> Result<Self> {
+    pub(super) fn new(
+        options: &'a TraceOptions,
+        purpose: Purpose<'a>,
+        file: &Origin,
+        known: Hindsight,
+    ) -> Result<Self> {
         if options.step == Some(Millis::ZERO) {
             return Err(file.error("`step` is zero").fix("give a step of 1ms or more"));
         }
@@ -83,6 +89,11 @@ impl<'a> Collector<'a> {
             offsets_base: Millis::ZERO,
             kept: 0,
         })
+    }
+
+    /// The flag that remedies name for choosing a column.
+    pub(super) fn column_flag(&self) -> &'a str {
+        if let Purpose::Level(flag) = self.purpose { flag } else { "--column" }
     }
 
     /// The file at a line, or as a whole for line 0.
@@ -154,7 +165,7 @@ impl<'a> Collector<'a> {
     fn bad_value(&self, series: usize, cell: &str, line: u64, fault: &str) -> Error {
         self.at(line)
             .error(format!("{} in {} {fault}", text::quoted(cell), text::quoted(&self.series[series].name)))
-            .fix("correct it, empty it to leave a gap, or read another column with `--column`")
+            .fix(format!("correct it, empty it to leave a gap, or read another column with `{}`", self.column_flag()))
     }
 
     pub(super) fn add(&mut self, series: usize, stamp: Stamp, value: f64, line: u64) -> Result<()> {

@@ -13,9 +13,9 @@ use std::collections::HashSet;
 
 /// How to read a table.
 #[derive(Debug, Default)]
-pub(super) struct TablePlan {
+pub(super) struct TablePlan<'a> {
     /// Without it, rows are one `step` apart.
-    pub(super) time: Option<TimeColumn>,
+    pub(super) time: Option<TimeColumn<'a>>,
     /// Without any, rows are counted.
     pub(super) values: Vec<usize>,
     /// The columns that say which series a row belongs to.
@@ -26,13 +26,13 @@ pub(super) struct TablePlan {
     pub(super) pattern: Option<String>,
 }
 
-impl Head<'_> {
-    pub(super) fn plan(&self, found: &mut Collector) -> Result<TablePlan> {
+impl<'h> Head<'h> {
+    pub(super) fn plan(&self, found: &mut Collector) -> Result<TablePlan<'h>> {
         let describe = |place| Column {
             place,
             title: title(self.headings, place),
             name: Name::new(&self.headings[place].description),
-            content: Content::of_column(self.rows, place),
+            content: Content::of_column(self.rows, place, self.format),
         };
         let mut columns: Vec<Column> = (0..self.headings.len()).map(describe).collect();
         let time = self.time_column(&columns, found)?;
@@ -170,17 +170,13 @@ impl Head<'_> {
                 .error("no column besides the time holds numbers, so it has no samples")
                 .fix("export the values too; or, if each row is a request, add `--per row`"));
         }
-        match selection::choose(
-            &titles(pool.iter().copied()),
-            column.as_deref(),
-            "column",
-            &found.file,
-            &mut found.notes,
-        ) {
+        match selection::choose(&titles(pool.iter().copied()), column.as_deref(), "column", found) {
             Ok(chosen) => Ok(chosen.into_iter().map(|at| pool[at]).collect()),
             Err(error) if plan.labels.is_empty() => Err(error),
-            Err(error) => Err(error
-                .fix("choose with `--column SERIES/COLUMN`, where `*` sums series; or count rows with `--per row`")),
+            Err(error) => Err(error.fix(format!(
+                "choose with `{} SERIES/COLUMN`, where `*` sums series; or count rows with `--per row`",
+                found.column_flag()
+            ))),
         }
     }
 

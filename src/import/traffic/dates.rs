@@ -1,7 +1,10 @@
 //! Dates and times as programs and people spell them.
 
 use crate::base::Millis;
-use jiff::civil::Date;
+use jiff::SignedDuration;
+use jiff::civil::{Date, DateTime, Time};
+use jiff::fmt::{strtime::BrokenDownTime, temporal::Pieces};
+use jiff::tz::Offset;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -25,6 +28,17 @@ pub(crate) enum Anchor {
 pub(crate) struct Stamp {
     pub(crate) time: Millis,
     pub(crate) anchor: Anchor,
+}
+
+impl Stamp {
+    /// A year before 1900 is taken for a misreading.
+    pub(super) fn of(wall_time: DateTime, offset: Option<Offset>) -> Option<Self> {
+        let since_1970 = wall_time.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0));
+        let seconds = since_1970.as_secs() - i64::from(offset.map_or(0, Offset::seconds));
+        let time = Millis::from_secs(seconds) + Millis(since_1970.subsec_millis().into());
+        let anchor = if offset.is_some() { Anchor::Utc } else { Anchor::Local };
+        (1900..=9000).contains(&wall_time.year()).then_some(Self { time, anchor })
+    }
 }
 
 /// The order of day and month.
@@ -79,238 +93,189 @@ pub(super) fn from_epoch(number: f64) -> Option<Stamp> {
     Some(Stamp { time: Millis((millis + 0.001) as i64), anchor: Anchor::Utc })
 }
 
+/// An epoch, or else seconds since the start.
+pub(super) fn numeric_time(number: f64) -> Option<Stamp> {
+    let elapsed =
+        (0.0..1e8).contains(&number).then(|| Stamp { time: Millis::from_secs_f64(number), anchor: Anchor::Start });
+    from_epoch(number).or(elapsed)
+}
+
 /// `20250304`, `202503040930` or `20250304093000`.
 pub(super) fn from_digits(digits: &str) -> Option<Stamp> {
-    if !matches!(digits.len(), 8 | 10 | 12 | 14) || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+    if !matches!(digits.len(), 8 | 10 | 12 | 14) || leading_digits(digits) < digits.len() {
         return None;
     }
-    let field = |start: usize, length: usize| digits.get(start..start + length).and_then(whole).unwrap_or(0);
-    let year = Some(field(0, 4)).filter(|year| (1990..2100).contains(year))?;
-    let clock = Some(field(8, 2)).filter(|hour| *hour < 24).and_then(|hour| clock(hour, field(10, 2), field(12, 2)))?;
-    Some(Stamp { time: midnight(year, field(4, 2), field(6, 2))? + clock, anchor: Anchor::Local })
+    let time = DateTime::strptime(&"%Y%m%d%H%M%S"[..digits.len() - 2], digits).ok()?;
+    Stamp::of(time, None).filter(|_| (1990..2100).contains(&time.year()))
 }
+
+/// Formats of dates, by how they begin. In each, `%Y` also takes a year of two digits at the end.
+const YEAR_FIRST: &[&str] =
+    &["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%b-%d", "%Y %b %d", "%Y年%m月%d日", "%Y년 %m월 %d일"];
+const DAY_FIRST: &[&str] = &["%d/%b/%Y", "%d-%b-%Y", "%d %B %Y", "%d %b %Y", "%d. %B %Y", "%d. %b %Y", "%d-%B-%Y"];
+#[rustfmt::skip]
+const MONTH_FIRST: &[&str] = &[
+    "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y", "%b-%d-%Y", "%b/%d/%Y",
+    "%B %dst %Y", "%B %dnd %Y", "%B %drd %Y", "%B %dth %Y",
+];
+/// With the day first, and with the month first.
+const IN_EITHER_ORDER: [(&str, &str); 3] =
+    [("%d/%m/%Y", "%m/%d/%Y"), ("%d.%m.%Y", "%m.%d.%Y"), ("%d-%m-%Y", "%m-%d-%Y")];
 
 /// A date, a time of day, or both, with or without a zone.
 pub(super) fn parse(text: &str) -> Option<Written> {
-    if text.len() > 80 {
+    let digits = leading_digits(text);
+    if text.len() > 80 || digits == text.len() {
         return None;
     }
-    let Some(start) = clock_start(text) else {
-        return basic_iso(text).or_else(|| Fields::of([text, ""])?.written(Millis::ZERO, None, false));
-    };
-    let before = &text[..start];
-    let (mut time, mut after) = time_of_day(&text[start..])?;
-    if let Some((afternoon, rest)) = meridiem(after) {
-        if time >= HOUR * 13 {
-            return None;
-        }
-        time = Millis(time.0 % (HOUR * 12).0) + HOUR * if afternoon { 12 } else { 0 };
-        after = rest;
+    if matches!(digits, 4 | 8)
+        && let Ok(iso) = Pieces::parse(text)
+        && (iso.offset().is_some() || iso.time_zone_annotation().is_none())
+    {
+        let time = iso.date().to_datetime(iso.time().unwrap_or_default());
+        return Stamp::of(time, iso.to_numeric_offset()).map(Written::Plain);
     }
-    let (offset, after) = zone(after.trim_start());
-    if before.is_empty() && after.is_empty() {
-        return Some(Written::Plain(Stamp { time, anchor: Anchor::Midnight }));
-    }
-    if time > DAY {
-        return None;
-    }
-    match iso_midnight(before).filter(|_| after.is_empty()) {
-        Some(day) => Some(Written::Plain(stamp(day + time, offset))),
-        None => Fields::of([before, after])?.written(time, offset, true),
-    }
-}
-
-/// Where `9:30` or `09:30` begins. The colon after the year in `17/May/2015:10:05:03` is not it.
-pub(super) fn clock_start(text: &str) -> Option<usize> {
-    let bytes = text.as_bytes();
-    memchr::memchr_iter(b':', bytes).find_map(|colon| {
-        let digits = bytes[..colon].iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-        let hours_only = digits == colon && digits == 3;
-        ((matches!(digits, 1 | 2) || hours_only) && leading_digits(&text[colon + 1..]).0.len() == 2)
-            .then(|| colon - digits)
-    })
-}
-
-/// Seconds east of UTC in `Z`, `UTC`, `+02`, `-0530` or `GMT+2:00`.
-pub(super) fn zone_offset(text: &str) -> Option<i32> {
-    match zone(text) {
-        (offset, "") => offset,
-        _ => None,
-    }
-}
-
-fn stamp(wall_time: Millis, offset: Option<i32>) -> Stamp {
-    match offset {
-        Some(seconds) => Stamp { time: wall_time - Millis::from_secs(seconds.into()), anchor: Anchor::Utc },
-        None => Stamp { time: wall_time, anchor: Anchor::Local },
-    }
-}
-
-fn leading_digits(text: &str) -> (&str, &str) {
-    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
-}
-
-fn whole(digits: &str) -> Option<i64> {
-    let digit = |sum: i64, byte: u8| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0'));
-    (1..=9).contains(&digits.len()).then(|| digits.bytes().try_fold(0, digit))?
-}
-
-fn midnight(year: i64, month: i64, day: i64) -> Option<Millis> {
-    let year = Some(year).filter(|year| (1900..=9000).contains(year))?;
-    let date = Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
-    Some(Millis::from_secs(date.duration_since(Date::constant(1970, 1, 1)).as_secs()))
-}
-
-fn clock(hour: i64, minute: i64, second: i64) -> Option<Millis> {
-    (minute < 60 && second <= 60).then(|| Millis::from_secs(hour * 3600 + minute * 60 + second))
-}
-
-/// The common spelling, `2025-03-04T`, without the cost of the general one.
-fn iso_midnight(text: &str) -> Option<Millis> {
-    let [_, _, _, _, b'-', _, _, b'-', _, _, b'T' | b' '] = text.as_bytes() else { return None };
-    midnight(whole(&text[..4])?, whole(&text[5..7])?, whole(&text[8..10])?)
-}
-
-/// `20250304T093000Z`.
-fn basic_iso(text: &str) -> Option<Written> {
-    let (day, rest) = text.split_once(['T', ' ', '_', '-']).filter(|(day, _)| day.len() == 8)?;
-    let (time, rest) = leading_digits(rest);
-    let offset = if rest.is_empty() { None } else { Some(zone_offset(rest)?) };
-    Some(Written::Plain(stamp(from_digits(&format!("{day}{time}"))?.time, offset)))
-}
-
-/// `9:30`, `09:30:15` or `09:30:15.250`, and what follows it.
-fn time_of_day(text: &str) -> Option<(Millis, &str)> {
-    let (hour, rest) = leading_digits(text);
-    let (minute, rest) = leading_digits(rest.strip_prefix(':')?);
-    let Some((second, rest)) = rest.strip_prefix(':').map(leading_digits) else {
-        return Some((clock(whole(hour)?, whole(minute)?, 0)?, rest));
-    };
-    let time = clock(whole(hour)?, whole(minute)?, whole(second).filter(|_| second.len() == 2)?)?;
-    Some(match rest.strip_prefix(['.', ',']).map(leading_digits) {
-        Some((fraction, rest)) if !fraction.is_empty() => {
-            let millis = fraction.bytes().zip([100, 10, 1]).map(|(digit, size)| i64::from(digit - b'0') * size);
-            (time + Millis(millis.sum()), rest)
-        }
-        _ => (time, rest),
-    })
-}
-
-/// Whether it is after noon, and what follows `AM` or `PM`.
-fn meridiem(text: &str) -> Option<(bool, &str)> {
-    let text = text.trim_start();
-    [("am", false), ("pm", true), ("a.m.", false), ("p.m.", true)].into_iter().find_map(|(mark, afternoon)| {
-        let (start, rest) = text.split_at_checked(mark.len())?;
-        (start.eq_ignore_ascii_case(mark) && !rest.starts_with(char::is_alphabetic)).then_some((afternoon, rest))
-    })
-}
-
-/// The offset that `text` begins with, if any, and what follows it.
-fn zone(text: &str) -> (Option<i32>, &str) {
-    let named = ["Z", "z", "UTC", "utc", "GMT"].into_iter().find_map(|name| text.strip_prefix(name));
-    let signed = |text| {
-        let (hours, rest) = leading_digits(str::strip_prefix(text, ['+', '-'])?);
-        let (hours, minutes, rest) = match (hours.len(), rest.strip_prefix(':').map(leading_digits)) {
-            (1 | 2, Some((minutes, rest))) => (hours, minutes, rest),
-            (1 | 2, None) => (hours, "0", rest),
-            (4, _) => (&hours[..2], &hours[2..], rest),
-            _ => return None,
+    if matches!(digits, 1..=3) && text[digits..].starts_with(':') && has_whole_minutes(text) {
+        // A stopwatch goes past 24 hours.
+        let time = match time_of_day(text) {
+            Some((time, rest)) if zone(rest).1.is_empty() => time.duration_since(Time::midnight()),
+            _ => text.parse::<SignedDuration>().or_else(|_| format!("{text}:00").parse()).ok()?,
         };
-        let seconds = clock(whole(hours).filter(|hours| *hours <= 18)?, whole(minutes)?, 0)?.0 as i32 / 1000;
-        Some((Some(if text.starts_with('-') { -seconds } else { seconds }), rest))
-    };
-    let (offset, rest) = signed(named.unwrap_or(text)).unwrap_or((named.map(|_| 0), named.unwrap_or(text)));
-    // A zone's name may follow its offset: `(Central European Time)`, `[Europe/Paris]`.
-    let is_remark = offset.is_some() && rest.trim_start().starts_with(['(', '[']) && rest.ends_with([')', ']']);
-    (offset, if is_remark { "" } else { rest })
+        return Some(Written::Plain(Stamp { time: Millis(time.as_millis() as i64), anchor: Anchor::Midnight }));
+    }
+    leading_date(text).filter(|(_, rest)| rest.trim().is_empty()).map(|(written, _)| written)
 }
 
-/// How months' names begin, in the larger European languages.
-const MONTHS: [&[&str]; 12] = [
-    &["jan", "ene", "gen"],
-    &["feb", "fév", "fev"],
-    &["mar", "mär", "mrz", "mrt"],
-    &["apr", "avr", "abr"],
-    &["may", "mai", "mag", "mei"],
-    &["jun", "juin", "giu"],
-    &["jul", "juil", "lug"],
-    &["aug", "aoû", "ago"],
-    &["sep", "set"],
-    &["oct", "okt", "ott", "out"],
-    &["nov"],
-    &["dec", "dez", "déc", "dic"],
-];
-const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
-const FILLERS: [&str; 15] = ["t", "at", "de", "of", "st", "nd", "rd", "th", "uhr", "年", "月", "日", "년", "월", "일"];
-
-/// The numbers and the month's name in a date.
-#[derive(Default)]
-struct Fields<'a> {
-    numbers: [&'a str; 3],
-    count: usize,
-    month: Option<i64>,
-    has_slash: bool,
-}
-
-impl<'a> Fields<'a> {
-    /// From the text before the time of day, and after it.
-    fn of(parts: [&'a str; 2]) -> Option<Self> {
-        let mut fields = Self::default();
-        for (mut rest, may_name_zone) in parts.into_iter().zip([false, true]) {
-            while let Some(first) = rest.chars().next() {
-                let token;
-                if first.is_ascii_digit() {
-                    (token, rest) = leading_digits(rest);
-                    *fields.numbers.get_mut(fields.count)? = token;
-                    fields.count += 1;
-                } else if first.is_alphabetic() {
-                    (token, rest) = rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
-                    // Abbreviations such as CST name several zones, so they settle nothing.
-                    let is_zone = may_name_zone && token.len() <= 5 && token.ends_with(['T', 'C', 'K']);
-                    fields.add_word(token).or(is_zone.then_some(()))?;
-                } else if first.is_whitespace() || "-/.,:@_".contains(first) {
-                    fields.has_slash |= first == '/';
-                    rest = &rest[first.len_utf8()..];
-                } else {
+/// The date that `text` begins with, with its time and zone if it has them, and what follows.
+pub(super) fn leading_date(text: &str) -> Option<(Written, &str)> {
+    // Most words of a log are no date, and a date has a digit soon.
+    text.bytes().take(24).find(u8::is_ascii_digit)?;
+    let text = without_weekday(text);
+    let digits = leading_digits(text);
+    let read = |format: &&str| dated(format, text);
+    // A format that fails costs more than one that fits, so the mark after the first number chooses.
+    let has_mark = |format: &str| format.as_bytes().get(2) == text.as_bytes().get(digits);
+    let first_of = |formats: &[&str]| formats.iter().filter(|format| has_mark(format)).find_map(read);
+    let (stamp, rest) = match digits {
+        0 => leading("%b", text).and_then(|_| year_after_time(text).or_else(|| MONTH_FIRST.iter().find_map(read)))?,
+        4 => first_of(YEAR_FIRST)?,
+        8 => dated("%Y%m%d", text)?,
+        1 | 2 => {
+            let orders = IN_EITHER_ORDER.iter().find(|(format, _)| has_mark(format));
+            let (dmy, mdy) = orders.map_or((None, None), |(dmy, mdy)| (read(dmy), read(mdy)));
+            match dmy.or(mdy) {
+                // Without a slash, a time or a whole year, `1.2.10` is more likely a version.
+                Some((_, rest))
+                    if !text.contains(['/', ':']) && !ends_in_digits(&text[..text.len() - rest.len()], 4) =>
+                {
                     return None;
                 }
+                Some((_, rest)) => {
+                    return Some((Written::YearLast { dmy: dmy.map(|it| it.0), mdy: mdy.map(|it| it.0) }, rest));
+                }
+                None => first_of(DAY_FIRST)?,
             }
         }
-        Some(fields)
-    }
+        _ => return None,
+    };
+    Some((Written::Plain(stamp), rest))
+}
 
-    fn add_word(&mut self, word: &str) -> Option<()> {
-        let word = word.to_lowercase();
-        let begins = |starts: &[&str]| word.len() <= 10 && starts.iter().any(|start| word.starts_with(start));
-        match MONTHS.iter().position(|starts| begins(starts)) {
-            Some(index) => self.month.replace(index as i64 + 1).is_none().then_some(()),
-            None => (begins(&WEEKDAYS) || FILLERS.contains(&word.as_str())).then_some(()),
-        }
+/// A date in `format`, and the time and zone after it.
+fn dated<'a>(format: &str, text: &'a str) -> Option<(Stamp, &'a str)> {
+    let (mut fields, rest) = leading(format, text)?;
+    // In a line without a year, such as `Mar 14 09:30:00`, the hour must not pass for one.
+    if format.ends_with("%Y") && ends_in_digits(&text[..text.len() - rest.len()], 2) && !rest.starts_with(':') {
+        fields.set_year(fields.year().map(|year| year + if year < 70 { 2000 } else { 1900 })).ok()?;
     }
+    let clock = rest.trim_start_matches(|c: char| c.is_whitespace() || "Tt,:@_-".contains(c));
+    let (time, (offset, rest)) = match time_of_day(clock.strip_prefix("at ").unwrap_or(clock)) {
+        Some((time, rest)) => (time, zone(rest)),
+        None => (Time::midnight(), (None, rest)),
+    };
+    Some((Stamp::of(fields.to_date().ok()?.to_datetime(time), offset)?, rest))
+}
 
-    fn written(&self, time: Millis, offset: Option<i32>, has_clock: bool) -> Option<Written> {
-        let on = |year: &str, month: Option<i64>, day: &str| {
-            let year = match (year.len(), whole(year)?) {
-                (4, year) => year,
-                (2, year) => year + if year < 70 { 2000 } else { 1900 },
-                _ => return None,
-            };
-            Some(stamp(midnight(year, month?, whole(day).filter(|_| day.len() <= 2)?)? + time, offset))
-        };
-        let plain = match (&self.numbers[..self.count], self.month) {
-            (&[year, day], Some(month)) if year.len() == 4 => on(year, Some(month), day),
-            (&[day, year], Some(month)) => on(year, Some(month), day),
-            (&[year, month, day], None) if year.len() == 4 => on(year, whole(month), day),
-            (&[digits], None) if has_clock && digits.len() == 8 => {
-                Some(stamp(from_digits(digits)?.time + time, offset))
-            }
-            // Without one of these marks, `1.2.10` is more likely a version.
-            (&[first, second, year], None) if year.len() == 4 || has_clock || self.has_slash => {
-                let (dmy, mdy) = (on(year, whole(second), first), on(year, whole(first), second));
-                return dmy.or(mdy).map(|_| Written::YearLast { dmy, mdy });
-            }
-            _ => None,
-        };
-        plain.map(Written::Plain)
+/// `Mar 14 21:30:00 UTC 2025`, as `date` prints it.
+fn year_after_time(text: &str) -> Option<(Stamp, &str)> {
+    let (day, rest) = leading("%b %d ", text)?;
+    let (time, rest) = time_of_day(rest)?;
+    let (offset, rest) = zone(rest);
+    let (year, rest) = leading(" %Y", rest)?;
+    let date = Date::new(year.year()?, day.month()?, day.day()?).ok()?;
+    let (later_offset, rest) = zone(rest);
+    Some((Stamp::of(date.to_datetime(time), offset.or(later_offset))?, rest))
+}
+
+fn without_weekday(text: &str) -> &str {
+    let formats = ["%A", "%a"].iter().filter(|_| text.starts_with(char::is_alphabetic));
+    formats
+        .filter_map(|format| leading(format, text))
+        .next()
+        .map_or(text, |(_, rest)| rest.trim_start_matches([',', ' ']))
+}
+
+/// `9:30 PM`, `09:30:15` or `09:30:15.250`, and what follows it.
+fn time_of_day(text: &str) -> Option<(Time, &str)> {
+    let length = text.bytes().take_while(|byte| byte.is_ascii_digit() || b":.,".contains(byte)).count();
+    let figures = text[..length].trim_end_matches([':', '.', ',']);
+    let format = match figures.bytes().filter(|byte| *byte == b':').count() {
+        _ if !has_whole_minutes(figures) => return None,
+        1 => "%H:%M",
+        2 if figures.contains(',') => "%H:%M:%S,%f",
+        2 => "%H:%M:%S%.f",
+        _ => return None,
+    };
+    let (time, rest) = (Time::strptime(format, figures).ok()?, &text[figures.len()..]);
+    let half_day = [("am", 0), ("pm", 12), ("a.m.", 0), ("p.m.", 12)].into_iter().find_map(|(mark, hours)| {
+        let (start, rest) = rest.trim_start().split_at_checked(mark.len())?;
+        (start.eq_ignore_ascii_case(mark) && !rest.starts_with(char::is_alphabetic)).then_some((hours, rest))
+    });
+    match half_day {
+        Some(_) if time.hour() > 12 => None,
+        Some((hours, rest)) => Some((time.with().hour(time.hour() % 12 + hours).build().ok()?, rest)),
+        None => Some((time, rest)),
     }
+}
+
+/// The offset that `text` begins with, such as `Z`, `UTC`, `+02`, `-0530` or `GMT+2:00`, and what follows it.
+pub(super) fn zone(text: &str) -> (Option<Offset>, &str) {
+    let start = text.trim_start();
+    let named = ["Z", "z", "UTC", "utc", "GMT"].into_iter().find_map(|name| start.strip_prefix(name));
+    let signed = |text| {
+        let figures = str::strip_prefix(text, ['+', '-'])?;
+        let (figures, rest) =
+            figures.split_at(figures.bytes().take_while(|it| it.is_ascii_digit() || *it == b':').count());
+        let padded = [&text[..1], if leading_digits(figures) == 1 { "0" } else { "" }, figures].concat();
+        let format = if leading_digits(figures) == 4 { "%z" } else { "%:::z" };
+        Some((BrokenDownTime::parse(format, padded).ok()?.offset(), rest))
+    };
+    let (offset, rest) = signed(named.unwrap_or(start)).unwrap_or((named.map(|_| Offset::UTC), named.unwrap_or(text)));
+    // Names settle nothing: CST stands for several zones, and `(Central European Time)` follows an offset.
+    let name = rest.trim_start();
+    let (word, after_word) = name.split_at(name.bytes().take_while(u8::is_ascii_uppercase).count());
+    match () {
+        () if offset.is_some() && name.starts_with(['(', '[']) && name.ends_with([')', ']']) => (offset, ""),
+        () if word.len() <= 5 && word.ends_with(['T', 'C', 'K']) => (offset, after_word),
+        () => (offset, rest),
+    }
+}
+
+/// The fields of `format` at the start of `text`, and what follows them.
+pub(super) fn leading<'a>(format: &str, text: &'a str) -> Option<(BrokenDownTime, &'a str)> {
+    let (fields, length) = BrokenDownTime::parse_prefix(format, text).ok()?;
+    Some((fields, text.get(length..)?))
+}
+
+/// Whether two digits follow each colon, which `jiff` does not insist on: `9:3` is cut short, or no time.
+fn has_whole_minutes(clock: &str) -> bool {
+    clock.split(':').skip(1).all(|part| leading_digits(part) == 2)
+}
+
+fn leading_digits(text: &str) -> usize {
+    text.bytes().take_while(u8::is_ascii_digit).count()
+}
+
+fn ends_in_digits(text: &str, count: usize) -> bool {
+    text.bytes().rev().take_while(u8::is_ascii_digit).count() == count
 }

@@ -3,12 +3,14 @@
 use super::layout::{Content, Heading};
 use super::names::Name;
 use super::rows::Row;
+use super::time_format::TimeFormat;
 
 /// A table's header and its first rows of data.
 pub(super) struct Head<'a> {
     pub(super) headings: &'a [Heading],
     pub(super) rows: &'a [Row],
     pub(super) is_whole_file: bool,
+    pub(super) format: Option<&'a TimeFormat>,
 }
 
 pub(super) struct Column {

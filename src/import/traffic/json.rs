@@ -2,12 +2,12 @@
 
 use super::clock::Notation;
 use super::collector::Collector;
-use super::dates::{self, Anchor, Stamp};
+use super::dates::numeric_time;
 use super::raw_series::RawSeries;
+use super::record::invalid_json;
 use super::{json_rows, matrix, selection};
-use crate::base::{Error, Millis, Result, text};
+use crate::base::{Millis, Result, text};
 use serde_json::Value;
-use std::borrow::Cow;
 
 /// A series in a document.
 struct Listed<'a> {
@@ -19,7 +19,7 @@ struct Listed<'a> {
 }
 
 /// Finds the series, if the document is of its kind.
-type Reader = fn(&Value) -> Option<Vec<Listed>>;
+type FindSeries = fn(&Value) -> Option<Vec<Listed>>;
 
 impl<'a> Listed<'a> {
     fn new(series: RawSeries, points: Vec<(&'a Value, &'a Value)>) -> Self {
@@ -28,6 +28,8 @@ impl<'a> Listed<'a> {
 }
 
 pub(super) fn is_json(opening: &[String]) -> bool {
+    // These are looked past so that the JSON parser, not the table reader, reports them.
+    let is_wrapping = |line: &str| ["```", "//", "#"].iter().any(|mark| line.trim_start().starts_with(mark));
     let opening: String = opening.iter().filter(|line| !is_wrapping(line)).map(String::as_str).collect();
     let start: String = opening.chars().filter(|c| !c.is_whitespace()).take(2).collect();
     let is_list_of_numbers =
@@ -35,44 +37,17 @@ pub(super) fn is_json(opening: &[String]) -> bool {
     ["{\"", "{}", "[{", "[[", "[]"].contains(&start.as_str()) || (start.starts_with('[') && is_list_of_numbers())
 }
 
-/// A comment, or the code fence that comes along from a chat.
-fn is_wrapping(line: &str) -> bool {
-    ["```", "//", "#"].iter().any(|mark| line.trim_start().starts_with(mark))
-}
-
-/// Strict JSON with the same lines: no wrapping, and `null` for the `NaN` that Python writes.
-pub(super) fn strict(text: &str) -> Cow<'_, str> {
-    if !text.contains("NaN") && !text.lines().any(is_wrapping) {
-        return text.into();
-    }
-    let mut strict = String::with_capacity(text.len());
-    for line in text.lines() {
-        let mut in_string = false;
-        for piece in line.split_inclusive('"').filter(|_| !is_wrapping(line)) {
-            if in_string {
-                strict += piece
-            } else {
-                strict += &piece.replace("NaN", "null")
-            }
-            let escapes = piece.trim_end_matches('"').bytes().rev().take_while(|byte| *byte == b'\\').count();
-            in_string ^= escapes % 2 == 0;
-        }
-        strict.push('\n');
-    }
-    strict.into()
-}
-
 pub(super) fn read(text: &str, found: &mut Collector) -> Result<()> {
     // The largest documents are Prometheus's, so they are read without a tree.
     if text.contains("\"resultType\"")
         || (text.trim_start().starts_with('[') && text.contains("\"metric\"") && text.contains("\"values\""))
     {
-        let answer = matrix::Answer::parse(text).map_err(|error| error.at(&found.file))?;
+        let answer = matrix::Answer::parse(text, &found.file)?;
         answer.remarks.iter().for_each(|remark| found.notes.warn(format!("{}: Prometheus says: {remark}", found.file)));
         return matrix::read(&answer.series, "", found);
     }
     let document: Value =
-        serde_json::from_str(text).map_err(|cause| invalid(&cause).at(&found.at(cause.line() as u64)))?;
+        serde_json::from_str(text).map_err(|cause| invalid_json(&cause, &found.at(cause.line() as u64)))?;
     if let Some(complaint) = ["error", "errors"]
         .iter()
         .map(|key| &document[key])
@@ -86,7 +61,7 @@ pub(super) fn read(text: &str, found: &mut Collector) -> Result<()> {
     if document["NextToken"].is_string() {
         found.notes.warn(format!("{}: it is one page of a longer answer (it has a `NextToken`)", found.file));
     }
-    let readers: [(&str, Reader); 6] = [
+    let readers: [(&str, FindSeries); 6] = [
         ("Datadog JSON", datadog_v1),
         ("Datadog JSON", datadog_v2),
         ("CloudWatch JSON", cloudwatch_data),
@@ -107,11 +82,6 @@ pub(super) fn read(text: &str, found: &mut Collector) -> Result<()> {
     }
 }
 
-pub(super) fn invalid(cause: &serde_json::Error) -> Error {
-    let remedy = if cause.is_eof() { "it is cut short; export it again" } else { "give one whole answer, as it came" };
-    Error::new(format!("cannot read its JSON: {cause}")).fix(remedy)
-}
-
 fn read_listed(mut listed: Vec<Listed>, found: &mut Collector) -> Result<()> {
     if listed.is_empty() {
         return Ok(());
@@ -123,11 +93,13 @@ fn read_listed(mut listed: Vec<Listed>, found: &mut Collector) -> Result<()> {
         None => selection::only_load(names).is_some(),
     };
     let names = if !settles(&names) && settles(&aliases) { aliases } else { names };
-    for at in selection::choose(&names, found.options.column.as_deref(), "series", &found.file, &mut found.notes)? {
+    for at in selection::choose(&names, found.options.column.as_deref(), "series", found)? {
         let series = found.add_series(std::mem::take(&mut listed[at].series));
         for (time, value) in &listed[at].points {
             let stamp = match time {
-                Value::String(text) => found.time(Notation::Any, text, 0),
+                Value::String(text) => {
+                    found.time(found.options.time_format.as_ref().map_or(Notation::Any, Notation::Given), text, 0)
+                }
                 _ => time.as_f64().and_then(numeric_time),
             };
             let stamp = stamp.ok_or_else(|| {
@@ -138,13 +110,6 @@ fn read_listed(mut listed: Vec<Listed>, found: &mut Collector) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// An epoch, or else seconds since the start.
-pub(super) fn numeric_time(number: f64) -> Option<Stamp> {
-    let elapsed =
-        (0.0..1e8).contains(&number).then(|| Stamp { time: Millis::from_secs_f64(number), anchor: Anchor::Start });
-    dates::from_epoch(number).or(elapsed)
 }
 
 /// A value as text; nothing for null.

@@ -5,10 +5,10 @@ use super::collector::Collector;
 use super::head::Head;
 use super::input::{Input, Lines};
 use super::layout::Heading;
-use super::record::Record;
+use super::record::{Record, invalid_json};
 use super::rows::{Row, Rows};
-use super::{json, table};
-use crate::base::{Result, text};
+use super::table;
+use crate::base::{Error, Result, text};
 use serde_json::{Value, json};
 use std::collections::{HashMap, HashSet};
 
@@ -31,11 +31,12 @@ pub(super) fn read_lines(input: &mut Input, found: &mut Collector) -> Result<()>
     found.form = "JSON lines".to_owned();
     let head = {
         let mut records = LineRecords::new(input.lines()?);
-        head(|record| records.next_into(record))?
+        let head = head(|record| records.next_into(record))?;
+        records.first_skipped.filter(|_| records.skipped > head.len()).map_or(Ok(head), Err)?
     };
     let mut records = LineRecords::new(input.lines()?);
     read_records(&head, |record| records.next_into(record), found)?;
-    if let Some(line) = records.first_skipped {
+    if let Some(line) = records.first_skipped.as_ref().and_then(Error::line) {
         let lines = text::count(records.skipped, "line");
         found.notes.warn(format!("{}: skipped {lines} without a whole JSON record", found.at(line)));
     }
@@ -99,7 +100,12 @@ fn read_records(head: &[Record], next: impl FnMut(&mut Record) -> Result<bool>, 
     let mut first = head.iter();
     let copy_next = |record: &mut Record| Ok(first.next().map(|next| record.clone_from(next)).is_some());
     let (rows, _) = RecordRows::new(copy_next, &keys).head()?;
-    let head = Head { headings: &headings, rows: &rows, is_whole_file: head.len() < HEAD };
+    let head = Head {
+        headings: &headings,
+        rows: &rows,
+        is_whole_file: head.len() < HEAD,
+        format: found.options.time_format.as_ref(),
+    };
     table::read(&head, None, RecordRows::new(next, &keys), found)
 }
 
@@ -133,9 +139,9 @@ impl<F: FnMut(&mut Record) -> Result<bool>> Rows for RecordRows<'_, F> {
                 }
             }
         }
-        row.clear();
+        row.cells.clear();
         row.line = self.record.line;
-        self.fields.iter().for_each(|field| row.push(self.record.value(*field)));
+        self.fields.iter().for_each(|field| row.cells.push_field(self.record.value(*field)));
         Ok(true)
     }
 }
@@ -143,8 +149,8 @@ impl<F: FnMut(&mut Record) -> Result<bool>> Rows for RecordRows<'_, F> {
 struct LineRecords<'a> {
     lines: Lines<'a>,
     text: String,
-    skipped: u64,
-    first_skipped: Option<u64>,
+    skipped: usize,
+    first_skipped: Option<Error>,
 }
 
 impl<'a> LineRecords<'a> {
@@ -159,14 +165,18 @@ impl<'a> LineRecords<'a> {
                 return Ok(false);
             }
             record.line = self.lines.number;
-            if record.parse(&self.text) || record.parse(&json::strict(&self.text)) {
-                // k6 declares each metric in a record that has no time.
-                if !record.keys().enumerate().any(|(field, key)| key == "type" && record.value(field) == "Metric") {
-                    return Ok(true);
+            // k6 declares each metric in a record that has no time.
+            let is_declaration = |record: &Record| {
+                record.keys().enumerate().any(|(field, key)| key == "type" && record.value(field) == "Metric")
+            };
+            match record.parse(&self.text) {
+                Ok(()) if !is_declaration(record) => return Ok(true),
+                Err(cause) if !self.text.trim().is_empty() => {
+                    self.skipped += 1;
+                    let place = self.lines.origin.at_line(record.line);
+                    self.first_skipped.get_or_insert_with(|| invalid_json(&cause, &place));
                 }
-            } else if !self.text.trim().is_empty() {
-                self.skipped += 1;
-                self.first_skipped.get_or_insert(self.lines.number);
+                _ => {}
             }
         }
     }

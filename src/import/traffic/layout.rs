@@ -4,6 +4,7 @@ use super::clock::plain_number;
 use super::names::Name;
 use super::options::Decimal;
 use super::rows::{Row, Separator};
+use super::time_format::TimeFormat;
 use super::{dates, numbers};
 use crate::base::Millis;
 
@@ -18,12 +19,12 @@ pub(super) enum Content {
 }
 
 impl Content {
-    pub(super) fn of(cell: &str) -> Self {
+    pub(super) fn of(cell: &str, format: Option<&TimeFormat>) -> Self {
         if numbers::is_blank(cell) {
             Self::Blank
         } else if numbers::parse(cell, Decimal::Point).is_some() {
             Self::Number
-        } else if dates::parse(cell).is_some() {
+        } else if format.and_then(|format| format.read(cell)).is_some() || dates::parse(cell).is_some() {
             Self::Time
         } else {
             Self::Text
@@ -31,8 +32,8 @@ impl Content {
     }
 
     /// The most frequent content other than blank.
-    pub(super) fn of_column(rows: &[Row], column: usize) -> Self {
-        let contents: Vec<_> = rows.iter().map(|row| Self::of(row.cell(column))).collect();
+    pub(super) fn of_column(rows: &[Row], column: usize, format: Option<&TimeFormat>) -> Self {
+        let contents: Vec<_> = rows.iter().map(|row| Self::of(row.cell(column), format)).collect();
         let counted =
             [Self::Text, Self::Number, Self::Time].map(|it| (contents.iter().filter(|c| **c == it).count(), it));
         counted
@@ -48,13 +49,17 @@ impl Content {
 }
 
 /// The separator under which the most text reads as times and numbers.
-pub(super) fn separator(opening: &[String]) -> Separator {
+pub(super) fn separator(opening: &[String], format: Option<&TimeFormat>) -> Separator {
     if let Some(separator) = declared_separator(&opening[0]) {
         return separator;
     }
     let candidates =
         [b'\t', b';', b',', b'|'].map(Separator::Byte).into_iter().chain([Separator::None, Separator::Spaces]);
-    let judged: Vec<_> = candidates.filter_map(|separator| Some((separator, judge(opening, separator)?))).collect();
+    let mut judged: Vec<_> =
+        candidates.filter_map(|separator| Some((separator, judge(opening, separator, format)?))).collect();
+    // Spaces also cut readable pieces out of a date in an unknown spelling, so a header outweighs them.
+    let has_header = judged.iter().any(|(separator, (_, fits))| *fits && matches!(separator, Separator::Byte(_)));
+    judged.retain(|(separator, (_, fits))| *separator != Separator::Spaces || *fits || !has_header);
     let most = judged.iter().map(|(_, (readable, _))| *readable).max().unwrap_or(0);
     // `1,5` is one number or two; the header tells.
     let mut good = judged.iter().filter(|(_, (readable, _))| readable * 10 >= most * 8);
@@ -69,9 +74,10 @@ pub(super) fn declared_separator(line: &str) -> Option<Separator> {
 }
 
 /// How many bytes are in readable cells, and whether a header has as many cells as the data.
-fn judge(opening: &[String], separator: Separator) -> Option<(usize, bool)> {
-    let rows: Vec<Row> = opening.iter().map(|line| Row::split(line, separator)).collect();
-    let readable = |row: &Row| row.cells().filter(|cell| Content::of(cell).is_data()).map(|cell| cell.len() + 1).sum();
+fn judge(opening: &[String], separator: Separator, format: Option<&TimeFormat>) -> Option<(usize, bool)> {
+    let rows = Row::split_each(opening, separator);
+    let readable =
+        |row: &Row| row.cells().filter(|cell| Content::of(cell, format).is_data()).map(|cell| cell.len() + 1).sum();
     let readable: Vec<usize> = rows.iter().map(readable).collect();
     let first_data = readable.iter().position(|bytes| *bytes > 0).unwrap_or(0);
     let length = rows[rows.len() / 2].len().max(rows[first_data].len());
@@ -99,8 +105,8 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub(super) fn of(rows: &[Row]) -> Self {
-        let shape = Shape::of(rows);
+    pub(super) fn of(rows: &[Row], format: Option<&TimeFormat>) -> Self {
+        let shape = Shape::of(rows, format);
         let mut first_data = shape.first_data(rows);
         let above: Vec<(usize, &Row)> =
             rows[..first_data].iter().enumerate().filter(|(_, row)| shape.could_head(row)).collect();
@@ -114,7 +120,7 @@ impl Layout {
                 skipped,
             };
         };
-        let clean = |cell: &str| cell.trim_start_matches(['#', ' ']).replace("\"\"", "\"");
+        let clean = |cell: &str| cell.trim_start_matches(['#', ' ']).to_owned();
         let mut headings: Vec<_> = header
             .cells()
             .map(|cell| Heading { name: clean(cell), description: clean(cell), title_period: None })
@@ -141,7 +147,8 @@ impl Layout {
 }
 
 /// What the rows of data look like.
-struct Shape {
+struct Shape<'a> {
+    format: Option<&'a TimeFormat>,
     contents: Vec<Content>,
     /// The number of columns up to the last one that is not blank.
     width: usize,
@@ -149,27 +156,27 @@ struct Shape {
     key: Option<usize>,
 }
 
-impl Shape {
-    fn of(rows: &[Row]) -> Self {
-        let has_data = |row: &&Row| !row.is_comment() && row.cells().any(|cell| Content::of(cell).is_data());
+impl<'a> Shape<'a> {
+    fn of(rows: &[Row], format: Option<&'a TimeFormat>) -> Self {
+        let has_data = |row: &&Row| !row.is_comment() && row.cells().any(|cell| Content::of(cell, format).is_data());
         let body: Vec<Row> = rows.iter().filter(has_data).cloned().collect();
         // Details of the export may come first, and have dates and numbers too.
         let body = &body[(body.len() / 3).min(30)..];
         let mut lengths: Vec<usize> = body.iter().map(Row::len).collect();
         lengths.sort_unstable();
         let length = lengths.get(lengths.len() / 2).copied().unwrap_or(0);
-        let contents: Vec<Content> = (0..length).map(|column| Content::of_column(body, column)).collect();
+        let contents: Vec<Content> = (0..length).map(|column| Content::of_column(body, column, format)).collect();
         let is_epoch = |column| body.iter().any(|row| plain_number(row.cell(column)).is_some_and(|it| it >= 1e8));
         let key = (0..length).filter(|column| contents[*column].is_data());
         let key = key.min_by_key(|column| (contents[*column] != Content::Time, !is_epoch(*column)));
         let width = contents.iter().rposition(|content| *content != Content::Blank).map_or(0, |last| last + 1);
-        Self { contents, width, key }
+        Self { format, contents, width, key }
     }
 
     /// For each column of times or numbers: what it holds, and what `row` has there.
     fn compare(&self, row: &Row) -> impl Iterator<Item = (Content, Content)> {
         let typed = self.contents.iter().enumerate().filter(|(_, content)| content.is_data());
-        typed.map(|(column, content)| (*content, Content::of(row.cell(column))))
+        typed.map(|(column, content)| (*content, Content::of(row.cell(column), self.format)))
     }
 
     fn has_no_data(&self, row: &Row) -> bool {
@@ -180,7 +187,7 @@ impl Shape {
         let Some(key) = self.key else {
             return rows.iter().position(|row| row.width() > 0 && !row.is_comment()).map_or(rows.len(), |at| at + 1);
         };
-        let has_key = |row: &Row| !row.is_comment() && Content::of(row.cell(key)) == self.contents[key];
+        let has_key = |row: &Row| !row.is_comment() && Content::of(row.cell(key), self.format) == self.contents[key];
         let fits = |row: &Row| self.compare(row).all(|(usual, found)| [usual, Content::Blank].contains(&found));
         // A row such as `Rows,60` has a number in the right place, but is followed by the header.
         let leads_on = |at: usize| rows[at + 1..].iter().find(|row| row.width() > 0).is_none_or(has_key);

@@ -1,43 +1,46 @@
 //! Access logs: a line for each request, with a time somewhere in it.
 
 use super::collector::Collector;
-use super::dates::{self, Anchor, Written};
+use super::dates::{self, Written};
 use super::input::Input;
 use super::layout::Content;
 use super::rows::{Row, Separator};
+use super::time_format::TimeFormat;
 use crate::base::{Result, text};
 
 /// Whether most lines have a time among many words, and not in a cell of its own.
-pub(super) fn is_log(opening: &[String], separator: Separator) -> bool {
+pub(super) fn is_log(opening: &[String], separator: Separator, format: Option<&TimeFormat>) -> bool {
     if opening.iter().any(|line| line.starts_with("#Fields:")) {
         return true;
     }
-    let words = |line: &String| Row::split(line, Separator::Spaces).len();
-    let has_header = !opening[0].contains(|c: char| c.is_ascii_digit())
-        && opening.iter().all(|line| words(line) == words(&opening[0]));
+    let words = Row::split_each(opening, Separator::Spaces);
+    let has_header =
+        !opening[0].contains(|c: char| c.is_ascii_digit()) && words.iter().all(|row| row.len() == words[0].len());
     if separator == Separator::Spaces && has_header {
         return false;
     }
-    let is_entry = |line: &&String| {
-        let row = Row::split(line, separator);
-        let has_time_cell = row.cells().any(|cell| Content::of(cell) == Content::Time);
-        let texts = line.split_whitespace().filter(|word| Content::of(word) == Content::Text).count();
+    let is_entry = |(line, row): &(&String, Row)| {
+        let has_time_cell = row.cells().any(|cell| Content::of(cell, format) == Content::Time);
+        let texts = line.split_whitespace().filter(|word| Content::of(word, format) == Content::Text).count();
         let is_table = match separator {
             Separator::Spaces => has_time_cell && texts < 2,
             _ => has_time_cell || row.cell(0).parse::<f64>().is_ok(),
         };
-        !is_table && texts >= 2 && find_time(line).is_some()
+        !is_table && texts >= 2 && find_time(line, format).is_some()
     };
-    opening.iter().filter(is_entry).count() * 2 > opening.len()
+    opening.iter().zip(Row::split_each(opening, separator)).filter(is_entry).count() * 2 > opening.len()
 }
 
 pub(super) fn read(input: &mut Input, found: &mut Collector) -> Result<()> {
     found.form = "access log".to_owned();
     if let Some(column) = &found.options.column {
+        let flag = found.column_flag();
         return Err(found
             .file
             .error(format!("it is a log, whose lines are counted, so it has no column {}", text::quoted(column)))
-            .fix("leave out `--column`; to count only some lines, filter them: grep GET FILE | hpasim trace -"));
+            .fix(format!(
+                "leave out `{flag}`; to count only some lines, filter them: grep GET FILE | hpasim trace -"
+            )));
     }
     found.count_rows("rows", "a log has a line for each request")?;
     let (mut lines, mut line) = (input.lines()?, String::new());
@@ -47,7 +50,7 @@ pub(super) fn read(input: &mut Input, found: &mut Collector) -> Result<()> {
         if !line.trim().is_empty() && !line.starts_with('#') {
             // Neighbouring lines mostly have the same time, and comparing is cheaper than parsing.
             if previous.is_none() || bracketed(&line) != Some(&previous_text) {
-                let time = find_time(&line);
+                let time = find_time(&line, found.options.time_format.as_ref());
                 previous_text.replace_range(.., time.map_or("", |(_, text)| text));
                 previous = time.and_then(|(written, text)| found.clock.settle(written, text, lines.number));
             }
@@ -79,25 +82,23 @@ fn bracketed(line: &str) -> Option<&str> {
 }
 
 /// The first date with a time of day in the line, and its text.
-fn find_time(line: &str) -> Option<(Written, &str)> {
-    let dated = |text| {
-        let written = dates::parse(text)?;
-        (written.in_any_order()?.anchor != Anchor::Midnight).then_some((written, text))
+fn find_time<'a>(line: &'a str, format: Option<&TimeFormat>) -> Option<(Written, &'a str)> {
+    let dated = |text: &'a str| {
+        let (written, rest) = match format {
+            Some(format) => format.leading(text).map(|(stamp, rest)| (Written::Plain(stamp), rest))?,
+            None => dates::leading_date(text)?,
+        };
+        let text = &text[..text.len() - rest.len()];
+        let is_whole = if format.is_some() {
+            !rest.starts_with(|c: char| c.is_alphanumeric() || c == '.')
+        } else {
+            text.contains(':')
+        };
+        is_whole.then_some((written, text))
     };
     bracketed(line).and_then(dated).or_else(|| {
         let is_edge = |c: char| c.is_whitespace() || "\"'[]=|(){};".contains(c);
-        let mut rest = 0;
-        // An IPv6 address can look like a time of day, so a few places are tried.
-        (0..8).find_map(|_| {
-            let clock = rest + dates::clock_start(&line[rest..])?;
-            let ends = line[clock..].match_indices(is_edge).map(|(at, _)| clock + at).chain([line.len()]);
-            let ends: Vec<usize> = ends.take(3).collect();
-            let starts = line[..clock].rmatch_indices(is_edge).map(|(at, edge)| at + edge.len()).chain([0]);
-            rest = ends[0];
-            // The shortest date, with the longest ending: a zone, `PM` or the year may follow.
-            starts
-                .take(6)
-                .find_map(|start| ends.iter().rev().find_map(|end| dated(line[start..*end].trim_end_matches(','))))
-        })
+        let starts = [0].into_iter().chain(line.match_indices(is_edge).map(|(at, edge)| at + edge.len()));
+        starts.map(|start| &line[start..]).filter(|rest| rest.starts_with(char::is_alphanumeric)).find_map(dated)
     })
 }

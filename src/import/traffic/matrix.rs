@@ -3,8 +3,9 @@
 use super::collector::Collector;
 use super::names::Name;
 use super::raw_series::RawSeries;
-use super::{json, selection};
-use crate::base::{Error, Result, text};
+use super::record::invalid_json;
+use super::{dates, selection};
+use crate::base::{Origin, Result, text};
 use serde::de::{Error as _, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use std::collections::BTreeMap;
@@ -55,8 +56,8 @@ struct Body<T> {
 }
 
 impl Answer {
-    pub(crate) fn parse(text: &str) -> Result<Self> {
-        let invalid = |cause| json::invalid(&cause);
+    pub(crate) fn parse(text: &str, origin: &Origin) -> Result<Self> {
+        let invalid = |cause: serde_json::Error| invalid_json(&cause, &origin.at_line(cause.line() as u64));
         let answer = if text.trim_start().starts_with('[') {
             Self { series: serde_json::from_str(text).map_err(invalid)?, remarks: Vec::new() }
         } else {
@@ -64,11 +65,9 @@ impl Answer {
             match outline.data.map_or(outline.result_type, |data| data.result_type).as_deref() {
                 Some("matrix") => {}
                 other => {
-                    return Err(Error::new(format!(
-                        "the result is {}, not a range",
-                        text::quoted(other.unwrap_or("missing"))
-                    ))
-                    .fix("ask /api/v1/query_range, not /api/v1/query, and for a metric rather than logs"));
+                    return Err(origin
+                        .error(format!("the result is {}, not a range", text::quoted(other.unwrap_or("missing"))))
+                        .fix("ask /api/v1/query_range, not /api/v1/query, and for a metric rather than logs"));
                 }
             }
             let body: Body<Vec<Labelled>> = serde_json::from_str(text).map_err(invalid)?;
@@ -78,7 +77,8 @@ impl Answer {
             }
         };
         if answer.series.iter().any(|series| series.histograms.is_some()) {
-            return Err(Error::new("the result holds native histograms, not numbers")
+            return Err(origin
+                .error("the result holds native histograms, not numbers")
                 .fix("query their rate of requests: histogram_count(sum(rate(METRIC[1m])))"));
         }
         Ok(answer)
@@ -106,14 +106,14 @@ pub(super) fn read(all: &[Labelled], query: &str, found: &mut Collector) -> Resu
     }
     let names: Vec<String> = all.iter().map(Labelled::name).collect();
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    for at in selection::choose(&names, found.options.column.as_deref(), "series", &found.file, &mut found.notes)? {
+    for at in selection::choose(&names, found.options.column.as_deref(), "series", found)? {
         let name = if names[at] == "value" && !query.is_empty() { query } else { names[at] };
         // In Prometheus, `_count` is the running total of a histogram, never an amount in one step.
         let said = if query.is_empty() { name } else { query };
         let description = if Name::new(said).is_level() { said.into() } else { said.replace("_count", "_count_total") };
         let series = found.add_series(RawSeries::new(name, description));
         for &(time, Reading(value)) in &all[at].values {
-            let stamp = json::numeric_time(time);
+            let stamp = dates::numeric_time(time);
             let stamp =
                 stamp.ok_or_else(|| found.file.error(format!("{time} is not a time")).fix("export it again"))?;
             found.add(series, stamp, value, 0)?;

@@ -2,10 +2,11 @@
 
 use super::course::Course;
 use super::dates::{self, Anchor, DateOrder, Stamp};
+use super::time_format::TimeFormat;
 use crate::base::{Error, Millis, Result, text};
 use crate::document::written_as_text;
 use crate::load::Per;
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::path::PathBuf;
@@ -23,6 +24,8 @@ pub(crate) struct TraceOptions {
     pub(crate) column: Option<String>,
     /// The column that holds the times.
     pub(crate) time_column: Option<String>,
+    /// How times are written, such as `%d.%m.%Y %Hh%M`. The usual forms need none.
+    pub(crate) time_format: Option<TimeFormat>,
     /// Where to begin: an offset from the file's first time, or a date.
     pub(crate) from: Option<Bound>,
     /// Where to end: an offset from the file's first time, or a date.
@@ -121,7 +124,8 @@ impl FromStr for Zone {
     type Err = Error;
 
     fn from_str(written: &str) -> Result<Self> {
-        let fixed = dates::zone_offset(written.trim()).and_then(|seconds| Offset::from_seconds(seconds).ok());
+        let fixed =
+            Some(dates::zone(written.trim())).filter(|(_, rest)| rest.is_empty()).and_then(|(offset, _)| offset);
         fixed.map(TimeZone::fixed).or_else(|| TimeZone::get(written.trim()).ok()).map(Self).ok_or_else(|| {
             Error::new(format!("{} is not a time zone that this system knows", text::quoted(written)))
                 .fix("write it like Europe/Berlin, America/New_York, UTC or +05:30")
@@ -131,4 +135,5 @@ impl FromStr for Zone {
 
 written_as_text!(Per, "Per", "A duration such as 1s or 1m, or one of: sample, row, counter.");
 written_as_text!(Bound, "Bound", "An offset such as 2d, or a date such as 2025-03-04T09:00:00Z.");
+written_as_text!(TimeFormat, "TimeFormat", "The directives of strftime, such as %d.%m.%Y %H:%M.");
 written_as_text!(Zone, "Zone", "Such as Europe/Berlin, UTC or +05:30.");

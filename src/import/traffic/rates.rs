@@ -55,7 +55,7 @@ impl Trend {
 /// Decides what the values of `series` stand for, and says why. `subject` names it in warnings.
 pub(super) fn per(series: &RawSeries, subject: &str, step: Millis, trend: Trend, found: &mut Collector) -> Per {
     let name = Name::new(&series.description);
-    if found.purpose == Purpose::Level {
+    if found.purpose != Purpose::Load {
         return if name.counts_cpu_seconds() { Per::Counter } else { Per::SECOND };
     }
     if let Some(per) = found.options.per {

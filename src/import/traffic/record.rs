@@ -1,14 +1,24 @@
 //! A JSON record as a flat list of keys and texts, made without building its tree.
 
-use super::rows::Row;
+use crate::base::{Error, Origin};
+use csv::StringRecord;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use std::fmt;
+
+/// The parser's own error, at `place`.
+pub(super) fn invalid_json(cause: &serde_json::Error, place: &Origin) -> Error {
+    place.error(format!("cannot read its JSON: {cause}")).fix(if cause.is_eof() {
+        "it is cut short; export it again"
+    } else {
+        "give it as the tool wrote it: JSON has no comments or code fences, and a missing value is `null`, not `NaN`"
+    })
+}
 
 /// Each plain value under its path, such as `data.tags.method`. Lists inside it are left out.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Record {
-    keys: Row,
-    values: Row,
+    keys: StringRecord,
+    values: StringRecord,
     path: String,
     /// 0 if it is unknown.
     pub(super) line: u64,
@@ -17,25 +27,30 @@ pub(super) struct Record {
 impl Record {
     /// Replaces what it holds.
     pub(super) fn fill<'de, D: Deserializer<'de>>(&mut self, json: D) -> Result<(), D::Error> {
-        self.keys.clear();
-        self.values.clear();
-        self.path.clear();
+        self.clear();
         json.deserialize_any(self)
     }
 
-    /// Returns whether `text` is one whole JSON object.
-    pub(super) fn parse(&mut self, text: &str) -> bool {
+    /// `text` must be one whole JSON object.
+    pub(super) fn parse(&mut self, text: &str) -> serde_json::Result<()> {
         let mut json = serde_json::Deserializer::from_str(text);
-        text.trim_start().starts_with('{') && self.fill(&mut json).and_then(|()| json.end()).is_ok()
+        self.clear();
+        (&mut json).deserialize_map(self).and_then(|()| json.end())
+    }
+
+    fn clear(&mut self) {
+        self.keys.clear();
+        self.values.clear();
+        self.path.clear();
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
-        self.keys.cells()
+        self.keys.iter().map(str::trim)
     }
 
     /// Empty beyond the last.
     pub(super) fn value(&self, field: usize) -> &str {
-        self.values.cell(field)
+        self.values.get(field).unwrap_or_default()
     }
 
     pub(super) fn has_keys_of(&self, other: &Self) -> bool {
@@ -43,8 +58,8 @@ impl Record {
     }
 
     fn add<E>(&mut self, text: &str) -> Result<(), E> {
-        self.keys.push(&self.path);
-        self.values.push(text);
+        self.keys.push_field(&self.path);
+        self.values.push_field(text);
         Ok(())
     }
 }
@@ -61,7 +76,7 @@ impl<'de> Visitor<'de> for &mut Record {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("JSON")
+        f.write_str("a record")
     }
 
     fn visit_unit<E>(self) -> Result<(), E> {

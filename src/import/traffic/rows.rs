@@ -1,12 +1,11 @@
 //! Lines cut into cells.
-//!
-//! The `csv` crate is not used: it has no limit on a record's length, and knows neither columns
-//! lined up with spaces nor a space before an opening quote.
 
 use super::input::{LONGEST_LINE, Lines};
 use super::numbers;
-use crate::base::Result;
-use std::ops::Range;
+use crate::base::{Error, Origin, Result};
+use crate::import::text_file::unreadable;
+use csv::{ReaderBuilder, StringRecord, Terminator};
+use std::io::{self, Read};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Separator {
@@ -17,10 +16,11 @@ pub(super) enum Separator {
     None,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Row {
+    /// As it is written in a text table.
     pub(super) text: String,
-    cells: Vec<Range<usize>>,
+    pub(super) cells: StringRecord,
     /// Where it begins; 0 if that is unknown.
     pub(super) line: u64,
     /// The file ends in it, without a line end.
@@ -39,7 +39,7 @@ pub(super) trait Rows {
             if !self.next_into(&mut row)? {
                 return Ok((rows, true));
             }
-            size += row.text.len();
+            size += row.cells.as_slice().len() + row.len();
             rows.push(row.clone());
         }
         Ok((rows, false))
@@ -47,15 +47,19 @@ pub(super) trait Rows {
 }
 
 impl Row {
-    pub(super) fn split(text: &str, separator: Separator) -> Self {
-        let mut row = Self { text: text.to_owned(), ..Self::default() };
-        row.cut(separator, 0);
-        row
+    /// A row for each of `lines`, none of which is blank.
+    pub(super) fn split_each(lines: &[String], separator: Separator) -> Vec<Self> {
+        let text = lines.join("\n") + "\n";
+        let mut rows = Delimited::new(Lines::new(text.as_bytes(), Origin::document("")), separator, 0);
+        rows.csv.get_mut().may_join_lines = false;
+        let mut split = vec![Self::default(); lines.len()];
+        split.iter_mut().for_each(|row| _ = rows.next_into(row));
+        split
     }
 
     /// Without quotes and padding. A cell beyond the last is empty.
     pub(super) fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", |range| self.text[range.clone()].trim())
+        self.cells.get(column).map_or("", str::trim)
     }
 
     pub(super) fn cells(&self) -> impl Iterator<Item = &str> {
@@ -74,104 +78,139 @@ impl Row {
     pub(super) fn is_comment(&self) -> bool {
         let is_sheet_error =
             || numbers::is_blank(self.cell(0)) || (self.cell(0).ends_with(['!', '?']) && !self.cell(0).contains(' '));
-        self.text.starts_with("```") || (self.text.starts_with('#') && !is_sheet_error())
+        self.text.starts_with('#') && !is_sheet_error()
     }
-
-    pub(super) fn clear(&mut self) {
-        self.text.clear();
-        self.cells.clear();
-    }
-
-    pub(super) fn push(&mut self, cell: &str) {
-        self.cells.push(self.text.len()..self.text.len() + cell.len());
-        self.text.push_str(cell);
-    }
-
-    /// Adds the cells from byte `at` on. If the last one's quote is left open, returns its start.
-    fn cut(&mut self, separator: Separator, mut at: usize) -> Option<usize> {
-        let bytes = self.text.as_bytes();
-        let is_padding = |byte: &&u8| **byte == b' ' || (**byte == b'\t' && separator == Separator::Spaces);
-        loop {
-            at += bytes[at..].iter().take_while(is_padding).count();
-            let mut quoted = None;
-            if bytes.get(at) == Some(&b'"') {
-                let Some(close) = closing_quote(bytes, at + 1) else {
-                    self.cells.push(at + 1..bytes.len());
-                    return Some(at);
-                };
-                quoted = Some(at + 1..close);
-            }
-            let rest = quoted.as_ref().map_or(at, |inside| inside.end + 1);
-            let length = match separator {
-                Separator::Byte(separator) => bytes[rest..].iter().position(|byte| *byte == separator),
-                Separator::Spaces => word_end(&bytes[rest..]),
-                Separator::None => None,
-            };
-            let end = length.map_or(bytes.len(), |length| rest + length);
-            // Text after the closing quote shows that the quotes were part of the cell.
-            self.cells.push(quoted.filter(|_| bytes[rest..end].trim_ascii().is_empty()).unwrap_or(at..end));
-            length?;
-            at = end + 1;
-        }
-    }
-}
-
-fn closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        at += memchr::memchr(b'"', &bytes[at..])?;
-        if bytes.get(at + 1) != Some(&b'"') {
-            return Some(at);
-        }
-        at += 2;
-    }
-}
-
-fn word_end(bytes: &[u8]) -> Option<usize> {
-    let end = memchr::memchr2(b' ', b'\t', bytes)?;
-    let (word, next) = (&bytes[..end], &bytes[end + 1..]);
-    let is_date = word.iter().filter(|byte| b"-/.".contains(byte)).count() == 2 && !word.contains(&b':');
-    let is_joined = (is_date && next.iter().take(3).any(|byte| *byte == b':'))
-        || (word.eq_ignore_ascii_case(b"date") && next.get(..4).is_some_and(|it| it.eq_ignore_ascii_case(b"time")));
-    if is_joined { Some(end + 1 + memchr::memchr2(b' ', b'\t', next)?) } else { Some(end) }
 }
 
 /// The rows of a text table, from `first_line` on. Blank lines are passed over.
 pub(super) struct Delimited<'a> {
-    pub(super) lines: Lines<'a>,
-    pub(super) separator: Separator,
-    pub(super) first_line: u64,
+    csv: csv::Reader<LineByLine<'a>>,
+}
+
+impl<'a> Delimited<'a> {
+    pub(super) fn new(lines: Lines<'a>, separator: Separator, first_line: u64) -> Self {
+        let delimiter = match separator {
+            Separator::Byte(byte) => byte,
+            Separator::Spaces => b' ',
+            // UTF-8 never has it.
+            Separator::None => 0xff,
+        };
+        let source = LineByLine { lines, separator, first_line, may_join_lines: true, row: RowSoFar::default() };
+        let mut builder = ReaderBuilder::new();
+        builder.has_headers(false).flexible(true).delimiter(delimiter).terminator(Terminator::Any(b'\n'));
+        Self { csv: builder.from_reader(source) }
+    }
 }
 
 impl Rows for Delimited<'_> {
     fn next_into(&mut self, row: &mut Row) -> Result<bool> {
-        row.clear();
-        while row.text.trim_start().is_empty() || self.lines.number < self.first_line {
-            row.clear();
-            if !self.lines.append_to(&mut row.text)? {
-                return Ok(false);
-            }
+        let read = self.csv.read_record(&mut row.cells);
+        let LineByLine { lines, separator, row: taken, .. } = self.csv.get_mut();
+        let refusal =
+            |cause: csv::Error| taken.fault.take().unwrap_or_else(|| unreadable(&lines.origin, &cause.into()));
+        let has_row = read.map_err(refusal)?;
+        std::mem::swap(&mut row.text, &mut taken.text);
+        (row.line, row.is_unfinished) = (std::mem::take(&mut taken.line), !lines.ended);
+        if std::mem::take(&mut taken.is_quote_open) && row.is_unfinished {
+            row.cells.truncate(row.len().saturating_sub(1));
         }
-        row.line = self.lines.number;
-        let mut open = row.cut(self.separator, 0);
-        while let Some(start) = open.filter(|_| self.lines.ended && !row.text.starts_with('#')) {
-            let known = row.text.len();
-            row.text.push('\n');
-            if !self.lines.append_to(&mut row.text)? || row.text.len() > LONGEST_LINE {
-                break;
-            }
-            if closing_quote(row.text.as_bytes(), known).is_some() {
-                row.cells.pop();
-                open = row.cut(self.separator, start);
-            }
+        if *separator == Separator::Spaces {
+            row.cells = words(&row.cells);
         }
-        if open.is_some() && self.lines.number > row.line {
-            let place = self.lines.origin.at_line(row.line);
+        Ok(has_row)
+    }
+}
+
+/// The cells that are not empty, with a date and its time as one.
+fn words(cells: &StringRecord) -> StringRecord {
+    let (mut words, mut cells) = (StringRecord::new(), cells.iter().peekable());
+    while let Some(word) = cells.find(|cell| !cell.is_empty()) {
+        let is_date = word.matches(['-', '/', '.']).count() == 2 && !word.contains(':');
+        let is_its_time = |next: &&str| {
+            (is_date && next.bytes().take(3).any(|byte| byte == b':'))
+                || (word.eq_ignore_ascii_case("date") && next.to_lowercase().starts_with("time"))
+        };
+        match cells.next_if(is_its_time) {
+            Some(time) => words.push_field(&format!("{word} {time}")),
+            None => words.push_field(word),
+        }
+    }
+    words
+}
+
+/// Hands the `csv` reader one line at a time. By itself it tells neither a row's line nor that a
+/// quote was left open, and it has no limit on a row's length.
+struct LineByLine<'a> {
+    lines: Lines<'a>,
+    separator: Separator,
+    first_line: u64,
+    /// Whether a quoted cell may go on in the next line.
+    may_join_lines: bool,
+    row: RowSoFar,
+}
+
+#[derive(Default)]
+struct RowSoFar {
+    /// Where it began; 0 between rows.
+    line: u64,
+    text: String,
+    is_quote_open: bool,
+    /// The latest line as the reader gets it, and how much of that it has.
+    pending: String,
+    given: usize,
+    fault: Option<Error>,
+}
+
+impl LineByLine<'_> {
+    /// Leaves `pending` empty at the end of the file.
+    fn refill(&mut self) -> Result<()> {
+        let Self { lines, row, .. } = self;
+        row.pending.clear();
+        row.given = 0;
+        if row.line == 0 {
+            while row.pending.trim_start().is_empty() || lines.number < self.first_line {
+                row.pending.clear();
+                if !lines.append_to(&mut row.pending)? {
+                    return Ok(());
+                }
+            }
+            row.line = lines.number;
+            row.text.clone_from(&row.pending);
+        } else if !self.may_join_lines || row.text.starts_with('#') || !lines.append_to(&mut row.pending)? {
+            // The reader asks for more within a row only while a quote is open.
+            (row.pending, row.is_quote_open) = ("\"".to_owned(), true);
+        } else {
+            row.text.extend(["\n", &row.pending]);
+        }
+        if lines.number > row.line && (row.is_quote_open || row.text.len() > LONGEST_LINE) {
+            let place = lines.origin.at_line(row.line);
             return Err(place.error("a quote opens here and is never closed").fix("close it, or remove it"));
         }
-        row.is_unfinished = !self.lines.ended;
-        if open.is_some() && row.is_unfinished {
-            row.cells.pop();
+        match self.separator {
+            Separator::Spaces => row.pending = row.pending.replace('\t', " "),
+            // To the reader, a quote after padding is part of the text.
+            Separator::Byte(byte) if row.pending.contains(" \"") => {
+                let unpadded =
+                    |cell| Some(str::trim_start_matches(cell, ' ')).filter(|it| it.starts_with('"')).unwrap_or(cell);
+                row.pending = row.pending.split_inclusive(char::from(byte)).map(unpadded).collect();
+            }
+            _ => {}
         }
-        Ok(true)
+        row.pending.push('\n');
+        Ok(())
+    }
+}
+
+impl Read for LineByLine<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.row.given == self.row.pending.len()
+            && let Err(fault) = self.refill()
+        {
+            self.row.fault = Some(fault);
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        let length = (&self.row.pending.as_bytes()[self.row.given..]).read(buffer)?;
+        self.row.given += length;
+        Ok(length)
     }
 }

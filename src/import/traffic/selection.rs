@@ -1,7 +1,8 @@
 //! Which of several columns or series to read.
 
+use super::collector::Collector;
 use super::names::Name;
-use crate::base::{Error, Notes, Origin, Result, text};
+use crate::base::{Error, Origin, Result, text};
 
 /// Whether `name` fits `pattern`, in which `*` stands for anything. Case does not matter.
 pub(super) fn matches(pattern: &str, name: &str) -> bool {
@@ -30,20 +31,15 @@ pub(super) fn only_load(names: &[&str]) -> Option<usize> {
 }
 
 /// The places of the names to read and sum. `noun` is "column" or "series".
-pub(super) fn choose(
-    names: &[&str],
-    pattern: Option<&str>,
-    noun: &str,
-    file: &Origin,
-    notes: &mut Notes,
-) -> Result<Vec<usize>> {
+pub(super) fn choose(names: &[&str], pattern: Option<&str>, noun: &str, found: &mut Collector) -> Result<Vec<usize>> {
+    let (flag, file, notes) = (found.column_flag(), &found.file, &mut found.notes);
     let Some(pattern) = pattern else {
         if names.len() == 1 {
             return Ok(vec![0]);
         }
         let only = only_load(names).ok_or_else(|| {
             file.error(format!("more than one {noun} could be the load: {}", listed(names)))
-                .fix("choose with `--column NAME`; a pattern such as `--column '*'` sums all that match")
+                .fix(format!("choose with `{flag} NAME`; a pattern such as `{flag} '*'` sums all that match"))
         })?;
         notes.assume("column", text::printable(names[only]), format!("the only {noun} whose name sounds like load"));
         return Ok(vec![only]);

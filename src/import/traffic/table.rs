@@ -10,6 +10,7 @@ use super::names::Name;
 use super::raw_series::RawSeries;
 use super::rows::{Delimited, Row, Rows, Separator};
 use super::selection;
+use super::time_format::TimeFormat;
 use crate::base::{Error, Millis, Result, text};
 use crate::load::Per;
 use std::collections::HashMap;
@@ -19,8 +20,9 @@ const MOST_SERIES: usize = 100_000;
 const LONGEST_FOOTER: usize = 10;
 
 pub(super) fn read_delimited(input: &mut Input, separator: Separator, found: &mut Collector) -> Result<()> {
-    let (rows, is_whole_file) = Delimited { lines: input.lines()?, separator, first_line: 0 }.head()?;
-    let layout = Layout::of(&rows);
+    let format = found.options.time_format.as_ref();
+    let (rows, is_whole_file) = Delimited::new(input.lines()?, separator, 0).head()?;
+    let layout = Layout::of(&rows, format);
     let Some(first) = rows.get(layout.first_data) else {
         return Err(found
             .file
@@ -47,8 +49,8 @@ pub(super) fn read_delimited(input: &mut Input, separator: Separator, found: &mu
     if let Some(row) = data.first() {
         check_width(row, &layout.headings, found)?;
     }
-    let head = Head { headings: &layout.headings, rows: &data, is_whole_file };
-    let rows = Delimited { lines: input.lines()?, separator, first_line: first.line };
+    let head = Head { headings: &layout.headings, rows: &data, is_whole_file, format };
+    let rows = Delimited::new(input.lines()?, separator, first.line);
     read(&head, layout.header.as_ref(), rows, found)
 }
 
@@ -64,7 +66,7 @@ pub(super) fn read(head: &Head, header: Option<&Row>, mut rows: impl Rows, found
 }
 
 struct Reader<'a, 'b> {
-    plan: &'a TablePlan,
+    plan: &'a TablePlan<'a>,
     headings: &'a [Heading],
     header: Option<&'a Row>,
     found: &'a mut Collector<'b>,
@@ -165,7 +167,7 @@ impl Reader<'_, '_> {
             self.found.notes.warn(format!("{place}: the last line is cut short, and is skipped"));
         } else {
             let cell = self.plan.time.as_ref().map_or(row.cell(0), |time| time.cell(row, &mut self.state.text));
-            let fault = not_a_time(cell).at(&place);
+            let fault = not_a_time(cell, self.found.options.time_format.as_ref()).at(&place);
             // A date that is wrong is no footer, wherever it stands, unless the file breaks off in it.
             let is_faulty_data = cell.starts_with(|c: char| c.is_ascii_digit()) && row.len() > 1 && !row.is_unfinished;
             self.state.footer.push(fault);
@@ -200,7 +202,7 @@ impl Reader<'_, '_> {
                 .error("its text columns name more series than the limit of 100,000")
                 .fix("if each row is a request, add `--per row`; otherwise sum the series when you export them"));
         }
-        let label = self.state.text.replace("\"\"", "\"");
+        let label = self.state.text.clone();
         let is_wanted = self.plan.pattern.as_ref().is_none_or(|pattern| selection::matches(pattern, &label));
         let first = is_wanted.then_some(if self.plan.values.is_empty() { 0 } else { self.found.series.len() });
         for &column in self.plan.values.iter().filter(|_| is_wanted) {
@@ -238,9 +240,8 @@ impl Reader<'_, '_> {
         if plan.labels.is_empty() || state.labels.is_empty() {
             return Ok(());
         }
-        let labels: Vec<String> = state.labels.iter().map(|(label, _)| label.replace("\"\"", "\"")).collect();
-        let labels: Vec<&str> = labels.iter().map(String::as_str).collect();
-        let chosen = selection::choose(&labels, plan.pattern.as_deref(), "series", &found.file, &mut found.notes)?;
+        let labels: Vec<&str> = state.labels.iter().map(|(label, _)| label.as_str()).collect();
+        let chosen = selection::choose(&labels, plan.pattern.as_deref(), "series", found)?;
         if !plan.values.is_empty() {
             let mut all = std::mem::take(&mut found.series);
             let places =
@@ -277,15 +278,20 @@ fn check_width(row: &Row, headings: &[Heading], found: &Collector) -> Result<()>
         .fix("put quotes around cells that contain the separator, such as \"1,234\", or complete the header"))
 }
 
-fn not_a_time(cell: &str) -> Error {
+fn not_a_time(cell: &str, format: Option<&TimeFormat>) -> Error {
     if cell.is_empty() {
         return Error::new("the row has no time").fix("give it one, or remove the row");
+    }
+    if let Some(format) = format {
+        return Error::new(format!("{} does not fit the time format {}", text::quoted(cell), text::quoted(&format.0)))
+            .fix("correct `--time-format`, or name another column with `--time-column`");
     }
     if dates::parse(cell).is_some() && cell.parse::<Millis>().is_err() {
         return Error::new(format!("{} does not fit the way the other times are written", text::quoted(cell)))
             .fix("write all times one way, and check `--date-order`");
     }
     Error::new(format!("{} is not a time", text::quoted(cell))).fix(
-        "write it with its year, like 2025-03-04T09:30:00Z, or as a number of seconds, or name another column with `--time-column`",
+        "write it like 2025-03-04T09:30:00Z, say how it is written, like `--time-format '%d.%m.%Y %Hh%M'`, \
+         or name another column with `--time-column`",
     )
 }

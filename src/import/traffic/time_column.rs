@@ -8,6 +8,7 @@ use super::layout::Content;
 use super::raw_series::median;
 use super::rows::Row;
 use super::selection;
+use super::time_format::TimeFormat;
 use crate::base::{Millis, Result, text};
 
 /// The columns that a time can be spread over, and what joins each to the one before.
@@ -15,11 +16,11 @@ const PARTS: [(&str, &str); 6] =
     [("", "year"), ("-", "month"), ("-", "day"), (" ", "hour"), (":", "minute"), (":", "second")];
 
 #[derive(Clone, Debug)]
-pub(super) struct TimeColumn {
+pub(super) struct TimeColumn<'a> {
     pub(super) column: usize,
     /// Further columns of the same time, such as its hour, each with what to write before it.
     pub(super) parts: Vec<(&'static str, usize)>,
-    pub(super) notation: Notation,
+    pub(super) notation: Notation<'a>,
 }
 
 /// How the first rows are spread over time.
@@ -29,7 +30,7 @@ pub(super) struct Rhythm {
     pub(super) has_repeats: bool,
 }
 
-impl TimeColumn {
+impl TimeColumn<'_> {
     pub(super) fn cell<'a>(&self, row: &'a Row, joined: &'a mut String) -> &'a str {
         if self.parts.is_empty() {
             return row.cell(self.column);
@@ -56,15 +57,15 @@ fn named_parts(columns: &[Column], parts: &[(&'static str, &str)]) -> Vec<(&'sta
     parts.iter().map_while(|(mark, name)| Some((*mark, place(name)?))).collect()
 }
 
-impl Head<'_> {
-    pub(super) fn time_column(&self, columns: &[Column], found: &mut Collector) -> Result<Option<TimeColumn>> {
+impl<'h> Head<'h> {
+    pub(super) fn time_column(&self, columns: &[Column], found: &mut Collector) -> Result<Option<TimeColumn<'h>>> {
         let is_clock = |column: &&Column| {
             let first = self.cells(column.place).into_iter().find_map(dates::parse).and_then(Written::in_any_order);
             column.content == Content::Time && first.is_some_and(|stamp| stamp.anchor == Anchor::Midnight)
         };
         let spread = named_parts(columns, &PARTS);
         let has_dates = columns.iter().any(|column| column.content == Content::Time || column.name.has("timestamp"));
-        if spread.len() >= 3 && !has_dates && found.options.time_column.is_none() {
+        if spread.len() >= 3 && !has_dates && found.options.time_column.is_none() && self.format.is_none() {
             return Ok(Some(TimeColumn { column: spread[0].1, parts: spread[1..].to_vec(), notation: Notation::Any }));
         }
         let chosen = match &found.options.time_column {
@@ -78,6 +79,9 @@ impl Head<'_> {
                 None => return Ok(None),
             },
         };
+        if let Some(format) = self.format {
+            return Ok(Some(TimeColumn { column: chosen.place, parts: Vec::new(), notation: Notation::Given(format) }));
+        }
         let is_day = |column: &&Column| {
             let cells = self.cells(column.place);
             (column.content == Content::Time || Notation::of(&column.name, &cells) == Notation::Digits)
@@ -104,9 +108,11 @@ impl Head<'_> {
             let is_recent =
                 |value: f64| dates::from_epoch(value).is_some_and(|it| (6e11..4e12).contains(&(it.time.0 as f64)));
             let is_epoch = column.content == Content::Number && numbers(column).into_iter().all(is_recent);
+            let has_format = |format: &TimeFormat| cells.first().is_some_and(|cell| format.read(cell).is_some());
             match column.content {
                 // Such as the date of the export, in every row.
                 Content::Time if cells.len() > 2 && cells.iter().all(|cell| *cell == cells[0]) => Some((3, !is_named)),
+                _ if self.format.is_some_and(has_format) => Some((-1, !is_named)),
                 Content::Time if cells.iter().any(|cell| cell.contains(':')) => Some((0, !is_named)),
                 Content::Number if is_epoch && is_named => Some((0, false)),
                 Content::Time => Some((1, !is_named)),

@@ -1,69 +1,35 @@
-//! Thousands of sentences in little room: most differ only in their numbers.
+//! A panel's remarks, compressed: there are thousands, and they are much alike.
 
-use super::timeline::Short;
 use crate::base::text;
 use crate::results::history::Remark;
-use serde::Serialize;
-use std::collections::HashMap;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::{Compression, write::ZlibEncoder};
+use std::io::{self, Write};
 
-/// Stands for a number in a pattern. No text has it, since control characters are replaced.
-const BLANK: char = '\t';
-
-#[derive(Debug, Default, Serialize)]
-pub(super) struct Remarks {
-    patterns: Vec<String>,
-    /// When it was made, 1 for an action, its pattern, and the numbers for that, separated by spaces.
-    entries: Vec<(Short, u8, usize, String)>,
-}
-
-impl Remarks {
-    /// Of more than `most`, an even sample is kept.
-    pub(super) fn new(remarks: &[Remark], most: usize) -> Self {
-        let mut packed = Self::default();
-        let mut known = HashMap::new();
-        for remark in remarks.iter().step_by(remarks.len().div_ceil(most).max(1)) {
-            let (pattern, numbers) = split(&text::printable(&remark.text));
-            let pattern = *known.entry(pattern).or_insert_with_key(|pattern| {
-                packed.patterns.push(pattern.clone());
-                packed.patterns.len() - 1
-            });
-            packed.entries.push((Short(remark.at.as_secs()), remark.is_action.into(), pattern, numbers));
-        }
-        packed
-    }
-}
-
-fn split(sentence: &str) -> (String, String) {
-    let (mut pattern, mut numbers) = (String::with_capacity(sentence.len()), String::new());
-    for character in sentence.chars() {
-        let in_number = pattern.ends_with(BLANK);
-        if character.is_ascii_digit() || (in_number && character == '.') {
-            if !in_number {
-                pattern.push(BLANK);
-                numbers.extend((!numbers.is_empty()).then_some(' '));
-            }
-            numbers.push(character);
-        } else {
-            pattern.push(character);
-        }
-    }
-    (pattern, numbers)
+/// JSON, deflated and in base 64, with each remark's second, whether it is an action, and its text.
+/// Of more than `most`, an even sample is kept.
+pub(super) fn packed(remarks: &[Remark], most: usize) -> String {
+    let kept = remarks.iter().step_by(remarks.len().div_ceil(most).max(1));
+    let entries: Vec<_> = kept.map(|it| (it.at.as_secs(), it.is_action, text::printable(&it.text))).collect();
+    let pack = || -> io::Result<_> {
+        let mut packer = ZlibEncoder::new(Vec::new(), Compression::default());
+        packer.write_all(&serde_json::to_vec(&entries)?)?;
+        packer.finish()
+    };
+    BASE64_STANDARD.encode(pack().expect("writing to memory cannot fail"))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::base::Millis;
+    use serde_json::{Value, json};
 
     #[test]
-    fn sentences_that_differ_in_numbers_share_a_pattern() {
-        let remarks = ["cpu 91.5% asks for 7", "cpu 8% asks for 12"].map(|text| Remark {
-            at: Millis::ZERO,
-            is_action: false,
-            text: text.into(),
-        });
-        let packed = Remarks::new(&remarks, 10);
-        assert_eq!(packed.patterns, ["cpu \t% asks for \t"]);
-        assert_eq!([&packed.entries[0].3, &packed.entries[1].3], ["91.5 7", "8 12"]);
+    fn an_even_sample_unpacks_to_its_words() {
+        let remark = |at: i64| Remark { at: Millis(at * 500), is_action: at == 3, text: format!("cpu asks for {at}") };
+        let bytes = BASE64_STANDARD.decode(packed(&[1, 2, 3, 4].map(remark), 2)).unwrap();
+        let unpacked: Value = serde_json::from_reader(flate2::read::ZlibDecoder::new(&*bytes)).unwrap();
+        assert_eq!(unpacked, json!([[0.5, false, "cpu asks for 1"], [1.5, true, "cpu asks for 3"]]));
     }
 }

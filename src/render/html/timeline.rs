@@ -1,6 +1,6 @@
 //! A figure as the data that the page's script draws. `page/data.js` declares the same types.
 
-use super::remarks::Remarks;
+use super::remarks;
 use crate::base::text;
 use crate::render::chart::TIME_STEPS;
 use crate::render::time_chart::{Look, Panel, Series, TimeChart};
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 /// The pieces of all tracks together, at about 22 bytes each.
 const MOST_PIECES: usize = 48_000;
-/// The remarks of all panels together, at about 35 bytes each.
+/// The remarks of all panels together.
 const MOST_REMARKS: usize = 16_000;
 
 /// Times are in seconds since the start.
@@ -25,16 +25,17 @@ pub(super) struct TimelineData {
 }
 
 #[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 struct PanelData {
     title: String,
     subject: String,
     suffix: &'static str,
     whole: bool,
     series: Vec<SeriesData>,
-    band: Option<(String, Steps, Steps)>,
+    band: Option<(String, TrackData, TrackData)>,
     shade: Option<SeriesData>,
     strips: Vec<SeriesData>,
-    remarks: Remarks,
+    packed_remarks: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -43,12 +44,12 @@ struct SeriesData {
     #[serde(flatten)]
     look: Look,
     nudge: f64,
-    steps: Steps,
+    steps: TrackData,
 }
 
 /// Pieces that follow each other from time zero.
 #[derive(Debug, Serialize)]
-struct Steps {
+struct TrackData {
     lengths: Vec<Short>,
     values: Vec<Level>,
 }
@@ -63,7 +64,7 @@ enum Level {
 
 /// A number that is written without a needless `.0`, and as `null` if it is not finite.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Short(pub(super) f64);
+struct Short(f64);
 
 impl Serialize for Short {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -99,7 +100,7 @@ impl TimelineData {
 
 impl PanelData {
     fn new(panel: &Panel, most_pieces: usize, most_remarks: usize) -> Self {
-        let steps = |track: &Track| Steps::new(track, most_pieces);
+        let steps = |track: &Track| TrackData::new(track, most_pieces);
         let data = |series: &Series| SeriesData {
             label: plain(&series.label),
             look: series.role.look(),
@@ -115,12 +116,12 @@ impl PanelData {
             band: panel.band.as_ref().map(|band| (plain(&band.label), steps(&band.low), steps(&band.high))),
             shade: panel.shade.as_ref().map(data),
             strips: panel.strips.iter().map(data).collect(),
-            remarks: Remarks::new(&panel.remarks, most_remarks),
+            packed_remarks: remarks::packed(&panel.remarks, most_remarks),
         }
     }
 }
 
-impl Steps {
+impl TrackData {
     fn new(track: &Track, most: usize) -> Self {
         let pieces = Some(track.pieces()).filter(|pieces| pieces.len() <= most).unwrap_or_else(|| track.sliced(most));
         let level = |piece: &Piece| {

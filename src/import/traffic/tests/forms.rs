@@ -106,7 +106,7 @@ fn monitoring_json_is_read_as_series() {
         r#"[{"target":"web","datapoints":[[1,1741942800],[null,1741942860],[2,1741942920]]}]"#,
         r#"{"results":{"A":{"frames":[{"schema":{"fields":[{"type":"time"},{"name":"Value","type":"number"}]},
             "data":{"values":[[1741942800000,1741942860000,1741942920000],[1,1,2]]}}]}}}"#,
-        "```json\n{\"rows\":[{\"t\":1741942800,\"rps\":1},{\"t\":1741942860,\"rps\":NaN},{\"t\":1741942920,\"rps\":2}]}\n```",
+        r#"{"rows":[{"t":1741942800,"rps":1},{"t":1741942860,"rps":null},{"t":1741942920,"rps":2}]}"#,
         "[[1741942800,1],[1741942860,1],[1741942920,2]]",
         r#"{"time":[1741942800,1741942860,1741942920],"count":[60,60,120]}"#,
         r#"{"2025-03-14T09:00:00Z":1,"2025-03-14T09:01:00Z":1,"2025-03-14T09:02:00Z":2}"#,
@@ -129,6 +129,19 @@ fn json_without_a_range_is_refused() {
     assert_refused(r#"{"data":{"resultType":"matrix","result":[]}}"#, "", &["no samples"]);
     assert_refused(r#"{"status":"error","error":"parse error"}"#, "", &["parse error"]);
     assert_refused("{\"series\":[\n{\"pointlist\":[[1,", "", &["t.csv:2", "cut short"]);
+}
+
+#[test]
+fn what_is_not_json_is_refused_at_its_line() {
+    assert_refused("```json\n[[0,1],[1,2]]\n```", "", &["t.csv:1", "code fences"]);
+    assert_refused("[[0,1],\n[1,NaN]]", "", &["t.csv:2", "`null`"]);
+    assert_refused("{\"resultType\":\"matrix\",\n\"result\":NaN}", "", &["t.csv:2", "`null`"]);
+    assert_refused("{\"t\":0,\"rps\":1,\"p99\":NaN}\n{\"t\":1,\"rps\":2,\"p99\":NaN}\n", "", &["t.csv:1", "`null`"]);
+}
+
+#[test]
+fn a_log_without_a_year_is_refused() {
+    assert!(file(requests("Mar 14 09:00:@@ web nginx: GET / served")).load(&options("")).is_err());
 }
 
 #[test]

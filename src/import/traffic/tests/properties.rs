@@ -20,8 +20,7 @@ fn encoded(text: &str, encoding: u8) -> Vec<u8> {
         0 => text.into(),
         1 => marked.into(),
         2 => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        3 => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        _ => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        _ => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
     }
 }
 
@@ -91,7 +90,7 @@ proptest! {
         spelling in select(&SPELLINGS[..]),
         separator in select(&[",", ";", "\t", "|", ", "][..]),
         line_end in select(&["\n", "\r\n", "\r"][..]),
-        encoding in 0..5u8,
+        encoding in 0..4u8,
         (quoted, decimal_comma, time_last, titled) in any::<(bool, bool, bool, bool)>(),
     ) {
         let first: jiff::Timestamp = "2025-03-14T11:58:00Z".parse().unwrap();

@@ -67,6 +67,14 @@ fn cells_may_be_quoted_over_several_lines_or_lined_up_with_spaces() {
 }
 
 #[test]
+fn a_fault_has_its_line_whatever_ends_the_lines_above() {
+    for end in ["\n", "\r\n", "\r", "\r\r\n"] {
+        let table = "t,note,rps\n\n0,\"a\n\nb\",1\n# a,\"remark\n\n1,,2\n2,,lots\n3,,1\n".replace('\n', end);
+        assert_refused(table, "", &["t.csv:9:", "`lots`"]);
+    }
+}
+
+#[test]
 fn every_member_of_a_gzip_file_is_read_and_a_cut_one_is_refused() {
     let joined = [gzip("time,count\n"), gzip(ROWS)].concat();
     assert_eq!(values(&trace(&joined, "")), RATES);
@@ -76,6 +84,7 @@ fn every_member_of_a_gzip_file_is_read_and_a_cut_one_is_refused() {
 #[test]
 fn other_kinds_of_file_are_named() {
     assert_refused(b"PK\x03\x04....", "", &["spreadsheet"]);
+    assert_refused(b"t\0,\0r\0\n\0", "", &["not text", "UTF-8"]);
     assert_refused("<!DOCTYPE html>\n<html>", "", &["HTML"]);
     assert_refused(" \n", "", &["empty"]);
     assert_refused(format!("time,count\n{ROWS}{}", "x".repeat(1 << 21)), "", &["t.csv:5", "limit of 1 MiB"]);

@@ -16,7 +16,8 @@ fn every_spelling_of_a_moment_is_that_moment() {
         "14.03.2025 21:30:00",
         "14 Mar 2025 21:30",
         "14-Mar-25 21:30",
-        "14. März 2025 21:30 Uhr",
+        "Friday, March 14, 2025 at 9:30 p.m.",
+        "2025-03-14 23:30 GMT+2",
         "March 14th 2025, 21:30:00.000",
         "Mar 14, 2025 @ 21:30:00.000",
         "Fri, 14 Mar 2025 21:30:00 GMT",
@@ -40,6 +41,49 @@ fn every_spelling_of_a_moment_is_that_moment() {
 }
 
 #[test]
+fn other_spellings_are_refused_until_their_format_is_given() {
+    for (format, first, second) in [
+        ("%Y-%m-%d %Hh%M", "2025-03-14 21h30", "2025-03-14 21h31"),
+        ("%d.%m.%Y um %H:%M Uhr", "14.03.2025 um 21:30 Uhr", "14.03.2025 um 21:31 Uhr"),
+        ("%Y-%j/%H%M%z", "2025-073/2230+0100", "2025-073/2231+0100"),
+        ("%F %R %Q", "2025-03-14 22:30 Europe/Paris", "2025-03-14 22:31 Europe/Paris"),
+    ] {
+        let keys = format!("timeFormat={format}");
+        assert_refused(format!("time;rps\n{first};1\n{second};2\n"), "", &["t.csv:2", "--time-format"]);
+        for content in [
+            format!("at,rps\n{first},1\n{second},2\n"),
+            format!("1;{first}\n2;{second}\n"),
+            format!(r#"[{{"at":"{first}","rps":1}},{{"at":"{second}","rps":2}}]"#),
+        ] {
+            let read = trace(&content, &keys);
+            assert_eq!((start(&read).as_str(), values(&read)), ("2025-03-14T21:30:00Z", vec![1.0, 2.0]), "{content}");
+            assert_eq!(read.step, Millis(60_000));
+        }
+        let log = [first, second, second].map(|time| format!("web {time} GET /cart served\n")).concat();
+        assert_reads(&log, &format!("{keys}; step=1m"), &[1.0 / 60.0, 2.0 / 60.0]);
+        assert_refused(by_minute("rps", &["1", "2"]), &keys, &["t.csv:2", "--time-format"]);
+    }
+    assert_eq!(start(&trace("at,rps\n140325,1\n150325,2\n", "timeFormat=%d%m%y")), "2025-03-14T00:00:00Z");
+    assert_refused("Zeit;Anzahl\n14. März 2025 21:30;1\n14. März 2025 21:31;2\n", "", &["t.csv:2", "--time-format"]);
+}
+
+#[test]
+fn a_format_must_spell_a_whole_time() {
+    for format in ["yyyy-MM-dd", "%b %d %H:%M:%S", "%F %I:%M", "%F %T %Z", "%F %!", ""] {
+        assert!(format.parse::<time_format::TimeFormat>().is_err(), "{format}");
+    }
+}
+
+#[test]
+fn a_part_of_a_date_is_no_date() {
+    for written in
+        ["Mar 2025", "14 Mar 21:30", "Mar 14 09:00:09", "1.2.10", "10.1.20.5", "1/2/5", "1:2", "2025-03-14 9:3"]
+    {
+        assert_eq!(dates::parse(written), None, "{written}");
+    }
+}
+
+#[test]
 fn small_numbers_are_elapsed_time_in_the_unit_of_their_header() {
     for (table, step) in [
         ("time,rps\n100,1\n130,2", 30_000),
@@ -48,6 +92,7 @@ fn small_numbers_are_elapsed_time_in_the_unit_of_their_header() {
         ("time (h);rps\n0;1\n0,5;2", 1_800_000),
         ("time,rps\n0s,1\n1m30s,2", 90_000),
         ("time,rps\n23:59:30,1\n00:00:15,2", 45_000),
+        ("time,rps\n24:00:00,1\n24:00:20,2", 20_000),
         ("0,1\n15,2", 15_000),
     ] {
         let trace = trace(table, "");

@@ -183,6 +183,8 @@ fn levels_are_read_as_written_and_align_with_the_load() {
     );
     assert_eq!((values(&pods), pods.zero - load.zero), (vec![2.0, 3.0, 4.0], Millis(60_000)));
     assert_eq!((values(&cpu), cpu.measure, cpu.gaps.len()), (vec![50.0, 50.0, 70.0, 80.0], Measured::Percent, 1));
+    let undecided = file(by_minute("a,b", &["1,2", "3,4"])).levels(&keys, None, "--cpu-column").unwrap_err();
+    assert!(undecided.remedy().unwrap().contains("`--cpu-column NAME`"), "{undecided}");
 }
 
 #[test]

@@ -2,22 +2,22 @@
 // The page's scripts are joined into one module, so they share their names without imports.
 
 /**
- * @typedef {{lengths: number[], values: (number | null | [number, number, number])[]}} Steps
+ * @typedef {{lengths: number[], values: (number | null | [number, number, number])[]}} Track
  * @typedef {{label: string, ink: string, stroke: "area" | "bold" | "thin" | "dashed", reach: number | null,
- *   nudge: number, steps: Steps, hidden?: boolean}} Series
- * @typedef {{patterns: string[], entries: [number, number, number, string][]}} Remarks
- * @typedef {{title: string, subject: string, suffix: string, whole: boolean, series: Series[], band: [string, Steps, Steps] | null,
- *   shade: Series | null, strips: Series[], remarks: Remarks}} Panel
+ *   nudge: number, steps: Track, hidden?: boolean}} Series
+ * @typedef {[at: number, isAction: boolean, text: string]} Remark
+ * @typedef {{title: string, subject: string, suffix: string, whole: boolean, series: Series[], band: [string, Track, Track] | null,
+ *   shade: Series | null, strips: Series[], packedRemarks: string, remarks?: Remark[]}} Panel
  * @typedef {{duration: number, start: number | null, timeSteps: number[], marks: [number, string][],
  *   panels: Panel[]}} Timeline
  * @typedef {{start: number, end: number}} Span In seconds since the run began.
  * @typedef {Span & {mean: number, low: number, high: number}} Piece
  */
 
-/** @type {WeakMap<Steps, Piece[]>} */
+/** @type {WeakMap<Track, Piece[]>} */
 const unpacked = new WeakMap();
 
-/** The pieces that have a value. @param {Steps} steps */
+/** The pieces that have a value. @param {Track} steps */
 function piecesOf(steps) {
   let pieces = unpacked.get(steps);
   if (!pieces) {
@@ -35,7 +35,7 @@ function piecesOf(steps) {
   return pieces;
 }
 
-/** @param {Steps} steps @param {Span} span */
+/** @param {Track} steps @param {Span} span */
 function piecesIn(steps, span) {
   return piecesOf(steps).filter((piece) => piece.end > span.start && piece.start <= span.end);
 }
@@ -73,16 +73,20 @@ function ceilingOf(series, view) {
   return Math.max(0, ...shown);
 }
 
+/** Fills in the panel's remarks, which remarks.rs has compressed. @param {Panel} panel */
+async function unpackRemarks(panel) {
+  const bytes = Uint8Array.from(atob(panel.packedRemarks), (character) => character.charCodeAt(0));
+  const json = new Response(bytes).body?.pipeThrough(new DecompressionStream("deflate"));
+  panel.remarks = await new Response(json).json();
+}
+
 /**
  * The latest remark by `time`. An action wins if it is within `slack`, since a pointer cannot hit an instant.
- * @param {Remarks} remarks @param {number} time @param {number} slack
+ * @param {Remark[]} remarks @param {number} time @param {number} slack
  */
-function remarkAt({ patterns, entries }, time, slack) {
-  const distance = (/** @type {Remarks["entries"][0]} */ [at]) => Math.abs(at - time);
-  const actions = entries.filter((entry) => entry[1] === 1 && distance(entry) <= slack);
-  const entry = actions.sort((a, b) => distance(a) - distance(b))[0] ?? entries.findLast(([at]) => at <= time);
-  if (!entry) return null;
-  const [at, , pattern, packed] = entry;
-  const numbers = packed.split(" ");
-  return { at, text: patterns[pattern].replace(/\t/g, () => numbers.shift() ?? "") };
+function remarkAt(remarks, time, slack) {
+  const distance = (/** @type {Remark} */ [at]) => Math.abs(at - time);
+  const actions = remarks.filter((remark) => remark[1] && distance(remark) <= slack);
+  const remark = actions.sort((a, b) => distance(a) - distance(b))[0] ?? remarks.findLast(([at]) => at <= time);
+  return remark ? { at: remark[0], text: remark[2] } : null;
 }

@@ -27,6 +27,7 @@ class Viewer {
     this.root = root;
     /** @type {Timeline} */
     this.timeline = JSON.parse(root.textContent ?? "");
+    this.timeline.panels.forEach(unpackRemarks);
     /** @type {Span} */
     this.view = { start: 0, end: this.timeline.duration };
     /** Where a drag began, in the window. @type {number | null} */
@@ -198,8 +199,8 @@ function readings(timeline, panel, time, slack) {
   const spans = [...(panel.shade?.label ? [panel.shade] : []), ...panel.strips];
   const troubles = spans.filter((series) => (pieceOf(series)?.high ?? 0) > 0).map((series) => row(series, "yes"));
   const marks = timeline.marks.filter(([at]) => Math.abs(at - time) <= slack).map(([at, text]) => ({ at, text }));
-  const source = timeline.panels.find((other) => other.subject === panel.subject && other.remarks.entries.length);
-  const remark = source && remarkAt((panel.remarks.entries.length ? panel : source).remarks, time, slack);
+  const source = timeline.panels.find((other) => other.subject === panel.subject && other.remarks?.length);
+  const remark = remarkAt((panel.remarks?.length ? panel : source)?.remarks ?? [], time, slack);
   const said = [...marks.slice(0, 3), ...(remark ? [remark] : [])].map(({ at, text }) =>
     element("p", "", element("span", "muted", `${timeLabel(timeline, at)}: `), text),
   );
