@@ -5,26 +5,20 @@
 
 mod agenda;
 mod autoscalers;
-mod cluster;
-mod deployment;
-mod group;
 mod metrics;
-mod metrics_server;
+mod nodes;
 mod observer;
 mod pods;
-mod prometheus;
 #[cfg(test)]
 mod properties;
-mod queue;
-#[cfg(test)]
-mod request_by_request;
 mod service;
 mod serving;
 mod world;
 
 pub(crate) use observer::{Actor, Event, EventKind, NodeChange, Nodes, Observer, Span, SyncView};
 pub(crate) use pods::Census;
-pub(crate) use queue::Flow;
+#[cfg(test)]
+pub(crate) use serving::Flow;
 
 use crate::scenario::Plan;
 

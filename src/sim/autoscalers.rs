@@ -1,8 +1,7 @@
 //! Connects one service's controllers to its metrics and its replica count.
 
-use super::metrics::MetricsApi;
-use super::service::Service;
-use super::{Actor, EventKind, Observer};
+use super::observer::{Actor, EventKind, Observer};
+use super::service::{MetricsApi, Service};
 use crate::controller::cpa::{self, ClusterSize};
 use crate::controller::hpa::{Hpa, ManagerFlags, Scale};
 use crate::controller::keda::{Keda, cap_kafka_lag};

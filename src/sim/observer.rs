@@ -1,6 +1,7 @@
 //! What a run tells whoever watches it. Nothing is kept, so memory does not grow with the duration.
 
-use super::{Census, Flow, queue};
+use super::pods::Census;
+use super::serving::{Flow, exceeds};
 use crate::base::Millis;
 use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
@@ -76,7 +77,7 @@ pub(crate) struct Span<'a> {
 impl Span<'_> {
     /// Whether demand exceeds the ready pods' capacity.
     pub(crate) fn is_overloaded(&self) -> bool {
-        queue::exceeds(self.load, self.pods.capacity)
+        exceeds(self.load, self.pods.capacity)
     }
 }
 

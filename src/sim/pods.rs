@@ -1,11 +1,16 @@
 //! The pods of one workload: what its ReplicaSets create and delete, and a count of what there is.
 
-use super::deployment::ReplicaSet;
-use super::group::{Group, Stage};
+mod deployment;
+mod group;
+
+pub(super) use deployment::Deployment;
+pub(super) use group::{Group, Stage};
+
 use super::serving::Servers;
 use crate::base::{Draws, Millis};
 use crate::k8s::Resource;
 use crate::scenario::PodModel;
+use deployment::ReplicaSet;
 
 /// Pods that start together are split into at most this many paces.
 const MOST_PACES: u32 = 8;
@@ -44,7 +49,6 @@ pub(super) struct Pods {
     /// After [`Pods::take_census`], by revision and then by how long they have been ready.
     pub(super) groups: Vec<Group>,
     pub(super) census: Census,
-    pub(super) servers: Servers,
 }
 
 impl Pods {
@@ -162,15 +166,16 @@ impl Pods {
         times.flatten().filter(|time| *time > now).min().unwrap_or(Millis::NEVER)
     }
 
-    pub(super) fn take_census(&mut self, templates: &[PodModel]) {
+    /// Counts the pods, and lists the Ready ones in `servers`.
+    pub(super) fn take_census(&mut self, templates: &[PodModel], servers: &mut Servers) {
         self.groups.sort_by_key(|group| (group.revision, group.since));
         self.census = Census::default();
-        self.servers.clear();
+        servers.clear();
         for group in &mut self.groups {
             group.capacity = 0.0;
             if group.is_ready() {
                 group.capacity = templates[group.template].capacity(group.burns_startup_cpu());
-                self.servers.add(group.count, group.capacity);
+                servers.add(group.count, group.capacity);
                 self.census.ready += group.count;
             } else if group.is_terminating() {
                 self.census.terminating = self.census.terminating.saturating_add(group.count);
@@ -179,7 +184,7 @@ impl Pods {
                 self.census.unscheduled += if group.stage == Stage::Unscheduled { group.count } else { 0 };
             }
         }
-        self.census.capacity = self.servers.capacity();
+        self.census.capacity = servers.capacity();
         self.census.cores = self.sum(templates, |_| true, |pod| pod.reserved(&Resource::Cpu));
         self.census.bytes = self.sum(templates, |_| true, |pod| pod.reserved(&Resource::Memory));
     }

@@ -1,11 +1,13 @@
 //! One workload: its Deployment, its pods, and the load that they serve.
 
-use super::deployment::Deployment;
-use super::group::{Group, Stage};
-use super::pods::Pods;
-use super::prometheus::Series;
-use super::queue::{Flow, Queue};
-use super::{Event, EventKind, Observer, Span, serving};
+mod readings;
+
+pub(super) use readings::MetricsApi;
+
+use super::metrics::ScrapedSeries;
+use super::observer::{Event, EventKind, Observer, Span};
+use super::pods::{Deployment, Group, Pods, Stage};
+use super::serving::{Flow, Serving};
 use crate::base::{Draws, Millis, Purpose};
 use crate::load::Changes;
 use crate::scenario::{Feed, NodeSize, Plan, PodModel, ServiceConfig, Signal, UNLIMITED, pods_for};
@@ -23,17 +25,14 @@ pub(super) struct Service<'a> {
     pub(super) config: &'a ServiceConfig,
     pub(super) deployment: Deployment,
     pub(super) pods: Pods,
-    pub(super) queue: Queue,
+    pub(super) serving: Serving,
     pub(super) load_changes: Changes<'a>,
-    pub(super) load: f64,
     /// The time up to which requests have been served.
     pub(super) clock: Millis,
-    /// What each ready pod gets of the load while nothing waits, unless its capacity is lower.
-    even_share: f64,
     load_per_pod: f64,
     pub(super) needed: i32,
     /// By metric: the workload's own series in Prometheus.
-    pub(super) series: Vec<Series>,
+    pub(super) series: Vec<ScrapedSeries>,
     /// By metric: when its outage ends.
     pub(super) unreadable_until: Vec<Millis>,
     /// By template and metric: what a utilization is measured against.
@@ -54,14 +53,12 @@ impl<'a> Service<'a> {
             config,
             deployment: Deployment::new(replicas, config.strategy),
             pods: Pods::default(),
-            queue: Queue::default(),
+            serving: Serving::default(),
             load_changes: own.load.changes(),
-            load: 0.0,
             clock: Millis::ZERO,
-            even_share: 0.0,
             load_per_pod: 0.0,
             needed: 0,
-            series: vec![Series::default(); config.feeds.len()],
+            series: vec![ScrapedSeries::default(); config.feeds.len()],
             unreadable_until: vec![Millis::ZERO; config.feeds.len()],
             requests: Vec::new(),
             counters: Vec::new(),
@@ -97,14 +94,13 @@ impl<'a> Service<'a> {
 
     #[inline]
     pub(super) fn set_load(&mut self, load: f64) {
-        self.load = load;
-        self.even_share = self.pods.servers.even_share(load, self.pods.census.ready);
+        self.serving.set_load(load);
         self.needed = pods_for(load, self.load_per_pod);
     }
 
     fn recount(&mut self) {
-        self.pods.take_census(&self.config.templates);
-        self.set_load(self.load);
+        self.serving.set_servers(|servers| self.pods.take_census(&self.config.templates, servers));
+        self.needed = pods_for(self.serving.load(), self.load_per_pod);
     }
 
     /// Serves the load up to `now`. Everything that changes the service calls this first.
@@ -117,13 +113,7 @@ impl<'a> Service<'a> {
 
     fn serve_until(&mut self, now: Millis, observer: &mut dyn Observer) {
         let (from, seconds) = (self.clock, (now - self.clock).as_secs());
-        let flow = self.queue.advance(
-            from.as_secs(),
-            seconds,
-            self.load,
-            self.pods.census.capacity,
-            self.config.timeout.as_secs(),
-        );
+        let flow = self.serving.advance(from, seconds, self.config.timeout);
         self.account(&flow, seconds);
         self.clock = now;
         observer.on_span(&Span {
@@ -131,12 +121,12 @@ impl<'a> Service<'a> {
             from,
             to: now,
             seconds,
-            load: self.load,
+            load: self.serving.load(),
             replicas: self.replicas(),
             needed: self.needed,
             pods: &self.pods.census,
             flow,
-            backlog: self.queue.backlog(),
+            backlog: self.serving.backlog(),
             response_time: self.response_time(),
         });
     }
@@ -149,7 +139,7 @@ impl<'a> Service<'a> {
             if flow.served_from_queue > 0.0 { flow.served_from_queue / census.capacity } else { 0.0 };
         for group in self.pods.groups.iter_mut().filter(|group| group.is_running()) {
             let pod = &config.templates[group.template];
-            let calm_rate = group.rate_given(self.even_share);
+            let calm_rate = group.rate_given(self.serving.even_share());
             group.served = calm_rate * flow.calm + group.capacity * queued_per_capacity;
             let starting_up = group.burns_startup_cpu();
             for (cpu_seconds, container) in group.meter.cpu_seconds.iter_mut().zip(&pod.containers) {
@@ -165,7 +155,7 @@ impl<'a> Service<'a> {
             }
         }
         if !self.counters.is_empty() {
-            self.count_requests(self.load * seconds, flow.served);
+            self.count_requests(self.serving.load() * seconds, flow.served);
         }
     }
 
@@ -177,27 +167,15 @@ impl<'a> Service<'a> {
                 matches!(&feeds[metric], Feed::Signal(feed) if matches!(feed.signal, Signal::RequestRate));
             self.series[metric].count(if counts_offered { offered } else { served });
             for group in self.pods.groups.iter_mut().filter(|group| group.is_ready()) {
-                group.series.resize_with(feeds.len(), Series::default);
+                group.series.resize_with(feeds.len(), ScrapedSeries::default);
                 group.series[metric].count(if counts_offered { offered / ready } else { group.served });
             }
         }
     }
 
-    /// What each pod takes at this instant, unless its capacity is lower: with a backlog, all it can.
-    #[inline]
-    pub(super) fn share_now(&self) -> f64 {
-        if self.queue.is_empty() || self.pods.census.capacity >= UNLIMITED { self.even_share } else { f64::INFINITY }
-    }
-
     /// What one pod of the group serves at this instant.
     pub(super) fn rate_of(&self, group: &Group) -> f64 {
-        group.rate_given(self.share_now())
-    }
-
-    /// What all pods serve at this instant.
-    pub(super) fn served_rate(&self) -> f64 {
-        let capacity = self.pods.census.capacity;
-        if self.queue.is_empty() || capacity >= UNLIMITED { self.load.min(capacity) } else { capacity }
+        group.rate_given(self.serving.share_now())
     }
 
     #[inline]
@@ -207,21 +185,13 @@ impl<'a> Service<'a> {
 
     #[inline]
     pub(super) fn response_time(&self) -> Option<f64> {
-        let (service_time, census) = (self.config.pod().service_time?.as_secs(), &self.pods.census);
-        if census.capacity == 0.0 {
-            return Some(service_time);
-        }
-        Some(serving::response_time(
-            service_time,
-            self.served_rate() / census.capacity,
-            census.capacity / f64::from(census.ready),
-        ))
+        Some(self.serving.response_time(self.config.pod().service_time?.as_secs()))
     }
 
     /// The response time and the wait in the backlog.
     #[inline]
     pub(super) fn latency(&self) -> Option<f64> {
-        Some(self.response_time()? + self.queue.wait(self.clock.as_secs()))
+        Some(self.response_time()? + self.serving.wait(self.clock))
     }
 
     /// Whether a container is above its memory limit.

@@ -1,77 +1,82 @@
-//! How ready pods share the load, and how long a request takes.
+//! The serving of requests: arrivals and ready pods in, rates and outcomes out.
 
-/// Ready pods that serve at most `capacity` requests a second each.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Class {
-    capacity: f64,
-    pods: u32,
-}
-
-/// The ready pods by capacity, weakest first. Counting them in integers makes every result
-/// independent of how the pods are grouped.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Servers(Vec<Class>);
-
-impl Servers {
-    pub(super) fn clear(&mut self) {
-        self.0.clear();
-    }
-
-    pub(super) fn add(&mut self, pods: u32, capacity: f64) {
-        match self.0.binary_search_by(|class| class.capacity.total_cmp(&capacity)) {
-            Ok(place) => self.0[place].pods += pods,
-            Err(place) => self.0.insert(place, Class { capacity, pods }),
-        }
-    }
-
-    pub(super) fn capacity(&self) -> f64 {
-        self.0.iter().fold(0.0, |sum, class| sum + class.capacity * f64::from(class.pods))
-    }
-
-    /// The rate that each pod gets, unless its capacity is lower: what it cannot take goes to the rest.
-    #[inline]
-    pub(super) fn even_share(&self, mut load: f64, mut pods: u32) -> f64 {
-        for class in &self.0 {
-            let share = load / f64::from(pods);
-            if share <= class.capacity {
-                return share;
-            }
-            load -= class.capacity * f64::from(class.pods);
-            pods -= class.pods;
-        }
-        f64::INFINITY
-    }
-}
-
-/// The formula's wait grows without bound near full use, which takes far longer to build up than
-/// load stays level. Above this use the backlog accounts for further waiting.
-const HIGHEST_MODELLED_USE: f64 = 0.95;
-
-/// An estimate of the mean response time in seconds, without any wait in the backlog.
-///
-/// Each pod is an M/M/c queue with as many slots as it can have requests in hand, and the time
-/// queued there is Sakasegawa's approximation.
-pub(super) fn response_time(service_time: f64, utilization: f64, pod_capacity: f64) -> f64 {
-    let slots = (pod_capacity * service_time).max(1.0);
-    let used = utilization.min(HIGHEST_MODELLED_USE);
-    service_time + libm::pow(used, (2.0 * (slots + 1.0)).sqrt() - 1.0) / (pod_capacity * (1.0 - used))
-}
-
+mod latency;
+mod queue;
 #[cfg(test)]
-mod tests {
-    use super::*;
+mod request_by_request;
+mod servers;
 
-    #[test]
-    fn what_weak_pods_cannot_take_goes_to_the_others() {
-        let mut servers = Servers::default();
-        servers.add(2, 100.0);
-        servers.add(2, 10.0);
-        assert_eq!([20.0, 120.0, 221.0].map(|load| servers.even_share(load, 4)), [5.0, 50.0, f64::INFINITY]);
+pub(crate) use queue::Flow;
+pub(super) use queue::exceeds;
+pub(super) use servers::Servers;
+
+use crate::base::Millis;
+use crate::scenario::UNLIMITED;
+use queue::Queue;
+
+#[derive(Debug, Default)]
+pub(super) struct Serving {
+    load: f64,
+    servers: Servers,
+    ready: u32,
+    capacity: f64,
+    /// What each ready pod gets of the load while nothing waits, unless its capacity is lower.
+    even_share: f64,
+    queue: Queue,
+}
+
+impl Serving {
+    pub(super) fn load(&self) -> f64 {
+        self.load
     }
 
-    #[test]
-    fn one_slot_gives_the_textbook_response_time() {
-        // M/M/1: the service time over one minus the utilization.
-        assert!((response_time(0.01, 0.8, 100.0) - 0.05).abs() < 1e-12);
+    #[inline]
+    pub(super) fn set_load(&mut self, load: f64) {
+        self.load = load;
+        self.even_share = self.servers.even_share(load, self.ready);
+    }
+
+    /// `list` says which pods are ready from now on.
+    pub(super) fn set_servers(&mut self, list: impl FnOnce(&mut Servers)) {
+        list(&mut self.servers);
+        (self.ready, self.capacity) = (self.servers.pods(), self.servers.capacity());
+        self.set_load(self.load);
+    }
+
+    #[inline]
+    pub(super) fn advance(&mut self, from: Millis, seconds: f64, timeout: Millis) -> Flow {
+        self.queue.advance(from.as_secs(), seconds, self.load, self.capacity, timeout.as_secs())
+    }
+
+    pub(super) fn backlog(&self) -> f64 {
+        self.queue.backlog()
+    }
+
+    pub(super) fn even_share(&self) -> f64 {
+        self.even_share
+    }
+
+    /// What each pod takes at this instant, unless its capacity is lower: with a backlog, all it can.
+    #[inline]
+    pub(super) fn share_now(&self) -> f64 {
+        if self.queue.is_empty() || self.capacity >= UNLIMITED { self.even_share } else { f64::INFINITY }
+    }
+
+    /// What all pods serve at this instant.
+    pub(super) fn served_rate(&self) -> f64 {
+        if self.queue.is_empty() || self.capacity >= UNLIMITED { self.load.min(self.capacity) } else { self.capacity }
+    }
+
+    /// The mean seconds that a request takes, without the wait in the backlog.
+    pub(super) fn response_time(&self, service_time: f64) -> f64 {
+        if self.capacity == 0.0 {
+            return service_time;
+        }
+        latency::response_time(service_time, self.served_rate() / self.capacity, self.capacity / f64::from(self.ready))
+    }
+
+    /// How long the oldest request has waited.
+    pub(super) fn wait(&self, now: Millis) -> f64 {
+        self.queue.wait(now.as_secs())
     }
 }

@@ -2,10 +2,10 @@
 
 use super::agenda::{Agenda, Task};
 use super::autoscalers::{Autoscalers, rescale};
-use super::cluster::Cluster;
 use super::metrics::first_sample_time;
+use super::nodes::Cluster;
+use super::observer::{Actor, Event, EventKind, NodeChange, Observer, SyncView};
 use super::service::Service;
-use super::{Actor, Event, EventKind, NodeChange, Observer, SyncView};
 use crate::base::Millis;
 use crate::scenario::{Action, Plan, ServiceAction};
 use std::ops::ControlFlow;
@@ -177,9 +177,9 @@ impl<'a> World<'a> {
 
     fn change_load(&mut self, now: Millis, number: u32) -> Millis {
         let service = &mut self.members[number as usize].service;
-        let load = service.load_changes.next().map_or(service.load, |(_, load)| load);
+        let load = service.load_changes.next().map_or(service.serving.load(), |(_, load)| load);
         let next = service.load_changes.next_time();
-        if load != service.load {
+        if load != service.serving.load() {
             service.advance(now, self.observer);
             service.set_load(load);
             if service.is_out_of_memory() {
@@ -207,11 +207,11 @@ impl<'a> World<'a> {
         self.observer.on_sync(&SyncView {
             service: index,
             time: now,
-            load: service.load,
+            load: service.serving.load(),
             replicas: service.replicas(),
             needed: service.needed,
             pods: &service.pods.census,
-            backlog: service.queue.backlog(),
+            backlog: service.serving.backlog(),
             latency: service.latency(),
             hpa: autoscalers.hpas.first(),
             keda: autoscalers.keda.as_ref(),

@@ -2,8 +2,8 @@
 //!
 //! `cargo test --lib request_by_request -- --nocapture` prints the table in `docs/model.md`.
 
+use super::latency::response_time;
 use super::queue::Queue;
-use super::serving::response_time;
 use crate::base::{Draws, Purpose};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

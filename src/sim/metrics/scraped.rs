@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 /// A counter is kept as its increases between scrapes, so that pods of different ages come to
 /// hold equal series.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Series {
+pub(in crate::sim) struct ScrapedSeries {
     last_scrape: Option<Millis>,
     gauge: f64,
     /// Counted since the last scrape.
@@ -17,12 +17,12 @@ pub(super) struct Series {
     first_value: f64,
 }
 
-impl Series {
-    pub(super) fn count(&mut self, amount: f64) {
+impl ScrapedSeries {
+    pub(in crate::sim) fn count(&mut self, amount: f64) {
         self.unscraped += amount;
     }
 
-    pub(super) fn scrape(&mut self, now: Millis, gauge: f64, pipeline: &Pipeline) {
+    pub(in crate::sim) fn scrape(&mut self, now: Millis, gauge: f64, pipeline: &Pipeline) {
         let increase = std::mem::take(&mut self.unscraped);
         match self.last_scrape.replace(now) {
             None => self.first_value = increase,
@@ -36,12 +36,12 @@ impl Series {
     }
 
     /// The gauge at the last scrape.
-    pub(super) fn gauge(&self) -> Option<f64> {
+    pub(in crate::sim) fn gauge(&self) -> Option<f64> {
         self.last_scrape.map(|_| self.gauge)
     }
 
     /// Per second over the window that ends `now`. It needs two samples in the window.
-    pub(super) fn rate(&self, now: Millis, pipeline: &Pipeline) -> Option<f64> {
+    pub(in crate::sim) fn rate(&self, now: Millis, pipeline: &Pipeline) -> Option<f64> {
         let Pipeline { scrape_interval, rate_window, .. } = *pipeline;
         let tail = now - self.last_scrape?;
         // The window is open at its start.
@@ -79,7 +79,7 @@ mod tests {
             prometheus_offset: Millis::ZERO,
             rate_window: seconds(120),
         };
-        let mut series = Series::default();
+        let mut series = ScrapedSeries::default();
         for scrape in (10..=second).step_by(30) {
             series.count(if scrape == 10 { 100.0 } else { 300.0 });
             series.scrape(seconds(scrape), 0.0, &pipeline);

@@ -3,9 +3,9 @@
 //! Pods are not tied to single nodes. One of a kind that fits a node `k` times takes `1/k` of a
 //! node, and pods are taken to be spread evenly, as the scheduler aims to spread them.
 
-use super::group::Stage;
+use super::observer::{NodeChange, Nodes};
+use super::pods::Stage;
 use super::service::{Room, Service};
-use super::{NodeChange, Nodes};
 use crate::base::Millis;
 use crate::controller::cpa::ClusterSize;
 use crate::controller::nodes::{Decision, NodeAutoscaler, Observation};

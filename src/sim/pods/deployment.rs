@@ -6,46 +6,46 @@ use crate::k8s::workload::Strategy;
 use std::cmp::Reverse;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct ReplicaSet {
-    pub(super) revision: u32,
+pub(in crate::sim) struct ReplicaSet {
+    pub(in crate::sim) revision: u32,
     /// Which of the service's pod templates it runs.
-    pub(super) template: usize,
-    pub(super) size: u32,
+    pub(in crate::sim) template: usize,
+    pub(in crate::sim) size: u32,
     /// Its available pods. The caller keeps this and `has_pods` up to date.
-    pub(super) available: u32,
+    pub(in crate::sim) available: u32,
     /// Whether any pod of it exists, terminating ones included.
-    pub(super) has_pods: bool,
+    pub(in crate::sim) has_pods: bool,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Deployment {
+pub(in crate::sim) struct Deployment {
     /// `spec.replicas`.
-    pub(super) replicas: u32,
+    pub(in crate::sim) replicas: u32,
     /// Oldest first; the last is the new one.
-    pub(super) sets: Vec<ReplicaSet>,
+    pub(in crate::sim) sets: Vec<ReplicaSet>,
     strategy: Strategy,
     /// The `replicas` that the sets were last sized for.
     sized_for: u32,
 }
 
 impl Deployment {
-    pub(super) fn new(replicas: u32, strategy: Strategy) -> Self {
+    pub(in crate::sim) fn new(replicas: u32, strategy: Strategy) -> Self {
         let first =
             ReplicaSet { revision: 0, template: 0, size: replicas, available: replicas, has_pods: replicas > 0 };
         Self { replicas, sets: vec![first], strategy, sized_for: replicas }
     }
 
-    pub(super) fn is_rolling_out(&self) -> bool {
+    pub(in crate::sim) fn is_rolling_out(&self) -> bool {
         self.sets.len() > 1
     }
 
-    pub(super) fn roll_out(&mut self, template: usize) {
+    pub(in crate::sim) fn roll_out(&mut self, template: usize) {
         let revision = self.newest().revision + 1;
         self.sets.push(ReplicaSet { revision, template, size: 0, available: 0, has_pods: false });
     }
 
     /// Takes one step towards the spec, and says whether a set's size changed.
-    pub(super) fn step(&mut self) -> bool {
+    pub(in crate::sim) fn step(&mut self) -> bool {
         let newest = self.newest().revision;
         self.sets.retain(|set| set.revision == newest || set.size > 0 || set.has_pods);
         if self.sized_for != self.replicas {

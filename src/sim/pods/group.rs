@@ -1,10 +1,9 @@
 //! A count of pods in the same state, and the life that they go through.
 
-use super::metrics_server::Meter;
-use super::prometheus::Series;
 use crate::base::Millis;
 use crate::controller::hpa::{Phase, PodStatus, Readiness};
 use crate::scenario::PodModel;
+use crate::sim::metrics::{Meter, ScrapedSeries};
 
 /// The kubelet polls for exits this often.
 const EXIT_NOTICED_AFTER: Millis = Millis::from_secs(1);
@@ -16,7 +15,7 @@ const BACK_OFF_FORGOTTEN_AFTER: Millis = Millis::from_secs(600);
 const LONG_AGO: Millis = Millis(-2 * Millis::LONGEST.0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(in crate::sim) enum Stage {
     /// No node has room for it.
     Unscheduled,
     /// On a node, with no container running yet.
@@ -34,34 +33,34 @@ pub(super) enum Stage {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Group {
-    pub(super) count: u32,
-    pub(super) revision: u32,
-    pub(super) template: usize,
-    pub(super) stage: Stage,
+pub(in crate::sim) struct Group {
+    pub(in crate::sim) count: u32,
+    pub(in crate::sim) revision: u32,
+    pub(in crate::sim) template: usize,
+    pub(in crate::sim) stage: Stage,
     /// When the stage ends.
-    pub(super) due: Millis,
+    pub(in crate::sim) due: Millis,
     /// Multiplies the times of its first start.
     pace: f64,
     /// When a node took it, or while unscheduled when it was created.
-    pub(super) start_time: Millis,
+    pub(in crate::sim) start_time: Millis,
     container_started: Millis,
     /// When its Ready condition last changed.
-    pub(super) since: Millis,
+    pub(in crate::sim) since: Millis,
     back_off: Millis,
     /// The requests a second that one pod can take now; zero unless it is Ready.
-    pub(super) capacity: f64,
+    pub(in crate::sim) capacity: f64,
     /// By one pod, in the latest span.
-    pub(super) served: f64,
+    pub(in crate::sim) served: f64,
     /// What the application holds on to, in bytes, whatever it serves now.
-    pub(super) held_memory: f64,
-    pub(super) meter: Meter,
+    pub(in crate::sim) held_memory: f64,
+    pub(in crate::sim) meter: Meter,
     /// By metric, once Prometheus scrapes the pod.
-    pub(super) series: Vec<Series>,
+    pub(in crate::sim) series: Vec<ScrapedSeries>,
 }
 
 impl Group {
-    pub(super) fn created(now: Millis, count: u32, revision: u32, template: usize) -> Self {
+    pub(in crate::sim) fn created(now: Millis, count: u32, revision: u32, template: usize) -> Self {
         Self {
             count,
             revision,
@@ -82,35 +81,35 @@ impl Group {
     }
 
     /// Pods of the first revision that were running long before time zero.
-    pub(super) fn long_running(count: u32, pod: &PodModel) -> Self {
+    pub(in crate::sim) fn long_running(count: u32, pod: &PodModel) -> Self {
         let mut group = Self { stage: Stage::Steady, ..Self::created(LONG_AGO, count, 0, 0) };
         group.meter.start_container(LONG_AGO, pod.containers.len());
         group
     }
 
-    pub(super) fn is_ready(&self) -> bool {
+    pub(in crate::sim) fn is_ready(&self) -> bool {
         matches!(self.stage, Stage::Warming | Stage::Steady)
     }
 
-    pub(super) fn is_running(&self) -> bool {
+    pub(in crate::sim) fn is_running(&self) -> bool {
         matches!(self.stage, Stage::Starting | Stage::Warming | Stage::Steady)
     }
 
-    pub(super) fn is_terminating(&self) -> bool {
+    pub(in crate::sim) fn is_terminating(&self) -> bool {
         matches!(self.stage, Stage::Terminating { .. })
     }
 
-    pub(super) fn burns_startup_cpu(&self) -> bool {
+    pub(in crate::sim) fn burns_startup_cpu(&self) -> bool {
         matches!(self.stage, Stage::Starting | Stage::Warming)
     }
 
-    pub(super) fn schedule(&mut self, now: Millis, pace: f64, pod: &PodModel) {
+    pub(in crate::sim) fn schedule(&mut self, now: Millis, pace: f64, pod: &PodModel) {
         (self.pace, self.start_time, self.since) = (pace, now, now);
         self.enter(Stage::Pending, now, pod.startup.pending);
     }
 
     /// Goes through every stage that has ended by `now`. Termination is ended by removing the group.
-    pub(super) fn progress(&mut self, now: Millis, pod: &PodModel) {
+    pub(in crate::sim) fn progress(&mut self, now: Millis, pod: &PodModel) {
         while self.due <= now && !self.is_terminating() {
             match self.stage {
                 Stage::Pending | Stage::BackingOff => {
@@ -132,13 +131,13 @@ impl Group {
     }
 
     /// A pod without a running container has nothing to shut down.
-    pub(super) fn terminate(&mut self, now: Millis, shutdown: Millis) {
+    pub(in crate::sim) fn terminate(&mut self, now: Millis, shutdown: Millis) {
         self.due = if self.is_running() { now + shutdown } else { now };
         self.stage = Stage::Terminating { was_ready: self.is_ready() };
     }
 
     /// Kills the container, and gives the time until it restarts.
-    pub(super) fn crash(&mut self, now: Millis) -> Millis {
+    pub(in crate::sim) fn crash(&mut self, now: Millis) -> Millis {
         let delay = self.back_off_at(now);
         self.back_off = (delay * 2).clamp(FIRST_BACK_OFF, LONGEST_BACK_OFF);
         if self.is_ready() {
@@ -156,17 +155,17 @@ impl Group {
     }
 
     /// What one pod serves of an even share of the load.
-    pub(super) fn rate_given(&self, share: f64) -> f64 {
+    pub(in crate::sim) fn rate_given(&self, share: f64) -> f64 {
         if share < self.capacity { share } else { self.capacity }
     }
 
     /// The application's memory while one pod serves `rate`.
-    pub(super) fn memory(&self, pod: &PodModel, rate: f64) -> f64 {
+    pub(in crate::sim) fn memory(&self, pod: &PodModel, rate: f64) -> f64 {
         self.held_memory.max(pod.memory_for(rate))
     }
 
     /// Lets `seconds` pass at `rate`: memory rises at once, and falls by its half-life.
-    pub(super) fn hold_memory(&mut self, pod: &PodModel, rate: f64, seconds: f64) {
+    pub(in crate::sim) fn hold_memory(&mut self, pod: &PodModel, rate: f64, seconds: f64) {
         let needed = pod.memory_for(rate);
         let surplus = match self.held_memory - needed {
             surplus if surplus <= 0.0 || pod.memory.release == Millis::NEVER => surplus,
@@ -176,7 +175,7 @@ impl Group {
     }
 
     /// Whether nothing can tell the two apart any more. After `maturity` no rule looks at a pod's times.
-    pub(super) fn is_like(&self, other: &Self, now: Millis, maturity: Millis) -> bool {
+    pub(in crate::sim) fn is_like(&self, other: &Self, now: Millis, maturity: Millis) -> bool {
         let is_mature = |group: &Self| {
             group.stage == Stage::Steady && now - group.since >= maturity && group.back_off_at(now) == Millis::ZERO
         };
@@ -188,7 +187,7 @@ impl Group {
 
     /// As the API server shows these pods.
     #[inline]
-    pub(super) fn status(&self) -> PodStatus {
+    pub(in crate::sim) fn status(&self) -> PodStatus {
         let ready = self.is_ready() || self.stage == Stage::Terminating { was_ready: true };
         PodStatus {
             count: self.count,

@@ -9,13 +9,18 @@ use crate::k8s::Resource;
 use crate::scenario::{Feed, Pipeline, PodModel};
 
 /// The time from a point to the scrape that fetches it.
-pub(super) const SAMPLING_LAG: Millis = Millis(7500);
+const SAMPLING_LAG: Millis = Millis(7500);
 /// A container this old gets a reading from its first point, counted from its start.
 const FRESH_CONTAINER_AGE: Millis = Millis::from_secs(10);
 
+/// The first time from zero on at which the kubelets take a point.
+pub(in crate::sim) fn first_sample_time(pipeline: &Pipeline) -> Millis {
+    Millis((pipeline.metrics_server_offset - SAMPLING_LAG).0.rem_euclid(pipeline.resolution.0))
+}
+
 /// Rounded to nano-units, as the kubelet counts, then up to milli-units, as the controller reads.
 #[inline]
-pub(super) fn milli_rounded_up(value: f64) -> i64 {
+pub(in crate::sim) fn milli_rounded_up(value: f64) -> i64 {
     if value < 1e9 {
         (((value * 1e9 + 0.5) as i64).unsigned_abs().div_ceil(1_000_000)) as i64
     } else {
@@ -25,7 +30,7 @@ pub(super) fn milli_rounded_up(value: f64) -> i64 {
 
 /// A pod's value for a resource metric, in milli-units. `cpu` gives one container's cores.
 #[inline]
-pub(super) fn pod_value(feed: &Feed, pod: &PodModel, cpu: impl Fn(usize) -> f64, memory: f64) -> Option<i64> {
+pub(in crate::sim) fn pod_value(feed: &Feed, pod: &PodModel, cpu: impl Fn(usize) -> f64, memory: f64) -> Option<i64> {
     let Feed::Resource { resource, container } = feed else { return None };
     let mut sum = None;
     for (index, counted) in pod.counted(container.as_deref()) {
@@ -49,9 +54,9 @@ struct Reading {
 
 /// One pod's counters and its last two readings, of which the later may not be scraped yet.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Meter {
+pub(in crate::sim) struct Meter {
     /// By container, since `since`.
-    pub(super) cpu_seconds: Vec<f64>,
+    pub(in crate::sim) cpu_seconds: Vec<f64>,
     /// The last point, or the container's start; `None` while no container runs.
     since: Option<Millis>,
     latest: Reading,
@@ -59,19 +64,26 @@ pub(super) struct Meter {
 }
 
 impl Meter {
-    pub(super) fn start_container(&mut self, now: Millis, containers: usize) {
+    pub(in crate::sim) fn start_container(&mut self, now: Millis, containers: usize) {
         self.cpu_seconds = vec![0.0; containers];
         self.since = Some(now);
     }
 
-    pub(super) fn stop_container(&mut self) {
+    pub(in crate::sim) fn stop_container(&mut self) {
         self.cpu_seconds.clear();
         self.since = None;
     }
 
     /// Takes a point. CPU is the average since the one before; memory is as it is now.
     #[inline]
-    pub(super) fn take_point(&mut self, now: Millis, pipeline: &Pipeline, feeds: &[Feed], pod: &PodModel, memory: f64) {
+    pub(in crate::sim) fn take_point(
+        &mut self,
+        now: Millis,
+        pipeline: &Pipeline,
+        feeds: &[Feed],
+        pod: &PodModel,
+        memory: f64,
+    ) {
         std::mem::swap(&mut self.latest, &mut self.previous);
         self.latest.values.clear();
         self.latest.time = now;
@@ -90,7 +102,7 @@ impl Meter {
 
     /// What the metrics API serves at `now`.
     #[inline]
-    pub(super) fn sample(&self, now: Millis, metric: usize) -> Option<Sample> {
+    pub(in crate::sim) fn sample(&self, now: Millis, metric: usize) -> Option<Sample> {
         let reading = if now >= self.latest.time + SAMPLING_LAG { &self.latest } else { &self.previous };
         Some(Sample { value: (*reading.values.get(metric)?)?, time: reading.time, window: reading.window })
     }

@@ -38,7 +38,7 @@ pub(super) struct Queue {
     backlog: f64,
 }
 
-pub(super) fn exceeds(load: f64, capacity: f64) -> bool {
+pub(in crate::sim) fn exceeds(load: f64, capacity: f64) -> bool {
     load > capacity * (1.0 + ROUNDING)
 }
 

@@ -1,0 +1,226 @@
+//! A service's metrics: as they truly are, and as they reach an autoscaler through the pipeline.
+
+use super::Service;
+use crate::base::Millis;
+use crate::controller::hpa::{Observation, PodReading, PodStatus, Sample};
+use crate::k8s::hpa::Target;
+use crate::scenario::{Feed, Pipeline, Signal, SignalFeed};
+use crate::sim::metrics::{self, ScrapedSeries, first_sample_time, milli_rounded_up};
+use crate::sim::pods::Group;
+use crate::sim::serving::Flow;
+
+impl Service<'_> {
+    pub(in crate::sim) fn reads_resources(&self) -> bool {
+        self.config.feeds.iter().any(|feed| matches!(feed, Feed::Resource { .. }))
+    }
+
+    pub(in crate::sim) fn reads_prometheus(&self) -> bool {
+        self.config.feeds.iter().any(|feed| matches!(feed, Feed::Signal(feed) if feed.scraped))
+    }
+
+    /// Fills the pipeline as if the first load had always been served.
+    pub(in crate::sim) fn prime_metrics(&mut self) {
+        let Some(pipeline) = &self.plan.pipeline else { return };
+        let scrapes_in_window = pipeline.rate_window.0 / pipeline.scrape_interval.0 + 3;
+        let samples = (1..=3).map(|back| (first_sample_time(pipeline) - pipeline.resolution * back, false));
+        let scrapes =
+            (1..=scrapes_in_window).map(|back| (pipeline.prometheus_offset - pipeline.scrape_interval * back, true));
+        let mut history: Vec<(Millis, bool)> = samples.chain(scrapes).collect();
+        history.sort_unstable();
+        self.clock = history[0].0;
+        for (time, is_scrape) in history {
+            self.pass_steadily(time);
+            if is_scrape { self.scrape(pipeline) } else { self.sample_resources(pipeline) }
+        }
+        self.pass_steadily(Millis::ZERO);
+    }
+
+    fn pass_steadily(&mut self, until: Millis) {
+        let seconds = (until - self.clock).as_secs();
+        self.account(&Flow { served: self.serving.served_rate() * seconds, calm: seconds, ..Flow::default() }, seconds);
+        self.clock = until;
+    }
+
+    /// The kubelets take a point of each container.
+    pub(in crate::sim) fn sample_resources(&mut self, pipeline: &Pipeline) {
+        let (config, share) = (self.config, self.serving.share_now());
+        for group in &mut self.pods.groups {
+            let pod = &config.templates[group.template];
+            let memory = group.memory(pod, group.rate_given(share));
+            group.meter.take_point(self.clock, pipeline, &config.feeds, pod, memory);
+        }
+    }
+
+    /// Prometheus scrapes the workload, and each pod that is Ready.
+    pub(in crate::sim) fn scrape(&mut self, pipeline: &Pipeline) {
+        let feeds = &self.config.feeds;
+        for (metric, feed) in feeds.iter().enumerate() {
+            let Feed::Signal(SignalFeed { signal, scraped: true, per_pod, .. }) = feed else { continue };
+            let total = self.total_of(signal);
+            if !per_pod {
+                self.series[metric].scrape(self.clock, total, pipeline);
+                continue;
+            }
+            let each = self.one_pods_part(signal, total);
+            for group in self.pods.groups.iter_mut().filter(|group| group.is_ready()) {
+                group.series.resize_with(feeds.len(), ScrapedSeries::default);
+                group.series[metric].scrape(self.clock, each, pipeline);
+            }
+        }
+    }
+
+    /// The signal for the whole workload at this instant.
+    fn total_of(&self, signal: &Signal) -> f64 {
+        match signal {
+            Signal::RequestRate => self.serving.load(),
+            Signal::ServedRate => self.serving.served_rate(),
+            Signal::Backlog => self.serving.backlog(),
+            Signal::InFlight => {
+                self.serving.served_rate() * self.response_time().unwrap_or(0.0) + self.serving.backlog()
+            }
+            Signal::Latency => self.latency().unwrap_or(0.0),
+            Signal::Trace(_) | Signal::Cron(_) => signal.scheduled_value(self.clock).unwrap_or(0.0),
+        }
+    }
+
+    fn one_pods_part(&self, signal: &Signal, total: f64) -> f64 {
+        if matches!(signal, Signal::Latency) { total } else { total / f64::from(self.pods.census.ready) }
+    }
+
+    /// An Object or External metric as its source answers now.
+    pub(in crate::sim) fn read_total(&self, metric: usize) -> Option<f64> {
+        match &self.config.feeds[metric] {
+            // A schedule needs no server, so no outage touches it.
+            Feed::Signal(SignalFeed { signal: signal @ Signal::Cron(_), .. }) => Some(self.total_of(signal)),
+            Feed::Signal(feed) if !feed.per_pod && self.is_readable(metric) => {
+                match self.plan.pipeline.as_ref().filter(|_| feed.scraped) {
+                    Some(pipeline) => self.query(&self.series[metric], feed, pipeline),
+                    None => Some(self.total_of(&feed.signal) * feed.scale),
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// The messages being worked on, if the metric is the backlog. A fluid queue is exactly empty
+    /// whenever its workers keep up, and KEDA would take that for idleness; a real one is not.
+    pub(in crate::sim) fn in_hand(&self, metric: usize) -> f64 {
+        match &self.config.feeds[metric] {
+            Feed::Signal(SignalFeed { signal: Signal::Backlog, scale, .. }) => {
+                scale * self.serving.served_rate() / self.config.pod().capacity(false)
+            }
+            _ => 0.0,
+        }
+    }
+
+    fn is_readable(&self, metric: usize) -> bool {
+        self.clock >= self.unreadable_until[metric]
+    }
+
+    fn query(&self, series: &ScrapedSeries, feed: &SignalFeed, pipeline: &Pipeline) -> Option<f64> {
+        let value = if feed.signal.is_counter() { series.rate(self.clock, pipeline) } else { series.gauge() };
+        Some(value? * feed.scale)
+    }
+
+    /// An adapter cuts a value to thousandths; the ideal pipeline leaves the rounding to the controller.
+    pub(in crate::sim) fn milli(&self, value: f64) -> i64 {
+        if self.plan.pipeline.is_some() { (value * 1000.0 * (1.0 + 1e-12)) as i64 } else { milli_rounded_up(value) }
+    }
+
+    /// What the metrics API serves for one pod of the group.
+    #[inline]
+    fn sample(&self, group: &Group, metric: usize) -> Option<Sample> {
+        match (&self.config.feeds[metric], &self.plan.pipeline) {
+            _ if !self.is_readable(metric) => None,
+            (Feed::Resource { .. }, Some(_)) => group.meter.sample(self.clock, metric),
+            _ => Some(Sample { value: self.value_on_demand(group, metric)?, time: self.clock, window: Millis::ZERO }),
+        }
+    }
+
+    /// A value that is worked out when it is asked for, and so stamped with the present.
+    fn value_on_demand(&self, group: &Group, metric: usize) -> Option<i64> {
+        match (&self.config.feeds[metric], &self.plan.pipeline) {
+            (Feed::Signal(feed), Some(pipeline)) => {
+                Some(self.milli(self.query(group.series.get(metric)?, feed, pipeline)?))
+            }
+            _ => self.true_pod_value(group, metric),
+        }
+    }
+
+    /// One pod's value at this instant, in milli-units.
+    fn true_pod_value(&self, group: &Group, metric: usize) -> Option<i64> {
+        let (pod, rate) = (&self.config.templates[group.template], self.rate_of(group));
+        match &self.config.feeds[metric] {
+            Feed::Signal(feed) if group.is_ready() => {
+                let value = if matches!(feed.signal, Signal::ServedRate) {
+                    rate
+                } else {
+                    self.one_pods_part(&feed.signal, self.total_of(&feed.signal))
+                };
+                Some(milli_rounded_up(value * feed.scale))
+            }
+            feed @ Feed::Resource { .. } if group.is_running() => {
+                let cores = |index: usize| {
+                    pod.containers[index].fixed_cpu(group.burns_startup_cpu())
+                        + pod.containers[index].cpu_per_request * rate
+                };
+                metrics::pod_value(feed, pod, cores, self.memory_of(group))
+            }
+            _ => None,
+        }
+    }
+
+    /// An Object or External metric at this instant.
+    fn true_total(&self, metric: usize) -> Option<f64> {
+        match &self.config.feeds[metric] {
+            Feed::Signal(feed) if !feed.per_pod => Some(self.total_of(&feed.signal) * feed.scale),
+            Feed::Formula(formula) => formula.metric(&|input| self.true_total(input)),
+            _ => None,
+        }
+    }
+
+    /// The metric at this instant, comparable with its target: for a per-pod one, over the Ready pods.
+    pub(in crate::sim) fn true_value(&self, metric: usize, target: Target) -> Option<f64> {
+        if let Some(total) = self.true_total(metric) {
+            let pods = if matches!(target, Target::AverageValue(_)) { self.pods.census.active() } else { 1 };
+            return (pods > 0).then(|| total / f64::from(pods));
+        }
+        let (mut sum, mut measure) = (0.0, 0.0);
+        for group in self.pods.groups.iter().filter(|group| group.is_ready()) {
+            let unit = if matches!(target, Target::Utilization(_)) {
+                self.requests[group.template][metric]? as f64 / 100.0
+            } else {
+                1000.0
+            };
+            sum += f64::from(group.count) * self.true_pod_value(group, metric)? as f64;
+            measure += f64::from(group.count) * unit;
+        }
+        (measure > 0.0).then(|| sum / measure)
+    }
+}
+
+/// A service as its HPA sees it.
+pub(in crate::sim) struct MetricsApi<'s, 'a> {
+    pub(in crate::sim) service: &'s Service<'a>,
+    /// By metric, in milli-units. They are fetched beforehand, since KEDA counts each query.
+    pub(in crate::sim) totals: &'s [Option<i64>],
+}
+
+impl Observation for MetricsApi<'_, '_> {
+    fn pods(&self) -> impl Iterator<Item = PodStatus> {
+        self.service.pods.groups.iter().map(Group::status)
+    }
+
+    fn pod_readings(&self, metric: usize) -> impl Iterator<Item = PodReading> {
+        let service = self.service;
+        service.pods.groups.iter().map(move |group| PodReading {
+            status: group.status(),
+            request: service.requests[group.template][metric],
+            sample: service.sample(group, metric),
+        })
+    }
+
+    fn total(&self, metric: usize) -> Option<i64> {
+        self.totals[metric]
+    }
+}
