@@ -10,6 +10,7 @@ mod described;
 mod draft;
 pub(crate) mod format;
 mod locator;
+mod metric_id;
 mod node_size;
 mod plan;
 mod pod_model;
@@ -23,6 +24,7 @@ mod source;
 mod work;
 
 pub(crate) use draft::Draft;
+pub(crate) use metric_id::{ByMetric, MetricId};
 pub(crate) use node_size::NodeSize;
 pub(crate) use plan::{
     Action, ClusterPlan, Feed, GuessedCapacity, LoadUnit, NodeSupply, Pipeline, Plan, Price, Scalers, ServiceAction,

@@ -9,7 +9,7 @@ use crate::controller::keda::{Cause, Keda};
 use crate::k8s::hpa::{Policy, PolicyKind};
 use crate::k8s::workload::CountOrPercent;
 use crate::results::history::Wording;
-use crate::scenario::{Action, Plan, ServiceAction};
+use crate::scenario::{Action, ByMetric, Plan, ServiceAction};
 use crate::sim::{Actor, Event, EventKind, NodeChange, SyncView};
 
 pub(crate) const CONTESTED: &str = "another HPA selects the same pods, so neither follows its metrics";
@@ -91,8 +91,8 @@ pub(crate) fn of_action(action: &Action, plan: &Plan) -> (&'static str, String) 
         }
         Action::Service(_, ServiceAction::Reconfigure { changes, .. }) => ("set", changes.clone()),
         Action::Service(service, ServiceAction::MetricsOutage { length, metrics }) => {
-            let all: Vec<_> = plan.services[*service].config.scalers.fed_metrics().map(|it| it.name()).collect();
-            let names = metrics.iter().filter_map(|index| all.get(*index));
+            let all: ByMetric<_> = plan.services[*service].config.scalers.fed_metrics().map(|it| it.name()).collect();
+            let names = metrics.iter().filter_map(|metric| all.get(*metric));
             ("metricsOutage", format!("{} cannot be read for {length}", list(names)))
         }
     }

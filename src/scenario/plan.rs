@@ -1,6 +1,6 @@
 //! A scenario with every value settled and checked: all that a run needs.
 
-use super::{NodeSize, PodModel};
+use super::{ByMetric, MetricId, NodeSize, PodModel};
 use crate::base::{Millis, Notes};
 use crate::controller::{hpa, nodes};
 use crate::k8s::Resource;
@@ -84,8 +84,7 @@ pub(crate) enum GuessedCapacity {
 #[derive(Clone, Debug)]
 pub(crate) struct ServiceConfig {
     pub(crate) scalers: Scalers,
-    /// One for each of [`Scalers::fed_metrics`].
-    pub(crate) feeds: Vec<Feed>,
+    pub(crate) feeds: ByMetric<Feed>,
     /// Pod templates, oldest first. A rollout that carries `set` adds one.
     pub(crate) templates: Vec<PodModel>,
     pub(crate) timeout: Millis,
@@ -153,7 +152,7 @@ pub(crate) enum Feed {
         container: Option<String>,
     },
     Signal(SignalFeed),
-    /// Over other feeds, by their places.
+    /// Over the feeds after it, by the places of their triggers.
     Formula(Arc<Formula>),
 }
 
@@ -228,7 +227,7 @@ pub(crate) enum ServiceAction {
     /// These metrics cannot be read for a while.
     MetricsOutage {
         length: Millis,
-        metrics: Vec<usize>,
+        metrics: Vec<MetricId>,
     },
     KillPods(CountOrPercent),
     SetReplicas(i32),

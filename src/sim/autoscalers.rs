@@ -6,19 +6,19 @@ use crate::controller::cpa::{self, ClusterSize};
 use crate::controller::hpa::{Hpa, ManagerFlags, Scale};
 use crate::controller::keda::{Keda, cap_kafka_lag};
 use crate::k8s::keda::ScaledObjectSpec;
-use crate::scenario::{Feed, MOST_REPLICAS, Scalers, SignalFeed};
+use crate::scenario::{ByMetric, Feed, MOST_REPLICAS, MetricId, Scalers, SignalFeed};
 
 pub(super) struct Autoscalers {
     /// The first is the one whose metrics are fed; any others contest it.
     pub(super) hpas: Vec<Hpa>,
     pub(super) keda: Option<Keda>,
     pub(super) last_cpa_decision: Option<cpa::Decision>,
-    /// By trigger: its value at KEDA's last poll.
-    polled: Vec<Option<f64>>,
-    /// By trigger: its value for the poll or the sync under way.
-    queried: Vec<Option<f64>>,
-    /// By metric: the answers for the sync under way.
-    totals: Vec<Option<i64>>,
+    /// Each trigger's value at KEDA's last poll.
+    polled: ByMetric<Option<f64>>,
+    /// Each trigger's value for the poll or the sync under way.
+    queried: ByMetric<Option<f64>>,
+    /// The answers to the HPA for the sync under way.
+    totals: ByMetric<Option<i64>>,
     reads_totals: bool,
 }
 
@@ -33,9 +33,9 @@ impl Autoscalers {
             hpas,
             keda: scalers.keda.clone().map(Keda::new),
             last_cpa_decision: None,
-            polled: vec![None; scalers.keda.as_ref().map_or(0, |keda| keda.triggers.len())],
-            queried: Vec::new(),
-            totals: vec![None; scalers.metrics().len()],
+            polled: scalers.fed_metrics().map(|_| None).collect(),
+            queried: scalers.fed_metrics().map(|_| None).collect(),
+            totals: scalers.metrics().iter().map(|_| None).collect(),
             reads_totals: scalers.metrics().iter().any(|metric| !metric.is_per_pod()),
         }
     }
@@ -67,23 +67,24 @@ impl Autoscalers {
 
     fn fetch_totals(&mut self, service: &Service<'_>) {
         let Some(keda) = &mut self.keda else {
-            for (metric, total) in self.totals.iter_mut().enumerate() {
+            for (metric, total) in self.totals.entries_mut() {
                 *total = service.read_total(metric).map(|value| service.milli(value));
             }
             return;
         };
         // At zero replicas the HPA is off, and asks nothing.
         if service.replicas() == 0 {
-            return self.totals.fill(None);
+            return self.totals.entries_mut().for_each(|(_, total)| *total = None);
         }
-        let triggers = keda.spec().triggers.iter().enumerate();
-        let values = triggers.map(|(place, it)| if it.cached { self.polled[place] } else { service.read_total(place) });
-        self.queried.clear();
-        self.queried.extend(values);
+        for (metric, value) in self.queried.entries_mut() {
+            let is_cached = keda.spec().triggers[metric.trigger()].cached;
+            *value = if is_cached { self.polled[metric] } else { service.read_total(metric) };
+        }
         cap_by_partitions(&mut self.queried, keda.spec(), service);
-        for (metric, total) in self.totals.iter_mut().enumerate() {
+        for (metric, total) in self.totals.entries_mut() {
             if !matches!(service.config.feeds[metric], Feed::Resource { .. }) {
-                let value = keda.answer(metric, |it| self.queried[it], service.replicas(), service.pods.census.ready);
+                let read = |trigger| self.queried[MetricId::of_trigger(trigger)];
+                let value = keda.answer(metric.trigger(), read, service.replicas(), service.pods.census.ready);
                 *total = value.map(|value| service.milli(value));
             }
         }
@@ -91,16 +92,16 @@ impl Autoscalers {
 
     pub(super) fn poll_keda(&mut self, service: &mut Service<'_>, observer: &mut dyn Observer) -> bool {
         let Some(keda) = &mut self.keda else { return false };
-        self.queried.clear();
-        for (trigger, value) in self.polled.iter_mut().enumerate() {
-            *value = service.read_total(trigger);
-            self.queried.push(value.map(|value| value + service.in_hand(trigger)));
+        for (metric, value) in self.polled.entries_mut() {
+            *value = service.read_total(metric);
+            self.queried[metric] = value.map(|value| value + service.in_hand(metric));
         }
         // Kafka's own activation goes by the whole lag, but a formula only gets the metric.
         if keda.spec().formula().is_some() {
             cap_by_partitions(&mut self.queried, keda.spec(), service);
         }
-        let decided = keda.poll(service.clock, service.replicas(), |trigger| self.queried[trigger]);
+        let decided =
+            keda.poll(service.clock, service.replicas(), |trigger| self.queried[MetricId::of_trigger(trigger)]);
         decided.is_some_and(|decided| rescale(service, decided.replicas, Actor::Keda(keda, decided.cause), observer))
     }
 
@@ -117,10 +118,11 @@ impl Autoscalers {
     }
 }
 
-/// `values` are by trigger.
-fn cap_by_partitions(values: &mut [Option<f64>], spec: &ScaledObjectSpec, service: &Service<'_>) {
-    for ((value, metric), feed) in values.iter_mut().zip(spec.metrics()).zip(&service.config.feeds) {
-        if let (Some(lag), Feed::Signal(SignalFeed { partitions: Some(partitions), .. })) = (value, feed) {
+fn cap_by_partitions(values: &mut ByMetric<Option<f64>>, spec: &ScaledObjectSpec, service: &Service<'_>) {
+    for ((id, value), metric) in values.entries_mut().zip(spec.metrics()) {
+        if let (Some(lag), Feed::Signal(SignalFeed { partitions: Some(partitions), .. })) =
+            (value, &service.config.feeds[id])
+        {
             *lag = cap_kafka_lag(*lag, metric.target.whole_level(), *partitions);
         }
     }

@@ -10,7 +10,7 @@ use super::pods::{Deployment, Group, Pods, Stage};
 use super::serving::{Flow, Serving};
 use crate::base::{Draws, Millis, Purpose};
 use crate::load::Changes;
-use crate::scenario::{Feed, NodeSize, Plan, PodModel, ServiceConfig, Signal, UNLIMITED, pods_for};
+use crate::scenario::{ByMetric, Feed, MetricId, NodeSize, Plan, PodModel, ServiceConfig, Signal, UNLIMITED, pods_for};
 
 /// The part of a cluster that one service may fill, in nodes.
 #[derive(Clone, Copy)]
@@ -31,14 +31,14 @@ pub(super) struct Service<'a> {
     pub(super) clock: Millis,
     load_per_pod: f64,
     pub(super) needed: i32,
-    /// By metric: the workload's own series in Prometheus.
-    pub(super) series: Vec<ScrapedSeries>,
-    /// By metric: when its outage ends.
-    pub(super) unreadable_until: Vec<Millis>,
-    /// By template and metric: what a utilization is measured against.
-    pub(super) requests: Vec<Vec<Option<i64>>>,
+    /// The workload's own series in Prometheus.
+    pub(super) series: ByMetric<ScrapedSeries>,
+    /// When each outage ends.
+    pub(super) unreadable_until: ByMetric<Millis>,
+    /// By template: what a utilization is measured against.
+    pub(super) requests: Vec<ByMetric<Option<i64>>>,
     /// The metrics that Prometheus holds as counters.
-    counters: Vec<usize>,
+    counters: Vec<MetricId>,
     has_memory_limit: bool,
 }
 
@@ -58,8 +58,8 @@ impl<'a> Service<'a> {
             clock: Millis::ZERO,
             load_per_pod: 0.0,
             needed: 0,
-            series: vec![ScrapedSeries::default(); config.feeds.len()],
-            unreadable_until: vec![Millis::ZERO; config.feeds.len()],
+            series: config.feeds.map(|_| ScrapedSeries::default()),
+            unreadable_until: config.feeds.map(|_| Millis::ZERO),
             requests: Vec::new(),
             counters: Vec::new(),
             has_memory_limit: false,
@@ -81,10 +81,9 @@ impl<'a> Service<'a> {
             Feed::Resource { resource, container } => pod.request(resource, container.as_deref()),
             Feed::Signal(_) | Feed::Formula(_) => None,
         };
-        self.requests =
-            config.templates.iter().map(|pod| config.feeds.iter().map(|feed| request(pod, feed)).collect()).collect();
+        self.requests = config.templates.iter().map(|pod| config.feeds.map(|feed| request(pod, feed))).collect();
         let is_counter = |feed: &Feed| matches!(feed, Feed::Signal(feed) if feed.scraped && feed.signal.is_counter());
-        self.counters = (0..config.feeds.len()).filter(|metric| is_counter(&config.feeds[*metric])).collect();
+        self.counters = config.feeds.entries().filter(|(_, feed)| is_counter(feed)).map(|(metric, _)| metric).collect();
         self.recount();
     }
 
@@ -167,8 +166,8 @@ impl<'a> Service<'a> {
                 matches!(&feeds[metric], Feed::Signal(feed) if matches!(feed.signal, Signal::RequestRate));
             self.series[metric].count(if counts_offered { offered } else { served });
             for group in self.pods.groups.iter_mut().filter(|group| group.is_ready()) {
-                group.series.resize_with(feeds.len(), ScrapedSeries::default);
-                group.series[metric].count(if counts_offered { offered / ready } else { group.served });
+                let counted = if counts_offered { offered / ready } else { group.served };
+                group.series_of(metric, feeds).count(counted);
             }
         }
     }

@@ -7,7 +7,7 @@ use super::nodes::Cluster;
 use super::observer::{Actor, Event, EventKind, NodeChange, Observer, SyncView};
 use super::service::Service;
 use crate::base::Millis;
-use crate::scenario::{Action, Plan, ServiceAction};
+use crate::scenario::{Action, MetricId, Plan, ServiceAction};
 use std::ops::ControlFlow;
 
 pub(super) struct World<'a> {
@@ -197,8 +197,11 @@ impl<'a> World<'a> {
         self.true_values.clear();
         if let Some(hpa) = autoscalers.hpas.first().filter(|_| self.observer.wants_true_values(index)) {
             let metrics = hpa.spec().metrics.iter().enumerate();
-            self.true_values
-                .extend(metrics.map(|(place, metric)| service.true_value(place, metric.target).unwrap_or(f64::NAN)));
+            self.true_values.extend(
+                metrics.map(|(place, metric)| {
+                    service.true_value(MetricId::of_hpa(place), metric.target).unwrap_or(f64::NAN)
+                }),
+            );
         }
         if autoscalers.sync(service, self.observer) {
             self.reconcile(now, number);

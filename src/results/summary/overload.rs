@@ -3,7 +3,7 @@
 use super::Overload;
 use crate::base::Millis;
 use crate::controller::hpa::{Hpa, Outcome};
-use crate::scenario::{Feed, Plan, ServiceConfig, ServicePlan};
+use crate::scenario::{Feed, MetricId, Plan, ServiceConfig, ServicePlan};
 use crate::sim::{Span, SyncView};
 
 type Cause = fn(&mut Overload) -> &mut f64;
@@ -98,7 +98,8 @@ impl OverloadWatch {
         };
         self.last_cause = match sync.hpa.map(|hpa| (hpa, hpa.decision().outcome)) {
             Some((hpa, Outcome::Evaluated(evaluation))) if evaluation.wanted > hpa.decision().current => {
-                let visible_for = age_of_reading(sync.config, evaluation.winner, sync.time, plan).as_secs().min(waited);
+                let winner = MetricId::of_hpa(evaluation.winner);
+                let visible_for = age_of_reading(sync.config, winner, sync.time, plan).as_secs().min(waited);
                 overload.sync_wait_seconds += visible_for;
                 waited -= visible_for;
                 METRIC_LAG
@@ -144,10 +145,10 @@ impl OverloadWatch {
 }
 
 /// How long ago the value that a sync read became available.
-fn age_of_reading(config: &ServiceConfig, metric: usize, now: Millis, plan: &Plan) -> Millis {
+fn age_of_reading(config: &ServiceConfig, metric: MetricId, now: Millis, plan: &Plan) -> Millis {
     let (offset, period) = match (&config.feeds[metric], &plan.pipeline) {
         (Feed::Formula(_), _) => {
-            let inputs = metric + 1..config.feeds.len();
+            let inputs = config.feeds.entries().map(|(input, _)| input).filter(|input| *input > metric);
             return inputs.map(|input| age_of_reading(config, input, now, plan)).min().unwrap_or(Millis::NEVER);
         }
         (Feed::Resource { .. }, Some(pipeline)) => (pipeline.metrics_server_offset, pipeline.resolution),

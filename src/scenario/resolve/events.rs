@@ -152,14 +152,13 @@ impl Planner<'_> {
         // A formula has no source of its own to fail.
         let sources = |index: usize| {
             let config = &self.services[index].config;
-            let fed = config.scalers.fed_metrics().zip(&config.feeds).enumerate();
-            fed.filter(|(_, (_, feed))| !matches!(feed, Feed::Formula(_))).map(|(place, (it, _))| (place, it.name()))
+            let fed = config.scalers.fed_metrics().zip(config.feeds.entries());
+            fed.filter(|(_, (_, feed))| !matches!(feed, Feed::Formula(_))).map(|(it, (id, _))| (id, it.name()))
         };
         let length = scope.positive("metricsOutage.for", outage.length)?;
         let action = |index: &usize| {
             let is_out = |name: &String| outage.metric.as_ref().is_none_or(|metric| metric == name);
-            let metrics: Vec<usize> =
-                sources(*index).filter(|(_, name)| is_out(name)).map(|(place, _)| place).collect();
+            let metrics: Vec<_> = sources(*index).filter(|(_, name)| is_out(name)).map(|(id, _)| id).collect();
             (!metrics.is_empty()).then_some(Action::Service(*index, ServiceAction::MetricsOutage { length, metrics }))
         };
         match concerned.iter().filter_map(action).collect::<Vec<_>>() {

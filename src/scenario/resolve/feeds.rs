@@ -7,7 +7,7 @@ use crate::k8s::hpa::{Metric, MetricSource};
 use crate::k8s::keda::{CronWindow, Scaler, Trigger};
 use crate::load::Steps;
 use crate::scenario::format::{MetricFile, ServiceFile, SourceWord, WordOr};
-use crate::scenario::{Feed, Scalers, Signal, SignalFeed};
+use crate::scenario::{ByMetric, Feed, Scalers, Signal, SignalFeed};
 use std::sync::Arc;
 
 const MOST_CRON_CHANGES: usize = 200_000;
@@ -19,8 +19,8 @@ pub(super) fn plan(
     file: &ServiceFile,
     scalers: &Scalers,
     notes: &mut Notes,
-) -> Result<Vec<Feed>> {
-    let (mut feeds, mut names) = (Vec::new(), Vec::new());
+) -> Result<ByMetric<Feed>> {
+    let (mut feeds, mut names) = (ByMetric::default(), Vec::new());
     for (index, metric) in scalers.fed_metrics().enumerate() {
         let trigger = scalers.keda.as_ref().map(|keda| &keda.triggers[index]);
         feeds.push(match (&metric.source, trigger.map(|trigger| &trigger.scaler)) {

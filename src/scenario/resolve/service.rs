@@ -10,7 +10,8 @@ use crate::k8s::{Autoscaler, AutoscalerKind};
 use crate::load::Load;
 use crate::scenario::format::{ScenarioFile, ServiceFile};
 use crate::scenario::{
-    Draft, Feed, GuessedCapacity, MOST_REPLICAS, Plan, Scalers, Selected, ServiceConfig, ServicePlan, Signal, pods_for,
+    Draft, Feed, GuessedCapacity, MOST_REPLICAS, MetricId, Plan, Scalers, Selected, ServiceConfig, ServicePlan, Signal,
+    pods_for,
 };
 
 const MOST_SIDECARS: usize = 1000;
@@ -121,7 +122,9 @@ fn settled_replicas(service: &ServicePlan, hpa: &HpaSpec, baseline: Option<&Serv
     };
     let asked = |(metric, feed): (&Metric, &Feed)| {
         let value = match feed {
-            Feed::Formula(formula) => formula.metric(&|input| first_value(&config.feeds[input]).or(Some(0.0)))?,
+            Feed::Formula(formula) => {
+                formula.metric(&|input| first_value(&config.feeds[MetricId::of_trigger(input)]).or(Some(0.0)))?
+            }
             _ => first_value(feed)?,
         };
         match metric.target {

@@ -6,7 +6,7 @@
 use crate::base::Millis;
 use crate::controller::hpa::Sample;
 use crate::k8s::Resource;
-use crate::scenario::{Feed, Pipeline, PodModel};
+use crate::scenario::{ByMetric, Feed, MetricId, Pipeline, PodModel};
 
 /// The time from a point to the scrape that fetches it.
 const SAMPLING_LAG: Millis = Millis(7500);
@@ -48,8 +48,8 @@ pub(in crate::sim) fn pod_value(feed: &Feed, pod: &PodModel, cpu: impl Fn(usize)
 struct Reading {
     time: Millis,
     window: Millis,
-    /// By metric; empty if the pod has no reading.
-    values: Vec<Option<i64>>,
+    /// Empty if the pod has no reading.
+    values: ByMetric<Option<i64>>,
 }
 
 /// One pod's counters and its last two readings, of which the later may not be scraped yet.
@@ -80,7 +80,7 @@ impl Meter {
         &mut self,
         now: Millis,
         pipeline: &Pipeline,
-        feeds: &[Feed],
+        feeds: &ByMetric<Feed>,
         pod: &PodModel,
         memory: f64,
     ) {
@@ -102,7 +102,7 @@ impl Meter {
 
     /// What the metrics API serves at `now`.
     #[inline]
-    pub(in crate::sim) fn sample(&self, now: Millis, metric: usize) -> Option<Sample> {
+    pub(in crate::sim) fn sample(&self, now: Millis, metric: MetricId) -> Option<Sample> {
         let reading = if now >= self.latest.time + SAMPLING_LAG { &self.latest } else { &self.previous };
         Some(Sample { value: (*reading.values.get(metric)?)?, time: reading.time, window: reading.window })
     }

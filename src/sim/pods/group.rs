@@ -2,7 +2,7 @@
 
 use crate::base::Millis;
 use crate::controller::hpa::{Phase, PodStatus, Readiness};
-use crate::scenario::PodModel;
+use crate::scenario::{ByMetric, Feed, MetricId, PodModel};
 use crate::sim::metrics::{Meter, ScrapedSeries};
 
 /// The kubelet polls for exits this often.
@@ -55,8 +55,8 @@ pub(in crate::sim) struct Group {
     /// What the application holds on to, in bytes, whatever it serves now.
     pub(in crate::sim) held_memory: f64,
     pub(in crate::sim) meter: Meter,
-    /// By metric, once Prometheus scrapes the pod.
-    pub(in crate::sim) series: Vec<ScrapedSeries>,
+    /// Empty until Prometheus scrapes the pod.
+    pub(in crate::sim) series: ByMetric<ScrapedSeries>,
 }
 
 impl Group {
@@ -76,7 +76,7 @@ impl Group {
             served: 0.0,
             held_memory: 0.0,
             meter: Meter::default(),
-            series: Vec::new(),
+            series: ByMetric::default(),
         }
     }
 
@@ -152,6 +152,14 @@ impl Group {
 
     fn back_off_at(&self, now: Millis) -> Millis {
         if now - self.container_started > BACK_OFF_FORGOTTEN_AFTER { Millis::ZERO } else { self.back_off }
+    }
+
+    /// One pod's series for a metric. The first call starts them all.
+    pub(in crate::sim) fn series_of(&mut self, metric: MetricId, feeds: &ByMetric<Feed>) -> &mut ScrapedSeries {
+        if self.series.get(metric).is_none() {
+            self.series = feeds.map(|_| ScrapedSeries::default());
+        }
+        &mut self.series[metric]
     }
 
     /// What one pod serves of an even share of the load.

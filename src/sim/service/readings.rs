@@ -4,7 +4,7 @@ use super::Service;
 use crate::base::Millis;
 use crate::controller::hpa::{Observation, PodReading, PodStatus, Sample};
 use crate::k8s::hpa::Target;
-use crate::scenario::{Feed, Pipeline, Signal, SignalFeed};
+use crate::scenario::{ByMetric, Feed, MetricId, Pipeline, Signal, SignalFeed};
 use crate::sim::metrics::{self, ScrapedSeries, first_sample_time, milli_rounded_up};
 use crate::sim::pods::Group;
 use crate::sim::serving::Flow;
@@ -54,7 +54,7 @@ impl Service<'_> {
     /// Prometheus scrapes the workload, and each pod that is Ready.
     pub(in crate::sim) fn scrape(&mut self, pipeline: &Pipeline) {
         let feeds = &self.config.feeds;
-        for (metric, feed) in feeds.iter().enumerate() {
+        for (metric, feed) in feeds.entries() {
             let Feed::Signal(SignalFeed { signal, scraped: true, per_pod, .. }) = feed else { continue };
             let total = self.total_of(signal);
             if !per_pod {
@@ -63,8 +63,7 @@ impl Service<'_> {
             }
             let each = self.one_pods_part(signal, total);
             for group in self.pods.groups.iter_mut().filter(|group| group.is_ready()) {
-                group.series.resize_with(feeds.len(), ScrapedSeries::default);
-                group.series[metric].scrape(self.clock, each, pipeline);
+                group.series_of(metric, feeds).scrape(self.clock, each, pipeline);
             }
         }
     }
@@ -88,7 +87,7 @@ impl Service<'_> {
     }
 
     /// An Object or External metric as its source answers now.
-    pub(in crate::sim) fn read_total(&self, metric: usize) -> Option<f64> {
+    pub(in crate::sim) fn read_total(&self, metric: MetricId) -> Option<f64> {
         match &self.config.feeds[metric] {
             // A schedule needs no server, so no outage touches it.
             Feed::Signal(SignalFeed { signal: signal @ Signal::Cron(_), .. }) => Some(self.total_of(signal)),
@@ -104,7 +103,7 @@ impl Service<'_> {
 
     /// The messages being worked on, if the metric is the backlog. A fluid queue is exactly empty
     /// whenever its workers keep up, and KEDA would take that for idleness; a real one is not.
-    pub(in crate::sim) fn in_hand(&self, metric: usize) -> f64 {
+    pub(in crate::sim) fn in_hand(&self, metric: MetricId) -> f64 {
         match &self.config.feeds[metric] {
             Feed::Signal(SignalFeed { signal: Signal::Backlog, scale, .. }) => {
                 scale * self.serving.served_rate() / self.config.pod().capacity(false)
@@ -113,7 +112,7 @@ impl Service<'_> {
         }
     }
 
-    fn is_readable(&self, metric: usize) -> bool {
+    fn is_readable(&self, metric: MetricId) -> bool {
         self.clock >= self.unreadable_until[metric]
     }
 
@@ -129,7 +128,7 @@ impl Service<'_> {
 
     /// What the metrics API serves for one pod of the group.
     #[inline]
-    fn sample(&self, group: &Group, metric: usize) -> Option<Sample> {
+    fn sample(&self, group: &Group, metric: MetricId) -> Option<Sample> {
         match (&self.config.feeds[metric], &self.plan.pipeline) {
             _ if !self.is_readable(metric) => None,
             (Feed::Resource { .. }, Some(_)) => group.meter.sample(self.clock, metric),
@@ -138,7 +137,7 @@ impl Service<'_> {
     }
 
     /// A value that is worked out when it is asked for, and so stamped with the present.
-    fn value_on_demand(&self, group: &Group, metric: usize) -> Option<i64> {
+    fn value_on_demand(&self, group: &Group, metric: MetricId) -> Option<i64> {
         match (&self.config.feeds[metric], &self.plan.pipeline) {
             (Feed::Signal(feed), Some(pipeline)) => {
                 Some(self.milli(self.query(group.series.get(metric)?, feed, pipeline)?))
@@ -148,7 +147,7 @@ impl Service<'_> {
     }
 
     /// One pod's value at this instant, in milli-units.
-    fn true_pod_value(&self, group: &Group, metric: usize) -> Option<i64> {
+    fn true_pod_value(&self, group: &Group, metric: MetricId) -> Option<i64> {
         let (pod, rate) = (&self.config.templates[group.template], self.rate_of(group));
         match &self.config.feeds[metric] {
             Feed::Signal(feed) if group.is_ready() => {
@@ -171,16 +170,16 @@ impl Service<'_> {
     }
 
     /// An Object or External metric at this instant.
-    fn true_total(&self, metric: usize) -> Option<f64> {
+    fn true_total(&self, metric: MetricId) -> Option<f64> {
         match &self.config.feeds[metric] {
             Feed::Signal(feed) if !feed.per_pod => Some(self.total_of(&feed.signal) * feed.scale),
-            Feed::Formula(formula) => formula.metric(&|input| self.true_total(input)),
+            Feed::Formula(formula) => formula.metric(&|input| self.true_total(MetricId::of_trigger(input))),
             _ => None,
         }
     }
 
     /// The metric at this instant, comparable with its target: for a per-pod one, over the Ready pods.
-    pub(in crate::sim) fn true_value(&self, metric: usize, target: Target) -> Option<f64> {
+    pub(in crate::sim) fn true_value(&self, metric: MetricId, target: Target) -> Option<f64> {
         if let Some(total) = self.true_total(metric) {
             let pods = if matches!(target, Target::AverageValue(_)) { self.pods.census.active() } else { 1 };
             return (pods > 0).then(|| total / f64::from(pods));
@@ -202,8 +201,8 @@ impl Service<'_> {
 /// A service as its HPA sees it.
 pub(in crate::sim) struct MetricsApi<'s, 'a> {
     pub(in crate::sim) service: &'s Service<'a>,
-    /// By metric, in milli-units. They are fetched beforehand, since KEDA counts each query.
-    pub(in crate::sim) totals: &'s [Option<i64>],
+    /// In milli-units. They are fetched beforehand, since KEDA counts each query.
+    pub(in crate::sim) totals: &'s ByMetric<Option<i64>>,
 }
 
 impl Observation for MetricsApi<'_, '_> {
@@ -212,7 +211,7 @@ impl Observation for MetricsApi<'_, '_> {
     }
 
     fn pod_readings(&self, metric: usize) -> impl Iterator<Item = PodReading> {
-        let service = self.service;
+        let (service, metric) = (self.service, MetricId::of_hpa(metric));
         service.pods.groups.iter().map(move |group| PodReading {
             status: group.status(),
             request: service.requests[group.template][metric],
@@ -221,6 +220,6 @@ impl Observation for MetricsApi<'_, '_> {
     }
 
     fn total(&self, metric: usize) -> Option<i64> {
-        self.totals[metric]
+        self.totals[MetricId::of_hpa(metric)]
     }
 }
