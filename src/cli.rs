@@ -79,7 +79,11 @@ impl Command {
 
 /// Prints an answer for people, or as JSON.
 fn show(answer: &impl Answer, is_json: bool) -> Result<ExitCode> {
-    if is_json { console::print_json(&answer.json()) } else { answer.page().print() }?;
+    show_at_length(answer, is_json, false)
+}
+
+fn show_at_length(answer: &impl Answer, is_json: bool, is_verbose: bool) -> Result<ExitCode> {
+    if is_json { console::print_json(&answer.json()) } else { answer.page().print(is_verbose) }?;
     Ok(conclude(answer))
 }
 

@@ -1,6 +1,7 @@
 //! Means of showing results that know no command: terminal blocks, CSV, charts, HTML and the output folder.
 
 pub(crate) mod amounts;
+pub(crate) mod assumptions;
 pub(crate) mod blocks;
 pub(crate) mod chart;
 pub(crate) mod configuration;

@@ -20,6 +20,7 @@ mod requirement;
 mod resolve;
 mod selection;
 mod setting;
+mod settled;
 mod source;
 mod work;
 

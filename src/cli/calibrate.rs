@@ -1,7 +1,6 @@
 //! `hpasim calibrate`.
 
 use super::input::{LoadArgs, OutputArgs, ScenarioArgs};
-use super::show;
 use crate::base::{Error, Origin, Result};
 use crate::commands::calibrate::{ColumnSource, CpuUnit, Recordings, Request, calibrate};
 use crate::scenario::{Inputs, Scenario};
@@ -89,7 +88,7 @@ impl CalibrateCommand {
         let scenario = Scenario::load(inputs)?;
         let recordings = Recordings::read(&scenario, [replicas, ready, cpu])?;
         let request = Request { recordings, cpu_unit, held_out: holdout, output: self.output.output() };
-        show(&calibrate(&scenario, request, &())?, self.output.json)
+        self.output.show(&calibrate(&scenario, request, &())?)
     }
 }
 

@@ -1,7 +1,7 @@
 //! `hpasim compare`.
 
+use super::conclude;
 use super::input::{JobsArgs, SimulationArgs};
-use super::{conclude, show};
 use crate::base::Result;
 use crate::commands::compare::{Request, VariantChange, compare};
 use crate::render::console;
@@ -43,6 +43,6 @@ impl CompareCommand {
             console::print_raw(&comparison.markdown())?;
             return Ok(conclude(&comparison));
         }
-        show(&comparison, self.args.output.json)
+        self.args.output.show(&comparison)
     }
 }

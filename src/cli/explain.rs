@@ -1,7 +1,7 @@
 //! `hpasim explain`.
 
 use super::input::{LoadArgs, ScenarioArgs};
-use super::show;
+use super::show_at_length;
 use crate::base::{Error, Origin, Quantity, Result};
 use crate::commands::explain::{Question, Request, explain};
 use crate::scenario::Scenario;
@@ -26,6 +26,9 @@ pub(super) struct ExplainCommand {
     /// Print one JSON document in place of the text
     #[arg(long)]
     json: bool,
+    /// Print every assumption
+    #[arg(short, long)]
+    verbose: bool,
     #[command(flatten)]
     values: Values,
     #[command(flatten, next_help_heading = "The load, for --at")]
@@ -85,6 +88,6 @@ impl ExplainCommand {
         if self.at.is_none() && self.load.trace.is_some() {
             explained.notes.warn("--trace plays no part without --at TIME");
         }
-        show(&explained, self.json)
+        show_at_length(&explained, self.json, self.verbose)
     }
 }

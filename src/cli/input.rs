@@ -3,11 +3,13 @@
 use super::progress::Bar;
 use super::trace_flags::TraceFlags;
 use crate::base::{Error, Origin, Result, text};
+use crate::commands::Answer;
 use crate::document::Node;
 use crate::render::output::{Output, WriteList};
 use crate::scenario::{Inputs, Scenario, Setting};
 use clap::{Args, value_parser};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 /// The manifests and settings, from a scenario file, from flags, or from both.
 #[derive(Debug, Args)]
@@ -67,6 +69,9 @@ pub(super) struct OutputArgs {
     /// Print one JSON document in place of the text
     #[arg(long)]
     pub(super) json: bool,
+    /// Print every assumption and table, and not only what fits a screen
+    #[arg(short, long)]
+    verbose: bool,
 }
 
 #[derive(Debug, Args)]
@@ -141,6 +146,10 @@ impl SimulationArgs {
 }
 
 impl OutputArgs {
+    pub(super) fn show(&self, answer: &impl Answer) -> Result<ExitCode> {
+        super::show_at_length(answer, self.json, self.verbose)
+    }
+
     pub(super) fn output(&self) -> Output {
         Output { folder: self.folder.clone(), wanted: self.write.unwrap_or_default() }
     }

@@ -1,7 +1,6 @@
 //! `hpasim run`.
 
 use super::input::SimulationArgs;
-use super::show;
 use crate::base::Result;
 use crate::commands::run::{Request, run};
 use crate::results::history::Detail;
@@ -26,6 +25,6 @@ impl RunCommand {
     pub(super) fn execute(self) -> Result<ExitCode> {
         let output = &self.args.output;
         let request = Request { detail: (!output.json).then_some(Detail::Replicas), output: output.output() };
-        show(&run(&self.args.load()?, &request, &())?, output.json)
+        output.show(&run(&self.args.load()?, &request, &())?)
     }
 }

@@ -1,7 +1,6 @@
 //! `hpasim sweep`.
 
 use super::input::{JobsArgs, SimulationArgs};
-use super::show;
 use crate::base::Result;
 use crate::commands::sweep::{Axis, Request, Shard, sweep};
 use crate::results::figure::Figure;
@@ -41,6 +40,6 @@ impl SweepCommand {
         let risk = self.risk.as_deref().and_then(Figure::named);
         let request = Request { axes, shard: self.shard, risk, output: self.args.output.output() };
         let scenario = self.args.load()?;
-        show(&self.jobs.run(|bar| sweep(&scenario, request, bar))?, self.args.output.json)
+        self.args.output.show(&self.jobs.run(|bar| sweep(&scenario, request, bar))?)
     }
 }

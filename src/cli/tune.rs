@@ -1,7 +1,6 @@
 //! `hpasim tune`.
 
 use super::input::{JobsArgs, SimulationArgs};
-use super::show;
 use crate::base::Result;
 use crate::commands::tune::{Request, tune};
 use clap::{Args, value_parser};
@@ -36,6 +35,6 @@ impl TuneCommand {
         let scenario = self.args.load()?;
         let (budget, seeds) = (self.budget.map(|runs| runs as usize), self.seeds.map(usize::from));
         let request = Request { varied: self.varied, budget, seeds, output: self.args.output.output() };
-        show(&self.jobs.run(|bar| tune(&scenario, &request, bar))?, self.args.output.json)
+        self.args.output.show(&self.jobs.run(|bar| tune(&scenario, &request, bar))?)
     }
 }

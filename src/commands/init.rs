@@ -49,7 +49,7 @@ pub(crate) fn init(request: Request) -> Result<Starter> {
         None => Starter { text: EXAMPLE.to_owned(), notes: Notes::default() },
     };
     if let Some(file) = file {
-        output::write_file(file, &[], |out| out.write_all(starter.text.as_bytes()))?;
+        output::write_file(file, &[], &[], |out| out.write_all(starter.text.as_bytes()))?;
     }
     Ok(starter)
 }

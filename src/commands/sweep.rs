@@ -80,11 +80,14 @@ pub(crate) fn sweep(scenario: &Scenario, request: Request, progress: &dyn Progre
     scenario.share_loads();
     let baseline = Contender::baseline(scenario)?;
     let gate = Gate::new(scenario.requirements()?, &baseline.plan)?;
+    let part = request.shard.map(|shard| format!("-shard-{}", shard.index)).unwrap_or_default();
+    let mut folder = request.output.open(&format!("{}{part}", baseline.plan.name), &scenario.paths_read());
+    if !request.output.wanted.is_empty() {
+        folder.check("sweep.csv")?;
+    }
     let mut sweep = Sweep::run(scenario, grid, &gate, request.risk, progress)?;
     sweep.notes = sweep.with_warnings(scenario, baseline.plan.notes.clone())?;
 
-    let part = request.shard.map(|shard| format!("-shard-{}", shard.index)).unwrap_or_default();
-    let mut folder = request.output.open(&format!("{}{part}", sweep.plan.name), &scenario.paths_read());
     let highlights = |chosen: Vec<Variant>| {
         let others = chosen.iter().map(|variant| Contender::of(scenario, variant));
         let run = |it: Result<Contender>| it?.run(&gate, Detail::Reasons(WORDING), &mut Vec::new(), progress);
@@ -127,7 +130,7 @@ impl Sweep {
         let gravest = [Figure::FAILED_PERCENT, Figure::OVERLOADED, Figure::SHORTFALL, Figure::REVERSALS];
         let otherwise = if baseline.figures.requests > 0.0 { Figure::FAILED_PERCENT } else { Figure::REVERSALS };
         let risk = risk.or_else(|| gravest.into_iter().find(varies)).unwrap_or(otherwise);
-        let cost = Figure::of_cost(&baseline);
+        let cost = Figure::of_cost(&baseline, rows.iter().map(|row| &row.totals));
         let points: Vec<_> = rows.iter().map(|row| (cost.of(&row.totals), risk.of(&row.totals))).collect();
         pareto_front(&points).into_iter().for_each(|place| rows[place].is_pareto = true);
         Ok(Self {

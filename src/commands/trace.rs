@@ -55,7 +55,7 @@ pub(crate) fn trace(Request { source, options, file }: Request<'_>, progress: &d
     let traffic = Traffic { traces, is_fetched: matches!(source, TraceSource::Server(_)), written: file };
     if let Some(file) = &traffic.written {
         let clean = traffic.clean_file()?;
-        output::write_file(file, input.map(Path::to_owned).as_slice(), |out| clean.write(out))?;
+        output::write_file(file, input.map(Path::to_owned).as_slice(), &clean.known_headers(), |out| clean.write(out))?;
     }
     Ok(traffic)
 }

@@ -178,7 +178,7 @@ impl<'a> Tuner<'a> {
                 return Score { cost: f64::INFINITY, miss: f64::INFINITY };
             };
             let summary = end.map_or_else(|| summarize(&plan), |end| summarize(&stress::until(&plan, end)));
-            Score { cost: Figure::of_cost(&summary).of(&summary), miss: Check::miss(&self.gate.check(&summary)) }
+            Score { cost: Figure::paid_in(&summary).of(&summary), miss: Check::miss(&self.gate.check(&summary)) }
         };
         let mut search = Search::new(&self.knobs, self.seeds, &judge);
         (search.run(hints, budget), search.runs)

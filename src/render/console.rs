@@ -13,14 +13,26 @@ pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 
 /// Text for a terminal. Everything added is made printable, so users' text cannot steer it.
 #[derive(Debug, Default)]
-pub(crate) struct Page(String);
+pub(crate) struct Page {
+    brief: String,
+    /// What `--verbose` shows.
+    full: String,
+}
 
 impl Page {
     pub(crate) fn styled(&mut self, style: Style, content: impl Display) -> &mut Self {
         let content = content.to_string();
         let lines: Vec<_> = content.split('\n').map(text::printable).collect();
-        self.0 += &format!("{style}{}{style:#}", lines.join("\n"));
+        let styled = format!("{style}{}{style:#}", lines.join("\n"));
+        self.brief += &styled;
+        self.full += &styled;
         self
+    }
+
+    /// Adds `brief`, and under `--verbose` `full` in its place.
+    pub(crate) fn either(&mut self, brief: Page, full: Page) {
+        self.brief += &brief.brief;
+        self.full += &full.full;
     }
 
     pub(crate) fn text(&mut self, content: impl Display) -> &mut Self {
@@ -55,13 +67,13 @@ impl Page {
         }
     }
 
-    pub(crate) fn print(&self) -> Result<()> {
-        forgive_closed_pipe(anstream::stdout().write_all(self.0.as_bytes()))
+    pub(crate) fn print(&self, is_verbose: bool) -> Result<()> {
+        forgive_closed_pipe(anstream::stdout().write_all(if is_verbose { &self.full } else { &self.brief }.as_bytes()))
     }
 
     fn print_to_stderr(&self) {
         // With standard error gone there is nowhere left to complain.
-        let _ = anstream::stderr().write_all(self.0.as_bytes());
+        let _ = anstream::stderr().write_all(self.full.as_bytes());
     }
 }
 

@@ -7,15 +7,31 @@ use crate::base::text::number;
 use crate::results::Summary;
 use crate::results::figure::{Figure, Unit, difference};
 use crate::results::gate::Check;
-use crate::results::summary::Figures;
+use crate::results::summary::{CORES_A_GPU, Figures, GIB_A_CORE};
 use std::io::Write;
 
 impl Figure {
-    /// Those worth a place in a table of these runs.
-    pub(crate) fn shown_for(summary: &Summary) -> Vec<Self> {
-        let is_telling = |figure: &Self| !figure.is_of_service || summary.figures.requests > 0.0;
+    /// Those worth a place in a table of runs that are ranked by `cost`, with what is paid for first.
+    pub(crate) fn shown_for(summary: &Summary, cost: Self) -> Vec<Self> {
+        let is_telling = |figure: &Self| match figure {
+            _ if [Self::CORE_HOURS, Self::GIB_HOURS].contains(figure) => {
+                cost != Self::POD_HOURS && figure.of(summary) > 0.0
+            }
+            _ if [Self::RESOURCE_HOURS, Self::SHORTFALL].contains(figure) => cost == *figure,
+            _ => !figure.is_of_service || summary.figures.requests > 0.0,
+        };
         let defined = Self::COMPARED.iter().copied().filter(|figure| !figure.of(summary).is_nan());
-        defined.filter(|figure| *figure != Self::SHORTFALL).filter(is_telling).collect()
+        let mut shown: Vec<_> = defined.filter(is_telling).collect();
+        shown.sort_by_key(|figure| figure.unit != Unit::Paid);
+        shown
+    }
+
+    /// How this measure of cost is made up, if that needs saying.
+    pub(crate) fn ratio(self, summary: &Summary) -> Option<String> {
+        let gpu = summary.figures.device_hours.map(|_| format!(", and a GPU as {CORES_A_GPU}")).unwrap_or_default();
+        (self == Self::RESOURCE_HOURS).then(|| {
+            format!("Pods differ in size, so cost is resource-hours: a core counts as 1, a GiB as 1/{GIB_A_CORE}{gpu}")
+        })
     }
 
     /// With the unit, for bare numbers.
@@ -51,7 +67,7 @@ impl Figure {
 
 /// `12.3 pod-hours, 0.4% failed`, or whatever says most about the service.
 pub(crate) fn in_brief(figures: &Figures) -> String {
-    let service = if figures.failed_requests > 0.0 {
+    let service = if figures.failed_percent > 0.0 {
         format!("{}% failed", number(figures.failed_percent))
     } else if figures.overloaded_seconds > 0.0 {
         format!("none failed, {} overloaded", span(figures.overloaded_seconds))

@@ -4,6 +4,7 @@
 //! or an interrupt before that leaves the disk as it was.
 
 mod artifact;
+mod authorship;
 mod names;
 mod unfinished;
 
@@ -74,12 +75,22 @@ impl OutputFolder {
 
     /// Fails if `name` could not be replaced. Ask before long work whose result goes there.
     pub(crate) fn check(&self, name: impl AsRef<Path>) -> Result<()> {
-        let path = self.dir.join(name);
-        let refuse = |problem| Err(Origin::file(&path).error(problem).fix("write somewhere else with -o"));
-        if self.is_input(&path) {
+        self.check_by(&self.dir.join(name), authorship::is_ours)
+    }
+
+    /// The same for each of the standard results that is wanted.
+    pub(crate) fn check_all(&self, wanted: WriteList) -> Result<()> {
+        Artifact::ALL.into_iter().filter(|it| wanted.has(*it)).try_for_each(|it| self.check(it.file_name()))
+    }
+
+    fn check_by(&self, path: &Path, is_ours: impl Fn(&Path) -> bool) -> Result<()> {
+        let refuse = |problem| Err(Origin::file(path).error(problem).fix("write somewhere else with -o"));
+        if self.is_input(path) {
             refuse("this is one of the inputs, and the result would overwrite it")
         } else if path.is_dir() {
             refuse("cannot write it: a folder has that name")
+        } else if authorship::head(path).is_some() && !is_ours(path) {
+            refuse("it exists, and this command did not write it, so it is left as it is")
         } else {
             Ok(())
         }
@@ -87,10 +98,14 @@ impl OutputFolder {
 
     pub(crate) fn create(&mut self, name: impl AsRef<Path>) -> Result<StagedFile> {
         self.check(&name)?;
-        let path = self.dir.join(name);
+        self.stage(self.dir.join(name))
+    }
+
+    fn stage(&mut self, path: PathBuf) -> Result<StagedFile> {
+        let dir = path.parent().unwrap_or(&self.dir);
         let mut unfinished = Unfinished::lock();
-        unfinished.make_folders(&self.dir, &mut self.made_folders).map_err(|cause| write_error(&self.dir, &cause))?;
-        let (file, temporary) = unfinished.make_file(&self.dir).map_err(|cause| write_error(&path, &cause))?;
+        unfinished.make_folders(dir, &mut self.made_folders).map_err(|cause| write_error(dir, &cause))?;
+        let (file, temporary) = unfinished.make_file(dir).map_err(|cause| write_error(&path, &cause))?;
         self.staged.push((temporary, path.clone()));
         Ok(StagedFile { out: BufWriter::with_capacity(1 << 16, file), path })
     }
@@ -103,7 +118,7 @@ impl OutputFolder {
         self.create(name)?.fill(|out| super::console::write_json(out, value))
     }
 
-    /// Makes `name` one of the results that go stale, if it bears [`Artifact::SIGNATURE`] as a chart does.
+    /// Makes `name` one of the results that go stale.
     pub(crate) fn retire(&mut self, name: impl AsRef<Path>) {
         self.retired.push(self.dir.join(name));
     }
@@ -114,11 +129,10 @@ impl OutputFolder {
         let replaced = |path: &PathBuf| self.staged.iter().any(|(_, staged)| staged == path);
         let stale: Vec<_> = Artifact::ALL
             .into_iter()
-            .map(|artifact| (artifact, self.dir.join(artifact.file_name())))
-            .chain(self.retired.iter().map(|path| (Artifact::Svg, path.clone())))
-            .filter(|(_, path)| !self.staged.is_empty() && !replaced(path))
-            .filter(|(artifact, path)| artifact.was_written_to(path) && !self.is_input(path))
-            .map(|(_, path)| path)
+            .map(|artifact| self.dir.join(artifact.file_name()))
+            .chain(self.retired.iter().cloned())
+            .filter(|path| !self.staged.is_empty() && !replaced(path))
+            .filter(|path| !path.is_symlink() && authorship::is_ours(path) && !self.is_input(path))
             .collect();
         self.rename_all(&stale)
     }
@@ -178,10 +192,12 @@ impl Write for StagedFile {
     }
 }
 
-/// Writes a single file, whole or not at all, and leaves its neighbours alone.
+/// Writes a single file, whole or not at all, and leaves its neighbours alone. It replaces only a file whose first
+/// line is one of `headers`, as an earlier result of the same command has.
 pub(crate) fn write_file(
     path: &Path,
     inputs: &[PathBuf],
+    headers: &[String],
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
     // Renaming would replace a device or a pipe, such as /dev/stdout, instead of writing to it.
@@ -195,7 +211,28 @@ pub(crate) fn write_file(
         return Err(Origin::file(path).error("this is not the name of a file").fix("give -o a file name"));
     };
     let mut folder = OutputFolder::new(dir, inputs);
-    folder.create(name)?.fill(content)?;
+    let has_header = |path: &Path| {
+        authorship::head(path).is_some_and(|head| headers.iter().any(|it| head.lines().next() == Some(it)))
+    };
+    folder.check_by(&dir.join(name), has_header)?;
+    folder.stage(dir.join(name))?.fill(content)?;
+    folder.rename_all(&[]).map(drop)
+}
+
+/// Gives users' own files new contents, all or none. Each keeps its permissions, and a link is written through.
+pub(crate) fn replace_files(files: &[(PathBuf, String)]) -> Result<()> {
+    let mut folder = OutputFolder::new(Path::new(""), &[]);
+    for (path, text) in files {
+        let failed = |cause| Error::io("write", path, &cause).fix("make it and its folder writable");
+        let target = path.canonicalize().map_err(failed)?;
+        let permissions = target.metadata().map_err(failed)?.permissions();
+        if permissions.readonly() {
+            return Err(failed(ErrorKind::PermissionDenied.into()));
+        }
+        let file = folder.stage(target).map_err(|error| error.fix("make its folder writable"))?;
+        file.out.get_ref().set_permissions(permissions).map_err(failed)?;
+        file.fill(|out| out.write_all(text.as_bytes()))?;
+    }
     folder.rename_all(&[]).map(drop)
 }
 
@@ -255,9 +292,10 @@ mod tests {
     fn an_input_is_safe_under_any_spelling() {
         let root = TempDir::new().unwrap();
         let manifest = root.path().join("k8s/hpa.yaml");
-        write_file(&manifest, &[], |out| out.write_all(b"mine")).unwrap();
+        write_file(&manifest, &[], &[], |out| out.write_all(b"mine")).unwrap();
         for input in ["k8s/../k8s/hpa.yaml", "k8s"] {
-            let refusal = write_file(&manifest, &[root.path().join(input)], |out| out.write_all(b"new")).unwrap_err();
+            let refusal =
+                write_file(&manifest, &[root.path().join(input)], &[], |out| out.write_all(b"new")).unwrap_err();
             assert!(refusal.message().contains("one of the inputs"));
         }
         assert_eq!(fs::read(manifest).unwrap(), b"mine");

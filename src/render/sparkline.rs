@@ -1,9 +1,11 @@
 //! A small chart for the terminal.
 
 use super::console::{BAD, FAINT, Page};
-use crate::base::text;
+use super::times::to_the_minute;
+use crate::base::{Millis, text};
 use crate::results::{Piece, Track};
 use anstyle::AnsiColor;
+use jiff::Timestamp;
 
 const COLUMNS: usize = 64;
 const ROWS: usize = 5;
@@ -12,6 +14,11 @@ const EIGHTHS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇'
 /// Adds bars of each column's highest value, shaded above its lowest. Under them, `!` marks where `trouble` was above zero,
 /// with its name beside the marks.
 pub(crate) fn draw(page: &mut Page, track: &Track, trouble: Option<(&str, &Track)>) {
+    draw_from(page, None, track, trouble);
+}
+
+/// The same, between two dates if there is a `start`.
+pub(crate) fn draw_from(page: &mut Page, start: Option<Timestamp>, track: &Track, trouble: Option<(&str, &Track)>) {
     let Some((_, peak)) = track.range() else { return };
     let columns = track.sliced(COLUMNS);
     let top = text::number(peak);
@@ -30,8 +37,10 @@ pub(crate) fn draw(page: &mut Page, track: &Track, trouble: Option<(&str, &Track
         let marks: String = trouble.sliced(COLUMNS).iter().map(|at| if at.high > 0.0 { '!' } else { ' ' }).collect();
         page.styled(BAD, format_args!("{:margin$}  {} {name}", "", marks.trim_end())).line("");
     }
-    let rest = columns.len().saturating_sub(2);
-    page.styled(FAINT, format_args!("{:margin$}  0s{:>rest$}", "", track.duration())).line("");
+    let [first, last] = [Millis::ZERO, track.duration()]
+        .map(|time| start.and_then(|start| time.after(start)).map_or_else(|| time.to_string(), to_the_minute));
+    let rest = columns.len().saturating_sub(first.len());
+    page.styled(FAINT, format_args!("{:margin$}  {first}{last:>rest$}", "")).line("");
 }
 
 /// Anything above zero shows, however small.
@@ -47,7 +56,6 @@ fn bar(column: &Piece, peak: f64, row: usize) -> char {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::Millis;
 
     #[test]
     fn bars_are_in_proportion_and_never_vanish() {

@@ -1,6 +1,7 @@
 //! The one table of a summary's figures, from which they are bounded, compared and shown.
 
 use super::summary::{Figures, Overload, Summary};
+use crate::base::Millis;
 use crate::scenario::{Plan, ServicePlan};
 use Unit::{Paid, Percent, Plain, Seconds};
 
@@ -44,6 +45,8 @@ enum Source {
 }
 
 const PRICE: Need = Need { is_met: |plan, _| plan.price.is_some(), remedy: "give the scenario a `price`" };
+const DEVICES: Need =
+    Need { is_met: |_, service| !service.config.pod().devices.is_empty(), remedy: "set `workload.devices`" };
 const CLUSTER: Need = Need { is_met: |plan, _| plan.cluster.is_some(), remedy: "give the scenario a `cluster`" };
 const SERVICE_TIME: Need =
     Need { is_met: |_, service| service.config.pod().service_time.is_some(), remedy: "set `workload.serviceTime`" };
@@ -80,6 +83,11 @@ table! {
     => whole_run("durationSeconds", Seconds, |it| Some(it.duration_seconds)),
     POD_HOURS => scaling("podHours", Paid, |it| Some(it.pod_hours)).called("pod-hours"),
     COST => scaling("cost", Paid, |it| it.cost).needing(PRICE),
+    MONTHLY_COST => scaling("monthlyCost", Paid, |it| it.monthly_cost).called("a month").needing(PRICE),
+    CORE_HOURS => scaling("coreHours", Paid, |it| Some(it.core_hours)).called("core-hours"),
+    GIB_HOURS => scaling("gibHours", Paid, |it| Some(it.gib_hours)).called("GiB-hours"),
+    DEVICE_HOURS => scaling("deviceHours", Paid, |it| it.device_hours).called("device-hours").needing(DEVICES),
+    RESOURCE_HOURS => scaling("resourceHours", Paid, |it| Some(it.resource_hours)).called("resource-hours"),
     PEAK_REPLICAS => scaling("peakReplicas", Plain, |it| Some(it.peak_replicas as f64)).called("peak replicas"),
     MEAN_REPLICAS => scaling("meanReplicas", Plain, |it| Some(it.mean_replicas)),
     => scaling("lowestReplicas", Plain, |it| Some(it.lowest_replicas as f64)),
@@ -132,6 +140,11 @@ impl Figure {
         Self::PEAK_REPLICAS,
         Self::REVERSALS,
         Self::SHORTFALL,
+        Self::CORE_HOURS,
+        Self::GIB_HOURS,
+        Self::DEVICE_HOURS,
+        Self::RESOURCE_HOURS,
+        Self::MONTHLY_COST,
     ];
 
     /// Those that a sweep can set against cost.
@@ -156,9 +169,25 @@ impl Figure {
         Self::ALL.iter().copied().find(|figure| figure.key == key)
     }
 
-    /// What "cheapest" means: money if the scenario has a price.
-    pub(crate) fn of_cost(summary: &Summary) -> Self {
-        if summary.figures.cost.is_some_and(|cost| cost > 0.0) { Self::COST } else { Self::POD_HOURS }
+    /// What "cheapest" means: money if the scenario has a price, else the requested resources.
+    pub(crate) fn paid_in(summary: &Summary) -> Self {
+        if summary.figures.cost.is_some_and(|cost| cost > 0.0) { Self::COST } else { Self::RESOURCE_HOURS }
+    }
+
+    /// The plainest figure that puts these runs in the order of their cost: pod-hours will do if the pods are equal.
+    pub(crate) fn of_cost<'a>(baseline: &Summary, others: impl IntoIterator<Item = &'a Summary>) -> Self {
+        let size = |summary: &Summary| summary.figures.resource_hours / summary.figures.pod_hours;
+        let differs = |other: &Summary| difference(size(baseline), size(other)).abs() > 0.0;
+        match Self::paid_in(baseline) {
+            paid if paid == Self::COST || others.into_iter().any(differs) => paid,
+            _ => Self::POD_HOURS,
+        }
+    }
+
+    /// What "safest" means, gravest first. Workers on a queue are meant to fall behind; what hurts is how far.
+    pub(crate) fn harms(plan: &Plan) -> [Self; 2] {
+        let is_queue = plan.services.iter().all(|service| service.config.timeout == Millis::NEVER);
+        [Self::FAILED_PERCENT, if is_queue { Self::PEAK_WAIT } else { Self::OVERLOADED }]
     }
 
     pub(crate) fn is_of_each_workload(self) -> bool {
@@ -191,6 +220,12 @@ impl PartialEq for Figure {
 /// `to - from`, or zero where that is only the rounding of long sums.
 pub(crate) fn difference(from: f64, to: f64) -> f64 {
     if (to - from).abs() <= 1e-9 * from.abs().max(to.abs()) { 0.0 } else { to - from }
+}
+
+/// Whether `one` is the lower in the first of `figures` in which the two differ.
+pub(crate) fn is_lower(figures: &[Figure], one: impl Fn(Figure) -> f64, other: impl Fn(Figure) -> f64) -> bool {
+    let mut differences = figures.iter().map(|figure| difference(other(*figure), one(*figure)));
+    differences.find(|difference| *difference != 0.0).is_some_and(|difference| difference < 0.0)
 }
 
 #[cfg(test)]

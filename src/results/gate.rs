@@ -15,8 +15,8 @@ pub(crate) struct Gate(Vec<Bound>);
 struct Bound {
     requirement: Requirement,
     figure: Figure,
-    /// Without one it is about the whole run.
-    workload: Option<String>,
+    /// It holds for each of these. With none it is about the whole run.
+    workloads: Vec<String>,
 }
 
 /// How one requirement fared.
@@ -27,6 +27,9 @@ pub(crate) struct Check {
     /// `None` for a figure that the run leaves undefined, which fails.
     pub(crate) value: Option<f64>,
     pub(crate) met: bool,
+    /// Whose value it is, where a bound holds for each of several: the one that fared worst.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) workload: Option<String>,
 }
 
 fn as_text<S: serde::Serializer>(requirement: &Requirement, serializer: S) -> Result<S::Ok, S::Error> {
@@ -95,17 +98,27 @@ impl Bound {
                 .error(format!("a bound on `{path}` would rest on a guess of what a pod can serve"))
                 .fix(Gate::CAPACITY_REMEDY));
         }
-        Ok(Self { requirement, figure, workload: workload.map(|service| service.name.clone()) })
+        let is_held = |service: &&ServicePlan| figure.needs.is_none_or(|need| (need.is_met)(plan, service));
+        let held = match workload {
+            Some(named) => vec![named],
+            None if figure.is_of_service && plan.loaded().count() > 1 => plan.loaded().filter(is_held).collect(),
+            None => Vec::new(),
+        };
+        Ok(Self { requirement, figure, workloads: held.into_iter().map(|service| service.name.clone()).collect() })
     }
 
     fn check(&self, summary: &Summary) -> Check {
-        let value = match &self.workload {
-            Some(name) => summary.workloads.get(name).map(|figures| self.figure.of_workload(figures)),
-            None => Some(self.figure.of(summary)),
+        let check = |value: Option<f64>, workload: Option<&String>| {
+            let value = value.filter(|value| value.is_finite());
+            let met = value.is_some_and(|value| self.requirement.holds_for(value));
+            Check { requirement: self.requirement.clone(), value, met, workload: workload.cloned() }
         };
-        let value = value.filter(|value| value.is_finite());
-        let met = value.is_some_and(|value| self.requirement.holds_for(value));
-        Check { requirement: self.requirement.clone(), value, met }
+        let each = self.workloads.iter().map(|name| {
+            let value = summary.workloads.get(name).map(|figures| self.figure.of_workload(figures));
+            check(value, Some(name).filter(|_| self.workloads.len() > 1))
+        });
+        let worst = each.reduce(|worst, other| if other.excess() > worst.excess() { other } else { worst });
+        worst.unwrap_or_else(|| check(Some(self.figure.of(summary)), None))
     }
 }
 
@@ -124,7 +137,8 @@ fn paths(plan: &Plan) -> impl Iterator<Item = (String, Figure, Option<&ServicePl
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(value) = self.value else { return write!(f, "{}: this run leaves it undefined", self.requirement) };
-        write!(f, "{}: it is {}", self.requirement, text::number(value))?;
+        let owner = self.workload.as_ref().map(|name| format!("for {name} ")).unwrap_or_default();
+        write!(f, "{}: {owner}it is {}", self.requirement, text::number(value))?;
         match value - self.requirement.bound {
             _ if self.met => Ok(()),
             0.0 => write!(f, ", exactly at the bound"),

@@ -1,8 +1,10 @@
 //! The figures of one run: `summary.json`.
 
+mod bill;
 mod overload;
 mod tally;
 
+pub(crate) use bill::{CORES_A_GPU, GIB_A_CORE};
 pub(crate) use tally::Tally;
 
 use crate::base::Assumption;
@@ -23,7 +25,8 @@ pub struct Summary {
     /// The simulated time.
     pub duration_seconds: f64,
     /// Over all workloads. Amounts and times are added up; replicas are those of all at once; the
-    /// other peaks are the largest of any.
+    /// other peaks are the largest of any. Where some loads are requests and some are cores, the
+    /// amounts of requests leave out the cores, and the share that failed is that of the worse kind.
     #[serde(flatten)]
     pub figures: Figures,
     /// Present if the scenario has a cluster.
@@ -55,6 +58,18 @@ pub struct Figures {
     /// The pods' requests at the scenario's `price`, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
+    /// `cost`, for the 730 hours of a month.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub monthly_cost: Option<f64>,
+    /// The CPU that the pods requested, sidecars included.
+    pub core_hours: f64,
+    /// The memory that they requested.
+    pub gib_hours: f64,
+    /// The extended resources that they requested, such as GPUs, if there are any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device_hours: Option<f64>,
+    /// All their requests in cores, where 8 GiB count as one and a GPU as 20. A pod that requests nothing counts as one.
+    pub resource_hours: f64,
     /// The highest `spec.replicas`.
     pub peak_replicas: u64,
     /// Weighted by time.

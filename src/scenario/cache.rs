@@ -21,6 +21,7 @@ pub(super) struct Cache {
 #[derive(Debug, PartialEq)]
 pub(super) struct LoadKey {
     pub(super) seed: u64,
+    pub(super) start: jiff::Timestamp,
     pub(super) duration: Millis,
     pub(super) service: String,
     pub(super) written: Node,

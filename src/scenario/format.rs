@@ -7,7 +7,7 @@ mod workload;
 
 pub(crate) use load::{LoadFile, NoiseFile, ShapeFile};
 pub(crate) use schema::schema;
-pub(crate) use values::{Ceiling, Date, Patience, Unread, WordOr};
+pub(crate) use values::{Ceiling, Date, Moment, Patience, Unread, WordOr};
 pub(crate) use workload::{MetricFile, SidecarFile, SourceWord, WorkloadFile};
 
 use super::Price;
@@ -121,7 +121,7 @@ pub(crate) struct ControllerFile {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct EventFile {
-    pub(crate) at: Millis,
+    pub(crate) at: Moment,
     /// Which of several services it happens to. Default: each one.
     pub(crate) service: Option<String>,
     /// Replaces every pod, by the Deployment's strategy.
@@ -172,6 +172,9 @@ pub(crate) struct ClusterFile {
     pub(crate) cores_per_node: Option<Quantity>,
     /// Allocatable memory. Default: it never runs out.
     pub(crate) memory_per_node: Option<Quantity>,
+    /// Extended resources, such as `nvidia.com/gpu: 4`. Default: they never run out.
+    #[serde(default)]
+    pub(crate) devices_per_node: BTreeMap<String, u32>,
     /// Default: 110.
     pub(crate) pods_per_node: Option<u32>,
     /// The node count: a number, or shapes as for a load. Beside `autoscaler`, the number to start with.

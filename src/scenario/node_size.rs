@@ -1,12 +1,15 @@
 //! The size of a node.
 
 use crate::controller::cpa::ClusterSize;
+use std::collections::BTreeMap;
 
 /// What one node offers to pods.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct NodeSize {
     pub(crate) millicores: i64,
     pub(crate) memory: Option<f64>,
+    /// A device that is not listed never runs out.
+    pub(crate) devices: BTreeMap<String, u32>,
     pub(crate) pods: u32,
 }
 

@@ -11,6 +11,7 @@ use crate::k8s::workload::{CountOrPercent, Strategy};
 use crate::load::{Load, Steps};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -44,6 +45,17 @@ impl Plan {
         self.services.iter().position(|service| service.name == name)
     }
 
+    /// What the totals of requests count. Requests are never added to core-seconds, so of both they count the requests.
+    pub(crate) fn unit(&self) -> LoadUnit {
+        let units = || self.loaded().map(|service| service.unit);
+        units().find(|unit| *unit == LoadUnit::Rps).or_else(|| units().next()).unwrap_or_default()
+    }
+
+    /// The services that have a load.
+    pub(crate) fn loaded(&self) -> impl Iterator<Item = &ServicePlan> {
+        self.services.iter().filter(|service| service.has_load())
+    }
+
     /// Whether some workload's capacity is a guess, on which no verdict on service should rest.
     pub(crate) fn guesses_capacity(&self) -> bool {
         self.services.iter().any(|service| service.guessed_capacity.is_some())
@@ -61,6 +73,12 @@ pub(crate) struct ServicePlan {
     /// As it stands at time zero.
     pub(crate) config: ServiceConfig,
     pub(crate) guessed_capacity: Option<GuessedCapacity>,
+}
+
+impl ServicePlan {
+    pub(crate) fn has_load(&self) -> bool {
+        !self.load.shapes.is_empty()
+    }
 }
 
 /// What a load's numbers count.
@@ -252,11 +270,13 @@ pub(crate) enum NodeSupply {
 }
 
 /// What requests cost. Adds `cost` to the summary.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct Price {
     /// One requested core for an hour.
     pub(crate) cpu_hour: f64,
     /// One requested GiB for an hour.
     pub(crate) gib_hour: f64,
+    /// One unit of an extended resource for an hour, such as `nvidia.com/gpu: 2.5`.
+    pub(crate) device_hour: BTreeMap<String, f64>,
 }

@@ -4,6 +4,7 @@ use super::NodeSize;
 use crate::base::Millis;
 use crate::k8s::hpa::Target;
 use crate::k8s::{Resource, Resources};
+use std::collections::BTreeMap;
 
 /// Stands for a capacity without a limit. It is finite so that sums and ratios of it stay numbers.
 pub(crate) const UNLIMITED: f64 = 1e18;
@@ -14,6 +15,8 @@ pub(crate) struct PodModel {
     pub(crate) containers: Vec<ContainerModel>,
     /// Pod-level requests, which replace the containers' sum.
     pub(crate) pod_requests: Resources,
+    /// Extended resources by name. None is zero.
+    pub(crate) devices: BTreeMap<String, u32>,
     pub(crate) max_rps: f64,
     pub(crate) service_time: Option<Millis>,
     pub(crate) startup: Startup,
@@ -98,10 +101,12 @@ impl PodModel {
             .map_or_else(|| requests.fold(0.0, |sum, request| sum + request.as_f64()), |request| request.as_f64())
     }
 
-    /// The larger of the shares of a node's CPU and memory that one pod requests.
+    /// The largest of the shares of a node's CPU, memory and devices that one pod requests.
     pub(crate) fn share_of(&self, node: &NodeSize) -> f64 {
         let cpu = self.reserved(&Resource::Cpu) * 1000.0 / node.millicores as f64;
-        node.memory.map_or(cpu, |memory| cpu.max(self.reserved(&Resource::Memory) / memory))
+        let memory = node.memory.map(|memory| self.reserved(&Resource::Memory) / memory);
+        let of_device = |(name, count): (&String, &u32)| Some(f64::from(*count) / f64::from(*node.devices.get(name)?));
+        self.devices.iter().filter_map(of_device).chain(memory).fold(cpu, f64::max)
     }
 
     /// How many such pods one node holds.

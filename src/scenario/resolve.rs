@@ -6,13 +6,14 @@ mod feeds;
 mod load;
 mod pipeline;
 mod pod;
+mod price;
 mod scope;
 mod service;
 
 use super::cache::Cache;
-use super::format::ScenarioFile;
+use super::format::{Moment, ScenarioFile};
 use super::locator::Locator;
-use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Price, Selected, ServicePlan, Signal, Work};
+use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Selected, ServicePlan, Signal, Work};
 use crate::base::{Millis, Notes, Result, text};
 use crate::controller::hpa;
 use load::Traces;
@@ -25,25 +26,33 @@ const MOST_SERVICES: usize = 5000;
 /// A Monday, so that a week of cron triggers starts at its beginning.
 const ASSUMED_START: jiff::Timestamp = jiff::Timestamp::constant(1_767_571_200, 0);
 
-/// Plans whose assumptions hold for the new one too.
-#[derive(Clone, Copy)]
-pub(super) struct Inherited<'a> {
-    pub(super) capacity_from: Option<&'a Plan>,
-    pub(super) replicas_from: Option<&'a Plan>,
-}
-
 /// What every part of a plan is resolved against.
 struct Context<'a> {
     locator: Locator<'a>,
     cache: &'a Cache,
-    inherited: Inherited<'a>,
+    /// The plan whose guess of capacity holds for this one too.
+    ancestor: Option<&'a Plan>,
     duration: Millis,
     seed: u64,
     start: jiff::Timestamp,
+    /// False if `start` is only assumed.
+    is_dated: bool,
     controller: hpa::ManagerFlags,
 }
 
-pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, inherited: Inherited<'_>) -> Result<Plan> {
+impl Context<'_> {
+    /// The time since the start of the moment at `path`.
+    fn time(&self, scope: &Scope<'_>, path: &str, moment: Moment) -> Result<Millis> {
+        match moment.0.since(self.is_dated.then_some(self.start)).map_err(|error| error.at(scope.origin(path)))? {
+            time if time >= Millis::ZERO => Ok(time),
+            _ => Err(scope
+                .error(path, format!("is before the run begins, at {}", self.start))
+                .fix("give a later date; one that names no offset is in UTC")),
+        }
+    }
+}
+
+pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, ancestor: Option<&Plan>) -> Result<Plan> {
     let file = draft.decode()?;
     let top = Scope::top(&draft.document);
     top.limit_count("services", file.services.len(), MOST_SERVICES, "services", "split them over several scenarios")?;
@@ -60,10 +69,11 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, inherited
     let context = Context {
         locator,
         cache,
-        inherited,
+        ancestor,
         duration,
         seed: file.seed.unwrap_or(0),
         start: start.unwrap_or(ASSUMED_START),
+        is_dated: start.is_some(),
         controller,
     };
 
@@ -99,7 +109,7 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, inherited
         sync_offset: sync_offset(&top, &file, duration)?,
         events,
         cluster,
-        price: file.price.map(|price| checked_price(&top, price)).transpose()?,
+        price: file.price.as_ref().map(|price| price::plan(&top, price, &services, &mut notes)).transpose()?,
         services,
         notes,
     };
@@ -114,13 +124,6 @@ fn sync_offset(top: &Scope<'_>, file: &ScenarioFile, duration: Millis) -> Result
             .error("controller.syncOffset", "leaves no sync before the end")
             .fix("make it shorter than `duration`")),
     }
-}
-
-fn checked_price(top: &Scope<'_>, price: Price) -> Result<Price> {
-    Ok(Price {
-        cpu_hour: top.within("price.cpuHour", price.cpu_hour, 0.0..=1e12)?,
-        gib_hour: top.within("price.gibHour", price.gib_hour, 0.0..=1e12)?,
-    })
 }
 
 /// Workloads that are left out matter when they would have taken room on the nodes.

@@ -171,24 +171,20 @@ impl Scenario {
 
     /// The baseline's plan, made once.
     pub(crate) fn plan(&self) -> Result<Arc<Plan>> {
-        let inherited = resolve::Inherited { capacity_from: self.ancestor.as_deref(), replicas_from: None };
-        self.plan.get_or_init(|| self.resolve(&self.baseline, inherited).map(Arc::new)).clone()
+        self.plan.get_or_init(|| self.resolve(&self.baseline, self.ancestor.as_deref()).map(Arc::new)).clone()
     }
 
-    /// A variant's plan, under the assumptions that were fixed from the baseline.
+    /// What `run` would plan with the variant's settings, except that a guess of capacity stays the baseline's.
     pub(crate) fn plan_for(&self, variant: &Variant) -> Result<Plan> {
         let baseline = self.plan()?;
         if variant.manifests.is_none() && variant.settings.is_empty() {
             return Ok(Plan::clone(&baseline));
         }
-        self.resolve(
-            &self.draft(variant)?,
-            resolve::Inherited { capacity_from: Some(&baseline), replicas_from: Some(&baseline) },
-        )
+        self.resolve(&self.draft(variant)?, Some(&baseline))
     }
 
-    fn resolve(&self, draft: &Draft, inherited: resolve::Inherited<'_>) -> Result<Plan> {
-        resolve::plan(draft, self.locator(), &self.cache, inherited)
+    fn resolve(&self, draft: &Draft, ancestor: Option<&Plan>) -> Result<Plan> {
+        resolve::plan(draft, self.locator(), &self.cache, ancestor)
     }
 
     /// The same scenario under other conditions, such as another seed or more load: a new baseline

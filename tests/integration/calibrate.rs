@@ -239,7 +239,7 @@ fn neither_an_input_nor_a_users_own_scenario_is_overwritten() {
     sandbox.write("scenario.yaml", "manifests: [k8s]\n");
     let flags = "--trace history.csv --column rps --cpu-column cores -o .";
     assert!(sandbox.refusal(&words(&format!("calibrate scenario.yaml {flags}"))).contains("one of the inputs"));
-    assert!(sandbox.refusal(&words(&format!("calibrate -f k8s {flags}"))).contains("no calibration wrote it"));
+    assert!(sandbox.refusal(&words(&format!("calibrate -f k8s {flags}"))).contains("this command did not write it"));
     assert_eq!(sandbox.read("scenario.yaml"), "manifests: [k8s]\n");
 }
 

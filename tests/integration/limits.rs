@@ -148,7 +148,8 @@ fn the_runs_of_one_command_are_limited_together() {
 #[test]
 fn yaml_that_is_too_large_too_deep_or_a_bomb_is_refused_by_every_command() {
     let sandbox = with_scenario(json!({}));
-    std::fs::File::create(sandbox.path("large.yaml")).unwrap().set_len(1 << 32).unwrap();
+    sandbox.write("large.yaml", "# text\n".repeat(100));
+    std::fs::File::options().append(true).open(sandbox.path("large.yaml")).unwrap().set_len(1 << 32).unwrap();
     let level = |level| format!("a{}: &a{0} [{}]\n", level + 1, format!("*a{level},").repeat(9));
     sandbox.write("bomb.yaml", format!("a0: &a0 x\n{}", (0..30).map(level).collect::<String>()));
     sandbox.write("deep.yaml", "- ".repeat(100_000));

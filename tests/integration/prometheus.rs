@@ -168,7 +168,7 @@ fn answers_without_numbers_are_refused() {
     for (body, words) in [
         (matrix(json!([])).to_string(), "15 days"),
         (matrix(json!([{"metric": {}, "histograms": [[START, {}]]}])).to_string(), "histogram_count"),
-        ("<title>Sign in</title>".to_owned(), "but no result: Sign in"),
+        ("<title>Sign in</title>".to_owned(), "but no result: a web page"),
     ] {
         assert!(Sandbox::new().refusal(&fetch(&Mock::always("200 OK", body).url, AN_HOUR, &[])).contains(words));
     }

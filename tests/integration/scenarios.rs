@@ -30,7 +30,7 @@ fn assumed(run: &Run, key: &str) -> Option<String> {
 #[test]
 fn results_go_to_a_folder_named_after_the_file() {
     let sandbox = with_files();
-    let done = sandbox.call(&["run", "app/sale.yaml"]);
+    let done = sandbox.call(&["run", "app/sale.yaml", "--verbose"]);
     assert!(done.status == 0 && done.stdout.contains("workload.timeout=10s"), "{done:?}");
     let columns = "time_s,workload,load,replicas,ready,starting,wanted,stabilized,needed,backlog,failed,able_to_scale,scaling_active,scaling_limited,cpu_seen,cpu_true";
     assert!(sandbox.read("output/sale/timeline.csv").starts_with(columns));

@@ -60,9 +60,14 @@ fn shards_add_up_to_the_whole_counted_from_zero_or_one() {
         let mut rows = Vec::new();
         for shard in shards {
             sweep(&sandbox, &[&GRID[..], &["--shard", shard, "-o", "out", "--write", "summary"]].concat());
-            rows.extend(
-                sandbox.read("out/sweep.csv").lines().skip(1).map(|it| it.rsplit_once(',').unwrap().0.to_owned()),
-            );
+            let table = sandbox.read("out/sweep.csv");
+            // Each shard has a front of its own.
+            let pareto = table.lines().next().unwrap().split(',').position(|column| column == "pareto").unwrap();
+            for line in table.lines().skip(1) {
+                let mut cells: Vec<String> = line.split(',').map(str::to_owned).collect();
+                cells.remove(pareto);
+                rows.push(cells);
+            }
         }
         rows.sort();
         rows

@@ -8,6 +8,7 @@ pub(super) use files::write;
 use crate::base::{Millis, Warning, text};
 use crate::commands::Answer;
 use crate::commands::calibrate::{Backtest, Calibration, Column, Estimate, Score, Standing};
+use crate::render::assumptions;
 use crate::render::blocks::Tone;
 use crate::render::console::{CAUTION, FAINT, Page, STRONG};
 use crate::render::times::span;
@@ -88,7 +89,7 @@ fn page(result: &Calibration) -> Page {
     // What a flag sets cannot go under the heading of what `--set` does.
     let (flags, keys): (Vec<_>, Vec<_>) =
         result.notes.assumptions.iter().cloned().partition(|it| it.key.starts_with("--"));
-    footer::assumptions(&mut page, &keys);
+    assumptions::show(&mut page, &keys, []);
     for flag in flags {
         page.heading("Read as").text(format!("  {} {}  ", flag.key, flag.value)).styled(FAINT, flag.reason).line("");
     }

@@ -6,7 +6,7 @@ mod markdown;
 use super::parting::Parting;
 use super::spread::SeedRange;
 use super::{Comparison, Contender, Entry};
-use crate::base::{Millis, Result, Warning, text};
+use crate::base::{Result, Warning, text};
 use crate::commands::Answer;
 use crate::commands::run::view::{Gated, report, summary};
 use crate::render::blocks::{Table, Tone, Verdict};
@@ -14,9 +14,9 @@ use crate::render::console::{FAINT, Page};
 use crate::render::csv::CsvWriter;
 use crate::render::html::{Bookmark, KeyFigure, Report, Section};
 use crate::render::output::{Artifact, OutputFolder, WriteList};
-use crate::render::{configuration, figures, footer};
+use crate::render::{assumptions, configuration, figures, footer};
 use crate::results::Summary;
-use crate::results::figure::{Figure, difference};
+use crate::results::figure::{Figure, difference, is_lower};
 use crate::scenario::Plan;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -64,7 +64,7 @@ impl Answer for Comparison {
         for (title, difference) in self.differences(|contender| contender.has_manifests) {
             configuration::show_difference(&mut page, &title, &difference);
         }
-        footer::assumptions(&mut page, &self.notes.assumptions);
+        assumptions::show(&mut page, &self.notes.assumptions, self.entries.iter().map(|entry| &entry.summary));
         footer::written(&mut page, &self.written);
         page
     }
@@ -145,11 +145,13 @@ impl Comparison {
         csv.finish().map(drop)
     }
 
+    pub(crate) fn cost(&self) -> Figure {
+        Figure::of_cost(&self.entries[0].summary, self.entries.iter().map(|entry| &entry.summary))
+    }
+
     fn verdict(&self) -> Verdict {
-        let cost = Figure::of_cost(&self.entries[0].summary);
-        // Workers on a queue are meant to fall behind; what hurts is how far.
-        let is_queue = self.plan().services.iter().all(|service| service.config.timeout == Millis::NEVER);
-        let risks = [Figure::FAILED_PERCENT, if is_queue { Figure::PEAK_WAIT } else { Figure::OVERLOADED }];
+        let cost = self.cost();
+        let risks = Figure::harms(self.plan());
         let cheapest = self.least(self.entries.iter(), &[cost, risks[0], risks[1]]);
         let safest = self.least(self.entries.iter(), &[risks[0], risks[1], cost]);
         let passing = self.entries.iter().filter(|entry| entry.meets_requirements());
@@ -174,15 +176,12 @@ impl Comparison {
         };
         let described = self.entries[1..].iter().filter(|entry| !entry.contender.changes.is_empty());
         let details = described.map(|entry| format!("{}: {}", entry.contender.name, entry.contender.changes));
-        Verdict { tone, headline, details: details.collect() }
+        Verdict { tone, headline, details: details.chain(cost.ratio(&self.entries[0].summary)).collect() }
     }
 
     /// The name of the first entry that is lowest by these figures, taken in turn.
     fn least<'a>(&'a self, entries: impl Iterator<Item = &'a Entry>, figures: &[Figure]) -> &'a str {
-        let is_below = |entry: &Entry, other: &Entry| {
-            let mut differences = figures.iter().map(|it| difference(value(other, *it), value(entry, *it)));
-            differences.find(|difference| *difference != 0.0).is_some_and(|difference| difference < 0.0)
-        };
+        let is_below = |entry, other| is_lower(figures, |it| value(entry, it), |it| value(other, it));
         let least = entries.reduce(|least, entry| if is_below(entry, least) { entry } else { least });
         &least.unwrap_or(&self.entries[0]).contender.name
     }
@@ -213,7 +212,7 @@ impl Comparison {
     }
 
     pub(crate) fn figures(&self) -> Table {
-        let shown = Figure::shown_for(&self.entries[0].summary);
+        let shown = Figure::shown_for(&self.entries[0].summary, self.cost());
         let header = std::iter::once("").chain(shown.iter().map(|figure| figure.label)).map(str::to_owned);
         let mut grid = vec![header.collect::<Vec<_>>()];
         for entry in &self.entries {
@@ -298,9 +297,10 @@ impl Comparison {
             "Timeline"
         }));
         sections.push(Section::table("Workloads", self.workloads()));
+        let cost = if self.cost() == Figure::COST { Figure::POD_HOURS } else { self.cost() };
         let key_figure = |entry: &Entry| KeyFigure {
             label: entry.contender.name.clone(),
-            value: format!("{} pod-hours", text::number(value(entry, Figure::POD_HOURS))),
+            value: format!("{} {}", text::number(value(entry, cost)), cost.label),
             note: format!("{} failed", Figure::FAILED_PERCENT.written(value(entry, Figure::FAILED_PERCENT))),
             tone: if entry.meets_requirements() { Tone::Plain } else { Tone::Bad },
         };
@@ -318,7 +318,7 @@ impl Comparison {
             key_figures: Vec::new(),
             warnings: self.notes.warnings_in_words(),
             sections,
-            assumptions: footer::shared(&self.notes.assumptions),
+            assumptions: assumptions::shared(&self.notes.assumptions),
             configuration: parts,
         }
     }

@@ -4,7 +4,7 @@ use crate::base::{Error, Millis, Progress, Result};
 use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
 use crate::controller::keda::Keda;
-use crate::import::traffic::{Bound, TraceOptions};
+use crate::import::traffic::Bound;
 use crate::k8s::cpa::CpaSpec;
 use crate::render::reasons::{self, Told};
 use crate::results::follow;
@@ -37,22 +37,12 @@ pub(crate) struct Moment {
 
 /// Each service at the last sync at or before `at`.
 pub(crate) fn moments(plan: &Plan, at: Bound, progress: &dyn Progress) -> Result<Vec<Moment>> {
-    let time = last_sync(plan, offset(plan, at)?)?;
+    let time = last_sync(plan, at.since(plan.start)?)?;
     let events = vec![VecDeque::new(); plan.services.len()];
     let mut watch = Watch { plan, time, events, moments: Vec::new() };
     follow(plan, vec![&mut watch], progress);
     progress.check()?;
     Ok(watch.moments)
-}
-
-fn offset(plan: &Plan, at: Bound) -> Result<Millis> {
-    match (at, plan.start) {
-        (Bound::Offset(offset), _) => Ok(offset),
-        (Bound::Date(date), Some(start)) => Ok(TraceOptions::default().instant(date) - Millis(start.as_millisecond())),
-        (Bound::Date(_), None) => {
-            Err(Error::new("it is a date, but the run has none").fix("give an offset such as 12m, or set `start`"))
-        }
-    }
 }
 
 fn last_sync(plan: &Plan, at: Millis) -> Result<Millis> {

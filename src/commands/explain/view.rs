@@ -18,7 +18,7 @@ use crate::controller::hpa::{Hpa, Outcome};
 use crate::k8s::Autoscaler;
 use crate::k8s::keda::ScaledObjectSpec;
 use crate::render::console::{FAINT, Page, STRONG};
-use crate::render::{amounts, footer};
+use crate::render::{amounts, assumptions};
 use crate::scenario::Plan;
 use sync::Past;
 
@@ -38,7 +38,7 @@ impl Answer for Explained {
                 }
             }
         }
-        footer::assumptions(&mut page, &self.notes.assumptions);
+        assumptions::show(&mut page, &self.notes.assumptions, []);
         page
     }
 

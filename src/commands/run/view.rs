@@ -10,7 +10,7 @@ use crate::commands::Answer;
 use crate::render::console::Page;
 use crate::render::html::Report;
 use crate::render::output::{Artifact, OutputFolder, WriteList};
-use crate::render::{configuration, footer};
+use crate::render::{assumptions, configuration, footer};
 use crate::results::Summary;
 use crate::results::gate::Check;
 use crate::scenario::Draft;
@@ -28,10 +28,10 @@ impl Answer for Run {
     fn page(&self) -> Page {
         let mut page = Page::default();
         summary::headline(&mut page, &self.plan, &self.summary);
-        self.history.iter().for_each(|history| summary::replica_chart(&mut page, history));
+        self.history.iter().for_each(|history| summary::replica_chart(&mut page, &self.plan, history));
         summary::figures(&mut page, &self.plan, &self.summary);
-        footer::assumptions(&mut page, &self.summary.assumptions);
         summary::checks(&mut page, &self.checks);
+        assumptions::show(&mut page, &self.summary.assumptions, [&self.summary]);
         footer::written(&mut page, &self.written);
         page
     }

@@ -13,9 +13,9 @@ use crate::render::blocks::{Table, Tone, Verdict};
 use crate::render::console::Page;
 use crate::render::html::{Report, Section};
 use crate::render::output::{Artifact, OutputFolder, WriteList};
-use crate::render::{figures, footer};
+use crate::render::{assumptions, figures, footer};
 use crate::results::Summary;
-use crate::results::figure::{Figure, difference};
+use crate::results::figure::{Figure, difference, is_lower};
 use crate::results::gate::Check;
 use crate::scenario::{Setting, Variant};
 
@@ -96,11 +96,16 @@ impl<'a> Ranking<'a> {
         front.chunk_by(|a, b| difference(risk(a), risk(b)) == 0.0).map(|equal| (equal[0], equal.len() - 1)).collect()
     }
 
-    /// The candidates whose timelines the report shows: the chosen one, and the ends of the front.
+    /// The cheapest of those with the least risk, where every kind of harm breaks a tie in turn.
+    fn safest(&self) -> Option<&'a Row> {
+        let figures: Vec<_> = [self.sweep.risk].into_iter().chain(Figure::harms(&self.sweep.plan)).collect();
+        let is_safer = |row: &Row, other: &Row| is_lower(&figures, |it| it.of(&row.totals), |it| it.of(&other.totals));
+        self.by_cost.iter().copied().reduce(|safest, row| if is_safer(row, safest) { row } else { safest })
+    }
+
+    /// The candidates whose timelines the report shows.
     fn highlights(&self) -> Vec<(&'static str, u64)> {
-        let front = self.front();
-        let ends =
-            [("cheapest", front.first()), ("safest", front.last())].map(|(name, end)| (name, end.map(|it| it.0)));
+        let ends = [("cheapest", self.by_cost.first().copied()), ("safest", self.safest())];
         let mut highlights: Vec<(_, u64)> = Vec::new();
         for (name, row) in [("chosen", self.chosen())].into_iter().chain(ends) {
             let is_new = |row: &&Row| highlights.iter().all(|(_, known)| *known != row.candidate);
@@ -123,14 +128,15 @@ impl<'a> Ranking<'a> {
 
     fn verdict(&self) -> Verdict {
         let (sweep, front) = (self.sweep, self.front());
+        let cost = |row: &Row| sweep.cost.of(&row.totals);
         let told = |row: &Row| {
-            let change = sweep.cost.change(sweep.cost.of(&sweep.baseline), sweep.cost.of(&row.totals));
+            let change = sweep.cost.change(sweep.cost.of(&sweep.baseline), cost(row));
             let change = change.map(|change| format!("; {} {change}", sweep.cost.label)).unwrap_or_default();
             format!("{}: {}{change}", self.name(row), figures::in_brief(&row.totals.figures))
         };
         let mut details = vec![format!("The baseline: {}", figures::in_brief(&sweep.baseline.figures))];
         let nearest = self.by_cost.iter().min_by(|a, b| Check::miss(&a.checks).total_cmp(&Check::miss(&b.checks)));
-        let (tone, headline) = match (self.chosen(), nearest, &front[..]) {
+        let (tone, headline) = match (self.chosen(), nearest, self.by_cost.first().zip(self.safest())) {
             (Some(chosen), ..) => {
                 let passing = self.by_cost.iter().filter(|row| row.meets_requirements()).count();
                 details.push(format!("{passing} of {} meet the requirements on this one seed", self.by_cost.len()));
@@ -140,14 +146,18 @@ impl<'a> Ranking<'a> {
                 details.push(format!("The nearest, {}, {}", self.name(nearest), figures::outcome(&nearest.checks).1));
                 (Tone::Bad, "No candidate meets the requirements".to_owned())
             }
-            (.., []) => (Tone::Caution, "This shard has no valid candidate".to_owned()),
-            (.., [(only, _)]) => (Tone::Plain, format!("No candidate is cheaper or safer than {}", told(only))),
-            (.., [(cheapest, _), .., (safest, _)]) => {
+            (.., None) => (Tone::Caution, "This shard has no valid candidate".to_owned()),
+            (.., Some((cheapest, safest))) if sweep.cost.change(cost(cheapest), cost(safest)).is_none() => {
+                (Tone::Plain, format!("No candidate is cheaper or safer than {}", told(safest)))
+            }
+            (.., Some((cheapest, safest))) => {
                 details
                     .extend([format!("The cheapest is {}", told(cheapest)), format!("The safest is {}", told(safest))]);
-                (Tone::Plain, format!("{} trade-offs are worth a look", front.len()))
+                let choices = front.len() + usize::from(!safest.is_pareto);
+                (Tone::Plain, format!("{choices} trade-offs are worth a look"))
             }
         };
+        details.extend(sweep.cost.ratio(&sweep.baseline));
         Verdict { tone, headline, details }
     }
 
@@ -157,8 +167,9 @@ impl<'a> Ranking<'a> {
 
     /// Each row comes with the number of others that it stands for.
     fn table(&self, rows: impl Iterator<Item = (&'a Row, usize)>) -> Table {
-        let mut shown = Figure::shown_for(&self.sweep.baseline);
-        shown.retain(|figure| ![Figure::FAILED_REQUESTS, Figure::PEAK_WAIT].contains(figure));
+        let mut shown = Figure::shown_for(&self.sweep.baseline, self.sweep.cost);
+        let left_out = [Figure::FAILED_REQUESTS, Figure::PEAK_WAIT, Figure::CORE_HOURS, Figure::GIB_HOURS];
+        shown.retain(|figure| !left_out.contains(figure));
         shown.extend(Some(self.sweep.risk).filter(|risk| !shown.contains(risk)));
         let figures = |summary: &Summary| -> Vec<_> { shown.iter().map(|it| it.written(it.of(summary))).collect() };
         let row = |(row, equals): (&Row, usize)| {
@@ -183,7 +194,7 @@ impl<'a> Ranking<'a> {
         let rows = (0..shown).map(|line| front[line * (front.len() - 1) / (shown - 1).max(1)]);
         let thinned = if shown < front.len() { format!(" ({shown} of {})", front.len()) } else { String::new() };
         page.titled_table(&(self.front_title() + &thinned), &self.table(rows));
-        footer::assumptions(&mut page, &self.sweep.notes.assumptions);
+        assumptions::show(&mut page, &self.sweep.notes.assumptions, self.by_cost.iter().map(|row| &row.totals));
         footer::written(&mut page, &self.sweep.written);
         page
     }

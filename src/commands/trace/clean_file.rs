@@ -3,7 +3,7 @@
 use crate::base::{Error, Millis, Result};
 use crate::import::traffic as trace;
 use crate::import::traffic::MOST_SAMPLES;
-use crate::load::{Trace, describe_time};
+use crate::load::{Measured, Trace, describe_time};
 use crate::render::csv::CsvWriter;
 use std::io::{self, Write};
 
@@ -30,19 +30,32 @@ impl<'a> CleanFile<'a> {
         Ok(Self { traces, stride })
     }
 
-    pub(crate) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut csv = CsvWriter::new(out);
+    fn write_header(&self, csv: &mut CsvWriter<impl Write>) -> io::Result<()> {
         let is_dated = self.traces.iter().all(|trace| trace.start.is_some());
         csv.text(if is_dated { "time" } else { "time_s" });
         match self.traces {
-            [only] => {
-                csv.text(&only.measure.header("")).end_row()?;
-                self.write_one(only, &mut csv)?;
-            }
-            several => {
-                csv.text_row(several.iter().map(|trace| trace.measure.header(&trace.column)))?;
-                self.write_several(&mut csv)?;
-            }
+            [only] => csv.text(&only.measure.header("")).end_row(),
+            several => csv.text_row(several.iter().map(|trace| trace.measure.header(&trace.column))),
+        }
+    }
+
+    /// The first lines by which an earlier result is known: this file's own, and that of any single trace.
+    pub(crate) fn known_headers(&self) -> Vec<String> {
+        let mut own = Vec::new();
+        let mut csv = CsvWriter::new(&mut own);
+        // Writing to memory does not fail.
+        let _ = self.write_header(&mut csv).and_then(|()| csv.finish().map(drop));
+        let single = |measure: Measured| ["time", "time_s"].map(|time| format!("{time},{}", measure.header("")));
+        let own = String::from_utf8_lossy(&own).trim_end().to_owned();
+        Measured::ALL.into_iter().flat_map(single).chain([own]).collect()
+    }
+
+    pub(crate) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut csv = CsvWriter::new(out);
+        self.write_header(&mut csv)?;
+        match self.traces {
+            [only] => self.write_one(only, &mut csv)?,
+            _ => self.write_several(&mut csv)?,
         }
         csv.finish().map(drop)
     }

@@ -12,7 +12,7 @@ use crate::render::console::Page;
 use crate::render::html::{Report, Section};
 use crate::render::output::Artifact;
 use crate::render::times::{instant, span};
-use crate::render::{configuration, figures, footer};
+use crate::render::{assumptions, configuration, figures, footer};
 use crate::results::Summary;
 use crate::results::figure::Figure;
 use crate::results::gate::Check;
@@ -72,7 +72,7 @@ impl Answer for Advice {
         if self.tuning.meets_requirements() && !self.difference().is_empty() {
             configuration::show_difference(&mut page, CHANGE, &self.difference());
         }
-        footer::assumptions(&mut page, &self.comparison.notes.assumptions);
+        assumptions::show(&mut page, &self.comparison.notes.assumptions, [&self.baseline().summary]);
         footer::written(&mut page, &self.comparison.written);
         page
     }
@@ -133,7 +133,7 @@ impl Advice {
     }
 
     fn verdict(&self) -> Verdict {
-        let (tuning, cost) = (&self.tuning, Figure::of_cost(&self.baseline().summary));
+        let (tuning, cost) = (&self.tuning, self.comparison.cost());
         let (before, after) = (cost.of(&self.baseline().summary), cost.of(&self.best().summary));
         let change = cost.change(before, after).unwrap_or_else(|| "no change".to_owned());
         let price = format!("{} {} → {} ({change})", cost.label, number(before), number(after));

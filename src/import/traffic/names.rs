@@ -226,6 +226,9 @@ impl Name {
 }
 
 impl Measured {
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Amount, Self::Level, Self::Cores, Self::Percent, Self::Bytes, Self::Seconds];
+
     /// A header, from `name` if there is one, under which values per second are read as they are.
     pub(crate) fn header(self, name: &str) -> String {
         let word = match self {

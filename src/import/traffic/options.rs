@@ -101,6 +101,21 @@ pub(crate) enum Bound {
     Date(Stamp),
 }
 
+impl Bound {
+    /// The time since a run's start, which is negative for an earlier date.
+    pub(crate) fn since(self, start: Option<jiff::Timestamp>) -> Result<Millis> {
+        match (self, start) {
+            (Self::Offset(offset), _) => Ok(offset),
+            (Self::Date(date), Some(start)) => {
+                Ok(TraceOptions::default().instant(date) - Millis(start.as_millisecond()))
+            }
+            (Self::Date(_), None) => {
+                Err(Error::new("it is a date, but the run has none").fix("give an offset such as 12m, or set `start`"))
+            }
+        }
+    }
+}
+
 impl FromStr for Bound {
     type Err = Error;
 

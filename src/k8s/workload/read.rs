@@ -5,6 +5,7 @@ use crate::base::{Millis, Quantity, Result};
 use crate::document::Node;
 use crate::k8s::metadata::annotation;
 use crate::k8s::{Object, Resources};
+use std::collections::BTreeMap;
 
 /// Parts of the names of containers that serve an application rather than being one.
 const SIDECAR_WORDS: [&str; 12] = [
@@ -23,7 +24,7 @@ pub(crate) fn read(workload: &Object, template: &Node, limit_ranges: &[&Object])
     let running = regular.iter().chain(template.items_at("spec.initContainers").iter().filter(is_sidecar));
     let defaults = Defaults::of(limit_ranges)?;
     let mut containers = Vec::new();
-    let mut ready_after = None;
+    let (mut ready_after, mut devices) = (None, BTreeMap::new());
     for node in running {
         let limits = resources(node, "resources.limits")?;
         containers.push(Container {
@@ -32,6 +33,7 @@ pub(crate) fn read(workload: &Object, template: &Node, limit_ranges: &[&Object])
             requests: resources(node, "resources.requests")?.or(limits).or(defaults.requests),
             limits: limits.or(defaults.limits),
         });
+        add_devices(node, &mut devices)?;
         ready_after = ready_after.max(probes::ready_after(node)?);
     }
     let min_ready = optional::<u32>(&workload.node, "spec.minReadySeconds")?.unwrap_or(0);
@@ -42,6 +44,7 @@ pub(crate) fn read(workload: &Object, template: &Node, limit_ranges: &[&Object])
         main_container: main_container(&workload.id.name, template, &containers[..regular.len()]),
         pod_requests: pod_requests(template, &containers)?,
         containers,
+        devices,
         ready_after,
         min_ready: Millis::from_secs(min_ready.into()),
         strategy: strategy::strategy(workload)?,
@@ -59,6 +62,20 @@ fn resources(node: &Node, path: &str) -> Result<Resources> {
         }
     };
     Ok(Resources { cpu: quantity("cpu")?, memory: quantity("memory")? })
+}
+
+/// Extended resources have a domain in their name. Their request, if it is written, equals their limit.
+fn add_devices(container: &Node, devices: &mut BTreeMap<String, u32>) -> Result<()> {
+    let written = ["resources.requests", "resources.limits"].into_iter().filter_map(|path| container.at(path));
+    let own: BTreeMap<_, _> = written.flat_map(Node::entries).map(|(name, amount)| (name, amount)).collect();
+    for (name, amount) in own.into_iter().filter(|(name, amount)| name.contains('/') && !amount.is_null()) {
+        let count = amount.decode::<Quantity>()?.as_f64() as u32;
+        if count > 0 {
+            let total = devices.entry(name.clone()).or_default();
+            *total = total.saturating_add(count);
+        }
+    }
+    Ok(())
 }
 
 /// A pod-level limit stands in for the pod's request only where no container has one.

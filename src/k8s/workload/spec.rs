@@ -3,6 +3,7 @@
 use crate::base::{Error, Millis, Origin, Result, text};
 use crate::document::written_as_text;
 use crate::k8s::Resources;
+use std::collections::BTreeMap;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Workload {
@@ -15,6 +16,8 @@ pub(crate) struct Workload {
     pub(crate) main_container: usize,
     /// Pod-level `spec.resources` requests.
     pub(crate) pod_requests: Resources,
+    /// Extended resources by name, over all containers.
+    pub(crate) devices: BTreeMap<String, u32>,
     /// The earliest that the probes let a running pod become Ready; `None` without probes.
     pub(crate) ready_after: Option<Millis>,
     pub(crate) min_ready: Millis,

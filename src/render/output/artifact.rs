@@ -1,9 +1,6 @@
 //! The standard result files, and the choice among them that `--write` makes.
 
 use crate::base::{Error, Result, text};
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
 use std::str::FromStr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,21 +37,6 @@ impl Artifact {
             Self::Svg => "svg",
             Self::Png => "png",
             Self::Html => "html",
-        }
-    }
-
-    /// Whether the file at `path` is such a result, and not a user's file of the same name.
-    pub(super) fn was_written_to(self, path: &Path) -> bool {
-        let mut head = Vec::new();
-        let is_plain_file = path.symlink_metadata().is_ok_and(|found| found.is_file());
-        if !is_plain_file || File::open(path).and_then(|file| file.take(4096).read_to_end(&mut head)).is_err() {
-            return false;
-        }
-        let head = String::from_utf8_lossy(&head);
-        match self {
-            Self::Timeline | Self::Events => head.trim_start_matches("variant,").starts_with("time_s,workload,"),
-            Self::Summary => head.contains("\"podHours\":") && head.contains("\"durationSeconds\":"),
-            Self::Svg | Self::Png | Self::Html => head.contains(Self::SIGNATURE),
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Adds up a run as it happens.
 
 use super::overload::OverloadWatch;
-use super::{Elasticity, Figures, Summary};
+use super::{Elasticity, Figures, Summary, bill};
 use crate::base::Millis;
 use crate::controller::Direction;
 use crate::k8s::cpa::CpaMode;
-use crate::scenario::{Action, Plan, Scalers, ServiceAction};
+use crate::scenario::{Action, Plan, Scalers, ServiceAction, ServicePlan};
 use crate::sim::{Actor, Event, EventKind, Nodes, Observer, Span, SyncView};
 use std::ops::ControlFlow;
 
@@ -88,8 +88,9 @@ impl<'a> Tally<'a> {
 
     pub(crate) fn finish(mut self) -> Summary {
         let plan = self.plan;
-        let each: Vec<Figures> = self.services.into_iter().map(|service| service.finish(plan)).collect();
-        let mut figures = combined(&each);
+        let each: Vec<Figures> =
+            self.services.into_iter().zip(&plan.services).map(|(tally, own)| tally.finish(own, plan)).collect();
+        let mut figures = combined(&each, plan);
         self.all_replicas.report(plan.duration, &mut figures);
         self.nodes.add(plan.duration, 0);
         Summary {
@@ -212,13 +213,12 @@ impl ServiceTally {
             u64::from(previous.is_some_and(|(then, before)| before != direction && time - then <= REVERSAL_WITHIN));
     }
 
-    fn finish(self, plan: &Plan) -> Figures {
+    fn finish(self, service: &ServicePlan, plan: &Plan) -> Figures {
         let (sums, seconds) = (self.figures.elasticity, plan.duration.as_secs());
         let mut figures = Figures {
             pod_hours: self.figures.pod_hours / SECONDS_PER_HOUR,
-            cost: plan.price.map(|price| {
-                (self.core_seconds * price.cpu_hour + self.byte_seconds / GIB * price.gib_hour) / SECONDS_PER_HOUR
-            }),
+            core_hours: self.core_seconds / SECONDS_PER_HOUR,
+            gib_hours: self.byte_seconds / GIB / SECONDS_PER_HOUR,
             failed_percent: percent_failed(&self.figures),
             mean_latency_seconds: self
                 .figures
@@ -236,6 +236,7 @@ impl ServiceTally {
         };
         figures.mean_latency_seconds = figures.mean_latency_seconds.filter(|mean| mean.is_finite());
         self.replicas.report(plan.duration, &mut figures);
+        bill::add_up(&mut figures, service.config.pod(), plan);
         figures
     }
 }
@@ -253,7 +254,7 @@ fn percent_failed(figures: &Figures) -> f64 {
 }
 
 /// The figures of all workloads together, but for those of the replicas.
-fn combined(each: &[Figures]) -> Figures {
+fn combined(each: &[Figures], plan: &Plan) -> Figures {
     if let [only] = each {
         return only.clone();
     }
@@ -261,19 +262,27 @@ fn combined(each: &[Figures]) -> Figures {
     let count = |figure: fn(&Figures) -> u64| each.iter().map(figure).sum::<u64>();
     let peak = |figure: fn(&Figures) -> f64| each.iter().map(figure).fold(0.0, f64::max);
     let mean = |figure: fn(&Figures) -> f64| sum(figure) / each.len() as f64;
+    let unit = plan.unit();
+    let of_unit = |is_same: bool| each.iter().zip(&plan.services).filter(move |(_, own)| (own.unit == unit) == is_same);
+    let amount = |figure: fn(&Figures) -> f64| of_unit(true).map(|(one, _)| figure(one)).sum::<f64>();
     let timed_requests = sum(|one| one.mean_latency_seconds.map_or(0.0, |_| one.served_requests));
     let mut all = Figures {
         pod_hours: sum(|one| one.pod_hours),
         cost: each.iter().map(|one| one.cost).sum(),
+        monthly_cost: each.iter().map(|one| one.monthly_cost).sum(),
+        core_hours: sum(|one| one.core_hours),
+        gib_hours: sum(|one| one.gib_hours),
+        device_hours: each.iter().filter_map(|one| one.device_hours).reduce(|a, b| a + b),
+        resource_hours: sum(|one| one.resource_hours),
         seconds_at_max: sum(|one| one.seconds_at_max),
         scale_ups: count(|one| one.scale_ups),
         scale_downs: count(|one| one.scale_downs),
         reversals: count(|one| one.reversals),
-        requests: sum(|one| one.requests),
-        served_requests: sum(|one| one.served_requests),
-        failed_requests: sum(|one| one.failed_requests),
-        final_backlog: sum(|one| one.final_backlog),
-        peak_backlog: peak(|one| one.peak_backlog),
+        requests: amount(|one| one.requests),
+        served_requests: amount(|one| one.served_requests),
+        failed_requests: amount(|one| one.failed_requests),
+        final_backlog: amount(|one| one.final_backlog),
+        peak_backlog: of_unit(true).map(|(one, _)| one.peak_backlog).fold(0.0, f64::max),
         overloaded_seconds: sum(|one| one.overloaded_seconds),
         peak_wait_seconds: peak(|one| one.peak_wait_seconds),
         mean_latency_seconds: (timed_requests > 0.0)
@@ -295,6 +304,11 @@ fn combined(each: &[Figures]) -> Figures {
             .cloned(),
         ..Figures::default()
     };
-    all.failed_percent = percent_failed(&all);
+    let mut others = Figures::default();
+    for (one, _) in of_unit(false) {
+        others.requests += one.requests;
+        others.failed_requests += one.failed_requests;
+    }
+    all.failed_percent = percent_failed(&all).max(percent_failed(&others));
     all
 }

@@ -1,5 +1,6 @@
 //! The `load` section.
 
+use super::Moment;
 use crate::base::Millis;
 use crate::import::traffic::TraceOptions;
 use crate::scenario::LoadUnit;
@@ -24,18 +25,18 @@ pub(crate) enum ShapeFile {
     Constant(f64),
     /// Adds `by` from `at` on.
     Step {
-        at: Millis,
+        at: Moment,
         by: f64,
     },
     /// Adds `by` evenly between `start` and `end`, and keeps it.
     Ramp {
-        start: Millis,
-        end: Millis,
+        start: Moment,
+        end: Moment,
         by: f64,
     },
     /// From `at`, rises to `height`, holds it, and falls back.
     Spike {
-        at: Millis,
+        at: Moment,
         height: f64,
         rise: Option<Millis>,
         hold: Option<Millis>,
@@ -46,7 +47,7 @@ pub(crate) enum ShapeFile {
         mean: f64,
         amplitude: f64,
         period: Millis,
-        peak_at: Option<Millis>,
+        peak_at: Option<Moment>,
     },
     /// Bursts at random times, on average one in `every`.
     Bursts {
@@ -55,7 +56,7 @@ pub(crate) enum ShapeFile {
         length: Millis,
     },
     /// `[time, value]` pairs, each held until the next.
-    Points(Vec<(Millis, f64)>),
+    Points(Vec<(Moment, f64)>),
     /// A recorded series.
     Trace(Box<TraceOptions>),
 }

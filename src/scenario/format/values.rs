@@ -2,6 +2,7 @@
 
 use crate::base::{Error, Millis, Origin, Quantity, Result, text};
 use crate::document::{Node, written_as_text};
+use crate::import::traffic::Bound;
 use crate::scenario::UNLIMITED;
 use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
@@ -63,6 +64,24 @@ impl FromStr for Date {
 }
 
 written_as_text!(Date, "Date", "Such as 2026-11-27T09:00:00Z.");
+
+/// A time since the start of the run, or a date.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Moment(pub(crate) Bound);
+
+impl FromStr for Moment {
+    type Err = Error;
+
+    fn from_str(written: &str) -> Result<Self> {
+        match written.parse() {
+            Ok(offset) => Ok(Self(Bound::Offset(offset))),
+            Err(_) if written.contains(':') || written.matches(['-', '/']).count() > 1 => written.parse().map(Self),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+written_as_text!(Moment, "TimeOrDate", "Since the start, such as 1h30m; or a date, such as 2026-11-27T09:00:00Z.");
 
 /// Any value. It is read from the located document instead.
 #[derive(Debug, serde::Deserialize, JsonSchema)]

@@ -23,6 +23,8 @@ pub(crate) struct WorkloadFile {
     pub(crate) requests: Resources,
     /// Default: the pod template's.
     pub(crate) limits: Resources,
+    /// A pod's extended resources, such as `nvidia.com/gpu: 1`. Default: the pod template's.
+    pub(crate) devices: BTreeMap<String, u32>,
     /// Other containers by name, in the template or injected.
     pub(crate) sidecars: BTreeMap<String, SidecarFile>,
     /// The CPU time that one request takes.

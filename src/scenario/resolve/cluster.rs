@@ -26,6 +26,11 @@ pub(super) fn plan(
     let scope = Scope::top(&draft.document).below("cluster");
     let node = node_size(&scope, given, notes)?;
     services.iter().try_for_each(|service| check_fit(&scope, &node, &service.name, service.config.pod()))?;
+    let requested = services.iter().flat_map(|service| service.config.pod().devices.keys());
+    for name in requested.filter(|name| !node.devices.contains_key(*name)) {
+        let name = text::printable(name);
+        notes.warn(format!("here a node never runs out of {name}; add `cluster.devicesPerNode: {{{name}: 4}}`"));
+    }
     let supply = match (&given.nodes, &given.autoscaler) {
         (Some(WordOr::Word(count)), None) => NodeSupply::Given(Load::of(vec![Shape::held([(
             Millis::ZERO,
@@ -91,7 +96,7 @@ fn node_size(scope: &Scope<'_>, given: &ClusterFile, notes: &mut Notes) -> Resul
     scope.within("podsPerNode", pods.into(), 1.0..=MOST_REPLICAS.into())?;
     let memory =
         given.memory_per_node.map(|memory| scope.within("memoryPerNode", memory.as_f64(), 1.0..=1e15)).transpose()?;
-    Ok(NodeSize { millicores: cores.milli(), memory, pods })
+    Ok(NodeSize { millicores: cores.milli(), memory, devices: given.devices_per_node.clone(), pods })
 }
 
 pub(super) fn check_fit(scope: &Scope<'_>, node: &NodeSize, service: &str, pod: &PodModel) -> Result<()> {
@@ -100,7 +105,7 @@ pub(super) fn check_fit(scope: &Scope<'_>, node: &NodeSize, service: &str, pod: 
     }
     Err(scope
         .error("", format!("has nodes too small for one pod of {}", text::quoted(service)))
-        .fix("raise `coresPerNode` or `memoryPerNode`, or lower the requests"))
+        .fix("raise `coresPerNode`, `memoryPerNode` or `devicesPerNode`, or lower the requests"))
 }
 
 fn autoscaler_settings(

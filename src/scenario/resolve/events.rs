@@ -31,8 +31,11 @@ pub(super) fn plan(
     notes: &mut Notes,
 ) -> Result<Vec<TimedAction>> {
     check_counts(&Scope::top(&draft.document), services.len())?;
-    let mut order: Vec<usize> = (0..file.events.len()).collect();
-    order.sort_by_key(|index| file.events[*index].at);
+    let scope_of = |index: usize| Scope::top(&draft.document).below(format!("events[{index}]"));
+    let timed =
+        file.events.iter().zip(0..).map(|(event, index)| Ok((context.time(&scope_of(index), "at", event.at)?, index)));
+    let mut order = timed.collect::<Result<Vec<_>>>()?;
+    order.sort_unstable();
     let mut planner = Planner {
         context,
         selection,
@@ -44,18 +47,14 @@ pub(super) fn plan(
         notes,
     };
     let mut actions = Vec::new();
-    for index in order {
-        let (scope, event) = (Scope::top(&draft.document).below(format!("events[{index}]")), &file.events[index]);
-        let planned = planner.actions(&scope, event)?;
-        if event.at < context.duration {
-            actions.extend(planned.into_iter().map(|action| TimedAction { at: event.at, action }));
+    for (at, index) in order {
+        let scope = scope_of(index);
+        let planned = planner.actions(&scope, &file.events[index])?;
+        if at < context.duration {
+            actions.extend(planned.into_iter().map(|action| TimedAction { at, action }));
         } else {
-            planner.notes.warn(format!(
-                "{}: the event at {} never happens, since the run ends at {}",
-                scope.origin(""),
-                event.at,
-                context.duration
-            ));
+            let (origin, end) = (scope.origin(""), context.duration);
+            planner.notes.warn(format!("{origin}: the event at {at} never happens, since the run ends at {end}"));
         }
     }
     Ok(actions)
@@ -247,6 +246,9 @@ impl Planner<'_> {
             return Err(scope
                 .error("", "changes which metrics there are")
                 .fix("a timed `set` can change targets only; compare other metrics as a variant"));
+        }
+        if previous.pod().devices != next.pod().devices {
+            return Err(scope.error("", "changes the pods' devices").fix("compare other devices as a variant"));
         }
         let containers = |config: &ServiceConfig| {
             config

@@ -48,7 +48,7 @@ pub(super) fn plan(
         });
     }
     // A variant may drop a metric that the baseline has; only the baseline's names must all be used.
-    match file.metrics.keys().find(|name| !names.contains(name)).filter(|_| context.inherited.replicas_from.is_none()) {
+    match file.metrics.keys().find(|name| !names.contains(name)).filter(|_| context.ancestor.is_none()) {
         Some(unused) => Err(scope
             .named("metrics", unused)
             .error(

@@ -167,6 +167,7 @@ pub(super) fn plan(
         Some(written) => {
             let key = || LoadKey {
                 seed: context.seed,
+                start: context.start,
                 duration: context.duration,
                 service: owner.to_owned(),
                 written: written.clone(),
@@ -183,14 +184,18 @@ fn shape(
     written: &ShapeFile,
     draws: impl FnOnce() -> Draws,
 ) -> Result<Shape> {
+    let time = |path: &str, moment| context.time(scope, path, moment);
     Ok(match *written {
         ShapeFile::Constant(value) => Shape::held([(Millis::ZERO, value)]),
-        ShapeFile::Step { at, by } => Shape::held([(at, by)]),
-        ShapeFile::Ramp { start, end, .. } if end < start => {
-            return Err(scope.error("ramp.end", "is before its `start`").fix("`end` is a time, not a length"));
-        }
-        ShapeFile::Ramp { start, end, by } => Shape::Lines(vec![(start, 0.0), (end, by)]),
+        ShapeFile::Step { at, by } => Shape::held([(time("step.at", at)?, by)]),
+        ShapeFile::Ramp { start, end, by } => match (time("ramp.start", start)?, time("ramp.end", end)?) {
+            (start, end) if end < start => {
+                return Err(scope.error("ramp.end", "is before its `start`").fix("`end` is a time, not a length"));
+            }
+            (start, end) => Shape::Lines(vec![(start, 0.0), (end, by)]),
+        },
         ShapeFile::Spike { at, height, rise, hold, fall } => {
+            let at = time("spike.at", at)?;
             let top = at + rise.unwrap_or_default();
             let descent = top + hold.unwrap_or_default();
             match descent + fall.unwrap_or_default() {
@@ -204,7 +209,7 @@ fn shape(
             mean,
             amplitude,
             period: scope.positive("wave.period", period)?,
-            peak_at: peak_at.unwrap_or(Millis(period.0 / 2)),
+            peak_at: peak_at.map_or(Ok(Millis(period.0 / 2)), |at| time("wave.peakAt", at))?,
         },
         ShapeFile::Bursts { every, height, length } => {
             let every = scope.limit_steps("bursts.every", context.duration, every, MOST_STEPS, "bursts")?;
@@ -213,17 +218,21 @@ fn shape(
             scope.limit_count("bursts", at_once, MOST_BURSTS_AT_ONCE, "bursts at once", remedy)?;
             Shape::Bursts { every, height, length: scope.positive("bursts.length", length)?, draws: draws() }
         }
-        ShapeFile::Points(ref points) => match points.windows(2).position(|pair| pair[1].0 < pair[0].0) {
-            Some(index) => {
-                return Err(scope
-                    .error(&format!("points[{}]", index + 1), "is earlier than the point before it")
-                    .fix("put the points in time order"));
+        ShapeFile::Points(ref points) => {
+            let timed = points.iter().map(|(at, value)| Ok((time("points", *at)?, *value)));
+            let points = timed.collect::<Result<Vec<_>>>()?;
+            match points.windows(2).position(|pair| pair[1].0 < pair[0].0) {
+                Some(index) => {
+                    return Err(scope
+                        .error(&format!("points[{}]", index + 1), "is earlier than the point before it")
+                        .fix("put the points in time order"));
+                }
+                None if points.is_empty() => {
+                    return Err(scope.error("points", "is empty").fix("add pairs like [10m, 400]"));
+                }
+                None => Shape::held(points),
             }
-            None if points.is_empty() => {
-                return Err(scope.error("points", "is empty").fix("add pairs like [10m, 400]"));
-            }
-            None => Shape::held(points.iter().copied()),
-        },
+        }
         ShapeFile::Trace(ref options) => {
             let scope = scope.below("trace");
             let trace = read_trace(context.locator, &scope, options)?;

@@ -54,8 +54,12 @@ impl PodBuilder<'_> {
         for sidecar in &described[1..] {
             containers.push(self.sidecar(sidecar, notes)?);
         }
+        let mut devices = self.template.map(|template| template.devices.clone()).unwrap_or_default();
+        devices.extend(file.devices.clone());
+        devices.retain(|_, count| *count > 0);
         let mut pod = PodModel {
             containers,
+            devices,
             pod_requests: self
                 .template
                 .filter(|_| self.has_pod_level_requests)

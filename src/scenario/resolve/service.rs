@@ -4,14 +4,12 @@ use super::pod::{PodBuilder, Sizing, checked_containers};
 use super::scope::parts;
 use super::{Context, MOST_STEPS, Scope, checked_count, feeds, load};
 use crate::base::{Millis, Notes, Result, text};
-use crate::k8s::hpa::{HpaSpec, Metric, Target};
 use crate::k8s::workload::Workload;
 use crate::k8s::{Autoscaler, AutoscalerKind};
 use crate::load::Load;
 use crate::scenario::format::{ScenarioFile, ServiceFile};
 use crate::scenario::{
-    Draft, Feed, GuessedCapacity, MOST_REPLICAS, MetricId, Plan, Scalers, Selected, ServiceConfig, ServicePlan, Signal,
-    pods_for,
+    Draft, Feed, GuessedCapacity, MOST_REPLICAS, Scalers, Selected, ServiceConfig, ServicePlan, Signal,
 };
 
 const MOST_SIDECARS: usize = 1000;
@@ -63,7 +61,7 @@ pub(super) fn plan(
     if written.is_some_and(|written| written.unit.is_none()) {
         notes.assume(scope.key("load.unit"), "rps", "the load is requests a second; for CPU use, say cores");
     }
-    let inherited = namesake(context.inherited.capacity_from, selected).and_then(|service| service.guessed_capacity);
+    let inherited = context.ancestor.and_then(|plan| plan.services[plan.place_of(&selected.name)?].guessed_capacity);
     let (config, guessed_capacity) = config(context, draft, file, selected, &load, inherited, notes)?;
     let mut service = ServicePlan {
         name: selected.name.clone(),
@@ -73,18 +71,15 @@ pub(super) fn plan(
         config,
         guessed_capacity,
     };
-    service.initial_replicas = match (own.and_then(|own| own.workload.replicas), &service.config.scalers.hpa) {
+    service.initial_replicas = match (own.and_then(|own| own.workload.replicas), service.settled_replicas()) {
         (Some(given), _) => checked_count(&scope, "workload.replicas", given)?,
-        (None, Some(hpa)) => {
-            let replicas = settled_replicas(&service, hpa, namesake(context.inherited.replicas_from, selected));
-            scope.or_assume(
-                notes,
-                "workload.replicas",
-                None,
-                replicas,
-                "what holds the first load at target, running since long",
-            )
-        }
+        (None, Some(replicas)) => scope.or_assume(
+            notes,
+            "workload.replicas",
+            None,
+            replicas,
+            "what holds the first load at target, running since long",
+        ),
         // A CPA's count follows from the cluster.
         (None, None) if !service.config.scalers.cpas.is_empty() => 0,
         (None, None) => {
@@ -106,50 +101,6 @@ pub(super) fn plan(
         }
     };
     Ok(service)
-}
-
-fn namesake<'a>(plan: Option<&'a Plan>, selected: &Selected) -> Option<&'a ServicePlan> {
-    plan?.services.get(plan?.place_of(&selected.name)?)
-}
-
-/// A variant starts where the baseline does, unless that would be a count for another load or pod.
-fn settled_replicas(service: &ServicePlan, hpa: &HpaSpec, baseline: Option<&ServicePlan>) -> i32 {
-    let (config, first_load) = (&service.config, service.load.first());
-    let keda = config.scalers.keda.as_ref();
-    let first_value = |feed: &Feed| {
-        let Feed::Signal(feed) = feed else { return None };
-        Some(feed.signal.scheduled_value(Millis::ZERO).or(feed.signal.is_counter().then_some(first_load))? * feed.scale)
-    };
-    let asked = |(metric, feed): (&Metric, &Feed)| {
-        let value = match feed {
-            Feed::Formula(formula) => {
-                formula.metric(&|input| first_value(&config.feeds[MetricId::of_trigger(input)]).or(Some(0.0)))?
-            }
-            _ => first_value(feed)?,
-        };
-        match metric.target {
-            Target::AverageValue(target) => Some(pods_for(value, target.as_f64())),
-            // More pods do not lower a total, so above its target it settles at the maximum.
-            Target::Value(target) => (value > target.as_f64()).then_some(hpa.max_replicas),
-            _ => None,
-        }
-    };
-    let replicas = match baseline
-        .filter(|baseline| baseline.load.first() == first_load && baseline.config.pod() == config.pod())
-    {
-        Some(baseline) => baseline.initial_replicas,
-        None => hpa
-            .metrics
-            .iter()
-            .zip(&config.feeds)
-            .filter_map(asked)
-            .fold(pods_for(first_load, config.load_per_pod()), i32::max),
-    };
-    let can_sleep = config.feeds.iter().any(|feed| matches!(feed, Feed::Signal(_)));
-    match keda {
-        Some(keda) if replicas == 0 && can_sleep => keda.fewest_replicas(),
-        _ => replicas.clamp(hpa.min_replicas, hpa.max_replicas),
-    }
 }
 
 /// All that a timed `set` can change, and the guess of capacity that went into it.

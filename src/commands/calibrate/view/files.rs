@@ -8,7 +8,7 @@ use crate::import::traffic::TraceFile;
 use crate::render::csv::CsvWriter;
 use crate::render::output::{Artifact, OutputFolder, WriteList};
 use crate::scenario::{Portable, Selected};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 
 const MANIFESTS: &str = "manifests.yaml";
 /// Any form of traffic file is told by its content.
@@ -76,18 +76,9 @@ fn scenario(
     Ok(text)
 }
 
-/// These are names that users give their own files, so only an earlier calibration's is replaced.
+/// These are names that users give their own files, so the signature tells which may be replaced.
 fn write_own(folder: &mut OutputFolder, name: &str, text: &str) -> Result<()> {
-    folder.check(name)?;
-    let signature = format!("# {} calibrate", Artifact::SIGNATURE);
-    let (path, mut head) = (folder.path().join(name), vec![0; signature.len()]);
-    let mut read_head = || std::fs::File::open(&path)?.read_exact(&mut head);
-    if path.is_file() && (read_head().is_err() || head != signature.as_bytes()) {
-        return Err(Origin::file(&path)
-            .error("it exists, and no calibration wrote it, so it is left as it is")
-            .fix("write somewhere else with -o"));
-    }
-    folder.write(name, format!("{signature}\n{text}").as_bytes())
+    folder.write(name, format!("# {} calibrate\n{text}", Artifact::SIGNATURE).as_bytes())
 }
 
 fn backtest(result: &Calibration, out: &mut dyn Write) -> io::Result<()> {

@@ -3,8 +3,8 @@
 use super::{chart, summary};
 use crate::base::Millis;
 use crate::base::text::{count, number};
+use crate::render::assumptions;
 use crate::render::blocks::{Table, Tone, Verdict};
-use crate::render::footer;
 use crate::render::html::{Bookmark, KeyFigure, Report, Section};
 use crate::render::times::{instant, span};
 use crate::results::Summary;
@@ -41,7 +41,7 @@ pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &
         key_figures: key_figures(result),
         warnings: result.warnings.clone(),
         sections,
-        assumptions: footer::shared(&result.assumptions),
+        assumptions: assumptions::shared(&result.assumptions),
         configuration: Vec::new(),
     }
 }

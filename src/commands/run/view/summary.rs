@@ -1,18 +1,20 @@
 //! A run's summary in words and lines.
 
+use crate::base::text;
 use crate::base::text::{count, number};
 use crate::render::blocks::Tone;
 use crate::render::console::{BAD, FAINT, GOOD, Page, STRONG};
 use crate::render::sparkline;
 use crate::render::times::{instant, span, to_the_minute};
 use crate::results::Summary;
+use crate::results::figure::Figure;
 use crate::results::gate::Check;
 use crate::results::history::History;
 use crate::results::summary::{Figures, Overload};
 use crate::scenario::Plan;
 
 pub(crate) fn tone(figures: &Figures) -> Tone {
-    if figures.failed_requests > 0.0 {
+    if figures.failed_percent > 0.0 {
         Tone::Bad
     } else if figures.overloaded_seconds > 0.0 {
         Tone::Caution
@@ -23,13 +25,15 @@ pub(crate) fn tone(figures: &Figures) -> Tone {
 
 /// How the demand fared, in one sentence.
 pub(crate) fn verdict(plan: &Plan, figures: &Figures) -> String {
-    let noun = plan.services[0].unit.amount();
+    let noun = plan.unit().amount();
     let overloaded = format!("overloaded for {}", span(figures.overloaded_seconds));
     let sentence = if figures.requests == 0.0 {
         match (figures.lowest_replicas, figures.peak_replicas) {
             (lowest, peak) if lowest == peak => format!("{} throughout, with no load to serve", count(peak, "replica")),
             (lowest, peak) => format!("Between {lowest} and {peak} replicas, with no load to serve"),
         }
+    } else if figures.failed_percent > 0.0 && plan.loaded().any(|service| service.unit != plan.unit()) {
+        format!("Up to {}% of the requests or core-seconds failed; {overloaded}", number(figures.failed_percent))
     } else if figures.failed_requests > 0.0 {
         format!(
             "{}% of {noun} failed ({} of {}); {overloaded}",
@@ -53,7 +57,11 @@ fn key_figures(summary: &Summary) -> Vec<(&'static str, String)> {
     } else {
         String::new()
     };
-    let cost = figures.cost.map(|cost| format!(", costing {}", number(cost))).unwrap_or_default();
+    let paid = [Figure::POD_HOURS, Figure::CORE_HOURS, Figure::GIB_HOURS, Figure::DEVICE_HOURS].into_iter();
+    let paid = paid.filter(|it| *it == Figure::POD_HOURS || it.of(summary) > 0.0);
+    let paid = text::list(paid.map(|it| format!("{} {}", number(it.of(summary)), it.label)));
+    let cost = figures.cost.zip(figures.monthly_cost);
+    let cost = cost.map(|(cost, monthly)| format!(", costing {}, or {} a month", number(cost), number(monthly)));
     let mut lines = vec![
         (
             "Replicas",
@@ -68,7 +76,7 @@ fn key_figures(summary: &Summary) -> Vec<(&'static str, String)> {
             "Rescales",
             format!("{} up, {} down, {}", figures.scale_ups, figures.scale_downs, count(figures.reversals, "reversal")),
         ),
-        ("Cost", format!("{} pod-hours{cost}", number(figures.pod_hours))),
+        ("Cost", paid + &cost.unwrap_or_default()),
     ];
     if figures.peak_backlog > 0.0 {
         let left = if figures.final_backlog > 0.0 {
@@ -139,11 +147,11 @@ pub(crate) fn subject(plan: &Plan) -> String {
 }
 
 /// The replicas over time, and under them the overload of a single workload.
-pub(crate) fn replica_chart(page: &mut Page, history: &History) {
+pub(crate) fn replica_chart(page: &mut Page, plan: &Plan, history: &History) {
     page.heading("Replicas over time");
     match &history.services[..] {
-        [only] => sparkline::draw(page, &only.replicas, Some(("overloaded", &only.overloaded))),
-        _ => sparkline::draw(page, &history.replicas, None),
+        [only] => sparkline::draw_from(page, plan.start, &only.replicas, Some(("overloaded", &only.overloaded))),
+        _ => sparkline::draw_from(page, plan.start, &history.replicas, None),
     }
 }
 
