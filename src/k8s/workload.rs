@@ -5,6 +5,7 @@ mod read;
 mod spec;
 mod strategy;
 
+pub(crate) use probes::Probe;
 pub(super) use read::read;
 pub(crate) use spec::{Container, CountOrPercent, Strategy, Workload};
 

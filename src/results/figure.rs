@@ -186,7 +186,7 @@ impl Figure {
 
     /// What "safest" means, gravest first. Workers on a queue are meant to fall behind; what hurts is how far.
     pub(crate) fn harms(plan: &Plan) -> [Self; 2] {
-        let is_queue = plan.services.iter().all(|service| service.config.timeout == Millis::NEVER);
+        let is_queue = plan.services.iter().all(|service| service.config.serving.timeout == Millis::NEVER);
         [Self::FAILED_PERCENT, if is_queue { Self::PEAK_WAIT } else { Self::OVERLOADED }]
     }
 

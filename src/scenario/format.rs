@@ -7,8 +7,8 @@ mod workload;
 
 pub(crate) use load::{LoadFile, NoiseFile, ShapeFile};
 pub(crate) use schema::schema;
-pub(crate) use values::{Ceiling, Date, Moment, Patience, Unread, WordOr};
-pub(crate) use workload::{MetricFile, SidecarFile, SourceWord, WorkloadFile};
+pub(crate) use values::{Ceiling, CountOrNone, Date, Moment, Patience, Share, Unread, WordOr};
+pub(crate) use workload::{Abandoned, BalancingWord, MetricFile, SidecarFile, SourceWord, WorkloadFile};
 
 use super::Price;
 use crate::base::{Millis, Quantity};

@@ -1,6 +1,6 @@
 //! A scenario with every value settled and checked: all that a run needs.
 
-use super::{ByMetric, MetricId, NodeSize, PodModel};
+use super::{ByMetric, MetricId, NodeSize, PodModel, ServingRules};
 use crate::base::{Millis, Notes};
 use crate::controller::{hpa, nodes};
 use crate::k8s::Resource;
@@ -49,6 +49,15 @@ impl Plan {
     pub(crate) fn unit(&self) -> LoadUnit {
         let units = || self.loaded().map(|service| service.unit);
         units().find(|unit| *unit == LoadUnit::Rps).or_else(|| units().next()).unwrap_or_default()
+    }
+
+    /// A service's configuration at the start, then each that an event gives it.
+    pub(crate) fn configs_of(&self, service: usize) -> impl Iterator<Item = &ServiceConfig> {
+        let later = self.events.iter().filter_map(move |event| match &event.action {
+            Action::Service(index, ServiceAction::Reconfigure { config, .. }) if *index == service => Some(&**config),
+            _ => None,
+        });
+        std::iter::once(&self.services[service].config).chain(later)
     }
 
     /// The services that have a load.
@@ -105,7 +114,7 @@ pub(crate) struct ServiceConfig {
     pub(crate) feeds: ByMetric<Feed>,
     /// Pod templates, oldest first. A rollout that carries `set` adds one.
     pub(crate) templates: Vec<PodModel>,
-    pub(crate) timeout: Millis,
+    pub(crate) serving: ServingRules,
     pub(crate) strategy: Strategy,
     pub(crate) min_ready: Millis,
 }
@@ -114,6 +123,11 @@ impl ServiceConfig {
     /// The template of the newest pods.
     pub(crate) fn pod(&self) -> &PodModel {
         &self.templates[self.templates.len() - 1]
+    }
+
+    /// Whether one fluid queue with a timeout says all that there is to say about serving.
+    pub(crate) fn serves_plainly(&self) -> bool {
+        self.pod().service_time.is_none() && !self.serving.feeds_back() && !self.serving.tells_pods_apart()
     }
 
     /// The load that one pod holds with no metric above its target, and within its capacity.

@@ -59,6 +59,13 @@ impl ContainerModel {
     pub(crate) fn fixed_cpu(&self, starting_up: bool) -> f64 {
         if starting_up { (self.idle_cpu + self.startup_cpu).min(self.cpu_ceiling) } else { self.idle_cpu }
     }
+
+    /// Its CPU while it works through `rate`, and would burn so many cores on rejections if it could.
+    #[inline]
+    pub(crate) fn cores(&self, starting_up: bool, rate: f64, rejecting: f64) -> f64 {
+        let working = self.fixed_cpu(starting_up) + self.cpu_per_request * rate;
+        if rejecting > 0.0 { (working + rejecting).min(self.cpu_ceiling) } else { working }
+    }
 }
 
 impl PodModel {

@@ -9,6 +9,7 @@ mod pod;
 mod price;
 mod scope;
 mod service;
+mod serving;
 
 use super::cache::Cache;
 use super::format::{Moment, ScenarioFile};

@@ -1,6 +1,6 @@
 //! How much simulating a plan takes, so that what would run for hours is refused before it starts.
 
-use super::{Action, NodeSupply, Plan, ServiceAction, ServiceConfig, ServicePlan};
+use super::{Action, Balancing, NodeSupply, Plan, ServiceAction, ServiceConfig, ServicePlan};
 use crate::base::{Error, Millis, Result, text};
 use std::iter::Sum;
 
@@ -12,6 +12,8 @@ const MOST_STEPS_IN_ALL: f64 = 1e12;
 const ITEMS_A_STEP: f64 = 25.0;
 /// No round of a rollout is shorter.
 const ROLLOUT_ROUND: Millis = Millis::from_secs(1);
+/// The step of a lasting overload, where serving is modelled in detail.
+const OVERLOAD_STEP: Millis = Millis::from_secs(1);
 
 /// An estimate from above. A step is one sync, scrape, poll or change of load for a plain workload.
 #[derive(Clone, Copy, Debug, Default)]
@@ -82,6 +84,9 @@ fn steps_under(
     let polls = scalers.cpas.iter().map(|cpa| cpa.poll_period).chain(scalers.keda.iter().map(|it| it.polling_interval));
     let wakings =
         wakings + polls.clone().map(|period| ratio(plan.duration, period)).sum::<f64>() + actions.len() as f64;
+    let serving = &config.serving;
+    let probes = serving.readiness.map_or(0.0, |rule| ratio(plan.duration, rule.turn_length()));
+    let wakings = wakings + probes + if config.serves_plainly() { 0.0 } else { ratio(plan.duration, OVERLOAD_STEP) };
 
     let most_pods = match &scalers.hpa {
         _ if !scalers.cpas.is_empty() => super::MOST_REPLICAS.into(),
@@ -89,6 +94,10 @@ fn steps_under(
     };
     let maturity = plan.controller.cpu_initialization_period.max(config.min_ready);
     let youth = pod.startup.pending + pod.startup.ready + pod.startup.warmup + maturity + sync_period;
+    let youth = match serving.balancing {
+        Balancing::Sticky { lifetime } => youth + lifetime,
+        Balancing::Random | Balancing::Shared => youth,
+    };
     let cost = |period: Millis| {
         let born_within = |length: Millis| ratio(length.min(plan.duration), period);
         1.0 + (born_within(youth).min(most_pods) + born_within(pod.shutdown)) / ITEMS_A_STEP

@@ -11,6 +11,8 @@ pub(super) enum Task {
     ScenarioEvent(u32),
     Load(u32),
     Nodes,
+    /// A turn of the readiness probes.
+    Probes(u32),
     /// Pod transitions, rollout steps and scheduling.
     Pods(u32),
     NodeScan,
@@ -70,6 +72,7 @@ mod tests {
             ScenarioEvent(1),
             Load(7),
             Nodes,
+            Probes(0),
             Pods(0),
             NodeScan,
             ResourceSample(0),

@@ -1,7 +1,7 @@
 //! What a run tells whoever watches it. Nothing is kept, so memory does not grow with the duration.
 
 use super::pods::Census;
-use super::serving::{Flow, exceeds};
+use super::serving::{Experience, Flow, exceeds};
 use crate::base::Millis;
 use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
@@ -72,12 +72,31 @@ pub(crate) struct Span<'a> {
     pub(crate) backlog: f64,
     /// Estimated mean seconds without the wait in the backlog, if the service time is known.
     pub(crate) response_time: Option<f64>,
+    /// `None` where one fluid queue says it all.
+    pub(crate) experience: Option<&'a Experience>,
 }
 
 impl Span<'_> {
-    /// Whether demand exceeds the ready pods' capacity.
+    /// Whether some pod gets more attempts than it can serve, or there is none to get them.
+    #[inline]
     pub(crate) fn is_overloaded(&self) -> bool {
-        exceeds(self.load, self.pods.capacity)
+        self.experience.map_or_else(|| exceeds(self.load, self.pods.capacity), |experience| experience.excess > 0.0)
+    }
+
+    /// The attempts a second beyond what their pods can serve.
+    pub(crate) fn excess(&self) -> f64 {
+        self.experience.map_or((self.load - self.pods.capacity).max(0.0), |experience| experience.excess)
+    }
+
+    /// The load and its retries, a second.
+    pub(crate) fn attempts(&self) -> f64 {
+        self.load + self.experience.map_or(0.0, |experience| experience.retries)
+    }
+
+    /// The requests that failed, or took longer than the objective.
+    #[inline]
+    pub(crate) fn slow(&self) -> f64 {
+        self.flow.failed + self.experience.map_or(0.0, |experience| experience.too_slow * self.flow.served)
     }
 }
 
@@ -143,6 +162,11 @@ pub(crate) enum EventKind<'a> {
     OutOfMemory {
         pods: u32,
         restart_in: Millis,
+    },
+    /// They failed their readiness probes, or passed them again.
+    Readiness {
+        pods: u32,
+        is_lost: bool,
     },
     /// Their nodes were removed.
     Evicted {

@@ -2,11 +2,12 @@
 
 mod deployment;
 mod group;
+mod probes;
 
 pub(super) use deployment::Deployment;
 pub(super) use group::{Group, Stage};
 
-use super::serving::Servers;
+use super::serving::{Seat, Seating, Servers};
 use crate::base::{Draws, Millis};
 use crate::k8s::Resource;
 use crate::scenario::PodModel;
@@ -25,6 +26,8 @@ pub(crate) struct Census {
     pub(crate) starting: u32,
     /// The part of `starting` that has no node.
     pub(crate) unscheduled: u32,
+    /// The part of `starting` that was ready, and now fails its probes.
+    pub(crate) unready: u32,
     pub(crate) terminating: u32,
     /// The load that the ready pods can serve; at least `UNLIMITED` if they have no limit.
     pub(crate) capacity: f64,
@@ -49,6 +52,15 @@ pub(super) struct Pods {
     /// After [`Pods::take_census`], by revision and then by how long they have been ready.
     pub(super) groups: Vec<Group>,
     pub(super) census: Census,
+    are_seated: bool,
+}
+
+impl Seating for Pods {
+    #[inline]
+    fn seats(&mut self) -> impl Iterator<Item = (f64, &mut Seat)> {
+        let groups = if self.are_seated { &mut self.groups[..] } else { &mut [] };
+        groups.iter_mut().filter_map(|group| Some((f64::from(group.count), group.seat.as_deref_mut()?)))
+    }
 }
 
 impl Pods {
@@ -182,11 +194,26 @@ impl Pods {
             } else {
                 self.census.starting += group.count;
                 self.census.unscheduled += if group.stage == Stage::Unscheduled { group.count } else { 0 };
+                self.census.unready += if group.has_started() { group.count } else { 0 };
             }
         }
         self.census.capacity = servers.capacity();
         self.census.cores = self.sum(templates, |_| true, |pod| pod.reserved(&Resource::Cpu));
         self.census.bytes = self.sum(templates, |_| true, |pod| pod.reserved(&Resource::Memory));
+    }
+
+    /// Gives a seat to each pod that can serve, and takes it from the others.
+    pub(super) fn give_seats(&mut self, templates: &[PodModel]) {
+        self.are_seated = true;
+        for group in &mut self.groups {
+            if group.has_started() {
+                let capacity = templates[group.template].capacity(group.burns_startup_cpu());
+                let ready_since = group.is_ready().then_some(group.since);
+                group.seat.get_or_insert_default().update(capacity, ready_since);
+            } else {
+                group.seat = None;
+            }
+        }
     }
 
     /// Adds up `amount` over pods, a revision at a time, so that their grouping cannot show in the sum.

@@ -1,6 +1,7 @@
 //! One workload: its Deployment, its pods, and the load that they serve.
 
 mod readings;
+mod work;
 
 pub(super) use readings::MetricsApi;
 
@@ -10,7 +11,7 @@ use super::pods::{Deployment, Group, Pods, Stage};
 use super::serving::{Flow, Serving};
 use crate::base::{Draws, Millis, Purpose};
 use crate::load::Changes;
-use crate::scenario::{ByMetric, Feed, MetricId, NodeSize, Plan, PodModel, ServiceConfig, Signal, UNLIMITED, pods_for};
+use crate::scenario::{ByMetric, Feed, MetricId, NodeSize, Plan, PodModel, ServiceConfig, UNLIMITED, pods_for};
 
 /// The part of a cluster that one service may fill, in nodes.
 #[derive(Clone, Copy)]
@@ -69,6 +70,7 @@ impl<'a> Service<'a> {
         service.configure(config);
         let first_load = service.load_changes.next().map_or(0.0, |(_, load)| load);
         service.set_load(first_load);
+        service.serving.prime(&mut service.pods);
         service.prime_metrics();
         service
     }
@@ -84,6 +86,7 @@ impl<'a> Service<'a> {
         self.requests = config.templates.iter().map(|pod| config.feeds.map(|feed| request(pod, feed))).collect();
         let is_counter = |feed: &Feed| matches!(feed, Feed::Signal(feed) if feed.scraped && feed.signal.is_counter());
         self.counters = config.feeds.entries().filter(|(_, feed)| is_counter(feed)).map(|(metric, _)| metric).collect();
+        self.serving.configure(config, self.plan.services[self.index].unit);
         self.recount();
     }
 
@@ -93,12 +96,16 @@ impl<'a> Service<'a> {
 
     #[inline]
     pub(super) fn set_load(&mut self, load: f64) {
-        self.serving.set_load(load);
+        self.serving.set_load(self.clock, load);
         self.needed = pods_for(load, self.load_per_pod);
     }
 
     fn recount(&mut self) {
-        self.serving.set_servers(|servers| self.pods.take_census(&self.config.templates, servers));
+        self.serving.set_servers(self.clock, |servers| self.pods.take_census(&self.config.templates, servers));
+        if self.serving.has_seats() {
+            self.pods.give_seats(&self.config.templates);
+            self.serving.reseat(self.clock, &mut self.pods);
+        }
         self.needed = pods_for(self.serving.load(), self.load_per_pod);
     }
 
@@ -111,14 +118,32 @@ impl<'a> Service<'a> {
     }
 
     fn serve_until(&mut self, now: Millis, observer: &mut dyn Observer) {
-        let (from, seconds) = (self.clock, (now - self.clock).as_secs());
-        let flow = self.serving.advance(from, seconds, self.config.timeout);
+        if !self.serving.is_plain() {
+            return self.serve_in_steps(now, observer);
+        }
+        let seconds = (now - self.clock).as_secs();
+        let flow = self.serving.advance_plainly(self.clock, seconds, self.config.serving.timeout);
         self.account(&flow, seconds);
-        self.clock = now;
+        self.end_span(now, seconds, flow, observer);
+    }
+
+    #[inline(never)]
+    fn serve_in_steps(&mut self, now: Millis, observer: &mut dyn Observer) {
+        while self.clock < now {
+            let (to, flow) = self.serving.step(self.clock, now, &mut self.pods);
+            let seconds = (to - self.clock).as_secs();
+            self.account_for_duties(seconds);
+            self.end_span(to, seconds, flow, observer);
+        }
+    }
+
+    #[inline(always)]
+    fn end_span(&mut self, to: Millis, seconds: f64, flow: Flow, observer: &mut dyn Observer) {
+        let from = std::mem::replace(&mut self.clock, to);
         observer.on_span(&Span {
             service: self.index,
             from,
-            to: now,
+            to,
             seconds,
             load: self.serving.load(),
             replicas: self.replicas(),
@@ -126,71 +151,36 @@ impl<'a> Service<'a> {
             pods: &self.pods.census,
             flow,
             backlog: self.serving.backlog(),
-            response_time: self.response_time(),
+            response_time: self.serving.response_time(),
+            experience: self.serving.experience(),
         });
     }
 
-    /// Adds the work of an interval to every counter that a metric may read.
-    #[inline(always)]
-    pub(super) fn account(&mut self, flow: &Flow, seconds: f64) {
-        let (config, census) = (self.config, &self.pods.census);
-        let queued_per_capacity =
-            if flow.served_from_queue > 0.0 { flow.served_from_queue / census.capacity } else { 0.0 };
-        for group in self.pods.groups.iter_mut().filter(|group| group.is_running()) {
-            let pod = &config.templates[group.template];
-            let calm_rate = group.rate_given(self.serving.even_share());
-            group.served = calm_rate * flow.calm + group.capacity * queued_per_capacity;
-            let starting_up = group.burns_startup_cpu();
-            for (cpu_seconds, container) in group.meter.cpu_seconds.iter_mut().zip(&pod.containers) {
-                *cpu_seconds += container.fixed_cpu(starting_up) * seconds + container.cpu_per_request * group.served;
-            }
-            if group.held_memory > 0.0 || (pod.memory.per_rps > 0.0 && pod.memory.release > Millis::ZERO) {
-                if flow.calm < seconds && group.capacity < UNLIMITED {
-                    group.hold_memory(pod, group.capacity, seconds - flow.calm);
-                }
-                if flow.calm > 0.0 {
-                    group.hold_memory(pod, calm_rate, flow.calm);
-                }
+    /// Takes a turn of the readiness probes, and says whether a pod's condition changed.
+    pub(super) fn probe(&mut self, now: Millis, observer: &mut dyn Observer) -> bool {
+        if !self.pods.are_in_doubt() && self.serving.is_calm(&mut self.pods) {
+            return false;
+        }
+        self.advance(now, observer);
+        let wait_at = |group: &Group| group.seat.as_ref().map_or(0.0, |it| self.serving.at_seat(it, now).expected_wait);
+        let verdicts = self.pods.probe(now, self.config.serving.readiness, wait_at);
+        for (pods, is_lost) in [(verdicts.lost, true), (verdicts.regained, false)] {
+            if pods > 0 {
+                self.tell(observer, EventKind::Readiness { pods, is_lost });
             }
         }
-        if !self.counters.is_empty() {
-            self.count_requests(self.serving.load() * seconds, flow.served);
-        }
+        verdicts.lost + verdicts.regained > 0
     }
 
-    /// Adds an interval's requests to the counters of the workload and of each Ready pod.
-    fn count_requests(&mut self, offered: f64, served: f64) {
-        let (feeds, ready) = (&self.config.feeds, f64::from(self.pods.census.ready));
-        for &metric in &self.counters {
-            let counts_offered =
-                matches!(&feeds[metric], Feed::Signal(feed) if matches!(feed.signal, Signal::RequestRate));
-            self.series[metric].count(if counts_offered { offered } else { served });
-            for group in self.pods.groups.iter_mut().filter(|group| group.is_ready()) {
-                let counted = if counts_offered { offered / ready } else { group.served };
-                group.series_of(metric, feeds).count(counted);
-            }
-        }
-    }
-
-    /// What one pod of the group serves at this instant.
+    /// What one pod of the group works through at this instant.
+    #[inline]
     pub(super) fn rate_of(&self, group: &Group) -> f64 {
-        group.rate_given(self.serving.share_now())
+        work::rate_of(group, &self.serving)
     }
 
     #[inline]
     pub(super) fn memory_of(&self, group: &Group) -> f64 {
         group.memory(&self.config.templates[group.template], self.rate_of(group))
-    }
-
-    #[inline]
-    pub(super) fn response_time(&self) -> Option<f64> {
-        Some(self.serving.response_time(self.config.pod().service_time?.as_secs()))
-    }
-
-    /// The response time and the wait in the backlog.
-    #[inline]
-    pub(super) fn latency(&self) -> Option<f64> {
-        Some(self.response_time()? + self.serving.wait(self.clock))
     }
 
     /// Whether a container is above its memory limit.

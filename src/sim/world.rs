@@ -16,7 +16,7 @@ pub(super) struct World<'a> {
     agenda: Agenda,
     members: Vec<Member<'a>>,
     cluster: Option<Cluster<'a>>,
-    /// The age from which pod groups may be merged; never, to test that merging changes nothing.
+    /// The age from which pod groups may be merged at the earliest; never, to test that merging changes nothing.
     pub(super) maturity: Millis,
     true_values: Vec<f64>,
 }
@@ -26,6 +26,8 @@ struct Member<'a> {
     autoscalers: Autoscalers,
     /// The time of its one live `Task::Pods`; any other in the agenda is out of date.
     pods_due: Millis,
+    /// Whether the agenda has a `Task::Probes` for it.
+    is_probed: bool,
 }
 
 impl<'a> World<'a> {
@@ -40,21 +42,17 @@ impl<'a> World<'a> {
                 service,
                 autoscalers: Autoscalers::new(&own.config.scalers, plan.controller),
                 pods_due: Millis::NEVER,
+                is_probed: false,
             }
         });
         let members = members.collect();
-        let maturity = plan
-            .services
-            .iter()
-            .map(|own| own.config.min_ready)
-            .fold(plan.controller.cpu_initialization_period, Millis::max);
         let mut world = Self {
             plan,
             observer,
             agenda: Agenda::new(plan.duration),
             members,
             cluster,
-            maturity,
+            maturity: plan.controller.cpu_initialization_period,
             true_values: Vec::new(),
         };
         world.plan_first_tasks();
@@ -73,6 +71,7 @@ impl<'a> World<'a> {
         }
         for number in 0..self.members.len() as u32 {
             self.wake_pods(number, Millis::ZERO);
+            self.start_probes(Millis::ZERO, number);
             let service = &self.members[number as usize].service;
             self.agenda.add(service.load_changes.next_time(), Task::Load(number));
             if let Some(pipeline) = &self.plan.pipeline {
@@ -115,6 +114,7 @@ impl<'a> World<'a> {
             }
             (Task::Load(number), _) => Some(self.change_load(now, number)),
             (Task::Nodes, _) => self.change_nodes(now),
+            (Task::Probes(number), _) => self.probe(now, number),
             (Task::Pods(number), _) => {
                 if self.members[number as usize].pods_due == now {
                     self.reconcile(now, number);
@@ -175,6 +175,24 @@ impl<'a> World<'a> {
         }
     }
 
+    fn start_probes(&mut self, now: Millis, number: u32) {
+        let member = &mut self.members[number as usize];
+        if member.service.config.serving.readiness.is_some() && !std::mem::replace(&mut member.is_probed, true) {
+            self.agenda.add(now, Task::Probes(number));
+        }
+    }
+
+    #[inline(never)]
+    fn probe(&mut self, now: Millis, number: u32) -> Option<Millis> {
+        if self.members[number as usize].service.probe(now, self.observer) {
+            self.wake_pods(number, now);
+        }
+        let member = &mut self.members[number as usize];
+        let turn = member.service.config.serving.readiness.map(|rule| rule.turn_length());
+        member.is_probed = turn.is_some();
+        turn.map(|turn| now.floor_to(turn) + turn)
+    }
+
     fn change_load(&mut self, now: Millis, number: u32) -> Millis {
         let service = &mut self.members[number as usize].service;
         let load = service.load_changes.next().map_or(service.serving.load(), |(_, load)| load);
@@ -193,7 +211,7 @@ impl<'a> World<'a> {
         self.advanced(now, number);
         let index = number as usize;
         let Member { service, autoscalers, .. } = &mut self.members[index];
-        service.pods.merge(now, self.maturity);
+        service.pods.merge(now, self.maturity.max(service.config.min_ready));
         self.true_values.clear();
         if let Some(hpa) = autoscalers.hpas.first().filter(|_| self.observer.wants_true_values(index)) {
             let metrics = hpa.spec().metrics.iter().enumerate();
@@ -215,7 +233,7 @@ impl<'a> World<'a> {
             needed: service.needed,
             pods: &service.pods.census,
             backlog: service.serving.backlog(),
-            latency: service.latency(),
+            latency: service.serving.latency(),
             hpa: autoscalers.hpas.first(),
             keda: autoscalers.keda.as_ref(),
             cpa: autoscalers.last_cpa_decision.as_ref(),
@@ -303,6 +321,7 @@ impl<'a> World<'a> {
                 if self.members[*index].act(on_service, self.observer) {
                     return;
                 }
+                self.start_probes(now, *index as u32);
                 Some(*index)
             }
             Action::RestartController => {

@@ -1,25 +1,35 @@
-//! When a container's probes first let it be Ready, by the kubelet's `prober/worker.go`.
+//! A container's probes, and when they first let it be Ready, by the kubelet's `prober/worker.go`.
 
 use super::optional;
 use crate::base::{Millis, Result};
 use crate::document::Node;
 
-struct Probe {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Probe {
     initial_delay: Millis,
-    period: Millis,
-    successes: u32,
+    pub(crate) period: Millis,
+    /// So many results in a row change the container's state.
+    pub(crate) successes: u32,
+    pub(crate) failures: u32,
 }
 
 impl Probe {
-    fn of(container: &Node, key: &str) -> Result<Option<Self>> {
+    /// What the API server fills in.
+    pub(crate) const DEFAULT: Self =
+        Self { initial_delay: Millis::ZERO, period: Millis::from_secs(10), successes: 1, failures: 3 };
+
+    pub(super) fn of(container: &Node, key: &str) -> Result<Option<Self>> {
         let Some(probe) = container.get(key).filter(|probe| !probe.entries().is_empty()) else { return Ok(None) };
         // As in Go, 0 is the same as absent.
         let number = |key, default| Ok(optional::<u32>(probe, key)?.filter(|number| *number > 0).unwrap_or(default));
-        let seconds = |key, default| number(key, default).map(|seconds| Millis::from_secs(seconds.into()));
+        let seconds = |key, default: Millis| {
+            number(key, default.as_secs() as u32).map(|seconds| Millis::from_secs(seconds.into()))
+        };
         Ok(Some(Self {
-            initial_delay: seconds("initialDelaySeconds", 0)?,
-            period: seconds("periodSeconds", 10)?,
-            successes: number("successThreshold", 1)?,
+            initial_delay: seconds("initialDelaySeconds", Self::DEFAULT.initial_delay)?,
+            period: seconds("periodSeconds", Self::DEFAULT.period)?,
+            successes: number("successThreshold", Self::DEFAULT.successes)?,
+            failures: number("failureThreshold", Self::DEFAULT.failures)?,
         }))
     }
 

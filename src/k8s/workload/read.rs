@@ -1,6 +1,6 @@
 //! Reads a workload's pods as they will be created, with the requests that admission gives them.
 
-use super::{Container, Workload, optional, probes, strategy};
+use super::{Container, Probe, Workload, optional, probes, strategy};
 use crate::base::{Millis, Quantity, Result};
 use crate::document::Node;
 use crate::k8s::metadata::annotation;
@@ -37,11 +37,13 @@ pub(crate) fn read(workload: &Object, template: &Node, limit_ranges: &[&Object])
         ready_after = ready_after.max(probes::ready_after(node)?);
     }
     let min_ready = optional::<u32>(&workload.node, "spec.minReadySeconds")?.unwrap_or(0);
+    let main_container = main_container(&workload.id.name, template, &containers[..regular.len()]);
     Ok(Workload {
         kind: workload.id.kind.clone(),
         name: workload.id.name.clone(),
         origin: workload.node.origin.clone(),
-        main_container: main_container(&workload.id.name, template, &containers[..regular.len()]),
+        main_container,
+        readiness_probe: Probe::of(&regular[main_container], "readinessProbe")?,
         pod_requests: pod_requests(template, &containers)?,
         containers,
         devices,

@@ -1,5 +1,6 @@
 //! The parts of a workload's manifest that bear on autoscaling.
 
+use super::Probe;
 use crate::base::{Error, Millis, Origin, Result, text};
 use crate::document::written_as_text;
 use crate::k8s::Resources;
@@ -20,6 +21,8 @@ pub(crate) struct Workload {
     pub(crate) devices: BTreeMap<String, u32>,
     /// The earliest that the probes let a running pod become Ready; `None` without probes.
     pub(crate) ready_after: Option<Millis>,
+    /// The application's.
+    pub(crate) readiness_probe: Option<Probe>,
     pub(crate) min_ready: Millis,
     pub(crate) strategy: Strategy,
 }

@@ -114,6 +114,7 @@ mod tests {
                 flow: Flow::default(),
                 backlog: 0.0,
                 response_time: None,
+                experience: None,
             });
         }
         moments

@@ -18,7 +18,7 @@ impl FromStr for Patience {
     type Err = Error;
 
     fn from_str(written: &str) -> Result<Self> {
-        if written == "never" {
+        if ["never", "none"].contains(&written) {
             Ok(Self(Millis::NEVER))
         } else {
             written.parse().map(Self).map_err(|error| error.fix("write a duration like 10s or 5m, or `never`"))
@@ -27,6 +27,48 @@ impl FromStr for Patience {
 }
 
 written_as_text!(Patience, "DurationOrNever", "A duration such as 10s, or never.");
+
+/// A whole number, or `none`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CountOrNone(pub(crate) Option<u32>);
+
+impl FromStr for CountOrNone {
+    type Err = Error;
+
+    fn from_str(written: &str) -> Result<Self> {
+        if written == "none" {
+            return Ok(Self(None));
+        }
+        written.parse().map(|count| Self(Some(count))).map_err(|_| {
+            Error::new(format!("{} is not a count", text::quoted(written))).fix("write a whole number from 0, or `none`")
+        })
+    }
+}
+
+written_as_text!(CountOrNone, "CountOrNone", "A whole number, or none.");
+
+/// `20%` or `0.2`, or `none`. A bare 20 could mean either, and is refused.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Share(pub(crate) Option<f64>);
+
+impl FromStr for Share {
+    type Err = Error;
+
+    fn from_str(written: &str) -> Result<Self> {
+        if written == "none" {
+            return Ok(Self(None));
+        }
+        let share = match written.strip_suffix('%') {
+            Some(percent) => percent.trim().parse::<f64>().ok().map(|percent| percent / 100.0),
+            None => written.parse().ok().filter(|share| *share < 1.0),
+        };
+        share.filter(|share| (0.0..=1000.0).contains(share)).map(|share| Self(Some(share))).ok_or_else(|| {
+            Error::new(format!("{} is not a share", text::quoted(written))).fix("write it like 20%, or `none`")
+        })
+    }
+}
+
+written_as_text!(Share, "Share", "A share such as 20%, or none.");
 
 /// Cores, or `unlimited`.
 #[derive(Clone, Copy, Debug)]
@@ -112,6 +154,10 @@ impl<'de, W: de::DeserializeOwned, M: Deserialize<'de>> Deserialize<'de> for Wor
             }
 
             fn visit_i64<E: de::Error>(self, number: i64) -> Result<Self::Value, E> {
+                self.visit_str(&number.to_string())
+            }
+
+            fn visit_f64<E: de::Error>(self, number: f64) -> Result<Self::Value, E> {
                 self.visit_str(&number.to_string())
             }
 

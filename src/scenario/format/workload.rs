@@ -1,6 +1,6 @@
 //! The `workload` and `metrics` sections.
 
-use super::{Ceiling, Patience, WordOr};
+use super::{Ceiling, CountOrNone, Patience, Share, WordOr};
 use crate::base::{CpuTime, Millis, Quantity};
 use crate::import::traffic::TraceOptions;
 use crate::k8s::Resources;
@@ -39,12 +39,72 @@ pub(crate) struct WorkloadFile {
     pub(crate) max_rps_per_pod: Option<f64>,
     /// A request that waits longer fails. Default: 10s, or never when a metric reads the backlog.
     pub(crate) timeout: Option<Patience>,
-    /// The response time without load. Latency is estimated only when this is given.
+    /// The mean response time without load. Latency and waiting by chance are modelled only when this is given.
     pub(crate) service_time: Option<Millis>,
+    /// The standard deviation of that time over its mean. Default: 1, which is exponential.
+    pub(crate) service_time_variation: Option<f64>,
+    /// The objective: a request that takes longer, or fails, is slow. Needs `serviceTime`.
+    pub(crate) slow_after: Option<Patience>,
+    /// How requests find a pod. Default: random, or shared when a metric reads the backlog.
+    pub(crate) balancing: Option<WordOr<BalancingWord, StickyBalancing>>,
+    /// Requests that may wait at a pod; one more is rejected at once. Default: none.
+    pub(crate) queue_limit: Option<CountOrNone>,
+    /// The CPU time of an attempt that is rejected, or dropped at its timeout. Default: 0.
+    pub(crate) cpu_per_rejection: Option<CpuTime>,
+    /// What a pod does with a request whose client has given up. Default: dropped.
+    pub(crate) abandoned: Option<Abandoned>,
+    /// What clients do when an attempt fails: a count, or a map. Default: none.
+    pub(crate) retries: Option<WordOr<CountOrNone, RetriesFile>>,
+    /// A pod whose wait is longer fails its readiness probes. Default: never.
+    pub(crate) fails_readiness_after: Option<Patience>,
     pub(crate) startup: StartupFile,
     /// From deletion until a pod is gone. Default: 0s.
     pub(crate) shutdown: Option<Millis>,
     pub(crate) memory: Option<MemoryFile>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum BalancingWord {
+    /// Each request goes to any Ready pod, which has its own queue.
+    Random,
+    /// One queue for all pods.
+    Shared,
+    /// Connections stay with their pod for ever.
+    Sticky,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StickyBalancing {
+    pub(crate) sticky: StickyFile,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StickyFile {
+    /// How long a connection stays with its pod. Default: never renewed.
+    pub(crate) lifetime: Option<Patience>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Abandoned {
+    /// It leaves the queue.
+    Dropped,
+    /// The pod still works on it.
+    Served,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RetriesFile {
+    /// The most attempts after the first.
+    pub(crate) count: u32,
+    /// From a failure to the next attempt. Default: 0s.
+    pub(crate) backoff: Option<Millis>,
+    /// The most retries, as a share of first attempts. Default: no limit.
+    pub(crate) budget: Option<Share>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use crate::scenario::format::{EventFile, OutageFile, ScenarioFile};
 use crate::scenario::selection::by_name;
 use crate::scenario::setting::Destination;
 use crate::scenario::{
-    Action, ClusterPlan, Draft, Feed, Selected, ServiceAction, ServiceConfig, ServicePlan, Setting, TimedAction,
+    Action, Balancing, ClusterPlan, Draft, Feed, Selected, ServiceAction, ServiceConfig, ServicePlan, Setting, TimedAction,
 };
 use std::sync::Arc;
 
@@ -249,6 +249,18 @@ impl Planner<'_> {
         }
         if previous.pod().devices != next.pod().devices {
             return Err(scope.error("", "changes the pods' devices").fix("compare other devices as a variant"));
+        }
+        if previous.pod().service_time.is_some() != next.pod().service_time.is_some()
+            || previous.serving.slow_after.is_some() != next.serving.slow_after.is_some()
+        {
+            return Err(scope
+                .error("", "adds or removes `serviceTime` or `slowAfter`, so that its figures would cover part of the run")
+                .fix("give it a value in `workload` from the start; an event can then change that value"));
+        }
+        if previous.serving.tells_pods_apart() && next.serving.balancing == Balancing::Shared {
+            return Err(scope
+                .error("", "joins the pods' own queues into a shared one")
+                .fix("compare `balancing: shared` as a variant"));
         }
         let containers = |config: &ServiceConfig| {
             config

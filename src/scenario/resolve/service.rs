@@ -2,8 +2,9 @@
 
 use super::pod::{PodBuilder, Sizing, checked_containers};
 use super::scope::parts;
+use super::serving::RulesBuilder;
 use super::{Context, MOST_STEPS, Scope, checked_count, feeds, load};
-use crate::base::{Millis, Notes, Result, text};
+use crate::base::{Notes, Result, text};
 use crate::k8s::workload::Workload;
 use crate::k8s::{Autoscaler, AutoscalerKind};
 use crate::load::Load;
@@ -132,18 +133,19 @@ pub(super) fn config(
 
     let reads_backlog =
         feeds.iter().any(|feed| matches!(feed, Feed::Signal(feed) if matches!(feed.signal, Signal::Backlog)));
-    let (default, reason) = if reads_backlog {
-        (Millis::NEVER, "a metric reads the backlog")
-    } else {
-        (Millis::from_secs(10), "a request that waits longer fails")
+    let rules = RulesBuilder {
+        scope: builder.scope,
+        file: &own.workload,
+        unit: builder.unit,
+        reads_backlog,
+        readiness_probe: workload.as_ref().and_then(|workload| workload.readiness_probe),
     };
-    let given = own.workload.timeout.map(|timeout| timeout.0).or(own.load.is_none().then_some(default));
-    let timeout = scope.or_assume(notes, "workload.timeout", given, default, reason);
+    let serving = rules.build(notes)?;
     if let Some(Workload { kind, origin, .. }) = workload.as_ref().filter(|workload| workload.kind == "StatefulSet") {
         notes.warn(format!("{origin}: a {kind} is scaled here as a Deployment is; with `podManagementPolicy: OrderedReady`, its default, real pods start one at a time"));
     }
     let (strategy, min_ready) = workload.map(|workload| (workload.strategy, workload.min_ready)).unwrap_or_default();
-    Ok((ServiceConfig { scalers, feeds, templates: vec![pod], timeout, strategy, min_ready }, guess))
+    Ok((ServiceConfig { scalers, feeds, templates: vec![pod], serving, strategy, min_ready }, guess))
 }
 
 fn scalers<'a>(

@@ -4,6 +4,7 @@ use crate::base::Millis;
 use crate::controller::hpa::{Phase, PodStatus, Readiness};
 use crate::scenario::{ByMetric, Feed, MetricId, PodModel};
 use crate::sim::metrics::{Meter, ScrapedSeries};
+use crate::sim::serving::Seat;
 
 /// The kubelet polls for exits this often.
 const EXIT_NOTICED_AFTER: Millis = Millis::from_secs(1);
@@ -57,6 +58,21 @@ pub(in crate::sim) struct Group {
     pub(in crate::sim) meter: Meter,
     /// Empty until Prometheus scrapes the pod.
     pub(in crate::sim) series: ByMetric<ScrapedSeries>,
+    /// Where pods can fare differently, each that has been Ready and still runs has one.
+    pub(in crate::sim) seat: Option<Box<Seat>>,
+    /// From its first long wait until it has been well for a while.
+    pub(super) probing: Option<Probing>,
+}
+
+/// How a pod has fared in its readiness probes.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Probing {
+    /// Which turn of a period is its own.
+    pub(super) turn: u32,
+    pub(super) is_failing: bool,
+    /// The latest results in a row that speak against `is_failing`.
+    pub(super) streak: u32,
+    pub(super) last_long_wait: Millis,
 }
 
 impl Group {
@@ -77,6 +93,8 @@ impl Group {
             held_memory: 0.0,
             meter: Meter::default(),
             series: ByMetric::default(),
+            seat: None,
+            probing: None,
         }
     }
 
@@ -87,7 +105,13 @@ impl Group {
         group
     }
 
+    #[inline]
     pub(in crate::sim) fn is_ready(&self) -> bool {
+        self.has_started() && !self.probing.is_some_and(|probing| probing.is_failing)
+    }
+
+    /// Whether it can serve, though it may be failing its probes.
+    pub(in crate::sim) fn has_started(&self) -> bool {
         matches!(self.stage, Stage::Warming | Stage::Steady)
     }
 
@@ -144,7 +168,7 @@ impl Group {
             self.since = now;
         }
         (self.stage, self.due, self.held_memory) = (Stage::BackingOff, now + delay.max(EXIT_NOTICED_AFTER), 0.0);
-        self.pace = 1.0;
+        (self.pace, self.probing) = (1.0, None);
         self.meter.stop_container();
         self.series.clear();
         self.due - now
@@ -185,12 +209,13 @@ impl Group {
     /// Whether nothing can tell the two apart any more. After `maturity` no rule looks at a pod's times.
     pub(in crate::sim) fn is_like(&self, other: &Self, now: Millis, maturity: Millis) -> bool {
         let is_mature = |group: &Self| {
-            group.stage == Stage::Steady && now - group.since >= maturity && group.back_off_at(now) == Millis::ZERO
+            group.stage == Stage::Steady && now - group.since >= maturity && group.back_off_at(now) == Millis::ZERO && group.probing.is_none()
         };
         is_mature(self)
             && is_mature(other)
             && (self.revision, self.held_memory) == (other.revision, other.held_memory)
             && (&self.meter, &self.series) == (&other.meter, &other.series)
+            && self.seat.as_ref().zip(other.seat.as_ref()).is_none_or(|(own, other)| own.is_like(other))
     }
 
     /// As the API server shows these pods.

@@ -1,6 +1,6 @@
 //! A service's metrics: as they truly are, and as they reach an autoscaler through the pipeline.
 
-use super::Service;
+use super::{Service, work};
 use crate::base::Millis;
 use crate::controller::hpa::{Observation, PodReading, PodStatus, Sample};
 use crate::k8s::hpa::Target;
@@ -37,16 +37,17 @@ impl Service<'_> {
 
     fn pass_steadily(&mut self, until: Millis) {
         let seconds = (until - self.clock).as_secs();
-        self.account(&Flow { served: self.serving.served_rate() * seconds, calm: seconds, ..Flow::default() }, seconds);
+        self.account(&Flow { served: self.served_rate() * seconds, calm: seconds, ..Flow::default() }, seconds);
         self.clock = until;
     }
 
     /// The kubelets take a point of each container.
     pub(in crate::sim) fn sample_resources(&mut self, pipeline: &Pipeline) {
-        let (config, share) = (self.config, self.serving.share_now());
+        let config = self.config;
         for group in &mut self.pods.groups {
             let pod = &config.templates[group.template];
-            let memory = group.memory(pod, group.rate_given(share));
+            let rate = if pod.memory.per_rps > 0.0 { work::rate_of(group, &self.serving) } else { 0.0 };
+            let memory = group.memory(pod, rate);
             group.meter.take_point(self.clock, pipeline, &config.feeds, pod, memory);
         }
     }
@@ -61,9 +62,11 @@ impl Service<'_> {
                 self.series[metric].scrape(self.clock, total, pipeline);
                 continue;
             }
-            let each = self.one_pods_part(signal, total);
-            for group in self.pods.groups.iter_mut().filter(|group| group.is_ready()) {
-                group.series_of(metric, feeds).scrape(self.clock, each, pipeline);
+            for index in 0..self.pods.groups.len() {
+                if self.pods.groups[index].is_ready() {
+                    let own = self.one_pods_part(&self.pods.groups[index], signal, total);
+                    self.pods.groups[index].series_of(metric, feeds).scrape(self.clock, own, pipeline);
+                }
             }
         }
     }
@@ -71,19 +74,24 @@ impl Service<'_> {
     /// The signal for the whole workload at this instant.
     fn total_of(&self, signal: &Signal) -> f64 {
         match signal {
-            Signal::RequestRate => self.serving.load(),
-            Signal::ServedRate => self.serving.served_rate(),
-            Signal::Backlog => self.serving.backlog(),
-            Signal::InFlight => {
-                self.serving.served_rate() * self.response_time().unwrap_or(0.0) + self.serving.backlog()
-            }
-            Signal::Latency => self.latency().unwrap_or(0.0),
+            Signal::RequestRate => self.serving.attempts(),
+            Signal::ServedRate => self.served_rate(),
+            Signal::Backlog => self.serving.queued(),
+            Signal::InFlight => self.served_rate() * self.serving.response_time().unwrap_or(0.0) + self.serving.queued(),
+            Signal::Latency => self.serving.latency().unwrap_or(0.0),
             Signal::Trace(_) | Signal::Cron(_) => signal.scheduled_value(self.clock).unwrap_or(0.0),
         }
     }
 
-    fn one_pods_part(&self, signal: &Signal, total: f64) -> f64 {
-        if matches!(signal, Signal::Latency) { total } else { total / f64::from(self.pods.census.ready) }
+    fn one_pods_part(&self, group: &Group, signal: &Signal, total: f64) -> f64 {
+        match (signal, group.seat.as_ref().map(|seat| self.serving.at_seat(seat, self.clock))) {
+            (Signal::RequestRate, Some(pod)) => pod.duty.attempts,
+            (Signal::Backlog, Some(pod)) => pod.queued,
+            (Signal::InFlight, Some(pod)) => pod.duty.worked * pod.response_time + pod.queued,
+            (Signal::Latency, Some(pod)) => pod.response_time + pod.oldest_wait,
+            (Signal::Latency, None) => total,
+            _ => total / f64::from(self.pods.census.ready),
+        }
     }
 
     /// An Object or External metric as its source answers now.
@@ -106,7 +114,7 @@ impl Service<'_> {
     pub(in crate::sim) fn in_hand(&self, metric: MetricId) -> f64 {
         match &self.config.feeds[metric] {
             Feed::Signal(SignalFeed { signal: Signal::Backlog, scale, .. }) => {
-                scale * self.serving.served_rate() / self.config.pod().capacity(false)
+                scale * self.served_rate() / self.config.pod().capacity(false)
             }
             _ => 0.0,
         }
@@ -154,14 +162,14 @@ impl Service<'_> {
                 let value = if matches!(feed.signal, Signal::ServedRate) {
                     rate
                 } else {
-                    self.one_pods_part(&feed.signal, self.total_of(&feed.signal))
+                    self.one_pods_part(group, &feed.signal, self.total_of(&feed.signal))
                 };
                 Some(milli_rounded_up(value * feed.scale))
             }
             feed @ Feed::Resource { .. } if group.is_running() => {
                 let cores = |index: usize| {
-                    pod.containers[index].fixed_cpu(group.burns_startup_cpu())
-                        + pod.containers[index].cpu_per_request * rate
+                    let rejecting = if index == 0 { self.rejection_cores(group) } else { 0.0 };
+                    pod.containers[index].cores(group.burns_startup_cpu(), rate, rejecting)
                 };
                 metrics::pod_value(feed, pod, cores, self.memory_of(group))
             }

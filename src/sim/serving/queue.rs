@@ -56,6 +56,18 @@ impl Queue {
         self.cohorts.front().map_or(0.0, |oldest| (now - oldest.start).max(0.0))
     }
 
+    /// The waiting requests that arrived before `time`.
+    pub(super) fn arrived_before(&self, time: f64) -> f64 {
+        let early = self.cohorts.iter().take_while(|cohort| cohort.start < time);
+        early.map(|cohort| cohort.rate * (cohort.end.min(time) - cohort.start)).sum()
+    }
+
+    /// Takes on a share of the requests in `other`, which all arrived after its own.
+    pub(super) fn adopt(&mut self, other: &Self, share: f64) {
+        other.cohorts.iter().for_each(|cohort| self.admit(Cohort { rate: cohort.rate * share, ..*cohort }));
+        self.backlog += other.backlog * share;
+    }
+
     /// Lets time pass under a constant arrival rate and capacity.
     #[inline]
     pub(super) fn advance(&mut self, from: f64, length: f64, arriving: f64, capacity: f64, timeout: f64) -> Flow {

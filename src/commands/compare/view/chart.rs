@@ -145,7 +145,7 @@ fn service_panels(entries: &[Entry], service: &ServicePlan) -> Vec<Panel> {
         let strips = each().fold(Panel::new("Overloaded"), |panel, (role, entry, history)| {
             panel.with_strip(&entry.contender.name, role, history.overloaded.clone())
         });
-        if service.config.timeout > chart::QUEUE_PATIENCE {
+        if service.config.serving.timeout > chart::QUEUE_PATIENCE {
             panels.push(overlaid(Panel::new(amount), |history| &history.backlog));
         }
         panels.push(strips);

@@ -121,7 +121,7 @@ fn service_panels(service: &ServicePlan, history: &ServiceHistory) -> Vec<Panel>
         panels.push(load.with("capacity of the ready pods", Role::Capacity, history.capacity.clone()));
     }
     // For a queue, the backlog is the point; for a server that times out, the shading tells enough.
-    if peak(&history.backlog) > 0.0 && service.config.timeout > QUEUE_PATIENCE {
+    if peak(&history.backlog) > 0.0 && service.config.serving.timeout > QUEUE_PATIENCE {
         panels.push(Panel::new(amount).with("backlog", Role::Given, history.backlog.clone()));
     }
     panels.push(replicas(history));

@@ -1,0 +1,234 @@
+//! Waiting and failing by chance, while a queue keeps up on average.
+//!
+//! A queue is M/M/c with a deadline on waiting, or a limit on those who wait. For exponential service
+//! times the formulas are exact; other variations stretch each wait by `(1 + variation²) / 2`.
+
+use super::curve::{Curve, Wait};
+use crate::scenario::{Balancing, LoadUnit, ServingRules};
+use std::collections::BTreeMap;
+use std::f64::consts::PI;
+use std::rc::Rc;
+
+/// A rarer failure counts as none, so that a healthy run reads as one.
+const NEGLIGIBLE_LOSS: f64 = 1e-6;
+/// So few waiting requests move no percentile.
+const NEGLIGIBLE_WAITING: f64 = 1e-4;
+const MOST_CROWDED: f64 = 1e6;
+const MOST_REMEMBERED: usize = 4096;
+
+/// What chance makes of the attempts at one utilization. The first two are shares of them.
+#[derive(Debug)]
+pub(super) struct Odds {
+    /// Rejected, or dropped at the timeout.
+    pub(super) shed: f64,
+    /// Worked on after their clients had given up.
+    pub(super) late: f64,
+    /// Whether those that are shed have waited for the timeout.
+    pub(super) sheds_at_timeout: bool,
+    /// Of those that are served.
+    pub(super) mean_wait: f64,
+    pub(super) curve: Rc<Curve>,
+}
+
+/// Some pods, and what they can serve together.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Supply {
+    pub(super) pods: f64,
+    pub(super) capacity: f64,
+}
+
+/// One queue, in requests.
+struct Station {
+    slots: f64,
+    capacity: f64,
+    limit: f64,
+}
+
+/// What an arriving attempt meets, in proportion to each other.
+struct Fates {
+    free_slot: f64,
+    wait: f64,
+    late: f64,
+    shed: f64,
+    sheds_at_timeout: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Chance {
+    service_time: f64,
+    rules: ServingRules,
+    stretch: f64,
+    /// A core of load is taken as requests that each keep it busy for their service time.
+    requests_a_unit: f64,
+    /// Of requests that do not wait by chance.
+    pub(super) service: Rc<Curve>,
+    /// By a pod's capacity, the pods on one queue and the crowding, each rounded.
+    known: BTreeMap<[u64; 3], Rc<Odds>>,
+}
+
+/// The nearest float with so many bits of mantissa.
+pub(super) fn rounded(value: f64, bits: u32) -> f64 {
+    let spare = 52 - bits;
+    f64::from_bits((value.to_bits() + (1 << (spare - 1))) >> spare << spare)
+}
+
+impl Chance {
+    pub(super) fn new(service_time: f64, rules: ServingRules, unit: LoadUnit) -> Self {
+        Self {
+            service_time,
+            rules,
+            stretch: (1.0 + rules.variation * rules.variation) / 2.0,
+            requests_a_unit: if unit == LoadUnit::Cores { 1.0 / service_time } else { 1.0 },
+            service: Rc::new(Curve::of_service(service_time, rules.variation)),
+            known: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn service_time(&self) -> f64 {
+        self.service_time
+    }
+
+    /// A pod's capacity in requests, and the pods on one queue.
+    fn layout(&self, supply: Supply) -> (f64, f64) {
+        let pods = if self.rules.balancing == Balancing::Shared { supply.pods } else { 1.0 };
+        (supply.capacity * self.requests_a_unit / supply.pods, pods)
+    }
+
+    fn station(&self, (pod_capacity, pods): (f64, f64)) -> Station {
+        Station {
+            slots: (pod_capacity * self.service_time).max(1.0) * pods,
+            capacity: pod_capacity * pods,
+            limit: self.rules.queue_limit.map_or(f64::INFINITY, |limit| f64::from(limit) * pods),
+        }
+    }
+
+    /// Crowding is `1 / (1 - utilization)` once a queue has settled. Near full use that takes long,
+    /// since a queue can only grow as a random walk does.
+    #[inline]
+    pub(super) fn crowding(&self, before: f64, supply: Supply, attempts: f64, seconds: f64) -> f64 {
+        let (pod_capacity, pods) = self.layout(supply);
+        let reachable = (before * before + 4.0 / PI * pod_capacity * pods * seconds / self.stretch).sqrt();
+        let settled = supply.capacity / (supply.capacity - attempts).max(0.0);
+        reachable.min(settled).clamp(1.0, MOST_CROWDED)
+    }
+
+    /// About the mean wait by chance of a queue that is nearly always busy.
+    pub(super) fn wait_when_crowded(&self, supply: Supply, crowding: f64) -> f64 {
+        let station = self.station(self.layout(supply));
+        (self.stretch * (crowding - 1.0) / station.capacity).min(self.longest_wait(&station) / 2.0)
+    }
+
+    fn longest_wait(&self, station: &Station) -> f64 {
+        self.rules.timeout.as_secs().min((station.limit + 1.0) / station.capacity)
+    }
+
+    #[inline]
+    pub(super) fn odds(&mut self, supply: Supply, crowding: f64) -> Rc<Odds> {
+        let (pod_capacity, pods) = self.layout(supply);
+        // Burning CPU on rejections makes every capacity a new one.
+        let precision = if self.rules.cpu_per_rejection > 0.0 { 6 } else { 20 };
+        let place = [rounded(crowding, 6), rounded(pod_capacity, precision), rounded(pods, 5)];
+        match self.known.get(&place.map(f64::to_bits)) {
+            Some(odds) => odds.clone(),
+            None => self.learn(place),
+        }
+    }
+
+    #[inline(never)]
+    fn learn(&mut self, place @ [crowding, pod_capacity, pods]: [f64; 3]) -> Rc<Odds> {
+        let station = self.station((pod_capacity, pods));
+        let fates = self.fates(&station, (1.0 - 1.0 / crowding).max(1e-9));
+        let all = fates.free_slot + fates.wait + fates.late + fates.shed;
+        let share = |part: f64| if part < NEGLIGIBLE_LOSS * all { 0.0 } else { part / all };
+        let waiting = fates.wait / (fates.free_slot + fates.wait);
+        let wait = (waiting > NEGLIGIBLE_WAITING)
+            .then(|| Wait::new(waiting, station.capacity / crowding / self.stretch, self.longest_wait(&station)));
+        let odds = Rc::new(Odds {
+            shed: share(fates.shed),
+            late: share(fates.late),
+            sheds_at_timeout: fates.sheds_at_timeout,
+            mean_wait: wait.map_or(0.0, |wait| wait.mean()),
+            curve: wait.map_or_else(|| self.service.clone(), |wait| Rc::new(self.service.after(wait))),
+        });
+        if self.known.len() >= MOST_REMEMBERED {
+            self.known.clear();
+        }
+        self.known.insert(place.map(f64::to_bits), odds.clone());
+        odds
+    }
+
+    /// The share of time that slots are busy in overload. A short queue runs empty by chance even then.
+    pub(super) fn busy_share(&self, supply: Supply, attempts: f64) -> f64 {
+        let utilization = (attempts / supply.capacity).clamp(1.0 + 1e-9, 1e9);
+        let fates = self.fates(&self.station(self.layout(supply)), utilization);
+        let taken = fates.free_slot + fates.wait + fates.late;
+        let busy = utilization * taken / (taken + fates.shed);
+        if busy > 1.0 - NEGLIGIBLE_LOSS { 1.0 } else { busy }
+    }
+
+    fn fates(&self, station: &Station, utilization: f64) -> Fates {
+        // How far the chance of a wait has fallen off, as an exponent, at the timeout and at the limit.
+        let by_time = station.capacity * (1.0 - utilization) * self.rules.timeout.as_secs() / self.stretch;
+        let by_room = -libm::log(utilization) * station.limit / self.stretch;
+        let times_out = by_time.abs() < by_room.abs();
+        let sheds_at_timeout = times_out && !self.rules.serves_abandoned;
+        let waiting_until = |fall: f64| -utilization * libm::expm1(-fall.max(-600.0)) / (1.0 - utilization);
+        let end = if sheds_at_timeout { by_time } else { by_room };
+        let wait = waiting_until(if times_out { by_time } else { by_room });
+        Fates {
+            free_slot: inverse_erlang_b(station.slots - 1.0, utilization * station.slots),
+            wait,
+            late: waiting_until(end) - wait,
+            shed: utilization * libm::exp(-end.max(-600.0)),
+            sheds_at_timeout,
+        }
+    }
+}
+
+/// One over Erlang's loss formula, as `1 + c/a + c(c-1)/a² + …`, which also serves for a part of a slot.
+fn inverse_erlang_b(slots: f64, offered: f64) -> f64 {
+    let (mut sum, mut term) = (1.0, 1.0);
+    for taken in 0..100_000 {
+        term *= (slots - f64::from(taken)) / offered;
+        if term < 1e-9 * sum || sum > 1e15 {
+            break;
+        }
+        sum += term;
+    }
+    sum
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::Millis;
+    use crate::scenario::RetryRule;
+
+    /// Of one pod with so many slots, whose requests take a second, at half its capacity.
+    fn odds(slots: f64, timeout: Millis, queue_limit: Option<u32>, serves_abandoned: bool) -> Rc<Odds> {
+        let rules = ServingRules {
+            timeout,
+            variation: 1.0,
+            slow_after: None,
+            balancing: Balancing::Random,
+            queue_limit,
+            cpu_per_rejection: 0.0,
+            serves_abandoned,
+            retries: RetryRule::default(),
+            readiness: None,
+        };
+        Chance::new(1.0, rules, LoadUnit::Rps).odds(Supply { pods: 1.0, capacity: slots }, 2.0)
+    }
+
+    #[test]
+    fn the_textbook_queues_come_out() {
+        let near = |got: f64, expected: f64| assert!((got - expected).abs() < 1e-9, "{got} is not {expected}");
+        // Erlang B and Erlang C for two slots and one erlang, then M/M/1/3.
+        near(odds(2.0, Millis::NEVER, Some(0), false).shed, 0.2);
+        near(odds(2.0, Millis::ZERO, None, false).shed, 0.2);
+        near(odds(2.0, Millis::NEVER, None, false).mean_wait, 1.0 / 3.0);
+        near(odds(1.0, Millis::NEVER, Some(2), false).shed, 1.0 / 15.0);
+        // In M/M/1 a wait is longer than t with a chance of ρ e^-(1-ρ)t.
+        near(odds(1.0, Millis::from_secs(2), None, true).late, 0.5 * (-1.0_f64).exp());
+    }
+}

@@ -1,0 +1,167 @@
+//! How the times that requests take are distributed: a service time, and perhaps a wait before it.
+
+use std::f64::consts::SQRT_2;
+
+/// The shares of requests for which percentiles are reported.
+pub(crate) const PERCENTILES: [f64; 4] = [0.5, 0.9, 0.95, 0.99];
+
+/// The points of a curve are the floats with five bits of mantissa, from `FIRST_POINT` service times on.
+/// That is 32 in each doubling, and finding the point of a time takes no logarithm.
+const SPARE_BITS: u32 = 47;
+const FIRST_POINT: f64 = 1.0 / 64.0;
+const MOST_POINTS: usize = 2048;
+/// A curve ends where fewer requests than this take longer.
+const TAIL: f64 = 1e-7;
+
+#[derive(Debug)]
+pub(crate) struct Curve {
+    /// The mean service time in seconds, which is the unit of the points.
+    service_time: f64,
+    /// The share of requests that take longer than each point.
+    longer: Vec<f64>,
+    percentiles: [f64; 4],
+}
+
+/// A share of requests waits, for a time that falls off as `exp(-decay × t)` and is at most `longest`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Wait {
+    share: f64,
+    decay: f64,
+    longest: f64,
+}
+
+impl Wait {
+    pub(super) fn new(share: f64, decay: f64, longest: f64) -> Self {
+        // Flatter than this, waits are as good as even, and the sums below would cancel to noise.
+        Self { share, decay: decay.max(0.25 / longest), longest }
+    }
+
+    pub(super) fn mean(&self) -> f64 {
+        self.share * (1.0 / self.decay - self.longest / libm::expm1((self.decay * self.longest).min(600.0)))
+    }
+}
+
+fn point(index: usize) -> f64 {
+    f64::from_bits(FIRST_POINT.to_bits() + ((index as u64) << SPARE_BITS))
+}
+
+/// The value of a table of points at `time`, in a straight line between them.
+#[inline]
+fn read(table: &[f64], time: f64) -> f64 {
+    if time < FIRST_POINT {
+        return 1.0 - (1.0 - table[0]) * time.max(0.0) / FIRST_POINT;
+    }
+    let place = time.to_bits() - FIRST_POINT.to_bits();
+    let (index, past) = ((place >> SPARE_BITS) as usize, (place & ((1 << SPARE_BITS) - 1)) as i64 as f64);
+    match table.get(index..index + 2) {
+        Some([before, after]) => before + (after - before) * past / (1u64 << SPARE_BITS) as f64,
+        _ => 0.0,
+    }
+}
+
+/// The values at each point in turn, up to the first in the tail.
+fn tabulate(mut longer_than: impl FnMut(usize) -> f64) -> Vec<f64> {
+    let mut table = Vec::with_capacity(384);
+    while table.len() < MOST_POINTS && table.last().is_none_or(|last| *last > TAIL) {
+        table.push(longer_than(table.len()));
+    }
+    table
+}
+
+impl Curve {
+    /// Exponential at a variation of 1, else log-normal.
+    pub(super) fn of_service(service_time: f64, variation: f64) -> Self {
+        let variance = libm::log1p(variation * variation).max(1e-8);
+        let longer_than = |time: f64| {
+            if variation == 1.0 {
+                return libm::exp(-time);
+            }
+            libm::erfc((libm::log(time) + variance / 2.0) / (variance.sqrt() * SQRT_2)) / 2.0
+        };
+        Self::new(service_time, tabulate(|index| longer_than(point(index))))
+    }
+
+    /// These times with a wait before them.
+    pub(super) fn after(&self, wait: Wait) -> Self {
+        let (decay, longest) = (wait.decay * self.service_time, wait.longest / self.service_time);
+        let cut_off = libm::exp(-decay * longest);
+        // With a wait that is not cut off, the share `G` that takes longer obeys `G' = decay × (S - G)`.
+        let mut uncut: Vec<f64> = Vec::with_capacity(384);
+        let (mut time, mut served, mut whole) = (0.0, 1.0, 1.0);
+        let (mut width, mut kept, mut mean_kept) = (0.0, 0.0, 0.0);
+        let longer = tabulate(|index| {
+            if point(index) - time != width {
+                width = point(index) - time;
+                kept = libm::exp(-decay * width);
+                mean_kept = -libm::expm1(-decay * width) / (decay * width);
+            }
+            let next = self.longer.get(index).copied().unwrap_or(0.0);
+            whole = whole * kept + served * (mean_kept - kept) + next * (1.0 - mean_kept);
+            (time, served) = (point(index), next);
+            uncut.push(whole);
+            let beyond = if cut_off > 0.0 { cut_off * read_latest(&uncut, time - longest) } else { 0.0 };
+            let waiting = ((whole - beyond) / (1.0 - cut_off)).clamp(served, 1.0);
+            served + wait.share * (waiting - served)
+        });
+        Self::new(self.service_time, longer)
+    }
+
+    fn new(service_time: f64, mut longer: Vec<f64>) -> Self {
+        // Reading between points leaves ripples in the far tail.
+        (1..longer.len()).for_each(|index| longer[index] = longer[index].min(longer[index - 1]));
+        let percentile = |share: f64| {
+            let index = longer.partition_point(|longer| *longer > 1.0 - share).min(longer.len() - 1);
+            let (from, above) = index.checked_sub(1).map_or((0.0, 1.0), |before| (point(before), longer[before]));
+            let past = ((above - (1.0 - share)) / (above - longer[index])).min(1.0);
+            service_time * (from + (point(index) - from) * past)
+        };
+        Self { service_time, percentiles: PERCENTILES.map(percentile), longer }
+    }
+
+    /// The share of requests that take longer than so many seconds.
+    #[inline]
+    pub(crate) fn longer_than(&self, seconds: f64) -> f64 {
+        read(&self.longer, seconds / self.service_time)
+    }
+
+    /// In seconds, for each of [`PERCENTILES`].
+    pub(crate) fn percentiles(&self) -> [f64; 4] {
+        self.percentiles
+    }
+}
+
+/// As [`read`], in a table that is still growing and may be asked for its last point.
+fn read_latest(table: &[f64], time: f64) -> f64 {
+    if time >= point(table.len() - 1) { table[table.len() - 1] } else { read(table, time) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_near(got: [f64; 4], expected: [f64; 4]) {
+        assert!(got.iter().zip(expected).all(|(got, want)| (got / want - 1.0).abs() < 0.005), "{got:?} {expected:?}");
+    }
+
+    #[test]
+    fn one_slot_gives_the_textbook_percentiles() {
+        // M/M/1 at 80%: the whole time is exponential, with a mean of five service times.
+        let curve = Curve::of_service(0.01, 1.0).after(Wait::new(0.8, 20.0, 1e15));
+        assert_near(curve.percentiles(), PERCENTILES.map(|share| -0.05 * (1.0 - share).ln()));
+    }
+
+    #[test]
+    fn other_variations_are_log_normal() {
+        let variance = 1.25_f64.ln();
+        let of_score = |score: f64| 2.0 * (score * variance.sqrt() - variance / 2.0).exp();
+        assert_near(Curve::of_service(2.0, 0.5).percentiles(), [0.0, 1.281_55, 1.644_85, 2.326_35].map(of_score));
+    }
+
+    #[test]
+    fn no_wait_outlasts_its_cut() {
+        let curve = Curve::of_service(0.001, 0.0).after(Wait::new(1.0, 1.0, 2.0));
+        let cut_exponential = |share: f64| 0.001 - (1.0 - share * (1.0 - (-2.0_f64).exp())).ln();
+        assert_near(curve.percentiles(), PERCENTILES.map(cut_exponential));
+        assert!(curve.longer_than(2.1) < 1e-6);
+    }
+}
