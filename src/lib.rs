@@ -54,4 +54,4 @@ pub use api::{Controller, Decision, Moment, Simulation};
 pub use base::{Assumption, Error, Result};
 pub use cli::command_line;
 pub use results::Summary;
-pub use results::summary::{Elasticity, Figures, Overload};
+pub use results::summary::{Elasticity, Figures, Overload, WorstWindow};

@@ -4,9 +4,13 @@ pub(crate) mod figure;
 mod follow;
 pub(crate) mod gate;
 pub(crate) mod history;
+mod latencies;
+mod stretch;
 pub(crate) mod summary;
 mod track;
 
 pub(crate) use follow::follow;
+use latencies::Latencies;
+pub(crate) use stretch::Stretch;
 pub use summary::Summary;
 pub(crate) use track::{Piece, Track};

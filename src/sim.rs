@@ -19,7 +19,7 @@ pub(crate) use observer::{Actor, Event, EventKind, NodeChange, Nodes, Observer, 
 pub(crate) use pods::Census;
 #[cfg(test)]
 pub(crate) use serving::Flow;
-pub(crate) use serving::{Experience, Latency, PERCENTILES, Strain};
+pub(crate) use serving::{Latency, PERCENTILES, Strain};
 
 use crate::scenario::Plan;
 

@@ -41,7 +41,7 @@ struct Values {
     /// The current count, with unready and unmeasured pods. Alone, it picks one row of the thresholds
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(0..))]
     replicas: Option<i32>,
-    /// A metric's value: cpu=75%, memory=300Mi, queue=900 (the total), queue=30/pod, or rps=unknown
+    /// A metric's value: cpu=75%, memory=300Mi, queue=900 (the total), queue=30/pod, rps=unknown, or one for each pod: cpu=100%,20%,20%
     #[arg(long = "metric", value_name = "NAME=VALUE")]
     metrics: Vec<String>,
     /// Pods that are set aside as pending or starting
@@ -50,6 +50,9 @@ struct Values {
     /// Pods that are Ready but have no sample
     #[arg(long, value_name = "N")]
     missing: Option<u32>,
+    /// Old pods that fail their readiness probes. They are still measured
+    #[arg(long, value_name = "N")]
+    lost_readiness: Option<u32>,
     /// For a CPA: the nodes that it counts
     #[arg(long, value_name = "N")]
     nodes: Option<u32>,
@@ -66,9 +69,17 @@ fn whole_cores(written: &str) -> Result<i64> {
 
 impl Values {
     fn question(&self) -> Question {
-        let Self { replicas, metrics, unready, missing, nodes, cores } = self.clone();
+        let Self { replicas, metrics, unready, missing, lost_readiness, nodes, cores } = self.clone();
         let (unready, missing) = (unready.unwrap_or(0), missing.unwrap_or(0));
-        Question { replicas, metrics, unready, missing, nodes: nodes.map(i64::from), cores }
+        Question {
+            replicas,
+            metrics,
+            unready,
+            missing,
+            lost: lost_readiness.unwrap_or(0),
+            nodes: nodes.map(i64::from),
+            cores,
+        }
     }
 }
 

@@ -8,7 +8,7 @@ const MOST_NAMED: usize = 5;
 const TITLE: &str = "Assumed (change any with --set KEY=VALUE)";
 
 /// How keys end, from the one that can move a result most: first those that scale the load or the pod.
-const ALWAYS: [&str; 11] = [
+const ALWAYS: [&str; 14] = [
     "workload.cpuPerRequest",
     "maxRpsPerPod",
     ".column",
@@ -16,6 +16,9 @@ const ALWAYS: [&str; 11] = [
     "load.unit",
     "requests.cpu",
     ".source",
+    ".abandoned",
+    ".balancing",
+    ".serviceTimeVariation",
     "memory.base",
     "requests.memory",
     ".cpuPerRequest",

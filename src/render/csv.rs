@@ -63,6 +63,27 @@ impl<W: Write> CsvWriter<W> {
         })
     }
 
+    /// The cells so far, in place of ending their row.
+    pub(crate) fn set_aside(&mut self) -> ByteRecord {
+        std::mem::take(&mut self.row)
+    }
+
+    /// Ends a row that was set aside, with numbers in some of its cells.
+    pub(crate) fn complete(&mut self, row: &ByteRecord, numbers: &[(usize, f64)]) -> io::Result<()> {
+        for (index, cell) in row.iter().enumerate() {
+            match numbers.iter().find(|(place, _)| *place == index) {
+                Some((_, value)) => self.number(*value),
+                None => self.cell(cell),
+            };
+        }
+        self.end_row()
+    }
+
+    /// The place of the next cell in its row.
+    pub(crate) fn place(&self) -> usize {
+        self.row.len()
+    }
+
     /// Flushes, and gives the destination back.
     pub(crate) fn finish(self) -> io::Result<W> {
         self.out.into_inner().map_err(csv::IntoInnerError::into_error)

@@ -2,7 +2,7 @@
 
 use super::blocks::Tone;
 use super::csv::CsvWriter;
-use super::times::span;
+use super::times::{latency, span};
 use crate::base::text::number;
 use crate::results::Summary;
 use crate::results::figure::{Figure, Unit, difference};
@@ -18,6 +18,8 @@ impl Figure {
                 cost != Self::POD_HOURS && figure.of(summary) > 0.0
             }
             _ if [Self::RESOURCE_HOURS, Self::SHORTFALL].contains(figure) => cost == *figure,
+            _ if [Self::P50, Self::P90, Self::P95, Self::WORST_FAILED, Self::WORST_SLOW].contains(figure) => false,
+            _ if *figure == Self::ATTEMPTS => figure.of(summary) > 1.0,
             _ => !figure.is_of_service || summary.figures.requests > 0.0,
         };
         let defined = Self::COMPARED.iter().copied().filter(|figure| !figure.of(summary).is_nan());
@@ -38,7 +40,7 @@ impl Figure {
     pub(crate) fn axis_title(self) -> String {
         match self.unit {
             Unit::Seconds if self == Self::OVERLOADED => format!("seconds {}", self.label),
-            Unit::Seconds => format!("{}, seconds", self.label),
+            Unit::Seconds | Unit::Latency => format!("{}, seconds", self.label),
             Unit::Percent => format!("% {}", self.label.trim_end_matches(" share")),
             Unit::Paid | Unit::Plain => self.label.to_owned(),
         }
@@ -48,6 +50,7 @@ impl Figure {
         match self.unit {
             _ if value.is_nan() => "-".to_owned(),
             Unit::Seconds => span(value),
+            Unit::Latency => latency(value),
             Unit::Percent => number(value) + "%",
             Unit::Paid | Unit::Plain => number(value),
         }
@@ -76,7 +79,8 @@ pub(crate) fn in_brief(figures: &Figures) -> String {
     } else {
         format!("{} to {} replicas", figures.lowest_replicas, figures.peak_replicas)
     };
-    format!("{} pod-hours, {service}", number(figures.pod_hours))
+    let p99 = figures.p99_latency_seconds.map(|p99| format!(", p99 {}", latency(p99))).unwrap_or_default();
+    format!("{} pod-hours, {service}{p99}", number(figures.pod_hours))
 }
 
 /// `met`, or each bound missed and by how much.

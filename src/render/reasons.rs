@@ -47,6 +47,12 @@ pub(crate) fn of_event(event: &Event<'_>, plan: &Plan) -> Told {
         EventKind::OutOfMemory { pods, restart_in } => {
             told("oomKill", "kubelet", format!("{} over the memory limit; restart in {restart_in}", count(pods, "pod")))
         }
+        EventKind::Readiness { pods, is_lost: true } => {
+            told("readinessLost", "kubelet", format!("{} too slow for the readiness probe", count(pods, "pod")))
+        }
+        EventKind::Readiness { pods, is_lost: false } => {
+            told("readinessRegained", "kubelet", format!("{} Ready again", count(pods, "pod")))
+        }
         EventKind::Evicted { pods } => {
             told("evicted", "scenario", format!("{} drained from nodes that were removed", count(pods, "pod")))
         }

@@ -33,6 +33,8 @@ pub(crate) struct Panel {
     pub(crate) suffix: &'static str,
     /// The values are counts, so the axis has no fractions.
     pub(crate) whole: bool,
+    /// The axis goes no higher, so that an outage does not flatten what matters.
+    pub(crate) top: Option<f64>,
     /// Drawn in this order, the last on top.
     pub(crate) series: Vec<Series>,
     pub(crate) band: Option<Band>,
@@ -81,6 +83,10 @@ pub(crate) enum Role {
     /// A min, a max or a target. It is named beside the plot, with its value.
     Guide,
     Trouble,
+    /// The load with its retries, or that of the busiest pod.
+    Pressure,
+    /// The latency that only a few requests exceed.
+    Tail,
     /// One of several compared; 0 is the baseline. Colours repeat after eight.
     Variant(usize),
 }
@@ -136,6 +142,8 @@ impl Role {
             Self::Actual => (Grey, Stroke::Thin, Some(2.0)),
             Self::Guide => (Muted, Stroke::Dashed, Some(2.5)),
             Self::Trouble => (Red, Stroke::Area, None),
+            Self::Pressure => (Orange, Stroke::Bold, None),
+            Self::Tail => (Indigo, Stroke::Bold, None),
             Self::Variant(index) => (VARIANTS[index % VARIANTS.len()], Stroke::Bold, None),
         };
         Look { ink, stroke, reach }
@@ -190,7 +198,7 @@ impl Panel {
             Some(reach) if peak > 0.0 => high.min(peak * reach),
             _ => *high,
         };
-        ranges.iter().map(shown).fold(0.0, f64::max)
+        ranges.iter().map(shown).fold(0.0, f64::max).min(self.top.unwrap_or(f64::INFINITY))
     }
 
     /// How far, in pixels, to shift a variant's line so that it does not hide an equal one.

@@ -1,6 +1,7 @@
 //! Lengths of time and instants, for people.
 
 use crate::base::Millis;
+use crate::base::text::significant;
 use crate::scenario::Plan;
 use jiff::Timestamp;
 
@@ -22,4 +23,13 @@ pub(crate) fn instant(plan: &Plan, seconds: f64) -> String {
 
 pub(crate) fn to_the_minute(date: Timestamp) -> String {
     date.strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+/// A response time: `42 ms`, `1.25 s`, `2m30s`.
+pub(crate) fn latency(seconds: f64) -> String {
+    match seconds {
+        ..0.9995 => format!("{} ms", significant(1e3 * seconds, 3)),
+        ..60.0 => format!("{} s", significant(seconds, 3)),
+        _ => span(seconds),
+    }
 }

@@ -2,8 +2,8 @@
 
 use super::summary::{Figures, Overload, Summary};
 use crate::base::Millis;
-use crate::scenario::{Plan, ServicePlan};
-use Unit::{Paid, Percent, Plain, Seconds};
+use crate::scenario::{Plan, ServicePlan, ServingRules};
+use Unit::{Latency, Paid, Percent, Plain, Seconds};
 
 /// One number of `summary.json`.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +24,8 @@ pub(crate) enum Unit {
     /// What is paid for. Its changes are told as shares.
     Paid,
     Seconds,
+    /// Seconds, of which thousandths matter.
+    Latency,
     Percent,
     Plain,
 }
@@ -50,6 +52,12 @@ const DEVICES: Need =
 const CLUSTER: Need = Need { is_met: |plan, _| plan.cluster.is_some(), remedy: "give the scenario a `cluster`" };
 const SERVICE_TIME: Need =
     Need { is_met: |_, service| service.config.pod().service_time.is_some(), remedy: "set `workload.serviceTime`" };
+const OBJECTIVE: Need = Need {
+    is_met: |_, service| service.config.serving.slow_after.is_some(),
+    remedy: "set `workload.slowAfter`, and `workload.serviceTime`",
+};
+const STICKY: Need =
+    Need { is_met: |_, service| service.config.serving.is_sticky(), remedy: "set `workload.balancing` to sticky" };
 
 const fn scaling(key: &'static str, unit: Unit, read: fn(&Figures) -> Option<f64>) -> Figure {
     Figure { key, label: key, unit, is_of_service: false, needs: None, source: Source::Workload(read) }
@@ -99,12 +107,26 @@ table! {
     => service("servedRequests", Plain, |it| Some(it.served_requests)),
     FAILED_REQUESTS => service("failedRequests", Plain, |it| Some(it.failed_requests)).called("failed"),
     FAILED_PERCENT => service("failedPercent", Percent, |it| Some(it.failed_percent)).called("failed share"),
+    ATTEMPTS => service("attemptsPerRequest", Plain, |it| Some(it.attempts_per_request)).called("attempts a request"),
+    SLOW => service("slowPercent", Percent, |it| it.slow_percent).called("slow share").needing(OBJECTIVE),
     => service("finalBacklog", Plain, |it| Some(it.final_backlog)),
     => service("peakBacklog", Plain, |it| Some(it.peak_backlog)),
     OVERLOADED => service("overloadedSeconds", Seconds, |it| Some(it.overloaded_seconds)).called("overloaded"),
     PEAK_WAIT => service("peakWaitSeconds", Seconds, |it| Some(it.peak_wait_seconds)).called("longest wait"),
-    => service("meanLatencySeconds", Seconds, |it| it.mean_latency_seconds).needing(SERVICE_TIME),
-    => service("peakLatencySeconds", Seconds, |it| it.peak_latency_seconds).needing(SERVICE_TIME),
+    => service("meanLatencySeconds", Latency, |it| it.mean_latency_seconds).needing(SERVICE_TIME),
+    => service("peakLatencySeconds", Latency, |it| it.peak_latency_seconds).needing(SERVICE_TIME),
+    P50 => service("p50LatencySeconds", Latency, |it| it.p50_latency_seconds).called("p50").needing(SERVICE_TIME),
+    P90 => service("p90LatencySeconds", Latency, |it| it.p90_latency_seconds).called("p90").needing(SERVICE_TIME),
+    P95 => service("p95LatencySeconds", Latency, |it| it.p95_latency_seconds).called("p95").needing(SERVICE_TIME),
+    P99 => service("p99LatencySeconds", Latency, |it| it.p99_latency_seconds).called("p99").needing(SERVICE_TIME),
+    => service("peakImbalance", Plain, |it| it.peak_imbalance).needing(STICKY),
+    => service("worstWindow.startSeconds", Seconds, |it| Some(it.worst_window.start_seconds)),
+    WORST_FAILED => service("worstWindow.failedPercent", Percent, |it| Some(it.worst_window.failed_percent))
+        .called("failed in the worst 5m"),
+    WORST_SLOW => service("worstWindow.slowPercent", Percent, |it| it.worst_window.slow_percent)
+        .called("slow in the worst 5m").needing(OBJECTIVE),
+    WORST_P99 => service("worstWindow.p99LatencySeconds", Latency, |it| it.worst_window.p99_latency_seconds)
+        .called("p99 of the worst 5m").needing(SERVICE_TIME),
     => scaling("pendingSeconds", Seconds, |it| Some(it.pending_seconds)),
     => service("oomKills", Plain, |it| Some(it.oom_kills as f64)),
     SHORTFALL => service("elasticity.meanShortfall", Plain, |it| Some(it.elasticity.mean_shortfall)).called("mean pods short"),
@@ -123,6 +145,9 @@ table! {
     => overload("worstOverload.podStartupSeconds", Seconds, |it| it.pod_startup_seconds),
     => overload("worstOverload.atMaxSeconds", Seconds, |it| it.at_max_seconds),
     => overload("worstOverload.belowTargetSeconds", Seconds, |it| it.below_target_seconds),
+    => overload("worstOverload.retryStormSeconds", Seconds, |it| it.retry_storm_seconds),
+    => overload("worstOverload.unevenLoadSeconds", Seconds, |it| it.uneven_load_seconds),
+    => overload("worstOverload.lostReadinessSeconds", Seconds, |it| it.lost_readiness_seconds),
     NODE_HOURS => whole_run("nodeHours", Paid, |it| it.node_hours).called("node-hours").needing(CLUSTER),
     => whole_run("peakNodes", Plain, |it| Some(it.peak_nodes? as f64)).needing(CLUSTER),
 }
@@ -145,6 +170,15 @@ impl Figure {
         Self::DEVICE_HOURS,
         Self::RESOURCE_HOURS,
         Self::MONTHLY_COST,
+        Self::ATTEMPTS,
+        Self::SLOW,
+        Self::P50,
+        Self::P90,
+        Self::P95,
+        Self::P99,
+        Self::WORST_FAILED,
+        Self::WORST_SLOW,
+        Self::WORST_P99,
     ];
 
     /// Those that a sweep can set against cost.
@@ -155,6 +189,15 @@ impl Figure {
         Self::SHORTFALL,
         Self::REVERSALS,
         Self::PEAK_REPLICAS,
+        Self::ATTEMPTS,
+        Self::SLOW,
+        Self::P50,
+        Self::P90,
+        Self::P95,
+        Self::P99,
+        Self::WORST_FAILED,
+        Self::WORST_SLOW,
+        Self::WORST_P99,
     ];
 
     const fn called(self, label: &'static str) -> Self {
@@ -186,8 +229,13 @@ impl Figure {
 
     /// What "safest" means, gravest first. Workers on a queue are meant to fall behind; what hurts is how far.
     pub(crate) fn harms(plan: &Plan) -> [Self; 2] {
-        let is_queue = plan.services.iter().all(|service| service.config.serving.timeout == Millis::NEVER);
-        [Self::FAILED_PERCENT, if is_queue { Self::PEAK_WAIT } else { Self::OVERLOADED }]
+        let all = |holds: fn(&ServingRules) -> bool| plan.services.iter().all(|it| holds(&it.config.serving));
+        let lesser = match all(|rules| rules.slow_after.is_some()) {
+            true => Self::SLOW,
+            false if all(|rules| rules.timeout == Millis::NEVER) => Self::PEAK_WAIT,
+            false => Self::OVERLOADED,
+        };
+        [Self::FAILED_PERCENT, lesser]
     }
 
     pub(crate) fn is_of_each_workload(self) -> bool {

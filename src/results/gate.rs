@@ -86,7 +86,7 @@ impl Bound {
     fn new(requirement: Requirement, plan: &Plan) -> Result<Self> {
         let Requirement { figure: path, origin, .. } = &requirement;
         let Some((_, figure, workload)) = paths(plan).find(|(known, ..)| known == path) else {
-            let last = Figure::named(path.rsplit('.').next().unwrap_or_default());
+            let last = Figure::ALL.iter().find(|figure| path.ends_with(figure.key));
             let remedy = last.and_then(|figure| figure.needs).map_or_else(
                 || text::suggestion(path, paths(plan).map(|it| it.0).collect::<Vec<_>>().iter().map(String::as_str)),
                 |need| need.remedy.to_owned(),

@@ -1,10 +1,12 @@
 //! What charts and the report need to know of a run, gathered in bounded memory.
 
+mod clients;
 mod metric;
 mod moments;
 mod remarks;
 mod service;
 
+pub(crate) use clients::ClientHistory;
 pub(crate) use metric::MetricHistory;
 pub(crate) use moments::Episode;
 pub(crate) use remarks::Remark;

@@ -1,8 +1,10 @@
 //! The figures of one run: `summary.json`.
 
 mod bill;
+mod combined;
 mod overload;
 mod tally;
+mod windows;
 
 pub(crate) use bill::{CORES_A_GPU, GIB_A_CORE};
 pub(crate) use tally::Tally;
@@ -27,6 +29,7 @@ pub struct Summary {
     /// Over all workloads. Amounts and times are added up; replicas are those of all at once; the
     /// other peaks are the largest of any. Where some loads are requests and some are cores, the
     /// amounts of requests leave out the cores, and the share that failed is that of the worse kind.
+    /// Percentiles, the slow share, attempts and the worst window are those of the workload that fared worst in each.
     #[serde(flatten)]
     pub figures: Figures,
     /// Present if the scenario has a cluster.
@@ -88,15 +91,20 @@ pub struct Figures {
     pub requests: f64,
     /// Answered, at once or after a wait.
     pub served_requests: f64,
-    /// They waited for the whole timeout.
+    /// Their last attempt was rejected, or waited for the whole timeout.
     pub failed_requests: f64,
     /// Of `requests`; 0 without any.
     pub failed_percent: f64,
+    /// First attempts and retries over `requests`; 1 without retries.
+    pub attempts_per_request: f64,
+    /// The requests that failed or took longer than `slowAfter`, if that is given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slow_percent: Option<f64>,
     /// Still waiting at the end.
     pub final_backlog: f64,
     /// The most that waited at once.
     pub peak_backlog: f64,
-    /// Time in which demand exceeded the ready pods' capacity.
+    /// Time in which some pod got more attempts than it could serve, or there was none to get them.
     pub overloaded_seconds: f64,
     /// The longest that a request waited.
     pub peak_wait_seconds: f64,
@@ -106,6 +114,23 @@ pub struct Figures {
     /// The highest that this mean was at any time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub peak_latency_seconds: Option<f64>,
+    /// The median of the served requests, from the first attempt to the answer, if `serviceTime` is given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p50_latency_seconds: Option<f64>,
+    /// Their 90th percentile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p90_latency_seconds: Option<f64>,
+    /// Their 95th percentile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p95_latency_seconds: Option<f64>,
+    /// Their 99th percentile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p99_latency_seconds: Option<f64>,
+    /// With sticky connections: the most that the busiest pod got, as a multiple of the mean.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub peak_imbalance: Option<f64>,
+    /// The worst five minutes.
+    pub worst_window: WorstWindow,
     /// Time in which some pod had no node.
     pub pending_seconds: f64,
     /// Containers killed at their memory limit.
@@ -114,6 +139,23 @@ pub struct Figures {
     pub elasticity: Elasticity,
     /// The stretch of overload with the most demand beyond capacity.
     pub worst_overload: Option<Overload>,
+}
+
+/// The worst that each figure was over any five minutes, since a mean over weeks hides an outage.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct WorstWindow {
+    /// When the window with the most failures began; if none failed, that of the next figure here.
+    pub start_seconds: f64,
+    /// Of the requests that ended in the window.
+    pub failed_percent: f64,
+    /// Of the same, if `slowAfter` is given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slow_percent: Option<f64>,
+    /// If `serviceTime` is given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p99_latency_seconds: Option<f64>,
 }
 
 /// The SPEC Research Group's measures of ready pods against those that would hold the load at target.
@@ -162,6 +204,12 @@ pub struct Overload {
     pub at_max_seconds: f64,
     /// No metric was truly above its target, so nothing asked for more pods.
     pub below_target_seconds: f64,
+    /// The pods could have served the load, but for retries and the CPU that rejections burn.
+    pub retry_storm_seconds: f64,
+    /// They could have served it, had sticky connections not kept it on a few of them.
+    pub uneven_load_seconds: f64,
+    /// They could have served it, had some not failed their readiness probes.
+    pub lost_readiness_seconds: f64,
 }
 
 /// Runs a plan for its summary alone.

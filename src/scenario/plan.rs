@@ -51,13 +51,13 @@ impl Plan {
         units().find(|unit| *unit == LoadUnit::Rps).or_else(|| units().next()).unwrap_or_default()
     }
 
-    /// A service's configuration at the start, then each that an event gives it.
-    pub(crate) fn configs_of(&self, service: usize) -> impl Iterator<Item = &ServiceConfig> {
-        let later = self.events.iter().filter_map(move |event| match &event.action {
-            Action::Service(index, ServiceAction::Reconfigure { config, .. }) if *index == service => Some(&**config),
+    /// Each service's configuration at the start, then each that an event brings.
+    pub(crate) fn configs(&self) -> impl Iterator<Item = &ServiceConfig> {
+        let later = self.events.iter().filter_map(|event| match &event.action {
+            Action::Service(_, ServiceAction::Reconfigure { config, .. }) => Some(&**config),
             _ => None,
         });
-        std::iter::once(&self.services[service].config).chain(later)
+        self.services.iter().map(|service| &service.config).chain(later)
     }
 
     /// The services that have a load.

@@ -93,10 +93,9 @@ impl Span<'_> {
         self.load + self.experience.map_or(0.0, |experience| experience.retries)
     }
 
-    /// The requests that failed, or took longer than the objective.
-    #[inline]
-    pub(crate) fn slow(&self) -> f64 {
-        self.flow.failed + self.experience.map_or(0.0, |experience| experience.too_slow * self.flow.served)
+    /// The busiest pod's attempts over the mean of the Ready pods.
+    pub(crate) fn imbalance(&self) -> f64 {
+        self.experience.map_or(1.0, |experience| experience.imbalance)
     }
 }
 

@@ -46,7 +46,9 @@ impl Dice {
         for name in names {
             let (autoscaler, metrics) = if self.below(4) == 0 { self.scaled_object(name) } else { self.hpa(name) };
             manifests.extend([autoscaler, self.deployment(name)]);
-            services[name] = json!({"load": self.load(), "workload": self.workload(), "metrics": metrics});
+            let needs_times = ["inFlight", "latency"].iter().any(|source| metrics.to_string().contains(source));
+            let is_timed = needs_times || self.below(2) == 0;
+            services[name] = json!({"load": self.load(), "workload": self.workload(is_timed), "metrics": metrics});
         }
         if !cluster.is_null() {
             manifests.push(json!({"config": {"linear": {"nodesPerReplica": 2}}, "options": {"target": one_of!(self, "deployment/dns", "deployment/dns", "deployment/web")}}));
@@ -128,21 +130,39 @@ impl Dice {
         json!({"shapes": shapes, "noise": one_of!(self, null, {"sigma": 0.2})})
     }
 
-    fn workload(&mut self) -> Value {
-        json!({
+    /// Half of the workloads serve plainly.
+    fn serving(&mut self, is_timed: bool) -> Value {
+        let sticky = json!({"sticky": {"lifetime": one_of!(self, "20s", "5m", "never")}});
+        let balancing = one_of!(self, null, "random", "shared", sticky);
+        let retries = json!({"count": 1 + self.below(3), "backoff": one_of!(self, 0, "300ms", "20s"), "budget": one_of!(self, null, "20%")});
+        let all = json!({
+            "failsReadinessAfter": if balancing == "shared" { Value::Null } else { one_of!(self, null, null, "1s") },
+            "serviceTimeVariation": if is_timed { one_of!(self, null, 0, 0.5, 3) } else { Value::Null },
+            "slowAfter": if is_timed { one_of!(self, null, "300ms") } else { Value::Null },
+            "balancing": balancing, "queueLimit": one_of!(self, null, null, 0, 50), "cpuPerRejection": one_of!(self, null, null, "2ms"),
+            "abandoned": one_of!(self, null, "dropped", "served"), "retries": one_of!(self, null, retries),
+        });
+        one_of!(self, {}, all)
+    }
+
+    fn workload(&mut self, is_timed: bool) -> Value {
+        let mut workload = self.serving(is_timed);
+        let pod = json!({
             "replicas": one_of!(self, null, null, self.below(30)), "cpuPerRequest": one_of!(self, null, "1ms", "7ms", "30ms"),
             "idleCpu": one_of!(self, 0, "30m"), "cpuCeiling": one_of!(self, null, "unlimited", "1"), "maxRpsPerPod": one_of!(self, null, null, 40),
-            "timeout": one_of!(self, null, 0, 2, 60, "never"), "serviceTime": "40ms", "shutdown": one_of!(self, 0, 25),
+            "timeout": one_of!(self, null, 0, 2, 60, "never"), "serviceTime": is_timed.then_some("40ms"), "shutdown": one_of!(self, 0, 25),
             "sidecars": {"proxy": {"requests": {"cpu": one_of!(self, "100m", "100m", "100m", null), "memory": "64Mi"}, "cpuPerRequest": "300us", "cpuCeiling": one_of!(self, null, "unlimited")}},
             "startup": {"pending": one_of!(self, 0, 5), "ready": one_of!(self, 0, 30, 100), "warmup": one_of!(self, 0, 60), "cpu": one_of!(self, 0, "400m", 3), "spread": one_of!(self, 0, 0.3)},
             "memory": {"base": one_of!(self, "100Mi", "400Mi"), "perRps": one_of!(self, 0, "1Mi", "4Mi"), "release": one_of!(self, 0, 10, "5m", "never")},
-        })
+        });
+        pod.as_object().unwrap().iter().for_each(|(key, value)| workload[key] = value.clone());
+        workload
     }
 
     fn event(&mut self, names: &[&str], has_cluster: bool) -> Value {
         let mut event = one_of!(self, {"rollout": {}}, {"rollout": {"set": {"workload.cpuPerRequest": "12ms", "workload.requests.cpu": "500m"}}},
             {"metricsOutage": {"for": 1 + self.below(400)}}, {"killPods": one_of!(self, 1, "50%", "100%")}, {"setReplicas": self.below(20)},
-            {"set": one_of!(self, {"min": 8}, {"downWindow": self.below(600)}, {"workload.timeout": 1}, {"workload.maxRpsPerPod": 25})},
+            {"set": one_of!(self, {"min": 8}, {"downWindow": self.below(600)}, {"workload.timeout": 1}, {"workload.maxRpsPerPod": 25}, {"workload.retries": 1}, {"workload.queueLimit": 5})},
             {"restartController": {}}, (if has_cluster { json!({"cordonNodes": "60%"}) } else { json!({"rollout": {}}) }));
         event["at"] = json!(self.below(2400));
         event["service"] = json!(names[self.below(names.len() as u32) as usize]);

@@ -2,7 +2,7 @@
 
 use super::reading::Reading;
 use crate::base::{Error, Millis, Result, text};
-use crate::controller::hpa::probe::{Pods, Snapshot};
+use crate::controller::hpa::probe::{Pods, Snapshot, Uneven};
 use crate::controller::hpa::{Hpa, probe};
 use crate::controller::keda::{Cause, Keda, Move};
 use crate::k8s::hpa::{HpaSpec, Metric};
@@ -16,6 +16,8 @@ pub(super) struct Given {
     pub(super) unready: u32,
     /// Of `replicas`.
     pub(super) missing: u32,
+    /// Of `replicas`.
+    pub(super) lost: u32,
     /// In the spec's order. A metric without a reading is left out of the decision.
     pub(super) readings: Vec<Option<Reading>>,
 }
@@ -28,6 +30,10 @@ pub(crate) struct Lasting {
     pub(crate) own_move: Option<Move>,
     /// After a sync with empty windows, on the metrics that were given.
     pub(crate) hpa: Hpa,
+    /// By metric of `hpa`: each pod's level, where they were given one by one.
+    pub(crate) each: Vec<Vec<i64>>,
+    /// The pods that have lost readiness.
+    pub(crate) lost: u32,
 }
 
 impl Lasting {
@@ -60,7 +66,8 @@ pub(crate) fn sync_with(hpa: &mut Hpa, now: Millis, replicas: i32, written: &[(&
 impl Given {
     pub(super) fn lasting(&self, hpa: &Hpa, keda: Option<&ScaledObjectSpec>) -> Result<Lasting> {
         let read = hpa.spec().metrics.iter().zip(&self.readings);
-        let values: Vec<_> = read.map(|(metric, reading)| reading.map(|it| it.value(metric, self.replicas))).collect();
+        let values: Vec<_> =
+            read.map(|(metric, reading)| reading.as_ref().map(|it| it.value(metric, self.replicas))).collect();
         let own_move = keda.and_then(|spec| {
             let read = |trigger: usize| Some(values[trigger]?? as f64 / 1000.0);
             Keda::new(as_the_hpa_sees_it(spec)).poll(Millis::NEVER, self.replicas, read)
@@ -69,19 +76,35 @@ impl Given {
         let given = hpa.spec().metrics.iter().zip(values).filter_map(|(metric, value)| Some((metric.clone(), value?)));
         let (metrics, values): (Vec<_>, Vec<_>) = given.unzip();
         let mut hpa = probe::without_windows(HpaSpec { metrics, ..hpa.spec().clone() }, *hpa.flags());
-        hpa.sync(Millis::ZERO, probe::steady(replicas), &Snapshot { pods: self.pods(replicas)?, values: &values });
-        Ok(Lasting { replicas: self.replicas, own_move, hpa })
+        let each: Vec<_> = self.readings.iter().flatten().map(|reading| reading.each().to_vec()).collect();
+        let in_probe = |(metric, levels): (&Metric, &Vec<i64>)| {
+            levels.iter().map(|level| probe::value_at(metric.target, *level)).collect()
+        };
+        let of_pods: Vec<_> = hpa.spec().metrics.iter().zip(&each).map(in_probe).collect();
+        let snapshot = Snapshot { pods: self.pods(replicas)?, values: &values };
+        hpa.sync(Millis::ZERO, probe::steady(replicas), &Uneven { snapshot, each: &of_pods });
+        Ok(Lasting { replicas: self.replicas, own_move, hpa, each, lost: self.lost })
     }
 
     fn pods(&self, replicas: i32) -> Result<Pods> {
-        let Self { unready, missing, .. } = *self;
-        let ready = replicas.unsigned_abs().checked_sub(unready.saturating_add(missing)).ok_or_else(|| {
+        let Self { unready, missing, lost, .. } = *self;
+        let measured = replicas.unsigned_abs().checked_sub(unready.saturating_add(missing)).ok_or_else(|| {
             Error::new(format!(
                 "--unready {unready} and --missing {missing} are more than the {replicas} pods that there are"
             ))
             .fix("--replicas counts all pods, the unready and the unmeasured ones too")
         })?;
-        Ok(Pods { ready, unready, missing })
+        let mut lists = self.readings.iter().flatten().map(|reading| reading.each().len());
+        if let Some(values) = lists.find(|values| ![0, measured as usize].contains(values)) {
+            let (values, pods) = (text::count(values, "value"), text::count(measured, "measured pod"));
+            return Err(Error::new(format!("--metric lists {values}, for {pods}"))
+                .fix("give one value for each pod that is not --unready or --missing, or one for all without commas"));
+        }
+        let ready = measured.checked_sub(lost).ok_or_else(|| {
+            Error::new(format!("--lost-readiness {lost} is more than the {}", text::count(measured, "measured pod")))
+                .fix("--replicas counts all pods, those that have lost readiness too")
+        })?;
+        Ok(Pods { ready, unready, missing, lost })
     }
 }
 

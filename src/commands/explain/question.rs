@@ -17,6 +17,7 @@ pub(crate) struct Question {
     pub(crate) metrics: Vec<String>,
     pub(crate) unready: u32,
     pub(crate) missing: u32,
+    pub(crate) lost: u32,
     pub(crate) nodes: Option<i64>,
     pub(crate) cores: Option<i64>,
 }
@@ -31,7 +32,7 @@ impl Question {
     }
 
     fn has_values(&self) -> bool {
-        !self.metrics.is_empty() || self.unready > 0 || self.missing > 0
+        !self.metrics.is_empty() || self.unready > 0 || self.missing > 0 || self.lost > 0
     }
 
     /// Adds to `subject` what the values lead to.
@@ -90,14 +91,14 @@ impl Question {
         let dumped = status.and_then(|status| dumped_readings(status, metrics));
         match (&dumped, self.metrics.is_empty()) {
             (None, true) if self.has_values() => {
-                return Err(Error::new("--unready and --missing need a metric's value")
+                return Err(Error::new("--unready, --missing and --lost-readiness need a metric's value")
                     .fix(format!("add --metric {}", example(&metrics[0]))));
             }
             (None, true) => return Ok(None),
             _ => {}
         }
         for (index, reading) in readings.iter_mut().enumerate().filter(|(_, reading)| reading.is_none()) {
-            *reading = dumped.as_ref().map(|dumped| dumped[index]);
+            *reading = dumped.as_ref().map(|dumped| dumped[index].clone());
             if reading.is_none() {
                 let (name, flag) = (metrics[index].name(), example(&metrics[index]));
                 notes.warn(format!("{name} is left out, and can keep the count higher; give it like --metric {flag}"));
@@ -105,11 +106,20 @@ impl Question {
         }
         // A controller that never found its target leaves a count of 0 beside no values.
         let dumped_count = status.map(|status| status.current_replicas).filter(|count| *count > 0 || dumped.is_some());
-        let replicas = self
-            .replicas
-            .or(dumped_count)
-            .ok_or_else(|| Error::new("what a value leads to depends on the current count").fix("add --replicas N"))?;
-        Ok(Some(Given { replicas, unready: self.unready, missing: self.missing, readings }))
+        let replicas =
+            self.replicas.or(dumped_count).or_else(|| self.listed_pods(&readings)).ok_or_else(|| {
+                Error::new("what a value leads to depends on the current count").fix("add --replicas N")
+            })?;
+        Ok(Some(Given { replicas, unready: self.unready, missing: self.missing, lost: self.lost, readings }))
+    }
+
+    /// The count that a list of pods implies. `1,200` may as well be one number, and so implies none.
+    fn listed_pods(&self, readings: &[Option<Reading>]) -> Option<i32> {
+        let is_thousands = |part: &str| part.len() == 3 && part.bytes().all(|byte| byte.is_ascii_digit());
+        let may_be_one = |flag: &String| flag.contains(',') && flag.split(',').skip(1).all(is_thousands);
+        let listed = readings.iter().flatten().map(|reading| reading.each().len()).find(|pods| *pods > 0);
+        let listed = listed.filter(|_| !self.metrics.iter().any(may_be_one))?;
+        i32::try_from(listed as u64 + u64::from(self.unready) + u64::from(self.missing)).ok()
     }
 }
 
@@ -138,7 +148,7 @@ fn read_flag(
             .fix(text::suggestion(name, names.iter().map(String::as_str))));
     }
     let free = named.into_iter().filter(|index| taken[*index].is_none());
-    let attempts = free.map(|index| Ok((index, Reading::parse(value, &metrics[index], requests[index])?)));
+    let attempts = free.map(|index| Ok((index, Reading::parse_list(value, &metrics[index], requests[index])?)));
     attempts
         .min_by_key(Result::is_err)
         .unwrap_or_else(|| Err(Error::new(format!("{} is given twice", text::quoted(name))).fix("remove one")))

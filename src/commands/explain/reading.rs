@@ -4,16 +4,41 @@ use crate::base::{Error, Quantity, Result, text};
 use crate::controller::hpa::probe;
 use crate::k8s::hpa::{CurrentValue, Metric, Target};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Reading {
     /// In the target's unit, as the status shows it: percent, or milli-units, per pod for an average.
     Level(i64),
+    /// The level of each measured pod.
+    Each(Vec<i64>),
     /// An Object or External metric's own value, in milli-units.
     Total(i64),
     Unreadable,
 }
 
 impl Reading {
+    /// Reads one value, or one for each pod: `100%,20%,20%`.
+    pub(super) fn parse_list(written: &str, metric: &Metric, request: Option<i64>) -> Result<Self> {
+        if !written.contains(',') {
+            return Self::parse(written, metric, request);
+        }
+        let name = text::quoted(&metric.name());
+        if !metric.is_per_pod() {
+            return Err(Error::new(format!("{name} is one value for the workload, so it takes no list of pods"))
+                .fix("give one number, without commas: 1200.5"));
+        }
+        let level = |one: &str| match Self::parse(one, metric, request)? {
+            Self::Level(level) => Ok(level),
+            _ => Err(Error::new(format!("a pod in the list of {name} has no value"))
+                .fix("leave it out of the list, and count it with --missing")),
+        };
+        written.trim().trim_end_matches(',').split(',').map(level).collect::<Result<_>>().map(Self::Each)
+    }
+
+    /// Each pod's level, if they were given one by one.
+    pub(super) fn each(&self) -> &[i64] {
+        if let Self::Each(levels) = self { levels } else { &[] }
+    }
+
     /// Reads `75%`, `350m`, `30/pod` or `unknown`. `request` is one pod's, in milli-units.
     pub(super) fn parse(written: &str, metric: &Metric, request: Option<i64>) -> Result<Self> {
         let written = written.trim();
@@ -64,15 +89,16 @@ impl Reading {
     }
 
     /// What a [`probe::Snapshot`] of `replicas` pods must hold for it.
-    pub(super) fn value(self, metric: &Metric, replicas: i32) -> Option<i64> {
+    pub(super) fn value(&self, metric: &Metric, replicas: i32) -> Option<i64> {
         match (self, metric.target) {
             (Self::Unreadable, _) => None,
-            (Self::Total(total), _) => Some(total),
+            (Self::Each(levels), target) => Some(probe::value_at(target, *levels.first()?)),
+            (Self::Total(total), _) => Some(*total),
             // The status rounds the average up, so this total can be high by a milli-unit a pod.
             (Self::Level(level), _) if super::is_shared_total(metric) => {
                 Some(level.saturating_mul(replicas.max(1).into()))
             }
-            (Self::Level(level), target) => Some(probe::value_at(target, level)),
+            (Self::Level(level), target) => Some(probe::value_at(target, *level)),
         }
     }
 }

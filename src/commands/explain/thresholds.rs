@@ -45,7 +45,7 @@ pub(crate) fn thresholds_around(hpa: &Hpa) -> Vec<Threshold> {
         // A total is weighed by the ready pods alone, but there must be some pod to select.
         let unready = if metric.is_per_pod() { unready } else { 1 };
         let scale = Scale { spec_replicas: decision.current, status_replicas: ready.try_into().ok()? };
-        Some(Search::new(hpa, index).threshold(scale, Pods { ready, unready, missing }))
+        Some(Search::new(hpa, index).threshold(scale, Pods { ready, unready, missing, lost: 0 }))
     };
     hpa.spec().metrics.iter().enumerate().filter_map(around).collect()
 }

@@ -10,6 +10,7 @@ mod proportional;
 mod status;
 mod sync;
 mod thresholds;
+mod uneven;
 
 use crate::base::{Millis, Warning, text};
 use crate::commands::Answer;
@@ -81,6 +82,7 @@ fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) {
             keda::own_move(page, spec, lasting.replicas, own_move);
         }
         decision(page, &lasting.hpa, keda.as_ref(), Past::Unknown(hpa));
+        section(page, "What the mean hides", uneven::remarks(lasting));
     }
     if let Some(status) = status {
         status::dumped(page, status, first_step);

@@ -14,6 +14,8 @@ pub(crate) struct Pods {
     pub(crate) unready: u32,
     /// Ready, but without a sample.
     pub(crate) missing: u32,
+    /// Long running and measured, but no longer Ready.
+    pub(crate) lost: u32,
 }
 
 /// Equal pods, and each metric's value: one pod's for a per-pod metric, else the total.
@@ -49,7 +51,9 @@ impl Snapshot<'_> {
         let readiness = Some(Readiness { start_time: long_ago, ready: Some(true), since: long_ago });
         let running = |count| PodStatus { count, phase: Phase::Running, terminating: false, readiness };
         let pending = PodStatus { phase: Phase::Pending, readiness: None, ..running(self.pods.unready) };
-        [(running(self.pods.ready), true), (running(self.pods.missing), false), (pending, false)]
+        let failing = readiness.map(|was| Readiness { ready: Some(false), since: Millis::ZERO, ..was });
+        let lost = PodStatus { readiness: failing, ..running(self.pods.lost) };
+        [(running(self.pods.ready), true), (lost, true), (running(self.pods.missing), false), (pending, false)]
             .into_iter()
             .filter(|(status, _)| status.count > 0)
     }
@@ -71,5 +75,32 @@ impl Observation for Snapshot<'_> {
 
     fn total(&self, metric: usize) -> Option<i64> {
         self.values[metric]
+    }
+}
+
+/// A snapshot in which some metrics have a value for each measured pod.
+pub(crate) struct Uneven<'a> {
+    pub(crate) snapshot: Snapshot<'a>,
+    /// By metric; empty where the pods are equal.
+    pub(crate) each: &'a [Vec<i64>],
+}
+
+impl Observation for Uneven<'_> {
+    fn pods(&self) -> impl Iterator<Item = PodStatus> {
+        self.snapshot.pods()
+    }
+
+    fn pod_readings(&self, metric: usize) -> impl Iterator<Item = PodReading> {
+        let mut values = self.each[metric].iter();
+        self.snapshot.pod_readings(metric).flat_map(move |group| {
+            let Some(sample) = group.sample.filter(|_| values.len() > 0) else { return vec![group] };
+            let status = PodStatus { count: 1, ..group.status };
+            let one = |&value: &i64| PodReading { status, sample: Some(Sample { value, ..sample }), ..group };
+            values.by_ref().take(group.status.count as usize).map(one).collect()
+        })
+    }
+
+    fn total(&self, metric: usize) -> Option<i64> {
+        self.snapshot.total(metric)
     }
 }

@@ -2,8 +2,10 @@
 
 use crate::base::Millis;
 use crate::render::csv::CsvWriter;
-use crate::scenario::{Plan, Scalers, UNLIMITED};
+use crate::results::Stretch;
+use crate::scenario::{Plan, Scalers, ServiceConfig, UNLIMITED};
 use crate::sim::{Observer, Span, SyncView};
+use csv::ByteRecord;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 
@@ -35,15 +37,38 @@ pub(crate) struct Timeline<'a, W: Write> {
     has_latency: bool,
     has_nodes: bool,
     is_dated: bool,
-    /// By service: since its last row.
-    failed: Vec<f64>,
+    has_retries: bool,
+    has_objective: bool,
+    is_sticky: bool,
+    has_probes: bool,
+    /// By service.
+    since_last_row: Vec<Interval>,
+    last_rows: Vec<LastRow>,
     outcome: io::Result<()>,
+}
+
+#[derive(Clone, Default)]
+struct Interval {
+    requests: Stretch,
+    /// These two are of its last instant.
+    retries: f64,
+    imbalance: Option<f64>,
+}
+
+/// It waits for the run's end, so that its counts take in what fails after the last sync.
+struct LastRow {
+    service: usize,
+    cells: ByteRecord,
+    /// The places of `failed` and of `slow`.
+    places: (usize, Option<usize>),
 }
 
 impl<'a, W: Write> Timeline<'a, W> {
     pub(crate) fn turn_to(&mut self, variant: &'a str, plan: &'a Plan) {
+        self.write_last_rows();
         (self.variant, self.plan) = (Some(variant), plan);
-        (self.metrics, self.failed) = (metric_places(plan, &self.metric_names), vec![0.0; plan.services.len()]);
+        self.metrics = metric_places(plan, &self.metric_names);
+        self.since_last_row = vec![Interval::default(); plan.services.len()];
     }
 
     /// Writes the header, with the columns of all `plans`.
@@ -59,6 +84,10 @@ impl<'a, W: Write> Timeline<'a, W> {
         let has_latency = services().any(|service| service.config.pod().service_time.is_some());
         let has_nodes = plans.iter().any(|plan| plan.cluster.is_some());
         let is_dated = plans.iter().any(|plan| plan.start.is_some());
+        let any = |holds: fn(&ServiceConfig) -> bool| plans.iter().flat_map(|plan| plan.configs()).any(holds);
+        let (has_retries, has_objective) =
+            (any(|it| it.serving.retries.count > 0), any(|it| it.serving.slow_after.is_some()));
+        let (is_sticky, has_probes) = (any(|it| it.serving.is_sticky()), any(|it| it.serving.readiness.is_some()));
 
         let mut header: Vec<String> = FIRST_COLUMNS.map(str::to_owned).into();
         header.extend(names.iter().flat_map(|name| [format!("{name}_seen"), format!("{name}_true")]));
@@ -68,6 +97,14 @@ impl<'a, W: Write> Timeline<'a, W> {
             ("unscheduled", has_nodes),
             ("nodes", has_nodes),
             ("timestamp", is_dated),
+            ("attempts", has_retries),
+            ("p50_s", has_latency),
+            ("p90_s", has_latency),
+            ("p95_s", has_latency),
+            ("p99_s", has_latency),
+            ("slow", has_objective),
+            ("imbalance", is_sticky),
+            ("unready", has_probes),
         ];
         header.extend(optional.into_iter().filter(|(_, wanted)| *wanted).map(|(name, _)| name.to_owned()));
         Self {
@@ -80,11 +117,28 @@ impl<'a, W: Write> Timeline<'a, W> {
             has_latency,
             has_nodes,
             is_dated,
-            failed: vec![0.0; plans[0].services.len()],
+            has_retries,
+            has_objective,
+            is_sticky,
+            has_probes,
+            since_last_row: vec![Interval::default(); plans[0].services.len()],
+            last_rows: Vec::new(),
         }
     }
 
-    pub(crate) fn finish(self) -> io::Result<W> {
+    fn write_last_rows(&mut self) {
+        for LastRow { service, cells, places: (failed, slow) } in self.last_rows.drain(..) {
+            let requests = &self.since_last_row[service].requests;
+            let counts: Vec<_> =
+                slow.map(|place| (place, requests.slow())).into_iter().chain([(failed, requests.failed)]).collect();
+            if self.outcome.is_ok() {
+                self.outcome = self.csv.complete(&cells, &counts);
+            }
+        }
+    }
+
+    pub(crate) fn finish(mut self) -> io::Result<W> {
+        self.write_last_rows();
         self.outcome?;
         self.csv.finish()
     }
@@ -103,7 +157,9 @@ impl<'a, W: Write> Timeline<'a, W> {
             Some((wanted, stabilized)) => csv.integer(wanted.into()).integer(stabilized.into()),
             None => csv.empty().empty(),
         };
-        csv.integer(sync.needed.into()).number(sync.backlog).number(std::mem::take(&mut self.failed[sync.service]));
+        csv.integer(sync.needed.into()).number(sync.backlog);
+        let (interval, mut places) = (&mut self.since_last_row[sync.service], (csv.place(), None));
+        csv.number(interval.requests.failed);
         let conditions = decision.map(|decision| decision.conditions).unwrap_or_default();
         csv.text(conditions.able_to_scale.map_or("", |condition| condition.reason()));
         csv.text(conditions.scaling_active.map_or("", |condition| condition.reason()));
@@ -126,13 +182,39 @@ impl<'a, W: Write> Timeline<'a, W> {
         if self.is_dated {
             csv.text(&date(self.plan, sync.time));
         }
+        if self.has_retries {
+            csv.number(sync.load + interval.retries);
+        }
+        if self.has_latency {
+            let percentiles = interval.requests.latencies.percentiles().unwrap_or([f64::NAN; 4]);
+            percentiles.into_iter().for_each(|seconds| _ = csv.number(seconds));
+        }
+        if self.has_objective {
+            places.1 = sync.config.serving.slow_after.map(|_| csv.place());
+            csv.number(places.1.map_or(f64::NAN, |_| interval.requests.slow()));
+        }
+        if self.is_sticky {
+            csv.number(interval.imbalance.unwrap_or(1.0));
+        }
+        if self.has_probes {
+            csv.integer(sync.pods.unready.into());
+        }
+        if sync.time + self.plan.controller.sync_period >= self.plan.duration {
+            self.last_rows.push(LastRow { service: sync.service, cells: csv.set_aside(), places });
+            return Ok(());
+        }
+        interval.requests.clear();
         csv.end_row()
     }
 }
 
 impl<W: Write> Observer for Timeline<'_, W> {
     fn on_span(&mut self, span: &Span<'_>) {
-        self.failed[span.service] += span.flow.failed;
+        let interval = &mut self.since_last_row[span.service];
+        interval.requests.add(span);
+        if let Some(experience) = span.experience {
+            (interval.retries, interval.imbalance) = (experience.retries, Some(experience.imbalance));
+        }
     }
 
     /// A failed write ends the run.

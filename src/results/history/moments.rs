@@ -21,7 +21,7 @@ pub(crate) struct Moments {
     pub(crate) peak: Option<(Millis, i32)>,
 }
 
-/// A stretch in which demand exceeded capacity or requests failed.
+/// A stretch in which demand exceeded capacity, or requests failed other than by chance.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Episode {
     pub(crate) start: Millis,
@@ -30,7 +30,7 @@ pub(crate) struct Episode {
     pub(crate) peak_wait: f64,
     /// The demand beyond capacity, added up.
     pub(crate) excess: f64,
-    /// The load, and the pods that were ready, when the shortfall was largest.
+    /// The attempts a second, and the pods that were ready, when the shortfall was largest.
     pub(crate) worst_load: f64,
     pub(crate) worst_ready: u32,
     worst_shortfall: f64,
@@ -52,15 +52,15 @@ impl Moments {
             self.past = self.overloads();
             self.latest = None;
         }
-        if span.is_overloaded() || span.flow.failed > 0.0 {
+        if span.is_overloaded() || (span.flow.failed > 0.0 && span.experience.is_none_or(|it| it.is_backed_up)) {
             let overload = self.latest.get_or_insert(Episode { start: span.from, ..Episode::default() });
-            let shortfall = (span.load - span.pods.capacity).max(0.0);
+            let shortfall = span.excess();
             overload.end = span.to;
             overload.failed += span.flow.failed;
             overload.excess += shortfall * span.seconds;
-            if shortfall > overload.worst_shortfall {
+            if shortfall > overload.worst_shortfall || overload.worst_load == 0.0 {
                 (overload.worst_shortfall, overload.worst_load, overload.worst_ready) =
-                    (shortfall, span.load, span.pods.ready);
+                    (shortfall, span.attempts(), span.pods.ready);
             }
         } else if span.load / span.pods.capacity > self.closest_call.map_or(0.01, |(_, share)| share) {
             self.closest_call = Some((span.from, span.load / span.pods.capacity));

@@ -2,7 +2,7 @@
 
 use super::moments::Moments;
 use super::remarks::{RemarkLog, Weight};
-use super::{Detail, MetricHistory, Remark};
+use super::{ClientHistory, Detail, MetricHistory, Remark};
 use crate::base::Millis;
 use crate::controller::hpa::{Decision, Hpa, Limit, Outcome, Rule};
 use crate::results::Track;
@@ -26,13 +26,14 @@ pub(crate) struct ServiceHistory {
     /// 1 or 0.
     pub(crate) overloaded: Track,
     pub(crate) backlog: Track,
-    /// Estimated mean seconds, if the service time is known.
-    pub(crate) latency: Track,
+    pub(crate) clients: ClientHistory,
     /// `spec.replicas`.
     pub(crate) replicas: Track,
     pub(crate) ready: Track,
     /// Pods that have no node.
     pub(crate) unscheduled: Track,
+    /// Pods that were ready, and now fail their probes.
+    pub(crate) unready: Track,
     /// What the metrics asked for, before windows, policies and bounds.
     pub(crate) wanted: Track,
     pub(crate) min: Track,
@@ -84,10 +85,11 @@ impl ServiceHistory {
             capacity: blank.clone(),
             overloaded: blank.clone(),
             backlog: blank.clone(),
-            latency: blank.clone(),
+            clients: ClientHistory::new(&blank),
             replicas: blank.clone(),
             ready: blank.clone(),
             unscheduled: blank.clone(),
+            unready: blank.clone(),
             wanted: blank.clone(),
             min: blank.clone(),
             max: blank.clone(),
@@ -132,6 +134,8 @@ impl ServiceHistory {
         self.backlog.set(at, span.backlog);
         self.ready.set(at, pods.ready.into());
         self.unscheduled.set(at, pods.unscheduled.into());
+        self.unready.set(at, pods.unready.into());
+        self.clients.on_span(span);
         self.moments.on_span(span);
         self.spans += 1;
         if self.spans.is_multiple_of(SPANS_BETWEEN_FOCUSING) {
@@ -146,18 +150,22 @@ impl ServiceHistory {
             &mut self.capacity,
             &mut self.overloaded,
             &mut self.backlog,
-            &mut self.latency,
+            &mut self.unready,
             &mut self.replicas,
             &mut self.ready,
             &mut self.wanted,
         ];
         let metrics = self.metrics.iter_mut().flat_map(|metric| [&mut metric.seen, &mut metric.actual]);
-        own.into_iter().chain(metrics).for_each(|track| track.focus_on(times.iter().cloned()));
+        own.into_iter()
+            .chain(metrics)
+            .chain(self.clients.tracks())
+            .for_each(|track| track.focus_on(times.iter().cloned()));
     }
 
     #[inline(never)]
     pub(super) fn on_sync(&mut self, sync: &SyncView<'_>, detail: Detail) {
-        self.latency.set(sync.time, sync.latency.unwrap_or(f64::NAN));
+        self.clients.end_stretch(sync.time, !sync.config.serves_plainly());
+        self.clients.objective.set(sync.time, sync.config.serving.slow_after.map_or(f64::NAN, |it| it.0 as f64));
         let Some(hpa) = sync.hpa else { return };
         let decision = hpa.decision();
         self.wanted.set(sync.time, decision.evaluation().map_or(f64::NAN, |it| it.wanted.into()));

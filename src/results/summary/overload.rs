@@ -4,7 +4,7 @@ use super::Overload;
 use crate::base::Millis;
 use crate::controller::hpa::{Hpa, Outcome};
 use crate::scenario::{Feed, MetricId, Plan, ServiceConfig, ServicePlan};
-use crate::sim::{Span, SyncView};
+use crate::sim::{Span, Strain, SyncView};
 
 type Cause = fn(&mut Overload) -> &mut f64;
 
@@ -58,10 +58,15 @@ impl OverloadWatch {
         let overload =
             self.open.get_or_insert_with(|| Overload { start_seconds: span.from.as_secs(), ..Overload::default() });
         overload.seconds += span.seconds;
-        overload.excess_requests += (span.load - pods.capacity) * span.seconds;
+        overload.excess_requests += span.excess() * span.seconds;
         let enough_are_coming = f64::from(pods.active()) * self.pod_capacity >= span.load;
-        let cause = match pods.starting {
-            _ if is_at_max && !enough_are_coming && pods.starting == 0 => &mut overload.at_max_seconds,
+        let strain = span.experience.map_or(Strain::Demand, |experience| experience.strain);
+        let all_would_do = f64::from(pods.ready + pods.unready) * self.pod_capacity >= span.load;
+        let cause = match pods.starting - pods.unready {
+            _ if strain == Strain::Waste => &mut overload.retry_storm_seconds,
+            _ if pods.unready > 0 && all_would_do => &mut overload.lost_readiness_seconds,
+            _ if strain == Strain::Uneven => &mut overload.uneven_load_seconds,
+            0 if is_at_max && !enough_are_coming => &mut overload.at_max_seconds,
             _ if self.held_back && !enough_are_coming && !is_at_max && pods.unscheduled == 0 => {
                 &mut overload.windows_and_policies_seconds
             }

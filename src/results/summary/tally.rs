@@ -1,6 +1,8 @@
 //! Adds up a run as it happens.
 
+use super::combined::{combined, percent_failed};
 use super::overload::OverloadWatch;
+use super::windows::Windows;
 use super::{Elasticity, Figures, Summary, bill};
 use crate::base::Millis;
 use crate::controller::Direction;
@@ -64,6 +66,8 @@ struct ServiceTally {
     /// The ready and the needed pods in the last span.
     last_counts: Option<(u32, i32)>,
     overloads: OverloadWatch,
+    retries: f64,
+    windows: Windows,
 }
 
 impl<'a> Tally<'a> {
@@ -71,6 +75,7 @@ impl<'a> Tally<'a> {
         let services = plan.services.iter().map(|service| ServiceTally {
             figures: Figures {
                 peak_latency_seconds: service.config.pod().service_time.map(Millis::as_secs),
+                peak_imbalance: service.config.serving.is_sticky().then_some(1.0),
                 ..Figures::default()
             },
             replicas: Level::new(service.initial_replicas.into()),
@@ -81,6 +86,8 @@ impl<'a> Tally<'a> {
             latency_sum: 0.0,
             last_counts: None,
             overloads: OverloadWatch::new(service),
+            retries: 0.0,
+            windows: Windows::new(),
         });
         let all_replicas = Level::new(plan.services.iter().map(|service| i64::from(service.initial_replicas)).sum());
         Self { plan, services: services.collect(), all_replicas, nodes: Level::new(0) }
@@ -163,8 +170,15 @@ impl ServiceTally {
         if pods.unscheduled > 0 {
             figures.pending_seconds += seconds;
         }
-        if span.flow.calm < seconds || figures.final_backlog > 0.0 {
-            figures.failed_requests += span.flow.failed;
+        figures.failed_requests += span.flow.failed;
+        self.windows.add(span);
+        if let Some(experience) = span.experience {
+            self.retries += experience.retries * seconds;
+            if experience.imbalance > figures.peak_imbalance.unwrap_or(1.0 + 1e-6) && span.load > 0.0 {
+                figures.peak_imbalance = Some(experience.imbalance);
+            }
+        }
+        if span.flow.calm < seconds || figures.final_backlog > 0.0 || span.backlog > 0.0 {
             figures.final_backlog = span.backlog;
             figures.peak_backlog = figures.peak_backlog.max(span.backlog);
             figures.peak_wait_seconds = figures.peak_wait_seconds.max(span.flow.peak_wait);
@@ -215,7 +229,18 @@ impl ServiceTally {
 
     fn finish(self, service: &ServicePlan, plan: &Plan) -> Figures {
         let (sums, seconds) = (self.figures.elasticity, plan.duration.as_secs());
+        let (has_objective, requests) = (service.config.serving.slow_after.is_some(), self.figures.requests);
+        let served = self.windows.finish(plan.duration, has_objective);
+        let a_request = |amount: f64| if requests > 0.0 { amount / requests } else { 0.0 };
+        let percentile = |which: usize| served.percentiles.map(|all| all[which]);
         let mut figures = Figures {
+            attempts_per_request: 1.0 + a_request(self.retries.max(0.0)),
+            slow_percent: has_objective.then(|| 100.0 * a_request(served.slow).min(1.0)),
+            p50_latency_seconds: percentile(0),
+            p90_latency_seconds: percentile(1),
+            p95_latency_seconds: percentile(2),
+            p99_latency_seconds: percentile(3),
+            worst_window: served.worst,
             pod_hours: self.figures.pod_hours / SECONDS_PER_HOUR,
             core_hours: self.core_seconds / SECONDS_PER_HOUR,
             gib_hours: self.byte_seconds / GIB / SECONDS_PER_HOUR,
@@ -247,68 +272,4 @@ fn max_replicas(scalers: &Scalers) -> i32 {
         CpaMode::Ladder(_) => None,
     };
     scalers.hpa.as_ref().map(|hpa| hpa.max_replicas).or_else(of_cpa).unwrap_or(i32::MAX)
-}
-
-fn percent_failed(figures: &Figures) -> f64 {
-    if figures.requests > 0.0 { (100.0 * figures.failed_requests / figures.requests).min(100.0) } else { 0.0 }
-}
-
-/// The figures of all workloads together, but for those of the replicas.
-fn combined(each: &[Figures], plan: &Plan) -> Figures {
-    if let [only] = each {
-        return only.clone();
-    }
-    let sum = |figure: fn(&Figures) -> f64| each.iter().map(figure).sum::<f64>();
-    let count = |figure: fn(&Figures) -> u64| each.iter().map(figure).sum::<u64>();
-    let peak = |figure: fn(&Figures) -> f64| each.iter().map(figure).fold(0.0, f64::max);
-    let mean = |figure: fn(&Figures) -> f64| sum(figure) / each.len() as f64;
-    let unit = plan.unit();
-    let of_unit = |is_same: bool| each.iter().zip(&plan.services).filter(move |(_, own)| (own.unit == unit) == is_same);
-    let amount = |figure: fn(&Figures) -> f64| of_unit(true).map(|(one, _)| figure(one)).sum::<f64>();
-    let timed_requests = sum(|one| one.mean_latency_seconds.map_or(0.0, |_| one.served_requests));
-    let mut all = Figures {
-        pod_hours: sum(|one| one.pod_hours),
-        cost: each.iter().map(|one| one.cost).sum(),
-        monthly_cost: each.iter().map(|one| one.monthly_cost).sum(),
-        core_hours: sum(|one| one.core_hours),
-        gib_hours: sum(|one| one.gib_hours),
-        device_hours: each.iter().filter_map(|one| one.device_hours).reduce(|a, b| a + b),
-        resource_hours: sum(|one| one.resource_hours),
-        seconds_at_max: sum(|one| one.seconds_at_max),
-        scale_ups: count(|one| one.scale_ups),
-        scale_downs: count(|one| one.scale_downs),
-        reversals: count(|one| one.reversals),
-        requests: amount(|one| one.requests),
-        served_requests: amount(|one| one.served_requests),
-        failed_requests: amount(|one| one.failed_requests),
-        final_backlog: amount(|one| one.final_backlog),
-        peak_backlog: of_unit(true).map(|(one, _)| one.peak_backlog).fold(0.0, f64::max),
-        overloaded_seconds: sum(|one| one.overloaded_seconds),
-        peak_wait_seconds: peak(|one| one.peak_wait_seconds),
-        mean_latency_seconds: (timed_requests > 0.0)
-            .then(|| sum(|one| one.mean_latency_seconds.unwrap_or(0.0) * one.served_requests) / timed_requests),
-        peak_latency_seconds: each.iter().filter_map(|one| one.peak_latency_seconds).reduce(f64::max),
-        pending_seconds: sum(|one| one.pending_seconds),
-        oom_kills: count(|one| one.oom_kills),
-        elasticity: Elasticity {
-            mean_shortfall: sum(|one| one.elasticity.mean_shortfall),
-            mean_surplus: sum(|one| one.elasticity.mean_surplus),
-            shortfall_time_share: mean(|one| one.elasticity.shortfall_time_share),
-            surplus_time_share: mean(|one| one.elasticity.surplus_time_share),
-            jitter: sum(|one| one.elasticity.jitter),
-        },
-        worst_overload: each
-            .iter()
-            .filter_map(|one| one.worst_overload.as_ref())
-            .max_by(|a, b| a.excess_requests.total_cmp(&b.excess_requests))
-            .cloned(),
-        ..Figures::default()
-    };
-    let mut others = Figures::default();
-    for (one, _) in of_unit(false) {
-        others.requests += one.requests;
-        others.failed_requests += one.failed_requests;
-    }
-    all.failed_percent = percent_failed(&all).max(percent_failed(&others));
-    all
 }

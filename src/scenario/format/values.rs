@@ -40,7 +40,8 @@ impl FromStr for CountOrNone {
             return Ok(Self(None));
         }
         written.parse().map(|count| Self(Some(count))).map_err(|_| {
-            Error::new(format!("{} is not a count", text::quoted(written))).fix("write a whole number from 0, or `none`")
+            Error::new(format!("{} is not a count", text::quoted(written)))
+                .fix("write a whole number from 0, or `none`")
         })
     }
 }

@@ -8,7 +8,8 @@ use crate::scenario::format::{EventFile, OutageFile, ScenarioFile};
 use crate::scenario::selection::by_name;
 use crate::scenario::setting::Destination;
 use crate::scenario::{
-    Action, Balancing, ClusterPlan, Draft, Feed, Selected, ServiceAction, ServiceConfig, ServicePlan, Setting, TimedAction,
+    Action, Balancing, ClusterPlan, Draft, Feed, Selected, ServiceAction, ServiceConfig, ServicePlan, Setting,
+    TimedAction,
 };
 use std::sync::Arc;
 
@@ -254,7 +255,10 @@ impl Planner<'_> {
             || previous.serving.slow_after.is_some() != next.serving.slow_after.is_some()
         {
             return Err(scope
-                .error("", "adds or removes `serviceTime` or `slowAfter`, so that its figures would cover part of the run")
+                .error(
+                    "",
+                    "adds or removes `serviceTime` or `slowAfter`, so that its figures would cover part of the run",
+                )
                 .fix("give it a value in `workload` from the start; an event can then change that value"));
         }
         if previous.serving.tells_pods_apart() && next.serving.balancing == Balancing::Shared {

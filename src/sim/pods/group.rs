@@ -209,7 +209,10 @@ impl Group {
     /// Whether nothing can tell the two apart any more. After `maturity` no rule looks at a pod's times.
     pub(in crate::sim) fn is_like(&self, other: &Self, now: Millis, maturity: Millis) -> bool {
         let is_mature = |group: &Self| {
-            group.stage == Stage::Steady && now - group.since >= maturity && group.back_off_at(now) == Millis::ZERO && group.probing.is_none()
+            group.stage == Stage::Steady
+                && now - group.since >= maturity
+                && group.back_off_at(now) == Millis::ZERO
+                && group.probing.is_none()
         };
         is_mature(self)
             && is_mature(other)

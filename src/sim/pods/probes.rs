@@ -34,7 +34,9 @@ impl Pods {
         let (failures, successes) = rule.map_or((1, 1), |rule| (rule.probe.failures, rule.probe.successes));
         let mut verdicts = Verdicts::default();
         for group in self.groups.iter_mut().filter(|group| group.has_started()) {
-            let Some(mut probing) = group.probing.filter(|it| turn.is_none_or(|turn| turn == it.turn)) else { continue };
+            let Some(mut probing) = group.probing.filter(|it| turn.is_none_or(|turn| turn == it.turn)) else {
+                continue;
+            };
             let fails = is_slow(group);
             probing.streak = if fails == probing.is_failing { 0 } else { probing.streak + 1 };
             if probing.streak >= if fails { failures } else { successes } {

@@ -77,7 +77,9 @@ impl Service<'_> {
             Signal::RequestRate => self.serving.attempts(),
             Signal::ServedRate => self.served_rate(),
             Signal::Backlog => self.serving.queued(),
-            Signal::InFlight => self.served_rate() * self.serving.response_time().unwrap_or(0.0) + self.serving.queued(),
+            Signal::InFlight => {
+                self.served_rate() * self.serving.response_time().unwrap_or(0.0) + self.serving.queued()
+            }
             Signal::Latency => self.serving.latency().unwrap_or(0.0),
             Signal::Trace(_) | Signal::Cron(_) => signal.scheduled_value(self.clock).unwrap_or(0.0),
         }

@@ -8,6 +8,7 @@ use crate::scenario::{Balancing, LoadUnit, ServingRules};
 use std::collections::BTreeMap;
 use std::f64::consts::PI;
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// A rarer failure counts as none, so that a healthy run reads as one.
 const NEGLIGIBLE_LOSS: f64 = 1e-6;
@@ -27,7 +28,7 @@ pub(super) struct Odds {
     pub(super) sheds_at_timeout: bool,
     /// Of those that are served.
     pub(super) mean_wait: f64,
-    pub(super) curve: Rc<Curve>,
+    pub(super) curve: Arc<Curve>,
 }
 
 /// Some pods, and what they can serve together.
@@ -61,7 +62,7 @@ pub(super) struct Chance {
     /// A core of load is taken as requests that each keep it busy for their service time.
     requests_a_unit: f64,
     /// Of requests that do not wait by chance.
-    pub(super) service: Rc<Curve>,
+    pub(super) service: Arc<Curve>,
     /// By a pod's capacity, the pods on one queue and the crowding, each rounded.
     known: BTreeMap<[u64; 3], Rc<Odds>>,
 }
@@ -79,7 +80,7 @@ impl Chance {
             rules,
             stretch: (1.0 + rules.variation * rules.variation) / 2.0,
             requests_a_unit: if unit == LoadUnit::Cores { 1.0 / service_time } else { 1.0 },
-            service: Rc::new(Curve::of_service(service_time, rules.variation)),
+            service: Arc::new(Curve::of_service(service_time, rules.variation)),
             known: BTreeMap::new(),
         }
     }
@@ -148,7 +149,7 @@ impl Chance {
             late: share(fates.late),
             sheds_at_timeout: fates.sheds_at_timeout,
             mean_wait: wait.map_or(0.0, |wait| wait.mean()),
-            curve: wait.map_or_else(|| self.service.clone(), |wait| Rc::new(self.service.after(wait))),
+            curve: wait.map_or_else(|| self.service.clone(), |wait| Arc::new(self.service.after(wait))),
         });
         if self.known.len() >= MOST_REMEMBERED {
             self.known.clear();

@@ -53,7 +53,11 @@ pub(super) struct State {
 enum Repeat {
     Nothing,
     /// The flow of each second.
-    Calm { served: f64, failed: f64, waited: f64 },
+    Calm {
+        served: f64,
+        failed: f64,
+        waited: f64,
+    },
     /// A backlog that stays as long as it is.
     Saturated,
 }
@@ -187,7 +191,8 @@ impl Detail {
         let booked = if self.state.open > 0.0 { self.retries.in_queues() } else { 0.0 };
         let orphans = if booked - waiting > 1e-9 * booked { booked - waiting } else { 0.0 };
         let is_calm = keeps_up && booked == 0.0;
-        let retried = if is_calm && rule.count > 0 { self.retried_at_once(&offered, seconds, pool, seating) } else { None };
+        let retried =
+            if is_calm && rule.count > 0 { self.retried_at_once(&offered, seconds, pool, seating) } else { None };
         let attempts = retried.as_ref().map_or(all_offered, |(attempts, _)| retries::total(attempts));
 
         self.experience.retries = attempts - demand.load;
@@ -221,7 +226,11 @@ impl Detail {
         self.state.open = served.waiting + self.retries.backing_off();
         self.repeat = match served.is_settled {
             true if is_calm && all_offered == demand.load && !self.retries.are_coming() && self.state.queued == 0.0 => {
-                Repeat::Calm { served: flow.served / seconds, failed: flow.failed / seconds, waited: flow.waited / seconds }
+                Repeat::Calm {
+                    served: flow.served / seconds,
+                    failed: flow.failed / seconds,
+                    waited: flow.waited / seconds,
+                }
             }
             true if !is_calm && !self.terms.rules.feeds_back() && !self.retries.are_coming() => Repeat::Saturated,
             _ => Repeat::Nothing,
@@ -240,8 +249,9 @@ impl Detail {
     ) -> Option<(ByAttempt, f64)> {
         let (terms, mut attempts, mut outcome) = (&mut self.terms, retries::total(offered), None);
         for _ in 0..100 {
-            let loss: f64 =
-                lines(pool, seating).map(|(count, line)| count * line.share * line.loss(attempts, seconds, terms)).sum();
+            let loss: f64 = lines(pool, seating)
+                .map(|(count, line)| count * line.share * line.loss(attempts, seconds, terms))
+                .sum();
             if loss == 0.0 {
                 break;
             }

@@ -1,7 +1,7 @@
 //! What clients met with in one step, beyond being served or failed.
 
 use super::curve::Curve;
-use std::rc::Rc;
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Experience {
@@ -36,7 +36,7 @@ pub(crate) enum Strain {
 #[derive(Clone, Debug)]
 pub(crate) struct Latency {
     pub(crate) weight: f64,
-    pub(crate) curve: Rc<Curve>,
+    pub(crate) curve: Arc<Curve>,
     pub(crate) delay: f64,
 }
 
@@ -45,5 +45,11 @@ impl Latency {
     #[inline]
     pub(crate) fn longer_than(&self, seconds: f64) -> f64 {
         self.weight * self.curve.longer_than(seconds - self.delay)
+    }
+
+    /// In seconds, for one of the [`PERCENTILES`](super::PERCENTILES).
+    #[inline]
+    pub(crate) fn percentile(&self, which: usize) -> f64 {
+        self.delay + self.curve.percentiles()[which]
     }
 }

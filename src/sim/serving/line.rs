@@ -5,6 +5,7 @@ use super::curve::Curve;
 use super::queue::{Flow, Queue, exceeds};
 use crate::scenario::{PodModel, ServingRules, UNLIMITED};
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// What holds for every line of a service.
 #[derive(Debug)]
@@ -45,7 +46,7 @@ pub(super) struct Outcome {
     /// The attempts a second beyond capacity.
     pub(super) excess: f64,
     /// How long the served requests took after their wait in the backlog.
-    pub(super) curve: Option<Rc<Curve>>,
+    pub(super) curve: Option<Arc<Curve>>,
     /// Whether another step with the same attempts would go the same way.
     pub(super) is_settled: bool,
 }
@@ -135,7 +136,8 @@ impl Line {
     /// The crowding after `seconds` of so many attempts of its own, and the odds that go with it.
     #[inline]
     fn odds(&self, attempts: f64, capacity: f64, seconds: f64, terms: &mut Terms) -> Option<(f64, Rc<Odds>)> {
-        let (chance, supply) = (terms.chance.as_mut().filter(|_| capacity > 0.0)?, Supply { pods: self.pods, capacity });
+        let (chance, supply) =
+            (terms.chance.as_mut().filter(|_| capacity > 0.0)?, Supply { pods: self.pods, capacity });
         let crowding = chance.crowding(self.crowding, supply, attempts, seconds);
         Some((crowding, chance.odds(supply, crowding)))
     }
@@ -239,7 +241,7 @@ impl Line {
         supply: Supply,
         seconds: f64,
         terms: &mut Terms,
-    ) -> Option<Rc<Curve>> {
+    ) -> Option<Arc<Curve>> {
         self.chance_wait = 0.0;
         let chance = terms.chance.as_mut().filter(|_| supply.capacity > 0.0)?;
         self.crowding = chance.crowding(self.crowding, supply, attempts, seconds);

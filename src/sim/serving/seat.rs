@@ -81,12 +81,15 @@ pub(super) fn renew(seating: &mut impl Seating, now: Millis, seconds: f64, lifet
     }
     // What was gained came from the connections that are not fresh; from all, once there are no others.
     let stale = of_old + inherited;
-    let (of_fresh, of_stale) = if fresh < 1.0 && stale > 0.0 { (1.0, (1.0 - fresh) / stale) } else { (1.0 / fresh, 0.0) };
+    let (of_fresh, of_stale) =
+        if fresh < 1.0 && stale > 0.0 { (1.0, (1.0 - fresh) / stale) } else { (1.0 / fresh, 0.0) };
     for (_, seat) in ready(seating) {
         (seat.line.share, seat.fresh) = match seat.is_old(now, lifetime) {
             true if old_pods == pods => (1.0 / pods, 0.0),
             true => (of_old * of_stale / old_pods, 0.0),
-            false => (seat.fresh * of_fresh + (seat.line.share - seat.fresh).max(0.0) * of_stale, seat.fresh * of_fresh),
+            false => {
+                (seat.fresh * of_fresh + (seat.line.share - seat.fresh).max(0.0) * of_stale, seat.fresh * of_fresh)
+            }
         };
     }
 }

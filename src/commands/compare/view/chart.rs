@@ -141,6 +141,14 @@ fn service_panels(entries: &[Entry], service: &ServicePlan) -> Vec<Panel> {
         next.at == kept.at
     });
     panels.push(replicas);
+    if let Some((.., timed)) = each().find(|(.., history)| peak(&history.clients.percentiles[3]) > 0.0) {
+        let p99 = chart::latency("p99 of the served requests", &timed.clients);
+        panels.push(overlaid(p99, |history| &history.clients.percentiles[3]));
+    }
+    if each().any(|(_, entry, _)| entry.summary.workloads[&service.name].attempts_per_request > 1.0) {
+        panels.push(overlaid(Panel::new("Attempts a second, with retries"), |history| &history.clients.attempts));
+        panels.push(overlaid(Panel::new("Failed a second"), |history| &history.clients.failed));
+    }
     if each().any(|(.., history)| peak(&history.overloaded) > 0.0) {
         let strips = each().fold(Panel::new("Overloaded"), |panel, (role, entry, history)| {
             panel.with_strip(&entry.contender.name, role, history.overloaded.clone())

@@ -5,7 +5,8 @@ use crate::base::{Millis, text};
 use crate::k8s::hpa::Target;
 use crate::render::reasons;
 use crate::render::time_chart::{Band, Mark, Panel, Role, TimeChart};
-use crate::results::history::{History, MetricHistory, ServiceHistory};
+use crate::results::history::{ClientHistory, History, MetricHistory, ServiceHistory};
+use crate::results::summary::Figures;
 use crate::results::{Summary, Track};
 use crate::scenario::{Action, LoadUnit, Plan, ServiceAction, ServicePlan, TimedAction};
 
@@ -13,6 +14,8 @@ use crate::scenario::{Action, LoadUnit, Plan, ServiceAction, ServicePlan, TimedA
 pub(crate) const IN_A_PICTURE: usize = 3;
 pub(crate) const ON_A_PAGE: usize = 12;
 const MOST_STRIPS: usize = 12;
+/// The latency axis ends at so many times the objective.
+const OBJECTIVES_SHOWN: f64 = 4.0;
 const MOST_MARKS: usize = 500;
 /// Work that may wait longer than this is a queue.
 pub(crate) const QUEUE_PATIENCE: Millis = Millis::from_secs(60);
@@ -30,7 +33,9 @@ pub(crate) fn of_run(plan: &Plan, result: &Summary, history: &History, most: usi
     for &index in &shown {
         let service = &plan.services[index];
         let named = |panel| about(plan, service, panel);
-        panels.extend(service_panels(service, &history.services[index]).into_iter().map(named));
+        panels.extend(
+            service_panels(service, &history.services[index], &result.workloads[&service.name]).into_iter().map(named),
+        );
     }
     let nodes = nodes(history);
     if !nodes.series.is_empty() {
@@ -113,12 +118,22 @@ pub(crate) fn load_titles(unit: LoadUnit) -> (&'static str, &'static str) {
     }
 }
 
-fn service_panels(service: &ServicePlan, history: &ServiceHistory) -> Vec<Panel> {
-    let (rate, amount) = load_titles(service.unit);
+fn service_panels(service: &ServicePlan, history: &ServiceHistory, figures: &Figures) -> Vec<Panel> {
+    let ((rate, amount), clients) = (load_titles(service.unit), &history.clients);
     let mut panels = Vec::new();
     if peak(&history.load) > 0.0 {
-        let load = Panel::new(rate).with("load", Role::Given, history.load.clone());
+        let mut load = Panel::new(rate).with("load", Role::Given, history.load.clone());
+        if peak(&clients.failed) > 0.0 {
+            load = load.with("failed", Role::Trouble, clients.failed.clone());
+        }
+        if figures.attempts_per_request > 1.0 {
+            load = load.with("attempts, with retries", Role::Pressure, clients.attempts.clone());
+        }
         panels.push(load.with("capacity of the ready pods", Role::Capacity, history.capacity.clone()));
+    }
+    if figures.peak_imbalance.is_some() {
+        let pods = Panel::new(format!("{rate}, at one pod")).with("mean", Role::Given, clients.mean_pod.clone());
+        panels.push(pods.with("busiest pod", Role::Pressure, clients.busiest_pod.clone()));
     }
     // For a queue, the backlog is the point; for a server that times out, the shading tells enough.
     if peak(&history.backlog) > 0.0 && service.config.serving.timeout > QUEUE_PATIENCE {
@@ -126,13 +141,21 @@ fn service_panels(service: &ServicePlan, history: &ServiceHistory) -> Vec<Panel>
     }
     panels.push(replicas(history));
     panels.extend(history.metrics.iter().map(metric));
-    if peak(&history.latency) > 0.0 {
-        let latency = Panel { suffix: " s", ..Panel::new("Latency") };
-        panels.push(latency.with("estimated mean", Role::Given, history.latency.clone()));
+    if let Some([p50, p90, _, p99]) = figures.p99_latency_seconds.map(|_| clients.percentiles.clone()) {
+        let band = Band { label: "p50 to p90".into(), low: p50.clone(), high: p90 };
+        let latency = Panel { band: Some(band), ..latency("Latency of the served requests", clients) };
+        panels.push(latency.with("p50", Role::Actual, p50).with("p99", Role::Tail, p99));
     }
     // Only the first legend explains the shading.
     let labels = std::iter::once("overloaded").chain(std::iter::repeat(""));
     panels.into_iter().zip(labels).map(|(panel, label)| panel.shaded(label, history.overloaded.clone())).collect()
+}
+
+/// With the objective, and no other series yet.
+pub(crate) fn latency(title: &str, clients: &ClientHistory) -> Panel {
+    let best_p99 = clients.percentiles[3].range().map_or(0.0, |(low, _)| low);
+    let top = clients.objective.range().map(|(_, objective)| OBJECTIVES_SHOWN * objective.max(best_p99));
+    Panel { suffix: " ms", top, ..Panel::new(title) }.with("objective", Role::Guide, clients.objective.clone())
 }
 
 pub(crate) fn replicas(history: &ServiceHistory) -> Panel {
@@ -143,6 +166,9 @@ pub(crate) fn replicas(history: &ServiceHistory) -> Panel {
         .with("wanted by the metrics", Role::Wanted, history.wanted.clone());
     if peak(&history.unscheduled) > 0.0 {
         panel = panel.with("without a node", Role::Stuck, history.unscheduled.clone());
+    }
+    if peak(&history.unready) > 0.0 {
+        panel = panel.with("failing their probes", Role::Trouble, history.unready.clone());
     }
     panel.with("set", Role::Set, history.replicas.clone())
 }

@@ -6,7 +6,7 @@ use crate::base::text::{count, number};
 use crate::render::assumptions;
 use crate::render::blocks::{Table, Tone, Verdict};
 use crate::render::html::{Bookmark, KeyFigure, Report, Section};
-use crate::render::times::{instant, span};
+use crate::render::times::{instant, latency, span};
 use crate::results::Summary;
 use crate::results::gate::Check;
 use crate::results::history::{Episode, History};
@@ -53,6 +53,7 @@ fn verdict(plan: &Plan, figures: &Figures, checks: &[Check]) -> Verdict {
     if details.is_empty() && !checks.is_empty() {
         details.push("Every requirement is met.".to_owned());
     }
+    details.extend(summary::traps(figures));
     if plan.guesses_capacity() {
         details.push("What a pod can serve is a guess, so take this as a sketch: see the assumptions.".to_owned());
     }
@@ -88,8 +89,18 @@ fn key_figures(result: &Summary) -> Vec<KeyFigure> {
         all.push(harm(figures.overloaded_seconds > 0.0, plain("Overloaded", span(figures.overloaded_seconds), waits)));
         all.push(harm(figures.failed_requests > 0.0, plain("Failed", number(figures.failed_percent) + "%", failed)));
     }
-    if let Some((mean, peak)) = figures.mean_latency_seconds.zip(figures.peak_latency_seconds) {
-        all.push(plain("Mean latency, estimated", number(1e3 * mean) + " ms", number(1e3 * peak) + " ms at worst"));
+    let worst = figures.worst_window;
+    if let Some((p99, worst)) = figures.p99_latency_seconds.zip(worst.p99_latency_seconds) {
+        all.push(plain("p99 latency", latency(p99), format!("{} in the worst five minutes", latency(worst))));
+    }
+    if let Some((slow, worst)) = figures.slow_percent.zip(worst.slow_percent) {
+        all.push(plain("Slow or failed", number(slow) + "%", format!("{}% in the worst five minutes", number(worst))));
+    }
+    if figures.attempts_per_request > 1.0 {
+        all.push(plain("Attempts a request", number(figures.attempts_per_request), "with retries".to_owned()));
+    }
+    if let Some(times) = figures.peak_imbalance {
+        all.push(plain("Busiest pod", format!("{}×", number(times)), "the mean, at worst".to_owned()));
     }
     if figures.oom_kills > 0 {
         all.push(harm(true, plain("OOM kills", figures.oom_kills.to_string(), String::new())));

@@ -5,7 +5,7 @@ use crate::base::text::{count, number};
 use crate::render::blocks::Tone;
 use crate::render::console::{BAD, FAINT, GOOD, Page, STRONG};
 use crate::render::sparkline;
-use crate::render::times::{instant, span, to_the_minute};
+use crate::render::times::{instant, latency, span, to_the_minute};
 use crate::results::Summary;
 use crate::results::figure::Figure;
 use crate::results::gate::Check;
@@ -14,9 +14,9 @@ use crate::results::summary::{Figures, Overload};
 use crate::scenario::Plan;
 
 pub(crate) fn tone(figures: &Figures) -> Tone {
-    if figures.failed_percent > 0.0 {
+    if figures.failed_percent > 0.0 && figures.overloaded_seconds > 0.0 {
         Tone::Bad
-    } else if figures.overloaded_seconds > 0.0 {
+    } else if figures.failed_percent > 0.0 || figures.overloaded_seconds > 0.0 {
         Tone::Caution
     } else {
         Tone::Good
@@ -26,7 +26,10 @@ pub(crate) fn tone(figures: &Figures) -> Tone {
 /// How the demand fared, in one sentence.
 pub(crate) fn verdict(plan: &Plan, figures: &Figures) -> String {
     let noun = plan.unit().amount();
-    let overloaded = format!("overloaded for {}", span(figures.overloaded_seconds));
+    let overloaded = match figures.overloaded_seconds {
+        0.0 if figures.peak_latency_seconds.is_some() => "never overloaded, but queues also fill by chance".to_owned(),
+        seconds => format!("overloaded for {}", span(seconds)),
+    };
     let sentence = if figures.requests == 0.0 {
         match (figures.lowest_replicas, figures.peak_replicas) {
             (lowest, peak) if lowest == peak => format!("{} throughout, with no load to serve", count(peak, "replica")),
@@ -43,14 +46,42 @@ pub(crate) fn verdict(plan: &Plan, figures: &Figures) -> String {
         )
     } else if figures.overloaded_seconds > 0.0 {
         format!("Nothing failed, but {overloaded}, with waits of up to {}", span(figures.peak_wait_seconds))
+    } else if let Some(p99) = figures.p99_latency_seconds {
+        format!("Never overloaded: all {} {noun} were served, 99% within {}", number(figures.requests), latency(p99))
     } else {
         format!("Never overloaded: all {} {noun} were served without waiting", number(figures.requests))
     };
     if plan.guesses_capacity() { sentence + ", on a guess of what a pod can serve" } else { sentence }
 }
 
+/// What kept the worst overload going though there were pods enough, since more pods are then not the remedy.
+pub(crate) fn traps(figures: &Figures) -> Vec<String> {
+    let Some(overload) = &figures.worst_overload else { return Vec::new() };
+    let waste = if figures.attempts_per_request > 1.0 { "A retry storm" } else { "The CPU of rejections" };
+    let traps = [
+        (waste, overload.retry_storm_seconds, "when the load alone would have fitted the pods"),
+        ("Sticky connections", overload.uneven_load_seconds, "while other pods had room, so the mean hid the hot ones"),
+        ("Failing readiness probes", overload.lost_readiness_seconds, "by taking busy pods out of service"),
+    ];
+    let telling = traps.into_iter().filter(|(_, seconds, _)| *seconds >= (overload.seconds / 4.0).clamp(1.0, 60.0));
+    telling
+        .map(|(cause, seconds, how)| format!("{cause} kept the overload going for {}, {how}.", span(seconds)))
+        .collect()
+}
+
+/// The figures of the worst five minutes, where they say more than those of the whole run.
+fn worst_window(figures: &Figures) -> Option<String> {
+    let worst = figures.worst_window;
+    let parts = [
+        Some(worst.failed_percent).filter(|share| *share > 0.0).map(|share| format!("{}% failed", number(share))),
+        worst.slow_percent.map(|share| format!("{}% slow", number(share))),
+        worst.p99_latency_seconds.map(|p99| format!("p99 {}", latency(p99))),
+    ];
+    Some(text::list(parts.into_iter().flatten())).filter(|parts| !parts.is_empty())
+}
+
 /// The main figures as labelled lines.
-fn key_figures(summary: &Summary) -> Vec<(&'static str, String)> {
+fn key_figures(plan: &Plan, summary: &Summary) -> Vec<(&'static str, String)> {
     let figures = &summary.figures;
     let at_max = if figures.seconds_at_max > 0.0 {
         format!("; {} at the maximum", span(figures.seconds_at_max))
@@ -89,15 +120,22 @@ fn key_figures(summary: &Summary) -> Vec<(&'static str, String)> {
             format!("up to {}, waiting up to {}{left}", number(figures.peak_backlog), span(figures.peak_wait_seconds)),
         ));
     }
-    if let (Some(mean), Some(peak)) = (figures.mean_latency_seconds, figures.peak_latency_seconds) {
-        lines.push((
-            "Latency",
-            format!(
-                "about {} ms on average, {} ms at worst (an estimate of the mean)",
-                number(1e3 * mean),
-                number(1e3 * peak)
-            ),
-        ));
+    let whose = if plan.loaded().count() > 1 { ", at the workload that fared worst" } else { "" };
+    if figures.p99_latency_seconds.is_some() {
+        let each = [Figure::P50, Figure::P90, Figure::P95, Figure::P99];
+        let each = text::list(each.map(|it| format!("{} {}", it.label, it.written(it.of(summary)))));
+        let slow = figures.slow_percent.map(|share| format!("; {}% slow or failed", number(share)));
+        lines.push(("Latency", format!("{each}{}{whose}", slow.unwrap_or_default())));
+    }
+    if let Some(worst) = worst_window(figures).filter(|_| summary.duration_seconds > 300.0) {
+        lines.push(("Worst 5m", format!("{worst}, from {}", instant(plan, figures.worst_window.start_seconds))));
+    }
+    if figures.attempts_per_request > 1.0 {
+        lines.push(("Retries", format!("{} attempts a request{whose}", number(figures.attempts_per_request))));
+    }
+    if let Some(times) = figures.peak_imbalance.filter(|times| *times >= 1.05) {
+        let mean = "the mean, which is all that an HPA sees";
+        lines.push(("Balance", format!("the busiest pod got up to {} times {mean}", number(times))));
     }
     if figures.oom_kills > 0 {
         lines.push(("Memory", format!("{} at the limit", count(figures.oom_kills, "OOM kill"))));
@@ -131,6 +169,13 @@ pub(crate) fn reaction(overload: &Overload) -> Vec<(&'static str, f64, &'static 
             overload.below_target_seconds,
             "a lower target, or a metric that follows the bottleneck",
         ),
+        (
+            "retries and rejections",
+            overload.retry_storm_seconds,
+            "a retry budget, a queue limit, or dropping abandoned work",
+        ),
+        ("sticky connections", overload.uneven_load_seconds, "a shorter connection lifetime, or balancing by request"),
+        ("lost readiness", overload.lost_readiness_seconds, "a probe that does not queue, or a queue limit"),
     ];
     parts.into_iter().filter(|(_, seconds, _)| *seconds >= 0.05).collect()
 }
@@ -159,11 +204,12 @@ pub(crate) fn replica_chart(page: &mut Page, plan: &Plan, history: &History) {
 pub(crate) fn headline(page: &mut Page, plan: &Plan, summary: &Summary) {
     page.styled(STRONG, &plan.name).line(format!(": {}", subject(plan)));
     page.styled(tone(&summary.figures).style(), verdict(plan, &summary.figures)).line("");
+    traps(&summary.figures).into_iter().for_each(|trap| _ = page.line(trap));
 }
 
 pub(crate) fn figures(page: &mut Page, plan: &Plan, summary: &Summary) {
     page.line("");
-    for (label, value) in key_figures(summary) {
+    for (label, value) in key_figures(plan, summary) {
         page.styled(STRONG, format!("{label:<10}")).line(value);
     }
     if summary.workloads.len() > 1 {

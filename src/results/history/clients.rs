@@ -1,0 +1,63 @@
+//! What one workload's clients met with, over time.
+
+use crate::base::Millis;
+use crate::results::{Stretch, Track};
+use crate::sim::Span;
+
+/// Each value holds for the time between two syncs.
+#[derive(Clone, Debug)]
+pub(crate) struct ClientHistory {
+    /// The load and its retries, a second.
+    pub(crate) attempts: Track,
+    /// Requests a second.
+    pub(crate) failed: Track,
+    /// In milliseconds, for each of [`PERCENTILES`](crate::sim::PERCENTILES).
+    pub(crate) percentiles: [Track; 4],
+    /// In milliseconds.
+    pub(crate) objective: Track,
+    /// Attempts a second, at the busiest pod and at the mean of the Ready ones.
+    pub(crate) busiest_pod: Track,
+    pub(crate) mean_pod: Track,
+    stretch: Stretch,
+    since: Millis,
+    /// Over the stretch: all attempts, those of the busiest pod, and those of the mean pod.
+    sums: [f64; 3],
+}
+
+impl ClientHistory {
+    pub(super) fn new(blank: &Track) -> Self {
+        let [attempts, failed, objective, busiest_pod, mean_pod] = std::array::from_fn(|_| blank.clone());
+        let percentiles = std::array::from_fn(|_| blank.clone());
+        let (stretch, since, sums) = Default::default();
+        Self { attempts, failed, percentiles, objective, busiest_pod, mean_pod, stretch, since, sums }
+    }
+
+    pub(super) fn on_span(&mut self, span: &Span<'_>) {
+        self.stretch.add(span);
+        let attempts = span.attempts() * span.seconds;
+        let a_pod = if span.pods.ready > 0 { attempts / f64::from(span.pods.ready) } else { 0.0 };
+        self.sums = [self.sums[0] + attempts, self.sums[1] + a_pod * span.imbalance(), self.sums[2] + a_pod];
+        if span.to >= self.failed.duration() {
+            self.end_stretch(span.to, span.experience.is_some());
+        }
+    }
+
+    /// Only serving `in_detail` can have more to tell than its failures.
+    pub(super) fn end_stretch(&mut self, now: Millis, in_detail: bool) {
+        let (since, sums) = (std::mem::replace(&mut self.since, now), std::mem::take(&mut self.sums));
+        let seconds = (now - since).as_secs();
+        self.failed.set(since, self.stretch.failed / seconds);
+        if in_detail {
+            let rates = [&mut self.attempts, &mut self.busiest_pod, &mut self.mean_pod];
+            rates.into_iter().zip(sums).for_each(|(track, sum)| track.set(since, sum / seconds));
+            let values = self.stretch.latencies.percentiles().unwrap_or([f64::NAN; 4]);
+            self.percentiles.iter_mut().zip(values).for_each(|(track, seconds)| track.set(since, 1e3 * seconds));
+        }
+        self.stretch.clear();
+    }
+
+    pub(super) fn tracks(&mut self) -> impl Iterator<Item = &mut Track> {
+        let rates = [&mut self.attempts, &mut self.failed, &mut self.busiest_pod, &mut self.mean_pod];
+        rates.into_iter().chain(&mut self.percentiles)
+    }
+}
