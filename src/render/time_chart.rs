@@ -74,7 +74,7 @@ pub(crate) enum Role {
     /// Replicas that were set.
     Set,
     Ready,
-    /// Pods that cannot start.
+    /// Pods that cannot start, or requests that fail.
     Stuck,
     /// A metric as the controller saw it.
     Seen,

@@ -178,3 +178,23 @@ fn a_scale_up_policy_can_only_slow_the_hpa_down() {
     let [default, cautious, bold, headroom] = compared("scale-up-policies", "failedPercent")[..] else { panic!() };
     assert!(cautious > 1.5 * default && bold == default && headroom < default / 2.0);
 }
+
+#[test]
+fn a_budget_ends_a_storm_with_the_burst_that_caused_it() {
+    let seconds = compared("retry-storm", "overloadedSeconds");
+    assert_near(seconds[0], 25.0 * 60.0, 0.01);
+    assert_near(seconds[1], 60.0, 0.1);
+}
+
+#[test]
+fn connections_that_never_move_fail_what_the_first_pods_cannot_serve() {
+    assert_near(run("grpc-scale-up", &[]).at(2000.0, "failed"), 15.0 * (500.0 - 4.0 * 100.0), 1e-3);
+    assert_eq!(compared("grpc-scale-up", "failedRequests")[1], 0.0);
+}
+
+#[test]
+fn the_objective_rules_out_a_target_that_never_overloads() {
+    let [kept, missed] = ["target=70", "target=80"].map(|target| run("p99-target", &[target]));
+    assert_eq!([&kept, &missed].map(|run| run.summary["requirements"][0]["met"] == true), [true, false]);
+    assert_eq!(missed.figure("overloadedSeconds"), 0.0);
+}

@@ -1,7 +1,7 @@
 //! Waiting and failing by chance, while a queue keeps up on average.
 //!
 //! A queue is M/M/c with a deadline on waiting, or a limit on those who wait. For exponential service
-//! times the formulas are exact; other variations stretch each wait by `(1 + variation²) / 2`.
+//! times the formulas are exact; other variations stretch each wait, by up to `(1 + variation²) / 2`.
 
 use super::curve::{Curve, Wait};
 use crate::scenario::{Balancing, LoadUnit, ServingRules};
@@ -43,6 +43,8 @@ struct Station {
     slots: f64,
     capacity: f64,
     limit: f64,
+    /// Waits are so many times those of exponential service times.
+    stretch: f64,
 }
 
 /// What an arriving attempt meets, in proportion to each other.
@@ -54,11 +56,37 @@ struct Fates {
     sheds_at_timeout: bool,
 }
 
+/// In slight overload a queue does not stand at its deadline, but wanders below it. A wait of a share `x` of
+/// the timeout is as likely as `exp(pull × x)`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Hover {
+    pull: f64,
+}
+
+impl Hover {
+    /// With a stronger pull the queue stays within a fiftieth of its deadline.
+    const TIGHTEST: f64 = 50.0;
+
+    /// As a share of the timeout.
+    pub(super) fn mean(self) -> f64 {
+        1.0 + 1.0 / libm::expm1(self.pull) - 1.0 / self.pull
+    }
+
+    /// Shares of the served requests, each with its wait as a multiple of the mean.
+    pub(super) fn spread(self) -> impl Iterator<Item = (f64, f64)> {
+        let at = move |rank: f64| (1.0 + libm::log1p((1.0 - rank) * libm::expm1(-self.pull)) / self.pull) / self.mean();
+        [(0.1, 0.05), (0.2, 0.2), (0.3, 0.45), (0.3, 0.75), (0.1, 0.95)]
+            .into_iter()
+            .map(move |(share, rank)| (share, at(rank)))
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Chance {
     service_time: f64,
     rules: ServingRules,
-    stretch: f64,
+    /// The service times over which a server's departures come to show half of their variation.
+    memory: f64,
     /// A core of load is taken as requests that each keep it busy for their service time.
     requests_a_unit: f64,
     /// Of requests that do not wait by chance.
@@ -78,7 +106,7 @@ impl Chance {
         Self {
             service_time,
             rules,
-            stretch: (1.0 + rules.variation * rules.variation) / 2.0,
+            memory: memory(rules.variation),
             requests_a_unit: if unit == LoadUnit::Cores { 1.0 / service_time } else { 1.0 },
             service: Arc::new(Curve::of_service(service_time, rules.variation)),
             known: BTreeMap::new(),
@@ -96,11 +124,17 @@ impl Chance {
     }
 
     fn station(&self, (pod_capacity, pods): (f64, f64)) -> Station {
-        Station {
-            slots: (pod_capacity * self.service_time).max(1.0) * pods,
-            capacity: pod_capacity * pods,
-            limit: self.rules.queue_limit.map_or(f64::INFINITY, |limit| f64::from(limit) * pods),
-        }
+        let slots = (pod_capacity * self.service_time).max(1.0) * pods;
+        let (capacity, limit) =
+            (pod_capacity * pods, self.rules.queue_limit.map_or(f64::INFINITY, |it| f64::from(it) * pods));
+        // No wait outlasts the deadline, and within a short one departures look Poisson whatever their variation.
+        let horizon = self.rules.timeout.as_secs().min((limit + 1.0) / capacity) / self.service_time;
+        let shown = if self.memory > 0.0 { horizon / (horizon + self.memory) } else { 1.0 };
+        Station { slots, capacity, limit, stretch: 1.0 + shown * (self.full_stretch() - 1.0) }
+    }
+
+    fn full_stretch(&self) -> f64 {
+        (1.0 + self.rules.variation * self.rules.variation) / 2.0
     }
 
     /// Crowding is `1 / (1 - utilization)` once a queue has settled. Near full use that takes long,
@@ -108,7 +142,7 @@ impl Chance {
     #[inline]
     pub(super) fn crowding(&self, before: f64, supply: Supply, attempts: f64, seconds: f64) -> f64 {
         let (pod_capacity, pods) = self.layout(supply);
-        let reachable = (before * before + 4.0 / PI * pod_capacity * pods * seconds / self.stretch).sqrt();
+        let reachable = (before * before + 4.0 / PI * pod_capacity * pods * seconds / self.full_stretch()).sqrt();
         let settled = supply.capacity / (supply.capacity - attempts).max(0.0);
         reachable.min(settled).clamp(1.0, MOST_CROWDED)
     }
@@ -116,7 +150,7 @@ impl Chance {
     /// About the mean wait by chance of a queue that is nearly always busy.
     pub(super) fn wait_when_crowded(&self, supply: Supply, crowding: f64) -> f64 {
         let station = self.station(self.layout(supply));
-        (self.stretch * (crowding - 1.0) / station.capacity).min(self.longest_wait(&station) / 2.0)
+        (station.stretch * (crowding - 1.0) / station.capacity).min(self.longest_wait(&station) / 2.0)
     }
 
     fn longest_wait(&self, station: &Station) -> f64 {
@@ -142,20 +176,45 @@ impl Chance {
         let all = fates.free_slot + fates.wait + fates.late + fates.shed;
         let share = |part: f64| if part < NEGLIGIBLE_LOSS * all { 0.0 } else { part / all };
         let waiting = fates.wait / (fates.free_slot + fates.wait);
-        let wait = (waiting > NEGLIGIBLE_WAITING)
-            .then(|| Wait::new(waiting, station.capacity / crowding / self.stretch, self.longest_wait(&station)));
+        let (decay, longest) = (station.capacity / crowding / station.stretch, self.longest_wait(&station));
+        let phases = self.phases(&station, 1.0 / crowding).into_iter().filter(|_| waiting > NEGLIGIBLE_WAITING);
+        let waits: Vec<_> = phases.map(|(part, pace)| (part, Wait::new(waiting, decay * pace, longest))).collect();
         let odds = Rc::new(Odds {
             shed: share(fates.shed),
             late: share(fates.late),
             sheds_at_timeout: fates.sheds_at_timeout,
-            mean_wait: wait.map_or(0.0, |wait| wait.mean()),
-            curve: wait.map_or_else(|| self.service.clone(), |wait| Arc::new(self.service.after(wait))),
+            mean_wait: waits.iter().fold(0.0, |sum, (part, wait)| sum + part * wait.mean()),
+            curve: if waits.is_empty() { self.service.clone() } else { Arc::new(self.service.after(&waits)) },
         });
         if self.known.len() >= MOST_REMEMBERED {
             self.known.clear();
         }
         self.known.insert(place.map(f64::to_bits), odds.clone());
         odds
+    }
+
+    /// The waits of those that wait, as exponential parts: each one's weight, and its pace beside the mean's.
+    /// Their variation is Pollaczek and Khinchine's for one slot, and fades with more slots or a near deadline.
+    fn phases(&self, station: &Station, idle: f64) -> Vec<(f64, f64)> {
+        let second_moment = 2.0 * self.full_stretch();
+        if second_moment == 2.0 {
+            return vec![(1.0, 1.0)];
+        }
+        let shown = (station.stretch - 1.0) / (self.full_stretch() - 1.0);
+        let excess = (idle * (4.0 / 3.0 * second_moment - 2.0) * shown / station.slots).max(-0.45);
+        match excess {
+            0.02.. => {
+                let likelier = (1.0 + (excess / (excess + 2.0)).sqrt()) / 2.0;
+                [likelier, 1.0 - likelier].map(|weight| (weight, 2.0 * weight)).into()
+            }
+            // One part after the other, which is a mixture with a negative weight.
+            ..-0.02 => {
+                let gap = (1.0 + 2.0 * excess).sqrt();
+                let (long, short) = ((1.0 + gap) / 2.0, (1.0 - gap) / 2.0);
+                vec![(long / gap, 1.0 / long), (-short / gap, 1.0 / short)]
+            }
+            _ => vec![(1.0, 1.0)],
+        }
     }
 
     /// The share of time that slots are busy in overload. A short queue runs empty by chance even then.
@@ -167,10 +226,21 @@ impl Chance {
         if busy > 1.0 - NEGLIGIBLE_LOSS { 1.0 } else { busy }
     }
 
+    /// `None` if the queue fills up before its deadline. It leaves the deadline no faster than a random walk does.
+    pub(super) fn hover(&self, before: Option<Hover>, supply: Supply, attempts: f64, seconds: f64) -> Option<Hover> {
+        let station = self.station(self.layout(supply));
+        let length = station.capacity * self.rules.timeout.as_secs();
+        let settled = length * (attempts / supply.capacity - 1.0) / station.stretch;
+        let depth_before = before.map_or(0.0, |before| length / before.pull);
+        let depth = (depth_before * depth_before + 4.0 / PI * station.capacity * station.stretch * seconds).sqrt();
+        let pull = settled.max(length / depth).max(1e-3);
+        (station.limit > length && length > 0.0 && settled < Hover::TIGHTEST).then_some(Hover { pull })
+    }
+
     fn fates(&self, station: &Station, utilization: f64) -> Fates {
         // How far the chance of a wait has fallen off, as an exponent, at the timeout and at the limit.
-        let by_time = station.capacity * (1.0 - utilization) * self.rules.timeout.as_secs() / self.stretch;
-        let by_room = -libm::log(utilization) * station.limit / self.stretch;
+        let by_time = station.capacity * (1.0 - utilization) * self.rules.timeout.as_secs() / station.stretch;
+        let by_room = -libm::log(utilization) * station.limit / station.stretch;
         let times_out = by_time.abs() < by_room.abs();
         let sheds_at_timeout = times_out && !self.rules.serves_abandoned;
         let waiting_until = |fall: f64| -utilization * libm::expm1(-fall.max(-600.0)) / (1.0 - utilization);
@@ -184,6 +254,13 @@ impl Chance {
             sheds_at_timeout,
         }
     }
+}
+
+/// From the variance of a renewal count, `variation² t + m₂²/2 - m₃/3`, with the moments of a log-normal time.
+fn memory(variation: f64) -> f64 {
+    let second = 1.0 + variation * variation;
+    let lag = second * second * (second / 3.0 - 0.5) / (second - 2.0);
+    if lag.is_finite() { lag.max(0.0) } else { 0.0 }
 }
 
 /// One over Erlang's loss formula, as `1 + c/a + c(c-1)/a² + …`, which also serves for a part of a slot.

@@ -81,15 +81,25 @@ impl Curve {
         Self::new(service_time, tabulate(|index| longer_than(point(index))))
     }
 
-    /// These times with a wait before them.
-    pub(super) fn after(&self, wait: Wait) -> Self {
+    /// These times with a wait before them, which is a mixture of those given with their weights.
+    pub(super) fn after(&self, waits: &[(f64, Wait)]) -> Self {
+        let mut longer = Vec::new();
+        for (weight, wait) in waits {
+            let part = self.table_after(*wait);
+            longer.resize(longer.len().max(part.len()), 0.0);
+            longer.iter_mut().zip(part).for_each(|(all, part)| *all += weight * part);
+        }
+        Self::new(self.service_time, longer.into_iter().map(|share: f64| share.clamp(0.0, 1.0)).collect())
+    }
+
+    fn table_after(&self, wait: Wait) -> Vec<f64> {
         let (decay, longest) = (wait.decay * self.service_time, wait.longest / self.service_time);
         let cut_off = libm::exp(-decay * longest);
         // With a wait that is not cut off, the share `G` that takes longer obeys `G' = decay × (S - G)`.
         let mut uncut: Vec<f64> = Vec::with_capacity(384);
         let (mut time, mut served, mut whole) = (0.0, 1.0, 1.0);
         let (mut width, mut kept, mut mean_kept) = (0.0, 0.0, 0.0);
-        let longer = tabulate(|index| {
+        tabulate(|index| {
             if point(index) - time != width {
                 width = point(index) - time;
                 kept = libm::exp(-decay * width);
@@ -102,8 +112,7 @@ impl Curve {
             let beyond = if cut_off > 0.0 { cut_off * read_latest(&uncut, time - longest) } else { 0.0 };
             let waiting = ((whole - beyond) / (1.0 - cut_off)).clamp(served, 1.0);
             served + wait.share * (waiting - served)
-        });
-        Self::new(self.service_time, longer)
+        })
     }
 
     fn new(service_time: f64, mut longer: Vec<f64>) -> Self {
@@ -146,7 +155,7 @@ mod tests {
     #[test]
     fn one_slot_gives_the_textbook_percentiles() {
         // M/M/1 at 80%: the whole time is exponential, with a mean of five service times.
-        let curve = Curve::of_service(0.01, 1.0).after(Wait::new(0.8, 20.0, 1e15));
+        let curve = Curve::of_service(0.01, 1.0).after(&[(1.0, Wait::new(0.8, 20.0, 1e15))]);
         assert_near(curve.percentiles(), PERCENTILES.map(|share| -0.05 * (1.0 - share).ln()));
     }
 
@@ -159,7 +168,7 @@ mod tests {
 
     #[test]
     fn no_wait_outlasts_its_cut() {
-        let curve = Curve::of_service(0.001, 0.0).after(Wait::new(1.0, 1.0, 2.0));
+        let curve = Curve::of_service(0.001, 0.0).after(&[(1.0, Wait::new(1.0, 1.0, 2.0))]);
         let cut_exponential = |share: f64| 0.001 - (1.0 - share * (1.0 - (-2.0_f64).exp())).ln();
         assert_near(curve.percentiles(), PERCENTILES.map(cut_exponential));
         assert!(curve.longer_than(2.1) < 1e-6);

@@ -29,8 +29,8 @@ pub(super) struct Detail {
     /// Of the latest step.
     pub(super) experience: Experience,
     pub(super) state: State,
-    /// The share of the latest lost attempts that had waited for the timeout.
-    timeout_share: f64,
+    /// The attempts that were lost while today's retries could have begun, and those of them that waited for the timeout.
+    lately_lost: (f64, f64),
     disturbed_at: Millis,
     /// What the next step may take over from the latest, if nothing changes.
     repeat: Repeat,
@@ -91,7 +91,7 @@ impl Detail {
             has_seats: config.serving.tells_pods_apart(),
             experience: Experience::default(),
             state: State { open: backlog, queued: backlog, ..State::default() },
-            timeout_share: 0.0,
+            lately_lost: (0.0, 0.0),
             disturbed_at: Millis::ZERO,
             repeat: Repeat::Nothing,
         }
@@ -163,8 +163,14 @@ impl Detail {
     fn end_of_step(&self, from: Millis, until: Millis, is_calm: bool, is_shifting: bool) -> Millis {
         let mut longest = f64::INFINITY;
         if !is_calm && !matches!(self.repeat, Repeat::Saturated) {
-            let by_age = ((from - self.disturbed_at).as_secs() / 16.0).min(QUIET_STEP);
-            longest = by_age.max(self.state.longest_wait / 8.0);
+            let (age, retries) = ((from - self.disturbed_at).as_secs(), self.terms.rules.retries);
+            let by_age = match retries.count {
+                0 => age / 16.0,
+                // A step longer than the backoff holds retries back, which would draw out the end of a storm.
+                _ if self.experience.excess == 0.0 => 0.0,
+                _ => (age / 16.0).min(retries.backoff.as_secs().max(age / 1000.0)),
+            };
+            longest = by_age.min(QUIET_STEP).max(self.state.longest_wait / 8.0);
         }
         if is_shifting {
             longest = longest.min(self.lifetime().as_secs() / STEPS_A_LIFETIME);
@@ -198,8 +204,10 @@ impl Detail {
         self.experience.retries = attempts - demand.load;
         let served = self.serve_lines(attempts, (from, seconds), is_calm, demand, pool, seating);
         let mut flow = served.flow;
-        if flow.failed + orphans > 0.0 {
-            self.timeout_share = served.timed_out / (flow.failed + orphans);
+        if flow.failed + orphans > 0.0 && rule.count > 0 {
+            let memory = rule.count as f64 * (self.terms.timeout + rule.backoff.as_secs());
+            let (kept, (lost, timed_out)) = (memory / (memory + seconds), self.lately_lost);
+            self.lately_lost = (kept * lost + flow.failed + orphans, kept * timed_out + served.timed_out);
         }
         let mix = match retried {
             Some((by_attempt, failed)) => {
@@ -295,8 +303,14 @@ impl Detail {
             state.queued += count * line.length();
             largest_share = largest_share.max(line.share);
             if let Some(curve) = outcome.curve.filter(|_| flow.served > 0.0) {
-                let delay = rounded(flow.waited / flow.served, DELAY_BITS);
-                experience.latencies.push(Latency { weight: count * flow.served, curve, delay });
+                let mut add = |share: f64, wait: f64, curve| {
+                    let delay = rounded(wait * flow.waited / flow.served, DELAY_BITS);
+                    experience.latencies.push(Latency { weight: share * count * flow.served, curve, delay });
+                };
+                match outcome.hover {
+                    Some(hover) => hover.spread().for_each(|(share, wait)| add(share, wait, curve.clone())),
+                    None => add(1.0, 1.0, curve),
+                }
             }
             if !is_calm {
                 let wait = line.queue.wait(from + seconds);
@@ -322,7 +336,9 @@ impl Detail {
 
     /// Adds the time of their earlier attempts to the requests that a retry got served, and gives the mean.
     fn delay_retried(&mut self, mix: &ByAttempt) -> f64 {
-        let round = self.terms.rules.retries.backoff.as_secs() + self.timeout_share * self.terms.timeout;
+        let (lost, timed_out) = self.lately_lost;
+        let round =
+            self.terms.rules.retries.backoff.as_secs() + self.terms.timeout * timed_out / lost.max(f64::MIN_POSITIVE);
         let latencies = &mut self.experience.latencies;
         let mut mean = 0.0;
         let at_first_attempt = latencies.len();

@@ -1,6 +1,6 @@
 //! The queue before some pods: who gets in, who is served in time, and what the pods spend on the rest.
 
-use super::chance::{Chance, Odds, Supply};
+use super::chance::{Chance, Hover, Odds, Supply};
 use super::curve::Curve;
 use super::queue::{Flow, Queue, exceeds};
 use crate::scenario::{PodModel, ServingRules, UNLIMITED};
@@ -47,6 +47,8 @@ pub(super) struct Outcome {
     pub(super) excess: f64,
     /// How long the served requests took after their wait in the backlog.
     pub(super) curve: Option<Arc<Curve>>,
+    /// How the waits in a backlog at its deadline differ from their mean.
+    pub(super) hover: Option<Hover>,
     /// Whether another step with the same attempts would go the same way.
     pub(super) is_settled: bool,
 }
@@ -62,6 +64,8 @@ pub(in crate::sim) struct Line {
     /// Its part of the service's attempts.
     pub(super) share: f64,
     crowding: f64,
+    /// While its backlog is at the deadline.
+    hover: Option<Hover>,
     /// In the latest step: what the pods did, the share of capacity that they could not use, and
     /// the share of attempts that chance took from them.
     pub(in crate::sim) duty: Duty,
@@ -174,6 +178,7 @@ impl Line {
             timed_out: all * if sheds_at_timeout { failing } else { late },
             excess: attempts * excess,
             curve: odds.map(|odds| odds.curve.clone()),
+            hover: None,
             is_settled,
         }
     }
@@ -190,12 +195,15 @@ impl Line {
         let capacity = usable * chance.map_or(1.0, |chance| chance.busy_share(supply, attempts));
 
         let keeps_abandoned = terms.rules.serves_abandoned && self.pods > 0.0;
-        let expiring = self.queue.arrived_before(from + seconds - terms.timeout);
+        let hover =
+            chance.filter(|_| !keeps_abandoned).and_then(|chance| chance.hover(self.hover, supply, attempts, seconds));
+        let deadline = terms.timeout * hover.map_or(1.0, Hover::mean);
+        let expiring = self.queue.arrived_before(from + seconds - deadline);
         let admitted = attempts.min(self.admissible(capacity, seconds, expiring, terms));
-        let expiring = expiring + admitted * (seconds - terms.timeout).max(0.0);
+        let expiring = expiring + admitted * (seconds - deadline).max(0.0);
         let wasted = self.time_on_abandoned(capacity, seconds, expiring / seconds);
         let wait_before = self.queue.wait(from);
-        let flow = self.queue.advance(from, seconds, admitted, capacity * (1.0 - wasted / seconds), terms.timeout);
+        let flow = self.queue.advance(from, seconds, admitted, capacity * (1.0 - wasted / seconds), deadline);
         let workable = self.abandoned + if keeps_abandoned { flow.failed } else { 0.0 };
         let in_vain = if wasted > 0.0 { workable.min(capacity * seconds - flow.served).max(0.0) } else { 0.0 };
         self.abandoned = if workable - in_vain > 1e-9 * workable { workable - in_vain } else { 0.0 };
@@ -204,13 +212,14 @@ impl Line {
         let shed = if self.pods == 0.0 { 0.0 } else { rejected + if keeps_abandoned { 0.0 } else { flow.failed } };
         self.duty = Duty { attempts, worked: (flow.served + in_vain) / seconds, shed: shed / seconds };
         self.unusable = if capacity < self.capacity { 1.0 - capacity / self.capacity } else { 0.0 };
-        self.shed_by_chance = 0.0;
+        (self.shed_by_chance, self.hover) = (0.0, hover.filter(|_| flow.failed > 0.0));
         let excess = attempts * beyond(attempts, usable);
         Outcome {
             flow: Flow { failed: flow.failed + rejected, ..flow },
             timed_out: flow.failed,
             excess,
             curve: self.curve_beside(&flow, attempts, supply, seconds, terms),
+            hover: self.hover,
             is_settled: excess > 0.0 && (self.queue.wait(from + seconds) - wait_before).abs() < 1e-6,
         }
     }

@@ -6,6 +6,9 @@ use crate::render::amounts::level;
 
 pub(super) fn remarks(lasting: &Lasting) -> Vec<String> {
     let (hpa, mut remarks) = (&lasting.hpa, Vec::new());
+    if hpa.decision().metrics.is_empty() {
+        return remarks;
+    }
     for (metric, levels) in hpa.spec().metrics.iter().zip(&lasting.each) {
         let Some((lowest, highest)) = levels.iter().min().zip(levels.iter().max()).filter(|(a, b)| a < b) else {
             continue;

@@ -15,7 +15,7 @@ pub(crate) const IN_A_PICTURE: usize = 3;
 pub(crate) const ON_A_PAGE: usize = 12;
 const MOST_STRIPS: usize = 12;
 /// The latency axis ends at so many times the objective.
-const OBJECTIVES_SHOWN: f64 = 4.0;
+const OBJECTIVES_SHOWN: f64 = 8.0;
 const MOST_MARKS: usize = 500;
 /// Work that may wait longer than this is a queue.
 pub(crate) const QUEUE_PATIENCE: Millis = Millis::from_secs(60);
@@ -124,7 +124,7 @@ fn service_panels(service: &ServicePlan, history: &ServiceHistory, figures: &Fig
     if peak(&history.load) > 0.0 {
         let mut load = Panel::new(rate).with("load", Role::Given, history.load.clone());
         if peak(&clients.failed) > 0.0 {
-            load = load.with("failed", Role::Trouble, clients.failed.clone());
+            load = load.with("failed", Role::Stuck, clients.failed.clone());
         }
         if figures.attempts_per_request > 1.0 {
             load = load.with("attempts, with retries", Role::Pressure, clients.attempts.clone());
