@@ -243,7 +243,10 @@ mod tests {
                     + worst.node_wait_seconds
                     + worst.pod_startup_seconds
                     + worst.at_max_seconds
-                    + worst.below_target_seconds;
+                    + worst.below_target_seconds
+                    + worst.retry_storm_seconds
+                    + worst.uneven_load_seconds
+                    + worst.lost_readiness_seconds;
                 assert!((parts - worst.seconds).abs() < 1e-6, "{shown}\n{written}");
             }
         }

@@ -85,7 +85,7 @@ fn a_rate_ramps_over_its_window_while_a_gauge_waits_for_its_scrape() {
 
 #[test]
 fn each_source_feeds_its_own_quantity() {
-    // Ten pods serve 1,000 of 1,200 a second, so 10 s of arrivals wait. At 95% use one slot takes 20 times as long.
+    // Ten pods serve 1,000 of 1,200 a second, so 10 s of arrivals wait. Ten more are in service, for 10 ms.
     let seen = |binding| {
         let changes = json!({"metrics": {"m": binding}, "workload": {"serviceTime": "10ms", "timeout": 10}, "load": {"shapes": [{"constant": 1200}]}});
         simulate(fixed(external(json!({"type": "Value", "value": 1}))), changes).at(600.0, "m_seen")
@@ -94,12 +94,12 @@ fn each_source_feeds_its_own_quantity() {
         ("requestRate", 1200.0),
         ("servedRate", 1000.0),
         ("backlog", 12_000.0),
-        ("inFlight", 12_200.0),
-        ("latency", 10.2),
+        ("inFlight", 12_010.0),
+        ("latency", 10.01),
     ] {
         assert_near(seen(json!({"source": source})), expected, 1e-6);
     }
-    assert_near(seen(json!({"source": "latency", "scale": 1000})), 10_200.0, 1e-6);
+    assert_near(seen(json!({"source": "latency", "scale": 1000})), 10_010.0, 1e-6);
 }
 
 #[test]
