@@ -16,8 +16,9 @@ mod trace;
 mod trace_flags;
 mod tune;
 
-use crate::base::Result;
+use crate::base::{Result, Warning};
 use crate::commands::Answer;
+use crate::render::console::{CAUTION, Page};
 use crate::render::{console, output};
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
@@ -38,7 +39,7 @@ enum Command {
     Compare(compare::CompareCommand),
     /// Run every combination of some settings, and find the best trade-offs of cost and risk
     Sweep(sweep::SweepCommand),
-    /// Find the cheapest configuration that meets your requirements, and write its manifest
+    /// Find the cheapest configuration that is no riskier than today's, and write the change
     Tune(tune::TuneCommand),
     /// Show how a traffic file is read, or fetch one from Prometheus
     Trace(trace::TraceCommand),
@@ -83,14 +84,28 @@ fn show(answer: &impl Answer, is_json: bool) -> Result<ExitCode> {
 }
 
 fn show_at_length(answer: &impl Answer, is_json: bool, is_verbose: bool) -> Result<ExitCode> {
-    if is_json { console::print_json(&answer.json()) } else { answer.page().print(is_verbose) }?;
-    Ok(conclude(answer))
+    if is_json {
+        console::print_json(&answer.json())?;
+        return Ok(conclude(answer.warnings(), answer.passes()));
+    }
+    let (doubts, others): (Vec<_>, _) = answer.warnings().into_iter().partition(|warning| warning.is_doubt());
+    for doubt in doubts {
+        Page::default().styled(CAUTION, doubt).line("").print(false)?;
+    }
+    answer.page().print(is_verbose)?;
+    Ok(conclude(others, answer.passes()))
+}
+
+/// Prints a pull request's text in place of the answer's own.
+fn show_markdown(answer: &impl Answer, markdown: &str) -> Result<ExitCode> {
+    console::print_raw(markdown)?;
+    Ok(conclude(answer.warnings(), answer.passes()))
 }
 
 /// Prints the warnings, and gives the exit status.
-fn conclude(answer: &impl Answer) -> ExitCode {
-    answer.warnings().into_iter().for_each(console::warn);
-    if answer.passes() { ExitCode::SUCCESS } else { ExitCode::from(1) }
+fn conclude(warnings: Vec<&Warning>, passes: bool) -> ExitCode {
+    warnings.into_iter().for_each(console::warn);
+    if passes { ExitCode::SUCCESS } else { ExitCode::from(1) }
 }
 
 /// Runs the `hpasim` command with this process's arguments.

@@ -14,6 +14,7 @@ mod review;
 #[cfg(test)]
 mod tests;
 pub(crate) mod workload;
+mod written;
 
 pub(crate) use admission::TypedSpec;
 pub(crate) use autoscaler::{Autoscaler, AutoscalerKind};

@@ -11,6 +11,7 @@ pub(crate) mod figures;
 pub(crate) mod footer;
 pub(crate) mod html;
 pub(crate) mod logs;
+pub(crate) mod markdown;
 pub(crate) mod output;
 pub(crate) mod reasons;
 pub(crate) mod sparkline;

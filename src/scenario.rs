@@ -23,6 +23,7 @@ mod serving;
 mod setting;
 mod settled;
 mod source;
+mod trial;
 mod work;
 
 pub(crate) use draft::Draft;
@@ -40,6 +41,7 @@ pub(crate) use selection::Selected;
 pub(crate) use serving::{Balancing, ReadinessRule, RetryRule, ServingRules};
 pub(crate) use setting::{Setting, behavior_path, target_paths};
 pub(crate) use source::{Inputs, Scenario, Variant};
+pub(crate) use trial::Trial;
 pub(crate) use work::Work;
 
 /// The most syncs that a run may take.

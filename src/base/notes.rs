@@ -45,6 +45,10 @@ impl Notes {
         self.warnings.iter().map(Warning::to_string).collect()
     }
 
+    pub(crate) fn doubt(&self) -> Option<String> {
+        self.warnings.iter().find(|warning| warning.is_doubt()).map(Warning::to_string)
+    }
+
     /// What `known` does not say already.
     pub(crate) fn beyond(&self, known: &Notes) -> Notes {
         Notes {

@@ -10,8 +10,16 @@ pub(crate) enum Warning {
     GuessedCapacity { key: String },
     /// Much of a trace has no data. `gaps` counts them, and `filling` says what stands in.
     Gaps { file: Origin, percent: u32, gaps: String, filling: &'static str },
+    /// The scenario's own `doubt`, which comes before any answer.
+    Doubt(String),
     /// Shown as it is, by every command.
     Plain(String),
+}
+
+impl Warning {
+    pub(crate) fn is_doubt(&self) -> bool {
+        matches!(self, Self::Doubt(_))
+    }
 }
 
 impl<T: Into<String>> From<T> for Warning {
@@ -33,7 +41,7 @@ impl fmt::Display for Warning {
                 "{file}: {percent}% of the time has no data ({gaps}), and {filling}; choose with `--gaps hold` or \
                  `--gaps zero`"
             ),
-            Self::Plain(words) => f.write_str(words),
+            Self::Doubt(words) | Self::Plain(words) => f.write_str(words),
         }
     }
 }

@@ -1,10 +1,9 @@
 //! `hpasim compare`.
 
-use super::conclude;
 use super::input::{JobsArgs, SimulationArgs};
+use super::show_markdown;
 use crate::base::Result;
 use crate::commands::compare::{Request, VariantChange, compare};
-use crate::render::console;
 use clap::{Args, value_parser};
 use std::process::ExitCode;
 
@@ -40,8 +39,7 @@ impl CompareCommand {
         let request = Request { changes, seeds: self.seeds.into(), output: self.args.output.output() };
         let comparison = self.jobs.run(|bar| compare(&scenario, &request, bar))?;
         if self.markdown {
-            console::print_raw(&comparison.markdown())?;
-            return Ok(conclude(&comparison));
+            return show_markdown(&comparison, &comparison.markdown());
         }
         self.args.output.show(&comparison)
     }

@@ -216,7 +216,7 @@ fn note_the_plan(plan: &Plan, load: &RecordedLoad, history: &RecordedHistory, no
     if history.replicas.is_some() {
         own.assumptions.retain(|assumption| assumption.key != load.workload.key("workload.replicas"));
     }
-    own.warnings.retain(|warning| !matches!(warning, Warning::GuessedCapacity { .. }));
+    own.warnings.retain(|warning| !matches!(warning, Warning::GuessedCapacity { .. } | Warning::Doubt(_)));
     notes.extend(&own);
     if !plan.events.is_empty() {
         notes.warn("the scenario's events are kept in scenario.yaml, but are no part of the backtest");

@@ -35,6 +35,29 @@ impl KeyPath {
         self
     }
 
+    pub(crate) fn index(mut self, index: usize) -> Self {
+        self.0.push(Step::Index(index));
+        self
+    }
+
+    /// The part before its first index, which a merge patch must give whole.
+    pub(crate) fn up_to_a_list(&self) -> Self {
+        Self(self.0.iter().take_while(|step| matches!(step, Step::Key(_))).cloned().collect())
+    }
+
+    /// What is left of it below `start`.
+    pub(crate) fn below(&self, start: &Self) -> Option<Self> {
+        Some(Self(self.0.strip_prefix(&start.0[..])?.to_vec()))
+    }
+
+    /// From a JSON pointer, such as `/spec/metrics/0`.
+    pub(crate) fn of_pointer(pointer: &str) -> Self {
+        let step = |part: &str| {
+            part.parse().map_or_else(|_| Step::Key(part.replace("~1", "/").replace("~0", "~")), Step::Index)
+        };
+        Self(pointer.split('/').skip(1).map(step).collect())
+    }
+
     pub(crate) fn join(mut self, rest: &KeyPath) -> Self {
         self.0.extend_from_slice(&rest.0);
         self
@@ -90,6 +113,33 @@ impl Node {
     /// The value at a path that the code itself spells out, such as `spec.template.spec`.
     pub(crate) fn at(&self, path: &str) -> Option<&Node> {
         steps(path)?.iter().try_fold(self, Node::child)
+    }
+
+    pub(crate) fn find(&self, path: &KeyPath) -> Option<&Node> {
+        path.0.iter().try_fold(self, Node::child)
+    }
+
+    /// The smallest values to set that make this tree `other`. Order, quotes and nulls are no difference.
+    pub(crate) fn differences(&self, other: &Node) -> Vec<(KeyPath, Node)> {
+        let null = Node::new(Value::Null, &other.origin);
+        let within = |step: KeyPath, own: Option<&Node>, other: &Node| {
+            let found = own.unwrap_or(&null).differences(other);
+            found.into_iter().map(move |(path, value)| (step.clone().join(&path), value))
+        };
+        match (&self.value, &other.value) {
+            (Value::Map(own), Value::Map(others)) => {
+                let removed = own.iter().filter(|(key, _)| others.iter().all(|(other, _)| other != key));
+                let entries = others.iter().map(|(key, node)| (key, node)).chain(removed.map(|(key, _)| (key, &null)));
+                entries.flat_map(|(key, node)| within(KeyPath::default().key(key), self.get(key), node)).collect()
+            }
+            (Value::List(own), Value::List(others)) if own.len() == others.len() => {
+                let items = others.iter().enumerate();
+                items.flat_map(|(index, node)| within(KeyPath::default().index(index), own.get(index), node)).collect()
+            }
+            (Value::Null, Value::Null) => Vec::new(),
+            _ if self.text().is_some() && self.text() == other.text() => Vec::new(),
+            _ => vec![(KeyPath::default(), other.clone())],
+        }
     }
 
     /// The scalar at `path`, as written.

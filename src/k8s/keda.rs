@@ -13,7 +13,7 @@ pub(super) use admit::{admit, written_spec};
 pub(crate) use cron::CronWindow;
 pub(crate) use formula::{Formula, Value as FormulaValue};
 pub(crate) use generated::hpa_name;
-pub(super) use generated::{applicable, generated_hpa};
+pub(super) use generated::{applicable, generated_hpa, is_text};
 pub(crate) use scalers::target_key;
 pub(crate) use spec::{Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger};
 pub(crate) use trigger::{target_paths, trigger_names};

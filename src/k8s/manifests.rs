@@ -62,8 +62,12 @@ impl Manifests {
         }
     }
 
-    /// Replaces objects of the same kind and name, and CPAs of the same target; adds the rest.
+    /// Replaces objects of the same kind and name, and CPAs of the same target; adds the rest. A ScaledObject also
+    /// takes the place of its workload's HPA, and the other way round.
     pub(crate) fn overlay(&mut self, other: &Manifests) {
+        let new: Vec<_> = other.objects.iter().filter_map(Autoscaler::of).collect();
+        let yields = |old: Autoscaler| new.iter().any(|new| new.kind != old.kind && new.target.same_as(&old.target));
+        self.objects.retain(|object| !Autoscaler::of(object).is_some_and(yields));
         other.objects.iter().for_each(|object| _ = self.put(object.clone()));
         self.files.extend_from_slice(&other.files);
         self.superseded.extend_from_slice(&other.superseded);
@@ -110,11 +114,14 @@ impl Manifests {
         object.id.kind == hpa::KIND && self.objects.iter().filter(is_neighbour).any(is_owner)
     }
 
-    /// The pod template of a workload, which a Rollout may borrow from a Deployment.
+    /// The workload itself, or the Deployment from which a Rollout borrows its pod template.
+    pub(crate) fn holder_of_template<'a>(&'a self, workload: &'a Object) -> Option<&'a Object> {
+        let Some(lender) = workload.node.at("spec.workloadRef") else { return Some(workload) };
+        self.find(&workload.id.sibling(lender.text_at("kind").unwrap_or("Deployment"), lender.text_at("name")?))
+    }
+
     pub(crate) fn template<'a>(&'a self, workload: &'a Object) -> Option<&'a Node> {
-        let Some(lender) = workload.node.at("spec.workloadRef") else { return workload.node.at("spec.template") };
-        let id = workload.id.sibling(lender.text_at("kind").unwrap_or("Deployment"), lender.text_at("name")?);
-        self.find(&id)?.node.at("spec.template")
+        self.holder_of_template(workload)?.node.at("spec.template")
     }
 
     /// `None` if the target, or its pod template, is not among the manifests.

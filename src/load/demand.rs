@@ -51,6 +51,25 @@ impl Load {
         self.until(duration).fold(0.0, |peak, (_, value)| peak.max(value))
     }
 
+    /// The first time before `end` at which it is highest.
+    pub(crate) fn busiest(&self, end: Millis) -> Millis {
+        self.until(end)
+            .reduce(|peak, other| if other.1 > peak.1 { other } else { peak })
+            .map_or(Millis::ZERO, |it| it.0)
+    }
+
+    /// So many times its values up to `duration`.
+    pub(crate) fn scaled(&self, factor: f64, duration: Millis) -> Self {
+        let is_held = self.noise.is_none() && self.shapes.iter().all(|shape| matches!(shape, Shape::Held { .. }));
+        let mut scaled = if is_held { self.clone() } else { self.sampled(duration) };
+        for shape in &mut scaled.shapes {
+            if let Shape::Held { scale, .. } = shape {
+                *scale *= factor;
+            }
+        }
+        scaled
+    }
+
     /// The same values up to `duration`, worked out once so that many runs can share them.
     pub(crate) fn sampled(&self, duration: Millis) -> Self {
         Self::of(vec![Shape::held(self.until(duration))])

@@ -41,6 +41,15 @@ impl Table {
     pub(crate) fn new(header: impl IntoIterator<Item = impl Into<String>>, rows: Vec<(Tone, Vec<String>)>) -> Self {
         Self { header: header.into_iter().map(Into::into).collect(), rows }
     }
+
+    /// With at most so many rows, the last of which then says that there are more.
+    pub(crate) fn first(mut self, most: usize) -> Self {
+        if self.rows.len() > most {
+            let more = self.rows.split_off(most - 1).len();
+            self.rows.push((Tone::Plain, vec![format!("{more} more: --verbose")]));
+        }
+        self
+    }
 }
 
 impl Page {

@@ -13,6 +13,7 @@ use std::fmt::Display;
 const MOST_AUTOSCALERS: usize = 100;
 /// A scenario may list points by the thousand.
 const MOST_LINES: usize = 400;
+const HIDDEN: &str = "(not shown)";
 /// Trigger settings that the simulation reads, and that are not numbers.
 const HARMLESS: [&str; 5] = ["start", "end", "timezone", "type", "mode"];
 
@@ -35,6 +36,23 @@ pub(crate) fn parts(draft: &Draft) -> Vec<(String, String)> {
         parts.push(("Scenario".to_owned(), shown(&scenario)));
     }
     parts
+}
+
+/// Whole autoscalers, to copy. A ScaledObject's connections must come from the original.
+pub(crate) fn shareable(manifests: &[Node]) -> String {
+    let one = |manifest: &Node| {
+        let mut manifest = manifest.clone();
+        let triggers = manifest.get_mut("spec").and_then(|spec| spec.get_mut("triggers"));
+        triggers.into_iter().flat_map(Node::items_mut).for_each(hide_connection);
+        manifest.get_mut("metadata").into_iter().flat_map(|it| it.get_mut("annotations")).for_each(hide_secrets);
+        shown(&manifest) + "\n"
+    };
+    let yaml = manifests.iter().take(MOST_AUTOSCALERS).map(one).collect::<Vec<_>>().join("---\n");
+    if yaml.contains(HIDDEN) {
+        format!("# What could be a credential is left out here. hpa.yaml has it all.\n{yaml}")
+    } else {
+        yaml
+    }
 }
 
 /// A unified diff of the parts that differ.
@@ -91,13 +109,27 @@ fn as_read(workload: &Workload) -> Node {
 fn hide_connection(trigger: &mut Node) {
     let Some(metadata) = trigger.get_mut("metadata") else { return };
     for (key, value) in metadata.entries().to_vec() {
-        let names_a_secret = ["pass", "token", "secret", "key"].iter().any(|word| key.to_lowercase().contains(word));
         let is_setting =
             value.text().is_some_and(|text| text.parse::<Quantity>().is_ok() || text.parse::<bool>().is_ok());
-        if names_a_secret || !(is_setting || HARMLESS.contains(&key.as_str())) {
-            metadata.insert(&key, Node::string("(not shown)", &value.origin));
+        if names_a_secret(&key) || !(is_setting || HARMLESS.contains(&key.as_str())) {
+            metadata.insert(&key, Node::string(HIDDEN, &value.origin));
         }
     }
+}
+
+fn hide_secrets(annotations: &mut Node) {
+    for (key, value) in annotations
+        .entries()
+        .to_vec()
+        .into_iter()
+        .filter(|(key, value)| names_a_secret(key) || value.text().is_some_and(|it| it.contains("://")))
+    {
+        annotations.insert(&key, Node::string(HIDDEN, &value.origin));
+    }
+}
+
+fn names_a_secret(key: &str) -> bool {
+    ["pass", "token", "secret", "key"].iter().any(|word| key.to_lowercase().contains(word))
 }
 
 fn shown(node: &Node) -> String {

@@ -7,7 +7,7 @@ use super::blocks::{Table, Tone, Verdict};
 use super::chart::Drawing;
 use super::output::{Artifact, OutputFolder};
 use super::time_chart::{Ink, TimeChart};
-use crate::base::{Assumption, Error, Millis, Result, text};
+use crate::base::{Assumption, Error, Millis, Result, Warning, text};
 use askama::Template;
 
 const STYLE: &str = include_str!("html/page/report.css");
@@ -26,7 +26,7 @@ pub(crate) struct Report {
     pub(crate) subtitle: String,
     pub(crate) verdict: Verdict,
     pub(crate) key_figures: Vec<KeyFigure>,
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Warning>,
     pub(crate) sections: Vec<Section>,
     pub(crate) assumptions: Vec<Assumption>,
     /// Folded away at the end: a name and its YAML, for each part of the input.

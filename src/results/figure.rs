@@ -128,7 +128,7 @@ table! {
     WORST_P99 => service("worstWindow.p99LatencySeconds", Latency, |it| it.worst_window.p99_latency_seconds)
         .called("p99 of the worst 5m").needing(SERVICE_TIME),
     => scaling("pendingSeconds", Seconds, |it| Some(it.pending_seconds)),
-    => service("oomKills", Plain, |it| Some(it.oom_kills as f64)),
+    OOM_KILLS => service("oomKills", Plain, |it| Some(it.oom_kills as f64)).called("OOM kills"),
     SHORTFALL => service("elasticity.meanShortfall", Plain, |it| Some(it.elasticity.mean_shortfall)).called("mean pods short"),
     => service("elasticity.meanSurplus", Plain, |it| Some(it.elasticity.mean_surplus)),
     => service("elasticity.shortfallTimeShare", Plain, |it| Some(it.elasticity.shortfall_time_share)),

@@ -77,6 +77,20 @@ impl Gate {
         self.0.is_empty()
     }
 
+    /// Whether some requirement is about this figure of this workload.
+    pub(crate) fn bounds(&self, figure: Figure, workload: &str) -> bool {
+        self.0.iter().any(|it| {
+            it.figure == figure && (it.workloads.is_empty() || it.workloads.iter().any(|name| name == workload))
+        })
+    }
+
+    /// The bounds on one of several workloads; `None` if some are on the whole run.
+    pub(crate) fn only(&self, workload: &str) -> Option<Self> {
+        let own = self.0.iter().filter(|bound| bound.workloads.iter().any(|name| name == workload));
+        let own = own.map(|bound| Bound { workloads: vec![workload.to_owned()], ..bound.clone() });
+        self.0.iter().all(|bound| !bound.workloads.is_empty()).then(|| Self(own.collect()))
+    }
+
     pub(crate) fn check(&self, summary: &Summary) -> Vec<Check> {
         self.0.iter().map(|bound| bound.check(summary)).collect()
     }

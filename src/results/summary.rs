@@ -219,6 +219,14 @@ pub(crate) fn summarize(plan: &Plan) -> Summary {
     tally.finish()
 }
 
+/// The same, but `None` as soon as a service has been overloaded for more than its `most` seconds.
+pub(crate) fn summarize_within(plan: &Plan, most: &[f64]) -> Option<Summary> {
+    let mut tally = Tally::new(plan);
+    tally.give_up_beyond(most);
+    sim::run(plan, &mut tally);
+    (!tally.is_given_up()).then(|| tally.finish())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -68,6 +68,31 @@ pub(crate) struct ScenarioFile {
     _variants: BTreeMap<String, VariantFile>,
     /// Bounds on the summary's figures, such as "failedPercent <= 0.1".
     pub(crate) require: Vec<String>,
+    /// The trials in which `tune` keeps a configuration no riskier than today's, or `none`.
+    pub(crate) margins: Option<WordOr<NoMargins, MarginsFile>>,
+    /// Why this scenario may not be true to life. Every result begins with it. `calibrate` writes it.
+    pub(crate) doubt: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum NoMargins {
+    None,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct MarginsFile {
+    /// How much more load. Default: 25%.
+    pub(crate) growth: Option<Share>,
+    /// How many of the pods die at once. Default: 33%.
+    pub(crate) zone_loss: Option<Share>,
+    /// Whether a rollout is tried. Default: true.
+    pub(crate) deploy: Option<bool>,
+    /// Whether pods are tried with no more CPU than they request. Default: true.
+    pub(crate) full_nodes: Option<bool>,
+    /// When the pods die, and when the rollout starts. Default: at the busiest moment.
+    pub(crate) at: Option<Moment>,
 }
 
 /// One of several workloads.

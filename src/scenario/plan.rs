@@ -60,6 +60,23 @@ impl Plan {
         self.services.iter().map(|service| &service.config).chain(later)
     }
 
+    /// The same run, stopped at `end`.
+    pub(crate) fn until(mut self, end: Millis) -> Self {
+        self.duration = self.duration.min(end);
+        self.events.retain(|event| event.at < end);
+        self
+    }
+
+    /// The run of one service alone, which without a cluster is what it has among the others.
+    pub(crate) fn only(mut self, service: usize) -> Self {
+        self.services = vec![self.services.swap_remove(service)];
+        self.events.retain_mut(|event| match &mut event.action {
+            Action::Service(index, _) => std::mem::take(index) == service,
+            _ => true,
+        });
+        self
+    }
+
     /// The services that have a load.
     pub(crate) fn loaded(&self) -> impl Iterator<Item = &ServicePlan> {
         self.services.iter().filter(|service| service.has_load())

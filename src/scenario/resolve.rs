@@ -15,10 +15,10 @@ use super::cache::Cache;
 use super::format::{Moment, ScenarioFile};
 use super::locator::Locator;
 use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Selected, ServicePlan, Signal, Work};
-use crate::base::{Millis, Notes, Result, text};
+use crate::base::{Millis, Notes, Result, Warning, text};
 use crate::controller::hpa;
 use load::Traces;
-use scope::Scope;
+pub(super) use scope::Scope;
 pub(super) use service::check_containers;
 
 /// The most load samples, scrapes, polls or bursts.
@@ -60,6 +60,7 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, ancestor:
     let selection = draft.selection()?;
     draft.focused(&selection)?;
     let (mut notes, mut controller_notes) = (draft.notes.clone(), Notes::default());
+    notes.warnings.splice(..0, file.doubt.clone().map(Warning::Doubt));
     let controller = draft.controller(&mut controller_notes)?;
 
     let traces = Traces::read(locator, draft, &file, &selection, &mut notes)?;

@@ -106,6 +106,11 @@ impl Setting {
         route().map_err(|error: Error| error.at(&self.value.origin))
     }
 
+    /// The name after `services.`.
+    pub(crate) fn service(&self) -> Option<String> {
+        self.route().ok()?.0
+    }
+
     /// Whether it changes an autoscaler, as against the scenario's own keys.
     pub(crate) fn is_for_an_autoscaler(&self) -> bool {
         matches!(self.route(), Ok((_, Destination::Spec(..) | Destination::Short(..))))

@@ -8,6 +8,9 @@ use crate::base::{Millis, Notes};
 use crate::load::Steps;
 use std::ops::Range;
 
+/// A model is close if it is off by no more than this share of the recorded mean.
+const CLOSE: f64 = 0.1;
+
 /// One quantity as it was and as the model has it.
 #[derive(Debug)]
 pub(crate) struct Backtest {
@@ -24,6 +27,16 @@ pub(crate) struct Score {
     pub(crate) constant: f64,
     pub(crate) constant_error: f64,
     pub(crate) recorded_mean: f64,
+}
+
+impl Score {
+    pub(super) fn is_close(self) -> bool {
+        self.error <= CLOSE * self.recorded_mean
+    }
+
+    pub(super) fn is_convincing(self) -> bool {
+        self.is_close() && self.error < self.constant_error
+    }
 }
 
 impl Backtest {

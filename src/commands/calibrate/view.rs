@@ -16,9 +16,6 @@ use crate::render::{footer, sparkline};
 use crate::results::{Summary, Track};
 use serde_json::{Map, Value, json};
 
-/// A model is close if it is off by no more than this share of the recorded mean.
-const CLOSE: f64 = 0.1;
-
 const SCENARIO: &str = "scenario.yaml";
 
 impl Answer for Calibration {
@@ -56,6 +53,7 @@ fn json(result: &Calibration) -> Value {
         "fittedSeconds": (history.split - history.span.start).as_secs(),
         "heldOutSeconds": (history.span.end - history.split).as_secs(),
         "saturatedSeconds": result.saturated.iter().fold(0.0, |sum, time| sum + (time.end - time.start).as_secs()),
+        "doubt": doubt(result),
         "assumptions": result.notes.assumptions,
         "warnings": result.notes.warnings,
     })
@@ -130,8 +128,8 @@ fn verdict(result: &Calibration) -> (Tone, String) {
             return (Tone::Caution, "The time that was held out has nothing to test the model on".to_owned());
         }
     };
-    let Score { error, constant_error, recorded_mean, .. } = score;
-    let (tone, finding) = match (error <= CLOSE * recorded_mean, error < constant_error) {
+    let Score { error, constant_error, .. } = score;
+    let (tone, finding) = match (score.is_close(), error < constant_error) {
         (true, true) => (Tone::Good, "The model reproduces"),
         (true, false) => (Tone::Caution, "The model does no better than a constant on"),
         (false, true) => (Tone::Caution, "The model only roughly follows"),
@@ -144,6 +142,19 @@ fn verdict(result: &Calibration) -> (Tone, String) {
         return (Tone::Caution, format!("{verdict}. What a pod can serve is still a guess"));
     }
     (tone, verdict)
+}
+
+/// What every later result of the scenario must begin with, unless the model was tested and held.
+fn doubt(result: &Calibration) -> Option<String> {
+    let is_flat = result.replicas.recorded.as_ref().is_some_and(|it| it.is_constant(result.history.held_out()));
+    let holds_on_cpu = result.cpu.as_ref().and_then(|cpu| cpu.score).is_some_and(Score::is_convincing);
+    match verdict(result) {
+        (Tone::Good, _) => None,
+        // Replicas that rest on a bound test nothing, but the CPU still does.
+        (Tone::Caution, _) if is_flat && holds_on_cpu && result.replicas.score.is_some_and(Score::is_close) => None,
+        (Tone::Bad, verdict) => Some(format!("The calibration failed. {verdict}.")),
+        (_, verdict) => Some(format!("The calibration proved little. {verdict}.")),
+    }
 }
 
 const SCORE_HEADER: [&str; 4] = ["", "model", "constant guess", "recorded mean"];

@@ -316,7 +316,7 @@ impl Comparison {
             subtitle: self.subtitle(),
             verdict,
             key_figures: Vec::new(),
-            warnings: self.notes.warnings_in_words(),
+            warnings: self.notes.warnings.clone(),
             sections,
             assumptions: assumptions::shared(&self.notes.assumptions),
             configuration: parts,

@@ -1,11 +1,11 @@
-//! An evolutionary search over ladders of values, for the cheapest point that misses no bound.
+//! The search without margins: an evolutionary one over ladders of values, for the cheapest point that misses no bound.
 //!
 //! The cheapest points lie along the edge of what the bounds allow, where no single setting can
 //! move alone. So children follow the differences between good points, and come also from cheap
 //! points that just miss. A point is tried on one seed, and on the others only if it could win.
 //! Batches have fixed sizes and draws are seeded, so threads change nothing.
 
-use super::space::Knob;
+use super::knob::Knob;
 use crate::base::{Draws, Purpose};
 use rayon::prelude::*;
 use std::cmp::Ordering;
@@ -25,11 +25,15 @@ pub(super) struct Score {
     pub(super) miss: f64,
 }
 
-/// Runs a point on the seed with this ordinal.
+impl Score {
+    pub(super) const INVALID: Self = Self { cost: f64::INFINITY, miss: f64::INFINITY };
+}
+
+/// Runs a point on the seed, or through the case, with this number.
 pub(super) type Judge<'a> = &'a (dyn Fn(&[usize], usize) -> Score + Sync);
 
 #[derive(Debug)]
-struct Trial {
+struct Candidate {
     point: Point,
     /// By seed, as a share of the baseline's on that seed, so that seeds can stand in for each other.
     costs: Vec<Option<f64>>,
@@ -39,7 +43,7 @@ struct Trial {
     change: f64,
 }
 
-impl Trial {
+impl Candidate {
     fn rank(&self, other: &Self) -> Ordering {
         self.key(self.score.cost).partial_cmp(&other.key(other.score.cost)).unwrap_or(Ordering::Equal)
     }
@@ -49,7 +53,7 @@ impl Trial {
         [self.score.miss, cost * (1.0 + NEGLIGIBLE * self.change), self.change]
     }
 
-    /// Whether it beats a proven trial on the seeds that it has had, if any. Seeds differ by more
+    /// Whether it beats a proven candidate on the seeds that it has had, if any. Seeds differ by more
     /// than the toll, so means over different ones would hide a tie.
     fn leads(&self, proven: &Self) -> bool {
         let paired = self.costs.iter().zip(&proven.costs).filter_map(|(own, theirs)| own.and(*theirs));
@@ -66,7 +70,7 @@ pub(super) struct Search<'a> {
     knobs: &'a [Knob],
     judge: Judge<'a>,
     /// The baseline first.
-    trials: Vec<Trial>,
+    candidates: Vec<Candidate>,
     places: HashMap<Point, usize>,
     baseline_costs: Vec<f64>,
     /// The seed that last tripped a point comes first.
@@ -83,7 +87,7 @@ impl<'a> Search<'a> {
         let mut search = Self {
             knobs,
             judge,
-            trials: Vec::new(),
+            candidates: Vec::new(),
             places: HashMap::new(),
             baseline_costs: scores.iter().map(|score| if score.cost > 0.0 { score.cost } else { 1.0 }).collect(),
             seeds: (0..seeds).collect(),
@@ -101,7 +105,7 @@ impl<'a> Search<'a> {
         let for_simplifying = (2 * self.knobs.len() * self.seeds.len()).min(spare / 6);
         let proving_ends = budget - for_simplifying;
         let breeding_ends = proving_ends.saturating_sub((3 * self.seeds.len()).min(spare / 2));
-        let size: f64 = self.knobs.iter().map(|knob| knob.axis.settings.len() as f64).product();
+        let size: f64 = self.knobs.iter().map(|knob| knob.len() as f64).product();
         if size <= (spare / 2) as f64 {
             let all = (0..size as usize).map(|number| self.numbered(number)).collect();
             self.try_out(all, breeding_ends);
@@ -122,7 +126,7 @@ impl<'a> Search<'a> {
 
     fn numbered(&self, mut number: usize) -> Point {
         let digit = |knob: &Knob| {
-            let (length, rest) = (knob.axis.settings.len(), number);
+            let (length, rest) = (knob.len(), number);
             number /= length;
             rest % length
         };
@@ -135,7 +139,7 @@ impl<'a> Search<'a> {
         let homebound = self.draws.uniform();
         let place = |knob: &Knob| {
             let (stays, share) = shares[self.knobs.iter().position(|it| it.family == knob.family).unwrap_or(0)];
-            let length = knob.axis.settings.len();
+            let length = knob.len();
             if stays < homebound && knob.family != "target" && knob.home < length {
                 knob.home
             } else {
@@ -147,13 +151,14 @@ impl<'a> Search<'a> {
 
     /// `progress` runs from 0 to 1, and narrows both the parents and the steps.
     fn children(&mut self, progress: f64) -> Vec<Point> {
-        let mut ranked: Vec<_> = self.trials.iter().filter(|trial| trial.score.miss.is_finite()).collect();
+        let mut ranked: Vec<_> = self.candidates.iter().filter(|candidate| candidate.score.miss.is_finite()).collect();
         ranked.sort_by(|a, b| a.rank(b));
         // Points that differ in nothing that matters would crowd out the rest.
         ranked.dedup_by(|a, b| (a.score.miss, a.score.cost) == (b.score.miss, b.score.cost));
         let Some(best) = ranked.first().map(|best| best.score) else { return Vec::new() };
         let elite = (12.0 - 9.0 * progress) as usize;
-        let near_misses = ranked.iter().skip(elite).filter(|trial| trial.score.cost < best.cost * (1.0 - NEGLIGIBLE));
+        let near_misses =
+            ranked.iter().skip(elite).filter(|candidate| candidate.score.cost < best.cost * (1.0 - NEGLIGIBLE));
         // Parents keep their distance at first, so that no one valley takes the whole budget.
         let room = 0.6 * (1.0 - 1.3 * progress).max(0.0);
         let mut parents = self.spaced(ranked.iter().copied(), room, elite);
@@ -165,7 +170,7 @@ impl<'a> Search<'a> {
             let (parent, from, to) = (parents[pick(parents.len())], pick(guides.len()), pick(guides.len()));
             let (pull, surely) = ([0.0, 0.0, 0.5, 1.0][pick(4)], pick(knobs.len()));
             let place = |(index, knob): (usize, &Knob)| {
-                let last = (knob.axis.settings.len() - 1) as f64;
+                let last = (knob.len() - 1) as f64;
                 if index != surely && knob.home as f64 <= last && draws.uniform() < 0.05 {
                     return knob.home;
                 }
@@ -183,15 +188,20 @@ impl<'a> Search<'a> {
     }
 
     /// The first `count` that lie at least `room` apart, where a knob's whole range counts as 1.
-    fn spaced<'t>(&self, trials: impl Iterator<Item = &'t Trial>, room: f64, count: usize) -> Vec<&'t Trial> {
-        let distance = |a: &Trial, b: &Trial| -> f64 {
+    fn spaced<'t>(
+        &self,
+        candidates: impl Iterator<Item = &'t Candidate>,
+        room: f64,
+        count: usize,
+    ) -> Vec<&'t Candidate> {
+        let distance = |a: &Candidate, b: &Candidate| -> f64 {
             let steps = a.point.iter().zip(&b.point).map(|(a, b)| a.abs_diff(*b) as f64);
-            steps.zip(self.knobs).map(|(steps, knob)| steps / knob.axis.settings.len() as f64).sum()
+            steps.zip(self.knobs).map(|(steps, knob)| steps / knob.len() as f64).sum()
         };
-        let mut chosen: Vec<&Trial> = Vec::new();
-        for trial in trials.take(30 * count) {
-            if chosen.len() < count && chosen.iter().all(|other| distance(trial, other) >= room) {
-                chosen.push(trial);
+        let mut chosen: Vec<&Candidate> = Vec::new();
+        for candidate in candidates.take(30 * count) {
+            if chosen.len() < count && chosen.iter().all(|other| distance(candidate, other) >= room) {
+                chosen.push(candidate);
             }
         }
         chosen
@@ -211,17 +221,17 @@ impl<'a> Search<'a> {
     /// Gives the leading point more seeds, until one leads that has had all.
     fn prove(&mut self, limit: usize) {
         loop {
-            let places = 0..self.trials.len();
-            let leader = places.min_by(|a, b| self.trials[*a].rank(&self.trials[*b])).unwrap_or(0);
+            let places = 0..self.candidates.len();
+            let leader = places.min_by(|a, b| self.candidates[*a].rank(&self.candidates[*b])).unwrap_or(0);
             if !self.advance(leader, limit) {
                 return;
             }
         }
     }
 
-    /// Runs a trial on its next seeds; false if it has had all, or there are no runs left.
+    /// Runs a candidate on its next seeds; false if it has had all, or there are no runs left.
     fn advance(&mut self, place: usize, limit: usize) -> bool {
-        let costs = &self.trials[place].costs;
+        let costs = &self.candidates[place].costs;
         let due = self.seeds.iter().filter(|seed| costs[**seed].is_none());
         let size = if costs.iter().flatten().count() < 3 { 2 } else { 6 };
         let batch: Vec<_> = due.take(size.min(limit.saturating_sub(self.runs))).map(|seed| (place, *seed)).collect();
@@ -231,65 +241,65 @@ impl<'a> Search<'a> {
 
     /// The best proven point, with each knob moved as far home as does it no harm.
     fn simplified(&mut self, limit: usize) -> Point {
-        let proven = (0..self.trials.len()).filter(|place| self.trials[*place].is_proven());
-        let mut best = proven.min_by(|a, b| self.trials[*a].rank(&self.trials[*b])).unwrap_or(0);
+        let proven = (0..self.candidates.len()).filter(|place| self.candidates[*place].is_proven());
+        let mut best = proven.min_by(|a, b| self.candidates[*a].rank(&self.candidates[*b])).unwrap_or(0);
         // One knob's move can leave another idle, so the whole way is tried again.
         for share in [1.0, 1.0, 0.5, 0.25, 0.01, 1.0] {
-            for (index, knob) in self.knobs.iter().enumerate().filter(|(_, it)| it.home < it.axis.settings.len()) {
-                let mut nearer = self.trials[best].point.clone();
+            for (index, knob) in self.knobs.iter().enumerate().filter(|(_, it)| it.home < it.len()) {
+                let mut nearer = self.candidates[best].point.clone();
                 let way = knob.home as f64 - nearer[index] as f64;
                 let step = (share * way.abs()).ceil().copysign(way) as isize;
                 nearer[index] = nearer[index].saturating_add_signed(step);
                 let place = self.place_of(nearer);
-                let leads = |search: &Self| search.trials[place].leads(&search.trials[best]);
+                let leads = |search: &Self| search.candidates[place].leads(&search.candidates[best]);
                 while leads(self) && self.advance(place, limit) {}
-                if leads(self) && self.trials[place].is_proven() {
+                if leads(self) && self.candidates[place].is_proven() {
                     best = place;
                 }
             }
         }
-        self.trials[best].point.clone()
+        self.candidates[best].point.clone()
     }
 
     fn place_of(&mut self, point: Point) -> usize {
         let moved = point.iter().zip(self.knobs).filter(|(place, knob)| **place != knob.home);
-        let change =
-            moved.map(|(place, it)| 1.0 + place.abs_diff(it.home) as f64 / (10 * it.axis.settings.len()) as f64);
+        let change = moved.map(|(place, it)| 1.0 + place.abs_diff(it.home) as f64 / (10 * it.len()) as f64);
         let (change, score) = (change.sum(), Score { cost: 0.0, miss: 0.0 });
         *self.places.entry(point.clone()).or_insert_with(|| {
-            self.trials.push(Trial { point, costs: vec![None; self.seeds.len()], score, change });
-            self.trials.len() - 1
+            self.candidates.push(Candidate { point, costs: vec![None; self.seeds.len()], score, change });
+            self.candidates.len() - 1
         })
     }
 
-    /// Each run is a trial's place and a seed.
+    /// Each run is a candidate's place and a seed.
     fn run_batch(&mut self, batch: &[(usize, usize)]) {
         let runs = batch.par_iter().with_max_len(1);
-        let scores: Vec<_> = runs.map(|(place, seed)| (self.judge)(&self.trials[*place].point, *seed)).collect();
+        let scores: Vec<_> = runs.map(|(place, seed)| (self.judge)(&self.candidates[*place].point, *seed)).collect();
         self.runs += batch.len();
         batch.iter().zip(scores).for_each(|((place, seed), score)| self.record(*place, *seed, score));
     }
 
     fn record(&mut self, place: usize, seed: usize, score: Score) {
-        let trial = &mut self.trials[place];
-        if score.miss > trial.score.miss && trial.costs.iter().any(Option::is_some) {
+        let candidate = &mut self.candidates[place];
+        if score.miss > candidate.score.miss && candidate.costs.iter().any(Option::is_some) {
             self.seeds.sort_by_key(|other| *other != seed);
         }
-        trial.costs[seed] = Some(score.cost / self.baseline_costs[seed]);
-        let costs = trial.costs.iter().flatten();
-        trial.score =
-            Score { cost: costs.clone().sum::<f64>() / costs.count() as f64, miss: trial.score.miss.max(score.miss) };
+        candidate.costs[seed] = Some(score.cost / self.baseline_costs[seed]);
+        let costs = candidate.costs.iter().flatten();
+        candidate.score = Score {
+            cost: costs.clone().sum::<f64>() / costs.count() as f64,
+            miss: candidate.score.miss.max(score.miss),
+        };
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::commands::sweep::Axis;
 
     /// Searches three knobs of 0 to 60, at home at 50.
     fn search(budget: usize, judge: Judge<'_>) -> Point {
-        let knob = |name: &str| Knob { family: name.into(), axis: Axis::parse("x=0..60").unwrap(), home: 50 };
+        let knob = |name: &str| Knob::of_numbers(name, 0..=60, 50);
         let knobs = ["a", "b", "c"].map(knob);
         let mut search = Search::new(&knobs, 4, judge);
         let best = search.run(Vec::new(), budget);
@@ -314,7 +324,7 @@ mod tests {
 
     #[test]
     fn an_idle_knob_goes_home_though_the_baselines_cost_varies_by_seed() {
-        let knob = |name: &str| Knob { family: name.into(), axis: Axis::parse("x=0..60").unwrap(), home: 50 };
+        let knob = |name: &str| Knob::of_numbers(name, 0..=60, 50);
         let knobs = ["a", "b"].map(knob);
         // With `a` at 0 it costs 4, which is a larger share of the baseline's on the first seeds.
         let judge = |point: &[usize], seed: usize| Score {

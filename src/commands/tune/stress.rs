@@ -1,12 +1,12 @@
-//! Conditions that the search did not see.
+//! How the winner holds up, mostly in conditions that the search did not see.
 
 use crate::base::Millis;
-use crate::load::Shape;
 use crate::results::Summary;
 use crate::results::figure::difference;
 use crate::results::gate::{Check, Gate};
 use crate::results::summary::{Figures, summarize};
-use crate::scenario::{Plan, Setting};
+use crate::scenario::{Plan, Setting, Trial};
+use rayon::prelude::*;
 
 pub(crate) const MORE_LOAD: f64 = 1.2;
 
@@ -17,6 +17,8 @@ pub(crate) struct Stress {
     /// The baseline's and the winner's.
     pub(crate) more_load: [Outcome; 2],
     pub(crate) unseen: Option<Unseen>,
+    /// Today's and the winner's, on the first seed. Empty without margins.
+    pub(crate) trials: Vec<(Trial, [Summary; 2])>,
 }
 
 #[derive(Debug)]
@@ -36,6 +38,12 @@ pub(crate) struct Unseen {
     pub(crate) checks: Vec<Check>,
 }
 
+impl Stress {
+    pub(super) fn in_trials(trials: &[Trial], plans: [&Plan; 2]) -> Vec<(Trial, [Summary; 2])> {
+        trials.par_iter().map(|trial| (*trial, plans.map(|plan| summarize(&trial.applied_to(plan.clone()))))).collect()
+    }
+}
+
 impl Outcome {
     pub(super) fn of(plan: &Plan, gate: &Gate) -> Self {
         let summary = summarize(plan);
@@ -47,7 +55,7 @@ impl Unseen {
     pub(super) fn new(from: Millis, settings: Vec<Setting>, tuned: &Plan, baseline: &Plan, gate: &Gate) -> Self {
         // Taking the first part from the whole keeps the pods and queues that the rest starts with.
         let rest = |plan: &Plan, whole: &Figures| {
-            let first = summarize(&until(plan, from)).figures;
+            let first = summarize(&plan.clone().until(from)).figures;
             let rest = |of: fn(&Figures) -> f64| difference(of(&first), of(whole)).max(0.0);
             let (requests, failed_requests) = (rest(|it| it.requests), rest(|it| it.failed_requests));
             Figures {
@@ -63,29 +71,4 @@ impl Unseen {
         let figures = [rest(baseline, &summarize(baseline).figures), rest(tuned, &summary.figures)];
         Self { from, settings, figures, checks }
     }
-}
-
-/// The same run, stopped at `end`.
-pub(super) fn until(plan: &Plan, end: Millis) -> Plan {
-    let mut shorter = Plan { duration: end.min(plan.duration), ..plan.clone() };
-    shorter.events.retain(|event| event.at < end);
-    shorter
-}
-
-/// An autoscaled workload starts with more pods too, as it would have had the load for long.
-pub(super) fn with_more_load(plan: &Plan) -> Plan {
-    let mut heavier = plan.clone();
-    for service in heavier.services.iter_mut().filter(|service| !service.load.shapes.is_empty()) {
-        service.load = service.load.sampled(plan.duration);
-        for shape in &mut service.load.shapes {
-            if let Shape::Held { scale, .. } = shape {
-                *scale *= MORE_LOAD;
-            }
-        }
-        let first = service.initial_replicas;
-        if let Some(hpa) = service.config.scalers.hpa.as_ref().filter(|hpa| first > hpa.min_replicas) {
-            service.initial_replicas = ((f64::from(first) * MORE_LOAD).ceil() as i32).min(hpa.max_replicas.max(first));
-        }
-    }
-    heavier
 }

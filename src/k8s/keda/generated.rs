@@ -2,7 +2,7 @@
 
 use super::{BEHAVIOR, ScaledObjectSpec};
 use crate::base::Origin;
-use crate::document::{Node, Value};
+use crate::document::{KeyPath, Node, Value};
 use crate::k8s::Autoscaler;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
 
@@ -79,4 +79,10 @@ fn quote_values(map: &mut Node) {
             *plain = false;
         }
     }
+}
+
+/// Whether KEDA takes only text at this path of a spec, even for a number.
+pub(crate) fn is_text(path: &KeyPath) -> bool {
+    let path = path.to_string();
+    path.contains("].metadata") || path.starts_with("advanced.scalingModifiers")
 }

@@ -15,7 +15,7 @@ fn markup_in_any_text_is_escaped() {
         subtitle: name(),
         verdict: Verdict { tone: Tone::Bad, headline: name(), details: vec![name()] },
         key_figures: vec![KeyFigure { label: name(), value: name(), note: name(), tone: Tone::Plain }],
-        warnings: vec![name()],
+        warnings: vec![name().into(), crate::base::Warning::Doubt(name())],
         sections: vec![
             Section::timeline(name(), &TimeChart { duration, panels: vec![panel], marks, ..TimeChart::default() }),
             Section::table(name(), Table { header: vec![name()], rows: vec![(Tone::Good, vec![name()])] }),

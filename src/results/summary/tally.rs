@@ -66,6 +66,8 @@ struct ServiceTally {
     /// The ready and the needed pods in the last span.
     last_counts: Option<(u32, i32)>,
     overloads: OverloadWatch,
+    /// With more overloaded seconds than this, the run is given up.
+    most_overload: f64,
     retries: f64,
     windows: Windows,
 }
@@ -86,11 +88,21 @@ impl<'a> Tally<'a> {
             latency_sum: 0.0,
             last_counts: None,
             overloads: OverloadWatch::new(service),
+            most_overload: f64::INFINITY,
             retries: 0.0,
             windows: Windows::new(),
         });
         let all_replicas = Level::new(plan.services.iter().map(|service| i64::from(service.initial_replicas)).sum());
         Self { plan, services: services.collect(), all_replicas, nodes: Level::new(0) }
+    }
+
+    /// By service: the overloaded seconds beyond which the rest of the run is of no interest.
+    pub(super) fn give_up_beyond(&mut self, most: &[f64]) {
+        self.services.iter_mut().zip(most).for_each(|(service, most)| service.most_overload = *most);
+    }
+
+    pub(super) fn is_given_up(&self) -> bool {
+        self.services.iter().any(ServiceTally::is_given_up)
     }
 
     pub(crate) fn finish(mut self) -> Summary {
@@ -120,8 +132,9 @@ impl Observer for Tally<'_> {
     }
 
     fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
-        self.services[sync.service].overloads.on_sync(sync, self.plan);
-        ControlFlow::Continue(())
+        let service = &mut self.services[sync.service];
+        service.overloads.on_sync(sync, self.plan);
+        if service.is_given_up() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn on_event(&mut self, event: &Event<'_>) {
@@ -156,6 +169,10 @@ impl Observer for Tally<'_> {
 }
 
 impl ServiceTally {
+    fn is_given_up(&self) -> bool {
+        self.figures.overloaded_seconds > self.most_overload
+    }
+
     fn add(&mut self, span: &Span<'_>) {
         let (figures, seconds, pods) = (&mut self.figures, span.seconds, span.pods);
         figures.pod_hours += f64::from(pods.total()) * seconds;

@@ -8,18 +8,18 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 #[derive(Clone)]
-pub(super) struct Scope<'a> {
+pub(in crate::scenario) struct Scope<'a> {
     document: &'a Node,
     /// Empty, or a path that ends in a dot.
     prefix: String,
 }
 
 impl<'a> Scope<'a> {
-    pub(super) fn top(document: &'a Node) -> Self {
+    pub(in crate::scenario) fn top(document: &'a Node) -> Self {
         Self { document, prefix: String::new() }
     }
 
-    pub(super) fn below(&self, path: impl Display) -> Self {
+    pub(in crate::scenario) fn below(&self, path: impl Display) -> Self {
         let path = path.to_string();
         Self {
             document: self.document,
@@ -41,12 +41,12 @@ impl<'a> Scope<'a> {
         self.document.at(&self.key(path))
     }
 
-    pub(super) fn origin(&self, path: &str) -> &'a Origin {
+    pub(in crate::scenario) fn origin(&self, path: &str) -> &'a Origin {
         self.document.origin_of(&self.key(path))
     }
 
     /// `complaint` continues a sentence that starts with the key.
-    pub(super) fn error(&self, path: &str, complaint: impl Display) -> Error {
+    pub(in crate::scenario) fn error(&self, path: &str, complaint: impl Display) -> Error {
         self.origin(path).error(format!("{} {complaint}", text::quoted(&self.key(path))))
     }
 

@@ -1,6 +1,6 @@
 //! What a calibration leaves in its folder.
 
-use super::{SCENARIO, json, page, range};
+use super::{SCENARIO, doubt, json, page, range};
 use crate::base::{Origin, Result, text};
 use crate::commands::calibrate::{Calibration, Standing};
 use crate::document::{Node, yaml};
@@ -59,6 +59,8 @@ fn scenario(
         document.insert("manifests", Node::list(vec![word(MANIFESTS)], &here));
     }
     given.entries().iter().for_each(|(key, node)| document.insert(key, node.clone()));
+    document.remove("doubt");
+    doubt(result).into_iter().for_each(|doubt| document.insert("doubt", word(&doubt)));
     if let Some(piped) = piped {
         folder.create(PIPED_HISTORY)?.fill(|out| piped.copy_to(out))?;
         document.set(&workload.key("load.shapes[0].trace.file").parse()?, word(PIPED_HISTORY))?;

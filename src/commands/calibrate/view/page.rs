@@ -50,7 +50,7 @@ pub(super) fn report(result: &Calibration, chart: &TimeChart, scenario: &str) ->
         title: chart.title.clone(),
         subtitle: periods(result),
         verdict: Verdict { tone, headline, details: Vec::new() },
-        warnings: result.notes.warnings_in_words(),
+        warnings: result.notes.warnings.clone(),
         sections: vec![
             Section::table("Values", values),
             Section::timeline("Backtest", chart),

@@ -39,7 +39,7 @@ pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &
         subtitle: summary::subject(plan),
         verdict: verdict(plan, &result.figures, checks),
         key_figures: key_figures(result),
-        warnings: result.warnings.clone(),
+        warnings: plan.notes.warnings.clone(),
         sections,
         assumptions: assumptions::shared(&result.assumptions),
         configuration: Vec::new(),
