@@ -8,6 +8,7 @@ mod knob;
 mod ladders;
 mod margins;
 mod ordeal;
+mod planner;
 mod probes;
 mod search;
 mod space;

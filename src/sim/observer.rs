@@ -32,10 +32,12 @@ pub(crate) trait Observer {
 
 /// Tells each observer in turn.
 impl Observer for Vec<&mut dyn Observer> {
+    #[inline]
     fn on_span(&mut self, span: &Span<'_>) {
         self.iter_mut().for_each(|observer| observer.on_span(span));
     }
 
+    #[inline]
     fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
         self.iter_mut().try_for_each(|observer| observer.on_sync(sync))
     }
@@ -48,6 +50,7 @@ impl Observer for Vec<&mut dyn Observer> {
         self.iter_mut().for_each(|observer| observer.on_nodes(time, nodes));
     }
 
+    #[inline]
     fn wants_true_values(&self, service: usize) -> bool {
         self.iter().any(|observer| observer.wants_true_values(service))
     }

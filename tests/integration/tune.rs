@@ -1,4 +1,4 @@
-//! `tune`: the cheapest configuration within the bounds, as a manifest.
+//! `tune --margins none`: the cheapest configuration within the bounds, as a manifest.
 
 use crate::harness::{Sandbox, assert_near, cpu_hpa, merged, plain_scenario};
 use serde_json::{Value, json};
@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 fn wasteful(changes: Value) -> Sandbox {
     let hpa =
         merged(cpu_hpa(12, 30, 50), json!({"metadata": {"labels": {"team": "shop"}, "annotations": {"owner": "007"}}}));
-    let scenario = merged(plain_scenario(), json!({"manifests": [hpa], "require": ["overloadedSeconds <= 0"]}));
+    let scenario =
+        merged(plain_scenario(), json!({"manifests": [hpa], "require": ["overloadedSeconds <= 0"], "margins": "none"}));
     let sandbox = Sandbox::new();
     sandbox.write("s.json", merged(scenario, changes).to_string());
     sandbox
@@ -62,7 +63,9 @@ fn a_maximum_that_is_too_low_is_named_and_raised_only_when_asked() {
     assert_eq!(tune(&sandbox, &["--vary", "min", "--vary", "max=3..6"])["set"], json!({"max": 4}));
     let done = sandbox.call(&["tune", "s.json", "-o", "tuned", "--budget", "60"]);
     assert!(
-        done.status == 1 && done.stdout.contains("at the maximum") && done.stdout.contains("--vary max="),
+        done.status == 1
+            && done.stdout.contains("at the maximum")
+            && done.stdout.contains("Only a higher maximum would help web: with 5"),
         "{done:?}"
     );
     assert!(!sandbox.path("tuned/hpa.yaml").exists());
@@ -94,7 +97,7 @@ fn a_scaled_object_and_several_services_are_written_back() {
         "services": {"web": {"load": plain["load"], "workload": plain["workload"]},
             "worker": {"load": {"shapes": [{"constant": 10}]}, "workload": {"maxRpsPerPod": 5}}}});
     let sandbox = Sandbox::new();
-    let answer = tune(sandbox.write("s.json", scenario.to_string()), &[]);
+    let answer = tune(sandbox.write("s.json", scenario.to_string()), &["--margins", "none"]);
     for name in ["web", "worker"] {
         let hours = |which: &str| answer[which]["workloads"][name]["podHours"].as_f64().unwrap();
         assert!(hours("best") < 0.7 * hours("baseline"), "{}", answer["set"]);
@@ -141,5 +144,5 @@ fn it_refuses_to_guess_and_to_overwrite() {
     );
     assert!(refusal(json!({}), &["-f", "k8s/hpa.yaml", "-o", "k8s"]).contains("one of the inputs"));
     assert!(refusal(json!({}), &["--vary", "all", "--vary", "mx=40,50"]).contains("mx"));
-    assert!(refusal(json!({}), &["--vary", "max"]).contains("no default values"));
+    assert!(refusal(json!({}), &["--vary", "seed"]).contains("no default values"));
 }

@@ -3,6 +3,10 @@
 use crate::base::Quantity;
 use crate::commands::sweep::Axis;
 
+/// These two families have usual values, and are searched only when they are named.
+pub(super) const MAX: &str = "max";
+pub(super) const REQUESTS: &str = "requests";
+
 /// A setting and its values, neighbours being alike.
 #[derive(Clone, Debug)]
 pub(super) struct Knob {
@@ -58,7 +62,7 @@ impl Knob {
         match self.family.as_str() {
             _ if self.sizes.is_empty() => None,
             "target" => Some(1),
-            "min" | "requests" => Some(-1),
+            "min" | REQUESTS => Some(-1),
             _ => None,
         }
     }

@@ -1,7 +1,6 @@
 //! The usual values of one workload's settings.
 
-use super::knob::Knob;
-use super::space::{MAX, REQUESTS};
+use super::knob::{Knob, MAX, REQUESTS};
 use crate::base::{Origin, Quantity, Result, text};
 use crate::commands::sweep::{Axis, split_suffix};
 use crate::k8s::hpa::{HpaSpec, PolicyKind, SelectPolicy, Target};

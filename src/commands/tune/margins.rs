@@ -1,11 +1,10 @@
 //! The search with margins: one workload after another, and what stops each from saving more.
 
 use super::descent::Descent;
-use super::knob::Knob;
+use super::knob::{Knob, MAX};
 use super::ordeal::{Breach, Ordeal};
+use super::planner::Planner;
 use super::search::Point;
-use super::space::MAX;
-use super::tuner::Tuner;
 use crate::base::{Millis, Progress, Result};
 use crate::scenario::Trial;
 
@@ -50,32 +49,32 @@ pub(super) struct Found {
 
 /// Searches the time before `end`.
 pub(super) fn search(
-    tuner: &Tuner,
+    planner: &Planner,
     trials: &[Trial],
     end: Millis,
     budget: usize,
     progress: &dyn Progress,
 ) -> Result<Found> {
-    let (groups, mut runs) = (groups(&tuner.knobs), 0.0);
-    let (mut point, mut findings) = (tuner.home(), Vec::new());
+    let (groups, mut runs) = (groups(&planner.knobs), 0.0);
+    let (mut point, mut findings) = (planner.home(), Vec::new());
     for (owner, knobs) in &groups {
-        let ordeal = Ordeal::new(tuner, trials, *owner, end, progress)?;
+        let ordeal = Ordeal::new(planner, trials, *owner, end, progress)?;
         // A run of one service counts as its part of a run of all.
         let (share, weight) =
             if ordeal.is_alone() { (budget, 1.0 / groups.len() as f64) } else { (budget / groups.len(), 1.0) };
-        let (maxima, free): (Vec<usize>, _) = knobs.iter().partition(|knob| tuner.knobs[**knob].family == MAX);
+        let (maxima, free): (Vec<usize>, _) = knobs.iter().partition(|knob| planner.knobs[**knob].family == MAX);
         let judge = |point: &[usize], case| ordeal.judge(point, case);
         let cases = (trials.len(), ordeal.cases.len());
-        let mut descent = Descent::new(&tuner.knobs, free, &judge, cases, share.max(cases.1));
+        let mut descent = Descent::new(&planner.knobs, free, &judge, cases, share.max(cases.1));
 
         let (fails, mut start) = (descent.failed_case(&point).is_some(), point.clone());
-        maxima.iter().filter(|_| fails).for_each(|knob| start[*knob] = tuner.knobs[*knob].len() - 1);
+        maxima.iter().filter(|_| fails).for_each(|knob| start[*knob] = planner.knobs[*knob].len() - 1);
         let mut best = descent.run(start);
         runs += weight * descent.runs as f64;
         descent.allow_more();
         for (best, knob) in best.iter_mut().flat_map(|best| maxima.first().map(|knob| (best, *knob))).filter(|_| fails)
         {
-            lower_maximum(best, knob, &tuner.knobs[knob], &ordeal, &mut descent)?;
+            lower_maximum(best, knob, &planner.knobs[knob], &ordeal, &mut descent)?;
         }
         let standing = match best.as_ref().map(|best| 1.0 - descent.cost(best) / descent.cost(&point)) {
             None => Standing::Failing,
@@ -83,7 +82,7 @@ pub(super) fn search(
             Some(saving) if saving >= WORTHWHILE => Standing::Saving,
             Some(saving) => Standing::Fine(saving.max(0.0)),
         };
-        let hold = |(best, knob): (&Point, &usize)| hold(best, *knob, &tuner.knobs[*knob], &ordeal, &mut descent);
+        let hold = |(best, knob): (&Point, &usize)| hold(best, *knob, &planner.knobs[*knob], &ordeal, &mut descent);
         let holds = best.iter().flat_map(|best| knobs.iter().map(move |knob| (best, knob))).filter_map(hold).collect();
         findings.push(Finding { workload: owner.map(str::to_owned), standing, holds });
         point = best.filter(|_| !matches!(standing, Standing::Fine(_))).unwrap_or(point);
@@ -135,7 +134,8 @@ fn hold(best: &[usize], index: usize, knob: &Knob, ordeal: &Ordeal, descent: &mu
         let matters = [-3, -1].into_iter().find_map(at).is_none_or(|dearer| descent.cost(&dearer) > 1.002 * cost);
         return (matters && best[index] < knob.len()).then(|| hold(best, None));
     }
-    let cheaper = [1, 2, 4].into_iter().filter_map(at).find(|point| descent.cost(point) < 0.998 * cost)?;
+    let cheaper =
+        [1, 2, 4, 6, 9, 13, 20, 30].into_iter().filter_map(at).find(|point| descent.cost(point) < 0.998 * cost)?;
     let case = descent.failed_case(&cheaper)?;
     Some(hold(&cheaper, Some((ordeal.cases[case].trial, ordeal.breach(&cheaper, case)?))))
 }

@@ -1,8 +1,8 @@
 //! Runs a configuration through one trial on one seed, and holds it against today's.
 
 use super::guard::{self, Guard};
+use super::planner::Planner;
 use super::search::Score;
-use super::tuner::Tuner;
 use crate::base::{Millis, Progress, Result};
 use crate::results::Summary;
 use crate::results::figure::Figure;
@@ -30,7 +30,7 @@ pub(crate) enum Breach {
 }
 
 pub(super) struct Ordeal<'a> {
-    tuner: &'a Tuner<'a>,
+    planner: &'a Planner<'a>,
     progress: &'a dyn Progress,
     /// The workload whose cost counts; without one, that of all.
     owner: Option<&'a str>,
@@ -45,24 +45,24 @@ pub(super) struct Ordeal<'a> {
 impl<'a> Ordeal<'a> {
     /// Runs today's configuration through every case.
     pub(super) fn new(
-        tuner: &'a Tuner<'a>,
+        planner: &'a Planner<'a>,
         trials: &[Trial],
         owner: Option<&'a str>,
         end: Millis,
         progress: &'a dyn Progress,
     ) -> Result<Self> {
-        let plan = tuner.scenario.plan()?;
+        let plan = planner.scenario.plan()?;
         let own_gate =
-            owner.filter(|_| plan.cluster.is_none() && plan.services.len() > 1).and_then(|it| tuner.gate.only(it));
+            owner.filter(|_| plan.cluster.is_none() && plan.services.len() > 1).and_then(|it| planner.gate.only(it));
         let alone = own_gate.as_ref().and(owner).and_then(|owner| plan.place_of(owner));
-        let gate = own_gate.unwrap_or_else(|| tuner.gate.clone());
-        let mut ordeal = Self { tuner, progress, owner, alone, end, gate, cases: Vec::new() };
+        let gate = own_gate.unwrap_or_else(|| planner.gate.clone());
+        let mut ordeal = Self { planner, progress, owner, alone, end, gate, cases: Vec::new() };
 
         let is_tried = |(trial, seed): &(Trial, usize)| *trial == Trial::AsGiven || *seed < SEEDS_OF_A_TRIAL;
-        let all = (0..tuner.seeds).flat_map(|seed| trials.iter().map(move |trial| (*trial, seed))).filter(is_tried);
+        let all = (0..planner.seeds).flat_map(|seed| trials.iter().map(move |trial| (*trial, seed))).filter(is_tried);
         let run = |(trial, seed)| {
             progress.advance();
-            let plan = ordeal.plan(&tuner.home(), trial, seed)?;
+            let plan = ordeal.plan(&planner.home(), trial, seed)?;
             Ok((trial, seed, summarize(&plan), plan))
         };
         let runs = all.collect::<Vec<_>>().into_par_iter().map(run).collect::<Result<Vec<_>>>()?;
@@ -82,7 +82,7 @@ impl<'a> Ordeal<'a> {
 
     fn plan(&self, point: &[usize], trial: Trial, seed: usize) -> Result<Plan> {
         self.progress.check()?;
-        let plan = self.tuner.plan(point, seed)?.until(self.end);
+        let plan = self.planner.plan(point, seed)?.until(self.end);
         Ok(trial.applied_to(match self.alone {
             Some(service) => plan.only(service),
             None => plan,
@@ -101,7 +101,7 @@ impl<'a> Ordeal<'a> {
     /// A trial is given up once it is lost. The run as given goes to its end, since its cost and its miss guide the search.
     pub(super) fn judge(&self, point: &[usize], number: usize) -> Score {
         let case = &self.cases[number];
-        if point == self.tuner.home() {
+        if point == self.planner.home() {
             return self.score(&case.today, case);
         }
         self.progress.advance();

@@ -1,6 +1,6 @@
 //! What `tune` may change.
 
-use super::knob::Knob;
+use super::knob::{Knob, MAX, REQUESTS};
 use super::ladders::Ladders;
 use crate::base::{CpuTime, Error, Origin, Result, text};
 use crate::commands::sweep::Axis;
@@ -10,9 +10,6 @@ use crate::scenario::{Scenario, ServicePlan, Setting, Variant};
 
 /// After `--vary`, every default knob.
 const ALL: &str = "all";
-/// These two have usual values, and are searched only when they are named.
-pub(super) const MAX: &str = "max";
-pub(super) const REQUESTS: &str = "requests";
 
 /// The default knobs, or just those that `--vary` names: with its values, else with the usual ones.
 pub(super) fn knobs(scenario: &Scenario, varied: &[String], keeps_floors: bool) -> Result<Vec<Knob>> {

@@ -127,10 +127,12 @@ impl<'a> Tally<'a> {
 }
 
 impl Observer for Tally<'_> {
+    #[inline]
     fn on_span(&mut self, span: &Span<'_>) {
         self.services[span.service].add(span);
     }
 
+    #[inline]
     fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
         let service = &mut self.services[sync.service];
         service.overloads.on_sync(sync, self.plan);
@@ -163,6 +165,7 @@ impl Observer for Tally<'_> {
         self.nodes.add(time, i64::from(nodes.total) - self.nodes.value);
     }
 
+    #[inline]
     fn wants_true_values(&self, service: usize) -> bool {
         self.services[service].overloads.is_undecided()
     }
@@ -173,6 +176,7 @@ impl ServiceTally {
         self.figures.overloaded_seconds > self.most_overload
     }
 
+    #[inline]
     fn add(&mut self, span: &Span<'_>) {
         let (figures, seconds, pods) = (&mut self.figures, span.seconds, span.pods);
         figures.pod_hours += f64::from(pods.total()) * seconds;

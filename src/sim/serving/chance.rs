@@ -93,6 +93,8 @@ pub(super) struct Chance {
     pub(super) service: Arc<Curve>,
     /// By a pod's capacity, the pods on one queue and the crowding, each rounded.
     known: BTreeMap<[u64; 3], Rc<Odds>>,
+    /// The one of those that was asked for last, which mostly is asked for next.
+    latest: Option<([f64; 3], Rc<Odds>)>,
 }
 
 /// The nearest float with so many bits of mantissa.
@@ -110,6 +112,7 @@ impl Chance {
             requests_a_unit: if unit == LoadUnit::Cores { 1.0 / service_time } else { 1.0 },
             service: Arc::new(Curve::of_service(service_time, rules.variation)),
             known: BTreeMap::new(),
+            latest: None,
         }
     }
 
@@ -163,13 +166,18 @@ impl Chance {
         // Burning CPU on rejections makes every capacity a new one.
         let precision = if self.rules.cpu_per_rejection > 0.0 { 6 } else { 20 };
         let place = [rounded(crowding, 6), rounded(pod_capacity, precision), rounded(pods, 5)];
-        match self.known.get(&place.map(f64::to_bits)) {
-            Some(odds) => odds.clone(),
-            None => self.learn(place),
+        match &self.latest {
+            Some((latest, odds)) if *latest == place => odds.clone(),
+            _ => self.look_up(place),
         }
     }
 
     #[inline(never)]
+    fn look_up(&mut self, place: [f64; 3]) -> Rc<Odds> {
+        let odds = self.known.get(&place.map(f64::to_bits)).cloned().unwrap_or_else(|| self.learn(place));
+        self.latest.insert((place, odds)).1.clone()
+    }
+
     fn learn(&mut self, place @ [crowding, pod_capacity, pods]: [f64; 3]) -> Rc<Odds> {
         let station = self.station((pod_capacity, pods));
         let fates = self.fates(&station, (1.0 - 1.0 / crowding).max(1e-9));
