@@ -11,10 +11,9 @@ use std::collections::HashMap;
 
 /// Changing one more setting must save this share.
 const TOLL: f64 = 0.01;
-/// A knob's strides are its whole ladder, and then these parts of it.
-const FINENESS: [usize; 4] = [1, 3, 8, 24];
-/// Of a ladder that is no longer, every value is tried.
-const SHORT: usize = 6;
+/// A knob is first tried at `SPREAD` places along its whole ladder, and then in strides of these parts of it.
+const FINENESS: [usize; 4] = [1, 6, 12, 24];
+const SPREAD: usize = 7;
 
 pub(super) struct Descent<'a> {
     knobs: &'a [Knob],
@@ -119,14 +118,15 @@ impl<'a> Descent<'a> {
         None
     }
 
-    /// Other places for a knob: a stride to either side, and home.
+    /// Other places for a knob, and always home.
     fn neighbours(&self, knob: usize, place: usize, fineness: usize) -> Vec<usize> {
         let (length, home) = (self.knobs[knob].len(), self.knobs[knob].home);
         let stride = (length / fineness).max(1);
-        let mut places = match length <= SHORT {
-            true => (0..length).collect(),
+        let mut places: Vec<_> = match fineness == FINENESS[0] || length <= SPREAD {
+            true => (0..SPREAD).map(|part| part * (length - 1) / (SPREAD - 1)).collect(),
             false => vec![place.saturating_sub(stride), (place + stride).min(length - 1)],
         };
+        places.dedup();
         places.push(home);
         places.retain(|other| *other != place);
         places

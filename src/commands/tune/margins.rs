@@ -132,10 +132,12 @@ fn hold(best: &[usize], index: usize, knob: &Knob, ordeal: &Ordeal, descent: &mu
         |point: &[usize], failure| Hold { path: knob.axis.path.clone(), value: knob.value(point[index]), failure };
     if at(1).is_none() {
         let matters = [-3, -1].into_iter().find_map(at).is_none_or(|dearer| descent.cost(&dearer) > 1.002 * cost);
-        return (matters && best[index] < knob.len()).then(|| hold(best, None));
+        return (matters && best[index] < knob.len() && (best[index] != knob.home || knob.can_lead()))
+            .then(|| hold(best, None));
     }
-    let cheaper =
-        [1, 2, 4, 6, 9, 13, 20, 30].into_iter().filter_map(at).find(|point| descent.cost(point) < 0.998 * cost)?;
+    // Pods are whole, so a target may have to rise by much before it saves one.
+    let steps = [1, 2, 4, 6, 9, 13, 20, 30].into_iter().take(if knob.can_lead() { 8 } else { 2 });
+    let cheaper = steps.filter_map(at).find(|point| descent.cost(point) < 0.998 * cost)?;
     let case = descent.failed_case(&cheaper)?;
     Some(hold(&cheaper, Some((ordeal.cases[case].trial, ordeal.breach(&cheaper, case)?))))
 }

@@ -4,7 +4,7 @@ use crate::base::text::{self, count, number};
 use crate::commands::tune::Advice;
 use crate::commands::tune::margins::Standing;
 use crate::commands::tune::stress::{MORE_LOAD, Outcome};
-use crate::document::yaml;
+use crate::document::{Node, yaml};
 use crate::render::blocks::{Table, Tone};
 use crate::render::figures;
 use crate::results::figure::Figure;
@@ -14,9 +14,10 @@ use crate::scenario::Setting;
 
 /// `100% or 4 pods per 15s` is easier to review than its YAML.
 fn in_words(setting: &Setting) -> String {
-    let policy = |it: &crate::document::Node| {
-        let unit = if it.text_at("type")? == "Percent" { "%" } else { " pods" };
-        Some(format!("{}{unit} per {}s", it.text_at("value")?, it.text_at("periodSeconds")?))
+    let policy = |it: &Node| {
+        let value = it.text_at("value")?;
+        let amount = if it.text_at("type")? == "Percent" { format!("{value}%") } else { count(value, "pod") };
+        Some(format!("{amount} per {}s", it.text_at("periodSeconds")?))
     };
     let policies: Option<Vec<_>> = setting.value.items().iter().map(policy).collect();
     match (setting.value.text(), policies.filter(|all| !all.is_empty())) {
@@ -34,7 +35,7 @@ impl Advice {
         }
         let settings = self.tuning.settings.iter().zip(&self.tuning.today);
         let mut rows: Vec<_> = settings
-            .map(|(it, today)| vec![it.path.clone(), today.clone().unwrap_or("-".into()), in_words(it)])
+            .map(|(it, today)| vec![it.path.clone(), today.clone().unwrap_or("as written".into()), in_words(it)])
             .collect();
         let [today, best] = [self.baseline(), self.best()].map(|entry| &entry.summary);
         let paid = if self.comparison.cost() == Figure::POD_HOURS { Figure::POD_HOURS } else { Figure::CORE_HOURS };
