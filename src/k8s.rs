@@ -18,7 +18,7 @@ mod written;
 
 pub(crate) use admission::TypedSpec;
 pub(crate) use autoscaler::{Autoscaler, AutoscalerKind};
-pub(crate) use manifests::Manifests;
+pub(crate) use manifests::{Manifests, VPA_KIND};
 pub(crate) use metadata::annotation;
 pub(crate) use object::{Object, TargetRef};
 pub(crate) use resource::{Resource, Resources};

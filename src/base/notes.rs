@@ -2,7 +2,9 @@
 
 use super::Warning;
 use serde::Serialize;
+use std::collections::HashSet;
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 /// A value that the user did not give and that shapes the result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -27,18 +29,30 @@ impl fmt::Display for Assumption {
 pub(crate) struct Notes {
     pub(crate) assumptions: Vec<Assumption>,
     pub(crate) warnings: Vec<Warning>,
+    /// Of all that was ever added, so that what is new needs no search.
+    hashes: HashSet<u64>,
 }
 
 impl Notes {
     pub(crate) fn assume(&mut self, key: impl Into<String>, value: impl fmt::Display, reason: impl Into<String>) {
-        push_new(
-            &mut self.assumptions,
-            Assumption { key: key.into(), value: value.to_string(), reason: reason.into() },
-        );
+        self.keep(Assumption { key: key.into(), value: value.to_string(), reason: reason.into() });
+    }
+
+    fn keep(&mut self, assumption: Assumption) {
+        if self.is_first(&assumption.key) || !self.assumptions.contains(&assumption) {
+            self.assumptions.push(assumption);
+        }
     }
 
     pub(crate) fn warn(&mut self, warning: impl Into<Warning>) {
-        push_new(&mut self.warnings, warning.into());
+        let warning = warning.into();
+        if self.is_first(warning.to_string()) || !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    fn is_first(&mut self, note: impl Hash) -> bool {
+        self.hashes.insert(BuildHasherDefault::<DefaultHasher>::default().hash_one(note))
     }
 
     pub(crate) fn warnings_in_words(&self) -> Vec<String> {
@@ -54,21 +68,16 @@ impl Notes {
         Notes {
             assumptions: self.assumptions.iter().filter(|it| !known.assumptions.contains(it)).cloned().collect(),
             warnings: self.warnings.iter().filter(|it| !known.warnings.contains(it)).cloned().collect(),
+            hashes: self.hashes.clone(),
         }
     }
 
     pub(crate) fn extend(&mut self, other: &Notes) {
         for assumption in &other.assumptions {
-            push_new(&mut self.assumptions, assumption.clone());
+            self.keep(assumption.clone());
         }
         for warning in &other.warnings {
             self.warn(warning.clone());
         }
-    }
-}
-
-fn push_new<T: PartialEq>(items: &mut Vec<T>, item: T) {
-    if !items.contains(&item) {
-        items.push(item);
     }
 }

@@ -1,7 +1,7 @@
 //! The HorizontalPodAutoscaler controller.
 //!
 //! One [`Hpa::sync`] is one `reconcileAutoscaler` of Kubernetes'
-//! `pkg/controller/podautoscaler/horizontal.go`, releases 1.30 to 1.34.
+//! `pkg/controller/podautoscaler/horizontal.go`, recorded for releases 1.30 to 1.34 and read for 1.35 to 1.37.
 
 mod decision;
 pub(crate) mod flags;
@@ -33,6 +33,8 @@ pub(crate) struct Hpa {
     tolerance: Tolerance,
     /// Another HPA selects the same pods.
     contested: bool,
+    /// The condition `ScaledToZero`. A zero that the first sync finds is taken to be its own.
+    is_parked: Option<bool>,
     recommendations: Recommendations,
     scale_events: ScaleEvents,
     /// Kept between syncs for its conditions, and so that a sync allocates nothing.
@@ -46,6 +48,7 @@ impl Hpa {
             spec,
             flags,
             contested: false,
+            is_parked: None,
             recommendations: Recommendations::default(),
             scale_events: ScaleEvents::default(),
             decision: Decision::default(),
@@ -106,8 +109,8 @@ impl Hpa {
         }
         self.decision.metrics.clear();
         let (min, max) = (self.spec.min_replicas, self.spec.max_replicas);
-        let (outcome, replicas) = if current == 0 && min > 0 {
-            (Outcome::Disabled, 0)
+        let (outcome, replicas) = if current == 0 {
+            self.at_zero(now, scale, observation)
         } else if current > max {
             (Outcome::AboveMax, max)
         } else if current < min {
@@ -120,19 +123,43 @@ impl Hpa {
         if let Some(behavior) = &self.spec.behavior {
             self.scale_events.record(now, current, replicas, behavior);
         }
+        if replicas != current || self.is_parked.is_none() {
+            self.is_parked = Some(replicas == 0 && min == 0);
+        }
         self.decision.conclude(now, current, replicas, outcome, &self.spec);
         &self.decision
     }
 
+    #[inline(never)]
+    fn at_zero(&mut self, now: Millis, scale: Scale, observation: &impl Observation) -> (Outcome, i32) {
+        let min = self.spec.min_replicas;
+        if !self.is_parked.filter(|_| self.flags.version.remembers_own_zero()).unwrap_or(min == 0) {
+            return (Outcome::Disabled, 0);
+        }
+        if self.contested {
+            return (Outcome::Contested, 0);
+        }
+        match self.follow_metrics(now, scale, observation) {
+            (Outcome::Evaluated(evaluation), replicas) if replicas < min => {
+                let limit = if self.spec.behavior.is_none() { Some(Limit::Min) } else { evaluation.limit };
+                (Outcome::Evaluated(Evaluation { limit, ..evaluation }), min)
+            }
+            followed => followed,
+        }
+    }
+
     /// `computeReplicasForMetrics`, then stabilization and limits.
-    #[inline]
+    #[inline(always)]
     fn follow_metrics(&mut self, now: Millis, scale: Scale, observation: &impl Observation) -> (Outcome, i32) {
         let current = scale.spec_replicas;
         let calculator = proposal::Calculator { now, scale, flags: &self.flags, tolerance: self.tolerance };
         let mut largest: Option<(usize, i32)> = None;
         let mut first_unreadable = None;
         for (index, metric) in self.spec.metrics.iter().enumerate() {
-            let proposal = calculator.propose(index, metric, observation);
+            let mut proposal = calculator.propose(index, metric, observation);
+            if let Ok(proposal @ Proposal { replicas: i32::MAX, .. }) = &mut proposal {
+                calculator.overflow(metric, proposal);
+            }
             match &proposal {
                 Ok(proposal) if largest.is_none_or(|(_, most)| proposal.replicas > most) => {
                     largest = Some((index, proposal.replicas))
@@ -148,7 +175,7 @@ impl Hpa {
             return (Outcome::Unreadable { metric: first_unreadable.unwrap_or(0) }, current);
         };
         let (stabilized, hold) = self.stabilize(now, current, wanted);
-        let (replicas, limit) = self.scale_events.limit(now, current, stabilized, &self.spec);
+        let (replicas, limit) = self.scale_events.limit(now, current, stabilized, &self.spec, self.flags.version);
         (Outcome::Evaluated(Evaluation { winner, wanted, stabilized, hold, limit }), replicas)
     }
 

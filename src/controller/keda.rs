@@ -14,6 +14,7 @@ pub(crate) struct Keda {
     last_active: Option<Millis>,
     /// Consecutive failures, by trigger.
     failures: Vec<u32>,
+    is_below_activation: bool,
 }
 
 /// A replica count that the operator sets itself, past the HPA.
@@ -35,6 +36,10 @@ pub(crate) enum Cause {
         last_active: Option<Millis>,
     },
     BelowMin,
+    /// By the annotation `paused-replicas`.
+    Paused,
+    /// By the annotation `force-activation`.
+    Forced,
 }
 
 /// What asking a trigger comes to.
@@ -50,7 +55,7 @@ enum Reading {
 
 impl Keda {
     pub(crate) fn new(spec: ScaledObjectSpec) -> Self {
-        Self { failures: vec![0; spec.triggers.len()], spec, last_active: None }
+        Self { failures: vec![0; spec.triggers.len()], spec, last_active: None, is_below_activation: false }
     }
 
     pub(crate) fn spec(&self) -> &ScaledObjectSpec {
@@ -61,7 +66,12 @@ impl Keda {
         self.last_active
     }
 
-    /// Without new activity, the first poll after this time puts the workload to rest.
+    /// Whether the last poll saw some load, but too little to count as activity.
+    pub(crate) fn is_below_activation(&self) -> bool {
+        self.is_below_activation
+    }
+
+    /// Without new activity, the first poll from this time on puts the workload to rest.
     pub(crate) fn cooldown_end(&self) -> Millis {
         self.last_active.map_or(self.spec.initial_cooldown, |time| time + self.spec.cooldown)
     }
@@ -73,10 +83,19 @@ impl Keda {
 
     /// One activity check. `read` gives a trigger's value, or `None` when its scaler fails.
     pub(crate) fn poll(&mut self, now: Millis, replicas: i32, read: impl Fn(usize) -> Option<f64>) -> Option<Move> {
+        let overrides = self.spec.overrides;
+        if overrides.is_paused {
+            return overrides.paused_replicas.map(|replicas| Move { replicas, cause: Cause::Paused });
+        }
         let (activity, failed) = self.find_activity(&read);
+        let activity = activity.or(overrides.is_forced_active.then_some(Cause::Forced));
+        self.is_below_activation &= activity.is_none();
         let ScaledObjectSpec { min_replicas: min, idle_replicas: idle, .. } = self.spec;
         if let Some(cause) = activity {
             let wakes = replicas == 0 || (idle.is_some() && replicas < min);
+            if wakes && overrides.blocks_scale_out {
+                return None;
+            }
             if wakes || !failed {
                 self.last_active = Some(now);
             }
@@ -86,7 +105,7 @@ impl Keda {
             return None;
         }
         match self.spec.resting_replicas() {
-            Some(resting) => (replicas > resting && now > self.cooldown_end())
+            Some(resting) => (replicas > resting && now >= self.cooldown_end() && !overrides.blocks_scale_in)
                 .then_some(Move { replicas: resting, cause: Cause::CooledDown { last_active: self.last_active } }),
             None => (replicas < min).then_some(Move { replicas: min, cause: Cause::BelowMin }),
         }
@@ -95,6 +114,7 @@ impl Keda {
     /// The first active trigger, and whether any failed.
     fn find_activity(&mut self, read: &dyn Fn(usize) -> Option<f64>) -> (Option<Cause>, bool) {
         let (mut activity, mut failed, mut only_resources) = (None, false, true);
+        self.is_below_activation = false;
         for trigger in 0..self.spec.hpa_triggers().len() {
             if matches!(self.spec.triggers[trigger].scaler, Scaler::Resource) {
                 continue;
@@ -107,7 +127,8 @@ impl Keda {
                 }
                 Reading::FallingBack => activity = activity.or(Some(Cause::Activated { trigger, value: None })),
                 Reading::Failed => failed = true,
-                Reading::Value(_) | Reading::Empty => {}
+                Reading::Value(value) => self.is_below_activation |= value > 0.0,
+                Reading::Empty => {}
             }
         }
         (if only_resources { Some(Cause::Activated { trigger: 0, value: None }) } else { activity }, failed)

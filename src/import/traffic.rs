@@ -6,6 +6,7 @@
 
 mod assemble;
 mod clock;
+mod clouds;
 mod collector;
 mod columns;
 mod course;
@@ -117,6 +118,15 @@ fn read_any_form(input: &mut Input, collector: &mut Collector) -> Result<()> {
             .origin()
             .error("it is HTML or XML, not a table, a log or JSON")
             .fix("export it as CSV; a download that gave a web page usually needed a login"));
+    }
+    if opening[0].starts_with("RUN\t") || opening[0].starts_with("ASSERTION\t") {
+        return log::read_gatling(input, collector);
+    }
+    if ["REFERENCE", "TARGETS", "MAXPODS"].iter().all(|title| opening[0].contains(title)) {
+        return Err(input
+            .origin()
+            .error("it is the output of `kubectl get hpa`, whose ages are too coarse to be times")
+            .fix("export the load from your monitoring; `hpasim explain -f` reads `kubectl get hpa -o yaml`"));
     }
     let format = collector.options.time_format.as_ref();
     let separator = layout::separator(&opening, format);

@@ -45,7 +45,7 @@ impl Autoscaler {
     /// `targets` gives the scenario's `metrics.NAME.target`, which overrides the trigger's own.
     pub(crate) fn keda(&self, targets: TriggerTargets, notes: &mut Notes) -> Result<ScaledObjectSpec> {
         let review = self.review();
-        let spec = keda::admit(&self.spec, targets, &review);
+        let spec = keda::admit(&self.object, &self.spec, targets, &review);
         review.conclude(spec, notes)
     }
 
@@ -60,7 +60,7 @@ impl Autoscaler {
         let review = self.review();
         let spec = match self.kind {
             AutoscalerKind::Hpa => hpa::admit(&self.spec, &review).map(TypedSpec::Hpa),
-            AutoscalerKind::Keda => keda::admit(&self.spec, targets, &review).map(TypedSpec::Keda),
+            AutoscalerKind::Keda => keda::admit(&self.object, &self.spec, targets, &review).map(TypedSpec::Keda),
             AutoscalerKind::Cpa => cpa::admit(&self.spec, &review).map(TypedSpec::Cpa),
         };
         (spec, review.into_faults())

@@ -3,12 +3,14 @@
 mod admit;
 mod convert;
 mod defaults;
+mod description;
 mod spec;
 mod status;
 
 pub(super) use admit::{admit, admit_behavior};
 pub(super) use convert::convert;
 pub(super) use defaults::{fill_behavior, stored};
+pub(super) use description::from_description;
 pub(crate) use spec::{
     Behavior, HpaSpec, Metric, MetricSource, Policy, PolicyKind, ScalingRules, SelectPolicy, Target,
 };

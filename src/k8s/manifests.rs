@@ -1,22 +1,29 @@
 //! The objects that a user gave, and the autoscalers and workloads among them.
 
 mod objects;
+mod others;
 mod sources;
 
 use super::workload::{self, Workload};
 use super::{Autoscaler, Object, TargetRef, annotation, cpa, hpa, keda};
-use crate::base::{Notes, Result, text};
+use crate::base::{Error, Notes, Result, text};
 use crate::document::Node;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// Each is compared with all the others.
+pub(crate) const VPA_KIND: &str = "VerticalPodAutoscaler";
 const MOST_OBJECTS: usize = 20_000;
 
 /// Cheap to clone. Kinds that do not bear on autoscaling are not kept.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Manifests {
     objects: Vec<Object>,
+    /// Places in `objects`, so that no lookup goes through them all.
+    by_name: HashMap<String, Vec<usize>>,
+    by_kind: HashMap<String, Vec<usize>>,
+    /// What was not read, though it bears on scaling.
+    passed_over: Vec<Error>,
     files: Vec<PathBuf>,
     /// CPAs, by their object, whose target an overlay has given to another CPA.
     superseded: Vec<(Arc<Node>, TargetRef)>,
@@ -33,8 +40,10 @@ impl Manifests {
 
     /// Tells whether the document holds Kubernetes objects, of whatever kind.
     fn add_document(&mut self, document: Node, notes: &mut Notes) -> Result<bool> {
-        let mut objects = Vec::new();
-        let is_manifest = objects::collect(document, &mut objects, notes)?;
+        let (mut objects, mut others) = (Vec::new(), Vec::new());
+        let is_manifest = objects::collect(document, &mut objects, &mut others)? || !others.is_empty();
+        others.iter().for_each(|other| notes.warn(other.to_string()));
+        self.passed_over.append(&mut others);
         if let Some(extra) = objects.get(MOST_OBJECTS.saturating_sub(self.objects.len())) {
             let limit = text::number(MOST_OBJECTS as f64);
             return Err(extra
@@ -53,13 +62,31 @@ impl Manifests {
 
     /// Gives back the object that it replaces.
     fn put(&mut self, object: Object) -> Option<Object> {
-        match self.objects.iter_mut().find(|old| old.id.same_as(&object.id)) {
-            Some(old) => Some(std::mem::replace(old, object)),
-            None => {
-                self.objects.push(object);
-                None
-            }
+        let namesakes = self.by_name.entry(object.id.name.clone()).or_default();
+        if let Some(place) = namesakes.iter().find(|place| self.objects[**place].id.same_as(&object.id)) {
+            return Some(std::mem::replace(&mut self.objects[*place], object));
         }
+        namesakes.push(self.objects.len());
+        self.by_kind.entry(object.id.kind.clone()).or_default().push(self.objects.len());
+        self.objects.push(object);
+        None
+    }
+
+    pub(crate) fn named(&self, name: &str) -> impl Iterator<Item = &Object> + use<'_> {
+        self.by_name.get(name).into_iter().flatten().map(|place| &self.objects[*place])
+    }
+
+    pub(crate) fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Object> + use<'_> {
+        self.by_kind.get(kind).into_iter().flatten().map(|place| &self.objects[*place])
+    }
+
+    /// The first thing that bears on scaling and was not read.
+    pub(crate) fn passed_over(&self) -> Option<Error> {
+        let vertical = self.of_kind(VPA_KIND).next().map(|vpa| {
+            let error = vpa.node.error("a VerticalPodAutoscaler sizes requests, and hpasim simulates replicas");
+            error.fix("give the workload's HPA too; `tune --vary requests` sizes its CPU request")
+        });
+        self.passed_over.first().cloned().or(vertical)
     }
 
     /// Replaces objects of the same kind and name, and CPAs of the same target; adds the rest. A ScaledObject also
@@ -67,8 +94,10 @@ impl Manifests {
     pub(crate) fn overlay(&mut self, other: &Manifests) {
         let new: Vec<_> = other.objects.iter().filter_map(Autoscaler::of).collect();
         let yields = |old: Autoscaler| new.iter().any(|new| new.kind != old.kind && new.target.same_as(&old.target));
-        self.objects.retain(|object| !Autoscaler::of(object).is_some_and(yields));
-        other.objects.iter().for_each(|object| _ = self.put(object.clone()));
+        let mut kept = std::mem::take(&mut self.objects);
+        kept.retain(|object| !Autoscaler::of(object).is_some_and(yields));
+        (self.by_name, self.by_kind) = Default::default();
+        kept.into_iter().chain(other.objects.iter().cloned()).for_each(|object| _ = self.put(object));
         self.files.extend_from_slice(&other.files);
         self.superseded.extend_from_slice(&other.superseded);
         let is_new = |cpa: &Autoscaler| other.objects.iter().any(|object| Arc::ptr_eq(&object.node, &cpa.object));
@@ -87,14 +116,20 @@ impl Manifests {
     }
 
     pub(crate) fn find(&self, id: &TargetRef) -> Option<&Object> {
-        let mut matches = self.objects.iter().filter(|object| object.id.same_as(id));
+        let mut matches = self.named(&id.name).filter(|object| object.id.same_as(id));
         let first = matches.next()?;
         Some(matches.find(|object| object.id == *id).unwrap_or(first))
     }
 
     /// HPAs and ScaledObjects in the order given, then CPAs. None is validated yet.
     pub(crate) fn autoscalers(&self) -> Vec<Autoscaler> {
-        let written = self.objects.iter().filter(|object| !self.is_generated(object)).filter_map(Autoscaler::of);
+        let takes_over = |scaled: &&Object| {
+            annotation(&scaled.node, "scaledobject.keda.sh/transfer-hpa-ownership").and_then(Node::text) == Some("true")
+        };
+        let takers: Vec<_> =
+            self.of_kind(keda::KIND).filter(takes_over).map(|it| (it, keda::hpa_name(&it.node))).collect();
+        let written =
+            self.objects.iter().filter(|object| !self.is_generated(object, &takers)).filter_map(Autoscaler::of);
         let is_superseded = |cpa: &Autoscaler| {
             self.superseded.iter().any(|(object, target)| Arc::ptr_eq(object, &cpa.object) && *target == cpa.target)
         };
@@ -102,16 +137,14 @@ impl Manifests {
     }
 
     /// Whether it is an HPA that KEDA keeps, or will take over, for a ScaledObject that is given too.
-    fn is_generated(&self, object: &Object) -> bool {
-        let is_owner = |scaled: &Object| {
-            let is_true = |key| annotation(&scaled.node, key).and_then(Node::text) == Some("true");
-            object.owners().any(|owner| owner.same_as(&scaled.id))
-                || object.node.text_at(r#"metadata.labels["scaledobject.keda.sh/name"]"#) == Some(&scaled.id.name)
-                || is_true("scaledobject.keda.sh/transfer-hpa-ownership")
-                    && keda::hpa_name(&scaled.node) == object.id.name
-        };
-        let is_neighbour = |other: &&Object| other.id.kind == keda::KIND && other.id.shares_namespace(&object.id);
-        object.id.kind == hpa::KIND && self.objects.iter().filter(is_neighbour).any(is_owner)
+    fn is_generated(&self, object: &Object, takers: &[(&Object, String)]) -> bool {
+        let labelled = object.node.text_at(r#"metadata.labels["scaledobject.keda.sh/name"]"#);
+        let mut owners = object.owners().chain(labelled.map(|name| object.id.sibling(keda::KIND, name)));
+        object.id.kind == hpa::KIND
+            && (owners.any(|owner| owner.kind == keda::KIND && self.find(&owner).is_some())
+                || takers
+                    .iter()
+                    .any(|(scaled, name)| *name == object.id.name && scaled.id.shares_namespace(&object.id)))
     }
 
     /// The workload itself, or the Deployment from which a Rollout borrows its pod template.
@@ -127,10 +160,8 @@ impl Manifests {
     /// `None` if the target, or its pod template, is not among the manifests.
     pub(crate) fn workload(&self, target: &TargetRef) -> Result<Option<Workload>> {
         let Some(object) = self.find(target) else { return Ok(None) };
-        let applies = |range: &&Object| {
-            range.id.kind == "LimitRange" && range.id.shares_namespace(&object.id) && range.id.shares_namespace(target)
-        };
-        let limit_ranges: Vec<_> = self.objects.iter().filter(applies).collect();
+        let applies = |range: &&Object| range.id.shares_namespace(&object.id) && range.id.shares_namespace(target);
+        let limit_ranges: Vec<_> = self.of_kind("LimitRange").filter(applies).collect();
         self.template(object).map(|template| workload::read(object, template, &limit_ranges)).transpose()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::cpa::CpaMode;
 use super::hpa::{CurrentValue, Target};
-use super::workload::{CountOrPercent, Strategy, Workload};
+use super::workload::{CountOrPercent, Replacement, Strategy, Workload};
 use super::{Autoscaler, Manifests, TargetRef};
 use crate::base::{Millis, Notes, Origin, Quantity};
 use crate::document::{Node, parse_value};
@@ -140,7 +140,7 @@ fn a_rollout_borrows_its_pods_and_a_limit_beats_a_default_request() {
     let requests = read.containers[read.main_container].requests;
     assert_eq!((requests.cpu, requests.memory), (Some(quantity("2")), Some(quantity("1Gi"))));
     let (max_surge, max_unavailable) = (CountOrPercent::Percent(100), CountOrPercent::Count(0));
-    assert_eq!(read.strategy, Strategy::RollingUpdate { max_surge, max_unavailable });
+    assert_eq!(read.strategy, Strategy::Replacing(Replacement::RollingUpdate { max_surge, max_unavailable }));
 }
 
 /// Replaces the value that is `countdown` steps into the tree.

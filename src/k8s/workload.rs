@@ -7,7 +7,8 @@ mod strategy;
 
 pub(crate) use probes::Probe;
 pub(super) use read::read;
-pub(crate) use spec::{Container, CountOrPercent, Strategy, Workload};
+pub(crate) use spec::{Container, CountOrPercent, Workload};
+pub(crate) use strategy::{Canary, CanaryStep, Ordinals, Replacement, Strategy};
 
 use crate::base::Result;
 use crate::document::Node;

@@ -25,6 +25,12 @@ impl Steps {
         self.0[..self.0.partition_point(|point| point.0 <= time)].last().map_or(0.0, |point| point.1)
     }
 
+    /// With the first value held for `delay` longer.
+    pub(crate) fn delayed(&self, delay: Millis) -> Self {
+        let later = self.0.iter().skip(1).map(|&(time, value)| (time + delay, value));
+        self.0.first().copied().into_iter().chain(later).collect()
+    }
+
     pub(crate) fn peak(&self) -> f64 {
         self.0.iter().fold(0.0, |peak, point| peak.max(point.1))
     }

@@ -6,7 +6,7 @@ use super::console::{BAD, FAINT, GOOD, Page};
 use crate::base::{Quantity, text};
 use crate::document::Node;
 use crate::k8s::Resources;
-use crate::k8s::workload::{Container, Strategy, Workload};
+use crate::k8s::workload::{Container, Replacement, Strategy, Workload};
 use crate::scenario::Draft;
 use std::fmt::Display;
 
@@ -90,11 +90,13 @@ fn as_read(workload: &Workload) -> Node {
         let name = ("name", Some(Node::string(&container.name, origin)));
         present(vec![name, ("requests", resources(container.requests)), ("limits", resources(container.limits))])
     };
-    let strategy = match workload.strategy {
-        Strategy::RollingUpdate { max_surge, max_unavailable } => {
+    let strategy = match &workload.strategy {
+        Strategy::Replacing(Replacement::RollingUpdate { max_surge, max_unavailable }) => {
             present(vec![("maxSurge", word(&max_surge)), ("maxUnavailable", word(&max_unavailable))])
         }
-        Strategy::Recreate => word(&"Recreate"),
+        Strategy::Replacing(Replacement::Recreate) => word(&"Recreate"),
+        Strategy::ByOrdinal(ordinals) => word(&if ordinals.is_ordered { "OrderedReady" } else { "Parallel" }),
+        Strategy::Canary(canary) => present(vec![("canarySteps", word(&canary.steps.len()))]),
     };
     let entries = vec![
         ("containers", Some(Node::list(workload.containers.iter().filter_map(container).collect(), origin))),

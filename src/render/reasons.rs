@@ -214,6 +214,8 @@ fn of_keda(keda: &Keda, cause: Cause) -> String {
             format!("no trigger has been active for the cooldown of {}", spec.cooldown)
         }
         Cause::CooledDown { last_active: None } => "no trigger has ever been active".to_owned(),
+        Cause::Paused => "the annotation paused-replicas sets it".to_owned(),
+        Cause::Forced => "the annotation force-activation keeps it awake".to_owned(),
         Cause::BelowMin => format!("it is below minReplicaCount {}", spec.min_replicas),
     }
 }

@@ -145,6 +145,7 @@ table! {
     => overload("worstOverload.podStartupSeconds", Seconds, |it| it.pod_startup_seconds),
     => overload("worstOverload.atMaxSeconds", Seconds, |it| it.at_max_seconds),
     => overload("worstOverload.belowTargetSeconds", Seconds, |it| it.below_target_seconds),
+    => overload("worstOverload.belowActivationSeconds", Seconds, |it| it.below_activation_seconds),
     => overload("worstOverload.retryStormSeconds", Seconds, |it| it.retry_storm_seconds),
     => overload("worstOverload.unevenLoadSeconds", Seconds, |it| it.uneven_load_seconds),
     => overload("worstOverload.lostReadinessSeconds", Seconds, |it| it.lost_readiness_seconds),

@@ -204,6 +204,8 @@ pub struct Overload {
     pub at_max_seconds: f64,
     /// No metric was truly above its target, so nothing asked for more pods.
     pub below_target_seconds: f64,
+    /// KEDA kept it at zero, since the load was under a trigger's activation threshold.
+    pub below_activation_seconds: f64,
     /// The pods could have served the load, but for retries and the CPU that rejections burn.
     pub retry_storm_seconds: f64,
     /// They could have served it, had sticky connections not kept it on a few of them.
@@ -252,6 +254,7 @@ mod tests {
                     + worst.pod_startup_seconds
                     + worst.at_max_seconds
                     + worst.below_target_seconds
+                    + worst.below_activation_seconds
                     + worst.retry_storm_seconds
                     + worst.uneven_load_seconds
                     + worst.lost_readiness_seconds;

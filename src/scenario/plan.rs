@@ -157,6 +157,7 @@ impl ServiceConfig {
             }
             (Feed::Signal(feed), Target::AverageValue(target)) => match feed.signal {
                 Signal::RequestRate | Signal::ServedRate => Some(target.as_f64() / feed.scale),
+                Signal::Unfinished => Some(target.as_f64() / feed.scale / pod.seconds_in_hand()),
                 Signal::InFlight => Some(target.as_f64() / feed.scale / pod.service_time?.as_secs()),
                 _ => None,
             },
@@ -178,6 +179,12 @@ pub(crate) struct Scalers {
 }
 
 impl Scalers {
+    /// A paused ScaledObject has no HPA, and its rivals are left out with it.
+    pub(crate) fn acting_hpas(&self) -> impl Iterator<Item = &HpaSpec> {
+        let is_paused = self.keda.as_ref().is_some_and(|keda| keda.overrides.is_paused);
+        self.hpa.iter().chain(&self.rival_hpas).filter(move |_| !is_paused)
+    }
+
     pub(crate) fn metrics(&self) -> &[Metric] {
         self.hpa.as_ref().map_or(&[], |hpa| &hpa.metrics)
     }
@@ -222,6 +229,8 @@ pub(crate) enum Signal {
     RequestRate,
     ServedRate,
     Backlog,
+    /// The backlog, and the messages being worked on.
+    Unfinished,
     InFlight,
     /// In seconds.
     Latency,

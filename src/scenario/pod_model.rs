@@ -80,6 +80,11 @@ impl PodModel {
             .fold(self.max_rps, f64::min)
     }
 
+    /// How long a message is worked on. Without a `serviceTime`, a pod takes one at a time.
+    pub(crate) fn seconds_in_hand(&self) -> f64 {
+        self.service_time.map_or_else(|| 1.0 / self.capacity(false), Millis::as_secs)
+    }
+
     /// The application's memory when it has served `rate` for long.
     pub(crate) fn memory_for(&self, rate: f64) -> f64 {
         self.containers[0].base_memory + self.memory.per_rps * rate
@@ -94,6 +99,11 @@ impl PodModel {
     pub(crate) fn request(&self, resource: &Resource, container: Option<&str>) -> Option<i64> {
         match self.pod_requests.get(resource) {
             Some(whole_pod) if container.is_none() => Some(whole_pod.milli()),
+            // With any pod-level request, a container without one is harmless.
+            None if container.is_none() && self.pod_requests != Resources::default() => {
+                let requests = self.containers.iter().filter_map(|container| container.requests.get(resource));
+                requests.map(|request| request.milli()).reduce(i64::saturating_add)
+            }
             _ => self
                 .counted(container)
                 .try_fold(0i64, |sum, (_, counted)| Some(sum.saturating_add(counted.requests.get(resource)?.milli()))),

@@ -31,6 +31,7 @@ const ASSUMED_START: jiff::Timestamp = jiff::Timestamp::constant(1_767_571_200, 
 struct Context<'a> {
     locator: Locator<'a>,
     cache: &'a Cache,
+    traces: &'a Traces,
     /// The plan whose guess of capacity holds for this one too.
     ancestor: Option<&'a Plan>,
     duration: Millis,
@@ -71,6 +72,7 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, ancestor:
     let context = Context {
         locator,
         cache,
+        traces: &traces,
         ancestor,
         duration,
         seed: file.seed.unwrap_or(0),

@@ -4,6 +4,7 @@ use super::Draft;
 use crate::base::{Error, Origin, Result, text};
 use crate::document::KeyPath;
 use crate::k8s::{Autoscaler, AutoscalerKind, TargetRef};
+use std::collections::HashMap;
 
 /// A workload to simulate, with everything that scales it.
 #[derive(Clone, Debug)]
@@ -71,10 +72,14 @@ impl Draft {
     /// Every target of an autoscaler, in the manifests' order.
     pub(crate) fn autoscaled_workloads(&self) -> Vec<Selected> {
         let mut workloads: Vec<Selected> = Vec::new();
+        let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
         for (index, autoscaler) in self.autoscalers.iter().enumerate() {
             let target = &autoscaler.target;
-            match workloads.iter_mut().find(|workload| workload.target.same_as(target)) {
-                Some(workload) => workload.autoscalers.push(index),
+            let namesakes = by_name.entry(&target.name).or_default();
+            let known = namesakes.iter().copied().find(|place| workloads[*place].target.same_as(target));
+            namesakes.extend(known.is_none().then_some(workloads.len()));
+            match known {
+                Some(place) => workloads[place].autoscalers.push(index),
                 None => workloads.push(Selected {
                     name: target.name.clone(),
                     target: target.clone(),
@@ -101,11 +106,7 @@ impl Draft {
 
     /// A workload without an autoscaler, which keeps its replicas and takes up room.
     fn unscaled(&self, name: &str, taken: &[Selected]) -> Option<Selected> {
-        let object = self
-            .manifests
-            .objects()
-            .iter()
-            .find(|object| object.id.name == name && self.manifests.template(object).is_some())?;
+        let object = self.manifests.named(name).find(|object| self.manifests.template(object).is_some())?;
         let is_free = !self.autoscalers.iter().any(|autoscaler| autoscaler.target.same_as(&object.id))
             && taken.iter().all(|taken| taken.target != object.id);
         is_free.then(|| Selected {
@@ -118,9 +119,11 @@ impl Draft {
 
     /// By the name of the workload, else of an autoscaler of it, with or without `namespace/`.
     fn take_named(&self, workloads: &mut Vec<Selected>, wanted: &str, origin: &Origin) -> Result<Selected> {
+        let is_qualified = wanted.contains('/');
         let fits = |name: &str, target: &TargetRef| {
             let qualified = |prefix: &str| wanted.eq_ignore_ascii_case(&format!("{prefix}/{name}"));
-            wanted == name || target.namespace.as_deref().is_some_and(qualified) || qualified(&target.kind)
+            wanted == name
+                || is_qualified && (target.namespace.as_deref().is_some_and(qualified) || qualified(&target.kind))
         };
         let places = |is_it: &dyn Fn(&Selected) -> bool| {
             (0..workloads.len()).filter(|place| is_it(&workloads[*place])).collect::<Vec<_>>()
@@ -133,7 +136,7 @@ impl Draft {
         }
         match found[..] {
             [only] => Ok(workloads.remove(only)),
-            [] if self.autoscalers.is_empty() => Err(no_autoscaler().at(origin)),
+            [] if self.autoscalers.is_empty() => Err(self.no_autoscaler(origin)),
             [] => Err(origin
                 .error(format!("no autoscaler in the manifests scales a workload named {}", text::quoted(wanted)))
                 .fix(text::suggestion(wanted, workloads.iter().map(|workload| workload.name.as_str())))),
@@ -149,6 +152,16 @@ impl Draft {
         }
     }
 
+    fn no_autoscaler(&self, origin: &Origin) -> Error {
+        self.manifests.passed_over().unwrap_or_else(|| {
+            Error::new(
+                "there is no HorizontalPodAutoscaler, ScaledObject or Cluster Proportional Autoscaler to work on",
+            )
+            .fix("give its file with -f, or under `manifests` in the scenario")
+            .at(origin)
+        })
+    }
+
     fn take_only(&self, workloads: &mut Vec<Selected>) -> Result<Selected> {
         let mut candidates: Vec<usize> =
             (0..workloads.len()).filter(|place| self.follows_load(&workloads[*place])).collect();
@@ -162,7 +175,7 @@ impl Draft {
         }
         match candidates[..] {
             [only] => Ok(workloads.remove(only)),
-            [] => Err(no_autoscaler().at(self.document.origin_of("manifests"))),
+            [] => Err(self.no_autoscaler(self.document.origin_of("manifests"))),
             _ => {
                 let names = text::list(candidates.iter().map(|place| text::printable(&workloads[*place].name)));
                 Err(Error::new(format!("the manifests autoscale {} workloads: {names}", candidates.len()))
@@ -178,9 +191,4 @@ pub(super) fn by_name(selection: &[Selected], name: &str, origin: &Origin) -> Re
         let names = selection.iter().map(|selected| selected.name.as_str());
         origin.error(format!("there is no service {}", text::quoted(name))).fix(text::suggestion(name, names))
     })
-}
-
-fn no_autoscaler() -> Error {
-    Error::new("there is no HorizontalPodAutoscaler, ScaledObject or Cluster Proportional Autoscaler to work on")
-        .fix("give its file with -f, or under `manifests` in the scenario")
 }

@@ -35,7 +35,7 @@ impl ServicePlan {
         let replicas = by_metric.fold(pods_for(first_load, config.load_per_pod()), i32::max);
         let can_sleep = config.feeds.iter().any(|feed| matches!(feed, Feed::Signal(_)));
         Some(match keda {
-            Some(keda) if replicas == 0 && can_sleep => keda.fewest_replicas(),
+            Some(keda) if replicas == 0 && can_sleep && !keda.overrides.is_forced_active => keda.fewest_replicas(),
             _ => replicas.clamp(hpa.min_replicas, hpa.max_replicas),
         })
     }

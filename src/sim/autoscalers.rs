@@ -24,8 +24,7 @@ pub(super) struct Autoscalers {
 
 impl Autoscalers {
     pub(super) fn new(scalers: &Scalers, settings: ManagerFlags) -> Self {
-        let mut hpas: Vec<Hpa> =
-            scalers.hpa.iter().chain(&scalers.rival_hpas).map(|spec| Hpa::new(spec.clone(), settings)).collect();
+        let mut hpas: Vec<Hpa> = scalers.acting_hpas().map(|spec| Hpa::new(spec.clone(), settings)).collect();
         if hpas.len() > 1 {
             hpas.iter_mut().for_each(Hpa::mark_contested);
         }
@@ -40,13 +39,17 @@ impl Autoscalers {
         }
     }
 
-    pub(super) fn configure(&mut self, scalers: &Scalers) {
-        for (hpa, spec) in self.hpas.iter_mut().zip(scalers.hpa.iter().chain(&scalers.rival_hpas)) {
+    /// Says whether an HPA's spec changed.
+    pub(super) fn configure(&mut self, scalers: &Scalers) -> bool {
+        let mut is_edited = false;
+        for (hpa, spec) in self.hpas.iter_mut().zip(scalers.acting_hpas()) {
+            is_edited |= hpa.spec() != spec;
             hpa.set_spec(spec.clone());
         }
         if let (Some(keda), Some(spec)) = (&mut self.keda, &scalers.keda) {
             keda.set_spec(spec.clone());
         }
+        is_edited
     }
 
     /// Syncs each HPA, and says whether the replica count was written.
@@ -102,7 +105,9 @@ impl Autoscalers {
         }
         let decided =
             keda.poll(service.clock, service.replicas(), |trigger| self.queried[MetricId::of_trigger(trigger)]);
-        decided.is_some_and(|decided| rescale(service, decided.replicas, Actor::Keda(keda, decided.cause), observer))
+        decided.is_some_and(|decided| {
+            rescale(service, decided.replicas.min(MOST_REPLICAS as i32), Actor::Keda(keda, decided.cause), observer)
+        })
     }
 
     pub(super) fn poll_cpa(
@@ -133,7 +138,7 @@ fn cap_by_partitions(values: &mut ByMetric<Option<f64>>, spec: &ScaledObjectSpec
 pub(super) fn rescale(service: &mut Service<'_>, to: i32, by: Actor<'_>, observer: &mut dyn Observer) -> bool {
     let from = service.replicas();
     if from != to {
-        service.deployment.replicas = to.unsigned_abs();
+        service.owner.replicas = to.unsigned_abs();
         service.tell(observer, EventKind::Rescale { from, to, by });
     }
     from != to

@@ -1,11 +1,14 @@
 //! The pods of one workload: what its ReplicaSets create and delete, and a count of what there is.
 
+mod canary;
 mod deployment;
 mod group;
+mod owner;
 mod probes;
+mod stateful_set;
 
-pub(super) use deployment::Deployment;
 pub(super) use group::{Group, Stage};
+pub(super) use owner::Owner;
 
 use super::serving::{Seat, Seating, Servers};
 use crate::base::{Draws, Millis};
@@ -73,7 +76,7 @@ impl Pods {
     }
 
     /// Creates or deletes pods until the set has its size.
-    pub(super) fn resize(&mut self, now: Millis, set: &ReplicaSet, templates: &[PodModel]) {
+    fn resize(&mut self, now: Millis, set: &ReplicaSet, templates: &[PodModel]) {
         let is_active = |group: &Group| group.revision == set.revision && !group.is_terminating();
         let active = self.count(is_active);
         if active < set.size {
@@ -104,6 +107,20 @@ impl Pods {
         count
     }
 
+    /// Deletes a StatefulSet's pods, which all lie in one group.
+    fn delete_ordinals(&mut self, now: Millis, victims: std::ops::Range<u32>, templates: &[PodModel]) {
+        let place = |(index, group): (usize, &Group)| {
+            Some((index, group.ordinals().filter(|own| own.contains(&victims.start))?.start))
+        };
+        let Some((mut index, first)) = self.groups.iter().enumerate().find_map(place) else { return };
+        if first < victims.start {
+            self.split(index, victims.start - first);
+            index += 1;
+        }
+        let group = self.split(index, victims.end - victims.start);
+        group.terminate(now, templates[group.template].shutdown);
+    }
+
     fn terminate(
         &mut self,
         now: Millis,
@@ -124,6 +141,7 @@ impl Pods {
         if count < group.count {
             let mut rest = group.clone();
             (group.count, rest.count) = (count, rest.count - count);
+            rest.first_ordinal = rest.first_ordinal.map(|first| first + count);
             self.groups.insert(index + 1, rest);
         }
         &mut self.groups[index]
@@ -164,13 +182,13 @@ impl Pods {
     }
 
     /// Tells a ReplicaSet what has become of its pods.
-    pub(super) fn report(&self, now: Millis, set: &mut ReplicaSet, min_ready: Millis) {
+    fn report(&self, now: Millis, set: &mut ReplicaSet, min_ready: Millis) {
         set.has_pods = self.groups.iter().any(|group| group.revision == set.revision);
         set.available = self.count(|group| group.revision == set.revision && available_from(group, min_ready) <= now);
     }
 
     /// When a stage next ends or, if `min_ready` is given, a pod next becomes available.
-    pub(super) fn next_change(&self, now: Millis, min_ready: Option<Millis>) -> Millis {
+    fn next_change(&self, now: Millis, min_ready: Option<Millis>) -> Millis {
         let times = self
             .groups
             .iter()
@@ -238,7 +256,10 @@ impl Pods {
         }
         self.groups.dedup_by(|later, earlier| {
             let alike = later.is_like(earlier, now, maturity.max(SHORTEST_ROLLOUT_ROUND));
-            earlier.count += if alike { later.count } else { 0 };
+            if alike {
+                earlier.count += later.count;
+                earlier.first_ordinal = earlier.first_ordinal.min(later.first_ordinal);
+            }
             alike
         });
     }

@@ -1,4 +1,4 @@
-//! One workload: its Deployment, its pods, and the load that they serve.
+//! One workload: its pods, their owner, and the load that they serve.
 
 mod readings;
 mod work;
@@ -7,7 +7,7 @@ pub(super) use readings::MetricsApi;
 
 use super::metrics::ScrapedSeries;
 use super::observer::{Event, EventKind, Observer, Span};
-use super::pods::{Deployment, Group, Pods, Stage};
+use super::pods::{Group, Owner, Pods, Stage};
 use super::serving::{Flow, Serving};
 use crate::base::{Draws, Millis, Purpose};
 use crate::load::Changes;
@@ -24,7 +24,7 @@ pub(super) struct Service<'a> {
     index: usize,
     pub(super) plan: &'a Plan,
     pub(super) config: &'a ServiceConfig,
-    pub(super) deployment: Deployment,
+    pub(super) owner: Owner,
     pub(super) pods: Pods,
     pub(super) serving: Serving,
     pub(super) load_changes: Changes<'a>,
@@ -52,7 +52,7 @@ impl<'a> Service<'a> {
             index,
             plan,
             config,
-            deployment: Deployment::new(replicas, config.strategy),
+            owner: Owner::new(replicas, &config.strategy),
             pods: Pods::default(),
             serving: Serving::default(),
             load_changes: own.load.changes(),
@@ -66,7 +66,11 @@ impl<'a> Service<'a> {
             has_memory_limit: false,
         };
         let running = room.map_or(replicas, |mut room| room.take(config.pod(), replicas));
-        service.pods.groups.extend((running > 0).then(|| Group::long_running(running, config.pod())));
+        let first = (running > 0).then(|| Group::long_running(running, config.pod()));
+        service
+            .pods
+            .groups
+            .extend(first.map(|it| if service.owner.numbers_its_pods() { it.numbered_from(0) } else { it }));
         service.configure(config);
         let first_load = service.load_changes.next().map_or(0.0, |(_, load)| load);
         service.set_load(first_load);
@@ -91,7 +95,7 @@ impl<'a> Service<'a> {
     }
 
     pub(super) fn replicas(&self) -> i32 {
-        self.deployment.replicas as i32
+        self.owner.replicas as i32
     }
 
     #[inline]
@@ -194,31 +198,20 @@ impl<'a> Service<'a> {
         limit < UNLIMITED && group.is_running() && self.memory_of(group) > limit
     }
 
-    /// Lets the Deployment, its ReplicaSets, the scheduler and the kubelets act until all rest, and
+    /// Lets the pods' owner, the scheduler and the kubelets act until all rest, and
     /// gives the time at which one of them next has something to do.
     pub(super) fn reconcile(&mut self, room: Option<Room<'_>>, observer: &mut dyn Observer) -> Millis {
         let (now, templates) = (self.clock, &self.config.templates[..]);
-        let was_rolling_out = self.deployment.is_rolling_out();
+        let was_rolling_out = self.owner.is_rolling_out();
         self.pods.progress(now, templates);
-        loop {
-            for set in &mut self.deployment.sets {
-                self.pods.resize(now, set, templates);
-            }
-            self.pods.progress(now, templates);
-            for set in &mut self.deployment.sets {
-                self.pods.report(now, set, self.config.min_ready);
-            }
-            if !self.deployment.step() {
-                break;
-            }
-        }
+        self.owner.settle(now, &mut self.pods, self.config);
         self.schedule(room);
         self.recount();
         self.kill_for_memory(observer);
-        if was_rolling_out && !self.deployment.is_rolling_out() {
+        if was_rolling_out && !self.owner.is_rolling_out() {
             self.tell(observer, EventKind::RolloutFinished);
         }
-        self.pods.next_change(now, self.deployment.is_rolling_out().then_some(self.config.min_ready))
+        self.owner.next_change(now, &self.pods, self.config.min_ready)
     }
 
     fn schedule(&mut self, room: Option<Room<'_>>) {

@@ -314,18 +314,22 @@ impl<'a> World<'a> {
 
     #[inline(never)]
     fn act(&mut self, now: Millis, action: &'a Action) {
+        let mut edited = 0..0;
         let service = match action {
             Action::Service(index, on_service) => {
                 self.advanced(now, *index as u32);
                 self.wake_pods(*index as u32, now);
-                if self.members[*index].act(on_service, self.observer) {
-                    return;
+                match self.members[*index].act(on_service, self.observer) {
+                    Acted::Rescaled => return,
+                    Acted::EditedHpa => edited = *index..*index + 1,
+                    Acted::Otherwise => {}
                 }
                 self.start_probes(now, *index as u32);
                 Some(*index)
             }
             Action::RestartController => {
                 self.members.iter_mut().flat_map(|member| &mut member.autoscalers.hpas).for_each(|hpa| hpa.restart());
+                edited = 0..self.members.len();
                 None
             }
             Action::CordonNodes(share) => {
@@ -335,17 +339,35 @@ impl<'a> World<'a> {
             }
         };
         self.observer.on_event(&Event { time: now, service, kind: EventKind::Scenario(action) });
+        // An extra sync, which leaves the periodic ones their times.
+        for index in edited.filter(|_| self.plan.controller.version.syncs_on_edit()) {
+            self.advanced(now, index as u32);
+            let Member { service, autoscalers, .. } = &mut self.members[index];
+            if autoscalers.sync(service, self.observer) {
+                self.wake_pods(index as u32, now);
+            }
+        }
     }
 }
 
+enum Acted {
+    /// It was reported as a rescale.
+    Rescaled,
+    EditedHpa,
+    Otherwise,
+}
+
 impl<'a> Member<'a> {
-    /// Says whether it was reported as a rescale.
-    fn act(&mut self, action: &'a ServiceAction, observer: &mut dyn Observer) -> bool {
+    fn act(&mut self, action: &'a ServiceAction, observer: &mut dyn Observer) -> Acted {
         let service = &mut self.service;
         let now = service.clock;
         match action {
-            ServiceAction::SetReplicas(replicas) => return rescale(service, *replicas, Actor::Outside, observer),
-            ServiceAction::Rollout => service.deployment.roll_out(service.config.templates.len() - 1),
+            ServiceAction::SetReplicas(replicas) => {
+                if rescale(service, *replicas, Actor::Outside, observer) {
+                    return Acted::Rescaled;
+                }
+            }
+            ServiceAction::Rollout => service.owner.roll_out(service.config.templates.len() - 1),
             ServiceAction::MetricsOutage { length, metrics } => {
                 for metric in metrics {
                     service.unreadable_until[*metric] = service.unreadable_until[*metric].max(now + *length);
@@ -356,9 +378,11 @@ impl<'a> Member<'a> {
             }
             ServiceAction::Reconfigure { config, .. } => {
                 service.configure(config);
-                self.autoscalers.configure(&config.scalers);
+                if self.autoscalers.configure(&config.scalers) {
+                    return Acted::EditedHpa;
+                }
             }
         }
-        false
+        Acted::Otherwise
     }
 }

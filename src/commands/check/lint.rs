@@ -4,6 +4,7 @@ mod finding;
 mod hints;
 mod keda;
 mod metrics;
+mod neighbours;
 mod policies;
 mod proportional;
 mod query;
@@ -24,12 +25,14 @@ use crate::k8s::workload::Workload;
 use crate::k8s::{Autoscaler, AutoscalerKind, Gravity, Manifests, Object, TypedSpec};
 use crate::scenario::{Draft, Plan};
 use hints::ServiceHints;
+use neighbours::Neighbours;
 
 /// Every finding on `autoscalers`, which may be patched, in the order of files and lines.
 pub(crate) fn findings(manifests: &Manifests, autoscalers: &[Autoscaler], hints: &Hints) -> Vec<Finding> {
     let mut found = target::competitors(autoscalers);
+    let neighbours = Neighbours::of(manifests);
     for autoscaler in autoscalers {
-        found.extend(examine(manifests, autoscaler, hints));
+        found.extend(examine(manifests, &neighbours, autoscaler, hints));
     }
     found.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
     found.dedup();
@@ -50,7 +53,12 @@ pub(crate) fn warnings_for_a_run(draft: &Draft) -> Result<Vec<String>> {
     Ok(found.iter().filter(|finding| finding.bears_on_a_run()).map(Finding::to_string).collect())
 }
 
-fn examine(manifests: &Manifests, autoscaler: &Autoscaler, hints: &Hints) -> Vec<Finding> {
+fn examine<'a>(
+    manifests: &'a Manifests,
+    neighbours: &Neighbours<'a>,
+    autoscaler: &Autoscaler,
+    hints: &Hints,
+) -> Vec<Finding> {
     let service = hints.of(&autoscaler.target);
     let given_target = |name: &str| {
         let mut triggers = trigger_names(&autoscaler.spec).into_iter().zip(autoscaler.spec.items_at("triggers"));
@@ -72,7 +80,7 @@ fn examine(manifests: &Manifests, autoscaler: &Autoscaler, hints: &Hints) -> Vec
         hints: service,
         flags: hints.controller,
     };
-    target::check(&subject, manifests, &mut found);
+    target::check(&subject, neighbours, &mut found);
     let (hpa, keda) = match &spec {
         Some(TypedSpec::Hpa(hpa)) => (hpa, None),
         Some(TypedSpec::Keda(scaled)) => (&scaled.hpa, Some(scaled)),
@@ -83,7 +91,9 @@ fn examine(manifests: &Manifests, autoscaler: &Autoscaler, hints: &Hints) -> Vec
         None => return found,
     };
     let scaling = Scaling { subject, hpa, keda };
-    target::check_selector(&scaling, manifests, &mut found);
+    target::check_selector(&scaling, neighbours, &mut found);
+    found.extend(target::vertical(&scaling, neighbours));
+    found.extend(target::applied_at_zero(&scaling));
     for check in [resources::check, metrics::check, policies::check, keda::check] {
         check(&scaling, &mut found);
     }

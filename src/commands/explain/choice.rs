@@ -77,6 +77,7 @@ fn horizontal(draft: &Draft, workload: &Selected, autoscaler: &Autoscaler, notes
     let (spec, keda) = match autoscaler.kind {
         AutoscalerKind::Keda => {
             let keda = autoscaler.keda(&|trigger| file.metrics.get(trigger)?.target, notes)?;
+            keda.overrides.pause(&autoscaler.object).map_or(Ok(()), Err)?;
             (keda.hpa.clone(), Some(keda))
         }
         _ => (autoscaler.hpa(notes)?, None),

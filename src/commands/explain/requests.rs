@@ -29,7 +29,13 @@ impl Requests {
         if let Some(request) = self.whole_pod.get(resource).filter(|_| container.is_none()) {
             return Some(request.milli());
         }
-        let counted = self.containers.iter().filter(|each| container.as_ref().is_none_or(|only| *only == each.name));
+        let has_request = |each: &Container| each.requests.get(resource).is_some();
+        // With any pod-level request, a container without one is harmless.
+        let is_lenient = self.whole_pod != Resources::default() && self.containers.iter().any(has_request);
+        let counted = self.containers.iter().filter(|each| match container {
+            Some(only) => *only == each.name,
+            None => !is_lenient || has_request(each),
+        });
         let (mut sum, mut fault) =
             (None, container.as_ref().map(|name| format!("there is no container {}", text::quoted(name))));
         for Container { name, requests, .. } in counted {

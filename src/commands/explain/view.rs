@@ -73,6 +73,9 @@ fn explanation(page: &mut Page, Explanation { autoscaler, subject }: &Explanatio
 fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) {
     let Horizontal { hpa, keda, requests, count, lasting, status } = subject;
     title(page, autoscaler, Some(subject));
+    if keda.is_some() {
+        keda::dumped(page, &autoscaler.object);
+    }
     let first_step = lasting.as_ref().map(|lasting| lasting.hpa.decision().replicas);
     if let Some(status) = status {
         status::headline(page, status, first_step);
@@ -113,7 +116,12 @@ fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) {
             return;
         }
         Some(count) => thresholds::thresholds(page, hpa, &[count]),
-        None => thresholds::thresholds(page, hpa, &counts_to_show(hpa.spec(), MOST_COUNTS)),
+        None => {
+            let is_off = status.iter().flat_map(|it| &it.conditions).any(|it| it.reason == "ScalingDisabled");
+            let mut counts = counts_to_show(hpa.spec(), MOST_COUNTS);
+            counts.retain(|count| *count > 0 || !is_off);
+            thresholds::thresholds(page, hpa, &counts);
+        }
     }
     thresholds::ramps(page, hpa);
 }

@@ -21,7 +21,7 @@ pub(crate) struct Decision {
 /// How far the sync got.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Outcome {
-    /// The target is at zero and the minimum is not, which switches the HPA off.
+    /// The target is at a zero that the HPA does not wake from.
     #[default]
     Disabled,
     AboveMax,

@@ -2,7 +2,7 @@
 
 use crate::base::{Error, Millis, Notes, Result, text};
 use crate::document::written_as_text;
-use crate::k8s::hpa::{HpaSpec, ScalingRules};
+use crate::k8s::hpa::{HpaSpec, Metric, MetricSource, ScalingRules, Target};
 use std::fmt;
 
 /// The `--horizontal-pod-autoscaler-*` flags that bear on a decision.
@@ -107,8 +107,37 @@ impl KubernetesVersion {
         self.minor >= 34
     }
 
+    /// Whether an HPA only wakes from a zero that it wrote itself.
+    pub(crate) fn remembers_own_zero(self) -> bool {
+        self.minor >= 36
+    }
+
+    /// Whether a new or edited HPA is synced at once.
+    pub(crate) fn syncs_on_edit(self) -> bool {
+        self.minor >= 37
+    }
+
+    /// Whether a count beyond 32 bits is capped for this metric, as against turning negative.
+    pub(super) fn caps_overflow(self, metric: &Metric, replicas: i32) -> bool {
+        self.minor
+            >= match (&metric.source, metric.target) {
+                (MetricSource::External { .. }, Target::AverageValue(_)) => 33,
+                (_, Target::Value(_)) if !metric.is_per_pod() && replicas > 0 => 35,
+                _ => 38,
+            }
+    }
+
+    pub(super) fn caps_percent_policies(self) -> bool {
+        self.minor >= 38
+    }
+
     /// What to tell the user about a release that was not recorded.
     pub(crate) fn caveat(self) -> Option<String> {
+        if self.minor > 34 {
+            return Some(format!(
+                "Kubernetes {self} was not recorded: the rules of 1.34 are used, with the changes up to 1.37 as read in its source"
+            ));
+        }
         let nearest = Self::RECORDED.into_iter().min_by_key(|minor| minor.abs_diff(self.minor))?;
         (nearest != self.minor).then(|| format!("Kubernetes {self} was not recorded, so the rules of the nearest recorded release, 1.{nearest}, are used"))
     }

@@ -1,6 +1,6 @@
 //! How far one sync may move: the policies of `behavior`, or the doubling rule without it.
 
-use super::Limit;
+use super::{KubernetesVersion, Limit};
 use crate::base::Millis;
 use crate::controller::Direction;
 use crate::k8s::hpa::{Behavior, HpaSpec, Policy, PolicyKind, ScalingRules, SelectPolicy};
@@ -31,13 +31,20 @@ impl ScaleEvents {
     }
 
     /// `convertDesiredReplicasWithRules` and `convertDesiredReplicasWithBehaviorRate`: the count
-    /// that `desired` is cut to, and by what. `current` is within the spec's bounds.
+    /// that `desired` is cut to, and by what. `current` is not above the spec's maximum.
     #[inline]
-    pub(super) fn limit(&self, now: Millis, current: i32, desired: i32, spec: &HpaSpec) -> (i32, Option<Limit>) {
+    pub(super) fn limit(
+        &self,
+        now: Millis,
+        current: i32,
+        desired: i32,
+        spec: &HpaSpec,
+        version: KubernetesVersion,
+    ) -> (i32, Option<Limit>) {
         let Some(direction) = Direction::between(current, desired) else { return (desired, None) };
         let rate = match (&spec.behavior, direction) {
-            (Some(behavior), Direction::Up) => self.allowance(now, current, direction, &behavior.scale_up),
-            (Some(behavior), Direction::Down) => self.allowance(now, current, direction, &behavior.scale_down),
+            (Some(behavior), Direction::Up) => self.allowance(now, current, direction, &behavior.scale_up, version),
+            (Some(behavior), Direction::Down) => self.allowance(now, current, direction, &behavior.scale_down, version),
             (None, Direction::Up) => Some((current.saturating_mul(2).max(4), Limit::Doubling)),
             (None, Direction::Down) => None,
         };
@@ -54,13 +61,23 @@ impl ScaleEvents {
 
     /// The furthest count that the selected policy allows, never behind `current`.
     #[inline(never)]
-    fn allowance(&self, now: Millis, current: i32, direction: Direction, rules: &ScalingRules) -> Option<(i32, Limit)> {
+    fn allowance(
+        &self,
+        now: Millis,
+        current: i32,
+        direction: Direction,
+        rules: &ScalingRules,
+        version: KubernetesVersion,
+    ) -> Option<(i32, Limit)> {
         let reaches = rules.policies.iter().map(|policy| {
             let within = |events: &[(Millis, i64)]| {
                 events.iter().filter(|(time, _)| now - *time < policy.period).map(|(_, pods)| pods).sum::<i64>()
             };
             let period_start = i64::from(current) - within(&self.added) + within(&self.removed);
-            (reach(policy, period_start, direction), Limit::Policy { direction, policy: *policy, period_start })
+            (
+                reach(policy, period_start, direction, version),
+                Limit::Policy { direction, policy: *policy, period_start },
+            )
         });
         let change =
             |(reach, _): &(i32, Limit)| if direction == Direction::Up { i64::from(*reach) } else { -i64::from(*reach) };
@@ -74,7 +91,7 @@ impl ScaleEvents {
 }
 
 /// Where one policy lets the count go from what it was when the period began.
-fn reach(policy: &Policy, start: i64, direction: Direction) -> i32 {
+fn reach(policy: &Policy, start: i64, direction: Direction, version: KubernetesVersion) -> i32 {
     let (start, value) = (start as f64, f64::from(policy.value));
     let reach = match (policy.kind, direction) {
         (PolicyKind::Pods, Direction::Up) => start + value,
@@ -82,5 +99,7 @@ fn reach(policy: &Policy, start: i64, direction: Direction) -> i32 {
         (PolicyKind::Percent, Direction::Up) => (start * (1.0 + value / 100.0)).ceil(),
         (PolicyKind::Percent, Direction::Down) => start * (1.0 - value / 100.0),
     };
-    reach as i32
+    // A reach beyond 32 bits turns negative, and so allows no growth.
+    let is_capped = policy.kind == PolicyKind::Percent && version.caps_percent_policies();
+    if reach > f64::from(i32::MAX) && !is_capped { i32::MIN } else { reach as i32 }
 }

@@ -1,7 +1,6 @@
 //! The replica count that one metric asks for: upstream's `replica_calculator.go`.
 //!
-//! The order of the floating-point operations is upstream's, and decides cases on an edge. Casts
-//! to `i32` saturate, as from 1.33; older releases wrap there.
+//! The order of the floating-point operations is upstream's, and decides cases on an edge.
 
 use super::{ManagerFlags, Observation, Phase, PodReading, PodStatus, Sample, Scale, Tolerance};
 use crate::base::Millis;
@@ -53,6 +52,8 @@ pub(crate) enum Rule {
     RecountWrongWay,
     /// There are no replicas to multiply, so the ratio itself is rounded up.
     FromZero,
+    /// The count does not fit 32 bits, and turns negative on amd64, so the metric asks for nothing.
+    Overflow,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,6 +131,15 @@ impl Calculator<'_> {
             Target::Value(target) => self.total_against_value(total()?, target.milli(), observation.pods()),
             Target::AverageValue(target) => Ok(self.total_against_average(total()?, target.milli())),
             Target::Utilization(_) | Target::Unusable => Err(Unreadable::UnusableTarget),
+        }
+    }
+
+    /// Makes a proposal that was capped what this release makes of it.
+    #[cold]
+    pub(super) fn overflow(&self, metric: &Metric, proposal: &mut Proposal) {
+        let current = self.scale.spec_replicas;
+        if current < i32::MAX && !self.flags.version.caps_overflow(metric, current) {
+            (proposal.replicas, proposal.rule) = (if proposal.recount.is_some() { current } else { 0 }, Rule::Overflow);
         }
     }
 

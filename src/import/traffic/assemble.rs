@@ -121,6 +121,16 @@ fn summed_series(mut all: Vec<RawSeries>, found: &mut Collector) -> Result<Total
         if let Some(doubt) = step_doubt.filter(|_| per == Per::Sample) {
             found.notes.warn(format!("{}: {doubt}", found.file));
         }
+        let dips = if per == Per::Counter { rates::mend_dips(&mut series.samples) } else { Vec::new() };
+        if let Some(first) = dips.first() {
+            found.notes.warn(format!(
+                "{}: {} falls without restarting, first at {}, as a sum does when a pod goes; the rate before is held \
+                 there. Export sum(rate(...)) for the true one",
+                found.file,
+                text::quoted(&column),
+                describe_time(*first, found.is_dated)
+            ));
+        }
         let name = Name::new(&series.description);
         if let Some(doubt) =
             name.shortfall().filter(|_| found.purpose == Purpose::Load && found.options.scale.is_none() && !is_sum)
@@ -139,6 +149,9 @@ fn summed_series(mut all: Vec<RawSeries>, found: &mut Collector) -> Result<Total
         rates.push(Rate::of(series.samples, per, parts.unwrap_or(1.0), step, fill));
     }
     let (per, measure) = common_unit(&pers, &measures, &column, found)?;
+    if is_sum && found.options.gaps.is_none() && matches!(per, Per::Period(_)) {
+        rates::drop_absent(&mut rates);
+    }
     Ok(Total { rate: Rate::sum(rates), column, measure, per, step, samples })
 }
 
@@ -173,7 +186,7 @@ fn merge_repeats(series: &mut RawSeries, found: &mut Collector) -> Result<()> {
         );
         if repeats.times * 2 > repeats.out_of {
             return Err(found.file.error(fact).fix(
-                "if each row is a request, add `--per row`; if the rows are of several series, add a column that names \
+                "if each row is a request, add `--per row`, which sums a `--column` of amounts; if the rows are of several series, add a column that names \
                  them; if a spreadsheet rounded the times, export them again",
             ));
         }

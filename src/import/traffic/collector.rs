@@ -181,11 +181,14 @@ impl<'a> Collector<'a> {
     }
 
     /// Counts a row, after [`Collector::count_rows`].
-    pub(super) fn count(&mut self, stamp: Stamp, line: u64) -> Result<()> {
+    pub(super) fn count(&mut self, stamp: Stamp, weight: f64, line: u64) -> Result<()> {
+        if !(0.0..=LARGEST_VALUE).contains(&weight) {
+            return Err(self.bad_value(0, &format!("{weight:e}"), line, "is not between 0 and 1e30"));
+        }
         let step = self.counting_step.unwrap_or(Millis(1));
         let time = self.place(0, stamp, line)?.floor_to(step);
         if time + step > self.window.start && time < self.window.end {
-            self.series[0].count(time);
+            self.series[0].count(time, weight);
         }
         self.check_size(self.series[0].samples.len())
     }

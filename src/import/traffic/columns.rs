@@ -22,6 +22,10 @@ pub(super) struct TablePlan<'a> {
     pub(super) labels: Vec<usize>,
     /// The columns that say in which unit the values are.
     pub(super) units: Vec<usize>,
+    /// Where rows are counted: the column of amounts that each counts for.
+    pub(super) weight: Option<usize>,
+    /// A row with these words is no sample.
+    pub(super) aside: Option<&'static str>,
     /// The series to read, if that is known.
     pub(super) pattern: Option<String>,
 }
@@ -78,6 +82,7 @@ impl<'h> Head<'h> {
             }
         } else if ["elapsed", "label", "responseCode"].iter().all(|title| place(title).is_some()) && wanted.is_none() {
             found.form = "JMeter results".to_owned();
+            plan.aside = Some("Number of samples in transaction");
             found.count_rows("rows", "JMeter writes a row for each request")?;
         } else {
             return Ok(false);
@@ -87,9 +92,13 @@ impl<'h> Head<'h> {
 
     fn plan_by_names(&self, columns: &[Column], plan: &mut TablePlan, found: &mut Collector) -> Result<()> {
         let rhythm = plan.time.as_ref().map(|time| self.rhythm(time)).unwrap_or_default();
-        let is_code = |it: &Column| rhythm.has_repeats && it.name.has("status code id") && !it.name.is_load();
+        let is_summed = found.options.column.as_deref().is_some_and(|pattern| pattern.contains('*'));
+        let is_code = |it: &Column| {
+            let is_label = it.name.is_status() || it.name.is_identifier();
+            (rhythm.has_repeats && it.name.has("status code id") || is_summed && is_label) && !it.name.is_load()
+        };
         let is_value = |it: &&Column| match it.content {
-            Content::Number => !is_code(it) && !self.counts_rows(it),
+            Content::Number => !(is_code(it) || self.counts_rows(it) || is_summed && it.name.is_time()),
             Content::Blank => !self.headings[it.place].name.is_empty() && (!self.is_whole_file || it.name.is_load()),
             // A log's `request` column is text, but a stray word must not hide a column of numbers.
             Content::Text => {
@@ -101,6 +110,11 @@ impl<'h> Head<'h> {
         let wanted = found.options.column.as_deref();
         if found.options.per == Some(Per::Row) {
             if let Some(wanted) = wanted {
+                let chosen = selection::matching(wanted, &titles(values.iter().copied()));
+                if let [only] = chosen[..] {
+                    plan.weight = Some(values[only].place);
+                    return found.count_rows(&values[only].title, "");
+                }
                 found.notes.warn(format!("{}: rows are counted, so {} is not read", found.file, text::quoted(wanted)));
             }
             return found.count_rows("rows", "");
@@ -132,6 +146,12 @@ impl<'h> Head<'h> {
         let chosen = self.choose_values(&columns.iter().collect::<Vec<_>>(), &values, plan, found)?;
         plan.values = chosen.iter().map(|it| it.place).collect();
         plan.labels.retain(|label| !plan.values.contains(label));
+        if wanted.is_some() && chosen[0].name.has("token tokens bytes size") && rhythm.is_irregular {
+            let title = text::quoted(&chosen[0].title);
+            found
+                .notes
+                .warn(format!("{}: if each row is a request, add `--per row` to sum {title} in each step", found.file));
+        }
         if wanted.is_none() {
             doubt_choice(chosen[0], rhythm, found);
         }

@@ -251,14 +251,32 @@ pub(super) fn zone(text: &str) -> (Option<Offset>, &str) {
         Some((BrokenDownTime::parse(format, padded).ok()?.offset(), rest))
     };
     let (offset, rest) = signed(named.unwrap_or(start)).unwrap_or((named.map(|_| Offset::UTC), named.unwrap_or(text)));
-    // Names settle nothing: CST stands for several zones, and `(Central European Time)` follows an offset.
+    // `(Central European Time)` only follows an offset.
     let name = rest.trim_start();
     let (word, after_word) = name.split_at(name.bytes().take_while(u8::is_ascii_uppercase).count());
     match () {
         () if offset.is_some() && name.starts_with(['(', '[']) && name.ends_with([')', ']']) => (offset, ""),
-        () if word.len() <= 5 && word.ends_with(['T', 'C', 'K']) => (offset, after_word),
+        () if is_zone_name(word) => (offset.or_else(|| offset_named(word)), after_word),
         () => (offset, rest),
     }
+}
+
+fn is_zone_name(word: &str) -> bool {
+    word.len() <= 5 && word.bytes().all(|byte| byte.is_ascii_uppercase()) && word.ends_with(['T', 'C', 'K'])
+}
+
+pub(super) fn closing_zone_name(time: &str) -> Option<&str> {
+    time.rsplit(' ').next().filter(|word| is_zone_name(word))
+}
+
+/// Only of names that have one meaning: CST, IST, BST and PST each stand for several zones.
+#[rustfmt::skip]
+fn offset_named(name: &str) -> Option<Offset> {
+    let hours = [
+        ("PDT MST", -7), ("MDT", -6), ("EST", -5), ("EDT", -4), ("WET", 0), ("CET WEST", 1), ("CEST EET SAST", 2),
+        ("EEST MSK", 3), ("HKT SGT AWST", 8), ("JST KST", 9), ("AEST", 10), ("AEDT", 11), ("NZST", 12), ("NZDT", 13),
+    ];
+    Offset::from_hours(hours.iter().find(|(names, _)| names.split(' ').any(|known| known == name))?.1).ok()
 }
 
 /// The fields of `format` at the start of `text`, and what follows them.

@@ -5,12 +5,13 @@ use super::collector::Collector;
 use super::dates::numeric_time;
 use super::raw_series::RawSeries;
 use super::record::invalid_json;
-use super::{json_rows, matrix, selection};
+use super::{clouds, json_rows, matrix, selection};
 use crate::base::{Millis, Result, text};
 use serde_json::Value;
+use std::collections::BTreeMap;
 
 /// A series in a document.
-struct Listed<'a> {
+pub(super) struct Listed<'a> {
     series: RawSeries,
     /// Another name by which it can be chosen.
     alias: String,
@@ -22,7 +23,7 @@ struct Listed<'a> {
 type FindSeries = fn(&Value) -> Option<Vec<Listed>>;
 
 impl<'a> Listed<'a> {
-    fn new(series: RawSeries, points: Vec<(&'a Value, &'a Value)>) -> Self {
+    pub(super) fn new(series: RawSeries, points: Vec<(&'a Value, &'a Value)>) -> Self {
         Self { alias: series.name.clone(), series, points }
     }
 }
@@ -58,10 +59,13 @@ pub(super) fn read(text: &str, found: &mut Collector) -> Result<()> {
             .error(format!("it holds an error instead of samples: {}", text::quoted(&words(complaint))))
             .fix("correct the query, and export it again"));
     }
-    if document["NextToken"].is_string() {
-        found.notes.warn(format!("{}: it is one page of a longer answer (it has a `NextToken`)", found.file));
+    for sign in signs_of_missing_data(&document) {
+        found.notes.warn(format!("{}: {sign}", found.file));
     }
-    let readers: [(&str, FindSeries); 6] = [
+    let readers: [(&str, FindSeries); 9] = [
+        ("Google Cloud Monitoring JSON", clouds::google),
+        ("Azure Monitor JSON", clouds::azure),
+        ("Elasticsearch JSON", clouds::elasticsearch),
         ("Datadog JSON", datadog_v1),
         ("Datadog JSON", datadog_v2),
         ("CloudWatch JSON", cloudwatch_data),
@@ -75,11 +79,45 @@ pub(super) fn read(text: &str, found: &mut Collector) -> Result<()> {
     }
     match json_rows::records(document) {
         Some(items) if items.is_empty() => Ok(()),
+        Some(items) if items.iter().any(json_rows::holds_a_series) => Err(found
+            .file
+            .error("this JSON is of no known form, and each of its records holds a list of samples")
+            .fix("export CSV, or pick one list: jq '.PATH[0].LIST' FILE | hpasim trace -")),
         Some(items) => json_rows::read_list(&items, found),
         None => Err(found.file.error("this JSON holds no series that can be read").fix(
             "give a range query's answer from Prometheus, Datadog, CloudWatch or Graphite, a list of records, or CSV",
         )),
     }
+}
+
+/// What the server itself says of data that it left out.
+fn signs_of_missing_data(document: &Value) -> Vec<String> {
+    let mut signs = Vec::new();
+    for key in ["NextToken", "nextPageToken"].into_iter().filter(|key| !words(&document[key]).is_empty()) {
+        signs.push(format!("it is one page of a longer answer (it has a `{key}`)"));
+    }
+    let mut incomplete =
+        |what: String, why: &Value| signs.push(format!("{what} is incomplete: {}", text::quoted(&words(why))));
+    let results = document["MetricDataResults"].as_array().map_or(&[][..], Vec::as_slice);
+    // A later page of the same result may complete it.
+    let last_pages: BTreeMap<_, _> = results.iter().map(|it| ((words(&it["Id"]), words(&it["Label"])), it)).collect();
+    for ((id, _), result) in
+        last_pages.iter().filter(|(_, it)| it["StatusCode"].as_str().is_some_and(|it| it != "Complete"))
+    {
+        incomplete(format!("the result {}", text::quoted(id)), &result["StatusCode"]);
+    }
+    for (name, result) in
+        document["results"].as_object().into_iter().flatten().filter(|(_, it)| it["error"].is_string())
+    {
+        incomplete(format!("the query {}", text::quoted(name)), &result["error"]);
+    }
+    for (list, key) in [("Messages", "Value"), ("executionErrors", "message")] {
+        document[list].as_array().into_iter().flatten().for_each(|it| incomplete("the answer".to_owned(), &it[key]));
+    }
+    if document["timed_out"] == true || document["_shards"]["failed"].as_u64().is_some_and(|failed| failed > 0) {
+        incomplete("the answer".to_owned(), &"the search timed out, or shards failed".into());
+    }
+    signs
 }
 
 fn read_listed(mut listed: Vec<Listed>, found: &mut Collector) -> Result<()> {
@@ -113,7 +151,7 @@ fn read_listed(mut listed: Vec<Listed>, found: &mut Collector) -> Result<()> {
 }
 
 /// A value as text; nothing for null.
-fn words(value: &Value) -> String {
+pub(super) fn words(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),

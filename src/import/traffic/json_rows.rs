@@ -80,6 +80,21 @@ pub(super) fn records(document: Value) -> Option<Vec<Value>> {
     }
 }
 
+/// Whether a record without a time of its own holds a list of records, which are then the samples.
+pub(super) fn holds_a_series(record: &Value) -> bool {
+    fn has_list(value: &Value) -> bool {
+        match value {
+            Value::Array(items) => items.len() > 1 && items.iter().all(|item| item.is_object() || item.is_array()),
+            Value::Object(fields) => fields.values().any(has_list),
+            _ => false,
+        }
+    }
+    let is_time = |(key, value): (&String, &Value)| {
+        !value.is_array() && super::names::Name::new(key).is_time() || value.as_f64().is_some_and(|number| number > 1e9)
+    };
+    record.as_object().is_some_and(|fields| has_list(record) && !fields.iter().any(is_time))
+}
+
 /// `next` overwrites a record with the next one, and returns false at the end.
 fn head(mut next: impl FnMut(&mut Record) -> Result<bool>) -> Result<Vec<Record>> {
     let (mut head, mut record) = (Vec::new(), Record::default());

@@ -56,7 +56,7 @@ pub(super) fn read(input: &mut Input, found: &mut Collector) -> Result<()> {
             }
             match previous {
                 Some(stamp) => {
-                    found.count(stamp, lines.number)?;
+                    found.count(stamp, 1.0, lines.number)?;
                     counted += 1;
                 }
                 None => {
@@ -73,6 +73,21 @@ pub(super) fn read(input: &mut Input, found: &mut Collector) -> Result<()> {
         return Err(place.error(format!("it has {fact}")).fix("keep only the lines of requests, with grep"));
     }
     found.notes.warn(format!("{place}: skipped {fact}"));
+    Ok(())
+}
+
+/// Gatling's `simulation.log`, where only some lines are requests, and each holds its start and its end.
+pub(super) fn read_gatling(input: &mut Input, found: &mut Collector) -> Result<()> {
+    found.form = "Gatling log".to_owned();
+    found.count_rows("rows", "Gatling writes a `REQUEST` line for each request")?;
+    let (mut lines, mut line) = (input.lines()?, String::new());
+    while lines.append_to(&mut line)? {
+        let mut times = line.split('\t').filter(|cell| cell.len() == 13).filter_map(|cell| cell.parse().ok());
+        if let Some(start) = times.find_map(dates::from_epoch).filter(|_| line.starts_with("REQUEST\t")) {
+            found.count(start, 1.0, lines.number)?;
+        }
+        line.clear();
+    }
     Ok(())
 }
 

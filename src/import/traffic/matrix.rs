@@ -15,6 +15,8 @@ pub(crate) struct Answer {
     pub(crate) series: Vec<Labelled>,
     /// The server's warnings and hints.
     pub(crate) remarks: Vec<String>,
+    /// Data may be missing. Thanos and Mimir say so in a warning.
+    pub(crate) is_partial: bool,
 }
 
 /// One series of an answer.
@@ -30,7 +32,7 @@ pub(crate) struct Labelled {
 
 /// NaN where the server's value is not finite.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Reading(f64);
+pub(crate) struct Reading(pub(crate) f64);
 
 impl<'de> Deserialize<'de> for Reading {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -53,13 +55,15 @@ struct Body<T> {
     result: T,
     warnings: Vec<String>,
     infos: Vec<String>,
+    /// VictoriaMetrics sets it when some of its storage did not answer.
+    is_partial: bool,
 }
 
 impl Answer {
     pub(crate) fn parse(text: &str, origin: &Origin) -> Result<Self> {
         let invalid = |cause: serde_json::Error| invalid_json(&cause, &origin.at_line(cause.line() as u64));
         let answer = if text.trim_start().starts_with('[') {
-            Self { series: serde_json::from_str(text).map_err(invalid)?, remarks: Vec::new() }
+            Self { series: serde_json::from_str(text).map_err(invalid)?, ..Self::default() }
         } else {
             let outline: Body<IgnoredAny> = serde_json::from_str(text).map_err(invalid)?;
             match outline.data.map_or(outline.result_type, |data| data.result_type).as_deref() {
@@ -71,9 +75,12 @@ impl Answer {
                 }
             }
             let body: Body<Vec<Labelled>> = serde_json::from_str(text).map_err(invalid)?;
+            let partial =
+                Vec::from_iter(body.is_partial.then(|| "the answer is partial: data may be missing".to_owned()));
             Self {
+                is_partial: body.is_partial || !body.warnings.is_empty(),
                 series: body.data.map_or(body.result, |data| data.result),
-                remarks: [body.warnings, body.infos].concat(),
+                remarks: [partial, body.warnings, body.infos].concat(),
             }
         };
         if answer.series.iter().any(|series| series.histograms.is_some()) {

@@ -25,7 +25,7 @@ const TIME: &str = "time timestamp ts t date datetime epoch unixtime period when
     hora tiempo temps heure horodatage tempo tijd czas время дата 时间 時間 時刻 日時 日期 日付 시간";
 const LABEL: &str = "series name metric label labels service pod instance host endpoint route app job target container \
     namespace deployment field query";
-const LEVEL: &str = "pods pod nodes users user vus threads length depth lag connection connections gauge";
+const LEVEL: &str = "pods pod nodes users user vus threads length depth lag connection connections gauge ready";
 const PER: &str = "/ per pro par por je al в за";
 
 /// `s`, `minute`, `Stunde`: in lower case.
@@ -55,6 +55,14 @@ impl Name {
             is_outside
         };
         let bare: String = name.chars().filter(&mut outside_braces).collect();
+        // A route's name says nothing of the unit, but `/s` does.
+        let is_route = |word: &str| {
+            let is_unit =
+                |rest: &str| leading_period(rest.to_lowercase().trim_end_matches([')', ']']).split(' ')).is_some();
+            word.contains("://")
+                || word.strip_prefix('/').is_some_and(|rest| rest.starts_with(char::is_alphabetic) && !is_unit(rest))
+        };
+        let bare = bare.split(' ').filter(|word| !is_route(word)).collect::<Vec<_>>().join(" ");
         let mut spaced = String::new();
         let mut previous = ' ';
         for c in bare.chars() {
@@ -110,6 +118,12 @@ impl Name {
 
     pub(super) fn is_status(&self) -> bool {
         self.words.last().is_some_and(|word| word == "status" || word == "code")
+    }
+
+    pub(super) fn is_identifier(&self) -> bool {
+        self.words
+            .last()
+            .is_some_and(|word| ["id", "port", "version", "shard", "year", "index"].contains(&word.as_str()))
     }
 
     pub(super) fn is_unit(&self) -> bool {

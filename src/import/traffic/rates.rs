@@ -6,7 +6,11 @@ use super::options::GapFill;
 use super::raw_series::{RawSeries, Sample, median};
 use crate::base::{Millis, text};
 use crate::load::{Measured, Per};
+use std::collections::BTreeSet;
 use std::ops::Range;
+
+/// As in Prometheus.
+const STALE_AFTER: Millis = Millis::from_secs(300);
 
 /// A rate that is zero before its first point and from its last one on.
 #[derive(Debug, Default)]
@@ -125,6 +129,48 @@ pub(super) fn share_near(series: &RawSeries, step: Millis) -> f64 {
 
 pub(super) fn default_fill(per: Per) -> GapFill {
     if matches!(per, Per::Sample | Per::Row) { GapFill::Zero } else { GapFill::Hold }
+}
+
+/// A sum of counters falls when a pod goes, and jumps if it comes back. Neither is traffic, so the rate before
+/// holds there. Gives the times of the falls.
+pub(super) fn mend_dips(samples: &mut [Sample]) -> Vec<Millis> {
+    let rate = |from: Sample, to: Sample| ((to.1 - from.1) / (to.0 - from.0).as_secs()).max(0.0);
+    let (mut dips, mut lost, mut shift, mut usual) = (Vec::new(), 0.0, 0.0, None);
+    let Some(mut before) = samples.first().copied() else { return dips };
+    for at in 1..samples.len() {
+        let (now, seconds) = (samples[at], (samples[at].0 - before.0).as_secs());
+        let next = samples.get(at + 1).map(|next| rate(now, *next));
+        let expected = usual.or(next).unwrap_or(0.0) * seconds;
+        let plausible = 5.0 * expected.max(next.unwrap_or(0.0).min(5.0 * expected / seconds) * seconds);
+        let change = now.1 - before.1;
+        let is_dip = change < 0.0 && now.1 > plausible && now.1 * 20.0 > before.1;
+        if is_dip || (lost > 0.0 && change > plausible && change >= 0.9 * lost) {
+            dips.extend(is_dip.then_some(now.0));
+            (lost, shift) = ((lost + expected - change).max(0.0), shift + expected - change);
+        } else if change < 0.0 {
+            (lost, shift) = (0.0, 0.0);
+        } else {
+            usual = Some(rate(before, now));
+        }
+        (before, samples[at].1) = (now, now.1 + shift);
+    }
+    dips
+}
+
+/// In a sum, a series that is long absent while others go on has ended with its pod, and counts for nothing.
+pub(super) fn drop_absent(rates: &mut [Rate]) {
+    let is_long = |gap: &Range<Millis>| gap.end - gap.start >= STALE_AFTER;
+    if !rates.iter().flat_map(|rate| &rate.gaps).any(is_long) {
+        return;
+    }
+    let sampled = rates.iter().flat_map(|rate| rate.points.iter().rev().skip(1).map(|point| point.0));
+    let sampled: BTreeSet<Millis> = sampled.collect();
+    for Rate { points, gaps } in rates {
+        // A few stray samples in an outage of the monitoring are no sign.
+        let goes_on = |gap: &Range<Millis>| sampled.range(gap.clone()).nth(2).is_some();
+        points.extend(gaps.extract_if(.., |gap| is_long(gap) && goes_on(gap)).map(|gap| (gap.start, 0.0)));
+        points.sort_by_key(|point| point.0);
+    }
 }
 
 impl Rate {

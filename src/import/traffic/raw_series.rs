@@ -61,10 +61,10 @@ impl RawSeries {
     }
 
     /// Counts a row in the step that begins at `time`. Memory follows the steps, not the rows.
-    pub(super) fn count(&mut self, time: Millis) {
+    pub(super) fn count(&mut self, time: Millis, weight: f64) {
         match self.samples.iter_mut().rev().take(4).find(|sample| sample.0 == time) {
-            Some(sample) => sample.1 += 1.0,
-            None => self.samples.push((time, 1.0)),
+            Some(sample) => sample.1 += weight,
+            None => self.samples.push((time, weight)),
         }
         if self.samples.len() > 2 * self.tidy + 4096 {
             self.add_up_counts();

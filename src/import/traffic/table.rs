@@ -101,7 +101,19 @@ impl Reader<'_, '_> {
                     && time.uses(row.len().saturating_sub(1))
                     && cell.len() + 5 < self.state.last_time_length;
                 self.state.last_time_length = cell.len();
-                self.found.time(time.notation, cell, row.line)
+                let stamp = self.found.time(time.notation, cell, row.line);
+                let is_local =
+                    stamp.is_some_and(|it| it.anchor == Anchor::Local) && self.found.options.timezone.is_none();
+                if self.state.rows == 0
+                    && is_local
+                    && let Some(name) = dates::closing_zone_name(cell)
+                {
+                    let place = self.found.at(row.line);
+                    self.found.notes.warn(format!(
+                        "{place}: {name} names no single zone, so the times are read as UTC; give `--timezone`"
+                    ));
+                }
+                stamp
             }
             None if self.is_aside(row) => None,
             None => {
@@ -118,7 +130,11 @@ impl Reader<'_, '_> {
         self.state.rows += 1;
         let Some(first) = self.series_of(row)? else { return Ok(()) };
         if self.plan.values.is_empty() {
-            return self.found.count(stamp, row.line);
+            if self.plan.aside.is_some_and(|words| row.text.contains(words)) {
+                return Ok(());
+            }
+            let weight = self.plan.weight.map_or(Ok(1.0), |column| self.found.value(0, row.cell(column), row.line))?;
+            return self.found.count(stamp, if weight.is_nan() { 0.0 } else { weight }, row.line);
         }
         let previous = self.state.values.last().copied().unwrap_or_default();
         self.state.values.clear();

@@ -35,8 +35,8 @@ fn linear(params: &Field) -> Option<Linear> {
     let linear = Linear {
         cores_per_replica: ratio("coresPerReplica").unwrap_or(0.0),
         nodes_per_replica: ratio("nodesPerReplica").unwrap_or(0.0),
-        min: params.key("min").integer(NOT_NEGATIVE).unwrap_or(0).max(1),
-        max: params.key("max").integer(NOT_NEGATIVE).filter(|max| *max > 0),
+        min: go_integer(&params.key("min")).unwrap_or(0).max(1),
+        max: go_integer(&params.key("max")).filter(|max| *max > 0),
         prevent_single_point_failure: params.key("preventSinglePointFailure").boolean().unwrap_or(false),
     };
     if linear.cores_per_replica == 0.0 && linear.nodes_per_replica == 0.0 && params.review.count() == faults {
@@ -61,11 +61,20 @@ fn ladder(params: &Field) -> Option<Ladder> {
 /// Go decodes a step into an array of two, padding it with zeros or cutting it short.
 fn step(field: &Field) -> (i64, i32) {
     let numbers = field.items();
-    let number = |index: usize| numbers.get(index).and_then(|number| number.integer(NOT_NEGATIVE)).unwrap_or(0);
+    let number = |index: usize| numbers.get(index).and_then(go_integer).unwrap_or(0);
     let (threshold, replicas) = (number(0), number(1));
     if numbers.len() != 2 {
         let complaint = format!("is not a pair; the CPA reads it as [{threshold}, {replicas}]");
         field.report(Gravity::Ignored, complaint, "write [threshold, replicas]");
     }
     (threshold.into(), replicas)
+}
+
+/// Go's JSON decoder takes neither `20.0` nor `2e1` for an integer.
+fn go_integer(field: &Field) -> Option<i32> {
+    let number = field.integer(NOT_NEGATIVE)?;
+    if field.scalar()?.contains(['.', 'e', 'E']) {
+        return field.refuse("is written as a fraction, which the CPA cannot read", format!("write {number}"));
+    }
+    Some(number)
 }

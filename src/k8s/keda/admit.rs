@@ -2,7 +2,8 @@
 
 use super::trigger::{admit_trigger, trigger_names};
 use super::{
-    BEHAVIOR, Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger, TriggerTargets, VERSION, modifiers,
+    BEHAVIOR, Fallback, FallbackBehavior, Overrides, ScaledObjectSpec, Scaler, Trigger, TriggerTargets, VERSION,
+    modifiers,
 };
 use crate::base::Millis;
 use crate::document::Node;
@@ -21,13 +22,6 @@ pub(in crate::k8s) fn written_spec(object: &Object, review: &Review) -> Node {
             "shorten it, or set `advanced.horizontalPodAutoscalerConfig.name`",
         );
     }
-    let annotations = root.key("metadata").key("annotations");
-    for (key, value) in annotations.node.map(Node::entries).unwrap_or_default() {
-        if key.starts_with("autoscaling.keda.sh/paused") && value.text() != Some("false") {
-            let complaint = "pauses scaling in a cluster; the simulation runs as if it were not there";
-            annotations.key(key).report(Gravity::Doubtful, complaint, "remove it when the pause is over");
-        }
-    }
     // A setting may put a bare number here, but a manifest may not.
     for (index, trigger) in object.node.items_at("spec.triggers").iter().enumerate() {
         let metadata = Field::root(trigger, &format!("spec.triggers[{index}]"), review).key("metadata");
@@ -40,7 +34,13 @@ pub(in crate::k8s) fn written_spec(object: &Object, review: &Review) -> Node {
     object.node.get("spec").cloned().unwrap_or_else(|| Node::map([], &object.node.origin))
 }
 
-pub(in crate::k8s) fn admit(spec: &Node, targets: TriggerTargets, review: &Review) -> Option<ScaledObjectSpec> {
+pub(in crate::k8s) fn admit(
+    object: &Node,
+    spec: &Node,
+    targets: TriggerTargets,
+    review: &Review,
+) -> Option<ScaledObjectSpec> {
+    let overrides = Overrides::of(object, review);
     let names = trigger_names(spec);
     let spec = Field::root(spec, "spec", review);
     spec.map(&[
@@ -64,7 +64,8 @@ pub(in crate::k8s) fn admit(spec: &Node, targets: TriggerTargets, review: &Revie
     let cooldown = seconds("cooldownPeriod", NOT_NEGATIVE, 300);
     let initial_cooldown = seconds("initialCooldownPeriod", NOT_NEGATIVE, 0);
     let (idle_replicas, min_replicas, max_replicas) = replica_counts(&spec);
-    let behavior = advanced(&spec);
+    check_advanced(&spec);
+    let behavior = behavior(&spec, overrides);
     let modifiers = Some(spec.key("advanced").key("scalingModifiers")).filter(modifiers::are_used);
     let fallback = fallback(&spec.key("fallback"), modifiers.as_ref());
     let written = trigger_fields(&spec)?;
@@ -96,6 +97,7 @@ pub(in crate::k8s) fn admit(spec: &Node, targets: TriggerTargets, review: &Revie
         min_replicas,
         idle_replicas,
         fallback,
+        overrides,
     })
 }
 
@@ -119,12 +121,15 @@ fn replica_counts(spec: &Field) -> (Option<i32>, i32, i32) {
     (idle, min.unwrap_or(0), max)
 }
 
-fn advanced(spec: &Field) -> Option<Behavior> {
+fn check_advanced(spec: &Field) {
     let advanced = spec.key("advanced");
-    advanced.map(&["horizontalPodAutoscalerConfig", "restoreToOriginalReplicaCount", "scalingModifiers"])?;
+    advanced.map(&["horizontalPodAutoscalerConfig", "restoreToOriginalReplicaCount", "scalingModifiers"]);
     advanced.key("restoreToOriginalReplicaCount").boolean();
-    let config = advanced.key("horizontalPodAutoscalerConfig");
-    let mut behavior = config.map(&["name", "behavior"])?.key("behavior").node?.clone();
+    advanced.key("horizontalPodAutoscalerConfig").map(&["name", "behavior"]);
+}
+
+fn behavior(spec: &Field, overrides: Overrides) -> Option<Behavior> {
+    let mut behavior = overrides.behavior(spec.node?)?;
     hpa::fill_behavior(&mut behavior);
     hpa::admit_behavior(&Field::root(&behavior, &format!("spec.{BEHAVIOR}"), spec.review))
 }

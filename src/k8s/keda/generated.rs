@@ -1,6 +1,6 @@
 //! Objects made from a ScaledObject: the HPA that KEDA creates, and the spec as it can be applied.
 
-use super::{BEHAVIOR, ScaledObjectSpec};
+use super::ScaledObjectSpec;
 use crate::base::Origin;
 use crate::document::{KeyPath, Node, Value};
 use crate::k8s::Autoscaler;
@@ -33,7 +33,7 @@ pub(crate) fn generated_hpa(autoscaler: &Autoscaler, scaled: &ScaledObjectSpec) 
         ("maxReplicas", Node::plain(scaled.hpa.max_replicas, origin)),
         ("metrics", Node::list(metrics, origin)),
     ];
-    let behavior = autoscaler.spec.at(BEHAVIOR).map(|behavior| ("behavior", behavior.clone()));
+    let behavior = scaled.overrides.behavior(&autoscaler.spec).map(|behavior| ("behavior", behavior));
     (metadata, Node::map(spec.into_iter().chain(behavior), origin))
 }
 

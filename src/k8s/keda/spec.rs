@@ -20,6 +20,7 @@ pub(crate) struct ScaledObjectSpec {
     pub(crate) min_replicas: i32,
     pub(crate) idle_replicas: Option<i32>,
     pub(crate) fallback: Option<Fallback>,
+    pub(crate) overrides: super::Overrides,
 }
 
 impl ScaledObjectSpec {
@@ -80,7 +81,9 @@ pub(crate) enum Scaler {
         desired_replicas: i32,
     },
     /// The length of a queue, read live.
-    Queue,
+    Queue {
+        counts_in_flight: bool,
+    },
     /// Consumer lag, read live. Unless idle consumers are allowed, it is capped by the partitions.
     Kafka {
         allow_idle_consumers: bool,
@@ -93,7 +96,7 @@ pub(crate) enum Scaler {
 
 impl Scaler {
     pub(crate) fn is_queue(&self) -> bool {
-        matches!(self, Self::Queue | Self::Kafka { .. })
+        matches!(self, Self::Queue { .. } | Self::Kafka { .. })
     }
 }
 

@@ -1,6 +1,6 @@
 //! One trigger, and the HPA metric that KEDA makes of it.
 
-use super::scalers::{self, Keys, target_key};
+use super::scalers::{self, Keys, Measure, target_key};
 use super::{COMPOSITE, CronWindow, MODIFIERS, Scaler, Trigger, TriggerTargets, cron};
 use crate::base::{Quantity, Result, text};
 use crate::document::Node;
@@ -64,7 +64,7 @@ pub(super) fn admit_trigger(
             let is_unused = feeds_formula && !matches!(scaler, Scaler::Kafka { .. });
             let level =
                 targets(&name).or(is_unused.then_some(ONE)).or_else(|| target_level(field, &name, keys.as_ref()))?;
-            (scaler, external(level), activation(&metadata, keys.as_ref()))
+            (scaler, external(level), activation(kind, &metadata, keys.as_ref()))
         }
     };
     let path = format!("triggers[{index}]");
@@ -83,9 +83,12 @@ pub(super) fn external_metric(owner: &Field, name: &str, level: Quantity) -> Met
 fn live_scaler(kind: &str, metadata: &Field, keys: Option<&Keys>) -> Scaler {
     if matches!(kind, "kafka" | "apache-kafka") {
         let allowed = metadata.key("allowIdleConsumers").node.and_then(Node::text);
-        return Scaler::Kafka { allow_idle_consumers: matches!(allowed, Some("true" | "True" | "TRUE" | "t" | "1")) };
+        return Scaler::Kafka { allow_idle_consumers: allowed.is_some_and(scalers::is_go_true) };
     }
-    if keys.is_some_and(|keys| keys.is_queue) { Scaler::Queue } else { Scaler::Query }
+    match keys.map(|keys| keys.measure) {
+        Some(Measure::Other) | None => Scaler::Query,
+        Some(measure) => Scaler::Queue { counts_in_flight: measure == Measure::Unfinished },
+    }
 }
 
 /// A trigger's values are strings, which its scaler parses.
@@ -111,18 +114,44 @@ fn target_level(trigger: &Field, name: &str, keys: Option<&Keys>) -> Option<Quan
         // A stand-in, so that `check` can go on to the other rules.
         Some(ONE)
     };
-    let (Some(keys), Some(key)) = (keys, target_key(trigger.node?)) else {
+    let Some(keys @ &Keys { target: key, .. }) = keys else {
         let kind = text::quoted(trigger.key("type").scalar()?);
         return ask(trigger.key("type"), format!("is {kind}, a scaler whose target hpasim cannot read"));
     };
     let metadata = trigger.key("metadata").opaque();
+    check_choice_of_target(trigger, &metadata, key);
     let (field, from_env) = (metadata.key(key), metadata.key(&format!("{key}FromEnv")));
     let level = match keys.default_target {
         _ if from_env.is_set() && !field.is_set() => return ask(from_env, "is only known in the cluster".to_owned()),
         Some(default) if field.node.is_none_or(|node| node.text() == Some("")) => default,
         _ => number(field.required("\"100\"")?)?,
     };
+    if keys.is_whole && level.fract() != 0.0 {
+        return field.refuse(format!("is {level}, but this scaler only takes whole numbers"), "write a whole number");
+    }
     target_quantity(&field, level)
+}
+
+/// For the scalers that have several keys for a target, of which `key` is read.
+fn check_choice_of_target(trigger: &Field, metadata: &Field, key: &str) {
+    let Some(node) = trigger.node else { return };
+    let (written, mode) = (scalers::written_targets(node), metadata.key("mode"));
+    match node.text_at("type").unwrap_or_default() {
+        "rabbitmq" if written.contains(&"queueLength") && (mode.is_set() || written.len() > 1) => {
+            let remedy = "write `mode: QueueLength` with `value`, and remove it";
+            metadata.key("queueLength").report(Gravity::Broken, "does not go with `mode` or `value`", remedy);
+        }
+        "rabbitmq" if key == "value" => _ = mode.required("QueueLength"),
+        kind if kind.starts_with("solace") && written.len() > 1 => {
+            let complaint = format!("sets several targets, and only `{key}` is simulated");
+            metadata.report(Gravity::Doubtful, complaint, "give each target a trigger of its own");
+        }
+        _ if key == "pendingEntriesCount" => {
+            let complaint = "counts the entries that consumers hold, and is simulated as if they took all that wait";
+            metadata.key(key).report(Gravity::Doubtful, complaint, "use `lagCount` to scale on the entries that wait");
+        }
+        _ => {}
+    }
 }
 
 pub(super) fn target_quantity(field: &Field, level: f64) -> Option<Quantity> {
@@ -132,14 +161,14 @@ pub(super) fn target_quantity(field: &Field, level: f64) -> Option<Quantity> {
     Some(Quantity::from_milli((level * 1000.0).round() as i64))
 }
 
-fn activation(metadata: &Field, keys: Option<&Keys>) -> f64 {
+fn activation(kind: &str, metadata: &Field, keys: Option<&Keys>) -> f64 {
     let mut written = metadata.node.map(Node::entries).unwrap_or_default().iter().map(|(key, _)| key.as_str());
     let key = match keys {
-        Some(keys) => written.find(|key| keys.activation.contains(key)),
+        Some(keys) => written.find(|key| keys.activation == *key),
         // Every scaler names its threshold this way.
         None => written.find(|key| key.starts_with("activation") && !key.ends_with("FromEnv")),
     };
-    key.and_then(|key| number(&metadata.key(key))).unwrap_or(0.0)
+    key.and_then(|key| number(&metadata.key(key))).unwrap_or(if kind == "artemis-queue" { 10.0 } else { 0.0 })
 }
 
 fn resource_metric(trigger: &Field, kind: &str) -> Option<Metric> {
@@ -167,7 +196,14 @@ fn cron_scaler(metadata: &Field) -> Option<Scaler> {
     let zone = parsed(metadata.key("timezone"), "Europe/Berlin", cron::time_zone);
     let start = parsed(metadata.key("start"), "0 8 * * *", cron::schedule);
     let end = parsed(metadata.key("end"), "0 18 * * *", cron::schedule);
-    let desired_replicas = count(&metadata.key("desiredReplicas"), "\"10\"");
+    let desired = metadata.key("desiredReplicas");
+    let desired_replicas = match desired.node.and_then(Node::text) {
+        Some("0") => desired.refuse(
+            "is 0, but a cron trigger can only ask for pods",
+            "schedule the hours in which it is on: swap `start` and `end`, write the replicas for them, and set `minReplicaCount: 0`",
+        ),
+        _ => count(&desired, "\"10\""),
+    };
     let schedule = CronWindow::new(zone?, start?, end?);
     if metadata.key("start").scalar() == metadata.key("end").scalar() {
         return metadata.key("end").refuse("is the same as `start`", "write when the window closes");

@@ -1,20 +1,21 @@
 //! Picks the objects that bear on autoscaling out of a document.
 
-use crate::base::{Notes, Result, text};
+use crate::base::{Error, Result, text};
 use crate::document::{Node, Value};
 use crate::k8s::{Object, cpa, hpa, keda, workload};
 
 /// The kinds that are read, beside those with a pod template.
 pub(super) fn kinds() -> impl Iterator<Item = &'static str> {
-    [hpa::KIND, keda::KIND, "ConfigMap", "LimitRange"].into_iter().chain(workload::kinds())
+    [hpa::KIND, keda::KIND, "ConfigMap", "LimitRange", super::VPA_KIND].into_iter().chain(workload::kinds())
 }
 
 /// Adds them to `found`, and tells whether the document holds Kubernetes objects of any kind.
-pub(super) fn collect(mut document: Node, found: &mut Vec<Object>, notes: &mut Notes) -> Result<bool> {
+pub(super) fn collect(mut document: Node, found: &mut Vec<Object>, others: &mut Vec<Error>) -> Result<bool> {
     if let Value::List(items) = document.value {
-        return items.into_iter().try_fold(false, |any, item| Ok(collect(item, found, notes)? || any));
+        return items.into_iter().try_fold(false, |any, item| Ok(collect(item, found, others)? || any));
     }
     refuse_mistyped_kind(&document)?;
+    others.extend(super::others::describe(&document));
     let Some(kind) = document.text_at("kind").map(str::to_owned) else {
         return Ok(cpa::values(&document).map(|values| found.push(values)).is_some());
     };
@@ -26,9 +27,7 @@ pub(super) fn collect(mut document: Node, found: &mut Vec<Object>, notes: &mut N
             item.insert("kind", Node::string(item_kind, &item.origin));
             document.get("apiVersion").into_iter().for_each(|version| item.insert("apiVersion", version.clone()));
         }
-        collect(items, found, notes)?;
-    } else if kind == "ScaledJob" {
-        notes.warn(format!("{}: a ScaledJob is passed over: hpasim scales workloads, not Jobs", document.origin));
+        collect(items, found, others)?;
     } else if kinds().any(|known| known == kind) || document.at("spec.template.spec.containers").is_some() {
         found.push(Object::new(&kind, document));
     }

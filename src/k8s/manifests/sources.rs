@@ -1,9 +1,10 @@
 //! Takes the objects out of the text of a file.
 
-use super::{Manifests, objects};
+use super::{Manifests, objects, others};
 use crate::base::{Error, Notes, Result, text};
 use crate::document::{Source, parse};
 use crate::k8s::field::RENDER_FIRST;
+use crate::k8s::hpa;
 use std::path::Path;
 
 impl Manifests {
@@ -15,12 +16,15 @@ impl Manifests {
             return self.add_source(source, path, notes);
         }
         // What is left to find is a custom workload, or the values of the CPA's chart.
-        let may_matter = ["containers", "linear", "ladder", "scaled"].iter().any(|word| lower.contains(word));
+        let may_matter = ["containers", "linear", "ladder", "scaled"].iter().any(|word| lower.contains(word))
+            || others::may_be_in(&lower);
         Ok(may_matter && self.add_source(source, path, notes).unwrap_or(false) || is_manifest)
     }
 
     /// Tells whether it holds Kubernetes objects.
     pub(crate) fn add_source(&mut self, source: &Source, path: &Path, notes: &mut Notes) -> Result<bool> {
+        let described = hpa::from_description(source)?;
+        let source = described.as_ref().unwrap_or(source);
         let parsed = parse(source).map_err(|error| blame_template(source, error))?;
         let mut holds_manifests = false;
         for document in parsed.documents {

@@ -1,6 +1,6 @@
 //! The parts of a workload's manifest that bear on autoscaling.
 
-use super::Probe;
+use super::{Probe, Strategy};
 use crate::base::{Error, Millis, Origin, Result, text};
 use crate::document::written_as_text;
 use crate::k8s::Resources;
@@ -34,18 +34,6 @@ pub(crate) struct Container {
     /// As its pods get them: a limit, then a LimitRange default, stands in for a missing request.
     pub(crate) requests: Resources,
     pub(crate) limits: Resources,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Strategy {
-    RollingUpdate { max_surge: CountOrPercent, max_unavailable: CountOrPercent },
-    Recreate,
-}
-
-impl Default for Strategy {
-    fn default() -> Self {
-        Self::RollingUpdate { max_surge: CountOrPercent::Percent(25), max_unavailable: CountOrPercent::Percent(25) }
-    }
 }
 
 /// `3` or `25%`.

@@ -59,18 +59,19 @@ impl Unfinished {
     }
 }
 
-/// From now on, Ctrl-C removes unfinished files and exits with 130; a termination does so with 143.
+/// From now on, Ctrl-C removes unfinished files and exits with 130; a hang-up does so with 129, and a termination with 143.
 pub(crate) fn exit_cleanly_on_interrupt() {
     #[cfg(unix)]
     {
-        use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+        use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
         use std::sync::mpsc;
 
         // The thread registers the signals itself: if it cannot start, they keep their usual effect.
         let (listening, wait) = mpsc::channel::<()>();
         let _ = std::thread::Builder::new().stack_size(1 << 17).spawn(move || {
             // Once SIGXFSZ is caught, a limit on file size is an ordinary failed write.
-            let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ]) else { return };
+            let caught = [SIGINT, SIGTERM, SIGXFSZ].into_iter().chain(is_ended_by_hang_up().then_some(SIGHUP));
+            let Ok(mut signals) = signal_hook::iterator::Signals::new(caught) else { return };
             drop(listening);
             if let Some(signal) = signals.forever().find(|signal| *signal != SIGXFSZ) {
                 let mut unfinished = Unfinished::lock();
@@ -81,4 +82,13 @@ pub(crate) fn exit_cleanly_on_interrupt() {
         });
         let _ = wait.recv();
     }
+}
+
+/// Not under `nohup`, whose effect a handler would undo. Only Linux tells; elsewhere a terminal is the sign.
+#[cfg(unix)]
+fn is_ended_by_hang_up() -> bool {
+    use std::io::IsTerminal;
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.map_or_else(|| io::stderr().is_terminal(), |mask| mask & 1 == 0)
 }

@@ -3,6 +3,7 @@
 use super::Overload;
 use crate::base::Millis;
 use crate::controller::hpa::{Hpa, Outcome};
+use crate::controller::keda::Keda;
 use crate::scenario::{Feed, MetricId, Plan, ServiceConfig, ServicePlan};
 use crate::sim::{Span, Strain, SyncView};
 
@@ -114,6 +115,9 @@ impl OverloadWatch {
                 |overload| &mut overload.metric_failure_seconds
             }
             Some((_, Outcome::BelowMin | Outcome::AboveMax)) => SYNC_WAIT,
+            Some((_, Outcome::Disabled)) if sync.keda.is_some_and(Keda::is_below_activation) => {
+                |overload| &mut overload.below_activation_seconds
+            }
             Some((_, Outcome::Disabled)) if sync.keda.is_some() => SYNC_WAIT,
             _ => |overload| &mut overload.below_target_seconds,
         };

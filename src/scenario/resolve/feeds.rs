@@ -95,6 +95,13 @@ impl Binding<'_> {
         self.scaler().is_some_and(Scaler::is_queue)
     }
 
+    fn backlog(&self) -> Signal {
+        match self.scaler() {
+            Some(Scaler::Queue { counts_in_flight: true }) => Signal::Unfinished,
+            _ => Signal::Backlog,
+        }
+    }
+
     fn feed(&self, context: &Context<'_>, file: &ServiceFile, notes: &mut Notes) -> Result<SignalFeed> {
         let scope = &self.scope;
         let mut scale = scope.within("scale", self.given.and_then(|given| given.scale).unwrap_or(1.0), 1e-12..=1e12)?;
@@ -110,7 +117,7 @@ impl Binding<'_> {
         let signal = match (word, self.given.and_then(|given| trace_of(scope, given))) {
             (None | Some(SourceWord::Trace), Some((scope, options))) => {
                 scale *= scope.within("scale", options.scale.unwrap_or(1.0), 1e-12..=1e12)?;
-                Signal::Trace(read_trace(context.locator, &scope, options)?.steps.clone())
+                Signal::Trace(context.traces.steps(&*read_trace(context.locator, &scope, options)?, options))
             }
             (Some(_), Some(_)) => return Err(scope.error("trace", "contradicts `source`").fix("keep one")),
             (Some(SourceWord::Trace), None) => {
@@ -125,12 +132,16 @@ impl Binding<'_> {
             }
             (Some(SourceWord::RequestRate), None) => Signal::RequestRate,
             (Some(SourceWord::ServedRate), None) => Signal::ServedRate,
-            (Some(SourceWord::Backlog), None) => Signal::Backlog,
+            (Some(SourceWord::Backlog), None) => self.backlog(),
             (Some(SourceWord::InFlight), None) => Signal::InFlight,
             (Some(SourceWord::Latency), None) => Signal::Latency,
             (None, None) if self.is_queue() => {
-                notes.assume(scope.key("source"), "backlog", "a queue trigger reads the requests that wait");
-                Signal::Backlog
+                let reason = match self.backlog() {
+                    Signal::Unfinished => "this trigger reads the requests that wait, and those being worked on",
+                    _ => "a queue trigger reads the requests that wait",
+                };
+                notes.assume(scope.key("source"), "backlog", reason);
+                self.backlog()
             }
             (None, None) => {
                 notes.assume(

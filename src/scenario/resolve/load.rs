@@ -3,12 +3,13 @@
 use super::scope::parts;
 use super::{Context, MOST_STEPS, Scope};
 use crate::base::{Draws, Millis, Notes, Purpose, Result, text};
-use crate::import::traffic::TraceOptions;
-use crate::load::{Load, Noise, Shape, Trace};
+use crate::import::traffic::{Bound, TraceOptions};
+use crate::load::{Load, Noise, Shape, Steps, Trace};
 use crate::scenario::cache::LoadKey;
 use crate::scenario::format::{LoadFile, MetricFile, NoiseFile, ScenarioFile, ShapeFile, WordOr};
 use crate::scenario::locator::Locator;
 use crate::scenario::{Draft, Selected};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// A load's shapes times its changes: at each change every shape is added up.
@@ -17,7 +18,15 @@ const MOST_TERMS: usize = 1_000_000_000;
 const MOST_BURSTS_AT_ONCE: usize = 100_000;
 
 /// Every trace that a scenario names, with its key. They give a run its length and its date.
-pub(super) struct Traces(Vec<(String, Arc<Trace>)>);
+pub(super) struct Traces(Vec<Placed>);
+
+struct Placed {
+    key: String,
+    options: TraceOptions,
+    trace: Arc<Trace>,
+    /// How much later it begins than another trace with the same `from` date.
+    delay: Millis,
+}
 
 impl Traces {
     pub(super) fn read(
@@ -46,31 +55,52 @@ impl Traces {
                 notes.assume(scope.key(&assumption.key), &assumption.value, &assumption.reason);
             }
             trace.notes.warnings.iter().for_each(|warning| notes.warn(warning.clone()));
-            traces.push((scope.key(""), trace));
+            traces.push(Placed { key: scope.key(""), options: options.clone(), trace, delay: Millis::ZERO });
+        }
+        let from = |it: &Placed| match it.options.from? {
+            Bound::Date(date) => Some(it.options.instant(date)),
+            Bound::Offset(_) => None,
+        };
+        let mut earliest = BTreeMap::new();
+        for (date, zero) in traces.iter().filter_map(|it| Some((from(it)?, it.trace.zero))) {
+            earliest.entry(date).and_modify(|known: &mut Millis| *known = zero.min(*known)).or_insert(zero);
+        }
+        for placed in &mut traces {
+            placed.delay = from(placed).map_or(Millis::ZERO, |date| placed.trace.zero - earliest[&date]);
         }
         Ok(Self(traces))
     }
 
+    /// A trace's values in the run's time. One that begins late holds its first value until then.
+    pub(super) fn steps(&self, trace: &Trace, options: &TraceOptions) -> Arc<Steps> {
+        match self.0.iter().find(|it| it.delay > Millis::ZERO && it.options == *options) {
+            None => trace.steps.clone(),
+            Some(late) => Arc::new(trace.steps.delayed(late.delay)),
+        }
+    }
+
     pub(super) fn duration(&self, given: Option<Millis>, top: &Scope<'_>, notes: &mut Notes) -> Result<Millis> {
-        let longest = self.0.iter().map(|(_, trace)| trace.duration).max();
+        let longest = self.0.iter().map(|it| it.delay + it.trace.duration).max();
         let missing = || {
             top.error("duration", "is missing, and no trace gives it")
                 .fix("add it, like `duration: 2h` or --set duration=2h")
         };
         let duration = top.positive("duration", given.or(longest).ok_or_else(missing)?)?;
-        for (key, trace) in self.0.iter().filter(|(_, trace)| trace.duration < duration) {
+        for (key, end) in
+            self.0.iter().map(|it| (&it.key, it.delay + it.trace.duration)).filter(|(_, end)| *end < duration)
+        {
             notes.warn(format!(
                 "`{key}` ends after {}, so its last value is held for the remaining {}",
-                trace.duration,
-                duration - trace.duration
+                end,
+                duration - end
             ));
         }
         Ok(duration)
     }
 
-    /// The first date among them. Each trace begins at time zero, whatever its own date.
+    /// The first date among them. Without a `from` date, each begins at time zero, whatever its own date.
     pub(super) fn start(&self, notes: &mut Notes) -> Option<jiff::Timestamp> {
-        let mut dated = self.0.iter().filter_map(|(key, trace)| Some((key, trace.start?)));
+        let mut dated = self.0.iter().filter_map(|it| Some((&it.key, (it.delay * -1).after(it.trace.start?)?)));
         let (_, first) = dated.next()?;
         for (key, start) in dated.filter(|(_, start)| *start != first) {
             notes.warn(format!("`{key}` begins at {start} and the run at {first}, yet both count as time zero; give each the same `from` date to align them"));
@@ -239,7 +269,7 @@ fn shape(
             match (options.scale, &trace.needs_scale) {
                 (None, Some(refusal)) => return Err(refusal.clone()),
                 (scale, _) => Shape::Held {
-                    steps: trace.steps.clone(),
+                    steps: context.traces.steps(&trace, options),
                     scale: scope.within("scale", scale.unwrap_or(1.0), 0.0..=1e15)?,
                 },
             }

@@ -5,7 +5,7 @@ use super::scope::parts;
 use super::serving::RulesBuilder;
 use super::{Context, MOST_STEPS, Scope, checked_count, feeds, load};
 use crate::base::{Notes, Result, text};
-use crate::k8s::workload::Workload;
+use crate::k8s::workload::Strategy;
 use crate::k8s::{Autoscaler, AutoscalerKind};
 use crate::load::Load;
 use crate::scenario::format::{ScenarioFile, ServiceFile};
@@ -131,8 +131,9 @@ pub(super) fn config(
     };
     let (pod, guess) = builder.build(Sizing { guess, peak: &|| load.peak(context.duration) }, notes)?;
 
-    let reads_backlog =
-        feeds.iter().any(|feed| matches!(feed, Feed::Signal(feed) if matches!(feed.signal, Signal::Backlog)));
+    let reads_backlog = feeds
+        .iter()
+        .any(|feed| matches!(feed, Feed::Signal(feed) if matches!(feed.signal, Signal::Backlog | Signal::Unfinished)));
     let rules = RulesBuilder {
         scope: builder.scope,
         file: &own.workload,
@@ -141,10 +142,10 @@ pub(super) fn config(
         readiness_probe: workload.as_ref().and_then(|workload| workload.readiness_probe),
     };
     let serving = rules.build(notes)?;
-    if let Some(Workload { kind, origin, .. }) = workload.as_ref().filter(|workload| workload.kind == "StatefulSet") {
-        notes.warn(format!("{origin}: a {kind} is scaled here as a Deployment is; with `podManagementPolicy: OrderedReady`, its default, real pods start one at a time"));
-    }
     let (strategy, min_ready) = workload.map(|workload| (workload.strategy, workload.min_ready)).unwrap_or_default();
+    if let Strategy::Canary(canary) = &strategy {
+        canary.caveats.iter().for_each(|caveat| notes.warn(caveat.clone()));
+    }
     Ok((ServiceConfig { scalers, feeds, templates: vec![pod], serving, strategy, min_ready }, guess))
 }
 

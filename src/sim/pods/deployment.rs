@@ -2,50 +2,53 @@
 //!
 //! Follows `pkg/controller/deployment/{rolling,sync,recreate}.go`.
 
-use crate::k8s::workload::Strategy;
+use crate::k8s::workload::Replacement;
 use std::cmp::Reverse;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::sim) struct ReplicaSet {
-    pub(in crate::sim) revision: u32,
+pub(super) struct ReplicaSet {
+    pub(super) revision: u32,
     /// Which of the service's pod templates it runs.
-    pub(in crate::sim) template: usize,
-    pub(in crate::sim) size: u32,
+    pub(super) template: usize,
+    pub(super) size: u32,
     /// Its available pods. The caller keeps this and `has_pods` up to date.
-    pub(in crate::sim) available: u32,
+    pub(super) available: u32,
     /// Whether any pod of it exists, terminating ones included.
-    pub(in crate::sim) has_pods: bool,
+    pub(super) has_pods: bool,
+}
+
+impl ReplicaSet {
+    pub(super) fn first(size: u32) -> Self {
+        Self { revision: 0, template: 0, size, available: size, has_pods: size > 0 }
+    }
+
+    pub(super) fn successor(&self, template: usize) -> Self {
+        Self { revision: self.revision + 1, template, ..Self::first(0) }
+    }
 }
 
 #[derive(Clone, Debug)]
-pub(in crate::sim) struct Deployment {
+pub(super) struct Deployment {
     /// `spec.replicas`.
-    pub(in crate::sim) replicas: u32,
+    pub(super) replicas: u32,
     /// Oldest first; the last is the new one.
-    pub(in crate::sim) sets: Vec<ReplicaSet>,
-    strategy: Strategy,
+    pub(super) sets: Vec<ReplicaSet>,
+    strategy: Replacement,
     /// The `replicas` that the sets were last sized for.
     sized_for: u32,
 }
 
 impl Deployment {
-    pub(in crate::sim) fn new(replicas: u32, strategy: Strategy) -> Self {
-        let first =
-            ReplicaSet { revision: 0, template: 0, size: replicas, available: replicas, has_pods: replicas > 0 };
-        Self { replicas, sets: vec![first], strategy, sized_for: replicas }
+    pub(super) fn new(replicas: u32, strategy: Replacement) -> Self {
+        Self { replicas, sets: vec![ReplicaSet::first(replicas)], strategy, sized_for: replicas }
     }
 
-    pub(in crate::sim) fn is_rolling_out(&self) -> bool {
-        self.sets.len() > 1
-    }
-
-    pub(in crate::sim) fn roll_out(&mut self, template: usize) {
-        let revision = self.newest().revision + 1;
-        self.sets.push(ReplicaSet { revision, template, size: 0, available: 0, has_pods: false });
+    pub(super) fn roll_out(&mut self, template: usize) {
+        self.sets.push(self.newest().successor(template));
     }
 
     /// Takes one step towards the spec, and says whether a set's size changed.
-    pub(in crate::sim) fn step(&mut self) -> bool {
+    pub(super) fn step(&mut self) -> bool {
         let newest = self.newest().revision;
         self.sets.retain(|set| set.revision == newest || set.size > 0 || set.has_pods);
         if self.sized_for != self.replicas {
@@ -55,8 +58,8 @@ impl Deployment {
         }
         let before = self.total();
         match self.strategy {
-            Strategy::RollingUpdate { .. } => self.roll(),
-            Strategy::Recreate => self.recreate(),
+            Replacement::RollingUpdate { .. } => self.roll(),
+            Replacement::Recreate => self.recreate(),
         }
         self.total() != before
     }
@@ -72,7 +75,7 @@ impl Deployment {
     /// The most pods, and the fewest available ones, that a rollout to `replicas` may have.
     fn fenceposts(&self, replicas: u32) -> (i64, i64) {
         let (surge, unavailable) = match self.strategy {
-            Strategy::RollingUpdate { max_surge, max_unavailable } if replicas > 0 => (
+            Replacement::RollingUpdate { max_surge, max_unavailable } if replicas > 0 => (
                 max_surge.rounded_up(replicas).min(crate::scenario::MOST_REPLICAS),
                 max_unavailable.rounded_down(replicas),
             ),
@@ -86,7 +89,7 @@ impl Deployment {
     fn scale(&mut self) {
         let mut active: Vec<usize> = (0..self.sets.len()).filter(|index| self.sets[*index].size > 0).collect();
         if active.len() <= 1 {
-            let waiting = self.strategy == Strategy::Recreate && self.is_rolling_out();
+            let waiting = self.strategy == Replacement::Recreate && self.sets.len() > 1;
             if let Some(only) = active.pop().or((!waiting).then_some(self.sets.len() - 1)) {
                 self.sets[only].size = self.replicas;
             }
@@ -168,7 +171,7 @@ mod tests {
 
     #[test]
     fn the_default_rollout_surges_a_quarter_up_and_dips_a_quarter_down() {
-        let mut deployment = Deployment::new(10, Strategy::default());
+        let mut deployment = Deployment::new(10, Replacement::default());
         deployment.roll_out(0);
         assert_eq!(settle(&mut deployment), [8, 5]);
         deployment.sets[1].available = 5;
@@ -181,7 +184,7 @@ mod tests {
     fn scaling_during_a_rollout_is_proportional() {
         // The worked example in the Kubernetes documentation: 8 and 5 become 11 and 7.
         let mut deployment =
-            Deployment::new(10, Strategy::RollingUpdate { max_surge: Count(3), max_unavailable: Count(2) });
+            Deployment::new(10, Replacement::RollingUpdate { max_surge: Count(3), max_unavailable: Count(2) });
         deployment.roll_out(0);
         assert_eq!(settle(&mut deployment), [8, 5]);
         deployment.replicas = 15;
@@ -191,14 +194,14 @@ mod tests {
     #[test]
     fn with_no_surge_and_no_unavailability_one_pod_goes_at_a_time() {
         let mut deployment =
-            Deployment::new(3, Strategy::RollingUpdate { max_surge: Count(0), max_unavailable: Count(0) });
+            Deployment::new(3, Replacement::RollingUpdate { max_surge: Count(0), max_unavailable: Count(0) });
         deployment.roll_out(0);
         assert_eq!(settle(&mut deployment), [2, 1]);
     }
 
     #[test]
     fn recreate_waits_for_the_old_pods_to_be_gone() {
-        let mut deployment = Deployment::new(4, Strategy::Recreate);
+        let mut deployment = Deployment::new(4, Replacement::Recreate);
         deployment.roll_out(0);
         assert!(deployment.step() && !deployment.step());
         deployment.sets[0].has_pods = false;

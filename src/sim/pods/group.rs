@@ -38,6 +38,8 @@ pub(in crate::sim) struct Group {
     pub(in crate::sim) count: u32,
     pub(in crate::sim) revision: u32,
     pub(in crate::sim) template: usize,
+    /// Of a StatefulSet's pods, which are numbered on from it.
+    pub(super) first_ordinal: Option<u32>,
     pub(in crate::sim) stage: Stage,
     /// When the stage ends.
     pub(in crate::sim) due: Millis,
@@ -81,6 +83,7 @@ impl Group {
             count,
             revision,
             template,
+            first_ordinal: None,
             stage: Stage::Unscheduled,
             due: Millis::NEVER,
             pace: 1.0,
@@ -103,6 +106,14 @@ impl Group {
         let mut group = Self { stage: Stage::Steady, ..Self::created(LONG_AGO, count, 0, 0) };
         group.meter.start_container(LONG_AGO, pod.containers.len());
         group
+    }
+
+    pub(in crate::sim) fn numbered_from(self, ordinal: u32) -> Self {
+        Self { first_ordinal: Some(ordinal), ..self }
+    }
+
+    pub(super) fn ordinals(&self) -> Option<std::ops::Range<u32>> {
+        self.first_ordinal.map(|first| first..first + self.count)
     }
 
     #[inline]
@@ -217,6 +228,7 @@ impl Group {
         is_mature(self)
             && is_mature(other)
             && (self.revision, self.held_memory) == (other.revision, other.held_memory)
+            && self.ordinals().zip(other.ordinals()).is_none_or(|(a, b)| a.end == b.start || b.end == a.start)
             && (&self.meter, &self.series) == (&other.meter, &other.series)
             && self.seat.as_ref().zip(other.seat.as_ref()).is_none_or(|(own, other)| own.is_like(other))
     }

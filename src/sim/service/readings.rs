@@ -77,6 +77,7 @@ impl Service<'_> {
             Signal::RequestRate => self.serving.attempts(),
             Signal::ServedRate => self.served_rate(),
             Signal::Backlog => self.serving.queued(),
+            Signal::Unfinished => self.serving.queued() + self.served_rate() * self.config.pod().seconds_in_hand(),
             Signal::InFlight => {
                 self.served_rate() * self.serving.response_time().unwrap_or(0.0) + self.serving.queued()
             }

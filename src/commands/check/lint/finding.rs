@@ -58,6 +58,7 @@ impl Finding {
                 | UnreachableTarget
                 | CompetingAutoscalers
                 | SelectorOverlap
+                | VerticalAutoscaler
                 | MistakenTarget
                 | SidecarRequest
                 | ValueOnTotal

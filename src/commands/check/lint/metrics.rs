@@ -6,7 +6,7 @@ use crate::document::Node;
 use crate::k8s::Resource;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
 use crate::k8s::keda::Scaler;
-use crate::k8s::workload::{CountOrPercent, Strategy};
+use crate::k8s::workload::{CountOrPercent, Replacement, Strategy};
 
 /// The surge, in percent of the replicas, from which a rollout moves the metrics noticeably.
 const LARGE_SURGE: u32 = 50;
@@ -105,14 +105,18 @@ fn surge(scaling: &Scaling) -> Option<Finding> {
     };
     let metric = scaling.hpa.metrics.iter().find(is_swayed).filter(|_| scaling.up_window().0 == 0)?;
     let (object, workload) = (scaling.subject.object?, scaling.subject.workload?);
-    let Strategy::RollingUpdate { max_surge, .. } = workload.strategy else { return None };
+    let max_surge = match workload.strategy {
+        Strategy::Replacing(Replacement::RollingUpdate { max_surge, .. }) => max_surge,
+        Strategy::Canary(_) => CountOrPercent::Percent(100),
+        _ => return None,
+    };
     let is_large = match max_surge {
         CountOrPercent::Percent(percent) => percent >= LARGE_SURGE,
         CountOrPercent::Count(pods) => {
             pods > 1 && pods >= CountOrPercent::Percent(LARGE_SURGE).rounded_up(scaling.hpa.max_replicas.unsigned_abs())
         }
     };
-    (is_large || object.node.at("spec.strategy.canary.steps").is_some()).then(|| {
+    is_large.then(|| {
         let name = text::quoted(&metric.name());
         Rule::SurgeInflation
             .at(

@@ -14,7 +14,7 @@ pub(super) fn check(scaling: &Scaling, found: &mut Vec<Finding>) {
             Rule::ScaleToZeroGate
                 .at(scaling.subject.origin("minReplicas"), "`minReplicas: 0` needs the feature gate HPAScaleToZero")
                 .so("Before Kubernetes 1.37 the gate is off unless set, and the API server refuses the object.")
-                .fix("turn the gate on, write 1, or scale to zero with KEDA"),
+                .fix("turn the gate on (from 1.36 in the controller manager too), write 1, or scale to zero with KEDA"),
         );
     }
     let Some(behavior) = &scaling.hpa.behavior else { return };

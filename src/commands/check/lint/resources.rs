@@ -68,17 +68,27 @@ impl Usage<'_> {
         self.counted(workload).map(|container| of(container).get(self.resource).map(Quantity::as_f64)).sum()
     }
 
-    fn pod_request(&self, workload: &Workload) -> Option<f64> {
+    /// With any pod-level request, a container without one is harmless.
+    fn goes_by_the_pod(&self, workload: &Workload) -> bool {
         let applies = self.container.is_none() && self.scaling.subject.flags.version.has_pod_level_requests();
-        workload.pod_requests.get(self.resource).filter(|_| applies).map(Quantity::as_f64)
+        applies && workload.pod_requests != Resources::default()
+    }
+
+    fn pod_request(&self, workload: &Workload) -> Option<f64> {
+        workload.pod_requests.get(self.resource).filter(|_| self.goes_by_the_pod(workload)).map(Quantity::as_f64)
     }
 
     fn request(&self, workload: &Workload) -> Option<f64> {
-        self.pod_request(workload).or_else(|| self.total(workload, |container| container.requests))
+        let requests = || self.counted(workload).filter_map(|container| container.requests.get(self.resource));
+        self.pod_request(workload).or_else(|| match self.goes_by_the_pod(workload) {
+            true => requests().map(Quantity::as_f64).reduce(|sum, request| sum + request),
+            false => self.total(workload, |container| container.requests),
+        })
     }
 
     fn needs_each_request(&self, workload: &Workload) -> bool {
-        matches!(self.target, Target::Utilization(_)) && self.pod_request(workload).is_none()
+        matches!(self.target, Target::Utilization(_))
+            && !(self.goes_by_the_pod(workload) && self.request(workload).is_some())
     }
 
     fn amount(&self, value: f64) -> String {
@@ -111,7 +121,8 @@ impl Usage<'_> {
             (Resource::Memory, Target::AverageValue(bytes)) if bytes.as_f64() < f64::from(1 << 20) => Some(
                 Rule::MemoryTarget
                     .at(self.origin, format!("the memory target {bytes} is {} bytes", text::number(bytes.as_f64())))
-                    .so("Every pod uses more, so the count goes to the maximum and stays.")
+                    .so("Every pod uses more, so the count goes to the maximum and stays. Before Kubernetes 1.38, \
+                         a count beyond 32 bits overflows instead, and the workload falls to its minimum.")
                     .fix("write the unit as Mi or Gi; `m` means thousandths"),
             ),
             _ => None,

@@ -44,6 +44,7 @@ rules! {
     UnreachableTarget "unreachable-target" Error,
     CompetingAutoscalers "competing-autoscalers" Error,
     SelectorOverlap "selector-overlap" Error,
+    VerticalAutoscaler "vertical-autoscaler" Warning,
     IgnoredSetting "ignored-setting" Warning,
     MistakenTarget "mistaken-target" Warning,
     ReplicasInSource "replicas-in-source" Warning,

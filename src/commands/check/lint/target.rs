@@ -1,16 +1,22 @@
 //! Rules on what is scaled, and on who else has a say in it.
 
-use super::{Finding, Rule, Scaling, Subject};
+use super::{Finding, Neighbours, Rule, Scaling, Subject};
 use crate::base::{Origin, text};
 use crate::document::Node;
-use crate::k8s::{Autoscaler, AutoscalerKind, Manifests, Object, TargetRef, hpa, workload};
+use crate::k8s::{Autoscaler, AutoscalerKind, Object, TargetRef, hpa::Target, workload};
+use std::collections::HashMap;
 
 /// No cluster accepts a longer one.
 const LONGEST_NAME: usize = 253;
 
 pub(super) fn competitors(autoscalers: &[Autoscaler]) -> Vec<Finding> {
-    let rivalry = |(index, second): (usize, &Autoscaler)| {
-        let first = autoscalers[..index].iter().find(|first| first.target.same_as(&second.target))?;
+    let mut earlier: HashMap<&str, Vec<&Autoscaler>> = HashMap::new();
+    let rivalry = |index: usize| {
+        let second = &autoscalers[index];
+        let namesakes = earlier.entry(&second.target.name).or_default();
+        let first = namesakes.iter().copied().find(|first| first.target.same_as(&second.target));
+        namesakes.push(second);
+        let first = first?;
         let consequence = if [first.kind, second.kind].contains(&AutoscalerKind::Cpa) {
             "Each overwrites the other's replica count, again and again."
         } else if [first.kind, second.kind].contains(&AutoscalerKind::Keda) {
@@ -22,18 +28,18 @@ pub(super) fn competitors(autoscalers: &[Autoscaler]) -> Vec<Finding> {
         let finding = Rule::CompetingAutoscalers.at(target_origin(second), message).so(consequence);
         Some(finding.fix("keep one; an HPA or a ScaledObject can hold several metrics"))
     };
-    autoscalers.iter().enumerate().filter_map(rivalry).collect()
+    (0..autoscalers.len()).filter_map(rivalry).collect()
 }
 
 fn target_origin(autoscaler: &Autoscaler) -> &Origin {
     autoscaler.spec.origin_of("scaleTargetRef")
 }
 
-pub(super) fn check(subject: &Subject, manifests: &Manifests, found: &mut Vec<Finding>) {
+pub(super) fn check(subject: &Subject, neighbours: &Neighbours, found: &mut Vec<Finding>) {
     let unknown = unknown_kind(subject);
     found.extend(match subject.object {
         Some(workload) => replicas_in_source(subject, workload),
-        None => unknown.is_none().then(|| absent_workload(subject.autoscaler, manifests)),
+        None => unknown.is_none().then(|| absent_workload(subject.autoscaler, neighbours)),
     });
     found.extend(unknown);
 }
@@ -69,7 +75,7 @@ fn replicas_in_source(subject: &Subject, workload: &Object) -> Option<Finding> {
     Some(finding)
 }
 
-fn absent_workload(autoscaler: &Autoscaler, manifests: &Manifests) -> Finding {
+fn absent_workload(autoscaler: &Autoscaler, neighbours: &Neighbours) -> Finding {
     let target = &autoscaler.target;
     // The same name in another namespace is commonly another environment, and a name that differs
     // in a digit another shard.
@@ -84,7 +90,7 @@ fn absent_workload(autoscaler: &Autoscaler, manifests: &Manifests) -> Finding {
         id.name.eq_ignore_ascii_case(&target.name) || id.kind == target.kind && (!id.has_valid_name() || is_slip(id))
     };
     let origin = target_origin(autoscaler);
-    match workloads_near(target, manifests).map(|(object, _)| object).find(|object| is_meant(&object.id)) {
+    match neighbours.near(target, &[]).map(|(object, _)| object).find(|object| is_meant(&object.id)) {
         Some(meant) => Rule::MistakenTarget
             .at(origin, format!("{autoscaler} scales {target}, but the manifests hold {}", meant.id))
             .so("Unless that exists too, nothing is scaled.")
@@ -100,24 +106,57 @@ fn absent_workload(autoscaler: &Autoscaler, manifests: &Manifests) -> Finding {
     }
 }
 
-/// Every workload in the namespace of `target`, with its pod template.
-fn workloads_near<'a>(target: &TargetRef, manifests: &'a Manifests) -> impl Iterator<Item = (&'a Object, &'a Node)> {
-    let is_candidate = |object: &&Object| object.id.kind != hpa::KIND && object.id.shares_namespace(target);
-    manifests.objects().iter().filter(is_candidate).filter_map(|object| Some((object, manifests.template(object)?)))
+pub(super) fn vertical(scaling: &Scaling, neighbours: &Neighbours) -> Option<Finding> {
+    let autoscaler = scaling.subject.autoscaler;
+    let vpa = neighbours.vertical_autoscaler(&autoscaler.target)?;
+    let policies = vpa.node.items_at("spec.resourcePolicy.containerPolicies");
+    let controls = |resource: &str| {
+        let covers = |policy: &Node| {
+            let listed = policy.items_at("controlledResources");
+            policy.text_at("mode") != Some("Off")
+                && (listed.is_empty() || listed.iter().any(|it| it.text() == Some(resource)))
+        };
+        policies.is_empty() || policies.iter().any(covers)
+    };
+    let mut utilizations =
+        scaling.hpa.resource_metrics().filter(|(.., target)| matches!(target, Target::Utilization(_)));
+    let message = format!("the VPA {} rewrites the requests of {}", vpa.id.name, autoscaler.target);
+    Some(match utilizations.find(|(resource, ..)| controls(resource.name())) {
+        Some((resource, ..)) => Rule::VerticalAutoscaler
+            .at(&vpa.node.origin, message)
+            .so(format!(
+                "{autoscaler} divides by the {resource} request, so each undoes the other. The VPA is not simulated."
+            ))
+            .fix(format!("leave {resource} out of its `controlledResources`, or give the HPA an AverageValue target")),
+        None => Rule::NotSimulated
+            .at(&vpa.node.origin, message)
+            .so("A simulation keeps the requests of the manifest.")
+            .fix("give the live ones with --set workload.requests.cpu=..."),
+    })
 }
 
-pub(super) fn check_selector(scaling: &Scaling, manifests: &Manifests, found: &mut Vec<Finding>) {
+pub(super) fn applied_at_zero(scaling: &Scaling) -> Option<Finding> {
+    let workload = scaling.subject.object.filter(|it| !it.is_live() && scaling.hpa.min_replicas == 0)?;
+    let replicas = workload.node.at("spec.replicas").filter(|it| it.text() == Some("0"))?;
+    let finding = Rule::ScaleToZeroGate
+        .at(&replicas.origin, format!("{} is applied with `replicas: 0`", workload.id))
+        .so("From Kubernetes 1.36 an HPA only wakes from a zero that it wrote, so the workload never starts.");
+    Some(finding.fix("remove `replicas`"))
+}
+
+pub(super) fn check_selector(scaling: &Scaling, neighbours: &Neighbours, found: &mut Vec<Finding>) {
     let (Some(own), Some(own_template)) = (scaling.subject.object, scaling.subject.template) else { return };
     let Some(selector) = own.node.at("spec.selector") else { return };
     if !scaling.hpa.metrics.iter().any(|metric| metric.is_per_pod()) {
         return;
     }
+    let wanted = selector.get("matchLabels").map(Node::entries).unwrap_or_default();
     let is_kin = |other: &Object, template: &Node| {
         std::ptr::eq(template, own_template)
             || other.owners().any(|owner| owner.same_as(&own.id))
             || own.owners().any(|owner| owner.same_as(&other.id))
     };
-    for (other, template) in workloads_near(&scaling.subject.autoscaler.target, manifests) {
+    for (other, template) in neighbours.near(&scaling.subject.autoscaler.target, wanted) {
         let is_selected = template.at("metadata.labels").is_some_and(|labels| selects(selector, labels));
         let has_pods = other.node.text_at("spec.replicas") != Some("0");
         if is_selected && has_pods && !is_kin(other, template) {

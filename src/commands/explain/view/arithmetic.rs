@@ -164,6 +164,9 @@ impl Steps<'_> {
             }
             Rule::RecountCrossedTarget => Some("That is on the other side of the target, so no change.".to_owned()),
             Rule::RecountWrongWay => Some(format!("{product} would move the count the wrong way, so no change.")),
+            Rule::Overflow => Some(format!(
+                "{product} overflows the controller's 32 bits, so on amd64 it asks for no more pods. Check the target's unit."
+            )),
             Rule::WithinTolerance | Rule::FromZero => None,
         }
     }

@@ -2,9 +2,33 @@
 
 use crate::base::{Millis, text};
 use crate::controller::keda::{Cause, Keda, Move};
+use crate::document::Node;
 use crate::k8s::keda::{COMPOSITE, Fallback, FallbackBehavior, ScaledObjectSpec, Scaler, Trigger};
 use crate::render::console::{Page, STRONG};
 use crate::scenario::Plan;
+
+/// Leads with what a dump's status gives as wrong.
+pub(super) fn dumped(page: &mut Page, object: &Node) {
+    let mut lines = Vec::new();
+    for condition in object.items_at("status.conditions") {
+        let state = match (condition.text_at("type"), condition.text_at("status")) {
+            (Some("Ready"), Some("False")) => "it is not Ready",
+            (Some("Ready"), Some("Unknown")) => "it is only partly Ready",
+            (Some("Fallback"), Some("True")) => "it is in fallback, so its metrics do not decide",
+            (Some("HPAActive"), Some("False")) => "its HPA is not scaling",
+            _ => continue,
+        };
+        let said = condition.text_at("message").or(condition.text_at("reason")).unwrap_or("no reason is given");
+        lines.push(format!("In the cluster {state}: {}.", said.trim_end_matches('.')));
+    }
+    for (metric, health) in object.at("status.health").map(Node::entries).unwrap_or_default() {
+        let failures = health.text_at("numberOfFailures").filter(|count| *count != "0");
+        lines.extend(failures.map(|count| format!("Failures in a row of {metric}: {count}.")));
+    }
+    if !lines.is_empty() {
+        page.line("").styled(STRONG, lines.join("\n")).line("");
+    }
+}
 
 pub(super) fn rules(page: &mut Page, spec: &ScaledObjectSpec) {
     let mut lines = Vec::from_iter(spec.formula().map(|formula| {
@@ -44,12 +68,13 @@ fn wakes(trigger: &Trigger) -> bool {
 
 /// The count that it goes to when nothing is active, if that can happen.
 pub(super) fn resting_replicas(spec: &ScaledObjectSpec) -> Option<i32> {
-    spec.resting_replicas().filter(|_| spec.triggers.iter().any(wakes))
+    spec.resting_replicas().filter(|_| spec.triggers.iter().any(wakes) && !spec.overrides.is_forced_active)
 }
 
 fn to_and_from_zero(spec: &ScaledObjectSpec) -> Vec<String> {
     let Some(resting) = resting_replicas(spec) else {
         return vec![match spec.min_replicas {
+            _ if spec.overrides.is_forced_active => "The annotation force-activation keeps it awake.".to_owned(),
             0 => "It never goes to zero: cpu and memory triggers on their own are always active.".to_owned(),
             min => format!(
                 "With minReplicaCount {min} it never goes to zero, so activation and cooldownPeriod play no part."
@@ -61,7 +86,7 @@ fn to_and_from_zero(spec: &ScaledObjectSpec) -> Vec<String> {
     let mut lines = vec![
         format!("Activation: every {interval} it checks whether {activity}. If so it goes from {resting} to {awake}."),
         format!(
-            "Cooldown: after more than {cooldown} without that, it goes from any count straight to {resting}, past the HPA's windows and policies."
+            "Cooldown: after {cooldown} without that, it goes from any count straight to {resting}, past the HPA's windows and policies."
         ),
     ];
     if spec.initial_cooldown > Millis::ZERO {
@@ -119,6 +144,7 @@ pub(super) fn own_move(page: &mut Page, spec: &ScaledObjectSpec, replicas: i32, 
                 spec.cooldown
             )
         }
+        Cause::Paused | Cause::Forced => format!("An annotation makes KEDA take it from {replicas} to {to}."),
         Cause::BelowMin => {
             format!("KEDA raises it from {replicas} to its minReplicaCount of {to}. Then the HPA takes over.")
         }
@@ -141,7 +167,7 @@ pub(super) fn activity(page: &mut Page, keda: &Keda, replicas: i32, plan: &Plan)
     };
     if replicas > resting {
         page.text(format!(
-            " Unless one is again, it goes to {resting} at the first poll after {}.",
+            " Unless one is again, it goes to {resting} at the first poll from {} on.",
             super::when(plan, keda.cooldown_end())
         ));
     }

@@ -174,6 +174,7 @@ pub(crate) fn reaction(overload: &Overload) -> Vec<(&'static str, f64, &'static 
             overload.retry_storm_seconds,
             "a retry budget, a queue limit, or dropping abandoned work",
         ),
+        ("under KEDA's activation threshold", overload.below_activation_seconds, "a lower one, or a minimum of 1"),
         ("sticky connections", overload.uneven_load_seconds, "a shorter connection lifetime, or balancing by request"),
         ("lost readiness", overload.lost_readiness_seconds, "a probe that does not queue, or a queue limit"),
     ];

@@ -1,0 +1,116 @@
+//! The StatefulSet controller: one pod for each ordinal.
+//!
+//! Follows `updateStatefulSet` in `pkg/controller/statefulset/stateful_set_control.go`.
+
+use super::{Group, Pods, available_from};
+use crate::base::Millis;
+use crate::k8s::workload::Ordinals;
+use crate::scenario::ServiceConfig;
+use std::ops::Range;
+
+pub(super) struct StatefulSet {
+    rules: Ordinals,
+    /// The newest revision, and its template.
+    newest: (u32, usize),
+    is_rolling_out: bool,
+}
+
+/// Pods with consecutive ordinals that the controller cannot tell apart.
+struct Run {
+    ordinals: Range<u32>,
+    is_terminating: bool,
+    is_available: bool,
+    is_outdated: bool,
+}
+
+impl StatefulSet {
+    pub(super) fn new(rules: Ordinals) -> Self {
+        Self { rules, newest: (0, 0), is_rolling_out: false }
+    }
+
+    pub(super) fn is_rolling_out(&self) -> bool {
+        self.is_rolling_out
+    }
+
+    pub(super) fn roll_out(&mut self, template: usize) {
+        (self.newest, self.is_rolling_out) = ((self.newest.0 + 1, template), true);
+    }
+
+    /// Creates or deletes some pods, and says whether it did.
+    pub(super) fn step(&mut self, now: Millis, replicas: u32, pods: &mut Pods, config: &ServiceConfig) -> bool {
+        let (mut wanted, mut surplus) = (Vec::new(), Vec::new());
+        for group in &pods.groups {
+            let Some(Range { start, end }) = group.ordinals() else { continue };
+            let run = |ordinals| Run {
+                ordinals,
+                is_terminating: group.is_terminating(),
+                is_available: available_from(group, config.min_ready) <= now,
+                is_outdated: group.revision != self.newest.0,
+            };
+            wanted.extend((start < replicas).then(|| run(start..end.min(replicas))));
+            surplus.extend((end > replicas).then(|| run(start.max(replicas)..end)));
+        }
+        wanted.sort_by_key(|run| run.ordinals.start);
+        surplus.sort_by_key(|run| run.ordinals.start);
+
+        let first_unavailable = wanted.iter().find(|run| !run.is_available).map(|run| run.ordinals.start);
+        let gap = first_gap(&wanted, replicas);
+        if self.rules.is_ordered && first_unavailable.is_some_and(|at| gap.as_ref().is_none_or(|gap| at < gap.start)) {
+            return false;
+        }
+        if let Some(gap) = gap {
+            self.create(now, gap, pods);
+            return true;
+        }
+        let victims = match self.surplus_to_delete(&surplus) {
+            None if self.rules.is_ordered && !surplus.is_empty() => None,
+            None => self.outdated_to_delete(&wanted, replicas),
+            victims => victims,
+        };
+        let Some(victims) = victims else {
+            let mut updated = wanted.iter().filter(|run| run.ordinals.end > self.rules.partition);
+            self.is_rolling_out &= updated.any(|run| run.is_outdated || !run.is_available);
+            return false;
+        };
+        pods.delete_ordinals(now, victims, &config.templates);
+        true
+    }
+
+    fn create(&self, now: Millis, gap: Range<u32>, pods: &mut Pods) {
+        let is_held_back = gap.start < self.rules.partition;
+        let (revision, template) = if is_held_back { (0, 0) } else { self.newest };
+        let end = if is_held_back { gap.end.min(self.rules.partition) } else { gap.end };
+        let count = if self.rules.is_ordered { 1 } else { end - gap.start };
+        pods.groups.push(Group::created(now, count, revision, template).numbered_from(gap.start));
+    }
+
+    fn surplus_to_delete(&self, surplus: &[Run]) -> Option<Range<u32>> {
+        if !self.rules.is_ordered {
+            return surplus.iter().find(|run| !run.is_terminating).map(|run| run.ordinals.clone());
+        }
+        let (last, below) = surplus.split_last()?;
+        // An unavailable pod only goes if it is the first that is so.
+        let is_first = last.ordinals.len() == 1 && below.iter().all(|run| run.is_available);
+        (!last.is_terminating && (last.is_available || is_first)).then(|| last.ordinals.end - 1..last.ordinals.end)
+    }
+
+    /// From the highest ordinal down.
+    fn outdated_to_delete(&self, wanted: &[Run], replicas: u32) -> Option<Range<u32>> {
+        let Ordinals { partition, max_unavailable, .. } = self.rules;
+        let place = wanted.iter().rposition(|run| run.is_outdated && !run.is_terminating)?;
+        let allowed = max_unavailable?.rounded_down(replicas).max(1);
+        // One at a time, it only waits for the pods above; with `maxUnavailable`, it counts all.
+        let counted = if allowed == 1 { &wanted[place + 1..] } else { wanted };
+        let unavailable = counted.iter().filter(|run| !run.is_available).map(|run| run.ordinals.len() as u32).sum();
+        let Range { start, end } = wanted[place].ordinals;
+        let first = end.saturating_sub(allowed.saturating_sub(unavailable)).max(start).max(partition);
+        (first < end).then_some(first..end)
+    }
+}
+
+/// The lowest ordinals below `replicas` that have no pod.
+fn first_gap(runs: &[Run], replicas: u32) -> Option<Range<u32>> {
+    let ends = std::iter::once(0).chain(runs.iter().map(|run| run.ordinals.end));
+    let starts = runs.iter().map(|run| run.ordinals.start).chain([replicas]);
+    ends.zip(starts).map(|(end, next)| end..next).find(|gap| !gap.is_empty())
+}
