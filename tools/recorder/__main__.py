@@ -1,23 +1,37 @@
-"""Records what a Kubernetes release decides, on loopback. See docs/recording.md."""
+"""Records what Kubernetes, the Cluster Proportional Autoscaler and KEDA decide, on loopback. See docs/recording.md."""
 
 import argparse
 import asyncio
 import gc
+import signal
 import sys
+from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
+import admission
 import controller
+import cpa_cases
+import cpa_recorder
+import isolation
+import keda_hpa_cases
+import keda_programs
+import keda_recorder
+import keda_run_cases
 import real_api
 import recordings
+import workload_cases
+import workload_recorder
 from cases import Case, repeated_cases, seeded_cases
-from release import RecorderError, Release
-from vocabulary import SYNC_PERIOD
+from release import RecorderError, Release, require
+from vocabulary import SYNC_PERIOD, Json
 
 
 def record_random(release: Release, arguments: argparse.Namespace) -> None:
-    with real_api.running(release) as server:
+    with real_api.running(release, arguments.output, release.feature_gates) as plane:
+        stored = partial(admission.stored_spec, plane.api)
         counts = arguments.messy, arguments.ideal
-        cases = list(seeded_cases(release.minor, *counts, arguments.seed, arguments.syncs, server.stored))
+        cases = list(seeded_cases(release.minor, *counts, arguments.seed, arguments.syncs, stored))
     try:
         _run(release, cases, arguments.output / "random.log")
     finally:
@@ -28,8 +42,8 @@ def record_random(release: Release, arguments: argparse.Namespace) -> None:
 
 def record_again(release: Release, arguments: argparse.Namespace) -> None:
     recorded = recordings.read(arguments.recording)
-    with real_api.running(release) as server:
-        cases = list(repeated_cases(recorded, arguments.syncs, server.stored))
+    with real_api.running(release, arguments.output, release.feature_gates) as plane:
+        cases = list(repeated_cases(recorded, arguments.syncs, partial(admission.stored_spec, plane.api)))
     try:
         _run(release, cases, arguments.output / "repeated.log")
     finally:
@@ -38,8 +52,40 @@ def record_again(release: Release, arguments: argparse.Namespace) -> None:
 
 def record_admission(release: Release, arguments: argparse.Namespace) -> None:
     manifests = [case["manifest"] for case in recordings.read(arguments.recording)]
-    with real_api.running(release) as server:
-        recordings.write(arguments.output / "admission.jsonl.gz", map(server.admission, manifests))
+    with real_api.running(release, arguments.output, release.feature_gates) as plane:
+        answers = [admission.submit(plane.api, manifest) for manifest in manifests]
+    recordings.write(arguments.output / "admission.jsonl.gz", answers)
+
+
+def record_workloads(release: Release, arguments: argparse.Namespace) -> None:
+    cases = _chosen(workload_cases.cases(arguments.seed), arguments.case)
+    with real_api.running(release, arguments.output) as plane:
+        recordings.write(arguments.output / "deployments.jsonl.gz", workload_recorder.record(plane, cases))
+
+
+def record_cpa(release: Release, arguments: argparse.Namespace) -> None:
+    cases = _chosen(cpa_cases.cases(arguments.seed), arguments.case)
+    require(arguments.program.parent, arguments.program.name)
+    isolation.enter()
+    with real_api.running(release, arguments.output) as plane:
+        recordings.write(arguments.output / "cpa.jsonl.gz", cpa_recorder.record(plane, arguments.program, cases))
+
+
+def record_keda(release: Release, arguments: argparse.Namespace) -> None:
+    cases = _chosen([*keda_hpa_cases.cases(), *keda_run_cases.cases()], arguments.case)
+    require(release.folder, "kubectl")
+    require(arguments.programs, keda_programs.OPERATOR, keda_programs.ADAPTER)
+    isolation.enter()
+    with real_api.running(release, arguments.output) as plane:
+        keda_programs.start(plane, arguments.programs, arguments.crds)
+        recordings.write(arguments.output / "keda.jsonl.gz", keda_recorder.record(plane, cases))
+
+
+def _chosen(cases: list[Json], patterns: list[str] | None) -> list[Json]:
+    for pattern in patterns or []:
+        if not any(fnmatchcase(case["name"], pattern) for case in cases):
+            raise RecorderError(f"no case is named {pattern}")
+    return [case for case in cases if any(fnmatchcase(case["name"], pattern) for pattern in patterns or ["*"])]
 
 
 def _run(release: Release, cases: list[Case], log: Path) -> None:
@@ -80,14 +126,35 @@ def _parser() -> argparse.ArgumentParser:
     repeat.add_argument("--syncs", type=_positive, help="stop after this many")
     repeat.set_defaults(run=record_again)
 
-    admission = commands.add_parser("admission", parents=[shared], help="submit manifests to this release's API server")
-    admission.add_argument("recording", type=Path, help="JSON lines, each with a `manifest`")
-    admission.set_defaults(run=record_admission)
+    submit = commands.add_parser("admission", parents=[shared], help="submit manifests to this release's API server")
+    submit.add_argument("recording", type=Path, help="JSON lines, each with a `manifest`")
+    submit.set_defaults(run=record_admission)
+
+    named = argparse.ArgumentParser(add_help=False, parents=[shared])
+    named.add_argument(
+        "--case", action="append", metavar="NAME", help="only these cases; repeatable, and * is any text"
+    )
+    seeded = argparse.ArgumentParser(add_help=False, parents=[named])
+    seeded.add_argument("--seed", type=_positive, default=1, help="a whole number (%(default)s)")
+
+    workloads = commands.add_parser("workloads", parents=[seeded], help="rollouts of Deployments and StatefulSets")
+    workloads.set_defaults(run=record_workloads)
+
+    cpa = commands.add_parser("cpa", parents=[seeded], help="the Cluster Proportional Autoscaler; needs root")
+    cpa.add_argument("program", type=Path, help="its executable")
+    cpa.set_defaults(run=record_cpa)
+
+    keda = commands.add_parser("keda", parents=[named], help="KEDA with the HPA controller; needs root")
+    keda.add_argument("programs", type=Path, help="holds keda-operator and keda-adapter")
+    keda.add_argument("crds", type=Path, help="holds KEDA's CustomResourceDefinitions")
+    keda.set_defaults(run=record_keda)
     return parser
 
 
 def main() -> None:
     arguments = _parser().parse_args()
+    # Ending as Ctrl-C does stops the programs that were started.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         release = Release.find(arguments.bin)
         arguments.output.mkdir(parents=True, exist_ok=True)

@@ -71,11 +71,11 @@ def pod(namespace: str, name: str, view: Pod) -> Json:
     spec["containers"] = list(containers.values())
     metadata: Json = {"name": name, "namespace": namespace, "labels": LABELS}
     if view.get("terminating"):
-        metadata["deletionTimestamp"] = _timestamp(view.get("startTime", 0))
+        metadata["deletionTimestamp"] = timestamp(view.get("startTime", 0))
     status: Json = {"phase": view["phase"]}
     if "startTime" in view:
-        ready = {"type": "Ready", "status": view["ready"], "lastTransitionTime": _timestamp(view["readySince"])}
-        status |= {"startTime": _timestamp(view["startTime"]), "conditions": [ready]}
+        ready = {"type": "Ready", "status": view["ready"], "lastTransitionTime": timestamp(view["readySince"])}
+        status |= {"startTime": timestamp(view["startTime"]), "conditions": [ready]}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec, "status": status}
 
 
@@ -83,7 +83,7 @@ def resource_metrics(seen: Observation) -> Json:
     items = [
         {
             "metadata": {"name": name, "labels": LABELS},
-            "timestamp": _timestamp(sample["time"]),
+            "timestamp": timestamp(sample["time"]),
             "window": f"{sample['window']}s",
             "containers": [{"name": container, "usage": usage} for container, usage in sample["usage"].items()],
         }
@@ -98,7 +98,7 @@ def custom_metrics(seen: Observation, resource: str, metric: str) -> Json:
         values = {name: view.get("custom", {}).get(metric) for name, view in seen["pods"].items()}
     else:
         values = {resource: seen.get("object", {}).get(metric)}
-    now = _timestamp(time.time())
+    now = timestamp(time.time())
     items = [
         {"describedObject": {"name": name}, "metric": {"name": metric}, "timestamp": now, "value": value}
         for name, value in values.items()
@@ -108,11 +108,11 @@ def custom_metrics(seen: Observation, resource: str, metric: str) -> Json:
 
 
 def external_metrics(seen: Observation, metric: str) -> Json:
-    now = _timestamp(time.time())
+    now = timestamp(time.time())
     values = seen.get("external", {}).get(metric, [])
     items = [{"metricName": metric, "timestamp": now, "value": value} for value in values]
     return listing(EXTERNAL_METRICS, "ExternalMetricValueList", items)
 
 
-def _timestamp(unix_time: float) -> str:
+def timestamp(unix_time: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(unix_time))

@@ -22,9 +22,7 @@ class Release:
 
     @classmethod
     def find(cls, folder: Path) -> "Release":
-        for program in ("etcd", "kube-apiserver", "kube-controller-manager"):
-            if not (folder / program).is_file():
-                raise RecorderError(f"{folder} has no {program}; docs/recording.md says how to install it")
+        require(folder, "etcd", "kube-apiserver", "kube-controller-manager")
         command = [str(folder / "kube-controller-manager"), "--version"]
         answer = subprocess.run(command, capture_output=True, text=True, check=False).stdout
         if not (version := re.search(r"v?1\.(\d+)\.", answer)):
@@ -39,6 +37,12 @@ class Release:
     def feature_gates(self) -> str:
         tolerance = ",HPAConfigurableTolerance=true" if self.minor >= FIRST_MINOR_WITH_TOLERANCE else ""
         return f"--feature-gates=HPAScaleToZero=true{tolerance}"
+
+
+def require(folder: Path, *programs: str) -> None:
+    for program in programs:
+        if not (folder / program).is_file():
+            raise RecorderError(f"{folder} has no {program}; docs/recording.md says how to install it")
 
 
 def free_ports(count: int) -> list[int]:
