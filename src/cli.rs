@@ -1,9 +1,11 @@
 //! The command line: one short file a command.
 
+mod audit;
 mod calibrate;
 mod check;
 mod compare;
 mod completions;
+mod connection;
 mod explain;
 mod init;
 mod input;
@@ -41,6 +43,8 @@ enum Command {
     Sweep(sweep::SweepCommand),
     /// Find the cheapest configuration that is no riskier than today's, and write the change
     Tune(tune::TuneCommand),
+    /// Test and tune every HPA that a Prometheus knows, and rank what to change
+    Audit(audit::AuditCommand),
     /// Show how a traffic file is read, or fetch one from Prometheus
     Trace(trace::TraceCommand),
     /// Find what a cluster would refuse in your manifests, and what would hurt
@@ -66,6 +70,7 @@ impl Command {
             Self::Compare(command) => command.execute(),
             Self::Sweep(command) => command.execute(),
             Self::Tune(command) => command.execute(),
+            Self::Audit(command) => command.execute(),
             Self::Trace(command) => command.execute(),
             Self::Check(command) => command.execute(),
             Self::Explain(command) => command.execute(),

@@ -3,6 +3,7 @@
 //! A command prints nothing. It reads through its scenario's [`Files`](crate::import::Files), and
 //! writes only what its request's [`Output`](crate::render::output::Output) asks for.
 
+pub(crate) mod audit;
 pub(crate) mod calibrate;
 pub(crate) mod check;
 pub(crate) mod compare;

@@ -2,14 +2,14 @@
 
 use super::input::{LoadArgs, OutputArgs, ScenarioArgs};
 use crate::base::{Error, Origin, Result};
-use crate::commands::calibrate::{ColumnSource, CpuUnit, Recordings, Request, calibrate};
+use crate::commands::calibrate::{ColumnSource, CpuUnit, Recordings, Request, calibrate, from_utilization};
 use crate::scenario::{Inputs, Scenario};
 use clap::Args;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
-The history is a load with its replicas, its CPU, or both. Values are fitted on its first part and tested on
+The history is a load with its replicas, its CPU, or both; or utilization and replicas alone. Values are fitted on its first part and tested on
 the rest; one given with --set is held. The results include scenario.yaml, which runs as it is.
 
 Examples:
@@ -86,7 +86,11 @@ impl CalibrateCommand {
         let mut inputs = Inputs { output: self.output.folder.clone(), ..self.scenario.inputs()? };
         self.load.add_to(&mut inputs);
         let scenario = Scenario::load(inputs)?;
-        let recordings = Recordings::read(&scenario, [replicas, ready, cpu])?;
+        let columns = [replicas, ready, cpu];
+        let (scenario, recordings) = match Recordings::read(&scenario, columns.clone()) {
+            Ok(recordings) => (scenario, recordings),
+            Err(error) => from_utilization(&scenario, &columns, cpu_unit).ok().flatten().ok_or(error)?,
+        };
         let request = Request { recordings, cpu_unit, held_out: holdout, output: self.output.output() };
         self.output.show(&calibrate(&scenario, request, &())?)
     }

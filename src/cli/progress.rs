@@ -10,7 +10,7 @@ pub(super) struct Bar(OnceLock<ProgressBar>);
 
 impl Progress for Bar {
     fn expect(&self, runs: usize) {
-        let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} runs, {eta} left");
+        let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len}, {eta} left");
         let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
         let new = || ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
         self.0.get_or_init(new).inc_length(runs as u64);

@@ -1,12 +1,12 @@
 //! `hpasim trace`: how a traffic file is read, and fetching one.
 
+use super::connection::{ConnectionArgs, credentials};
 use super::show;
 use super::trace_flags::TraceFlags;
 use crate::base::{Origin, Result};
 use crate::commands::Answer;
 use crate::commands::trace::{Queries, Request, TraceSource, trace};
 use crate::import::Files;
-use crate::import::prometheus::Access;
 use crate::render::console;
 use clap::Args;
 use std::path::{Path, PathBuf};
@@ -38,6 +38,8 @@ pub(super) struct TraceCommand {
     reading: TraceFlags,
     #[command(flatten)]
     fetch: Fetch,
+    #[command(flatten)]
+    connection: ConnectionArgs,
 }
 
 #[derive(Debug, Args)]
@@ -55,15 +57,6 @@ struct Fetch {
     /// A date, or a time before now [default: now]
     #[arg(long, value_name = "WHEN", allow_hyphen_values = true)]
     end: Option<String>,
-    /// A header to send, such as 'X-Scope-OrgID: team-a'; repeatable
-    #[arg(long, value_name = "HEADER")]
-    header: Vec<String>,
-    /// Trust these certificates (PEM) instead of the public authorities
-    #[arg(long, value_name = "FILE")]
-    ca_cert: Option<PathBuf>,
-    /// Go through this HTTP proxy; proxy variables in the environment are ignored
-    #[arg(long, value_name = "URL")]
-    proxy: Option<String>,
 }
 
 impl TraceCommand {
@@ -72,18 +65,12 @@ impl TraceCommand {
         if to_stdout && self.json {
             return Err(Origin::flag("-o").error("`-` and `--json` both need standard output").fix("give -o a file"));
         }
-        let (Fetch { prometheus, query, start, end, header, ca_cert, proxy }, files) = (&self.fetch, Files::on_disk());
-        let auth = std::env::var("HPASIM_PROMETHEUS_AUTH").ok();
+        let (Fetch { prometheus, query, start, end }, files) = (&self.fetch, Files::on_disk());
+        let auth = credentials();
         let source = match &self.file {
             Some(file) => TraceSource::File(&files, file),
             None => TraceSource::Server(Queries {
-                access: Access {
-                    url: prometheus.as_deref().unwrap_or_default(),
-                    headers: header,
-                    auth: auth.as_deref(),
-                    ca_cert: ca_cert.as_deref(),
-                    proxy: proxy.as_deref(),
-                },
+                access: self.connection.access(prometheus.as_deref().unwrap_or_default(), auth.as_deref()),
                 queries: query,
                 start: start.as_deref().unwrap_or_default(),
                 end: end.as_deref().unwrap_or("now"),

@@ -10,14 +10,19 @@ mod line;
 mod model;
 mod recordings;
 mod replica_fit;
+mod shift;
+mod sidecars;
 mod startup;
+mod utilization;
 mod view;
 
 pub(crate) use backtest::{Backtest, Score};
 pub(crate) use cpu_unit::CpuUnit;
 pub(crate) use estimate::{Estimate, Parameter, Standing};
 pub(crate) use history::{Column, RecordedHistory};
+pub(crate) use model::replicas_of;
 pub(crate) use recordings::{ColumnSource, Recordings};
+pub(crate) use utilization::from_utilization;
 
 use super::check::lint;
 use crate::base::{Millis, Notes, Origin, Progress, Result, Warning, text};
@@ -88,6 +93,11 @@ fn fit_and_test(
     if let Some(recorded) = &recordings.cpu {
         history.cpu = Some(cpu_unit::read(recorded, request.cpu_unit, &history, &model, &mut notes)?);
     }
+    let is_given =
+        |path| scenario.baseline().document.at(&load.workload.key(path)).is_some_and(|it| it.origin.is_flag());
+    if unit == LoadUnit::Rps && !is_given(Parameter::Cost.path()) {
+        shift::keep_latest_cost(&mut history, &model, &mut notes);
+    }
     model.warn_of_other_bounds(&history, &mut notes);
 
     let (mut estimates, saturated) = fit(scenario, load, &history, &mut model, &mut notes);
@@ -103,6 +113,7 @@ fn fit_and_test(
     let cpu = history.cpu.as_ref().map(|cpu| backtest::cpu(cpu, &run.ready, &history, &model));
     let ready = history.ready.clone().map(|recorded| Backtest::new(Some(recorded), run.ready, &history));
     backtest::warn_of_weak_test(&replicas, &history, &mut notes);
+    sidecars::warn(&history, &model, &replicas, &load.workload.key("workload.sidecars"), &mut notes);
     warn_of_saturation(&saturated, &history, &mut notes);
     note_the_plan(&plan, load, &history, &mut notes);
     lint::warnings_for_a_run(scenario.baseline())?.into_iter().for_each(|warning| notes.warn(warning));

@@ -18,7 +18,7 @@ pub(crate) use question::Question;
 pub(crate) use thresholds::{Edge, Threshold, counts_to_show, thresholds, thresholds_around};
 
 use super::run;
-use crate::base::{Notes, Origin, Progress, Result};
+use crate::base::{Millis, Notes, Origin, Progress, Result};
 use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
 use crate::import::traffic::Bound;
@@ -61,6 +61,14 @@ pub(crate) fn explain(scenario: &Scenario, request: &Request, progress: &dyn Pro
         Request::At(at, origin) => {
             let plan = run::plan(scenario, &Variant::default())?;
             let mut moments = moment::moments(&plan, *at, progress).map_err(|error| error.at(origin))?;
+            if let (Some(recorded), [only]) = (scenario.recorded_replicas()?, &mut moments[..]) {
+                let shift =
+                    plan.start.zip(recorded.start).map_or(0, |(run, own)| run.as_millisecond() - own.as_millisecond());
+                let time = only.time + Millis(shift);
+                let is_known = (Millis::ZERO..recorded.duration).contains(&time)
+                    && !recorded.gaps.iter().any(|gap| gap.contains(&time));
+                only.recorded = is_known.then(|| recorded.steps.value_at(time));
+            }
             let selection = draft.selection()?;
             if let Some(only) = draft.focused(&selection)?.filter(|_| draft.focus().is_some()) {
                 moments.retain(|moment| plan.services[moment.service].name == only.name);

@@ -16,22 +16,22 @@ mod stress;
 mod tuner;
 mod view;
 
-pub(crate) use edit::EditRequest;
+pub(crate) use change::Changes;
+pub(crate) use edit::{EditRequest, edit_manifests};
 
 use super::Answer;
 use super::compare::{Comparison, Contender};
 use crate::base::{Progress, Result};
 use crate::render::output::{Output, replace_files};
 use crate::results::gate::{Check, Gate};
-use crate::scenario::{Scenario, Setting};
-use change::Changes;
+use crate::scenario::{Plan, Scenario, Setting};
 use edit::{Destination, Edited};
 use margins::{Finding, Standing};
 use stress::Stress;
 use tuner::Tuner;
 
-const MANIFEST: &str = "hpa.yaml";
-const PATCH: &str = "patch.yaml";
+pub(crate) const MANIFEST: &str = "hpa.yaml";
+pub(crate) const PATCH: &str = "patch.yaml";
 
 #[derive(Debug, Default)]
 pub(crate) struct Request {
@@ -97,13 +97,14 @@ pub(crate) fn tune(scenario: &Scenario, request: &Request, progress: &dyn Progre
     // A near miss is not for applying, and an earlier winner must not pass for this one.
     [MANIFEST, PATCH].into_iter().for_each(|name| folder.retire(name));
     if tuning.meets_requirements() && !wanted.is_empty() {
-        folder.write(MANIFEST, view::signed(&changes.manifests()).as_bytes())?;
-        folder.write(PATCH, view::signed(&changes.patches()).as_bytes())?;
+        changes.write(&mut folder)?;
     }
     let comparison = Comparison::logged(vec![baseline, tuning.best.clone()], &gate, &mut folder, wanted, progress)?;
     let mut remarks = probes::remarks(scenario, &tuning, &comparison.entries[1].summary, &gate);
     remarks.extend(left_out);
-    let edit = destination.filter(|_| tuning.meets_requirements()).map(|destination| destination.prepare(&changes));
+    let edit = destination
+        .filter(|_| tuning.meets_requirements())
+        .map(|destination| destination.prepare(&Vec::from_iter(&changes.each)));
     let edited = edit.clone().map(|files| Ok(files?.into_iter().map(|(path, _)| path).collect()));
     let mut advice = Advice { tuning, comparison, changes, remarks, edited };
     advice.warn_of_caveats();
@@ -136,6 +137,22 @@ fn search(
     let (mut tuning, left_out) = run(None)?;
     tuning.stress.trials = Stress::in_trials(&trials, [&plan, &tuning.best.plan]);
     Ok((Tuning { gave_up_margins: true, ..tuning }, left_out))
+}
+
+impl Advice {
+    /// Empty if nothing beats the baseline, or nothing meets the requirements.
+    pub(crate) fn settings(&self) -> &[Setting] {
+        if self.tuning.meets_requirements() { &self.tuning.settings } else { &[] }
+    }
+
+    /// The plan with those settings.
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.tuning.best.plan
+    }
+
+    pub(crate) fn into_changes(self) -> Changes {
+        self.changes
+    }
 }
 
 impl Tuning {

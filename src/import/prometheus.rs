@@ -50,6 +50,11 @@ impl Period {
         Ok(period)
     }
 
+    /// The first and the last time, in seconds since 1970.
+    pub(crate) fn seconds(self) -> (i64, i64) {
+        (self.start.0 / 1000, self.end.0 / 1000)
+    }
+
     fn points(self) -> i64 {
         (self.end - self.start).0 / self.step.0 + 1
     }
@@ -97,6 +102,24 @@ pub(crate) fn fetch(server: &Server, query: &str, period: Period, options: &Trac
         trace::from_range(&series, query, &TraceOptions { step: Some(period.step), ..options.clone() }, origin)?;
     trace.notes.extend(&notes);
     Ok(trace)
+}
+
+/// One request, from `start` to `end` in seconds since 1970. An answer that the server calls partial is an error.
+pub(crate) fn whole_answer(server: &Server, query: &str, times: [i64; 3]) -> Result<Vec<Labelled>> {
+    let [start, end, step] = times.map(|seconds| seconds.to_string());
+    let range = [("query", query), ("start", &start), ("end", &end), ("step", &step)];
+    // Thanos and VictoriaMetrics can be told to fail instead.
+    let strict = [("partial_response", "false"), ("deny_partial_response", "1")];
+    let body = server.query_range(&[&range[..], &strict].concat())?;
+    let answer = Answer::parse(&body, server.origin()).map_err(|error| server.without_secrets(&error))?;
+    if answer.is_partial {
+        let said = text::printable(&server.redact(&answer.remarks.join("; "))).into_owned();
+        return Err(server
+            .origin()
+            .error(format!("its answer is partial: {said}"))
+            .fix("try again when all its stores are up"));
+    }
+    Ok(answer.series)
 }
 
 fn joined_series(server: &Server, query: &str, period: Period, notes: &mut Notes) -> Result<Vec<Labelled>> {

@@ -6,7 +6,6 @@
 
 mod assemble;
 mod clock;
-mod clouds;
 mod collector;
 mod columns;
 mod course;
@@ -62,6 +61,10 @@ pub(crate) struct TraceFile(Input);
 impl TraceFile {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         Input::open(path).map(Self)
+    }
+
+    pub(crate) fn of_text(text: String, origin: &Origin) -> Self {
+        Self(Input::piped(Box::new(std::io::Cursor::new(text)), origin.clone()))
     }
 
     /// Writes its bytes as they came, which is the only way to keep what was piped in.

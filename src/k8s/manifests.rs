@@ -99,6 +99,7 @@ impl Manifests {
         (self.by_name, self.by_kind) = Default::default();
         kept.into_iter().chain(other.objects.iter().cloned()).for_each(|object| _ = self.put(object));
         self.files.extend_from_slice(&other.files);
+        self.passed_over.extend_from_slice(&other.passed_over);
         self.superseded.extend_from_slice(&other.superseded);
         let is_new = |cpa: &Autoscaler| other.objects.iter().any(|object| Arc::ptr_eq(&object.node, &cpa.object));
         let (new, old): (Vec<_>, Vec<_>) = cpa::find(&self.objects).into_iter().partition(is_new);

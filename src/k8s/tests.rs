@@ -19,8 +19,8 @@ const HPA: &str = "{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler,
 const KEDA: &str = "{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web}, spec: {
   scaleTargetRef: {name: web}, fallback: {failureThreshold: 3, replicas: 2},
   advanced: {horizontalPodAutoscalerConfig: {behavior: {scaleDown: {stabilizationWindowSeconds: 60}}}}, triggers: [
-    {type: redis, metadata: {}}, {type: redis, metadata: {listLength: '2.5', activationListLength: '7'}},
-    {type: pulsar, metricType: Value, metadata: {}}, {type: cpu, metadata: {type: Utilization, value: '60'}}]}}";
+    {type: redis, metadata: {}}, {type: redis, metadata: {listLength: '25', activationListLength: '7'}},
+    {type: external, metricType: Value, metadata: {}}, {type: cpu, metadata: {type: Utilization, value: '60'}}]}}";
 const CPA: &str = r#"{kind: Deployment, metadata: {name: scaler}, spec: {template: {spec: {containers: [{
   env: [{name: DNS, value: coredns}], command: [sh, -c, "/cpa --configmap dns --target=Deployment/$(DNS),replicaset/b
     --poll-period-seconds=30 --default-params='{\"linear\": {\"NodesPerReplica\": 4}}'"]}]}}}}"#;
@@ -75,13 +75,13 @@ fn a_written_manifest_reads_back_the_same_without_what_the_server_added() {
 #[test]
 fn triggers_get_distinct_names_and_their_scalers_targets() {
     let (scaled, notes) = (autoscaler(KEDA), &mut Notes::default());
-    assert!(scaled.keda(&|_| None, notes).unwrap_err().remedy().unwrap().contains("metrics.pulsar.target"));
-    let spec = scaled.keda(&|name| (name == "pulsar").then(|| quantity("8")), notes).unwrap();
+    assert!(scaled.keda(&|_| None, notes).unwrap_err().remedy().unwrap().contains("metrics.external.target"));
+    let spec = scaled.keda(&|name| (name == "external").then(|| quantity("8")), notes).unwrap();
     let metrics: Vec<_> = spec.hpa.metrics.iter().map(|metric| (metric.name(), metric.target)).collect();
     let expected = [
         ("redis", Target::AverageValue(quantity("5"))),
-        ("redis-2", Target::AverageValue(quantity("2.5"))),
-        ("pulsar", Target::Value(quantity("8"))),
+        ("redis-2", Target::AverageValue(quantity("25"))),
+        ("external", Target::Value(quantity("8"))),
         ("cpu", Target::Utilization(60)),
     ];
     assert_eq!(metrics, expected.map(|(name, target)| (name.to_owned(), target)));
@@ -95,7 +95,7 @@ fn a_patched_scaled_object_is_written_as_keda_takes_it() {
     scaled.spec.set(&"triggers[0].metadata.listLength".parse().unwrap(), node("30")).unwrap();
     let mut notes = Notes::default();
     let spec = autoscaler(&scaled.to_manifest().unwrap().to_yaml())
-        .keda(&|name| (name == "pulsar").then(|| quantity("8")), &mut notes);
+        .keda(&|name| (name == "external").then(|| quantity("8")), &mut notes);
     assert_eq!((spec.unwrap().hpa.metrics[0].target.level(), notes.warnings), (30_000, vec![]));
 }
 

@@ -1,13 +1,15 @@
 //! What autoscalers scale: Deployments, StatefulSets, ReplicaSets and Argo Rollouts.
 
+mod count;
 mod probes;
 mod read;
 mod spec;
 mod strategy;
 
+pub(crate) use count::CountOrPercent;
 pub(crate) use probes::Probe;
 pub(super) use read::read;
-pub(crate) use spec::{Container, CountOrPercent, Workload};
+pub(crate) use spec::{Container, Workload};
 pub(crate) use strategy::{Canary, CanaryStep, Ordinals, Replacement, Strategy};
 
 use crate::base::Result;

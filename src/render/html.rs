@@ -52,7 +52,8 @@ enum Body {
     Timeline(timeline::TimelineData),
     /// SVG whose text is escaped already.
     Picture(String),
-    Table(Table),
+    /// With a link for each row's first cell, or none at all.
+    Table(Table, Vec<Option<String>>),
     Moments(Vec<Bookmark>),
     Code(String),
 }
@@ -84,7 +85,12 @@ impl Section {
             title += &format!(" (the first {} of {})", Table::MOST_ROWS, table.rows.len());
             table.rows.truncate(Table::MOST_ROWS);
         }
-        Self { title, body: Body::Table(table) }
+        Self { title, body: Body::Table(table, Vec::new()) }
+    }
+
+    /// A whole table that sorts, whose rows lead to other pages.
+    pub(crate) fn index(title: impl Into<String>, table: Table, links: Vec<Option<String>>) -> Self {
+        Self { title: title.into(), body: Body::Table(table, links) }
     }
 
     pub(crate) fn moments(title: impl Into<String>, moments: Vec<Bookmark>) -> Self {
@@ -98,7 +104,7 @@ impl Section {
 
     fn is_empty(&self) -> bool {
         match &self.body {
-            Body::Table(table) => table.rows.is_empty(),
+            Body::Table(table, _) => table.rows.is_empty(),
             Body::Moments(moments) => moments.is_empty(),
             Body::Timeline(_) | Body::Picture(_) | Body::Code(_) => false,
         }

@@ -9,10 +9,10 @@ mod names;
 mod unfinished;
 
 pub(crate) use artifact::{Artifact, WriteList};
+pub(crate) use names::safe_name;
 pub(crate) use unfinished::exit_cleanly_on_interrupt;
 
 use crate::base::{Error, Origin, Result};
-use names::safe_name;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};

@@ -70,6 +70,7 @@ impl Draft {
                 given.initial_readiness_delay,
                 defaults.initial_readiness_delay,
             ),
+            ..defaults
         };
         if flags.sync_period == Millis::ZERO {
             return Err(self

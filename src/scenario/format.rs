@@ -72,6 +72,9 @@ pub(crate) struct ScenarioFile {
     pub(crate) margins: Option<WordOr<NoMargins, MarginsFile>>,
     /// Why this scenario may not be true to life. Every result begins with it. `calibrate` writes it.
     pub(crate) doubt: Option<String>,
+    /// The replicas that the workload really had, which `explain --at` sets beside the simulated ones.
+    #[serde(rename = "recordedReplicas")]
+    _recorded_replicas: Option<crate::import::traffic::TraceOptions>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

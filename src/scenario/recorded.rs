@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 /// Where a recorded load lies, and how it is read.
 pub(crate) struct LoadSource {
-    workload: Selected,
+    pub(crate) workload: Selected,
     pub(crate) path: PathBuf,
     pub(crate) options: TraceOptions,
 }
@@ -24,6 +24,13 @@ impl Scenario {
     pub(crate) fn recorded_load(&self) -> Result<RecordedLoad> {
         let LoadSource { workload, path, options } = self.load_source()?;
         Ok(RecordedLoad { workload, trace: self.files().trace(&path, &options)?, scale: options.scale.unwrap_or(1.0) })
+    }
+
+    pub(crate) fn recorded_replicas(&self) -> Result<Option<Arc<Trace>>> {
+        let Some(written) = self.baseline().document.get("recordedReplicas") else { return Ok(None) };
+        let options: TraceOptions = written.decode()?;
+        let named = options.file.as_ref().ok_or_else(|| written.error("`file` is missing").fix("name the export"))?;
+        self.files().trace(&self.locator().locate(named, written.origin_of("file"))?, &options).map(Some)
     }
 
     pub(crate) fn load_source(&self) -> Result<LoadSource> {

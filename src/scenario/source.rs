@@ -17,6 +17,8 @@ pub(crate) struct Inputs {
     pub(crate) files: Arc<Files>,
     pub(crate) file: Option<PathBuf>,
     pub(crate) manifests: Vec<PathBuf>,
+    /// Objects that were read already. They count as those of `manifests` do.
+    pub(crate) objects: Vec<Arc<Node>>,
     pub(crate) workload: Option<String>,
     /// A map of trace keys. With a `file` it replaces the shapes; without, it edits the only trace.
     pub(crate) trace: Option<Node>,
@@ -106,6 +108,7 @@ impl Scenario {
         for path in &scenario.inputs.manifests {
             scenario.files().read_manifests(path, scenario.inputs.output.as_deref(), &mut from_flags, &mut notes)?;
         }
+        scenario.inputs.objects.iter().try_for_each(|object| from_flags.add(object, &mut notes))?;
         manifests.overlay(&from_flags);
 
         let document = &mut scenario.baseline.document;
@@ -190,6 +193,11 @@ impl Scenario {
     /// The same scenario under other conditions, such as another seed or more load: a new baseline
     /// for variants, which keeps this one's guess of capacity and shares its parsed traces.
     pub(crate) fn under(&self, conditions: &[Setting]) -> Result<Self> {
+        Ok(Self { ancestor: Some(self.plan()?), ..self.amended(conditions)? })
+    }
+
+    /// As if the settings had been given as flags too.
+    pub(crate) fn amended(&self, conditions: &[Setting]) -> Result<Self> {
         let baseline = self.draft(&Variant { settings: conditions.to_vec(), ..Variant::default() })?;
         let mut inputs = self.inputs.clone();
         inputs.settings.extend_from_slice(conditions);
@@ -199,7 +207,7 @@ impl Scenario {
             variants: self.variants.clone(),
             listed_manifests: self.listed_manifests.clone(),
             cache: self.cache.clone(),
-            ancestor: Some(self.plan()?),
+            ancestor: None,
             plan: OnceLock::new(),
         })
     }

@@ -232,7 +232,7 @@ fn scaled_objects_have_rules_of_their_own() {
             ("average-of-average", &[("sum(", "avg(")]),
             ("value-needs-ready", &[as_value]),
             ("value-on-total", &[as_value, ("prometheus", "kafka")]),
-            ("not-simulated", &[("prometheus", "pulsar")]),
+            ("not-simulated", &[("prometheus", "external")]),
             ("not-simulated", &[("", "  advanced: {scalingModifiers: {formula: now(), target: '1'}}")]),
             ("api", &[("", "  advanced: {scalingModifiers: {formula: a + b, target: '1'}}")]),
             ("api", &[("", "  advanced: {scalingModifiers: {formula: 2 > 1, target: '1'}}")]),

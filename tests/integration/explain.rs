@@ -223,7 +223,7 @@ fn a_ladder_that_returns_to_a_count_keeps_each_rung() {
 #[test]
 fn keda_wakes_and_cools_down_past_its_hpa() {
     let sandbox = with(&scaled_object(json!({"maxReplicaCount": 30})));
-    assert_says(&sandbox, "", &["keda-hpa-worker", "jobs is above 10", "after more than 5m", "> 55 → 2"]);
+    assert_says(&sandbox, "", &["keda-hpa-worker", "jobs is above 10", "after 5m", "> 55 → 2"]);
     for (flags, replicas) in [
         ("--replicas 0 --metric jobs=10", 0),
         ("--replicas 0 --metric jobs=400", 8),

@@ -108,7 +108,7 @@ fn keda_tells_when_its_cooldown_ends() {
         with(&json!({"duration": "20m", "manifests": [scaled], "pipeline": "ideal", "workload": {"maxRpsPerPod": 100},
         "load": {"shapes": [{"points": [[0, 100], [100, 0]]}]}}));
     // The last poll with load is at 90s.
-    assert_says(&sandbox, "3m", &["last active at 1m30s", "first poll after 6m30s", "keda-hpa-worker"]);
+    assert_says(&sandbox, "3m", &["last active at 1m30s", "first poll from 6m30s on", "keda-hpa-worker"]);
     assert_says(&sandbox, "10m", &["the HPA is off until KEDA sees that prometheus is above 0"]);
 }
 

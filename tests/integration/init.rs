@@ -70,7 +70,7 @@ fn the_keys_follow_the_metrics_and_each_works_once_uncommented() {
 #[test]
 fn a_scaler_that_is_not_known_gets_a_target_marked_as_a_guess() {
     let scaled = json!({"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": {"name": "worker"}, "spec": {
-        "scaleTargetRef": {"name": "worker"}, "maxReplicaCount": 20, "triggers": [{"type": "pulsar", "metadata": {"topic": "a"}}]}});
+        "scaleTargetRef": {"name": "worker"}, "maxReplicaCount": 20, "triggers": [{"type": "external", "metadata": {"topic": "a"}}]}});
     let (_, text, summary) = started(&[scaled], &[]);
     assert!(text.lines().any(|line| line.contains("target: 10") && line.contains("guess")), "{text}");
     assert!(summary["scaleUps"].as_u64() > Some(0));

@@ -26,14 +26,14 @@ fn it_wakes_strictly_above_the_activation_threshold_and_sleeps_after_the_cooldow
         json!([[0, 0], [100, 10], [200, 20], [400, 0]]),
     );
     // The last poll to find it active is at 390 s. It goes to zero from 4, past the HPA's window.
-    assert_eq!((run.moves("KEDA"), run.moves("HPA")), (vec![(210.0, 1.0), (480.0, 0.0)], vec![(210.0, 4.0)]));
+    assert_eq!((run.moves("KEDA"), run.moves("HPA")), (vec![(210.0, 1.0), (450.0, 0.0)], vec![(210.0, 4.0)]));
 }
 
 #[test]
 fn workers_that_keep_up_with_their_queue_stay_awake() {
     let queue = json!({"type": "aws-sqs-queue", "metadata": {"queueURL": "https://sqs.example.com/jobs"}});
     let run = run(json!({"cooldownPeriod": 60, "triggers": [queue]}), json!([[0, 2], [900, 0]]));
-    assert_eq!((run.figure("peakBacklog"), run.moves("KEDA")), (0.0, vec![(960.0, 0.0)]));
+    assert_eq!((run.figure("peakBacklog"), run.moves("KEDA")), (0.0, vec![(930.0, 0.0)]));
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn an_idle_count_goes_below_the_minimum_and_wakes_to_it() {
         json!({"minReplicaCount": 3, "idleReplicaCount": 0, "triggers": [rate_trigger("0")]}),
         json!([[0, 0], [100, 1], [200, 0]]),
     );
-    assert_eq!(run.moves("KEDA"), [(120.0, 3.0), (510.0, 0.0)]);
+    assert_eq!(run.moves("KEDA"), [(120.0, 3.0), (480.0, 0.0)]);
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn the_initial_cooldown_applies_only_until_it_was_first_active() {
         worker(json!({"initialCooldownPeriod": 600, "triggers": [rate_trigger("0")]}), json!([[0, 0]])),
         json!({"workload": {"replicas": 1}}),
     );
-    assert_eq!(run.moves("KEDA"), [(630.0, 0.0)]);
+    assert_eq!(run.moves("KEDA"), [(600.0, 0.0)]);
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn a_cached_trigger_shows_the_hpa_the_last_poll() {
 fn busy_pods_go_to_zero_when_only_a_cpu_trigger_would_keep_them() {
     let cpu = json!({"type": "cpu", "metricType": "Utilization", "metadata": {"value": "50"}});
     let run = simulate(worker(json!({"triggers": [cpu, rate_trigger("100")]}), json!([[0, 10]])), json!({}));
-    assert_eq!(run.moves("KEDA"), [(30.0, 0.0)]);
+    assert_eq!(run.moves("KEDA"), [(0.0, 0.0)]);
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn a_formula_replaces_the_triggers_targets_and_activation() {
     let points = json!([[0, 0], [100, 8], [200, 16], [400, 8]]);
     let run = simulate(with_formula(modifiers, json!({"cooldownPeriod": 60}), points), json!({}));
     // 8 + 4 is not above 12; 16 + 8 is, and takes 24 / 6 pods.
-    assert_eq!((run.moves("KEDA"), run.moves("HPA")), (vec![(210.0, 1.0), (480.0, 0.0)], vec![(210.0, 4.0)]));
+    assert_eq!((run.moves("KEDA"), run.moves("HPA")), (vec![(210.0, 1.0), (450.0, 0.0)], vec![(210.0, 4.0)]));
 }
 
 #[test]

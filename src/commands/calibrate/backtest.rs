@@ -27,10 +27,14 @@ pub(crate) struct Score {
     pub(crate) constant: f64,
     pub(crate) constant_error: f64,
     pub(crate) recorded_mean: f64,
+    /// The part of the time held out that has recorded values.
+    pub(crate) tested: Millis,
+    /// Over the time of the fit too.
+    pub(crate) whole_error: f64,
 }
 
 impl Score {
-    pub(super) fn is_close(self) -> bool {
+    pub(crate) fn is_close(self) -> bool {
         self.error <= CLOSE * self.recorded_mean
     }
 
@@ -52,6 +56,9 @@ impl Backtest {
                 constant,
                 constant_error: mean(unseen.iter().map(|(was, _)| (was - constant).abs())),
                 recorded_mean: mean(unseen.iter().map(|pair| pair.0)),
+                tested: (recorded.stride(&history.held_out()) * unseen.len() as i64)
+                    .min(history.span.end - history.split),
+                whole_error: mean(pairs(history.span.clone()).iter().map(|(was, simulated)| (was - simulated).abs())),
             };
             score.constant_error.is_finite().then_some(score)
         });

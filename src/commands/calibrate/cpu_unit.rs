@@ -131,7 +131,7 @@ fn by_size(trace: &Trace, history: &RecordedHistory, model: &Model) -> Result<Cp
 }
 
 /// A pod's usual CPU as a share of the target, while the replicas are between their bounds.
-fn share_of_target(cpu: &RecordedCpu, history: &RecordedHistory, model: &Model) -> Option<f64> {
+pub(super) fn share_of_target(cpu: &RecordedCpu, history: &RecordedHistory, model: &Model) -> Option<f64> {
     let replicas = history.replicas.as_ref()?;
     let free = cpu.cores.samples(history.span.clone()).filter_map(|(time, cores)| {
         Some(cpu.per_pod(cores, replicas.at(time).filter(|count| model.is_between_bounds(*count))?))

@@ -166,6 +166,13 @@ impl RecordedHistory {
         Column::recorded(trace, if shares_clock { trace.zero - self.clock.zero } else { Millis::ZERO }, scale)
     }
 
+    /// Drops the time before `start`, and holds out the same share of the rest.
+    pub(super) fn begin_at(&mut self, start: Millis) {
+        let share = (self.split - self.span.start).as_secs() / (self.span.end - self.span.start).as_secs();
+        self.split = start + Millis::from_secs_f64(share * (self.span.end - start).as_secs()).floor_to(self.load.step);
+        self.span.start = start;
+    }
+
     pub(super) fn fitted(&self) -> Range<Millis> {
         self.span.start..self.split
     }

@@ -79,11 +79,7 @@ impl<'a> Model<'a> {
 
     /// The first metric on the application's CPU: its container, if it names one, and its target.
     pub(super) fn cpu_metric(&self) -> Option<(Option<&str>, Target)> {
-        let application = &self.pod().containers[0].name;
-        self.hpa.resource_metrics().find_map(|(resource, container, target)| {
-            let counts = *resource == Resource::Cpu && container.is_none_or(|name| name == application);
-            counts.then_some((container, target))
-        })
+        cpu_metric(&self.hpa, self.pod())
     }
 
     /// The cores that a pod uses at the HPA's target.
@@ -127,6 +123,20 @@ impl<'a> Model<'a> {
             ));
         }
     }
+}
+
+pub(super) fn cpu_metric<'h>(hpa: &'h HpaSpec, pod: &PodModel) -> Option<(Option<&'h str>, Target)> {
+    hpa.resource_metrics().find_map(|(resource, container, target)| {
+        let counts = *resource == Resource::Cpu && container.is_none_or(|name| name == pod.containers[0].name);
+        counts.then_some((container, target))
+    })
+}
+
+/// The count that the first service of `plan` has over its run.
+pub(crate) fn replicas_of(plan: &Plan) -> Steps {
+    let mut counts = Counts { service: 0, replicas: Steps::default(), ready: Steps::default() };
+    sim::run(plan, &mut counts);
+    counts.replicas
 }
 
 struct Counts {

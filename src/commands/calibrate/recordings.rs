@@ -33,7 +33,14 @@ impl Recordings {
         let mut file = TraceFile::open(&source.path)?;
         let load = Arc::new(file.load(&source.options)?);
         scenario.files().hold_trace(&source.path, &source.options, load.clone());
-        let mut read = |column: &ColumnSource, flag| column.read(flag, &source, &mut file, &load);
+        let mut read = |column: &ColumnSource, flag| match column.read(flag, &source, &mut file)? {
+            Some(trace) if trace.column == load.column && column.file.as_ref().is_none_or(|it| *it == source.path) => {
+                Err(Origin::flag(flag)
+                    .error(format!("{} was also read as the load", text::quoted(&trace.column)))
+                    .fix("name the request rate with --column; without one there is no cost of a request to find"))
+            }
+            trace => Ok(trace),
+        };
         Ok(Self {
             replicas: read(&replicas, "--replicas-column")?,
             ready: read(&ready, "--ready-column")?,
@@ -49,7 +56,7 @@ impl ColumnSource {
         self.file.is_some() || self.name.is_some()
     }
 
-    fn read(&self, flag: &str, source: &LoadSource, load_file: &mut TraceFile, load: &Trace) -> Result<Option<Trace>> {
+    pub(super) fn read(&self, flag: &str, source: &LoadSource, load_file: &mut TraceFile) -> Result<Option<Trace>> {
         if !self.is_given() {
             return Ok(None);
         }
@@ -68,12 +75,6 @@ impl ColumnSource {
             let mut read = |options| file.levels(options, name, flag);
             return read(&own).or_else(|error| read(options).map_err(|_| error)).map(Some);
         }
-        let trace = load_file.levels(options, name, flag)?;
-        if trace.column == load.column {
-            return Err(Origin::flag(flag)
-                .error(format!("{} was also read as the load", text::quoted(&trace.column)))
-                .fix("name the request rate with --column; without one there is no cost of a request to find"));
-        }
-        Ok(Some(trace))
+        load_file.levels(options, name, flag).map(Some)
     }
 }

@@ -47,11 +47,13 @@ fn json(result: &Calibration) -> Value {
         "set": set,
         "replicaError": replicas.map(|score| score.error),
         "constantReplicaError": replicas.map(|score| score.constant_error),
+        "wholeReplicaError": replicas.map(|score| score.whole_error),
         "cpuError": cpu.map(|score| score.error),
         "constantCpuError": cpu.map(|score| score.constant_error),
         "values": result.estimates.iter().map(value).collect::<Vec<_>>(),
         "fittedSeconds": (history.split - history.span.start).as_secs(),
         "heldOutSeconds": (history.span.end - history.split).as_secs(),
+        "testedSeconds": tested(result).as_secs(),
         "saturatedSeconds": result.saturated.iter().fold(0.0, |sum, time| sum + (time.end - time.start).as_secs()),
         "doubt": doubt(result),
         "assumptions": result.notes.assumptions,
@@ -116,7 +118,21 @@ fn periods(result: &Calibration) -> String {
     let history = &result.history;
     let [fitted, held_out] =
         [history.split - history.span.start, history.span.end - history.split].map(|it| span(it.as_secs()));
+    if is_thinly_tested(result) {
+        let tested = span(tested(result).as_secs());
+        return format!(
+            "fitted on {fitted} of history; only {tested} of the {held_out} after it has values to test on"
+        );
+    }
     format!("fitted on {fitted} of history, tested on the {held_out} after it")
+}
+
+fn tested(result: &Calibration) -> Millis {
+    result.replicas.score.or(result.cpu.as_ref().and_then(|cpu| cpu.score)).map_or(Millis::ZERO, |score| score.tested)
+}
+
+fn is_thinly_tested(result: &Calibration) -> bool {
+    tested(result) * 10 < (result.history.span.end - result.history.split) * 8
 }
 
 fn verdict(result: &Calibration) -> (Tone, String) {
@@ -141,6 +157,15 @@ fn verdict(result: &Calibration) -> (Tone, String) {
     if result.is_guessed {
         return (Tone::Caution, format!("{verdict}. What a pod can serve is still a guess"));
     }
+    if tone == Tone::Good && tested(result) * 4 < result.history.span.end - result.history.split {
+        return (Tone::Caution, format!("{verdict}. That rests on only {}", span(tested(result).as_secs())));
+    }
+    if tone == Tone::Good && score.whole_error > 2.0 * score.error.max(0.1 * score.recorded_mean) {
+        return (
+            Tone::Caution,
+            format!("{verdict}. Over the whole history it is off by {}", text::significant(score.whole_error, 2)),
+        );
+    }
     (tone, verdict)
 }
 
@@ -157,7 +182,7 @@ fn doubt(result: &Calibration) -> Option<String> {
     }
 }
 
-const SCORE_HEADER: [&str; 4] = ["", "model", "constant guess", "recorded mean"];
+const SCORE_HEADER: [&str; 5] = ["", "model", "constant guess", "recorded mean", "model, whole history"];
 
 fn backtests(result: &Calibration) -> impl Iterator<Item = (&'static str, &Backtest)> {
     let all = [
@@ -170,9 +195,9 @@ fn backtests(result: &Calibration) -> impl Iterator<Item = (&'static str, &Backt
 
 fn score_rows(result: &Calibration) -> Vec<Vec<String>> {
     let row = |(name, backtest): (&str, &Backtest)| {
-        let Score { error, constant, constant_error, recorded_mean } = backtest.score?;
+        let Score { error, constant, constant_error, recorded_mean, whole_error, .. } = backtest.score?;
         let guess = format!("{} (always {})", text::number(constant_error), text::number(constant));
-        Some(vec![name.to_owned(), text::number(error), guess, text::number(recorded_mean)])
+        Some(vec![name.to_owned(), text::number(error), guess, text::number(recorded_mean), text::number(whole_error)])
     };
     backtests(result).filter_map(row).collect()
 }

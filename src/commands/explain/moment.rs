@@ -23,6 +23,8 @@ pub(crate) struct Moment {
     pub(crate) load: f64,
     pub(crate) backlog: f64,
     pub(crate) replicas: i32,
+    /// What the cluster really had, if the scenario holds that.
+    pub(crate) recorded: Option<f64>,
     pub(crate) pods: Census,
     pub(crate) nodes: Option<Nodes>,
     pub(crate) hpa: Option<Hpa>,
@@ -76,6 +78,7 @@ impl Observer for Watch<'_> {
                 load: sync.load,
                 backlog: sync.backlog,
                 replicas: sync.replicas,
+                recorded: None,
                 pods: *sync.pods,
                 nodes: sync.nodes,
                 hpa: sync.hpa.cloned(),

@@ -2,6 +2,7 @@
 
 use crate::base::Millis;
 use crate::controller::Direction;
+use crate::controller::hpa::ManagerFlags;
 use crate::controller::hpa::probe::{Pods, Snapshot};
 use crate::controller::hpa::{Hpa, Scale, probe};
 use crate::k8s::Resource;
@@ -84,7 +85,12 @@ impl Search {
         let is_served = !matches!(only.source, MetricSource::Resource { resource: Resource::Other(_), .. });
         let target = only.target;
         let spec = HpaSpec { metrics: vec![only], ..hpa.spec().clone() };
-        Self { metric, target, is_served, controller: probe::without_windows(spec, *hpa.flags()) }
+        Self {
+            metric,
+            target,
+            is_served,
+            controller: probe::without_windows(spec, ManagerFlags { ignores_overflow: true, ..*hpa.flags() }),
+        }
     }
 
     fn threshold(&mut self, scale: Scale, pods: Pods) -> Threshold {

@@ -26,6 +26,12 @@ pub(crate) struct Shard {
 
 impl Shard {
     pub(crate) const WHOLE: Self = Self { index: 1, count: 1 };
+
+    /// Its share of the numbers from 1 to `all`.
+    pub(crate) fn numbers(self, all: u64) -> impl Iterator<Item = u64> {
+        let first = if self.index == 0 { self.count } else { self.index };
+        (first.into()..=all).step_by(self.count as usize)
+    }
 }
 
 impl FromStr for Shard {
@@ -58,8 +64,7 @@ impl Grid {
 
     /// The numbers of this shard's candidates.
     pub(crate) fn candidates(&self) -> Vec<u64> {
-        let first = if self.shard.index == 0 { self.shard.count } else { self.shard.index };
-        (first.into()..=self.size).step_by(self.shard.count as usize).collect()
+        self.shard.numbers(self.size).collect()
     }
 
     /// For each axis, the place of the candidate's value.

@@ -4,13 +4,14 @@ use crate::base::{Origin, Quantity, Result, text};
 use crate::document::{KeyPath, Node};
 use crate::k8s::workload::APPS_KINDS;
 use crate::k8s::{Autoscaler, AutoscalerKind, Object, TargetRef};
+use crate::render::output::{Artifact, OutputFolder};
 use crate::scenario::{Draft, Plan, Selected};
 
 pub(super) const CONTAINERS: &str = "spec.template.spec.containers";
 pub(super) const CPU_REQUEST: &str = "resources.requests.cpu";
 
 #[derive(Debug)]
-pub(super) struct Changes {
+pub(crate) struct Changes {
     /// Of every workload, changed or not. A CPA that only came along is left out.
     pub(super) autoscalers: Vec<Node>,
     pub(super) each: Vec<Change>,
@@ -68,6 +69,12 @@ impl Changes {
         Ok(Self { idle_patch: autoscalers.first().and_then(|it| patch(it, it)), autoscalers, each })
     }
 
+    pub(crate) fn write(&self, folder: &mut OutputFolder) -> Result<()> {
+        let signed = |yaml: String| format!("# {} tune\n{yaml}", Artifact::SIGNATURE);
+        folder.write(super::MANIFEST, signed(self.manifests()).as_bytes())?;
+        folder.write(super::PATCH, signed(self.patches()).as_bytes())
+    }
+
     /// `hpa.yaml`: the autoscalers, and each workload that changes.
     pub(super) fn manifests(&self) -> String {
         let workloads = self.each.iter().filter(|change| matches!(change.subject, Subject::Request(_)));
@@ -76,7 +83,7 @@ impl Changes {
     }
 
     /// `patch.yaml`. `kubectl patch` reads one object's patch at a time, so each has its command above it.
-    pub(super) fn patches(&self) -> String {
+    pub(crate) fn patches(&self) -> String {
         let mut patches: Vec<_> = self.each.iter().filter_map(|change| change.patch.as_ref()).collect();
         patches.extend(self.idle_patch.as_ref().filter(|_| patches.is_empty()));
         let documents =

@@ -7,6 +7,7 @@ use super::change::{Change, Changes};
 use super::knob::Knob;
 use crate::base::{Error, Origin, Result, text};
 use crate::document::{Node, Source, Value, parse, rewrite};
+use crate::render::output::replace_files;
 use crate::scenario::{Portable, Scenario, Variant};
 use std::path::{Path, PathBuf};
 
@@ -110,24 +111,24 @@ impl Destination {
     }
 
     /// The new text of each file that changes. Every one has been read back and checked.
-    pub(super) fn prepare(self, changes: &Changes) -> Result<Vec<(PathBuf, String)>> {
+    pub(super) fn prepare(self, changes: &[&Change]) -> Result<Vec<(PathBuf, String)>> {
         let no_place = |change: &Change| {
             Error::new(format!("there is no place for the change to {}", text::quoted(&change.workload)))
         };
         let mut files: Vec<Editable> = Vec::new();
         match self {
-            Self::Source(..) if changes.each.is_empty() => {}
+            Self::Source(..) if changes.is_empty() => {}
             Self::Source(mut file, dialect) => {
                 if Editable::read(&file.path)?.source.text != file.source.text {
                     return Err(file.source.origin.error("it was changed during the search"));
                 }
-                for change in &changes.each {
+                for change in changes {
                     dialect.say(change, &mut file.documents).ok_or_else(|| no_place(change).at(&file.source.origin))?;
                 }
                 files.push(file);
             }
             Self::Manifests => {
-                for change in &changes.each {
+                for change in changes {
                     let (before, after) = change.objects.as_ref().ok_or_else(|| no_place(change))?;
                     let file = file_of(before, &mut files)?;
                     // Of two copies, the later is the one that was read.
@@ -139,6 +140,13 @@ impl Destination {
         }
         files.iter().map(Editable::rewritten).collect()
     }
+}
+
+/// Makes the changes of several searches in the files that their objects were read from, all or none.
+pub(crate) fn edit_manifests<'a>(all: impl Iterator<Item = &'a Changes>) -> Edited {
+    let files = Destination::Manifests.prepare(&Vec::from_iter(all.flat_map(|changes| &changes.each)))?;
+    replace_files(&files)?;
+    Ok(files.into_iter().map(|(path, _)| path).collect())
 }
 
 fn file_of<'a>(object: &Node, files: &'a mut Vec<Editable>) -> Result<&'a mut Editable> {

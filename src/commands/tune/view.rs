@@ -13,7 +13,6 @@ use crate::commands::compare::view::FIGURES;
 use crate::commands::run::view::{Gated, summary};
 use crate::render::console::{Page, STRONG};
 use crate::render::html::{Report, Section};
-use crate::render::output::Artifact;
 use crate::render::{assumptions, configuration, footer, markdown};
 use crate::results::Summary;
 use crate::scenario::Setting;
@@ -23,10 +22,6 @@ const CHANGE: &str = "The change";
 const TRIALS: &str = "How it holds up";
 /// The rows of a table that a screen has room for.
 const MOST_ROWS: usize = 12;
-
-pub(super) fn signed(yaml: &str) -> String {
-    format!("# {} tune\n{yaml}", Artifact::SIGNATURE)
-}
 
 impl Answer for Advice {
     fn page(&self) -> Page {
@@ -127,7 +122,7 @@ impl Advice {
         if self.tuning.meets_requirements() { CHANGE } else { "The nearest miss" }
     }
 
-    fn difference(&self) -> String {
+    pub(crate) fn difference(&self) -> String {
         configuration::difference(&self.baseline().contender.draft, &self.best().contender.draft)
     }
 
@@ -146,7 +141,7 @@ impl Advice {
         markdown::document(blocks, &self.comparison.notes)
     }
 
-    pub(super) fn report(&self) -> Report {
+    pub(crate) fn report(&self) -> Report {
         let mut sections =
             vec![Section::table(self.change_title(), self.change()), Section::table(TRIALS, self.trials())];
         if self.is_for_applying() {

@@ -14,6 +14,8 @@ pub(crate) struct ManagerFlags {
     pub(crate) downscale_stabilization: Millis,
     pub(crate) cpu_initialization_period: Millis,
     pub(crate) initial_readiness_delay: Millis,
+    /// No flag: a search for thresholds needs counts that never fall as a value rises.
+    pub(crate) ignores_overflow: bool,
 }
 
 impl Default for ManagerFlags {
@@ -25,6 +27,7 @@ impl Default for ManagerFlags {
             downscale_stabilization: Millis::from_secs(300),
             cpu_initialization_period: Millis::from_secs(300),
             initial_readiness_delay: Millis::from_secs(30),
+            ignores_overflow: false,
         }
     }
 }

@@ -138,7 +138,7 @@ impl Calculator<'_> {
     #[cold]
     pub(super) fn overflow(&self, metric: &Metric, proposal: &mut Proposal) {
         let current = self.scale.spec_replicas;
-        if current < i32::MAX && !self.flags.version.caps_overflow(metric, current) {
+        if !self.flags.ignores_overflow && !self.flags.version.caps_overflow(metric, current) {
             (proposal.replicas, proposal.rule) = (if proposal.recount.is_some() { current } else { 0 }, Rule::Overflow);
         }
     }

@@ -59,7 +59,7 @@ fn asked_directly(hpa: &Hpa) -> Hpa {
     if let Some(behavior) = &mut spec.behavior {
         (behavior.scale_up.tolerance, behavior.scale_down.tolerance) = (None, None);
     }
-    Hpa::new(spec, ManagerFlags { tolerance: 0.0, ..*hpa.flags() })
+    Hpa::new(spec, ManagerFlags { tolerance: 0.0, ignores_overflow: true, ..*hpa.flags() })
 }
 
 /// A policy that allows no move although nothing moved in its period, such as a percentage of zero, never will.

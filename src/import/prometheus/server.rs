@@ -84,11 +84,17 @@ impl Server {
         Ok(Self { agent: agent(access)?, endpoint, headers, origin, secrets, notes })
     }
 
-    pub(super) fn origin(&self) -> &Origin {
+    pub(crate) fn origin(&self) -> &Origin {
         &self.origin
     }
 
-    pub(super) fn notes(&self) -> &Notes {
+    /// The address and the tenant, which together say whose data it gives.
+    pub(crate) fn identity(&self) -> String {
+        let tenant = self.headers.iter().find(|(name, _)| name == "x-scope-orgid").and_then(|(_, it)| it.to_str().ok());
+        format!("{} {}", self.origin, tenant.unwrap_or_default())
+    }
+
+    pub(crate) fn notes(&self) -> &Notes {
         &self.notes
     }
 

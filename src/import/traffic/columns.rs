@@ -136,7 +136,8 @@ impl<'h> Head<'h> {
         };
         let (units, texts): (Vec<&Column>, Vec<&Column>) =
             columns.iter().filter(is_text).partition(|it| it.name.is_unit());
-        let all_label = rhythm.has_repeats || found.known.has_labels;
+        let all_label =
+            rhythm.has_repeats || texts.iter().any(|it| it.content == Content::Number) || found.known.has_labels;
         let is_label =
             |it: &&&Column| plan.time.is_some() && (all_label || (it.name.is_label() && !self.is_new_in_each_row(it)));
         plan.labels = texts.iter().filter(is_label).map(|it| it.place).collect();

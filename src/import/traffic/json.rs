@@ -1,17 +1,19 @@
 //! The JSON that Prometheus, Datadog, CloudWatch, Graphite and Grafana answer with.
 
+mod clouds;
+
 use super::clock::Notation;
 use super::collector::Collector;
 use super::dates::numeric_time;
 use super::raw_series::RawSeries;
 use super::record::invalid_json;
-use super::{clouds, json_rows, matrix, selection};
+use super::{json_rows, matrix, selection};
 use crate::base::{Millis, Result, text};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
 /// A series in a document.
-pub(super) struct Listed<'a> {
+struct Listed<'a> {
     series: RawSeries,
     /// Another name by which it can be chosen.
     alias: String,
@@ -23,7 +25,7 @@ pub(super) struct Listed<'a> {
 type FindSeries = fn(&Value) -> Option<Vec<Listed>>;
 
 impl<'a> Listed<'a> {
-    pub(super) fn new(series: RawSeries, points: Vec<(&'a Value, &'a Value)>) -> Self {
+    fn new(series: RawSeries, points: Vec<(&'a Value, &'a Value)>) -> Self {
         Self { alias: series.name.clone(), series, points }
     }
 }
@@ -151,7 +153,7 @@ fn read_listed(mut listed: Vec<Listed>, found: &mut Collector) -> Result<()> {
 }
 
 /// A value as text; nothing for null.
-pub(super) fn words(value: &Value) -> String {
+fn words(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),

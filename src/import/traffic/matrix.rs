@@ -78,7 +78,7 @@ impl Answer {
             let partial =
                 Vec::from_iter(body.is_partial.then(|| "the answer is partial: data may be missing".to_owned()));
             Self {
-                is_partial: body.is_partial || !body.warnings.is_empty(),
+                is_partial: body.is_partial || body.warnings.iter().any(|it| !it.starts_with("PromQL")),
                 series: body.data.map_or(body.result, |data| data.result),
                 remarks: [partial, body.warnings, body.infos].concat(),
             }

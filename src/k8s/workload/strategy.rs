@@ -14,9 +14,15 @@ pub(crate) enum Strategy {
     Canary(Arc<Canary>),
 }
 
-impl Default for Strategy {
-    fn default() -> Self {
-        Self::Replacing(Replacement::default())
+impl Strategy {
+    /// For a workload whose manifest was not given.
+    pub(crate) fn usual_for(kind: &str) -> Self {
+        match kind {
+            "StatefulSet" => {
+                Self::ByOrdinal(Ordinals { is_ordered: true, partition: 0, max_unavailable: Some(Count(1)) })
+            }
+            _ => Self::Replacing(Replacement::default()),
+        }
     }
 }
 

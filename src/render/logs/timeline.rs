@@ -165,7 +165,7 @@ impl<'a, W: Write> Timeline<'a, W> {
         csv.text(conditions.scaling_active.map_or("", |condition| condition.reason()));
         csv.text(conditions.scaling_limited.map_or("", |condition| condition.reason()));
         for metric in &self.metrics[sync.service] {
-            match *metric {
+            match metric.filter(|_| sync.hpa.is_some()) {
                 Some(metric) => csv.number(sync.seen_value(metric)).number(sync.true_values[metric]),
                 None => csv.empty().empty(),
             };

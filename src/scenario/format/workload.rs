@@ -116,6 +116,8 @@ pub(crate) struct SidecarFile {
     pub(crate) limits: Resources,
     /// Default: 0.
     pub(crate) cpu_per_request: Option<CpuTime>,
+    /// In its place, with a load in cores: the cores that it uses for each core of the load. Default: 0.
+    pub(crate) cpu_per_core: Option<f64>,
     /// Default: 0.
     pub(crate) idle_cpu: Option<Quantity>,
     /// As for the application.

@@ -169,21 +169,24 @@ impl PodBuilder<'_> {
         if !counts_requests {
             Self::warn_of_request_keys(&scope, notes);
         }
-        if self.is_measured(&Resource::Cpu, name) && file.cpu_per_request.is_none() {
-            notes.assume(
-                scope.key("cpuPerRequest"),
-                0,
-                "load does not raise this container's CPU, though its request counts",
-            );
+        let (key, cost) = match (counts_requests, file.cpu_per_core) {
+            (true, Some(_)) => {
+                return Err(scope.error("cpuPerCore", "needs a load in cores").fix("write `cpuPerRequest`"));
+            }
+            (true, None) => ("cpuPerRequest", file.cpu_per_request.map(|cost| cost.0)),
+            (false, share) => ("cpuPerCore", share.map(|it| scope.within("cpuPerCore", it, 0.0..=1000.0)).transpose()?),
+        };
+        if self.is_measured(&Resource::Cpu, name) && cost.is_none() {
+            notes.assume(scope.key(key), 0, "load does not raise this container's CPU, though its request counts");
         }
         if self.is_measured(&Resource::Memory, name) && file.memory.is_none() {
             notes.assume(scope.key("memory"), 0, "this container's memory is not known");
         }
         check_resources(&scope, file.requests, file.limits)?;
         let given = Given { scope: scope.clone(), idle_cpu: file.idle_cpu, cpu_ceiling: file.cpu_ceiling };
-        let container = self.container(described, &given, file.cpu_per_request.is_some(), notes)?;
+        let container = self.container(described, &given, cost.is_some(), notes)?;
         Ok(ContainerModel {
-            cpu_per_request: file.cpu_per_request.filter(|_| counts_requests).unwrap_or_default().0,
+            cpu_per_request: cost.unwrap_or_default(),
             base_memory: scope.amount("memory", file.memory)?,
             ..container
         })

@@ -142,7 +142,10 @@ pub(super) fn config(
         readiness_probe: workload.as_ref().and_then(|workload| workload.readiness_probe),
     };
     let serving = rules.build(notes)?;
-    let (strategy, min_ready) = workload.map(|workload| (workload.strategy, workload.min_ready)).unwrap_or_default();
+    let (strategy, min_ready) = workload.map_or_else(
+        || (Strategy::usual_for(&selected.target.kind), Default::default()),
+        |it| (it.strategy, it.min_ready),
+    );
     if let Strategy::Canary(canary) = &strategy {
         canary.caveats.iter().for_each(|caveat| notes.warn(caveat.clone()));
     }

@@ -74,20 +74,22 @@ impl Owner {
                 }
             };
             if !has_acted {
-                return;
+                break;
             }
+        }
+        if let Controller::StatefulSet(set) = &mut self.controller {
+            set.set_timer(now, self.replicas, pods, config.min_ready);
         }
     }
 
     /// When it or one of its pods next has something to do.
     pub(in crate::sim) fn next_change(&self, now: Millis, pods: &Pods, min_ready: Millis) -> Millis {
-        let waits_for_availability = self.is_rolling_out() || self.numbers_its_pods();
-        let of_pods = pods.next_change(now, waits_for_availability.then_some(min_ready));
-        match &self.controller {
-            Controller::Canary(rollout) => {
-                rollout.wait_ends.filter(|end| *end > now).map_or(of_pods, |end| end.min(of_pods))
-            }
-            _ => of_pods,
-        }
+        let (timer, sees_availability) = match &self.controller {
+            Controller::Deployment(_) => (None, self.is_rolling_out()),
+            Controller::Canary(rollout) => (rollout.wait_ends, self.is_rolling_out()),
+            Controller::StatefulSet(set) => (set.recheck, set.recheck.is_none()),
+        };
+        let of_pods = pods.next_change(now, sees_availability.then_some(min_ready));
+        timer.filter(|time| *time > now).map_or(of_pods, |time| time.min(of_pods))
     }
 }

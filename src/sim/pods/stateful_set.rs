@@ -2,7 +2,7 @@
 //!
 //! Follows `updateStatefulSet` in `pkg/controller/statefulset/stateful_set_control.go`.
 
-use super::{Group, Pods, available_from};
+use super::{Group, Pods, Stage, available_from};
 use crate::base::Millis;
 use crate::k8s::workload::Ordinals;
 use crate::scenario::ServiceConfig;
@@ -13,6 +13,8 @@ pub(super) struct StatefulSet {
     /// The newest revision, and its template.
     newest: (u32, usize),
     is_rolling_out: bool,
+    /// When it looks again at pods that wait out `minReadySeconds`.
+    pub(super) recheck: Option<Millis>,
 }
 
 /// Pods with consecutive ordinals that the controller cannot tell apart.
@@ -25,7 +27,7 @@ struct Run {
 
 impl StatefulSet {
     pub(super) fn new(rules: Ordinals) -> Self {
-        Self { rules, newest: (0, 0), is_rolling_out: false }
+        Self { rules, newest: (0, 0), is_rolling_out: false, recheck: None }
     }
 
     pub(super) fn is_rolling_out(&self) -> bool {
@@ -74,6 +76,15 @@ impl StatefulSet {
         };
         pods.delete_ordinals(now, victims, &config.templates);
         true
+    }
+
+    /// No event tells it that a pod has become available. It sets a timer instead, unless one is running.
+    pub(super) fn set_timer(&mut self, now: Millis, replicas: u32, pods: &Pods, min_ready: Millis) {
+        let counts = |group: &Group| {
+            available_from(group, min_ready) <= now || group.stage == Stage::Terminating { was_ready: true }
+        };
+        let unless_settled = || (pods.count(counts) != replicas && min_ready > Millis::ZERO).then(|| now + min_ready);
+        self.recheck = self.recheck.filter(|time| *time > now).or_else(unless_settled);
     }
 
     fn create(&self, now: Millis, gap: Range<u32>, pods: &mut Pods) {

@@ -35,6 +35,7 @@ pub(crate) fn moment(plan: &Plan, moment: &Moment) -> Keys {
         proportional(&mut keys, decision);
     }
     add(&mut keys, json!({"replicas": moment.replicas}));
+    keys.extend(moment.recorded.map(|recorded| ("recordedReplicas".to_owned(), recorded.into())));
     if let Some(hpa) = &moment.hpa {
         let evaluation = hpa.decision().evaluation();
         let hold = evaluation.and_then(|evaluation| evaluation.hold).map(|hold| {

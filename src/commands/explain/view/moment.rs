@@ -9,7 +9,7 @@ use crate::controller::hpa::Hpa;
 use crate::controller::keda::Keda;
 use crate::k8s::Autoscaler;
 use crate::k8s::hpa::Target;
-use crate::render::console::{Page, STRONG};
+use crate::render::console::{CAUTION, Page, STRONG};
 use crate::scenario::Plan;
 
 /// A reading that is further than this share from the truth is pointed out.
@@ -19,6 +19,20 @@ const NOTABLE_GAP: f64 = 0.05;
 pub(crate) fn moment(page: &mut Page, plan: &Plan, moment: &Moment, autoscaler: Option<&Autoscaler>) {
     let service = &plan.services[moment.service];
     page.styled(STRONG, &service.name).line(format!(" at the sync of {}", when(plan, moment.time)));
+    match moment
+        .recorded
+        .map(|recorded| (recorded == f64::from(moment.replicas), text::count(number(recorded), "replica")))
+    {
+        Some((true, recorded)) => _ = page.line(format!("The cluster had {recorded} then, as simulated.")),
+        Some((false, recorded)) => {
+            let doubt = format!(
+                "The cluster had {recorded} then, and the simulation has {}: its reasons may differ.",
+                moment.replicas
+            );
+            page.styled(CAUTION, doubt).line("");
+        }
+        None => {}
+    }
     if let Some(hpa) = &moment.hpa {
         super::decision(page, hpa, moment.keda.as_ref().map(Keda::spec), Past::Remembered(plan));
     }

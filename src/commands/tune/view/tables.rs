@@ -29,7 +29,7 @@ fn in_words(setting: &Setting) -> String {
 
 impl Advice {
     /// The settings, and then the figures that a reviewer asks for. Of several workloads, a row for each.
-    pub(super) fn change(&self) -> Table {
+    pub(crate) fn change(&self) -> Table {
         if self.tuning.findings.len() > 1 {
             return self.change_by_workload();
         }
@@ -84,7 +84,7 @@ impl Advice {
         Table::new(["workload", cost.label, "change"], rows.collect())
     }
 
-    pub(super) fn trials(&self) -> Table {
+    pub(crate) fn trials(&self) -> Table {
         let (tuning, stress) = (&self.tuning, &self.tuning.stress);
         let Some((_, [today, _])) = stress.trials.first() else { return self.trials_without_margins() };
         let is_queue = Figure::harms(&self.baseline().contender.plan).contains(&Figure::PEAK_WAIT);

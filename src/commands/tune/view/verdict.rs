@@ -47,7 +47,7 @@ impl Advice {
         if before > 0.0 { 1.0 - after / before } else { 0.0 }
     }
 
-    pub(super) fn verdict(&self) -> Verdict {
+    pub(crate) fn verdict(&self) -> Verdict {
         let (tuning, cost) = (&self.tuning, self.comparison.cost());
         let (mut tone, mut headline) = self.headline();
         let mut details = Vec::new();

@@ -1,7 +1,6 @@
 //! The JSON of Google Cloud Monitoring, Azure Monitor and Elasticsearch, which state their units themselves.
 
-use super::json::{Listed, words};
-use super::raw_series::RawSeries;
+use super::{Listed, RawSeries, words};
 use crate::base::Millis;
 use crate::load::Measured;
 use serde_json::Value;

@@ -1,0 +1,88 @@
+//! `hpasim audit`.
+
+use super::connection::{ConnectionArgs, credentials};
+use super::input::{JobsArgs, OutputArgs};
+use super::show_markdown;
+use crate::base::Result;
+use crate::commands::audit::{Live, Request, Source, audit};
+use crate::commands::sweep::Shard;
+use crate::scenario::Setting;
+use clap::Args;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "\
+Examples:
+  hpasim audit --recorded scenarios/fleet/fleet.json
+  hpasim audit --prometheus http://localhost:9090 --namespace shop --start 30d
+  hpasim audit --prometheus http://localhost:9090 -f k8s/ --edit --markdown
+
+It only reads, and only from that address. Credentials come from HPASIM_PROMETHEUS_AUTH: `Bearer TOKEN` or
+`USER:PASSWORD`.";
+
+#[derive(Debug, Args)]
+#[command(after_help = EXAMPLES, arg_required_else_help = true)]
+pub(super) struct AuditCommand {
+    /// A server with kube-state-metrics and cAdvisor, with the prefix under which /api/v1 lies
+    #[arg(long, value_name = "URL", required_unless_present = "recorded")]
+    prometheus: Option<String>,
+    /// In place of a server: the index of what an earlier audit fetched, from its `_fetched` folder
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["prometheus", "selector", "start", "end"])]
+    recorded: Option<PathBuf>,
+    /// Manifests, which add each HPA's `behavior`: a file, a folder, or - for standard input. Repeatable
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
+    manifests: Vec<PathBuf>,
+    /// Only this namespace. Repeatable
+    #[arg(short, long = "namespace", value_name = "NAME")]
+    namespaces: Vec<String>,
+    /// Label matchers for every series, such as 'cluster="prod"'
+    #[arg(long, value_name = "MATCHERS")]
+    selector: Option<String>,
+    /// A date, or a time before now
+    #[arg(long, value_name = "WHEN", default_value = "14d", allow_hyphen_values = true)]
+    start: String,
+    /// Likewise
+    #[arg(long, value_name = "WHEN", default_value = "now", allow_hyphen_values = true)]
+    end: String,
+    /// Change a key of every workload's scenario, such as price.cpuHour=0.04. Repeatable
+    #[arg(long = "set", value_name = "PATH=VALUE")]
+    settings: Vec<String>,
+    /// Write the advice into the manifests' files
+    #[arg(long, requires = "manifests")]
+    edit: bool,
+    /// Print the text of a pull request in place of the usual one
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+    /// Audit only one of N parts of the workloads
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    jobs: JobsArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    connection: ConnectionArgs,
+}
+
+impl AuditCommand {
+    pub(super) fn execute(self) -> Result<ExitCode> {
+        let auth = credentials();
+        let live = || Live {
+            access: self.connection.access(self.prometheus.as_deref().unwrap_or_default(), auth.as_deref()),
+            selector: self.selector.as_deref().unwrap_or_default(),
+            start: &self.start,
+            end: &self.end,
+        };
+        let request = Request {
+            source: self.recorded.map_or_else(|| Source::Live(live()), Source::Recorded),
+            manifests: self.manifests,
+            namespaces: self.namespaces,
+            settings: self.settings.iter().map(|setting| Setting::parse(setting, "--set")).collect::<Result<_>>()?,
+            shard: self.shard,
+            edits: self.edit,
+            output: self.output.output(),
+        };
+        let audit = self.jobs.run(|bar| audit(&request, bar))?;
+        if self.markdown { show_markdown(&audit, &audit.markdown()) } else { self.output.show(&audit) }
+    }
+}

@@ -1,0 +1,130 @@
+//! Every HPA that a Prometheus knows: rebuilt, tested on its own history, tuned and ranked.
+
+mod fetch;
+mod finding;
+mod judge;
+mod queries;
+mod rebuild;
+mod record;
+mod risks;
+mod store;
+mod view;
+
+pub(crate) use fetch::Live;
+
+use super::sweep::Shard;
+use super::tune::edit_manifests;
+use crate::base::{Error, Notes, Progress, Result};
+use crate::import::Files;
+use crate::k8s::Manifests;
+use crate::render::output::{Output, safe_name};
+use crate::scenario::Setting;
+use finding::Finding;
+use judge::Judge;
+use rayon::prelude::*;
+use record::Record;
+use std::collections::HashSet;
+use std::path::PathBuf;
+use store::{Scaled, Store};
+
+/// So many workloads' histories are in memory at once.
+const BATCH: usize = 32;
+
+pub(crate) enum Source<'a> {
+    Live(Live<'a>),
+    /// The index of what an earlier audit fetched.
+    Recorded(PathBuf),
+}
+
+pub(crate) struct Request<'a> {
+    pub(crate) source: Source<'a>,
+    pub(crate) manifests: Vec<PathBuf>,
+    /// Empty stands for all.
+    pub(crate) namespaces: Vec<String>,
+    /// For every workload's scenario.
+    pub(crate) settings: Vec<Setting>,
+    pub(crate) shard: Option<Shard>,
+    pub(crate) edits: bool,
+    pub(crate) output: Output,
+}
+
+pub(crate) struct Audit {
+    /// Risks first, then by saving.
+    findings: Vec<Finding>,
+    /// In seconds since 1970.
+    start: i64,
+    end: i64,
+    notes: Notes,
+    edited: Option<Result<Vec<PathBuf>>>,
+    written: Vec<PathBuf>,
+}
+
+pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit> {
+    let (mut notes, mut manifests) = (Notes::default(), Manifests::default());
+    for path in &request.manifests {
+        Files::on_disk().read_manifests(path, request.output.folder.as_deref(), &mut manifests, &mut notes)?;
+    }
+    let mut folder = request.output.open("audit", manifests.files());
+    view::check(&folder, request.output.wanted)?;
+    // Each workload is judged from its files, as anyone would run them later.
+    let scratch = request.output.wanted.is_empty().then(tempfile::tempdir).transpose();
+    let scratch = scratch.map_err(|cause| Error::io("write", &std::env::temp_dir(), &cause))?;
+    let root = scratch.as_ref().map_or(folder.path(), |it| it.path()).to_owned();
+
+    let (store, fetcher) = match &request.source {
+        Source::Live(live) => {
+            live.open(&root, &request.namespaces, &mut notes).map(|(it, fetcher)| (it, Some(fetcher)))?
+        }
+        Source::Recorded(index) => (Store::open(index)?, None),
+    };
+    let chosen = chosen(&store, request)?;
+    let namespaces = || chosen.chunk_by(|a, b| a.0.namespace == b.0.namespace);
+    progress.expect(chosen.len() + fetcher.as_ref().map_or(0, |_| namespaces().count() * store.days().count()));
+
+    let judge = Judge::new(&manifests, request, &root);
+    let mut findings = Vec::new();
+    for namespace in namespaces() {
+        let name = &namespace[0].0.namespace;
+        let fetched = fetcher.as_ref().map_or(Ok(()), |it| it.namespace(&store, name, &mut notes, progress));
+        for batch in namespace.chunks(BATCH) {
+            let scaled: Vec<_> = batch.iter().map(|(scaled, _)| *scaled).collect();
+            match fetched.clone().and_then(|()| Record::read_all(&store, &scaled)) {
+                Ok(records) => findings.par_extend(records.into_par_iter().zip(batch).map(|(record, (_, place))| {
+                    let finding = judge.judge(&record, place);
+                    progress.advance();
+                    finding
+                })),
+                Err(error) => findings.extend(scaled.iter().map(|it| Finding::of(it).unknown(&error))),
+            }
+            progress.check()?;
+        }
+    }
+    findings.sort_by(Finding::rank);
+
+    let editable = findings.iter().filter_map(|finding| finding.changes.as_ref().filter(|_| finding.has_manifest));
+    let edited = request.edits.then(|| edit_manifests(editable));
+    let mut audit =
+        Audit { findings, start: store.index.start, end: store.index.end, notes, edited, written: Vec::new() };
+    audit.write(&mut folder, request.output.wanted)?;
+    audit.written = folder.commit()?;
+    Ok(audit)
+}
+
+/// This shard's workloads, each with a folder of its own below the audit's.
+fn chosen<'a>(store: &'a Store, request: &Request) -> Result<Vec<(&'a Scaled, String)>> {
+    let is_wanted = |it: &&Scaled| request.namespaces.is_empty() || request.namespaces.contains(&it.namespace);
+    let mut taken = HashSet::new();
+    let mut place = |scaled: &Scaled| {
+        let plain = format!("{}/{}", safe_name(&scaled.namespace), safe_name(&scaled.name));
+        let mut names = std::iter::once(plain.clone()).chain((2..).map(|number| format!("{plain}_{number}")));
+        names.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default()
+    };
+    let mut all: Vec<_> = store.index.workloads.iter().filter(is_wanted).collect();
+    all.sort();
+    let all: Vec<_> = all.into_iter().map(|scaled| (scaled, place(scaled))).collect();
+    if all.is_empty() {
+        return Err(Error::new("no HPA is in those namespaces").fix("check --namespace, or leave it out"));
+    }
+    let numbers = request.shard.unwrap_or(Shard::WHOLE).numbers(all.len() as u64);
+    Ok(numbers.map(|number| all[number as usize - 1].clone()).collect())
+}

@@ -1,0 +1,82 @@
+//! Chooses among the models of a workload by how well each reproduces its history.
+
+use crate::base::{Error, Result};
+use crate::commands::audit::rebuild::{Driver, Rebuilt};
+use crate::commands::calibrate::{self, Calibration, ColumnSource, CpuUnit, Recordings, calibrate, replicas_of};
+use crate::render::output::Output;
+use crate::scenario::Setting;
+
+/// In seconds, beside Kubernetes' own 300.
+const DOWN_WINDOWS: [u32; 8] = [0, 60, 120, 600, 900, 1200, 1800, 3600];
+/// Another window must leave no more than this share of the error.
+const CLEARLY_BETTER: f64 = 0.7;
+/// A model may be off by this share of the mean count, or by this many pods.
+const CLOSE_SHARE: f64 = 0.1;
+const CLOSE_PODS: f64 = 0.25;
+
+pub(crate) struct Tested {
+    pub(crate) calibration: Calibration,
+    /// In pods, over all the time since the configuration changed.
+    pub(super) error: f64,
+    pub(super) is_close: bool,
+    pub(super) down_window: Option<u32>,
+}
+
+pub(super) fn best(rebuilt: &Rebuilt) -> Result<Tested> {
+    let mut best = test(rebuilt, Driver::Cores, None)?;
+    if rebuilt.written.autoscaler.is_none()
+        && let Some(window) = likelier_window(&best)
+    {
+        best = test(rebuilt, Driver::Cores, Some(window))?;
+    }
+    // Requests tell idle CPU from the load's, but only if they explain the CPU.
+    let pod = rebuilt.pod;
+    let has_requests = pod.record.one("requests").values(pod.time.clone()).count() * 10 > pod.time.len() * 9;
+    let holds = |other: &Tested| {
+        let fit = &other.calibration;
+        let explains_cpu = fit.cpu.as_ref().and_then(|cpu| cpu.score).is_some_and(|score| score.is_close());
+        explains_cpu
+            && !fit.is_guessed
+            && fit.history.span.start == best.calibration.history.span.start
+            && other.error <= 1.2 * best.error + 0.05
+    };
+    let by_requests =
+        has_requests.then(|| test(rebuilt, Driver::Requests, best.down_window).ok()).flatten().filter(holds);
+    Ok(by_requests.unwrap_or(best))
+}
+
+fn test(rebuilt: &Rebuilt, driver: Driver, down_window: Option<u32>) -> Result<Tested> {
+    let scenario = rebuilt.scenario(driver, down_window)?;
+    let column = |name: Option<&str>| ColumnSource { file: None, name: name.map(str::to_owned) };
+    let columns = [Some("replicas"), None, (driver == Driver::Requests).then_some("cpu_cores")].map(column);
+    let recordings = Recordings::read(&scenario, columns)?;
+    let request =
+        calibrate::Request { recordings, cpu_unit: Some(CpuUnit::Cores), held_out: 0.3, output: Output::default() };
+    let calibration = calibrate(&scenario, request, &())?;
+    let score =
+        calibration.replicas.score.ok_or_else(|| Error::new("the end of its history has no replicas to test on"))?;
+    let allowed = (CLOSE_SHARE * score.recorded_mean).max(CLOSE_PODS);
+    Ok(Tested {
+        calibration,
+        error: score.whole_error,
+        is_close: score.whole_error.max(score.error) <= allowed,
+        down_window,
+    })
+}
+
+/// Prometheus does not hold `behavior`, but a long or a short window shows in the replicas.
+fn likelier_window(usual: &Tested) -> Option<u32> {
+    let (history, scenario) = (&usual.calibration.history, &usual.calibration.scenario);
+    let recorded = history.replicas.as_ref().filter(|_| usual.error > 0.05)?;
+    let error = |seconds: u32| {
+        let setting = Setting::parse(&format!("downWindow={seconds}"), "the backtest").ok()?;
+        let simulated = replicas_of(&*scenario.under(&[setting]).ok()?.plan().ok()?);
+        let misses = recorded
+            .times(history.span.clone())
+            .filter_map(|time| Some((recorded.at(time)? - simulated.value_at(time)).abs()));
+        Some(misses.sum::<f64>())
+    };
+    let (window, least) =
+        DOWN_WINDOWS.into_iter().filter_map(|it| Some((it, error(it)?))).min_by(|a, b| a.1.total_cmp(&b.1))?;
+    (least < CLEARLY_BETTER * error(300)?).then_some(window)
+}

@@ -1,0 +1,235 @@
+//! A fleet's findings for the terminal, for programs, for a pull request and in its folder.
+
+use super::Audit;
+use super::finding::{Finding, Verdict};
+use crate::base::{Result, Warning, text};
+use crate::commands::Answer;
+use crate::render::blocks::{self, Table, Tone};
+use crate::render::console::{FAINT, Page, STRONG};
+use crate::render::csv::CsvWriter;
+use crate::render::html::{Report, Section};
+use crate::render::output::{Artifact, OutputFolder, WriteList};
+use crate::render::times::{span, to_the_minute};
+use crate::render::{footer, markdown};
+use crate::results::Summary;
+use crate::scenario::Setting;
+use serde_json::json;
+use std::io::{self, Write};
+
+const TABLE: &str = "audit.csv";
+const DOCUMENT: &str = "audit.json";
+/// The workloads that a screen has room for.
+const MOST_ROWS: usize = 15;
+
+pub(super) fn check(folder: &OutputFolder, wanted: WriteList) -> Result<()> {
+    [TABLE, DOCUMENT, Artifact::Html.file_name()]
+        .into_iter()
+        .filter(|_| !wanted.is_empty())
+        .try_for_each(|name| folder.check(name))
+}
+
+impl Answer for Audit {
+    fn page(&self) -> Page {
+        let (mut page, mut brief, mut full) = (Page::default(), Page::default(), Page::default());
+        page.verdict("Audit", &self.subject(), &self.verdict());
+        self.show_findings(&mut brief, MOST_ROWS, false);
+        self.show_findings(&mut full, usize::MAX, true);
+        page.either(brief, full);
+        match &self.edited {
+            Some(Ok(files)) if files.is_empty() => {
+                _ = page.line("\nNo file was edited: no advice is for the manifests that were given.")
+            }
+            Some(Ok(files)) => {
+                _ = page.text("\nEdited ").styled(STRONG, text::list(files.iter().map(|it| it.display()))).line("")
+            }
+            Some(Err(error)) => {
+                _ = page.line(format!("\nNo file was edited; each workload's folder has its patch.yaml. {error}"))
+            }
+            None => {}
+        }
+        footer::written(&mut page, &self.written);
+        page
+    }
+
+    fn json(&self) -> impl serde::Serialize {
+        let workload = |it: &Finding| {
+            json!({
+                "namespace": it.namespace, "name": it.name, "verdict": it.verdict.word(), "reason": it.reason,
+                "coreHours": it.core_hours, "replicaError": it.replica_error, "set": Setting::as_map(&it.settings),
+                "savedCoreHoursMonthly": it.saved_core_hours, "savedCostMonthly": it.saved_cost,
+                "remarks": it.remarks, "folder": it.folder,
+            })
+        };
+        json!({
+            "version": Summary::VERSION, "auditedSeconds": self.end - self.start,
+            "start": date(self.start).to_string(), "end": date(self.end).to_string(),
+            "workloads": self.findings.iter().map(workload).collect::<Vec<_>>(),
+            "edited": self.edited.iter().flatten().flatten().collect::<Vec<_>>(),
+            "warnings": self.notes.warnings,
+        })
+    }
+
+    fn warnings(&self) -> Vec<&Warning> {
+        self.notes.warnings.iter().collect()
+    }
+}
+
+fn date(seconds: i64) -> jiff::Timestamp {
+    jiff::Timestamp::from_second(seconds).unwrap_or_default()
+}
+
+impl Audit {
+    fn subject(&self) -> String {
+        let length = span((self.end - self.start) as f64);
+        format!(
+            "{}, over the {length} until {}",
+            text::count(self.findings.len(), "autoscaler"),
+            to_the_minute(date(self.end))
+        )
+    }
+
+    fn is_priced(&self) -> bool {
+        self.findings.iter().any(|it| it.saved_cost.is_some())
+    }
+
+    fn saved(&self, finding: &Finding) -> f64 {
+        if self.is_priced() { finding.saved_cost.unwrap_or(0.0) } else { finding.saved_core_hours }
+    }
+
+    fn verdict(&self) -> blocks::Verdict {
+        let count = |verdict| self.findings.iter().filter(|it| it.verdict == verdict).count();
+        let kinds = [
+            (Verdict::AtRisk, "at risk"),
+            (Verdict::Saving, "with a saving"),
+            (Verdict::Fine, "fine"),
+            (Verdict::Unknown, "not judged"),
+        ];
+        let counts =
+            kinds.into_iter().filter(|(it, _)| count(*it) > 0).map(|(it, words)| format!("{} {words}", count(it)));
+        let mut headline = text::list(counts);
+        let total: f64 = self.findings.iter().map(|it| self.saved(it)).sum();
+        if total != 0.0 {
+            let (verb, unit) = (
+                if total > 0.0 { "saves" } else { "costs another" },
+                if self.is_priced() { "" } else { " core-hours" },
+            );
+            headline += &format!(". In all, the advice {verb} {}{unit} a month", text::number(total.abs().round()));
+        }
+        blocks::Verdict {
+            tone: self.findings.first().map_or(Tone::Plain, |it| it.verdict.tone()),
+            headline,
+            details: Vec::new(),
+        }
+    }
+
+    fn table(&self, has_reasons: bool) -> Table {
+        let hours = (self.end - self.start) as f64 / 3600.0;
+        let row = |it: &Finding| {
+            let mut cells = vec![
+                it.title(),
+                it.verdict.word().to_owned(),
+                it.core_hours.map(|core_hours| text::significant(core_hours / hours, 3)).unwrap_or_default(),
+                if it.settings.is_empty() { String::new() } else { text::number(self.saved(it).round()) },
+                it.replica_error.map(|error| format!("{error:.2}")).unwrap_or_default(),
+                Setting::joined(&it.settings).replace("workload.requests.", "requests."),
+            ];
+            cells.extend(has_reasons.then(|| it.reason.clone()));
+            (it.verdict.tone(), cells)
+        };
+        let saves = if self.is_priced() { "saves a month" } else { "saves core-h/month" };
+        let header = ["workload", "verdict", "cores", saves, "pods off", "change"];
+        Table::new(header.into_iter().chain(has_reasons.then_some("why")), self.findings.iter().map(row).collect())
+    }
+
+    fn show_findings(&self, page: &mut Page, most: usize, has_remarks: bool) {
+        page.titled_table("Risks first, then by saving", &self.table(false).first(most));
+        page.heading("Why");
+        for finding in self.findings.iter().take(most) {
+            page.text("  ")
+                .styled(finding.verdict.tone().style(), finding.title())
+                .line(format!(": {}", finding.reason));
+            finding
+                .remarks
+                .iter()
+                .filter(|_| has_remarks)
+                .for_each(|remark| _ = page.styled(FAINT, format!("    {remark}")).line(""));
+        }
+        let remarks = self.findings.iter().map(|it| it.remarks.len()).sum::<usize>();
+        if !has_remarks && remarks > 0 {
+            page.styled(
+                FAINT,
+                format!(
+                    "  {} on what was inferred or differs from the manifests: --verbose",
+                    text::count(remarks, "remark")
+                ),
+            )
+            .line("");
+        }
+    }
+
+    /// The text of a pull request.
+    pub(crate) fn markdown(&self) -> String {
+        let remarks = self
+            .findings
+            .iter()
+            .flat_map(|it| it.remarks.iter().map(|remark| markdown::bullet(0, &format!("{}: {remark}", it.title()))));
+        let blocks = vec![
+            format!("### Autoscaling audit: {}", markdown::plain(&self.verdict().headline)),
+            markdown::plain(&format!(
+                "hpasim replayed {}. It gives advice only where its model reproduced the recorded replicas, and tried each \
+                 change with 25% more load, a third of the pods lost, a deploy, and no CPU beyond the request.",
+                self.subject()
+            )),
+            markdown::table("Risks first, then by saving", &self.table(true)),
+            markdown::folded("Remarks", &remarks.collect::<String>()),
+        ];
+        markdown::document(blocks, &self.notes)
+    }
+
+    pub(super) fn write(&self, folder: &mut OutputFolder, wanted: WriteList) -> Result<()> {
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        folder.create(TABLE)?.fill(|out| self.write_csv(out))?;
+        folder.write_json(DOCUMENT, &self.json())?;
+        if wanted.has(Artifact::Html) {
+            let links =
+                self.findings.iter().map(|it| Some(format!("{}/{}", it.folder.as_ref()?, Artifact::Html.file_name())));
+            let sections = vec![Section::index("Risks first, then by saving", self.table(true), links.collect())];
+            let (title, warnings) = ("Autoscaling audit".to_owned(), self.notes.warnings.clone());
+            Report {
+                title,
+                subtitle: self.subject(),
+                verdict: self.verdict(),
+                warnings,
+                sections,
+                ..Report::default()
+            }
+            .write(folder)?;
+        }
+        Ok(())
+    }
+
+    fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut csv = CsvWriter::new(out);
+        csv.text_row([
+            "namespace",
+            "name",
+            "verdict",
+            "coreHours",
+            "replicaError",
+            "savedCoreHoursMonthly",
+            "savedCostMonthly",
+            "set",
+            "reason",
+        ])?;
+        for it in &self.findings {
+            csv.text(&it.namespace).text(&it.name).text(it.verdict.word());
+            [it.core_hours, it.replica_error, Some(it.saved_core_hours), it.saved_cost]
+                .into_iter()
+                .for_each(|value| _ = csv.number(value.unwrap_or(f64::NAN)));
+            csv.text(&Setting::joined(&it.settings)).text(&it.reason).end_row()?;
+        }
+        csv.finish().map(drop)
+    }
+}
