@@ -13,6 +13,7 @@ mod progress;
 mod replay;
 mod run;
 mod schema;
+mod serve;
 mod sweep;
 mod trace;
 mod trace_flags;
@@ -37,6 +38,8 @@ struct Cli {
 enum Command {
     /// Replay a load against your autoscaler, and draw what happens
     Run(run::RunCommand),
+    /// Open a page where you move a slider, and see the replicas move
+    Serve(serve::ServeCommand),
     /// Set configurations against each other on the same load, and see where they part
     Compare(compare::CompareCommand),
     /// Run every combination of some settings, and find the best trade-offs of cost and risk
@@ -67,6 +70,7 @@ impl Command {
     fn execute(self) -> Result<ExitCode> {
         match self {
             Self::Run(command) => command.execute(),
+            Self::Serve(command) => command.execute(),
             Self::Compare(command) => command.execute(),
             Self::Sweep(command) => command.execute(),
             Self::Tune(command) => command.execute(),

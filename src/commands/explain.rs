@@ -26,6 +26,7 @@ use crate::k8s::cpa::CpaSpec;
 use crate::k8s::hpa::{HpaStatus, Metric, Target};
 use crate::k8s::keda::ScaledObjectSpec;
 use crate::k8s::{Autoscaler, AutoscalerKind};
+use crate::render::reasons::WORDING;
 use crate::scenario::{Plan, Scenario, Variant};
 use std::sync::Arc;
 
@@ -81,6 +82,16 @@ pub(crate) fn explain(scenario: &Scenario, request: &Request, progress: &dyn Pro
             let moments = moments.into_iter().map(with_owner).collect();
             Ok(Explained { notes: plan.notes.clone(), answers: Answers::Moments(plan, moments) })
         }
+    }
+}
+
+impl Explained {
+    /// The time of the sync that was asked about, and one service's reason for it in a sentence.
+    pub(crate) fn reason(&self, service: usize) -> Option<(Millis, String)> {
+        let Answers::Moments(_, moments) = &self.answers else { return None };
+        let (moment, _) = moments.iter().find(|(moment, _)| moment.service == service)?;
+        let latest_event = || moment.events.last().map(|(_, words)| words.clone());
+        Some((moment.time, moment.hpa.as_ref().map(WORDING.sync).or_else(latest_event)?))
     }
 }
 

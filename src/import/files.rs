@@ -34,7 +34,6 @@ impl Files {
     }
 
     /// With `text` standing for the scenario or manifest at `path`.
-    #[cfg(test)]
     pub(crate) fn with_document(mut self, path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
         self.documents.insert(path.into(), text.into());
         self

@@ -57,13 +57,27 @@ pub(crate) fn shareable(manifests: &[Node]) -> String {
 
 /// A unified diff of the parts that differ.
 pub(crate) fn difference(before: &Draft, after: &Draft) -> String {
-    let before = parts(before);
+    difference_of(&parts(before), parts(after))
+}
+
+pub(crate) fn difference_of_autoscalers(before: &Draft, after: &Draft) -> String {
+    difference_of(
+        &parts(before),
+        parts(after).into_iter().take(after.autoscalers.len().min(MOST_AUTOSCALERS)).collect(),
+    )
+}
+
+fn difference_of(before: &[(String, String)], after: Vec<(String, String)>) -> String {
     let mut difference = String::new();
-    for (name, new) in parts(after) {
+    for (name, new) in after {
         let old = before.iter().find(|(known, _)| *known == name).map_or("", |(_, old)| old);
         let (old, new) = (format!("{old}\n"), new + "\n");
-        let diff = similar::TextDiff::from_lines(&old, &new);
-        difference += &diff.unified_diff().header(&format!("{name}, before"), &format!("{name}, after")).to_string();
+        let patch = diffy::create_patch(&old, &new);
+        if !patch.hunks().is_empty() {
+            let text = diffy::PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string();
+            let hunks = text.splitn(3, '\n').last().unwrap_or_default();
+            difference += &format!("--- {name}, before\n+++ {name}, after\n{hunks}");
+        }
     }
     difference
 }

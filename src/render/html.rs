@@ -3,20 +3,27 @@
 mod remarks;
 mod timeline;
 
+pub(crate) use timeline::TimelineData;
+
 use super::blocks::{Table, Tone, Verdict};
 use super::chart::Drawing;
 use super::output::{Artifact, OutputFolder};
 use super::time_chart::{Ink, TimeChart};
 use crate::base::{Assumption, Error, Millis, Result, Warning, text};
 use askama::Template;
+use std::collections::BTreeSet;
+use std::path::{MAIN_SEPARATOR, PathBuf};
 
-const STYLE: &str = include_str!("html/page/report.css");
-const SCRIPT: &str = concat!(
+pub(crate) const STYLE: &str = include_str!("html/page/report.css");
+/// The charts' scripts, which `serve` draws with too.
+pub(crate) const VIEWER: &str = concat!(
     include_str!("html/page/data.js"),
     include_str!("html/page/labels.js"),
     include_str!("html/page/plot.js"),
+    include_str!("html/page/readings.js"),
     include_str!("html/page/viewer.js"),
 );
+const SCRIPT: &str = include_str!("html/page/report.js");
 
 /// A page that any command can fill. All its text is plain: markup in it is shown, not obeyed.
 #[derive(Debug, Default, Template)]
@@ -49,7 +56,7 @@ pub(crate) struct Section {
 
 #[derive(Debug)]
 enum Body {
-    Timeline(timeline::TimelineData),
+    Timeline(TimelineData),
     /// SVG whose text is escaped already.
     Picture(String),
     /// With a link for each row's first cell, or none at all.
@@ -70,7 +77,7 @@ pub(crate) struct Bookmark {
 impl Section {
     /// Panels that zoom together.
     pub(crate) fn timeline(title: impl Into<String>, figure: &TimeChart) -> Self {
-        Self { title: title.into(), body: Body::Timeline(timeline::TimelineData::new(figure)) }
+        Self { title: title.into(), body: Body::Timeline(TimelineData::new(figure)) }
     }
 
     /// A scatter chart or a heat map.
@@ -127,7 +134,7 @@ impl Table {
 }
 
 impl Tone {
-    fn class(self) -> &'static str {
+    pub(crate) fn class(self) -> &'static str {
         match self {
             Self::Plain => "plain",
             Self::Good => "good",
@@ -139,18 +146,26 @@ impl Tone {
 
 impl Report {
     pub(crate) fn write(&self, folder: &mut OutputFolder) -> Result<()> {
+        folder.write(Artifact::Html.file_name(), self.page(folder.inputs())?.as_bytes())
+    }
+
+    /// A report gets passed around, so where its author keeps the `inputs` is left out.
+    pub(crate) fn page(&self, inputs: &[PathBuf]) -> Result<String> {
         let page = self.render().map_err(|cause| Error::new(format!("cannot build the report: {cause}")))?;
-        let lines: Vec<_> = page.lines().map(text::printable).collect();
-        folder.write(Artifact::Html.file_name(), lines.join("\n").as_bytes())
+        let homes = inputs.iter().filter(|path| path.is_absolute()).filter_map(|path| path.parent()?.to_str());
+        let homes: BTreeSet<_> =
+            homes.filter(|home| home.len() > 1).map(|home| format!("{home}{MAIN_SEPARATOR}")).collect();
+        let page = homes.iter().rev().fold(page, |page, home| page.replace(home, ""));
+        Ok(page.lines().map(text::printable).collect::<Vec<_>>().join("\n"))
     }
 }
 
 /// The charts' colours as CSS variables, and the rules that recolour an embedded SVG with them.
-fn palette() -> String {
+pub(crate) fn palette() -> String {
     let rules = |ink: Ink| {
         let (name, (light, dark)) = (format!("{ink:?}").to_lowercase(), ink.shades());
         format!(
-            ":root {{ --{name}: #{light:06x} }} @media screen and (prefers-color-scheme: dark) {{ :root {{ --{name}: #{dark:06x} }} }}\n\
+            ":root {{ --{name}: #{light:06x} }} @media screen and (prefers-color-scheme: dark) {{ :root:not(.printing) {{ --{name}: #{dark:06x} }} }}\n\
              [fill=\"#{light:06X}\"] {{ fill: var(--{name}) }} [stroke=\"#{light:06X}\"] {{ stroke: var(--{name}) }}\n"
         )
     };

@@ -73,6 +73,10 @@ impl OutputFolder {
         &self.dir
     }
 
+    pub(crate) fn inputs(&self) -> &[PathBuf] {
+        &self.inputs
+    }
+
     /// Fails if `name` could not be replaced. Ask before long work whose result goes there.
     pub(crate) fn check(&self, name: impl AsRef<Path>) -> Result<()> {
         self.check_by(&self.dir.join(name), authorship::is_ours)

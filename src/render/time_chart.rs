@@ -87,6 +87,8 @@ pub(crate) enum Role {
     Pressure,
     /// The latency that only a few requests exceed.
     Tail,
+    /// What a configuration is compared with, while it is being changed.
+    Ghost,
     /// One of several compared; 0 is the baseline. Colours repeat after eight.
     Variant(usize),
 }
@@ -143,6 +145,7 @@ impl Role {
             Self::Guide => (Muted, Stroke::Dashed, Some(2.5)),
             Self::Trouble => (Red, Stroke::Area, None),
             Self::Pressure => (Orange, Stroke::Bold, None),
+            Self::Ghost => (Grey, Stroke::Bold, None),
             Self::Tail => (Indigo, Stroke::Bold, None),
             Self::Variant(index) => (VARIANTS[index % VARIANTS.len()], Stroke::Bold, None),
         };

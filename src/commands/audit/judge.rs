@@ -146,12 +146,17 @@ impl<'a> Judge<'a> {
         }
         // A recorded metric does not answer to the pods, so nothing that rests on its answer is tried.
         let is_replayed = hpa.metrics.iter().any(|metric| !metric.is_resource());
-        let can_size = pod.containers[0].request.is_some()
-            && !is_replayed
-            && !(self.edits && finding.has_manifest && written.workload.is_none());
-        let varied = [if is_replayed { "min" } else { "all" }].into_iter().chain(can_size.then_some("requests"));
+        let can_size =
+            pod.containers[0].request.is_some() && !(self.edits && finding.has_manifest && written.workload.is_none());
+        // Under a maximum that hid the demand, nothing is saved until that has been seen.
+        let varied: &[&str] = match () {
+            () if !settings.is_empty() => &["max"],
+            () if is_replayed => &["min"],
+            () if can_size => &["all", "requests"],
+            () => &["all"],
+        };
         let request = tune::Request {
-            varied: varied.map(str::to_owned).collect(),
+            varied: varied.iter().map(|name| (*name).to_owned()).collect(),
             seeds: Some(2),
             skips_unseen_time: true,
             ..Default::default()

@@ -57,6 +57,12 @@ impl Rebuilt<'_> {
             "workload": self.pod.describe(driver),
             "recordedReplicas": column("replicas"),
         });
+        // Memory holds whatever count it finds, so a run that began lower would promise a saving that never comes.
+        if self.hpa.metrics.iter().any(|metric| metric.name == "memory") {
+            let replicas = self.pod.record.replicas();
+            let ends = replicas.values(self.pod.time.clone()).next().into_iter().chain(replicas.last());
+            document["workload"]["replicas"] = json!(ends.reduce(f64::max).map(|count| count as u32));
+        }
         for (place, metric) in self.hpa.metrics.iter().enumerate().filter(|(_, it)| !it.is_resource()) {
             document["metrics"][self.own_name(metric.name)] = json!({"trace": column(&format!("metric_{place}"))});
         }

@@ -7,7 +7,7 @@ use crate::results::history::Remark;
 fn markup_in_any_text_is_escaped() {
     let name = || "</script><img src=x>".to_owned();
     let duration = Millis::from_secs(60);
-    let remarks = vec![Remark { at: Millis::ZERO, is_action: true, text: name() }];
+    let remarks = vec![Remark { series: None, at: Millis::ZERO, is_action: true, text: name() }];
     let panel = Panel { remarks, ..Panel::new(name()).with(name(), Role::Set, Track::constant(duration, 1.0)) };
     let marks = vec![Mark { at: Millis::ZERO, label: name() }];
     let page = Report {
@@ -36,8 +36,12 @@ fn a_year_of_forty_noisy_series_stays_under_two_megabytes() {
     let duration = Millis::from_secs(365 * 86_400);
     let times = (0..20_000).map(|step| Millis(duration.0 / 20_000 * step));
     let track = Track::of(duration, times.clone().map(|at| (at, (at.0 % 99_991) as f64 / 700.0)));
-    let remark =
-        |at: Millis| Remark { at, is_action: true, text: format!("cpu is {}% of 60%, so 12 to 15", at.0 % 97) };
+    let remark = |at: Millis| Remark {
+        series: None,
+        at,
+        is_action: true,
+        text: format!("cpu is {}% of 60%, so 12 to 15", at.0 % 97),
+    };
     let panel = (0..8).fold(Panel::new("load"), |panel, index| panel.with("v", Role::Variant(index), track.clone()));
     let panels = vec![Panel { remarks: times.map(remark).collect(), ..panel }; 5];
     let sections = vec![Section::timeline("", &TimeChart { duration, panels, ..TimeChart::default() })];

@@ -15,7 +15,7 @@ const MOST_REMARKS: usize = 16_000;
 /// Times are in seconds since the start.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct TimelineData {
+pub(crate) struct TimelineData {
     duration: f64,
     /// Milliseconds since 1970.
     start: Option<i64>,
@@ -86,7 +86,11 @@ impl Short {
 
 impl TimelineData {
     pub(super) fn new(figure: &TimeChart) -> Self {
-        let pieces = fair_share(figure.panels.iter().flat_map(tracks).map(|track| track.pieces().len()), MOST_PIECES);
+        Self::within(figure, MOST_PIECES)
+    }
+
+    pub(crate) fn within(figure: &TimeChart, most_pieces: usize) -> Self {
+        let pieces = fair_share(figure.panels.iter().flat_map(tracks).map(|track| track.pieces().len()), most_pieces);
         let remarks = fair_share(figure.panels.iter().map(|panel| panel.remarks.len()), MOST_REMARKS);
         Self {
             duration: figure.duration.as_secs().max(0.001),

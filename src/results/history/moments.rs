@@ -26,6 +26,8 @@ pub(crate) struct Moments {
 pub(crate) struct Episode {
     pub(crate) start: Millis,
     pub(crate) end: Millis,
+    /// Less than from `start` to `end`, if it had lulls, or requests failed after it.
+    pub(crate) overloaded_seconds: f64,
     pub(crate) failed: f64,
     pub(crate) peak_wait: f64,
     /// The demand beyond capacity, added up.
@@ -56,6 +58,7 @@ impl Moments {
             let overload = self.latest.get_or_insert(Episode { start: span.from, ..Episode::default() });
             let shortfall = span.excess();
             overload.end = span.to;
+            overload.overloaded_seconds += if span.is_overloaded() { span.seconds } else { 0.0 };
             overload.failed += span.flow.failed;
             overload.excess += shortfall * span.seconds;
             if shortfall > overload.worst_shortfall || overload.worst_load == 0.0 {

@@ -9,6 +9,8 @@ pub(crate) struct Remark {
     /// Something changed, as against staying as it was.
     pub(crate) is_action: bool,
     pub(crate) text: String,
+    /// The place of the series that it is about, in a panel that tells of several.
+    pub(crate) series: Option<usize>,
 }
 
 /// How much a remark would be missed.
@@ -47,7 +49,7 @@ impl RemarkLog {
         }
         let text = text();
         if is_action || self.remarks.last().is_none_or(|(_, last)| last.text != text) {
-            self.remarks.push((weight, Remark { at, is_action, text }));
+            self.remarks.push((weight, Remark { at, is_action, text, series: None }));
         }
         while self.remarks.len() > self.room {
             self.make_room();

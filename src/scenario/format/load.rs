@@ -17,6 +17,8 @@ pub(crate) struct LoadFile {
     /// They are summed, and the sum is floored at 0.
     pub(crate) shapes: Vec<ShapeFile>,
     pub(crate) noise: Option<NoiseFile>,
+    /// Multiplies the whole load. Default: 1.
+    pub(crate) scale: Option<f64>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -193,6 +193,9 @@ pub(super) fn plan(
     let terms = load.most_changes(context.duration) * load.shapes.len() as f64;
     let remedy = "use fewer shapes, a longer `resolution` or a shorter `duration`";
     scope.limit_count("shapes", terms as usize, MOST_TERMS, "values to add up", remedy)?;
+    if let Some(factor) = file.scale {
+        load = load.scaled(scope.within("scale", factor, 0.0..=limit / reach.max(1.0))?, context.duration);
+    }
     Ok(match scope.node("") {
         Some(written) => {
             let key = || LoadKey {

@@ -128,18 +128,14 @@ fn service_panels(entries: &[Entry], service: &ServicePlan) -> Vec<Panel> {
         let label = format!("{}: {}", entry.contender.name, figures::in_brief(&entry.summary.workloads[&service.name]));
         replicas = replicas.with(label, role, history.replicas.clone());
         let actions = history.remarks().into_iter().filter(|remark| remark.is_action);
-        replicas
-            .remarks
-            .extend(actions.map(|it| Remark { text: format!("{}: {}", entry.contender.name, it.text), ..it }));
+        let series = replicas.series.len().checked_sub(1);
+        replicas.remarks.extend(actions.map(|it| Remark {
+            text: format!("{}: {}", entry.contender.name, it.text),
+            series,
+            ..it
+        }));
     }
     replicas.remarks.sort_by_key(|remark| remark.at);
-    // Those who move at one instant are told together.
-    replicas.remarks.dedup_by(|next, kept| {
-        if next.at == kept.at {
-            kept.text += &format!(" · {}", next.text);
-        }
-        next.at == kept.at
-    });
     panels.push(replicas);
     if let Some((.., timed)) = each().find(|(.., history)| peak(&history.clients.percentiles[3]) > 0.0) {
         let p99 = chart::latency("p99 of the served requests", &timed.clients);

@@ -169,8 +169,8 @@ fn describe(overload: &Episode, unit: LoadUnit) -> String {
         format!("waits of up to {}", span(overload.peak_wait))
     };
     format!(
-        "Overload over {}: {harm}. At worst, {} {rate} met {}",
-        span((overload.end - overload.start).as_secs()),
+        "Overloaded for {}: {harm}. At worst, {} {rate} met {}",
+        span(overload.overloaded_seconds),
         number(overload.worst_load),
         count(overload.worst_ready, "ready pod")
     )

@@ -5,7 +5,7 @@
  * @typedef {{lengths: number[], values: (number | null | [number, number, number])[]}} Track
  * @typedef {{label: string, ink: string, stroke: "area" | "bold" | "thin" | "dashed", reach: number | null,
  *   nudge: number, steps: Track, hidden?: boolean}} Series
- * @typedef {[at: number, isAction: boolean, text: string]} Remark
+ * @typedef {[at: number, isAction: boolean, text: string, series: number | null]} Remark
  * @typedef {{title: string, subject: string, suffix: string, whole: boolean, series: Series[], band: [string, Track, Track] | null,
  *   shade: Series | null, strips: Series[], packedRemarks: string, remarks?: Remark[]}} Panel
  * @typedef {{duration: number, start: number | null, timeSteps: number[], marks: [number, string][],
@@ -80,13 +80,14 @@ async function unpackRemarks(panel) {
   panel.remarks = await new Response(json).json();
 }
 
-/**
- * The latest remark by `time`. An action wins if it is within `slack`, since a pointer cannot hit an instant.
- * @param {Remark[]} remarks @param {number} time @param {number} slack
- */
-function remarkAt(remarks, time, slack) {
+/** The action within `slack` of `time` that is nearest to it. @param {Remark[]} remarks @param {number} time @param {number} slack */
+function actionNear(remarks, time, slack) {
   const distance = (/** @type {Remark} */ [at]) => Math.abs(at - time);
-  const actions = remarks.filter((remark) => remark[1] && distance(remark) <= slack);
-  const remark = actions.sort((a, b) => distance(a) - distance(b))[0] ?? remarks.findLast(([at]) => at <= time);
-  return remark ? { at: remark[0], text: remark[2] } : null;
+  return remarks.filter((remark) => remark[1] && distance(remark) <= slack).sort((a, b) => distance(a) - distance(b)).at(0);
+}
+
+/** A panel's remarks on the series that are shown, or else those of another on its subject. @param {Timeline} timeline @param {Panel} panel */
+function remarksFor(timeline, panel) {
+  const source = [panel, ...timeline.panels].find((other) => other.subject === panel.subject && other.remarks?.length);
+  return source?.remarks?.filter(([, , , series]) => series === null || !source.series[series].hidden) ?? [];
 }

@@ -2,38 +2,28 @@
 
 const SHORTEST_VIEW = 10;
 
-/**
- * Text only ever enters the page as text nodes.
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag @param {string} className @param {(Node | string)[]} children
- */
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
-
-/** @param {{ink: string, stroke: string}} look */
-function sample({ ink, stroke }) {
-  const made = element("i", `sample ${stroke}`);
-  made.style.setProperty("--ink", `var(--${ink})`);
-  return made;
-}
-
 class Viewer {
-  /** @param {Element} root */
-  constructor(root) {
+  /** @param {Element} root @param {Timeline} timeline */
+  constructor(root, timeline) {
     this.root = root;
-    /** @type {Timeline} */
-    this.timeline = JSON.parse(root.textContent ?? "");
-    this.timeline.panels.forEach(unpackRemarks);
+    this.timeline = timeline;
     /** @type {Span} */
-    this.view = { start: 0, end: this.timeline.duration };
+    this.view = { start: 0, end: timeline.duration };
+    /** The time that was read last. */
+    this.moment = 0;
+    /** @type {(time: number) => void} */
+    this.onRead = () => {};
+    /** A click, a tap or Enter. @type {(time: number) => void} */
+    this.onChoose = () => {};
+    this.placeTooltip = () => {};
+    /** Where each finger on the glass is. @type {Map<number, number>} */
+    this.fingers = new Map();
+    this.wasTouched = false;
     /** Where a drag began, in the window. @type {number | null} */
     this.dragFrom = null;
     this.range = element("output", "");
     this.tooltip = element("div", "tooltip");
+    this.tooltip.role = "status";
     this.reset = this.tool("Reset", "Show the whole run", () => this.show(0, this.timeline.duration));
     const toolbar = element(
       "div",
@@ -44,14 +34,39 @@ class Viewer {
       this.tool("→", "Later", () => this.pan(0.5)),
       this.reset,
       this.range,
-      element("span", "muted", "Point for values and reasons · drag to zoom · double-click to reset"),
+      element("span", "muted", "Point or use ← → for reasons · drag to zoom · double-click to reset"),
     );
-    this.panels = this.timeline.panels.map((panel) => this.buildPanel(panel));
-    root.append(toolbar, ...this.panels.map(({ frame }) => frame), this.tooltip);
-    this.paint();
+    /** @type {ReturnType<Viewer["buildPanel"]>[]} */
+    this.panels = [];
+    root.append(toolbar, this.tooltip);
+    this.replace(timeline);
     addEventListener("resize", () => this.paint());
-    addEventListener("scroll", () => this.hideReadings());
+    addEventListener("scroll", () => this.root.matches(":has(canvas:focus-visible)") || this.hideReadings());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.paint());
+    // A canvas keeps the colours that it was painted with, and paper is white.
+    for (const [type, isPrinting] of Object.entries({ beforeprint: true, afterprint: false })) {
+      addEventListener(type, () => {
+        document.documentElement.classList.toggle("printing", isPrinting);
+        this.paint();
+      });
+    }
+  }
+
+  /** Shows other data, with the same zoom and the same series hidden. @param {Timeline} timeline */
+  replace(timeline) {
+    const name = (/** @type {Panel} */ panel, /** @type {Series} */ series) => `${panel.title} ${series.label}`;
+    const hidden = this.timeline.panels.flatMap((panel) => panel.series.filter((it) => it.hidden).map((it) => name(panel, it)));
+    if (timeline.duration !== this.timeline.duration) this.view = { start: 0, end: timeline.duration };
+    this.timeline = timeline;
+    for (const panel of timeline.panels) {
+      panel.series.forEach((series) => (series.hidden = hidden.includes(name(panel, series))));
+      unpackRemarks(panel);
+    }
+    const old = this.panels;
+    this.panels = timeline.panels.map((panel) => this.buildPanel(panel));
+    this.tooltip.before(...this.panels.map(({ frame }) => frame));
+    old.forEach(({ frame }) => frame.remove());
+    this.paint();
   }
 
   /** @param {string} face @param {string} name @param {() => void} action */
@@ -67,7 +82,7 @@ class Viewer {
     const legend = element("div", "legend", element("h3", "", panel.title));
     for (const series of panel.series) {
       const toggle = element("button", "", sample(series), series.label);
-      toggle.ariaPressed = "true";
+      toggle.ariaPressed = String(!series.hidden);
       toggle.addEventListener("click", () => {
         series.hidden = !series.hidden;
         toggle.ariaPressed = String(!series.hidden);
@@ -78,31 +93,69 @@ class Viewer {
     if (panel.band) legend.append(element("span", "", sample({ ink: "green", stroke: "area" }), panel.band[0]));
     if (panel.shade?.label) legend.append(element("span", "", sample(panel.shade), panel.shade.label));
     const canvas = element("canvas", "");
-    canvas.role = "img";
-    canvas.ariaLabel = panel.title;
+    canvas.role = "application";
+    canvas.tabIndex = 0;
+    canvas.ariaLabel = `${panel.title}. Arrow keys move through time, n and p go to the next and the previous decision, + and - zoom.`;
+    canvas.addEventListener("keydown", (event) => this.press(canvas, panel, event));
+    canvas.addEventListener("blur", () => this.hideReadings());
     this.listen(canvas, panel);
     const cursor = element("div", "cursor");
     return { panel, canvas, cursor, frame: element("div", "panel", legend, canvas, cursor) };
   }
 
-  /** A mouse drags to zoom. A finger drags to read, and zooms with the buttons. @param {HTMLCanvasElement} canvas @param {Panel} panel */
+  /** @param {HTMLCanvasElement} canvas @param {Panel} panel @param {KeyboardEvent} event */
+  press(canvas, panel, event) {
+    const { view, moment } = this;
+    const now = Math.min(Math.max(moment, view.start), view.end);
+    const stride = this.length / (event.shiftKey ? 10 : 120);
+    const actions = remarksFor(this.timeline, panel).filter((remark) => remark[1]).map(([at]) => at);
+    /** @type {Record<string, number | undefined>} */
+    const moves = {
+      ArrowLeft: now - stride, ArrowRight: now + stride, Home: view.start, End: view.end, Enter: now, "+": now, "-": now,
+      n: actions.find((at) => at > now) ?? now, p: actions.findLast((at) => at < now) ?? now,
+    };
+    const wanted = moves[event.key];
+    if (event.key === "Escape") this.hideReadings();
+    if (wanted === undefined || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    const time = Math.min(Math.max(wanted, 0), this.timeline.duration - 0.001);
+    if (event.key === "+" || event.key === "-") this.zoom(event.key === "+" ? 0.5 : 2, time);
+    if (time < view.start || time > view.end) this.show(time - this.length / 2, time + this.length / 2);
+    const { top } = canvas.getBoundingClientRect();
+    this.read(panel, time, stride / 2, top + 20, top);
+    if (event.key === "Enter") this.onChoose(time);
+  }
+
+  /** A mouse drags to zoom. One finger drags to read, and two pinch to zoom. @param {HTMLCanvasElement} canvas @param {Panel} panel */
   listen(canvas, panel) {
     canvas.addEventListener("pointerdown", (event) => {
-      if (event.pointerType === "mouse" && event.button === 0) {
+      if (event.pointerType !== "mouse") {
+        this.fingers.set(event.pointerId, event.clientX);
+      } else if (event.button === 0) {
         this.dragFrom = event.clientX;
         canvas.setPointerCapture(event.pointerId);
       }
-      this.showReadings(panel, event);
+      this.wasTouched = event.pointerType !== "mouse";
+      this.point(panel, event);
     });
-    canvas.addEventListener("pointermove", (event) => this.showReadings(panel, event));
-    canvas.addEventListener("pointerup", ({ clientX }) => {
+    canvas.addEventListener("pointermove", (event) => {
+      const before = this.fingers.get(event.pointerId);
+      const other = [...this.fingers].find(([id]) => id !== event.pointerId)?.[1];
+      if (before !== undefined) this.fingers.set(event.pointerId, event.clientX);
+      if (before === undefined || other === undefined) return this.point(panel, event);
+      const gap = (/** @type {number} */ x) => Math.max(Math.abs(x - other), 20);
+      this.zoom(gap(before) / gap(event.clientX), this.timeAt(other));
+    });
+    canvas.addEventListener("pointercancel", ({ pointerId }) => this.fingers.delete(pointerId));
+    canvas.addEventListener("pointerup", ({ clientX, pointerId }) => {
       const from = this.dragFrom ?? clientX;
       this.dragFrom = null;
-      if (Math.abs(from - clientX) < 5) return;
+      this.fingers.delete(pointerId);
+      if (Math.abs(from - clientX) < 5) return this.onChoose(this.moment);
       this.show(this.timeAt(Math.min(from, clientX)), this.timeAt(Math.max(from, clientX)));
     });
     canvas.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && this.hideReadings());
-    canvas.addEventListener("dblclick", () => this.reset.click());
+    canvas.addEventListener("dblclick", () => this.wasTouched || this.reset.click());
     canvas.addEventListener("wheel", (event) => {
       // A pinch on a touchpad arrives as a wheel with Ctrl held. A plain wheel scrolls the page.
       if (!event.ctrlKey && !event.metaKey) return;
@@ -154,7 +207,8 @@ class Viewer {
     this.panels.forEach(({ canvas, panel }, index) => new Plot(canvas, timeline, panel, view).paint(index === 0));
     const zone = timeline.start === null ? "" : " UTC";
     this.range.value = `${timeLabel(timeline, view.start)} to ${timeLabel(timeline, view.end)}${zone}`;
-    this.reset.disabled = this.length >= timeline.duration;
+    // A button that is truly disabled would lose the focus.
+    this.reset.ariaDisabled = String(this.length >= timeline.duration);
     this.hideReadings();
   }
 
@@ -163,56 +217,40 @@ class Viewer {
     this.panels.forEach(({ cursor }) => (cursor.hidden = true));
   }
 
-  /** @param {Panel} panel @param {PointerEvent} event */
-  showReadings(panel, { clientX, clientY, pointerType }) {
-    const [here, anchor] = [this.offsetOf(clientX), this.offsetOf(this.dragFrom ?? clientX)];
+  /** Reads the moment at a pointer, or the decision beside it, since a pointer cannot hit an instant. @param {Panel} panel @param {PointerEvent} event */
+  point(panel, { clientX, clientY, pointerType }) {
+    const slack = ((pointerType === "mouse" ? 3 : 8) * this.length) / this.bounds.width;
+    const pointed = this.timeAt(clientX);
+    const action = this.dragFrom === null || Math.abs(this.dragFrom - clientX) < 5 ? actionNear(remarksFor(this.timeline, panel), pointed, slack) : undefined;
+    this.read(panel, action?.[0] ?? pointed, slack, pointerType === "mouse" ? clientY + 20 : null, clientY - 40);
+  }
+
+  /**
+   * The tooltip goes below `below` if it fits there, else above `above`, and never off the screen.
+   * @param {Panel} panel @param {number} time @param {number} slack @param {number | null} below @param {number} above
+   */
+  read(panel, time, slack, below, above) {
+    this.moment = time;
+    const here = Math.min(Math.max((time - this.view.start) / this.length, 0), 1) * this.bounds.width;
+    const anchor = this.dragFrom === null ? here : this.offsetOf(this.dragFrom);
     for (const { cursor, canvas } of this.panels) {
       cursor.hidden = false;
       cursor.style.left = `${LEFT_MARGIN + Math.min(here, anchor)}px`;
       cursor.style.width = `${Math.abs(here - anchor)}px`;
       cursor.style.height = canvas.style.height;
     }
-    const slack = ((pointerType === "mouse" ? 3 : 8) * this.length) / this.bounds.width;
-    this.tooltip.replaceChildren(...readings(this.timeline, panel, this.timeAt(clientX), slack));
+    this.tooltip.replaceChildren(...readings(this.timeline, panel, time, slack));
     this.tooltip.hidden = false;
-    const { offsetWidth: width, offsetHeight: height } = this.tooltip;
-    const room = document.documentElement.clientWidth;
-    const left = clientX + 16 + width < room ? clientX + 16 : clientX - 16 - width;
-    const above = clientY - 40 - height;
-    const goesAbove = above > 0 && (pointerType !== "mouse" || clientY + 20 + height > innerHeight);
-    this.tooltip.style.left = `${Math.max(8, left)}px`;
-    this.tooltip.style.top = `${goesAbove ? above : clientY + 20}px`;
+    this.placeTooltip = () => {
+      const { offsetWidth: width, offsetHeight: height } = this.tooltip;
+      const { clientWidth: across, clientHeight: down } = document.documentElement;
+      const x = this.bounds.left + here;
+      const left = x + 16 + width < across ? x + 16 : x - 16 - width;
+      const top = below !== null && below + height < down ? below : above - height < 8 ? above + 80 : above - height;
+      this.tooltip.style.left = `${Math.max(8, Math.min(left, across - width - 8))}px`;
+      this.tooltip.style.top = `${Math.max(8, Math.min(top, down - height - 8))}px`;
+    };
+    this.placeTooltip();
+    this.onRead(time);
   }
-}
-
-/** The lines of a tooltip. @param {Timeline} timeline @param {Panel} panel @param {number} time @param {number} slack */
-function readings(timeline, panel, time, slack) {
-  const pieceOf = (/** @type {Series} */ { steps }) => piecesIn(steps, { start: time, end: time }).at(0);
-  const row = (/** @type {Series} */ series, /** @type {string} */ value) =>
-    element("div", "reading", sample(series), series.label, element("b", "", value));
-  const values = panel.series.filter((series) => !series.hidden).map((series) => {
-    const piece = pieceOf(series);
-    if (!piece) return row(series, "no value");
-    const extremes = piece.high > piece.low ? [piece.low, piece.high] : [piece.mean];
-    return row(series, extremes.map(numberLabel).join(" to ") + panel.suffix);
-  });
-  const spans = [...(panel.shade?.label ? [panel.shade] : []), ...panel.strips];
-  const troubles = spans.filter((series) => (pieceOf(series)?.high ?? 0) > 0).map((series) => row(series, "yes"));
-  const marks = timeline.marks.filter(([at]) => Math.abs(at - time) <= slack).map(([at, text]) => ({ at, text }));
-  const source = timeline.panels.find((other) => other.subject === panel.subject && other.remarks?.length);
-  const remark = remarkAt((panel.remarks?.length ? panel : source)?.remarks ?? [], time, slack);
-  const said = [...marks.slice(0, 3), ...(remark ? [remark] : [])].map(({ at, text }) =>
-    element("p", "", element("span", "muted", `${timeLabel(timeline, at)}: `), text),
-  );
-  return [element("strong", "", timeLabel(timeline, time)), ...values, ...troubles, ...said];
-}
-
-const viewers = Array.from(document.querySelectorAll(".timeline"), (root) => new Viewer(root));
-for (const moment of document.querySelectorAll(".moments button")) {
-  moment.addEventListener("click", () => {
-    const [start, end] = ["start", "end"].map((edge) => Number(moment.getAttribute(`data-${edge}`)));
-    const margin = Math.max((end - start) / 2, 300);
-    viewers.forEach((viewer) => viewer.show(start - margin, end + margin));
-    viewers[0]?.root.scrollIntoView();
-  });
 }
