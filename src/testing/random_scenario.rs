@@ -44,21 +44,25 @@ impl Dice {
         let mut manifests = Vec::new();
         let mut services = json!({});
         for name in names {
-            let (autoscaler, metrics) = if self.below(4) == 0 { self.scaled_object(name) } else { self.hpa(name) };
-            manifests.extend([autoscaler, self.deployment(name)]);
+            let (mut autoscaler, metrics) = if self.below(4) == 0 { self.scaled_object(name) } else { self.hpa(name) };
+            let pods = self.pods(name);
+            ["apiVersion", "kind"]
+                .into_iter()
+                .for_each(|key| autoscaler["spec"]["scaleTargetRef"][key] = pods[key].clone());
+            manifests.extend([autoscaler, pods]);
             let needs_times = ["inFlight", "latency"].iter().any(|source| metrics.to_string().contains(source));
             let is_timed = needs_times || self.below(2) == 0;
             services[name] = json!({"load": self.load(), "workload": self.workload(is_timed), "metrics": metrics});
         }
         if !cluster.is_null() {
-            manifests.push(json!({"config": {"linear": {"nodesPerReplica": 2}}, "options": {"target": one_of!(self, "deployment/dns", "deployment/dns", "deployment/web")}}));
+            manifests.push(json!({"config": {"linear": {"nodesPerReplica": 2}}, "options": {"target": one_of!(self, "deployment/dns", "deployment/dns", format!("{}/web", manifests[1]["kind"].as_str().unwrap().to_lowercase().replace("rollout", "replicaset")))}}));
         }
         let events = self.several(0, 5, |dice| dice.event(names, !cluster.is_null()));
         json!({
             "seed": seed, "duration": 600 + self.below(3000), "manifests": manifests, "services": services, "cluster": cluster, "events": events,
             "price": {"cpuHour": 0.03},
             "pipeline": one_of!(self, "ideal", null, {"resolution": one_of!(self, 10, 60), "scrapeInterval": 15, "rateWindow": one_of!(self, 20, 60, 300)}),
-            "controller": {"kubernetesVersion": one_of!(self, "1.30", "1.34"), "syncPeriod": one_of!(self, 15, 15, 7, 40), "cpuInitializationPeriod": one_of!(self, 300, 30, 0)},
+            "controller": {"kubernetesVersion": one_of!(self, "1.30", "1.34", "1.37"), "syncPeriod": one_of!(self, 15, 15, 7, 40), "cpuInitializationPeriod": one_of!(self, 300, 30, 0)},
         })
     }
 
@@ -100,7 +104,7 @@ impl Dice {
     }
 
     fn scaled_object(&mut self, name: &str) -> (Value, Value) {
-        let queue = json!({"type": "redis", "name": "redis", "metadata": {"address": "redis:6379", "listName": "jobs"}, "useCachedMetrics": self.below(2) == 0});
+        let queue = json!({"type": one_of!(self, "redis", "aws-sqs-queue"), "name": "redis", "metadata": {"address": "redis:6379", "listName": "jobs"}, "useCachedMetrics": self.below(2) == 0});
         let cron = json!({"type": "cron", "metadata": {"timezone": "Asia/Kolkata", "start": "40 * * * *", "end": "55 * * * *", "desiredReplicas": "6"}});
         let cpu = json!({"type": "cpu", "metricType": "Utilization", "metadata": {"value": "60"}});
         let spec = json!({"scaleTargetRef": {"name": name}, "minReplicaCount": self.below(2), "maxReplicaCount": 40, "cooldownPeriod": self.below(300),
@@ -108,9 +112,29 @@ impl Dice {
             "advanced": {"horizontalPodAutoscalerConfig": {"behavior": self.behavior()},
                 "scalingModifiers": one_of!(self, null, null, {"formula": "redis > 50 ? redis / 2 : 3 / redis - 1", "target": "7"})}});
         (
-            json!({"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": {"name": name}, "spec": spec}),
+            json!({"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": {"name": name, "annotations": one_of!(self, null, null, {"autoscaling.keda.sh/paused-replicas": "3"}, {"autoscaling.keda.sh/paused-scale-in": "true"}, {"autoscaling.keda.sh/force-activation": "true"})}, "spec": spec}),
             json!({"redis": self.source()}),
         )
+    }
+
+    /// A Deployment, a StatefulSet or an Argo Rollout.
+    fn pods(&mut self, name: &str) -> Value {
+        let mut object = self.deployment(name);
+        match self.below(5) {
+            0 => {
+                object["kind"] = json!("StatefulSet");
+                object["spec"]["strategy"] = Value::Null;
+                object["spec"]["podManagementPolicy"] = one_of!(self, null, "Parallel");
+                object["spec"]["updateStrategy"] = one_of!(self, null, {"type": "OnDelete"}, {"rollingUpdate": {"partition": self.below(4), "maxUnavailable": one_of!(self, 1, "50%")}});
+            }
+            1 => {
+                let steps = self.several(0, 4, |dice| one_of!(dice, {"setWeight": dice.below(101)}, {"pause": {"duration": dice.below(300)}}, {"pause": {}}));
+                (object["apiVersion"], object["kind"]) = (json!("argoproj.io/v1alpha1"), json!("Rollout"));
+                object["spec"]["strategy"] = json!({"canary": {"steps": steps, "trafficRouting": one_of!(self, null, {"istio": {}}), "dynamicStableScale": self.below(2) == 0}});
+            }
+            _ => {}
+        }
+        object
     }
 
     fn deployment(&mut self, name: &str) -> Value {
@@ -127,7 +151,7 @@ impl Dice {
                 {"spike": {"at": at, "height": height, "rise": dice.below(60), "hold": 200, "fall": dice.below(300)}},
                 {"wave": {"mean": 300, "amplitude": height, "period": "25m"}}, {"bursts": {"every": "5m", "height": height, "length": 45}})
         });
-        json!({"shapes": shapes, "noise": one_of!(self, null, {"sigma": 0.2})})
+        json!({"shapes": shapes, "noise": one_of!(self, null, {"sigma": 0.2}), "scale": one_of!(self, null, null, 0.1, 1.5)})
     }
 
     /// Half of the workloads serve plainly.

@@ -1,53 +1,14 @@
 // Tries a report in Chromium. tests/integration/browser.rs writes the report and runs this.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { after, test } from "node:test";
+import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
-
-const { REPORT = "", REPORT_NAME = "", CHROMIUM, PATH = "" } = process.env;
-const installed = ["chromium", "chromium-browser", "google-chrome"]
-  .flatMap((name) => PATH.split(delimiter).map((folder) => join(folder, name)))
-  .find(existsSync);
-const executablePath = CHROMIUM ?? installed ?? assert.fail("install Chromium, or set CHROMIUM to its path");
-const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
-after(() => browser.close());
+import { PHONE, pointAt, testsOf } from "./browser.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
+const { REPORT = "", REPORT_NAME = "" } = process.env;
 const WHOLE_RUN = "0s to 1h";
-const PHONE = { viewport: { width: 375, height: 700 }, hasTouch: true, isMobile: true };
-
-/**
- * Every test also fails on an error in the console or a request for anything but the file itself.
- * @param {string} name @param {import("playwright-core").BrowserContextOptions} device @param {(page: Page) => Promise<void>} body
- */
-function onPage(name, device, body) {
-  test(name, async () => {
-    const page = await browser.newPage({ offline: true, ...device });
-    const url = pathToFileURL(REPORT).href;
-    /** @type {string[]} */
-    const faults = [];
-    page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("request", (request) => request.url() !== url && faults.push(request.url()));
-    await page.goto(url);
-    await body(page);
-    assert.deepEqual(faults, []);
-    await page.close();
-  });
-}
-
-/** Where in the window a minute of the run is, on the first panel. @param {Page} page @param {number} minute */
-async function pointAt(page, minute) {
-  const canvas = page.locator("canvas").first();
-  await canvas.scrollIntoViewIfNeeded();
-  await page.evaluate(() => new Promise(requestAnimationFrame));
-  const { x, y, width, height } = (await canvas.boundingBox()) ?? assert.fail("the panel is not shown");
-  const [left, right] = [46, 8];
-  return /** @type {const} */ ([x + left + ((width - left - right) * minute) / 60, y + height / 2]);
-}
+const onPage = testsOf(pathToFileURL(REPORT).href);
 
 const range = (/** @type {Page} */ page) => page.locator(".toolbar output").innerText();
 const pictures = (/** @type {Page} */ page) =>
@@ -99,4 +60,40 @@ onPage("on a phone the page fits, a touch reads and a button zooms", PHONE, asyn
   assert.ok(x >= 0 && x + width <= PHONE.viewport.width);
   await page.getByLabel("Zoom in").tap();
   assert.equal(await range(page), "15m to 45m");
+});
+
+onPage("on a phone a pinch zooms, and two taps leave the zoom alone", PHONE, async (page) => {
+  const [x, y] = await pointAt(page, 30);
+  const glass = await page.context().newCDPSession(page);
+  const fingers = (/** @type {number} */ gap) => [{ x: x - gap, y, id: 0 }, { x: x + gap, y, id: 1 }];
+  await glass.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: fingers(20) });
+  for (const gap of [40, 60, 80]) await glass.send("Input.dispatchTouchEvent", { type: "touchMove", touchPoints: fingers(gap) });
+  await glass.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+  const zoomed = await range(page);
+  assert.notEqual(zoomed, WHOLE_RUN);
+  await page.touchscreen.tap(x, y);
+  await page.touchscreen.tap(x, y);
+  assert.equal(await range(page), zoomed);
+});
+
+onPage("the keyboard reads a decision with the values of its moment, and Reset keeps the focus", {}, async (page) => {
+  await page.locator(".panel", { hasText: "Replicas" }).locator("canvas").first().focus();
+  await page.keyboard.press("n");
+  const [, set, decided] = (await page.locator(".tooltip").innerText()).match(/set\s+(\d+)[^]*→ (\d+)/) ?? assert.fail("no decision");
+  assert.deepEqual([set, decided], ["4", "4"]);
+  await page.keyboard.press("+");
+  assert.notEqual(await range(page), WHOLE_RUN);
+  await page.getByLabel("Show the whole run").press("Enter");
+  assert.deepEqual([await range(page), await page.evaluate(() => document.activeElement?.textContent)], [WHOLE_RUN, "Reset"]);
+});
+
+onPage("printing from the dark scheme paints as the light one does", { colorScheme: "light" }, async (page) => {
+  const light = await pictures(page);
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
+  assert.deepEqual(await pictures(page), light);
+});
+
+onPage("no path of its author's is in the markup", {}, async (page) => {
+  assert.ok(!(await page.content()).includes(dirname(dirname(REPORT))));
 });

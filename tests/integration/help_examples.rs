@@ -1,7 +1,9 @@
 //! The examples in each command's `--help` work when they are pasted into a shell.
 
+use crate::fleet;
 use crate::harness::{Sandbox, cpu_hpa, merged, plain_scenario, project_file};
 use crate::prometheus::{Mock, matrix, times};
+use crate::serve::Served;
 use flate2::{Compression, write::GzEncoder};
 use serde_json::json;
 use std::io::Write;
@@ -66,6 +68,9 @@ fn examples() -> Vec<String> {
 #[test]
 fn every_example_runs() {
     let server = Mock::start(|request, _| {
+        if request.contains("kube_") || fleet::group_of(request).is_some() {
+            return fleet::answer(request, "cart");
+        }
         let values: Vec<_> = times(request).map(|time| json!([time, "5"])).collect();
         ("200 OK".into(), matrix(json!([{"metric": {}, "values": values}])).to_string())
     });
@@ -75,6 +80,11 @@ fn every_example_runs() {
     for example in examples() {
         let (sandbox, example) = (users_folder(), example.replace("http://localhost:9090", &server.url));
         assert!(!example.replace(&server.url, "").contains("://"), "no server stands in for that of {example}");
+        if let Some(arguments) = example.trim().strip_prefix("hpasim serve") {
+            let served = Served::start(&sandbox, &arguments.split_whitespace().collect::<Vec<_>>());
+            assert!(served.address.starts_with("http://127.0.0.1:"), "{example}");
+            continue;
+        }
         let done = Command::new("bash")
             .args(["-o", "pipefail", "-c", &format!("{PROGRAMS}; {example}")])
             .envs([("PATH", Path::new(&search_path)), ("HOME", &sandbox.path(""))])

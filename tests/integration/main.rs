@@ -1,8 +1,10 @@
 //! Drives the built command as users do. One module a behaviour.
 
 mod admission;
+mod audit;
 mod browser;
 mod calibrate;
+mod cases;
 mod charts;
 mod check;
 mod closed_loop;
@@ -12,6 +14,7 @@ mod edit;
 mod events;
 mod explain;
 mod explain_at;
+mod fleet;
 mod gallery;
 mod harness;
 #[cfg(unix)]
@@ -27,12 +30,15 @@ mod margins;
 mod output;
 mod overload;
 mod pipeline;
+mod plane;
 mod prometheus;
 mod replay;
 mod scenarios;
+mod serve;
 mod serving;
 mod sweep;
 mod tooling;
 mod trace;
+mod traffic_cases;
 mod tune;
 mod warnings;

@@ -169,6 +169,7 @@ mod unix {
         assert_eq!(stop(&sandbox, "out", "INT"), Some(130));
         assert!(contents(&sandbox, "out") == earlier);
         assert_eq!(stop(&sandbox, "new/deeper", "TERM"), Some(143));
+        assert_eq!(stop(&sandbox, "other", "HUP"), Some(129));
         assert_eq!(names(&sandbox, "."), ["out", "sale.json"]);
     }
 }

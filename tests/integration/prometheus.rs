@@ -2,8 +2,8 @@
 
 use crate::harness::{Sandbox, assert_near};
 use serde_json::{Value, json};
-use std::io::{BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -17,6 +17,16 @@ pub(crate) struct Mock {
     requests: Arc<Mutex<Vec<String>>>,
 }
 
+/// Its head, and then its form with the escapes undone.
+fn read_request(stream: &TcpStream) -> String {
+    let mut reader = BufReader::new(stream);
+    let head: Vec<_> = (&mut reader).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let mut form = head[0].split([' ', '?']).nth(2).unwrap_or_default().to_owned();
+    reader.take(length.unwrap_or(0)).read_to_string(&mut form).unwrap();
+    format!("{}\n {}", head.join("\n"), percent_encoding::percent_decode_str(&form).decode_utf8_lossy())
+}
+
 impl Mock {
     pub(crate) fn start(answer: impl Fn(&str, usize) -> (String, String) + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -24,8 +34,7 @@ impl Mock {
         let requests = mock.requests.clone();
         std::thread::spawn(move || {
             for (number, stream) in listener.incoming().map(Result::unwrap).enumerate() {
-                let lines = BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty());
-                let request = lines.collect::<Vec<_>>().join("\n");
+                let request = read_request(&stream);
                 let (status, body) = answer(&request, number);
                 requests.lock().unwrap().push(request);
                 let head = format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close", body.len());
@@ -41,7 +50,7 @@ impl Mock {
         Self::start(move |_, _| answer.clone())
     }
 
-    fn requests(&self) -> Vec<String> {
+    pub(crate) fn requests(&self) -> Vec<String> {
         self.requests.lock().unwrap().clone()
     }
 }
@@ -193,7 +202,7 @@ fn a_build_without_tls_says_so() {
     assert!(Sandbox::new().refusal(&fetch(&mock.url.replace("http", "https"), AN_HOUR, &[])).contains("has no TLS"));
 }
 
-struct Running(Child);
+pub(crate) struct Running(pub(crate) Child);
 
 impl Drop for Running {
     fn drop(&mut self) {
@@ -201,31 +210,37 @@ impl Drop for Running {
     }
 }
 
-/// Serves three days of a counter that rises by 2 a second, and restarts once, over TLS.
-fn real_prometheus(sandbox: &Sandbox) -> (Running, String) {
-    let command = |line: &str| {
-        let mut words = line.split_whitespace();
-        let mut command = Command::new(words.next().unwrap());
-        command.args(words).current_dir(sandbox.path("")).stdout(Stdio::null()).stderr(Stdio::null());
-        command
-    };
-    let samples: String =
-        (0..=17_280).map(|at| format!("hits_total {} {}\n", at % 9000 * 30 + 30, START + at * 15)).collect();
-    sandbox.write("samples.txt", format!("# TYPE hits counter\n{samples}# EOF\n")).write("config.yml", "{}");
-    sandbox.write("web.yml", "tls_server_config: {cert_file: cert.pem, key_file: key.pem}");
-    for line in [
-        "promtool tsdb create-blocks-from openmetrics --max-block-duration=200h samples.txt data",
-        "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -days 1 -subj /CN=test \
-         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE",
-    ] {
-        assert!(command(line).status().is_ok_and(|status| status.success()), "{line}");
-    }
+fn command(sandbox: &Sandbox, line: &str) -> Command {
+    let mut words = line.split_whitespace();
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words).current_dir(sandbox.path("")).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+/// Serves the OpenMetrics in `samples.txt`.
+pub(crate) fn start_prometheus(sandbox: &Sandbox, more_flags: &str) -> (Running, SocketAddr) {
+    let fill = "promtool tsdb create-blocks-from openmetrics --max-block-duration=200h samples.txt data";
+    assert!(command(sandbox.write("config.yml", "{}"), fill).status().is_ok_and(|status| status.success()), "{fill}");
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let flags = "--config.file=config.yml --web.config.file=web.yml --storage.tsdb.path=data --storage.tsdb.retention.time=100y";
-    let server = Running(command(&format!("prometheus {flags} --web.listen-address={address}")).spawn().unwrap());
+    let flags = "--config.file=config.yml --storage.tsdb.path=data --storage.tsdb.retention.time=100y";
+    let line = format!("prometheus {flags} {more_flags} --web.listen-address={address}");
+    let server = Running(command(sandbox, &line).spawn().unwrap());
     let is_listening =
         |_| TcpStream::connect(address).inspect_err(|_| std::thread::sleep(Duration::from_millis(100))).is_ok();
     assert!((0..600).any(is_listening), "Prometheus did not start");
+    (server, address)
+}
+
+/// Serves three days of a counter that rises by 2 a second, and restarts once, over TLS.
+fn real_prometheus(sandbox: &Sandbox) -> (Running, String) {
+    let samples: String =
+        (0..=17_280).map(|at| format!("hits_total {} {}\n", at % 9000 * 30 + 30, START + at * 15)).collect();
+    sandbox.write("samples.txt", format!("# TYPE hits counter\n{samples}# EOF\n"));
+    sandbox.write("web.yml", "tls_server_config: {cert_file: cert.pem, key_file: key.pem}");
+    let certify = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -days 1 -subj /CN=test \
+         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    assert!(command(sandbox, certify).status().is_ok_and(|status| status.success()), "{certify}");
+    let (server, address) = start_prometheus(sandbox, "--web.config.file=web.yml");
     (server, format!("https://{address}"))
 }
 

@@ -17,6 +17,9 @@ const LONGEST_PAUSE: u64 = 30;
 const CREDENTIALS: &str = "set HPASIM_PROMETHEUS_AUTH to `Bearer TOKEN` or `USER:PASSWORD`; \
     Mimir and Cortex also need `--header 'X-Scope-OrgID: TENANT'`";
 
+/// Escapes can triple a query, and proxies commonly refuse a request line beyond 8 KiB.
+const LONGEST_IN_URL: usize = 2500;
+
 /// How to reach a server. It has no `Debug`, since it holds secrets.
 pub(crate) struct Access<'a> {
     pub(crate) url: &'a str,
@@ -107,13 +110,21 @@ impl Server {
         self.origin.error(self.redact(error.message())).fix(error.remedy().unwrap_or("try again"))
     }
 
+    fn send(&self, parameters: &[(&str, &str)]) -> std::result::Result<ureq::http::Response<ureq::Body>, ureq::Error> {
+        let (pairs, headers) = (parameters.iter().copied(), self.headers.iter());
+        if parameters.iter().all(|(_, value)| value.len() <= LONGEST_IN_URL) {
+            let request = self.agent.get(&self.endpoint).query_pairs(pairs);
+            return headers.fold(request, |request, (name, value)| request.header(name, value)).call();
+        }
+        let request = self.agent.post(&self.endpoint);
+        headers.fold(request, |request, (name, value)| request.header(name, value)).send_form(pairs)
+    }
+
     /// The body of a successful answer.
     pub(super) fn query_range(&self, parameters: &[(&str, &str)]) -> Result<String> {
         let mut pauses = PAUSES.into_iter();
         loop {
-            let request = self.agent.get(&self.endpoint).query_pairs(parameters.iter().copied());
-            let request = self.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
-            let mut response = request.call().map_err(|cause| self.unreachable(&cause))?;
+            let mut response = self.send(parameters).map_err(|cause| self.unreachable(&cause))?;
             let status = response.status().as_u16();
             let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
             let (location, retry_after) = (header(header::LOCATION), header(header::RETRY_AFTER));

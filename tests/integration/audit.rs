@@ -1,0 +1,189 @@
+//! `hpasim audit`, on the example fleet. Its workloads are, in order: cart, checkout, reports, search and sessions.
+
+use crate::fleet::{self, DAYS, answer, group_of};
+use crate::harness::{Sandbox, assert_near};
+use crate::prometheus::{Mock, matrix, times};
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// `reports` gets no advice, so it is quickly judged.
+const QUICK: [&str; 2] = ["--shard", "3/5"];
+
+fn recorded(sandbox: &Sandbox, flags: &[&str]) -> Value {
+    sandbox.ask(&[&["audit", "--recorded", &fleet::index(), "-o", "out"], flags].concat())
+}
+
+fn live<'a>(url: &'a str, flags: &[&'a str]) -> Vec<&'a str> {
+    [&["audit", "--prometheus", url, "-o", "out"], &DAYS[..], flags].concat()
+}
+
+fn verdicts(audit: &Value) -> Vec<String> {
+    let word = |it: &Value, key: &str| it[key].as_str().unwrap().to_owned();
+    audit["workloads"].as_array().unwrap().iter().map(|it| word(it, "name") + " " + &word(it, "verdict")).collect()
+}
+
+fn named<'a>(audit: &'a Value, name: &str) -> &'a Value {
+    audit["workloads"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()
+}
+
+/// What follows from how the fleet was made.
+fn assert_the_stories_are_told(sandbox: &Sandbox, audit: &Value) {
+    let mut told = verdicts(audit);
+    told[1..3].sort();
+    assert_eq!(told, ["checkout at-risk", "cart saving", "search saving", "sessions fine", "reports unknown"]);
+    // Twelve pods of half a core for two days. `cart-db`, the pause containers and the second scrape add nothing.
+    assert_near(named(audit, "cart")["coreHours"].as_f64().unwrap(), 12.0 * 0.5 * 48.0, 0.01);
+    let used = sandbox.table("out/shop/cart/history.csv").numbers("cpu_cores");
+    let known: Vec<_> = used.iter().filter(|cores| !cores.is_nan()).collect();
+    assert_near(known.iter().copied().sum::<f64>() / known.len() as f64, 0.58 * 1.5 + 12.0 * 0.01, 0.05);
+    // Five cores at 70% of half a core need 15 pods, of which the history shows what four can use.
+    assert!(named(audit, "checkout")["set"]["max"].as_f64().unwrap() >= 15.0);
+    assert!(named(audit, "reports")["reason"].as_str().unwrap().contains("other writer"));
+    assert!(named(audit, "search")["replicaError"].as_f64().unwrap() < 1.0);
+
+    let search = sandbox.read("out/shop/search/scenario.yaml") + &sandbox.read("out/shop/search/manifests.yaml");
+    for fact in ["istio-proxy:", "cpu: 100m", "ready: 45s", "stabilizationWindowSeconds: 1800", "cpuPerRequest: 5"] {
+        assert!(search.contains(fact), "{fact} is not in {search}");
+    }
+    assert!(!search.contains("migrate"));
+}
+
+#[test]
+fn the_example_is_ranked_and_each_folder_runs_offline() {
+    let sandbox = Sandbox::new();
+    let audit = recorded(&sandbox, &[]);
+    assert_the_stories_are_told(&sandbox, &audit);
+    assert_eq!(sandbox.table("out/audit.csv").0.len(), 5);
+    assert!(sandbox.read("out/report.html").contains("shop/cart/report.html"));
+
+    let (run, cart) = (["run", "out/shop/cart/scenario.yaml", "--write", "none"], named(&audit, "cart"));
+    let [today, advised] =
+        [&[][..], &["-f", "out/shop/cart/hpa.yaml"]].map(|more| sandbox.ask(&[&run[..], more].concat()));
+    assert_near(today["coreHours"].as_f64().unwrap(), 288.0, 0.01);
+    assert_eq!([&advised["failedPercent"], &advised["overloadedSeconds"]], [0.0, 0.0]);
+    assert!(cart["savedCoreHoursMonthly"].as_f64().unwrap() > 0.05 * 6.0 * 730.0);
+    assert!(!sandbox.path("out/shop/reports/hpa.yaml").exists());
+
+    // Its count was set to 15 by hand, which its load never asks for.
+    let moment = sandbox.ask(&["explain", "out/shop/reports/scenario.yaml", "--at", "2h"]);
+    assert!(moment["recordedReplicas"] == 15.0 && moment["replicas"] != 15);
+}
+
+#[test]
+fn an_edit_keeps_the_file_and_a_disagreement_is_named() {
+    let manifest = "# Sized for the launch.\napiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\n\
+        metadata: {name: checkout, namespace: shop}\nspec:\n  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: checkout}\n  \
+        minReplicas: 3\n  maxReplicas: 4  # the budget\n  metrics:\n  - type: Resource\n    \
+        resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}\n";
+    let sandbox = Sandbox::new();
+    sandbox.write("k8s/checkout.yaml", manifest);
+    let audit = recorded(&sandbox, &["-f", "k8s", "--edit", "--shard", "2/5"]);
+    let checkout = named(&audit, "checkout");
+    assert!(checkout["remarks"].to_string().contains("runs min=2, and the manifest says 3"));
+    let edited = sandbox.read("k8s/checkout.yaml");
+    assert!(edited.starts_with("# Sized for the launch.\n"));
+    assert!(edited.contains(&format!("maxReplicas: {}  # the budget\n", checkout["set"]["max"])), "{edited}");
+}
+
+#[test]
+fn a_server_that_fails_halfway_is_later_asked_only_for_the_rest() {
+    let is_down = Arc::new(AtomicBool::new(true));
+    let state = is_down.clone();
+    let mock = Mock::start(move |request, _| match group_of(request) {
+        Some("cpu") if state.load(Relaxed) && times(request).next() > Some(1_777_852_800) => {
+            ("500 Oops".into(), "disk failure".into())
+        }
+        _ => answer(request, "cart"),
+    });
+    let (sandbox, args) = (Sandbox::new(), live(&mock.url, &QUICK));
+    assert!(sandbox.ask(&args)["workloads"][0]["reason"].as_str().unwrap().contains("disk failure"));
+
+    is_down.store(false, Relaxed);
+    let before = mock.requests().len();
+    assert!(sandbox.ask(&args)["workloads"][0]["reason"].as_str().unwrap().contains("other writer"));
+    let asked: Vec<_> = mock.requests()[before..].iter().filter_map(|it| group_of(it)).collect();
+    assert_eq!(asked, ["cpu", "pods", "traffic", "latency"]);
+    let before = mock.requests().len();
+    sandbox.ask(&args);
+    assert_eq!(mock.requests().len(), before);
+}
+
+#[test]
+fn a_query_that_is_too_large_is_split_and_gives_the_same() {
+    let mock = Mock::start(|request, _| match times(request).count() {
+        ..500 => answer(request, "cart"),
+        _ => {
+            ("422 No".into(), json!({"error": "query processing would load too many samples into memory"}).to_string())
+        }
+    });
+    let (split, whole) = (Sandbox::new(), Sandbox::new());
+    assert_eq!(split.ask(&live(&mock.url, &QUICK))["workloads"], recorded(&whole, &QUICK)["workloads"]);
+    assert!(split.read("out/shop/reports/history.csv") == whole.read("out/shop/reports/history.csv"));
+    // Proxies commonly refuse a request line beyond 8 KiB.
+    assert!(mock.requests().iter().all(|request| request.lines().next().unwrap().len() < 8000));
+}
+
+#[test]
+fn a_partial_answer_is_never_judged_and_requests_can_be_done_without() {
+    for (group, words) in [("cpu", "partial"), ("traffic", "other writer")] {
+        let mock = Mock::start(move |request, _| {
+            let (status, body) = answer(request, "cart");
+            (
+                status,
+                body.replacen('{', if group_of(request) == Some(group) { r#"{"isPartial":true,"# } else { "{" }, 1),
+            )
+        });
+        let audit = Sandbox::new().ask(&live(&mock.url, &QUICK));
+        assert!(audit["workloads"][0]["reason"].as_str().unwrap().contains(words), "{audit}");
+        assert_eq!(audit["warnings"].to_string().contains("without its traffic"), group == "traffic");
+    }
+}
+
+#[test]
+fn a_server_without_the_series_is_told_so() {
+    let empty = Mock::start(|_, _| ("200 OK".into(), matrix(json!([])).to_string()));
+    let sandbox = Sandbox::new();
+    assert!(sandbox.refusal(&live(&empty.url, &[])).contains("no series of kube-state-metrics"));
+    assert!(sandbox.refusal(&live(&empty.url, &["--selector", r#"a="b"} or up{a="b""#])).contains("label matchers"));
+    assert!(sandbox.refusal(&["audit", "--prometheus", &empty.url, "--start", "2y"]).contains("400 days"));
+    sandbox.write("fleet.json", "{}");
+    assert!(sandbox.refusal(&["audit", "--recorded", "fleet.json"]).contains("fleet.json"));
+}
+
+#[test]
+fn names_stay_text_and_credentials_stay_out() {
+    let name = "=../<b>|[x](y)";
+    let mock = Mock::start(move |request, _| answer(request, name));
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&live(&mock.url, &["--shard", "1/5", "--markdown"]));
+    let done = command.env("HPASIM_PROMETHEUS_AUTH", "Bearer s3cret").output().unwrap();
+    let markdown = String::from_utf8(done.stdout).unwrap();
+    assert!(markdown.contains("saving") && !markdown.contains("<b>") && !markdown.contains("[x](y)"), "{markdown}");
+    assert_eq!(sandbox.table("out/audit.csv").0[0]["name"], format!("'{name}"));
+    assert!(!sandbox.read("out/report.html").contains("<b>|"));
+    assert_eq!(std::fs::read_dir(sandbox.path("out/shop")).unwrap().count(), 1);
+
+    assert!(mock.requests().iter().all(|request| request.contains("Bearer s3cret")));
+    let mut folders = vec![sandbox.path("out")];
+    while let Some(folder) = folders.pop() {
+        for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            assert!(!String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default()).contains("s3cret"));
+            folders.extend(path.is_dir().then_some(path));
+        }
+    }
+}
+
+/// The fleet has enclosing cgroups, a kubelet that is scraped twice, deleted pods, a name that begins as another does,
+/// init containers, ready times that move, two reporters and an outage. `old-prod` also has old and `exported_` labels.
+#[test]
+#[ignore = "needs python3, prometheus and promtool; .ci/run provides them"]
+fn a_real_prometheus_is_read_through_every_trap() {
+    let sandbox = Sandbox::new();
+    let (_server, url) = fleet::in_prometheus(&sandbox);
+    // It answers 503 until it has opened its data.
+    assert!((0..10).any(|_| sandbox.refusal(&live(&url, &[])).contains("several clusters")));
+    for selector in [r#"cluster="prod""#, r#"cluster="old-prod""#] {
+        assert_the_stories_are_told(&sandbox, &sandbox.ask(&live(&url, &["--selector", selector])));
+    }
+}
