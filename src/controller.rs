@@ -31,3 +31,10 @@ impl Direction {
         }
     }
 }
+
+/// `count.ceil() as i32`, which on plain x86-64 would be a call into the C library at every sync.
+#[inline]
+pub(crate) fn rounded_up(count: f64) -> i32 {
+    let whole = count as i32;
+    whole.saturating_add((f64::from(whole) < count).into())
+}

@@ -9,7 +9,8 @@ use std::ops::ControlFlow;
 
 /// If `progress` is cancelled the run ends early, and its summary means nothing.
 pub(crate) fn follow(plan: &Plan, watchers: Vec<&mut dyn Observer>, progress: &dyn Progress) -> Summary {
-    let mut audience = Audience { tally: Tally::new(plan), watchers, progress };
+    let true_values_are_watched = (0..plan.services.len()).any(|service| watchers.wants_true_values(service));
+    let mut audience = Audience { tally: Tally::new(plan), watchers, true_values_are_watched, progress };
     sim::run(plan, &mut audience);
     audience.tally.finish()
 }
@@ -18,6 +19,8 @@ pub(crate) fn follow(plan: &Plan, watchers: Vec<&mut dyn Observer>, progress: &d
 struct Audience<'a, 'w> {
     tally: Tally<'a>,
     watchers: Vec<&'w mut dyn Observer>,
+    /// Watchers are asked once, before the run.
+    true_values_are_watched: bool,
     progress: &'a dyn Progress,
 }
 
@@ -46,6 +49,6 @@ impl Observer for Audience<'_, '_> {
     }
 
     fn wants_true_values(&self, service: usize) -> bool {
-        self.tally.wants_true_values(service) || self.watchers.wants_true_values(service)
+        self.true_values_are_watched || self.tally.wants_true_values(service)
     }
 }

@@ -142,6 +142,11 @@ impl ServiceConfig {
         &self.templates[self.templates.len() - 1]
     }
 
+    /// By failing their probes, or by being killed for their memory.
+    pub(crate) fn lets_pods_turn_unready(&self) -> bool {
+        self.serving.readiness.is_some() || self.templates.iter().any(PodModel::can_outgrow_its_memory)
+    }
+
     /// Whether one fluid queue with a timeout says all that there is to say about serving.
     pub(crate) fn serves_plainly(&self) -> bool {
         self.pod().service_time.is_none() && !self.serving.feeds_back() && !self.serving.tells_pods_apart()

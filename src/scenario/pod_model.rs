@@ -90,6 +90,10 @@ impl PodModel {
         self.containers[0].base_memory + self.memory.per_rps * rate
     }
 
+    pub(crate) fn can_outgrow_its_memory(&self) -> bool {
+        self.memory.limit < self.memory_for(UNLIMITED).min(UNLIMITED)
+    }
+
     /// The containers that a metric counts, with their places.
     pub(crate) fn counted<'a>(&'a self, only: Option<&'a str>) -> impl Iterator<Item = (usize, &'a ContainerModel)> {
         self.containers.iter().enumerate().filter(move |(_, container)| only.is_none_or(|name| name == container.name))
@@ -160,5 +164,5 @@ pub(crate) fn default_cpu_ceiling(request: f64) -> f64 {
 
 /// Whole pods for a load, forgiving the rounding that would turn exactly 8 into 9.
 pub(crate) fn pods_for(load: f64, per_pod: f64) -> i32 {
-    (load / per_pod * (1.0 - 1e-12)).ceil() as i32
+    crate::controller::rounded_up(load / per_pod * (1.0 - 1e-12))
 }

@@ -7,7 +7,7 @@ mod owner;
 mod probes;
 mod stateful_set;
 
-pub(super) use group::{Group, Stage};
+pub(super) use group::{Group, Maturity, Stage};
 pub(super) use owner::Owner;
 
 use super::serving::{Seat, Seating, Servers};
@@ -69,7 +69,13 @@ impl Seating for Pods {
 impl Pods {
     /// Moves each group through the stages that have ended.
     pub(super) fn progress(&mut self, now: Millis, templates: &[PodModel]) {
+        if self.groups.iter().all(|group| group.due > now) {
+            return;
+        }
         self.groups.retain_mut(|group| {
+            if group.due > now {
+                return true;
+            }
             group.progress(now, &templates[group.template]);
             group.due > now
         });
@@ -128,7 +134,9 @@ impl Pods {
         shutdown: impl Fn(&Group) -> Millis,
         pick: impl Fn(&[Group]) -> Option<usize>,
     ) {
-        while let Some(index) = pick(&self.groups).filter(|_| count > 0) {
+        while count > 0
+            && let Some(index) = pick(&self.groups)
+        {
             let victims = self.split(index, count);
             count -= victims.count;
             victims.terminate(now, shutdown(victims));
@@ -158,8 +166,12 @@ impl Pods {
     ) {
         let mut index = 0;
         while let Some(group) = self.groups.get(index) {
+            if group.stage != Stage::Unscheduled {
+                index += 1;
+                continue;
+            }
             let pod = &templates[group.template];
-            let mut placed = if group.stage == Stage::Unscheduled { place(pod, group.count) } else { 0 };
+            let mut placed = place(pod, group.count);
             let paces = if pod.startup.spread > 0.0 { MOST_PACES } else { 1 }.min(placed);
             let mut stream = None;
             for remaining in (1..=paces).rev() {
@@ -189,35 +201,53 @@ impl Pods {
 
     /// When a stage next ends or, if `min_ready` is given, a pod next becomes available.
     fn next_change(&self, now: Millis, min_ready: Option<Millis>) -> Millis {
-        let times = self
-            .groups
-            .iter()
-            .flat_map(|group| [Some(group.due), min_ready.map(|min_ready| available_from(group, min_ready))]);
-        times.flatten().filter(|time| *time > now).min().unwrap_or(Millis::NEVER)
+        let earliest = |times: Millis, time: Millis| if time > now { times.min(time) } else { times };
+        let stage_ends = self.groups.iter().map(|group| group.due).fold(Millis::NEVER, earliest);
+        min_ready.map_or(stage_ends, |it| {
+            self.groups.iter().map(|group| available_from(group, it)).fold(stage_ends, earliest)
+        })
     }
 
     /// Counts the pods, and lists the Ready ones in `servers`.
     pub(super) fn take_census(&mut self, templates: &[PodModel], servers: &mut Servers) {
-        self.groups.sort_by_key(|group| (group.revision, group.since));
-        self.census = Census::default();
-        servers.clear();
-        for group in &mut self.groups {
-            group.capacity = 0.0;
-            if group.is_ready() {
-                group.capacity = templates[group.template].capacity(group.burns_startup_cpu());
-                servers.add(group.count, group.capacity);
-                self.census.ready += group.count;
-            } else if group.is_terminating() {
-                self.census.terminating = self.census.terminating.saturating_add(group.count);
-            } else {
-                self.census.starting += group.count;
-                self.census.unscheduled += if group.stage == Stage::Unscheduled { group.count } else { 0 };
-                self.census.unready += if group.has_started() { group.count } else { 0 };
+        let age = |group: &Group| (group.revision, group.since);
+        // Groups are large, and the only ones out of their places are those that have just changed.
+        for place in (1..self.groups.len()).rev() {
+            let own = age(&self.groups[place - 1]);
+            if own > age(&self.groups[place]) {
+                let older = self.groups[place..].partition_point(|group| age(group) < own);
+                self.groups[place - 1..place + older].rotate_left(1);
             }
         }
-        self.census.capacity = servers.capacity();
-        self.census.cores = self.sum(templates, |_| true, |pod| pod.reserved(&Resource::Cpu));
-        self.census.bytes = self.sum(templates, |_| true, |pod| pod.reserved(&Resource::Memory));
+        let mut census = Census::default();
+        servers.clear();
+        for revision in self.groups.chunk_by_mut(|a, b| a.revision == b.revision) {
+            let pod = &templates[revision[0].template];
+            let (capacities, mut ready, mut all) =
+                ([false, true].map(|is_warming| pod.capacity(is_warming)), [0; 2], 0);
+            for group in revision {
+                all += i64::from(group.count);
+                group.capacity = 0.0;
+                if group.is_ready() {
+                    let class = usize::from(group.burns_startup_cpu());
+                    group.capacity = capacities[class];
+                    ready[class] += group.count;
+                } else if group.is_terminating() {
+                    census.terminating = census.terminating.saturating_add(group.count);
+                } else {
+                    census.starting += group.count;
+                    census.unscheduled += if group.stage == Stage::Unscheduled { group.count } else { 0 };
+                    census.unready += if group.has_started() { group.count } else { 0 };
+                }
+            }
+            for (pods, capacity) in ready.into_iter().zip(capacities).filter(|(pods, _)| *pods > 0) {
+                servers.add(pods, capacity);
+                census.ready += pods;
+            }
+            census.cores += all as f64 * pod.reserved(&Resource::Cpu);
+            census.bytes += all as f64 * pod.reserved(&Resource::Memory);
+        }
+        self.census = Census { capacity: servers.capacity(), ..census };
     }
 
     /// Gives a seat to each pod that can serve, and takes it from the others.
@@ -250,12 +280,12 @@ impl Pods {
     /// Joins groups that have become alike, which keeps a sync as cheap for 10,000 pods as for 10.
     /// Only neighbours are joined, so the order in which pods are deleted stays the same.
     #[inline]
-    pub(super) fn merge(&mut self, now: Millis, maturity: Millis) {
+    pub(super) fn merge(&mut self, now: Millis, maturity: Maturity) {
         if self.groups.len() < 2 {
             return;
         }
         self.groups.dedup_by(|later, earlier| {
-            let alike = later.is_like(earlier, now, maturity.max(SHORTEST_ROLLOUT_ROUND));
+            let alike = later.is_like(earlier, now, maturity);
             if alike {
                 earlier.count += later.count;
                 earlier.first_ordinal = earlier.first_ordinal.min(later.first_ordinal);

@@ -53,7 +53,7 @@ fn requests_are_conserved_and_merging_groups_changes_no_decision() {
         let (mut merged, mut apart) = (Audit::default(), Audit::default());
         World::new(&plan, &mut merged).run();
         let mut world = World::new(&plan, &mut apart);
-        world.maturity = Millis::NEVER;
+        world.merges = false;
         world.run();
         assert!(merged.ledgers[..plan.services.len()].iter().all(|ledger| ledger.0 == plan.duration), "{written}");
         // Nothing over no pods is a ratio of NaN, which is equal to itself only as text.

@@ -5,6 +5,7 @@ use super::autoscalers::{Autoscalers, rescale};
 use super::metrics::first_sample_time;
 use super::nodes::Cluster;
 use super::observer::{Actor, Event, EventKind, NodeChange, Observer, SyncView};
+use super::pods::Maturity;
 use super::service::Service;
 use crate::base::Millis;
 use crate::scenario::{Action, MetricId, Plan, ServiceAction};
@@ -16,8 +17,8 @@ pub(super) struct World<'a> {
     agenda: Agenda,
     members: Vec<Member<'a>>,
     cluster: Option<Cluster<'a>>,
-    /// The age from which pod groups may be merged at the earliest; never, to test that merging changes nothing.
-    pub(super) maturity: Millis,
+    /// Off only to test that merging pod groups changes nothing.
+    pub(super) merges: bool,
     true_values: Vec<f64>,
 }
 
@@ -28,6 +29,8 @@ struct Member<'a> {
     pods_due: Millis,
     /// Whether the agenda has a `Task::Probes` for it.
     is_probed: bool,
+    /// Whether a Ready pod can be killed for its memory or fail its probes, at any time of the run.
+    can_turn_unready: bool,
 }
 
 impl<'a> World<'a> {
@@ -43,6 +46,7 @@ impl<'a> World<'a> {
                 autoscalers: Autoscalers::new(&own.config.scalers, plan.controller),
                 pods_due: Millis::NEVER,
                 is_probed: false,
+                can_turn_unready: own.config.lets_pods_turn_unready(),
             }
         });
         let members = members.collect();
@@ -52,7 +56,7 @@ impl<'a> World<'a> {
             agenda: Agenda::new(plan.duration),
             members,
             cluster,
-            maturity: plan.controller.cpu_initialization_period,
+            merges: true,
             true_values: Vec::new(),
         };
         world.plan_first_tasks();
@@ -62,6 +66,9 @@ impl<'a> World<'a> {
     fn plan_first_tasks(&mut self) {
         for (number, event) in (0..).zip(&self.plan.events) {
             self.agenda.add(event.at, Task::ScenarioEvent(number));
+            if let Action::Service(index, ServiceAction::Reconfigure { config, .. }) = &event.action {
+                self.members[*index].can_turn_unready |= config.lets_pods_turn_unready();
+            }
         }
         if let Some(cluster) = &self.cluster {
             self.observer.on_nodes(Millis::ZERO, cluster.nodes);
@@ -210,8 +217,12 @@ impl<'a> World<'a> {
     fn sync(&mut self, now: Millis, number: u32) -> ControlFlow<()> {
         self.advanced(now, number);
         let index = number as usize;
-        let Member { service, autoscalers, .. } = &mut self.members[index];
-        service.pods.merge(now, self.maturity.max(service.config.min_ready));
+        let Member { service, autoscalers, can_turn_unready, .. } = &mut self.members[index];
+        if self.merges {
+            let (min_ready, cpu_initialization) =
+                (service.config.min_ready, self.plan.controller.cpu_initialization_period);
+            service.pods.merge(now, Maturity { min_ready, cpu_initialization, can_turn_unready: *can_turn_unready });
+        }
         self.true_values.clear();
         if let Some(hpa) = autoscalers.hpas.first().filter(|_| self.observer.wants_true_values(index)) {
             let metrics = hpa.spec().metrics.iter().enumerate();

@@ -48,6 +48,11 @@ impl Answer for Audit {
             None => {}
         }
         footer::written(&mut page, &self.written);
+        if let Some(folder) = self.findings.iter().find_map(|it| it.folder.as_ref()) {
+            page.line(format!(
+                "Each workload has a folder there, such as {folder}/, with its report, scenario and patch."
+            ));
+        }
         page
     }
 

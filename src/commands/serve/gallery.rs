@@ -37,21 +37,16 @@ const SCENARIOS: &[(&str, &str)] = files![
     "slow-drain",
     "value-target"
 ];
-const MANIFESTS: &[(&str, &str)] = files![];
 
 pub(super) fn subjects() -> Result<Vec<Subject>> {
-    let files = Arc::new(
-        SCENARIOS
-            .iter()
-            .chain(MANIFESTS)
-            .fold(Files::default(), |files, (path, text)| files.with_document(path, *text)),
-    );
+    let files =
+        Arc::new(SCENARIOS.iter().fold(Files::default(), |files, (path, text)| files.with_document(path, *text)));
     let mut subjects = Vec::new();
     for (path, text) in SCENARIOS {
         let scenario = Scenario::load(Inputs { files: files.clone(), file: Some(path.into()), ..Inputs::default() })?;
         // A scenario's opening comment tells its story, and ends with commands to try.
-        let story = text.lines().map_while(|line| line.strip_prefix("# ")).take_while(|line| !line.contains("hpasim "));
-        let story = story.collect::<Vec<_>>().join(" ");
+        let story = text.lines().map_while(|line| line.strip_prefix('#')).take_while(|line| !line.contains("hpasim "));
+        let story = story.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
         for mut subject in Subject::all_in(scenario, &[(*path).to_owned()])? {
             subject.story.clone_from(&story);
             subjects.push(subject);

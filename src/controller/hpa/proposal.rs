@@ -4,6 +4,7 @@
 
 use super::{ManagerFlags, Observation, Phase, PodReading, PodStatus, Sample, Scale, Tolerance};
 use crate::base::Millis;
+use crate::controller::rounded_up;
 use crate::k8s::Resource;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
 
@@ -116,7 +117,7 @@ fn divide(dividend: i128, divisor: i128) -> i64 {
 }
 
 impl Calculator<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn propose(
         &self,
         index: usize,
@@ -144,7 +145,7 @@ impl Calculator<'_> {
     }
 
     /// `GetResourceReplicas` and `calcPlainMetricReplicas`.
-    #[inline]
+    #[inline(always)]
     fn per_pod(&self, metric: &Metric, readings: impl Iterator<Item = PodReading>) -> Result<Proposal, Unreadable> {
         let target = metric.target;
         let is_cpu = matches!(metric.source, MetricSource::Resource { resource: Resource::Cpu, .. });
@@ -206,7 +207,7 @@ impl Calculator<'_> {
         if self.tolerance.contains(ratio) {
             (self.scale.spec_replicas, Rule::WithinTolerance)
         } else {
-            ((ratio * pods as f64).ceil() as i32, Rule::Proportional)
+            (rounded_up(ratio * pods as f64), Rule::Proportional)
         }
     }
 

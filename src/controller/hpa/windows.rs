@@ -59,9 +59,13 @@ fn push(
 }
 
 /// An entry counts while its age is strictly less than the window.
-#[inline]
+#[inline(always)]
 fn first_inside(queue: &VecDeque<(Millis, i32)>, now: Millis, window: Millis) -> Option<Hold> {
-    let &(since, replicas) = queue.iter().find(|(time, _)| now - *time < window)?;
+    let mut place = 0;
+    while now - queue.get(place)?.0 >= window {
+        place += 1;
+    }
+    let (since, replicas) = queue[place];
     Some(Hold { replicas, since, expires: since + window })
 }
 

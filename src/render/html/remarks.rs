@@ -36,6 +36,6 @@ mod tests {
         };
         let bytes = BASE64_STANDARD.decode(packed(&[1, 2, 3, 4].map(remark), 2)).unwrap();
         let unpacked: Value = serde_json::from_reader(flate2::read::ZlibDecoder::new(&*bytes)).unwrap();
-        assert_eq!(unpacked, json!([[0.5, false, "cpu asks for 1"], [1.5, true, "cpu asks for 3"]]));
+        assert_eq!(unpacked, json!([[0.5, false, "cpu asks for 1", null], [1.5, true, "cpu asks for 3", null]]));
     }
 }

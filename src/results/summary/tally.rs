@@ -176,7 +176,7 @@ impl ServiceTally {
         self.figures.overloaded_seconds > self.most_overload
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, span: &Span<'_>) {
         let (figures, seconds, pods) = (&mut self.figures, span.seconds, span.pods);
         figures.pod_hours += f64::from(pods.total()) * seconds;

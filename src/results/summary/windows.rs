@@ -84,7 +84,7 @@ impl Windows {
         &self.ring[stride % RING].0
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_stride(&mut self, time: Millis, is_timed: bool) {
         let (before, stride) = (*self.mark(self.current), &mut self.stride);
         let mut beyond = before.beyond;

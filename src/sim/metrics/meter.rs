@@ -97,7 +97,16 @@ impl Meter {
             }
             self.latest.window = window;
         }
-        self.cpu_seconds.iter_mut().for_each(|seconds| *seconds = 0.0);
+        match &mut self.cpu_seconds[..] {
+            // Most pods have one container, and filling a slice is a call.
+            [only] => *only = 0.0,
+            several => several.fill(0.0),
+        }
+    }
+
+    /// The start of the earliest reading that may still be served.
+    pub(in crate::sim) fn readings_began(&self) -> Millis {
+        self.previous.time - self.previous.window
     }
 
     /// What the metrics API serves at `now`.

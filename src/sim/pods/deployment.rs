@@ -11,7 +11,7 @@ pub(super) struct ReplicaSet {
     /// Which of the service's pod templates it runs.
     pub(super) template: usize,
     pub(super) size: u32,
-    /// Its available pods. The caller keeps this and `has_pods` up to date.
+    /// Its available pods. During a rollout the caller keeps this and `has_pods` up to date.
     pub(super) available: u32,
     /// Whether any pod of it exists, terminating ones included.
     pub(super) has_pods: bool,
@@ -49,6 +49,10 @@ impl Deployment {
 
     /// Takes one step towards the spec, and says whether a set's size changed.
     pub(super) fn step(&mut self) -> bool {
+        if let [only] = &mut self.sets[..] {
+            self.sized_for = self.replicas;
+            return std::mem::replace(&mut only.size, self.replicas) != self.replicas;
+        }
         let newest = self.newest().revision;
         self.sets.retain(|set| set.revision == newest || set.size > 0 || set.has_pods);
         if self.sized_for != self.replicas {

@@ -1,5 +1,6 @@
 //! A count of pods in the same state, and the life that they go through.
 
+use super::SHORTEST_ROLLOUT_ROUND;
 use crate::base::Millis;
 use crate::controller::hpa::{Phase, PodStatus, Readiness};
 use crate::scenario::{ByMetric, Feed, MetricId, PodModel};
@@ -64,6 +65,15 @@ pub(in crate::sim) struct Group {
     pub(in crate::sim) seat: Option<Box<Seat>>,
     /// From its first long wait until it has been well for a while.
     pub(super) probing: Option<Probing>,
+}
+
+/// For how long a pod must have been Ready before no rule looks at its times.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::sim) struct Maturity {
+    pub(in crate::sim) min_ready: Millis,
+    /// The controller distrusts the CPU of a younger pod if it is unready, or its reading began before it was Ready.
+    pub(in crate::sim) cpu_initialization: Millis,
+    pub(in crate::sim) can_turn_unready: bool,
 }
 
 /// How a pod has fared in its readiness probes.
@@ -217,11 +227,14 @@ impl Group {
         self.held_memory = if surplus < 1.0 { needed } else { needed + surplus };
     }
 
-    /// Whether nothing can tell the two apart any more. After `maturity` no rule looks at a pod's times.
-    pub(in crate::sim) fn is_like(&self, other: &Self, now: Millis, maturity: Millis) -> bool {
+    /// Whether nothing can tell the two apart any more.
+    #[inline]
+    pub(in crate::sim) fn is_like(&self, other: &Self, now: Millis, maturity: Maturity) -> bool {
         let is_mature = |group: &Self| {
             group.stage == Stage::Steady
-                && now - group.since >= maturity
+                && now - group.since >= maturity.min_ready.max(SHORTEST_ROLLOUT_ROUND)
+                && (now - group.since >= maturity.cpu_initialization
+                    || !maturity.can_turn_unready && group.meter.readings_began() >= group.since)
                 && group.back_off_at(now) == Millis::ZERO
                 && group.probing.is_none()
         };

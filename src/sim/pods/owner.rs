@@ -55,7 +55,9 @@ impl Owner {
         let follow = |sets: &mut [ReplicaSet], pods: &mut Pods| {
             sets.iter().for_each(|set| pods.resize(now, set, &config.templates));
             pods.progress(now, &config.templates);
-            sets.iter_mut().for_each(|set| pods.report(now, set, config.min_ready));
+            if sets.len() > 1 {
+                sets.iter_mut().for_each(|set| pods.report(now, set, config.min_ready));
+            }
         };
         loop {
             let has_acted = match &mut self.controller {

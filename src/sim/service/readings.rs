@@ -148,6 +148,7 @@ impl Service<'_> {
     }
 
     /// A value that is worked out when it is asked for, and so stamped with the present.
+    #[inline(never)]
     fn value_on_demand(&self, group: &Group, metric: MetricId) -> Option<i64> {
         match (&self.config.feeds[metric], &self.plan.pipeline) {
             (Feed::Signal(feed), Some(pipeline)) => {

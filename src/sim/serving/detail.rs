@@ -5,7 +5,7 @@
 
 use super::chance::{Chance, rounded};
 use super::experience::{Experience, Latency, Strain};
-use super::line::{Line, Terms};
+use super::line::{Line, Outcome, Terms};
 use super::queue::{Flow, exceeds};
 use super::retries::{self, ByAttempt, Retries};
 use super::seat::{self, Seating};
@@ -60,6 +60,12 @@ enum Repeat {
     },
     /// A backlog that stays as long as it is.
     Saturated,
+}
+
+impl Repeat {
+    fn calm(flow: &Flow, seconds: f64) -> Self {
+        Self::Calm { served: flow.served / seconds, failed: flow.failed / seconds, waited: flow.waited / seconds }
+    }
 }
 
 /// The pool, and then each seat, with the number of such lines.
@@ -143,6 +149,48 @@ impl Detail {
             let [served, failed, waited] = [served, failed, waited].map(|rate| rate * calm);
             return (until, Flow { served, failed, waited, calm, ..Flow::default() });
         }
+        if let Some(flow) = self.serve_without_trouble((until - from).as_secs(), demand.load, pool) {
+            return (until, flow);
+        }
+        self.step_with_trouble((from, until), demand, pool, seating)
+    }
+
+    /// Most steps of most runs: the pods fare alike, nothing is left from before, and nothing fails.
+    #[inline]
+    fn serve_without_trouble(&mut self, seconds: f64, load: f64, pool: &mut Line) -> Option<Flow> {
+        if self.has_seats || self.state.open > 0.0 || self.retries.are_coming() || !pool.keeps_up(load, &self.terms) {
+            return None;
+        }
+        let Outcome { flow, curve, is_settled, .. } = pool.pass_unharmed(load, seconds, &mut self.terms)?;
+        let experience = &mut self.experience;
+        experience.latencies.clear();
+        if let Some(curve) = curve.filter(|_| flow.served > 0.0) {
+            experience.latencies.push(Latency { weight: 1.0, curve, delay: 0.0 });
+        }
+        (experience.retries, experience.excess, experience.imbalance) = (0.0, 0.0, 1.0);
+        self.conclude(false);
+        self.state = State { chance_wait: pool.chance_wait, ..State::default() };
+        self.repeat = if is_settled { Repeat::calm(&flow, seconds) } else { Repeat::Nothing };
+        Some(flow)
+    }
+
+    #[inline]
+    fn conclude(&mut self, is_backed_up: bool) {
+        let experience = &mut self.experience;
+        if let Some(objective) = self.terms.rules.slow_after {
+            experience.too_slow = experience.latencies.iter().map(|part| part.longer_than(objective.as_secs())).sum();
+        }
+        experience.is_backed_up = is_backed_up;
+    }
+
+    #[inline(never)]
+    fn step_with_trouble(
+        &mut self,
+        (from, until): (Millis, Millis),
+        demand: Demand,
+        pool: &mut Line,
+        seating: &mut impl Seating,
+    ) -> (Millis, Flow) {
         let lifetime = self.lifetime();
         let is_shifting = self.has_seats && seat::are_shifting(seating, from, lifetime);
         let is_calm = self.is_calm(demand.load, pool, seating);
@@ -226,19 +274,11 @@ impl Detail {
         if let Some(mix) = mix.filter(|mix| mix[0] < 1.0) {
             flow.waited += flow.served * self.delay_retried(&mix);
         }
-        let experience = &mut self.experience;
-        if let Some(objective) = self.terms.rules.slow_after {
-            experience.too_slow = experience.latencies.iter().map(|part| part.longer_than(objective.as_secs())).sum();
-        }
-        experience.is_backed_up = !is_calm;
+        self.conclude(!is_calm);
         self.state.open = served.waiting + self.retries.backing_off();
         self.repeat = match served.is_settled {
             true if is_calm && all_offered == demand.load && !self.retries.are_coming() && self.state.queued == 0.0 => {
-                Repeat::Calm {
-                    served: flow.served / seconds,
-                    failed: flow.failed / seconds,
-                    waited: flow.waited / seconds,
-                }
+                Repeat::calm(&flow, seconds)
             }
             true if !is_calm && !self.terms.rules.feeds_back() && !self.retries.are_coming() => Repeat::Saturated,
             _ => Repeat::Nothing,

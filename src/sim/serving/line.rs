@@ -183,6 +183,18 @@ impl Line {
         }
     }
 
+    /// [`Line::pass`] for a line that keeps up, unless an attempt would fail. It can then be passed again.
+    #[inline]
+    pub(super) fn pass_unharmed(&mut self, attempts: f64, seconds: f64, terms: &mut Terms) -> Option<Outcome> {
+        let before = (self.crowding, self.duty);
+        let outcome = self.pass(attempts, seconds, terms);
+        if outcome.flow.failed > 0.0 {
+            (self.crowding, self.duty) = before;
+            return None;
+        }
+        Some(outcome)
+    }
+
     fn limit(&self, terms: &Terms) -> f64 {
         terms.rules.queue_limit.map_or(f64::INFINITY, |limit| f64::from(limit) * self.pods)
     }
