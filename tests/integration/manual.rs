@@ -1,6 +1,6 @@
 //! The manual's commands work, and its links lead somewhere.
 
-use crate::harness::{Sandbox, project_file};
+use crate::harness::{Sandbox, cpu_hpa, project_file};
 use std::path::{Path, PathBuf};
 
 fn pages() -> Vec<(PathBuf, String)> {
@@ -72,13 +72,14 @@ fn every_link_leads_to_a_file_and_a_heading() {
 }
 
 #[test]
-fn the_gallery_lists_every_scenario() {
+fn the_example_of_a_scenario_runs() {
     let page = std::fs::read_to_string(project_file("docs/scenarios.md")).unwrap();
-    for path in std::fs::read_dir(project_file("scenarios"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.is_file())
-    {
-        assert!(page.contains(&format!("`{}`", path.file_stem().unwrap().display())), "{path:?}");
-    }
+    let sandbox = Sandbox::new();
+    sandbox.write("example.yaml", page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap());
+    sandbox.write("k8s/web.json", cpu_hpa(2, 60, 50).to_string());
+    sandbox.write(
+        "traffic.csv",
+        format!("time,rps\n{}", (0..96).map(|hour| format!("{},50\n", hour * 3600)).collect::<String>()),
+    );
+    assert_eq!(sandbox.ask(&["run", "example.yaml", "--write", "none"])["durationSeconds"], 7200.0);
 }

@@ -1,4 +1,4 @@
-"""Records what Kubernetes, the Cluster Proportional Autoscaler and KEDA decide, on loopback. See docs/recording.md."""
+"""Records what Kubernetes, the Cluster Proportional Autoscaler and KEDA decide, on loopback. See README.md."""
 
 import argparse
 import asyncio

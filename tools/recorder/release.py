@@ -42,7 +42,7 @@ class Release:
 def require(folder: Path, *programs: str) -> None:
     for program in programs:
         if not (folder / program).is_file():
-            raise RecorderError(f"{folder} has no {program}; docs/recording.md says how to install it")
+            raise RecorderError(f"{folder} has no {program}; tools/recorder/README.md says how to install it")
 
 
 def free_ports(count: int) -> list[int]:
