@@ -17,7 +17,7 @@ fn main() {
     divan::main();
 }
 
-/// The example's five workloads in each of twenty namespaces, with its two days repeated for two weeks.
+/// The example's first five workloads in each of twenty namespaces, with its two days repeated for two weeks.
 fn write_fleet(folder: &Path) {
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/fleet");
     let mut index: Value = serde_json::from_slice(&fs::read(example.join("fleet.json")).unwrap()).unwrap();
@@ -37,7 +37,7 @@ fn write_fleet(folder: &Path) {
         }
     }
     let moved_to = |namespace: &String| {
-        let mut workloads = index["workloads"].as_array().unwrap().clone();
+        let mut workloads = index["workloads"].as_array().unwrap()[..5].to_vec();
         workloads.iter_mut().for_each(|workload| workload["namespace"] = json!(namespace));
         workloads
     };

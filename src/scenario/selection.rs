@@ -19,10 +19,48 @@ pub(crate) struct Selected {
     pub(super) section: Option<KeyPath>,
 }
 
+/// The autoscaled workloads that a scenario has not claimed yet.
+struct Unclaimed {
+    workloads: Vec<Option<Selected>>,
+    /// By the name of the workload, and of each of its autoscalers.
+    places: HashMap<String, Vec<usize>>,
+}
+
+impl Unclaimed {
+    fn of(draft: &Draft) -> Self {
+        let (workloads, mut places) = (draft.autoscaled_workloads(), HashMap::<_, Vec<_>>::new());
+        for (place, workload) in workloads.iter().enumerate() {
+            for name in draft.autoscalers_of(workload).map(|it| &it.name).chain([&workload.name]) {
+                let namesakes = places.entry(Self::key(name)).or_default();
+                namesakes.extend((namesakes.last() != Some(&place)).then_some(place));
+            }
+        }
+        Self { workloads: workloads.into_iter().map(Some).collect(), places }
+    }
+
+    fn key(name: &str) -> String {
+        name.rsplit('/').next().unwrap_or(name).to_ascii_lowercase()
+    }
+
+    fn all(&self) -> impl Iterator<Item = (usize, &Selected)> + Clone {
+        self.workloads.iter().enumerate().filter_map(|(place, it)| Some((place, it.as_ref()?)))
+    }
+
+    /// Those that `name` could mean.
+    fn like(&self, name: &str) -> impl Iterator<Item = (usize, &Selected)> {
+        let places = self.places.get(&Self::key(name)).into_iter().flatten();
+        places.filter_map(|place| Some((*place, self.workloads[*place].as_ref()?)))
+    }
+
+    fn claim(&mut self, place: usize) -> Selected {
+        self.workloads[place].take().expect("only the places of unclaimed workloads are given out")
+    }
+}
+
 impl Draft {
     /// The workloads to simulate: those that the scenario describes, then those of CPAs if it has a cluster.
     pub(crate) fn selection(&self) -> Result<Vec<Selected>> {
-        let mut others = self.autoscaled_workloads();
+        let mut others = Unclaimed::of(self);
         let mut selected = Vec::new();
         if let Some(services) = self.document.get("services").filter(|services| !services.entries().is_empty()) {
             if let Some(node) = ["load", "workload", "metrics"].iter().find_map(|key| self.document.get(key)) {
@@ -50,6 +88,7 @@ impl Draft {
             selected.push(Selected { section: Some(KeyPath::default()), ..found });
         }
         if self.document.get("cluster").is_some() {
+            let mut others: Vec<_> = others.workloads.into_iter().flatten().collect();
             others.retain(|other| {
                 !self.follows_load(other) && selected.iter().all(|taken: &Selected| taken.name != other.name)
             });
@@ -118,7 +157,7 @@ impl Draft {
     }
 
     /// By the name of the workload, else of an autoscaler of it, with or without `namespace/`.
-    fn take_named(&self, workloads: &mut Vec<Selected>, wanted: &str, origin: &Origin) -> Result<Selected> {
+    fn take_named(&self, workloads: &mut Unclaimed, wanted: &str, origin: &Origin) -> Result<Selected> {
         let is_qualified = wanted.contains('/');
         let fits = |name: &str, target: &TargetRef| {
             let qualified = |prefix: &str| wanted.eq_ignore_ascii_case(&format!("{prefix}/{name}"));
@@ -126,7 +165,7 @@ impl Draft {
                 || is_qualified && (target.namespace.as_deref().is_some_and(qualified) || qualified(&target.kind))
         };
         let places = |is_it: &dyn Fn(&Selected) -> bool| {
-            (0..workloads.len()).filter(|place| is_it(&workloads[*place])).collect::<Vec<_>>()
+            workloads.like(wanted).filter(|(_, workload)| is_it(workload)).collect::<Vec<_>>()
         };
         let mut found = places(&|workload| fits(&workload.name, &workload.target));
         if found.is_empty() {
@@ -135,15 +174,15 @@ impl Draft {
             });
         }
         match found[..] {
-            [only] => Ok(workloads.remove(only)),
+            [(only, _)] => Ok(workloads.claim(only)),
             [] if self.autoscalers.is_empty() => Err(self.no_autoscaler(origin)),
             [] => Err(origin
                 .error(format!("no autoscaler in the manifests scales a workload named {}", text::quoted(wanted)))
-                .fix(text::suggestion(wanted, workloads.iter().map(|workload| workload.name.as_str())))),
+                .fix(text::suggestion(wanted, workloads.all().map(|(_, workload)| workload.name.as_str())))),
             _ => {
                 let qualified = found
                     .iter()
-                    .map(|place| &workloads[*place].target)
+                    .map(|(_, workload)| &workload.target)
                     .map(|target| format!("{}/{}", target.namespace.as_ref().unwrap_or(&target.kind), target.name));
                 Err(origin
                     .error(format!("several workloads are named {}", text::quoted(wanted)))
@@ -162,22 +201,21 @@ impl Draft {
         })
     }
 
-    fn take_only(&self, workloads: &mut Vec<Selected>) -> Result<Selected> {
-        let mut candidates: Vec<usize> =
-            (0..workloads.len()).filter(|place| self.follows_load(&workloads[*place])).collect();
+    fn take_only(&self, workloads: &mut Unclaimed) -> Result<Selected> {
+        let mut candidates: Vec<_> = workloads.all().filter(|(_, workload)| self.follows_load(workload)).collect();
         if candidates.is_empty() {
             // With a cluster the other CPAs come along.
-            candidates.extend((0..workloads.len()).take(if self.document.get("cluster").is_some() {
+            candidates.extend(workloads.all().take(if self.document.get("cluster").is_some() {
                 1
             } else {
                 usize::MAX
             }));
         }
         match candidates[..] {
-            [only] => Ok(workloads.remove(only)),
+            [(only, _)] => Ok(workloads.claim(only)),
             [] => Err(self.no_autoscaler(self.document.origin_of("manifests"))),
             _ => {
-                let names = text::list(candidates.iter().map(|place| text::printable(&workloads[*place].name)));
+                let names = text::list(candidates.iter().map(|(_, workload)| text::printable(&workload.name)));
                 Err(Error::new(format!("the manifests autoscale {} workloads: {names}", candidates.len()))
                     .fix("pick one with --workload NAME, or give each its load under `services` in a scenario"))
             }

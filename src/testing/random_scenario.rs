@@ -55,7 +55,7 @@ impl Dice {
             services[name] = json!({"load": self.load(), "workload": self.workload(is_timed), "metrics": metrics});
         }
         if !cluster.is_null() {
-            manifests.push(json!({"config": {"linear": {"nodesPerReplica": 2}}, "options": {"target": one_of!(self, "deployment/dns", "deployment/dns", format!("{}/web", manifests[1]["kind"].as_str().unwrap().to_lowercase().replace("rollout", "replicaset")))}}));
+            manifests.push(json!({"config": {"linear": {"nodesPerReplica": 2}}, "options": {"target": one_of!(self, "deployment/dns", "deployment/dns", (if manifests[1]["kind"] == "Deployment" { "deployment/web" } else { "deployment/dns" }))}}));
         }
         let events = self.several(0, 5, |dice| dice.event(names, !cluster.is_null()));
         json!({

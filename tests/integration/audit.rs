@@ -1,4 +1,5 @@
-//! `hpasim audit`, on the example fleet. Its workloads are, in order: cart, checkout, reports, search and sessions.
+//! `hpasim audit`, on the example fleet. Its workloads are, in order: cart, checkout, reports, search,
+//! sessions and thumbnails.
 
 use crate::fleet::{self, DAYS, answer, group_of};
 use crate::harness::{Sandbox, assert_near};
@@ -8,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// `reports` gets no advice, so it is quickly judged.
-const QUICK: [&str; 2] = ["--shard", "3/5"];
+const QUICK: [&str; 2] = ["--shard", "3/6"];
 
 fn recorded(sandbox: &Sandbox, flags: &[&str]) -> Value {
     sandbox.ask(&[&["audit", "--recorded", &fleet::index(), "-o", "out"], flags].concat())
@@ -30,20 +31,34 @@ fn named<'a>(audit: &'a Value, name: &str) -> &'a Value {
 /// What follows from how the fleet was made.
 fn assert_the_stories_are_told(sandbox: &Sandbox, audit: &Value) {
     let mut told = verdicts(audit);
-    told[1..3].sort();
-    assert_eq!(told, ["checkout at-risk", "cart saving", "search saving", "sessions fine", "reports unknown"]);
+    told[..2].sort();
+    told[2..4].sort();
+    assert_eq!(told, ["checkout at-risk", "thumbnails at-risk", "cart saving", "search saving", "sessions fine", "reports unknown"]);
     // Twelve pods of half a core for two days. `cart-db`, the pause containers and the second scrape add nothing.
     assert_near(named(audit, "cart")["coreHours"].as_f64().unwrap(), 12.0 * 0.5 * 48.0, 0.01);
-    let used = sandbox.table("out/shop/cart/history.csv").numbers("cpu_cores");
-    let known: Vec<_> = used.iter().filter(|cores| !cores.is_nan()).collect();
-    assert_near(known.iter().copied().sum::<f64>() / known.len() as f64, 0.58 * 1.5 + 12.0 * 0.01, 0.05);
+    let mean = |name: &str, column: &str| {
+        let mut values = sandbox.table(&format!("out/shop/{name}/history.csv")).numbers(column);
+        values.retain(|value| !value.is_nan());
+        values.iter().sum::<f64>() / values.len() as f64
+    };
+    assert_near(mean("cart", "cpu_cores"), 0.58 * 1.5 + 12.0 * 0.01, 0.05);
+    // Each of them has its requests counted by another program. The mean load is 58% of the peak, at 5ms a request.
+    for (name, peak_cores) in [("cart", 1.5), ("checkout", 5.0), ("reports", 2.0), ("search", 4.0)] {
+        assert_near(mean(name, "requests_per_second"), 0.58 * peak_cores / 0.005, 0.05);
+    }
+    assert_near(mean("search", "p95_seconds"), 0.095, 0.01);
+    assert!(named(audit, "thumbnails")["reason"].as_str().unwrap().contains("killed for their memory"));
+    let is_throttled = |name| named(audit, name)["remarks"].to_string().contains("throttles");
+    assert!(is_throttled("checkout") && !is_throttled("cart"));
     // Five cores at 70% of half a core need 15 pods, of which the history shows what four can use.
     assert!(named(audit, "checkout")["set"]["max"].as_f64().unwrap() >= 15.0);
     assert!(named(audit, "reports")["reason"].as_str().unwrap().contains("other writer"));
     assert!(named(audit, "search")["replicaError"].as_f64().unwrap() < 1.0);
 
     let search = sandbox.read("out/shop/search/scenario.yaml") + &sandbox.read("out/shop/search/manifests.yaml");
-    for fact in ["istio-proxy:", "cpu: 100m", "ready: 45s", "stabilizationWindowSeconds: 1800", "cpuPerRequest: 5"] {
+    for fact in
+        ["istio-proxy:", r#"cpu: "100m""#, r#"ready: "45s""#, "stabilizationWindowSeconds: 1800", "cpuPerRequest: 5"]
+    {
         assert!(search.contains(fact), "{fact} is not in {search}");
     }
     assert!(!search.contains("migrate"));
@@ -54,7 +69,7 @@ fn the_example_is_ranked_and_each_folder_runs_offline() {
     let sandbox = Sandbox::new();
     let audit = recorded(&sandbox, &[]);
     assert_the_stories_are_told(&sandbox, &audit);
-    assert_eq!(sandbox.table("out/audit.csv").0.len(), 5);
+    assert_eq!(sandbox.table("out/audit.csv").0.len(), 6);
     assert!(sandbox.read("out/report.html").contains("shop/cart/report.html"));
 
     let (run, cart) = (["run", "out/shop/cart/scenario.yaml", "--write", "none"], named(&audit, "cart"));
@@ -78,7 +93,7 @@ fn an_edit_keeps_the_file_and_a_disagreement_is_named() {
         resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}\n";
     let sandbox = Sandbox::new();
     sandbox.write("k8s/checkout.yaml", manifest);
-    let audit = recorded(&sandbox, &["-f", "k8s", "--edit", "--shard", "2/5"]);
+    let audit = recorded(&sandbox, &["-f", "k8s", "--edit", "--shard", "2/6"]);
     let checkout = named(&audit, "checkout");
     assert!(checkout["remarks"].to_string().contains("runs min=2, and the manifest says 3"));
     let edited = sandbox.read("k8s/checkout.yaml");
@@ -156,7 +171,7 @@ fn names_stay_text_and_credentials_stay_out() {
     let name = "=../<b>|[x](y)";
     let mock = Mock::start(move |request, _| answer(request, name));
     let sandbox = Sandbox::new();
-    let mut command = sandbox.command(&live(&mock.url, &["--shard", "1/5", "--markdown"]));
+    let mut command = sandbox.command(&live(&mock.url, &["--shard", "1/6", "--markdown"]));
     let done = command.env("HPASIM_PROMETHEUS_AUTH", "Bearer s3cret").output().unwrap();
     let markdown = String::from_utf8(done.stdout).unwrap();
     assert!(markdown.contains("saving") && !markdown.contains("<b>") && !markdown.contains("[x](y)"), "{markdown}");
@@ -175,7 +190,8 @@ fn names_stay_text_and_credentials_stay_out() {
 }
 
 /// The fleet has enclosing cgroups, a kubelet that is scraped twice, deleted pods, a name that begins as another does,
-/// init containers, ready times that move, two reporters and an outage. `old-prod` also has old and `exported_` labels.
+/// init containers, ready times that move, two reporters, kills that only restarts show, and an outage.
+/// `old-prod` also has old and `exported_` labels.
 #[test]
 #[ignore = "needs python3, prometheus and promtool; .ci/run provides them"]
 fn a_real_prometheus_is_read_through_every_trap() {

@@ -40,7 +40,7 @@ fn sqs_counts_the_messages_in_flight_unless_it_is_told_not_to() {
 fn nats_reads_a_backlog_against_its_lag_threshold() {
     let run = play("nats.yaml", AS_IT_IS, 100.0, json!({"workload": {"maxRpsPerPod": 10}}));
     assert_eq!(run.figure("failedPercent"), 0.0);
-    assert_near(run.figure("servedRequests"), 360_000.0, 0.01);
+    assert!(run.figure("peakBacklog") > 25.0 && run.figure("peakReplicas") > 10.0);
     let answer =
         Sandbox::new().ask(&["explain", "-f", &case("nats.yaml"), "--replicas", "2", "--metric", "nats-jetstream=200"]);
     assert_eq!(answer["replicas"], 200 / 25);
@@ -163,7 +163,7 @@ fn a_cost_that_changes_is_named_and_the_later_one_is_fitted() {
     let fit = calibrate("cost-changes.csv.gz");
     let cost = fit["set"]["workload.cpuPerRequest"].as_str().unwrap().trim_end_matches("ms");
     assert_near(cost.parse().unwrap(), 6.0, 0.05);
-    assert!(fit["warnings"].to_string().contains("changed"), "{fit}");
+    assert!(fit["warnings"].to_string().contains("cost changes at 2026-03-15T00:0"), "{fit}");
 }
 
 #[test]
@@ -184,8 +184,11 @@ fn utilization_and_replicas_are_a_history() {
 #[test]
 fn traces_line_up_by_their_dates_when_from_is_a_date() {
     let timeline = Sandbox::new().run(&case("late-start.yaml"), &[]).timeline;
-    let first = timeline.0.iter().find(|row| row["workload"] == "b" && row["load"] != "0").unwrap();
-    assert_eq!(first["time_s"], "7200");
+    // The second column begins two hours late, and from then on equals the first.
+    let loads =
+        |name| timeline.0.iter().filter(|row| row["workload"] == name).map(|row| &row["load"]).collect::<Vec<_>>();
+    let (a, b) = (loads("a"), loads("b"));
+    assert!(a.len() == 4 * 240 && a[480..] == b[480..] && a[480..].iter().any(|load| *load != a[480]));
 }
 
 #[test]

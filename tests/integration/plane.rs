@@ -106,7 +106,7 @@ fn the_cpa_sets_the_recorded_counts() {
         let counts_all = case["data"].to_string().contains(r#"includeUnschedulableNodes\": true"#);
         let counted = || groups.iter().filter(|(.., state)| counts_all || state == "ready");
         let nodes = counted().map(|group| group.0).sum::<u64>().to_string();
-        let cores = (counted().map(|group| group.0 as f64 * group.1).sum::<f64>() / 1000.0).to_string();
+        let cores = (counted().map(|group| group.0 as f64 * group.1).sum::<f64>() / 1000.0).abs().to_string();
         let question = ["explain", "-f", "cpa.json", "--nodes", &nodes, "--cores", &cores];
         if case["refused"].is_string() {
             assert_eq!(sandbox.call(&question).status, 2, "{name}");

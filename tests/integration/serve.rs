@@ -137,7 +137,8 @@ fn in_all_of_the_gallery_the_figures_equal_those_of_the_command_that_is_offered(
                 .map(|now| now + control["range"][2].as_f64().unwrap());
             values[control["id"].as_str().unwrap()] = moved.map_or("Min".into(), |it| it.to_string()).into();
         }
-        let state = json!({"values": values, "events": [["rollout", 300], ["lostPods", 500], ["outage", 700]]});
+        let last = if values.get("max").is_some() { "outage" } else { "rollout" };
+        let state = json!({"values": values, "events": [["rollout", 300], ["lostPods", 500], [last, 700]]});
         let drawn = served.ask("run", json!({"subject": subject, "state": state}));
         let command = drawn["command"].as_str().unwrap_or_else(|| panic!("{subject}: {drawn}"));
         let script = format!("hpasim() {{ \"$0\" \"$@\"; }}; {command} --json --write none");

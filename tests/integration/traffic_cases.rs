@@ -31,7 +31,7 @@ fn each_export_gives_its_true_rate() {
 fn doubtful_data_gets_a_warning() {
     for (name, words) in [
         ("counter-dip.csv", "fall"),
-        ("victoriametrics-partial.json", "incomplete"),
+        ("victoriametrics-partial.json", "is partial"),
         ("cloudwatch-partial.json", "incomplete"),
     ] {
         let warnings = read(name, &[])["warnings"].to_string();

@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Literal
 
 TICK = 15
 DAY = 86_400
@@ -24,16 +25,20 @@ class Workload:
     kind: str = "Deployment"
     # A native sidecar that requests 100m, and uses a tenth of the application's CPU.
     has_proxy: bool = False
+    counted_by: Literal["istio", "linkerd", "nginx", "otel"] | None = None
+    is_throttled: bool = False
+    leaks_memory: bool = False
     is_scaled_by_hand: bool = False
     has_hpa: bool = True
 
 
 WORKLOADS = [
-    Workload("cart", 1.5, 0.5, 1, (12, 20), 60),
-    Workload("checkout", 5, 0.5, 1, (2, 4), 70),
-    Workload("search", 4, 0.5, 1, (2, 40), 35, down_window=1800, has_proxy=True),
+    Workload("cart", 1.5, 0.5, 1, (12, 20), 60, counted_by="linkerd"),
+    Workload("checkout", 5, 0.5, 1, (2, 4), 70, counted_by="nginx", is_throttled=True),
+    Workload("search", 4, 0.5, 1, (2, 40), 35, down_window=1800, has_proxy=True, counted_by="istio"),
     Workload("sessions", 0.04, 0.1, 0.5, (2, 6), 70, kind="StatefulSet"),
-    Workload("reports", 2, 0.5, 1, (2, 20), 60, is_scaled_by_hand=True),
+    Workload("reports", 2, 0.5, 1, (2, 20), 60, counted_by="otel", is_scaled_by_hand=True),
+    Workload("thumbnails", 0.5, 0.5, 1, (2, 10), 70, leaks_memory=True),
     # Its pods' names begin as those of `cart` do.
     Workload("cart-db", 3, 2, 4, (2, 2), 60, has_hpa=False),
 ]

@@ -1,4 +1,4 @@
-"""What kube-state-metrics, cAdvisor and Istio would have exported, with the traps of a real cluster."""
+"""What kube-state-metrics, cAdvisor and the proxies would have exported, with the traps of a real cluster."""
 
 from collections.abc import Iterator
 
@@ -29,12 +29,13 @@ def of_moment(workload: Workload, moment: Moment) -> Iterator[Sample]:
         metric = {"metric_name": "cpu", "metric_target_type": "utilization"}
         yield f"{HPA}_spec_target_metric", {**hpa, **metric}, workload.target
     for pod in moment.pods:
-        yield from usage(workload, pod)
+        yield from usage(pod)
+        yield from traffic(workload, pod)
         if moment.now % 240 == 0 or moment.now - pod.created < 120:
             yield from state(workload, pod, moment.now)
 
 
-def usage(workload: Workload, pod: Pod) -> Iterator[Sample]:
+def usage(pod: Pod) -> Iterator[Sample]:
     cpu, own = "container_cpu_usage_seconds_total", {"pod": pod.name}
     # The pod's own cgroup and its pause container would each count it all again.
     for enclosing in ({}, {"container": "POD"}):
@@ -42,10 +43,28 @@ def usage(workload: Workload, pod: Pod) -> Iterator[Sample]:
     for container, seconds in pod.cpu_seconds.items():
         for job in ("kubelet", "cadvisor"):
             yield cpu, {**own, "container": container, "job": job}, round(seconds, 2)
-    if workload.has_proxy:
-        to = {"destination_workload": workload.name, "destination_workload_namespace": "shop"}
-        for reporter in ("source", "destination"):
-            yield "istio_requests_total", {**own, **to, "reporter": reporter}, round(pod.requests)
+
+
+def traffic(workload: Workload, pod: Pod) -> Iterator[Sample]:
+    own, count = {"pod": pod.name}, round(pod.requests)
+    match workload.counted_by:
+        case "istio":
+            to = {**own, "destination_workload": workload.name, "destination_workload_namespace": "shop"}
+            for reporter in ("source", "destination"):
+                yield "istio_requests_total", {**to, "reporter": reporter}, count
+            # Half take under 50 ms and the rest under 100, so the 95th percentile is 95 ms.
+            for bound, share in (("50", 0.5), ("100", 1), ("+Inf", 1)):
+                bucket = {**to, "reporter": "destination", "le": bound}
+                yield "istio_request_duration_milliseconds_bucket", bucket, count * share
+        case "linkerd":
+            for direction in ("inbound", "outbound"):
+                yield "request_total", {**own, "direction": direction}, count
+        case "nginx":
+            yield "nginx_ingress_controller_requests", {**own, "service": workload.name}, count
+        case "otel":
+            sender = {"job": f"shop/{workload.name}", "instance": pod.name}
+            yield "http_server_request_duration_seconds_count", sender, count
+            yield "target_info", {**sender, "k8s_namespace_name": "shop", "k8s_deployment_name": workload.name}, 1
 
 
 def state(workload: Workload, pod: Pod, now: int) -> Iterator[Sample]:
@@ -61,6 +80,12 @@ def state(workload: Workload, pod: Pod, now: int) -> Iterator[Sample]:
     yield "kube_pod_container_resource_requests", {**app, "resource": "cpu"}, workload.request
     yield "kube_pod_container_resource_requests", {**app, "resource": "memory"}, 512 * MIB
     yield "kube_pod_container_resource_limits", {**app, "resource": "cpu"}, workload.limit
+    for kind, a_second in (("periods", 10), ("throttled_periods", 5 * workload.is_throttled)):
+        yield f"container_cpu_cfs_{kind}_total", {"pod": pod.name, "container": "app"}, a_second * (now - pod.created)
+    kills = (now - pod.created) // 40_000 * workload.leaks_memory
+    yield "kube_pod_container_status_restarts_total", app, kills
+    if kills:
+        yield "kube_pod_container_status_last_terminated_reason", {**app, "reason": "OOMKilled"}, 1
     # An ordinary init container has finished, so its request does not count.
     yield "kube_pod_init_container_resource_requests", {**own, "container": "migrate", "resource": "cpu"}, 2
     if workload.has_proxy:

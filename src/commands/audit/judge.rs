@@ -176,6 +176,9 @@ impl<'a> Judge<'a> {
                 (old.core_hours - new.core_hours) * HOURS_A_MONTH * 3600.0 / before.duration_seconds;
             finding.saved_cost = old.monthly_cost.zip(new.monthly_cost).map(|(old, new)| old - new);
         }
+        if !settings.is_empty() && written.autoscaler.is_none() {
+            finding.remarks.push("Apply patch.yaml, since hpa.yaml lacks what Prometheus does not hold".to_owned());
+        }
         finding.settings = settings;
         if risk.is_none() {
             (finding.verdict, finding.reason) = match advice.saving() {
@@ -250,7 +253,7 @@ fn remarks(Rebuilt { pod, hpa, written, .. }: &Rebuilt, tested: &Tested) -> Vec<
             format!("a scale-down window of {seconds}s, inferred from the history")
         });
         remarks
-            .push(format!("Without a manifest its `behavior` is taken to be {window}; apply patch.yaml, not hpa.yaml"));
+            .push(format!("Without a manifest its `behavior` is taken to be {window}"));
     }
     if hpa.metrics.iter().any(|metric| !metric.is_resource()) {
         remarks.push("A recorded metric is replayed as it was, so only the minimum is searched".to_owned());

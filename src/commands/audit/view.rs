@@ -48,7 +48,7 @@ impl Answer for Audit {
             None => {}
         }
         footer::written(&mut page, &self.written);
-        if let Some(folder) = self.findings.iter().find_map(|it| it.folder.as_ref()) {
+        if let Some(folder) = self.findings.iter().filter(|it| it.changes.is_some()).find_map(|it| it.folder.as_ref()) {
             page.line(format!(
                 "Each workload has a folder there, such as {folder}/, with its report, scenario and patch."
             ));

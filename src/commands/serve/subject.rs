@@ -154,7 +154,11 @@ impl Subject {
         if state.events.len() > MOST_EVENTS {
             return Err(Error::new(format!("the page can add at most {MOST_EVENTS} events")).fix("remove some"));
         }
-        let name = serde_json::Value::from(self.scenario.plan()?.services[self.service].name.as_str());
+        let own = &self.scenario.plan()?.services[self.service];
+        if own.config.scalers.hpa.is_none() && state.events.iter().any(|(it, _)| *it == Happening::Outage) {
+            return Err(Origin::flag("events").error("a CPA reads no metrics").fix("remove the outage"));
+        }
+        let name = serde_json::Value::from(own.name.as_str());
         let service = if self.prefix.is_empty() { String::new() } else { format!("service: {name}, ") };
         let added = state.events.iter().map(|(happening, second)| {
             let what = ["rollout: {}", "killPods: 33%", "metricsOutage: {for: 5m}"][*happening as usize];

@@ -32,6 +32,7 @@ pub(super) struct Change {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "there are only a few, and most are the large one")]
 pub(super) enum Subject {
     /// Before and after.
     Autoscaler(Autoscaler, Autoscaler),

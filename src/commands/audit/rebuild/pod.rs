@@ -108,7 +108,7 @@ impl<'a> Pod<'a> {
         let mut workload = self.resources(application);
         workload["container"] = json!(application.name);
         if let Some((base, per_rps)) = line(&|minute| memory(application.name).at(minute)) {
-            workload["memory"] = json!({"base": bytes(base), "perRps": per_rps.round()});
+            workload["memory"] = json!({"base": bytes(base), "perRps": per_rps.round() as i64});
         }
         let mut starts: Vec<_> = self.record.one("startup").values(0..self.record.length).collect();
         starts.sort_by(f64::total_cmp);

@@ -7,11 +7,13 @@ use crate::k8s::TargetRef;
 use crate::k8s::workload::Workload;
 use crate::scenario::Draft;
 use crate::scenario::format::{MetricFile, ServiceFile, SourceWord, WordOr};
+use std::collections::HashMap;
 
 #[derive(Debug, Default)]
 pub(crate) struct Hints {
     pub(super) controller: ManagerFlags,
-    services: Vec<(TargetRef, ServiceHints)>,
+    /// By the workload's name.
+    services: HashMap<String, Vec<(TargetRef, ServiceHints)>>,
     /// Stands for every other workload.
     nothing: ServiceHints,
 }
@@ -28,17 +30,25 @@ impl Hints {
         let mut hints = Self { controller: draft.controller(&mut Notes::default())?, ..Self::default() };
         // Manifests alone may hold any number of workloads, with none picked out.
         if ["workload", "metrics", "services"].iter().any(|key| draft.document.get(key).is_some()) {
+            // The selection is in the order of `services`.
+            let mut sections = draft.document.get("services").map_or(&[][..], Node::entries).iter();
             for (selected, file) in draft.described()? {
-                let services = draft.document.get("services").and_then(|services| services.get(&selected.name));
-                let origin = Some(services.unwrap_or(&draft.document).origin_of("workload.sidecars").clone());
-                hints.services.push((selected.target, ServiceHints { file, origin }));
+                let section = sections.next().map_or(&draft.document, |(_, section)| section);
+                let origin = Some(section.origin_of("workload.sidecars").clone());
+                let namesakes = hints.services.entry(selected.target.name.clone()).or_default();
+                namesakes.push((selected.target, ServiceHints { file, origin }));
             }
         }
         Ok(hints)
     }
 
     pub(super) fn of(&self, target: &TargetRef) -> &ServiceHints {
-        self.services.iter().find(|(known, _)| known.same_as(target)).map_or(&self.nothing, |(_, hints)| hints)
+        self.services
+            .get(&target.name)
+            .into_iter()
+            .flatten()
+            .find(|(known, _)| known.same_as(target))
+            .map_or(&self.nothing, |(_, hints)| hints)
     }
 }
 

@@ -87,7 +87,7 @@ pub(super) fn with_reasons(entries: &[Entry]) -> TimeChart {
 }
 
 /// The baseline's workloads whose cost or overload the variants change most.
-fn most_affected<'a>(entries: &'a [Entry]) -> Vec<&'a ServicePlan> {
+fn most_affected(entries: &[Entry]) -> Vec<&ServicePlan> {
     let effect = |service: &ServicePlan| -> f64 {
         let each = entries.iter().filter_map(|entry| entry.summary.workloads.get(&service.name));
         let hours: Vec<_> = each.map(|figures| (figures.pod_hours, figures.overloaded_seconds / 3600.0)).collect();
