@@ -26,6 +26,7 @@ use crate::render::output::{Output, replace_files};
 use crate::results::gate::{Check, Gate};
 use crate::scenario::{Plan, Scenario, Setting};
 use edit::{Destination, Edited};
+use knob::Knob;
 use margins::{Finding, Standing};
 use stress::Stress;
 use tuner::Tuner;
@@ -115,7 +116,8 @@ pub(crate) fn tune(scenario: &Scenario, request: &Request, progress: &dyn Progre
     Ok(advice)
 }
 
-/// Margins never decide whether the requirements are met, so where they stand in the way the search is made without them.
+/// Margins never decide whether the requirements are met, so where they stand in the way the search is made without
+/// the trials, and then without the floors too.
 /// Also gives a remark on the settings that the destination cannot hold.
 fn search(
     scenario: &Scenario,
@@ -127,14 +129,20 @@ fn search(
     let plan = scenario.plan()?;
     // Without a load no trial shows a risk.
     let trials = scenario.trials()?.filter(|_| plan.loaded().next().is_some());
-    let run = |trials: Option<Vec<_>>| {
-        let mut knobs = space::knobs(scenario, &request.varied, trials.is_some())?;
+    let run = |trials: Option<Vec<_>>, keeps_floors: bool| {
+        let mut knobs = space::knobs(scenario, &request.varied, keeps_floors)?;
+        if keeps_floors && trials.is_none() && !request.varied.iter().any(|varied| varied.contains('=')) {
+            knobs.iter_mut().for_each(Knob::drop_very_low_targets);
+        }
         let left_out = destination.map(|it| it.keep_sayable(&mut knobs, scenario)).transpose()?.flatten();
         Ok((Tuner::new(scenario, gate, knobs, trials, request)?.run(progress)?, left_out))
     };
-    let (tuning, left_out) = run(trials.clone())?;
+    let (tuning, left_out) = run(trials.clone(), trials.is_some())?;
     let Some(trials) = trials.filter(|_| !tuning.meets_requirements()) else { return Ok((tuning, left_out)) };
-    let (mut tuning, left_out) = run(None)?;
+    let (mut tuning, left_out) = match run(None, true)? {
+        within_floors if within_floors.0.meets_requirements() => within_floors,
+        _ => run(None, false)?,
+    };
     tuning.stress.trials = Stress::in_trials(&trials, [&plan, &tuning.best.plan]);
     Ok((Tuning { gave_up_margins: true, ..tuning }, left_out))
 }

@@ -51,6 +51,8 @@ impl Figure {
             _ if value.is_nan() => "-".to_owned(),
             Unit::Seconds => span(value),
             Unit::Latency => latency(value),
+            Unit::Percent if value > 0.0 && value < 1e-6 => "<0.000001%".to_owned(),
+            Unit::Plain if value > 0.0 && value < 1e-4 => "<0.0001".to_owned(),
             Unit::Percent => number(value) + "%",
             Unit::Paid | Unit::Plain => number(value),
         }

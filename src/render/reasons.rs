@@ -165,7 +165,9 @@ fn of_evaluation(hpa: &Hpa, evaluation: &Evaluation) -> String {
         (_, Some(pods)) => format!(" asks for no change, allowing for {pods}"),
         (_, None) => format!(" asks for {wanted}"),
     };
-    if hold.is_some() {
+    if evaluation.rests_on_minimum(hpa.spec()) {
+        reason += &format!("; the minimum is {stabilized}");
+    } else if hold.is_some() {
         let direction = held_direction(evaluation);
         reason += &format!("; the {} scale-{direction} window makes it {stabilized}", hpa.window(direction));
     }

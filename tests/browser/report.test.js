@@ -88,10 +88,13 @@ onPage("the keyboard reads a decision with the values of its moment, and Reset k
 });
 
 onPage("printing from the dark scheme paints as the light one does", { colorScheme: "light" }, async (page) => {
-  const light = await pictures(page);
+  const printed = async () => {
+    await page.evaluate(() => ["afterprint", "beforeprint"].forEach((type) => dispatchEvent(new Event(type))));
+    return (await pictures(page)).join();
+  };
+  const light = await printed();
   await page.emulateMedia({ colorScheme: "dark" });
-  await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
-  assert.deepEqual(await pictures(page), light);
+  assert.ok((await printed()) === light);
 });
 
 onPage("no path of its author's is in the markup", {}, async (page) => {

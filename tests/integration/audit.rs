@@ -2,7 +2,7 @@
 //! sessions and thumbnails.
 
 use crate::fleet::{self, DAYS, answer, group_of};
-use crate::harness::{Sandbox, assert_near};
+use crate::harness::{Sandbox, assert_near, cpu_hpa, merged};
 use crate::prometheus::{Mock, matrix, times};
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -33,7 +33,10 @@ fn assert_the_stories_are_told(sandbox: &Sandbox, audit: &Value) {
     let mut told = verdicts(audit);
     told[..2].sort();
     told[2..4].sort();
-    assert_eq!(told, ["checkout at-risk", "thumbnails at-risk", "cart saving", "search saving", "sessions fine", "reports unknown"]);
+    assert_eq!(
+        told,
+        ["checkout at-risk", "thumbnails at-risk", "cart saving", "search saving", "sessions fine", "reports unknown"]
+    );
     // Twelve pods of half a core for two days. `cart-db`, the pause containers and the second scrape add nothing.
     assert_near(named(audit, "cart")["coreHours"].as_f64().unwrap(), 12.0 * 0.5 * 48.0, 0.01);
     let mean = |name: &str, column: &str| {
@@ -99,6 +102,20 @@ fn an_edit_keeps_the_file_and_a_disagreement_is_named() {
     let edited = sandbox.read("k8s/checkout.yaml");
     assert!(edited.starts_with("# Sized for the launch.\n"));
     assert!(edited.contains(&format!("maxReplicas: {}  # the budget\n", checkout["set"]["max"])), "{edited}");
+    assert_eq!(recorded(&sandbox, &["-f", "k8s", "--edit", "--shard", "2/6"])["edited"], json!([]));
+}
+
+#[test]
+fn a_pull_request_shows_the_old_values_the_trials_and_a_window_that_the_history_contradicts() {
+    let sandbox = Sandbox::new();
+    let search = json!({"metadata": {"name": "search"}, "spec": {"scaleTargetRef": {"name": "search"}}});
+    sandbox.write("search.json", merged(cpu_hpa(2, 40, 35), search).to_string());
+    let text = sandbox
+        .call(&["audit", "--recorded", &fleet::index(), "-f", "search.json", "--shard", "4/6", "--markdown"])
+        .stdout;
+    for words in ["| target | 35 |", "| 25% more load |", "fits a scale-down window of 1800s"] {
+        assert!(text.contains(words), "{text}");
+    }
 }
 
 #[test]

@@ -121,3 +121,11 @@ fn a_window_is_not_blamed_for_what_the_maximum_does() {
     // Nine cores ask for 18 pods, and seven for 14.
     assert_says(&sandbox, "6m", &["cpu asks for 14, but maxReplicas is 10.", "14 becomes 18"]);
 }
+
+#[test]
+fn a_count_at_the_minimum_is_not_blamed_on_the_window() {
+    let sandbox = Sandbox::new();
+    sandbox.write("plain.json", crate::harness::plain_scenario().to_string());
+    let text = sandbox.call(&["explain", "plain.json", "--set", "min=20", "--at", "1m"]).stdout;
+    assert!(text.contains("asks for 8, but minReplicas is 20"), "{text}");
+}

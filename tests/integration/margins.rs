@@ -187,3 +187,21 @@ fn a_scaled_object_takes_the_place_of_its_workloads_hpa() {
     ]);
     assert_eq!(answer["variants"][1]["meanReplicas"], 5.0);
 }
+
+#[test]
+fn a_sale_is_met_with_a_minimum_and_the_bounded_figure_is_shown_in_each_trial() {
+    // 2,000 requests a second at 8ms need 16 cores at once, and the maximum of 20 leaves no room for the margins.
+    let sale = json!({"duration": "30m", "manifests": [crate::harness::cpu_hpa(3, 20, 70)],
+        "load": {"shapes": [{"constant": 200}, {"spike": {"at": "10m", "height": 1800, "rise": "30s", "hold": "15m"}}]},
+        "workload": {"requests": {"cpu": "500m"}, "limits": {"cpu": 1}, "cpuPerRequest": "8ms", "serviceTime": "40ms", "timeout": "1s", "retries": 2},
+        "require": ["worstWindow.p99LatencySeconds <= 300ms"]});
+    let sandbox = Sandbox::new();
+    sandbox.write("sale.json", sale.to_string());
+    let text =
+        sandbox.call(&["tune", "sale.json", "--budget", "200", "--markdown", "--write", "summary", "-o", "out"]).stdout;
+    let advice: serde_json::Value = serde_json::from_str(&sandbox.read("out/summary.json")).unwrap();
+    assert!(advice["set"]["min"].as_f64().unwrap() > 16.0, "{}", advice["set"]);
+    for words in ["Required: worstWindow.p99", "| p99 of the worst 5m |", "but not with 25% more load"] {
+        assert!(text.contains(words), "{text}");
+    }
+}

@@ -3,7 +3,7 @@
 use super::store::Scaled;
 use crate::base::Error;
 use crate::commands::tune::Changes;
-use crate::render::blocks::Tone;
+use crate::render::blocks::{Table, Tone};
 use crate::scenario::Setting;
 use std::cmp::Ordering;
 
@@ -29,6 +29,8 @@ pub(super) struct Finding {
     pub(super) replica_error: Option<f64>,
     /// Empty without advice.
     pub(super) settings: Vec<Setting>,
+    /// The change and its trials, against today, each with its title.
+    pub(super) evidence: Vec<(&'static str, Table)>,
     /// Core-hours a month; negative if the advice costs more.
     pub(super) saved_core_hours: f64,
     /// The same at the scenario's `price`.
@@ -61,6 +63,7 @@ impl Finding {
             core_hours: None,
             replica_error: None,
             settings: Vec::new(),
+            evidence: Vec::new(),
             saved_core_hours: 0.0,
             saved_cost: None,
             changes: None,

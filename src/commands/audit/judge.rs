@@ -168,6 +168,15 @@ impl<'a> Judge<'a> {
                 Error::new("nothing that was tried halves it").fix("run `tune` on its scenario, with wider --vary")
             );
         }
+        if !settings.is_empty() {
+            finding.remarks.push(format!(
+                "Its maximum rises from {}, to a quarter above the peak. Any saturated pods are taken to have needed 25% more \
+                 than they used, so audit it again afterwards",
+                hpa.max
+            ));
+        } else if !advice.settings().is_empty() {
+            finding.evidence = vec![("The change", advice.change()), ("How it holds up", advice.trials())];
+        }
         settings.extend_from_slice(advice.settings());
         let after = summarize(advice.plan());
         let (old, new) = (&before.figures, &after.figures);
@@ -252,8 +261,12 @@ fn remarks(Rebuilt { pod, hpa, written, .. }: &Rebuilt, tested: &Tested) -> Vec<
         let window = tested.down_window.map_or("the default".to_owned(), |seconds| {
             format!("a scale-down window of {seconds}s, inferred from the history")
         });
-        remarks
-            .push(format!("Without a manifest its `behavior` is taken to be {window}"));
+        remarks.push(format!("Without a manifest its `behavior` is taken to be {window}"));
+    }
+    if let Some(seconds) = tested.down_window.filter(|_| written.autoscaler.is_some()) {
+        remarks.push(format!(
+            "Its history fits a scale-down window of {seconds}s far better than its manifest's, which the advice rests on"
+        ));
     }
     if hpa.metrics.iter().any(|metric| !metric.is_resource()) {
         remarks.push("A recorded metric is replayed as it was, so only the minimum is searched".to_owned());

@@ -74,8 +74,9 @@ impl Queries {
         let list = selector.trim().trim_start_matches('{').trim_end_matches('}').trim().trim_end_matches(',');
         let bare = list.replace(r"\\", "").replace(r#"\""#, "");
         let is_syntax = |part: &str| part.chars().all(|c| c.is_ascii_alphanumeric() || "_=!~, ".contains(c));
-        let is_list =
-            bare.split('"').step_by(2).all(is_syntax) && bare.matches('"').count().is_multiple_of(2) && bare.ends_with('"');
+        let is_list = bare.split('"').step_by(2).all(is_syntax)
+            && bare.matches('"').count().is_multiple_of(2)
+            && bare.ends_with('"');
         if !list.is_empty() && !is_list {
             return Err(Origin::flag("--selector")
                 .error("this is not a list of label matchers")

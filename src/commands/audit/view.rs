@@ -37,7 +37,7 @@ impl Answer for Audit {
         page.either(brief, full);
         match &self.edited {
             Some(Ok(files)) if files.is_empty() => {
-                _ = page.line("\nNo file was edited: no advice is for the manifests that were given.")
+                _ = page.line("\nNo file was edited: the manifests that were given need no change.")
             }
             Some(Ok(files)) => {
                 _ = page.text("\nEdited ").styled(STRONG, text::list(files.iter().map(|it| it.display()))).line("")
@@ -119,6 +119,10 @@ impl Audit {
                 if self.is_priced() { "" } else { " core-hours" },
             );
             headline += &format!(". In all, the advice {verb} {}{unit} a month", text::number(total.abs().round()));
+            let mending: f64 = self.findings.iter().map(|it| -self.saved(it).min(0.0)).sum();
+            if total > 0.0 && mending > 0.0 {
+                headline += &format!(", after {} for mending risks", text::number(mending.round()));
+            }
         }
         blocks::Verdict {
             tone: self.findings.first().map_or(Tone::Plain, |it| it.verdict.tone()),
@@ -136,7 +140,7 @@ impl Audit {
                 it.core_hours.map(|core_hours| text::significant(core_hours / hours, 3)).unwrap_or_default(),
                 if it.settings.is_empty() { String::new() } else { text::number(self.saved(it).round()) },
                 it.replica_error.map(|error| format!("{error:.2}")).unwrap_or_default(),
-                Setting::joined(&it.settings).replace("workload.requests.", "requests."),
+                Setting::joined(&it.settings),
             ];
             cells.extend(has_reasons.then(|| it.reason.clone()));
             (it.verdict.tone(), cells)
@@ -178,7 +182,7 @@ impl Audit {
             .findings
             .iter()
             .flat_map(|it| it.remarks.iter().map(|remark| markdown::bullet(0, &format!("{}: {remark}", it.title()))));
-        let blocks = vec![
+        let mut blocks = vec![
             format!("### Autoscaling audit: {}", markdown::plain(&self.verdict().headline)),
             markdown::plain(&format!(
                 "hpasim replayed {}. It gives advice only where its model reproduced the recorded replicas, and tried each \
@@ -186,8 +190,14 @@ impl Audit {
                 self.subject()
             )),
             markdown::table("Risks first, then by saving", &self.table(true)),
-            markdown::folded("Remarks", &remarks.collect::<String>()),
+            markdown::section("Remarks", remarks.collect()),
         ];
+        for finding in &self.findings {
+            let titled = |(title, table): &(&str, Table)| {
+                markdown::table(&format!("{}: {}", finding.title(), title.to_lowercase()), table)
+            };
+            blocks.extend(finding.evidence.iter().map(titled));
+        }
         markdown::document(blocks, &self.notes)
     }
 

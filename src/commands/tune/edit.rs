@@ -54,9 +54,10 @@ impl Editable {
         Ok(Self { path: path.to_owned(), source, has_mark: text.starts_with(BYTE_ORDER_MARK), documents })
     }
 
-    fn rewritten(&self) -> Result<(PathBuf, String)> {
-        let mark = if self.has_mark { BYTE_ORDER_MARK } else { "" };
-        Ok((self.path.clone(), mark.to_owned() + &rewrite(&self.source, &self.documents)?))
+    /// `None` if it says so already.
+    fn rewritten(&self) -> Result<Option<(PathBuf, String)>> {
+        let (mark, text) = (if self.has_mark { BYTE_ORDER_MARK } else { "" }, rewrite(&self.source, &self.documents)?);
+        Ok((text != self.source.text).then(|| (self.path.clone(), mark.to_owned() + &text)))
     }
 }
 
@@ -138,7 +139,7 @@ impl Destination {
                 }
             }
         }
-        files.iter().map(Editable::rewritten).collect()
+        files.iter().filter_map(|file| file.rewritten().transpose()).collect()
     }
 }
 

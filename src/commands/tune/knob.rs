@@ -72,6 +72,16 @@ impl Knob {
         self.family == "target" && self.sizes.len() > 1 && !self.axis.path.ends_with("memory")
     }
 
+    /// A target far below today's keeps pods for a surge only if the load before it is just so. A minimum always does.
+    pub(super) fn drop_very_low_targets(&mut self) {
+        if self.can_lead() && self.home < self.len() {
+            let first = self.place_times(self.home, 0.5);
+            self.axis.settings.drain(..first);
+            self.sizes.drain(..first);
+            self.home -= first;
+        }
+    }
+
     /// The first place whose value is at least `factor` times that at `place`; past the end if there is none.
     pub(super) fn place_times(&self, place: usize, factor: f64) -> usize {
         self.sizes.partition_point(|size| *size < self.sizes[place] * factor)

@@ -17,6 +17,15 @@ const MOST_PROBED: usize = 8;
 
 pub(super) fn remarks(scenario: &Scenario, tuning: &Tuning, best: &Summary, gate: &Gate) -> Vec<String> {
     let (draft, mut remarks) = (&tuning.best.draft, Vec::new());
+    let missed = tuning.stress.trials.iter().filter(|(_, [_, advised])| !Check::all_met(&gate.check(advised)));
+    let missed = text::list(missed.map(|(trial, _)| trial));
+    if tuning.meets_requirements() && !missed.is_empty() {
+        remarks.push(format!("The requirements hold for the load as given, but not with {missed}"));
+    }
+    let varies_max = tuning.varied.iter().any(|path| path.ends_with("max"));
+    if tuning.gave_up_margins && tuning.meets_requirements() && best.figures.seconds_at_max > 0.0 && !varies_max {
+        remarks.push("It reaches its maximum, which is never raised unasked: try --vary all --vary max".to_owned());
+    }
     let selection = draft.selection().unwrap_or_default();
     for selected in selection.iter().filter(|selected| draft.follows_load(selected)).take(MOST_PROBED) {
         let probe = Probe { scenario, tuning, selected, best, is_one_of_several: best.workloads.len() > 1 };

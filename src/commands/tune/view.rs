@@ -130,10 +130,11 @@ impl Advice {
     pub(crate) fn markdown(&self) -> String {
         let (verdict, plan) = (self.verdict(), &self.baseline().contender.plan);
         let difference = Some(self.difference()).filter(|_| self.is_for_applying());
+        let required = self.tuning.checks.iter().map(|check| format!("Required: {check}"));
         let blocks = vec![
             format!("### {}: {}", markdown::plain(&plan.name), markdown::plain(&verdict.headline)),
             markdown::plain(&format!("Simulated by hpasim: {}. {}.", summary::subject(plan), self.effort())),
-            verdict.details.iter().map(|detail| markdown::bullet(0, detail)).collect(),
+            required.chain(verdict.details.iter().cloned()).map(|detail| markdown::bullet(0, &detail)).collect(),
             markdown::table(self.change_title(), &self.change()),
             markdown::table(TRIALS, &self.trials()),
             markdown::folded("In the manifests", &difference.map(|it| markdown::code("diff", &it)).unwrap_or_default()),

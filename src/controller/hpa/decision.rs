@@ -48,6 +48,16 @@ pub(crate) struct Evaluation {
     pub(crate) limit: Option<Limit>,
 }
 
+impl Evaluation {
+    /// Whether a window holds a count that the minimum would hold without it.
+    pub(crate) fn rests_on_minimum(&self, spec: &HpaSpec) -> bool {
+        self.hold.is_some()
+            && self.limit.is_none()
+            && self.wanted < self.stabilized
+            && self.stabilized == spec.min_replicas
+    }
+}
+
 /// The remembered recommendation that holds a stabilization window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Hold {

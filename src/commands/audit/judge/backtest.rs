@@ -6,8 +6,8 @@ use crate::commands::calibrate::{self, Calibration, ColumnSource, CpuUnit, Recor
 use crate::render::output::Output;
 use crate::scenario::Setting;
 
-/// In seconds, beside Kubernetes' own 300.
-const DOWN_WINDOWS: [u32; 8] = [0, 60, 120, 600, 900, 1200, 1800, 3600];
+/// In seconds.
+const DOWN_WINDOWS: [u32; 9] = [0, 60, 120, 300, 600, 900, 1200, 1800, 3600];
 /// Another window must leave no more than this share of the error.
 const CLEARLY_BETTER: f64 = 0.7;
 /// A model may be off by this share of the mean count, or by this many pods.
@@ -19,15 +19,16 @@ pub(crate) struct Tested {
     /// In pods, over all the time since the configuration changed.
     pub(super) error: f64,
     pub(super) is_close: bool,
+    /// One that fits the history clearly better than the manifest's, or without a manifest the default.
     pub(super) down_window: Option<u32>,
 }
 
 pub(super) fn best(rebuilt: &Rebuilt) -> Result<Tested> {
     let mut best = test(rebuilt, Driver::Cores, None)?;
-    if rebuilt.written.autoscaler.is_none()
-        && let Some(window) = likelier_window(&best)
-    {
-        best = test(rebuilt, Driver::Cores, Some(window))?;
+    let down_window = likelier_window(&best);
+    let inferred = down_window.filter(|_| rebuilt.written.autoscaler.is_none());
+    if inferred.is_some() {
+        best = test(rebuilt, Driver::Cores, inferred)?;
     }
     // Requests tell idle CPU from the load's, but only if they explain the CPU.
     let pod = rebuilt.pod;
@@ -40,9 +41,8 @@ pub(super) fn best(rebuilt: &Rebuilt) -> Result<Tested> {
             && fit.history.span.start == best.calibration.history.span.start
             && other.error <= 1.2 * best.error + 0.05
     };
-    let by_requests =
-        has_requests.then(|| test(rebuilt, Driver::Requests, best.down_window).ok()).flatten().filter(holds);
-    Ok(by_requests.unwrap_or(best))
+    let by_requests = has_requests.then(|| test(rebuilt, Driver::Requests, inferred).ok()).flatten().filter(holds);
+    Ok(Tested { down_window, ..by_requests.unwrap_or(best) })
 }
 
 fn test(rebuilt: &Rebuilt, driver: Driver, down_window: Option<u32>) -> Result<Tested> {
@@ -68,15 +68,15 @@ fn test(rebuilt: &Rebuilt, driver: Driver, down_window: Option<u32>) -> Result<T
 fn likelier_window(usual: &Tested) -> Option<u32> {
     let (history, scenario) = (&usual.calibration.history, &usual.calibration.scenario);
     let recorded = history.replicas.as_ref().filter(|_| usual.error > 0.05)?;
-    let error = |seconds: u32| {
-        let setting = Setting::parse(&format!("downWindow={seconds}"), "the backtest").ok()?;
-        let simulated = replicas_of(&*scenario.under(&[setting]).ok()?.plan().ok()?);
+    let error = |seconds: Option<u32>| {
+        let setting = seconds.and_then(|it| Setting::parse(&format!("downWindow={it}"), "the backtest").ok());
+        let simulated = replicas_of(&*scenario.under(setting.as_slice()).ok()?.plan().ok()?);
         let misses = recorded
             .times(history.span.clone())
             .filter_map(|time| Some((recorded.at(time)? - simulated.value_at(time)).abs()));
         Some(misses.sum::<f64>())
     };
     let (window, least) =
-        DOWN_WINDOWS.into_iter().filter_map(|it| Some((it, error(it)?))).min_by(|a, b| a.1.total_cmp(&b.1))?;
-    (least < CLEARLY_BETTER * error(300)?).then_some(window)
+        DOWN_WINDOWS.into_iter().filter_map(|it| Some((it, error(Some(it))?))).min_by(|a, b| a.1.total_cmp(&b.1))?;
+    (least < CLEARLY_BETTER * error(None)?).then_some(window)
 }

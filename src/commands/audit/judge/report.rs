@@ -37,11 +37,8 @@ pub(super) fn report(finding: &Finding, tested: &Tested, advice: Option<&Advice>
     let mut sections = vec![Section::timeline("History", &chart)];
     let mut details: Vec<_> =
         advice.iter().map(|_| format!("Advice: {}", Setting::joined(&finding.settings))).collect();
-    if let Some(advice) = advice {
-        sections.push(Section::table("The change", advice.change()));
-        sections.push(Section::table("How it holds up", advice.trials()));
-        details.extend(advice.verdict().details);
-    }
+    sections.extend(finding.evidence.iter().map(|(title, table)| Section::table(*title, table.clone())));
+    details.extend(advice.filter(|_| !finding.evidence.is_empty()).into_iter().flat_map(|it| it.verdict().details));
     details.extend(finding.remarks.iter().cloned());
     Report {
         title: finding.title(),

@@ -86,6 +86,9 @@ impl Story<'_> {
 
     fn cause(&self, evaluation: &Evaluation) -> String {
         let (name, wanted) = (self.name(evaluation.winner), evaluation.wanted);
+        if evaluation.rests_on_minimum(self.hpa.spec()) {
+            return format!("{name} asks for {wanted}, but minReplicas is {}", evaluation.stabilized);
+        }
         // A limit that would cut the wanted count just as far leaves the window no part.
         let side = |count: i32| count.cmp(&self.decision.replicas);
         let hold = evaluation.hold.filter(|_| side(wanted) != side(evaluation.stabilized)).map(|hold| {

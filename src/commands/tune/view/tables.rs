@@ -90,6 +90,12 @@ impl Advice {
         let is_queue = Figure::harms(&self.baseline().contender.plan).contains(&Figure::PEAK_WAIT);
         let mut shown = vec![Figure::OVERLOADED, if is_queue { Figure::PEAK_WAIT } else { Figure::FAILED_PERCENT }];
         shown.extend(today.figures.slow_percent.map(|_| Figure::SLOW));
+        let bounded = tuning.checks.iter().filter_map(|check| Figure::named(&check.requirement.figure));
+        shown.extend(
+            bounded
+                .filter(|it| it.is_of_service && !it.of_workload(&today.figures).is_nan())
+                .find(|it| !shown.contains(it)),
+        );
         let row = |name: String, sides: [&Figures; 2], known: usize| {
             let cell =
                 |(place, figure): (usize, &Figure)| match sides.map(|side| figure.written(figure.of_workload(side))) {
