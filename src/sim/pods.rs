@@ -15,9 +15,11 @@ use crate::base::{Draws, Millis};
 use crate::k8s::Resource;
 use crate::scenario::PodModel;
 use deployment::ReplicaSet;
+use std::ops::Range;
 
 /// Pods that start together are split into at most this many paces.
 const MOST_PACES: u32 = 8;
+const MOST_GROUPS_APART: usize = 128;
 /// A pod is not available sooner than this after its start, so that no rollout takes no time.
 const SHORTEST_ROLLOUT_ROUND: Millis = Millis::from_secs(1);
 
@@ -114,7 +116,7 @@ impl Pods {
     }
 
     /// Deletes a StatefulSet's pods, which all lie in one group.
-    fn delete_ordinals(&mut self, now: Millis, victims: std::ops::Range<u32>, templates: &[PodModel]) {
+    fn delete_ordinals(&mut self, now: Millis, victims: Range<u32>, templates: &[PodModel]) {
         let place = |(index, group): (usize, &Group)| {
             Some((index, group.ordinals().filter(|own| own.contains(&victims.start))?.start))
         };
@@ -284,8 +286,14 @@ impl Pods {
         if self.groups.len() < 2 {
             return;
         }
+        // A group's lowest ordinal is its oldest. A rollout leaves the reverse order, which is kept while that is cheap.
+        let is_crowded = self.groups.len() > MOST_GROUPS_APART;
         self.groups.dedup_by(|later, earlier| {
-            let alike = later.is_like(earlier, now, maturity);
+            let adjoins = |(earlier, later): (Range<u32>, Range<u32>)| {
+                earlier.end == later.start || is_crowded && later.end == earlier.start
+            };
+            let alike =
+                later.is_like(earlier, now, maturity) && earlier.ordinals().zip(later.ordinals()).is_none_or(adjoins);
             if alike {
                 earlier.count += later.count;
                 earlier.first_ordinal = earlier.first_ordinal.min(later.first_ordinal);

@@ -220,5 +220,8 @@ fn nothing_that_scales_is_passed_over_in_silence() {
 #[test]
 fn a_pasted_description_is_explained() {
     // 64% against 60% is within the tolerance.
-    assert_eq!(Sandbox::new().ask(&["explain", "-f", &case("describe.txt")])["replicas"], 5);
+    let (sandbox, clean) = (Sandbox::new(), std::fs::read_to_string(case("describe.txt")).unwrap());
+    for pasted in [clean.replace("64%", "\x1b[32m64%\x1b[0m"), clean.replace(' ', "\u{a0}"), clean] {
+        assert_eq!(sandbox.write("paste.txt", pasted).ask(&["explain", "-f", "paste.txt"])["replicas"], 5);
+    }
 }

@@ -21,7 +21,9 @@ pub(super) fn is_json_lines(opening: &[String]) -> bool {
         ["\"resultType\"", "\"pointlist\"", "\"MetricDataResults\""].iter().any(|key| line.contains(key))
     };
     let starts_document = opening[0].trim_start().starts_with(['[', '{']) && !is_record(&&opening[0]);
+    // One record beside a comment is a document.
     opening.len() > 1
+        && !(opening.len() == 2 && opening[0].trim_start().starts_with(['/', '#']))
         && !starts_document
         && !is_export(&opening[0])
         && opening.iter().filter(is_record).count() * 2 >= opening.len()

@@ -7,12 +7,17 @@ use serde_json::{Value, json};
 
 /// The HPAs as JSON, each on the line where its description begins; `None` for any other text.
 pub(in crate::k8s) fn from_description(source: &Source) -> Result<Option<Source>> {
-    let has_line = |start| source.text.lines().any(|line| line.trim_start().starts_with(start));
+    if !source.text.contains("Reference") {
+        return Ok(None);
+    }
+    // It comes from a terminal, often by way of a chat.
+    let pasted = anstream::adapter::strip_str(&source.text).to_string().replace('\u{a0}', " ");
+    let has_line = |start| pasted.lines().any(|line| line.trim_start().starts_with(start));
     if !has_line("Reference:") || !has_line("Max replicas:") {
         return Ok(None);
     }
     let (mut objects, mut section, mut direction) = (Vec::new(), "", "scaleUp");
-    for (line, number) in source.text.lines().map(str::trim).zip(1..) {
+    for (line, number) in pasted.lines().map(str::trim).zip(1..) {
         let (key, value) = line.split_once(':').map_or((line, ""), |(key, value)| (key, value.trim()));
         if key == "Name" {
             objects.push((number, json!({"apiVersion": VERSION, "kind": KIND, "metadata": {"name": value}})));

@@ -241,7 +241,6 @@ impl Group {
         is_mature(self)
             && is_mature(other)
             && (self.revision, self.held_memory) == (other.revision, other.held_memory)
-            && self.ordinals().zip(other.ordinals()).is_none_or(|(a, b)| a.end == b.start || b.end == a.start)
             && (&self.meter, &self.series) == (&other.meter, &other.series)
             && self.seat.as_ref().zip(other.seat.as_ref()).is_none_or(|(own, other)| own.is_like(other))
     }

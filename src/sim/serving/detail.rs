@@ -271,7 +271,8 @@ impl Detail {
                 Some(mix)
             }
         };
-        if let Some(mix) = mix.filter(|mix| mix[0] < 1.0) {
+        // A remnant of rounding may leave a queue when no attempt is booked there.
+        if let Some(mix) = mix.filter(|mix| mix[0] < 1.0 && retries::total(mix) > 0.5) {
             flow.waited += flow.served * self.delay_retried(&mix);
         }
         self.conclude(!is_calm);
