@@ -96,6 +96,10 @@ fn the_page_can_set_nothing_but_its_controls() {
 #[test]
 fn a_value_that_a_cluster_or_a_limit_refuses_goes_back_to_its_control() {
     let (_sandbox, served) = plain();
+    let events = vec![json!(["rollout", 60]); 51];
+    assert!(
+        served.ask("run", json!({"state": {"events": events}}))["refusal"].to_string().contains("at most 50 events")
+    );
     for (id, value) in [("downWindow", "4000"), ("target", "0"), ("max", "2000000")] {
         assert_eq!(served.run(json!({id: value}))["refusal"]["control"], id);
     }

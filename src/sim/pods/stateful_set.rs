@@ -65,16 +65,16 @@ impl StatefulSet {
             return true;
         }
         let victims = match self.surplus_to_delete(&surplus) {
-            None if self.rules.is_ordered && !surplus.is_empty() => None,
-            None => self.outdated_to_delete(&wanted, replicas),
-            victims => victims,
+            Some(victims) => vec![victims],
+            None if self.rules.is_ordered && !surplus.is_empty() => Vec::new(),
+            None => self.outdated_to_delete(&wanted, replicas).unwrap_or_default(),
         };
-        let Some(victims) = victims else {
+        if victims.is_empty() {
             let mut updated = wanted.iter().filter(|run| run.ordinals.end > self.rules.partition);
             self.is_rolling_out &= updated.any(|run| run.is_outdated || !run.is_available);
             return false;
-        };
-        pods.delete_ordinals(now, victims, &config.templates);
+        }
+        victims.into_iter().for_each(|ordinals| pods.delete_ordinals(now, ordinals, &config.templates));
         true
     }
 
@@ -106,16 +106,21 @@ impl StatefulSet {
     }
 
     /// From the highest ordinal down.
-    fn outdated_to_delete(&self, wanted: &[Run], replicas: u32) -> Option<Range<u32>> {
+    fn outdated_to_delete(&self, wanted: &[Run], replicas: u32) -> Option<Vec<Range<u32>>> {
         let Ordinals { partition, max_unavailable, .. } = self.rules;
         let place = wanted.iter().rposition(|run| run.is_outdated && !run.is_terminating)?;
         let allowed = max_unavailable?.rounded_down(replicas).max(1);
         // One at a time, it only waits for the pods above; with `maxUnavailable`, it counts all.
         let counted = if allowed == 1 { &wanted[place + 1..] } else { wanted };
         let unavailable = counted.iter().filter(|run| !run.is_available).map(|run| run.ordinals.len() as u32).sum();
-        let Range { start, end } = wanted[place].ordinals;
-        let first = end.saturating_sub(allowed.saturating_sub(unavailable)).max(start).max(partition);
-        (first < end).then_some(first..end)
+        let mut left = allowed.saturating_sub(unavailable);
+        let take = |run: &Run| {
+            let Range { start, end } = run.ordinals;
+            let first = Some(end.saturating_sub(left).max(start).max(partition)).filter(|first| *first < end)?;
+            left -= end - first;
+            Some(first..end)
+        };
+        Some(wanted.iter().rev().filter(|run| run.is_outdated && !run.is_terminating).map_while(take).collect())
     }
 }
 
