@@ -21,9 +21,9 @@ pub(super) fn is_json_lines(opening: &[String]) -> bool {
         ["\"resultType\"", "\"pointlist\"", "\"MetricDataResults\""].iter().any(|key| line.contains(key))
     };
     let starts_document = opening[0].trim_start().starts_with(['[', '{']) && !is_record(&&opening[0]);
-    // One record beside a comment is a document.
+    let is_commented_document = opening.len() == 2 && opening[0].trim_start().starts_with(['/', '#']);
     opening.len() > 1
-        && !(opening.len() == 2 && opening[0].trim_start().starts_with(['/', '#']))
+        && !is_commented_document
         && !starts_document
         && !is_export(&opening[0])
         && opening.iter().filter(is_record).count() * 2 >= opening.len()
