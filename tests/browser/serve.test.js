@@ -56,7 +56,9 @@ onPage("a moment gives its reason, and takes an event", DESK, async (page) => {
 });
 
 onPage("tuning moves the controls, and can be stopped", DESK, async (page) => {
-  await page.locator("#tune").dblclick({ delay: 20 });
+  await page.locator("#tune").click();
+  await page.waitForFunction(() => document.querySelector("progress")?.value);
+  await page.getByRole("button", { name: "Stop" }).click();
   await shown(page, "#message", "Not tuned");
   await page.locator("#tune").click();
   await shown(page, "#difference .added", "minReplicas");

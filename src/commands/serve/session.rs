@@ -186,12 +186,8 @@ impl Session {
         if !subject.guesses.is_empty() {
             return Err(Error::new("tuning would rest on a guess of what a pod can serve").fix(Gate::CAPACITY_REMEDY));
         }
-        let scenario = subject.scenario(state)?;
-        let advice = tune::tune(
-            &scenario,
-            &tune::Request { skips_unseen_time: true, ..Default::default() },
-            &self.tuning.take(),
-        )?;
+        let (turn, scenario) = (self.tuning.take(), subject.scenario(state)?);
+        let advice = tune::tune(&scenario, &tune::Request { skips_unseen_time: true, ..Default::default() }, &turn)?;
         let name = &scenario.plan()?.services[subject.service].name;
         let (own, others): (Vec<_>, Vec<_>) =
             advice.settings().iter().cloned().partition(|it| it.service().is_none_or(|it| it == *name));
