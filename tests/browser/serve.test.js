@@ -55,13 +55,16 @@ onPage("a moment gives its reason, and takes an event", DESK, async (page) => {
   await shown(page, "#command", /sale.json$/);
 });
 
-onPage("tuning moves the controls, and can be stopped", DESK, async (page) => {
+onPage("tuning moves the controls", DESK, async (page) => {
+  await page.locator("#tune").click();
+  await shown(page, "#difference .added", "minReplicas");
+});
+
+onPage("Stop ends a long search", DESK, async (page) => {
   await page.locator("#tune").click();
   await page.waitForFunction(() => document.querySelector("progress")?.value);
   await page.getByRole("button", { name: "Stop" }).click();
   await shown(page, "#message", "Not tuned");
-  await page.locator("#tune").click();
-  await shown(page, "#difference .added", "minReplicas");
 });
 
 onPage("the report is saved with the settings", DESK, async (page) => {

@@ -53,6 +53,9 @@ fn the_report_zooms_and_explains_offline() {
 #[ignore = "needs Chromium, Node.js and `npm ci --prefix tests/browser`"]
 fn the_served_page_follows_its_controls() {
     let sandbox = with_a_sale();
-    let served = Served::start(&sandbox, &["sale.json"]);
-    try_in_browser("serve", ".", ("ADDRESS", &served.address));
+    // An hour is tuned too soon to be stopped.
+    for (duration, tests) in [(&[][..], "^[a-z]"), (&["--set", "duration=14d"], "^Stop")] {
+        let served = Served::start(&sandbox, &[&["sale.json"], duration].concat());
+        try_in_browser("serve", tests, ("ADDRESS", &served.address));
+    }
 }
