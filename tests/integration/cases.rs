@@ -225,3 +225,26 @@ fn a_pasted_description_is_explained() {
         assert_eq!(sandbox.write("paste.txt", pasted).ask(&["explain", "-f", "paste.txt"])["replicas"], 5);
     }
 }
+
+#[test]
+fn a_triggers_keys_are_read_as_keda_reads_them() {
+    let sandbox = Sandbox::new();
+    // Each is asked about a total of 100; `None` is a refusal.
+    for (kind, metadata, replicas) in [
+        ("datadog", json!({"query": "sum:x{*}", "queryValue": "50", "targetValue": "20"}), Some(5)),
+        ("rabbitmq", json!({"queueName": "q", "mode": "QueueLength", "value": "25"}), Some(4)),
+        ("rabbitmq", json!({"queueName": "q", "value": "25"}), None),
+        ("nats-jetstream", json!({"lagThreshold": "2.5"}), None),
+    ] {
+        let spec = json!({"scaleTargetRef": {"name": "web"}, "triggers": [{"type": kind, "name": "it", "metadata": metadata}]});
+        let object = json!({"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": {"name": "web"}, "spec": spec});
+        sandbox.write("keda.json", object.to_string());
+        let done = sandbox.call(&["explain", "-f", "keda.json", "--replicas", "1", "--metric", "it=100", "--json"]);
+        let answer = serde_json::from_str::<Value>(&done.stdout).unwrap_or_default();
+        assert_eq!(
+            (answer["replicas"].as_i64(), done.status == 2),
+            (replicas, replicas.is_none()),
+            "{metadata}: {done:?}"
+        );
+    }
+}

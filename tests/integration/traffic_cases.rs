@@ -64,3 +64,12 @@ fn amounts_in_a_log_of_requests_can_be_summed() {
         1e-9,
     );
 }
+
+#[test]
+fn a_grafana_query_that_failed_beside_others_gets_a_warning() {
+    let export = r#"{"results": {"B": {"error": "query timed out"}, "A": {"frames": [{
+        "schema": {"fields": [{"name": "Time", "type": "time"}, {"name": "rps", "type": "number"}]},
+        "data": {"values": [[1773468000000, 1773468060000], [5, 6]]}}]}}}"#;
+    let summary = Sandbox::new().write("export.json", export).ask(&["trace", "export.json"]);
+    assert!(summary["warnings"].to_string().contains("query timed out"), "{summary}");
+}
