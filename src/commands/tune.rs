@@ -168,6 +168,10 @@ impl Tuning {
         Check::all_met(&self.checks)
     }
 
+    fn varies_max(&self) -> bool {
+        self.varied.iter().any(|path| path.ends_with("max"))
+    }
+
     fn has(&self, standing: Standing) -> bool {
         self.findings.iter().any(|finding| finding.standing == standing)
     }

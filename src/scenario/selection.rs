@@ -158,11 +158,9 @@ impl Draft {
 
     /// By the name of the workload, else of an autoscaler of it, with or without `namespace/`.
     fn take_named(&self, workloads: &mut Unclaimed, wanted: &str, origin: &Origin) -> Result<Selected> {
-        let is_qualified = wanted.contains('/');
         let fits = |name: &str, target: &TargetRef| {
             let qualified = |prefix: &str| wanted.eq_ignore_ascii_case(&format!("{prefix}/{name}"));
-            wanted == name
-                || is_qualified && (target.namespace.as_deref().is_some_and(qualified) || qualified(&target.kind))
+            wanted == name || target.namespace.as_deref().is_some_and(qualified) || qualified(&target.kind)
         };
         let places = |is_it: &dyn Fn(&Selected) -> bool| {
             workloads.like(wanted).filter(|(_, workload)| is_it(workload)).collect::<Vec<_>>()

@@ -34,8 +34,13 @@ pub(crate) struct Score {
 }
 
 impl Score {
+    /// The largest error of a model that is close.
+    pub(crate) fn allowed_error(self) -> f64 {
+        CLOSE * self.recorded_mean
+    }
+
     pub(crate) fn is_close(self) -> bool {
-        self.error <= CLOSE * self.recorded_mean
+        self.error <= self.allowed_error()
     }
 
     pub(super) fn is_convincing(self) -> bool {

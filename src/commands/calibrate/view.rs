@@ -160,7 +160,7 @@ fn verdict(result: &Calibration) -> (Tone, String) {
     if tone == Tone::Good && tested(result) * 4 < result.history.span.end - result.history.split {
         return (Tone::Caution, format!("{verdict}. That rests on only {}", span(tested(result).as_secs())));
     }
-    if tone == Tone::Good && score.whole_error > 2.0 * score.error.max(0.1 * score.recorded_mean) {
+    if tone == Tone::Good && score.whole_error > 2.0 * score.error.max(score.allowed_error()) {
         return (
             Tone::Caution,
             format!("{verdict}. Over the whole history it is off by {}", text::significant(score.whole_error, 2)),

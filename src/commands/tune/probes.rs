@@ -22,8 +22,11 @@ pub(super) fn remarks(scenario: &Scenario, tuning: &Tuning, best: &Summary, gate
     if tuning.meets_requirements() && !missed.is_empty() {
         remarks.push(format!("The requirements hold for the load as given, but not with {missed}"));
     }
-    let varies_max = tuning.varied.iter().any(|path| path.ends_with("max"));
-    if tuning.gave_up_margins && tuning.meets_requirements() && best.figures.seconds_at_max > 0.0 && !varies_max {
+    if tuning.gave_up_margins
+        && tuning.meets_requirements()
+        && best.figures.seconds_at_max > 0.0
+        && !tuning.varies_max()
+    {
         remarks.push("It reaches its maximum, which is never raised unasked: try --vary all --vary max".to_owned());
     }
     let selection = draft.selection().unwrap_or_default();

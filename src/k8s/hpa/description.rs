@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 /// The HPAs as JSON, each on the line where its description begins; `None` for any other text.
 pub(in crate::k8s) fn from_description(source: &Source) -> Result<Option<Source>> {
-    if !source.text.contains("Reference") {
+    // Every dump has `ownerReferences`, and must not be copied for that.
+    if source.text.split("Reference").skip(1).all(|rest| rest.starts_with('s')) {
         return Ok(None);
     }
     // It comes from a terminal, often by way of a chat.

@@ -10,8 +10,7 @@ use crate::scenario::Setting;
 const DOWN_WINDOWS: [u32; 9] = [0, 60, 120, 300, 600, 900, 1200, 1800, 3600];
 /// Another window must leave no more than this share of the error.
 const CLEARLY_BETTER: f64 = 0.7;
-/// A model may be off by this share of the mean count, or by this many pods.
-const CLOSE_SHARE: f64 = 0.1;
+/// However few pods there are, a model may be off by this many.
 const CLOSE_PODS: f64 = 0.25;
 
 pub(crate) struct Tested {
@@ -55,7 +54,7 @@ fn test(rebuilt: &Rebuilt, driver: Driver, down_window: Option<u32>) -> Result<T
     let calibration = calibrate(&scenario, request, &())?;
     let score =
         calibration.replicas.score.ok_or_else(|| Error::new("the end of its history has no replicas to test on"))?;
-    let allowed = (CLOSE_SHARE * score.recorded_mean).max(CLOSE_PODS);
+    let allowed = score.allowed_error().max(CLOSE_PODS);
     Ok(Tested {
         calibration,
         error: score.whole_error,

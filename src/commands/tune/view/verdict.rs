@@ -164,10 +164,7 @@ impl Advice {
                     span(seconds)
                 )
             }));
-            if overload.at_max_seconds > 0.0
-                && self.remarks.is_empty()
-                && !self.tuning.varied.iter().any(|path| path.ends_with("max"))
-            {
+            if overload.at_max_seconds > 0.0 && self.remarks.is_empty() && !self.tuning.varies_max() {
                 let peak = self.best().summary.workloads.get(&overload.workload).unwrap_or(figures).peak_replicas;
                 limits.push(format!("The maximum is never raised unasked: try --vary all --vary max={}", 2 * peak));
             }
