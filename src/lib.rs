@@ -40,15 +40,19 @@ mod cli;
 mod commands;
 mod controller;
 mod document;
+mod edit;
 mod import;
 mod k8s;
+mod lint;
 mod load;
 mod render;
 mod results;
 mod scenario;
 mod sim;
+mod study;
 #[cfg(test)]
 mod testing;
+mod views;
 
 pub use api::{Controller, Decision, Moment, Simulation};
 pub use base::{Assumption, Error, Result};

@@ -1,7 +1,7 @@
 //! Loading a scenario, running it and watching it.
 
 use crate::base::Result;
-use crate::commands::run;
+use crate::lint;
 use crate::render::reasons;
 use crate::results::summary::summarize;
 use crate::results::{Summary, follow};
@@ -45,7 +45,7 @@ impl Simulation {
     }
 
     fn of(scenario: Scenario) -> Result<Self> {
-        let plan = run::plan(&scenario, &Variant::default())?;
+        let plan = lint::plan_with_warnings(&scenario, &Variant::default())?;
         Ok(Self { plan, scenario: Arc::new(scenario), variant: Variant::default() })
     }
 
@@ -59,7 +59,7 @@ impl Simulation {
         for setting in settings {
             variant.settings.push(Setting::parse(setting, "setting")?);
         }
-        let plan = run::plan(&self.scenario, &variant)?;
+        let plan = lint::plan_with_warnings(&self.scenario, &variant)?;
         Ok(Self { plan, scenario: self.scenario.clone(), variant })
     }
 

@@ -11,7 +11,6 @@ pub(crate) enum Purpose {
     Bursts = 2,
     ScrapeOffset = 3,
     StartupSpread = 4,
-    Search = 5,
 }
 
 /// A stream of random numbers that is the same on every platform.

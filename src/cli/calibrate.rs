@@ -2,8 +2,9 @@
 
 use super::input::{LoadArgs, OutputArgs, ScenarioArgs};
 use crate::base::{Error, Origin, Result};
-use crate::commands::calibrate::{ColumnSource, CpuUnit, Recordings, Request, calibrate, from_utilization};
+use crate::commands::calibrate::{Request, calibrate};
 use crate::scenario::{Inputs, Scenario};
+use crate::study::fit::{self, ColumnSource, CpuUnit, Recordings, from_utilization};
 use clap::Args;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -91,7 +92,8 @@ impl CalibrateCommand {
             Ok(recordings) => (scenario, recordings),
             Err(error) => from_utilization(&scenario, &columns, cpu_unit).ok().flatten().ok_or(error)?,
         };
-        let request = Request { recordings, cpu_unit, held_out: holdout, output: self.output.output() };
+        let request =
+            Request { fit: fit::Request { recordings, cpu_unit, held_out: holdout }, output: self.output.output() };
         self.output.show(&calibrate(&scenario, request, &())?)
     }
 }

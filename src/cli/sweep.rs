@@ -2,8 +2,10 @@
 
 use super::input::{JobsArgs, SimulationArgs};
 use crate::base::Result;
-use crate::commands::sweep::{Axis, Request, Shard, sweep};
+use crate::commands::sweep::{Request, sweep};
 use crate::results::figure::Figure;
+use crate::study::Shard;
+use crate::study::settings::Axis;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use std::process::ExitCode;

@@ -3,7 +3,9 @@
 use super::input::{JobsArgs, SimulationArgs};
 use super::show_markdown;
 use crate::base::Result;
-use crate::commands::tune::{EditRequest, Request, tune};
+use crate::commands::tune::{Request, tune};
+use crate::edit::EditRequest;
+use crate::study::tuning;
 use clap::{Args, value_parser};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -46,14 +48,16 @@ impl TuneCommand {
         self.args.scenario.settings.extend(self.margins.map(|margins| format!("margins={margins}")));
         let scenario = self.args.load()?;
         let request = Request {
-            varied: self.varied,
-            budget: self.budget.map(|runs| runs as usize),
-            seeds: self.seeds.map(usize::from),
-            skips_unseen_time: false,
+            search: tuning::Request {
+                varied: self.varied,
+                budget: self.budget.map(|runs| runs as usize),
+                seeds: self.seeds.map(usize::from),
+                skips_unseen_time: false,
+            },
             edit: self.edit.map(|file| file.map_or(EditRequest::Manifests, EditRequest::Source)),
             output: self.args.output.output(),
         };
-        let advice = self.jobs.run(|bar| tune(&scenario, &request, bar))?;
-        if self.markdown { show_markdown(&advice, &advice.markdown()) } else { self.args.output.show(&advice) }
+        let tuned = self.jobs.run(|bar| tune(&scenario, &request, bar))?;
+        if self.markdown { show_markdown(&tuned, &tuned.advice.markdown()) } else { self.args.output.show(&tuned) }
     }
 }

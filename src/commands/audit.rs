@@ -1,31 +1,19 @@
 //! Every HPA that a Prometheus knows: rebuilt, tested on its own history, tuned and ranked.
 
-mod fetch;
-mod finding;
-mod judge;
-mod queries;
-mod rebuild;
-mod record;
-mod risks;
-mod store;
+mod report;
 mod view;
 
-pub(crate) use fetch::Live;
-
-use super::sweep::Shard;
-use super::tune::edit_manifests;
 use crate::base::{Error, Notes, Progress, Result};
+use crate::edit::edit_manifests;
 use crate::import::Files;
 use crate::k8s::Manifests;
-use crate::render::output::{Output, safe_name};
+use crate::render::output::{Artifact, Output, OutputFolder, safe_name};
 use crate::scenario::Setting;
-use finding::Finding;
-use judge::Judge;
+use crate::study::Shard;
+use crate::study::fleet::{Finding, Judge, Live, Record, Scaled, Store};
 use rayon::prelude::*;
-use record::Record;
 use std::collections::HashSet;
 use std::path::PathBuf;
-use store::{Scaled, Store};
 
 /// So many workloads' histories are in memory at once.
 const BATCH: usize = 32;
@@ -81,7 +69,22 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
     let namespaces = || chosen.chunk_by(|a, b| a.0.namespace == b.0.namespace);
     progress.expect(chosen.len() + fetcher.as_ref().map_or(0, |_| namespaces().count() * store.days().count()));
 
-    let judge = Judge::new(&manifests, request, &root);
+    let judge = Judge::new(&manifests, &request.settings, request.edits, &root);
+    let judge_and_report = |record: &Record, place: &str| {
+        let (mut finding, judged) = judge.judge(record, place);
+        let Some(judged) = judged else { return finding };
+        if let Some(advice) = judged.advice.as_ref().filter(|advice| !advice.settings().is_empty()) {
+            finding.evidence = vec![("The change", advice.change()), ("How it holds up", advice.trials())];
+        }
+        if !request.output.wanted.has(Artifact::Html) {
+            return finding;
+        }
+        let mut folder = OutputFolder::new(&root.join(place), manifests.files());
+        match report::report(&finding, &judged).write(&mut folder).and_then(|()| folder.commit()) {
+            Ok(_) => Finding { folder: Some(place.to_owned()), ..finding },
+            Err(error) => finding.unknown(&error),
+        }
+    };
     let mut findings = Vec::new();
     for namespace in namespaces() {
         let name = &namespace[0].0.namespace;
@@ -90,7 +93,7 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
             let scaled: Vec<_> = batch.iter().map(|(scaled, _)| *scaled).collect();
             match fetched.clone().and_then(|()| Record::read_all(&store, &scaled)) {
                 Ok(records) => findings.par_extend(records.into_par_iter().zip(batch).map(|(record, (_, place))| {
-                    let finding = judge.judge(&record, place);
+                    let finding = judge_and_report(&record, place);
                     progress.advance();
                     finding
                 })),

@@ -1,12 +1,11 @@
 //! Would a cluster take these manifests, and will they hurt?
 
-pub(crate) mod lint;
 mod view;
 
 use crate::base::Result;
 use crate::k8s::Autoscaler;
+use crate::lint::{self, Finding, Hints, Level, Rule};
 use crate::scenario::{Draft, Scenario};
-use lint::{Finding, Hints, Level, Rule};
 
 #[derive(Debug, Default)]
 pub(crate) struct Request {

@@ -17,7 +17,6 @@ pub(crate) use proportional::{Dimension, SizeRange, size_ranges};
 pub(crate) use question::Question;
 pub(crate) use thresholds::{Edge, Threshold, counts_to_show, thresholds, thresholds_around};
 
-use super::run;
 use crate::base::{Millis, Notes, Origin, Progress, Result};
 use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
@@ -26,6 +25,7 @@ use crate::k8s::cpa::CpaSpec;
 use crate::k8s::hpa::{HpaStatus, Metric, Target};
 use crate::k8s::keda::ScaledObjectSpec;
 use crate::k8s::{Autoscaler, AutoscalerKind};
+use crate::lint;
 use crate::render::reasons::WORDING;
 use crate::scenario::{Plan, Scenario, Variant};
 use std::sync::Arc;
@@ -60,7 +60,7 @@ pub(crate) fn explain(scenario: &Scenario, request: &Request, progress: &dyn Pro
             Ok(Explained { notes, answers })
         }
         Request::At(at, origin) => {
-            let plan = run::plan(scenario, &Variant::default())?;
+            let plan = lint::plan_with_warnings(scenario, &Variant::default())?;
             let mut moments = moment::moments(&plan, *at, progress).map_err(|error| error.at(origin))?;
             if let (Some(recorded), [only]) = (scenario.recorded_replicas()?, &mut moments[..]) {
                 let shift =

@@ -1,9 +1,9 @@
 //! One run of a scenario.
 
-pub(crate) mod view;
+mod view;
 
-use super::check::lint;
 use crate::base::{Progress, Result};
+use crate::lint;
 use crate::render::logs::Logs;
 use crate::render::output::{Artifact, Output, WriteList};
 use crate::render::reasons::WORDING;
@@ -32,7 +32,7 @@ pub(crate) struct Run {
 }
 
 pub(crate) fn run(scenario: &Scenario, request: &Request, progress: &dyn Progress) -> Result<Run> {
-    let plan = plan(scenario, &Variant::default())?;
+    let plan = lint::plan_with_warnings(scenario, &Variant::default())?;
     let gate = Gate::new(scenario.requirements()?, &plan)?;
     let wanted = request.output.wanted;
     let mut folder = request.output.open(&plan.name, &scenario.paths_read());
@@ -48,11 +48,6 @@ pub(crate) fn run(scenario: &Scenario, request: &Request, progress: &dyn Progres
     let run = Run { checks: gate.check(&summary), plan, summary, history, written: Vec::new() };
     run.write(scenario.baseline(), &mut folder, wanted)?;
     Ok(Run { written: folder.commit()?, ..run })
-}
-
-/// What a run of the variant follows, with the findings of `check` that bear on it among its warnings.
-pub(crate) fn plan(scenario: &Scenario, variant: &Variant) -> Result<Arc<Plan>> {
-    lint::with_warnings(scenario.plan_for(variant)?, &scenario.draft(variant)?).map(Arc::new)
 }
 
 /// How much of the run to keep for drawing: no more than someone will show.

@@ -1,16 +1,11 @@
 //! A grid of settings, each run once, and the best trade-offs among them.
 
-mod axis;
 mod grid;
 mod view;
 
-pub(crate) use axis::{Axis, split_suffix};
-pub(crate) use grid::{Grid, Shard};
-
-use super::check::lint;
-use super::compare::{Comparison, Contender};
 use crate::base::text::count;
 use crate::base::{Error, Notes, Progress, Result};
+use crate::lint;
 use crate::render::output::Output;
 use crate::render::reasons::WORDING;
 use crate::results::Summary;
@@ -19,12 +14,15 @@ use crate::results::gate::{Check, Gate};
 use crate::results::history::Detail;
 use crate::results::summary::{Figures, summarize};
 use crate::scenario::{Plan, Scenario, Variant};
+use crate::study::Shard;
+use crate::study::comparison::{Comparison, Configuration};
+use crate::study::settings::Axis;
+use grid::Grid;
 use rayon::iter::Either;
 use rayon::prelude::*;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) const MOST_RUNS: usize = 100_000;
 const MOST_WARNINGS: usize = 10;
 const MOST_LINTED: usize = 100;
 
@@ -78,7 +76,7 @@ impl Row {
 pub(crate) fn sweep(scenario: &Scenario, request: Request, progress: &dyn Progress) -> Result<Sweep> {
     let grid = Grid::new(request.axes, request.shard.unwrap_or(Shard::WHOLE))?;
     scenario.share_loads();
-    let baseline = Contender::baseline(scenario)?;
+    let baseline = Configuration::baseline(scenario)?;
     let gate = Gate::new(scenario.requirements()?, &baseline.plan)?;
     let part = request.shard.map(|shard| format!("-shard-{}", shard.index)).unwrap_or_default();
     let mut folder = request.output.open(&format!("{}{part}", baseline.plan.name), &scenario.paths_read());
@@ -89,8 +87,8 @@ pub(crate) fn sweep(scenario: &Scenario, request: Request, progress: &dyn Progre
     sweep.notes = sweep.with_warnings(scenario, baseline.plan.notes.clone())?;
 
     let highlights = |chosen: Vec<Variant>| {
-        let others = chosen.iter().map(|variant| Contender::of(scenario, variant));
-        let run = |it: Result<Contender>| it?.run(&gate, Detail::Reasons(WORDING), &mut Vec::new(), progress);
+        let others = chosen.iter().map(|variant| Configuration::of(scenario, variant));
+        let run = |it: Result<Configuration>| it?.run(&gate, Detail::Reasons(WORDING), &mut Vec::new(), progress);
         let entries = std::iter::once(Ok(baseline)).chain(others).map(run).collect::<Result<_>>()?;
         Ok(Comparison::new(entries, sweep.notes.clone()))
     };

@@ -7,6 +7,7 @@ use crate::import::traffic::TraceOptions;
 use crate::load::{Measured, Per, Trace};
 use crate::render::output::{Output, WriteList};
 use crate::scenario::{Inputs, Scenario};
+use crate::study::fit;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -75,21 +76,21 @@ impl Progress for Counter {
 }
 
 fn sweep_targets(output: Output, progress: &dyn Progress) -> Result<sweep::Sweep> {
-    let axes = vec![sweep::Axis::parse("target=40,80")?];
+    let axes = vec![crate::study::settings::Axis::parse("target=40,80")?];
     sweep::sweep(&scenario(), sweep::Request { axes, shard: None, risk: None, output }, progress)
 }
 
-fn compare_targets(output: Output, progress: &dyn Progress) -> Result<compare::Comparison> {
+fn compare_targets(output: Output, progress: &dyn Progress) -> Result<crate::study::comparison::Comparison> {
     let changes = vec![compare::VariantChange::parse("lean:target=80")?];
     compare::compare(&scenario(), &compare::Request { changes, seeds: 1, output }, progress)
 }
 
-fn calibrate_replicas(output: Output, progress: &dyn Progress) -> Result<calibrate::Calibration> {
-    let mut recordings = calibrate::Recordings::default();
+fn calibrate_replicas(output: Output, progress: &dyn Progress) -> Result<calibrate::Calibrated> {
+    let mut recordings = fit::Recordings::default();
     recordings.replicas = Some(doubling(4.0));
     calibrate::calibrate(
         &scenario(),
-        calibrate::Request { recordings, cpu_unit: None, held_out: 0.3, output },
+        calibrate::Request { fit: fit::Request { recordings, cpu_unit: None, held_out: 0.3 }, output },
         progress,
     )
 }
@@ -101,7 +102,7 @@ fn commands_answer_from_memory_alone() {
     assert_eq!((run.summary.figures.peak_replicas, run.written.len()), (8, 0));
     assert_eq!(compare_targets(Output::default(), &()).unwrap().entries[1].summary.figures.peak_replicas, 5);
     assert!(check::check(&scenario(), &check::Request::default()).unwrap().shown.is_empty());
-    assert_eq!(calibrate_replicas(Output::default(), &()).unwrap().replicas.score.unwrap().error, 0.0);
+    assert_eq!(calibrate_replicas(Output::default(), &()).unwrap().calibration.replicas.score.unwrap().error, 0.0);
 
     let counter = Counter::default();
     let rows = sweep_targets(Output::default(), &counter).unwrap().rows;

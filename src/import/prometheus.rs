@@ -1,5 +1,6 @@
 //! Fetches a range of any length from a Prometheus-compatible server.
 
+pub(crate) mod queries;
 mod server;
 
 pub(crate) use server::{Access, Server};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// Each may use those before it.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 17] = [
     "base",
     "document",
     "k8s",
@@ -15,7 +15,11 @@ const LAYERS: [&str; 13] = [
     "scenario",
     "sim",
     "results",
+    "lint",
     "render",
+    "edit",
+    "study",
+    "views",
     "commands",
     "api",
     "cli",
@@ -70,6 +74,29 @@ fn controllers_loads_and_the_engine_touch_no_file_clock_or_terminal() {
     }
 }
 
+#[test]
+fn no_command_but_serve_uses_another() {
+    let root = project_file("src/commands");
+    let command_of = |path: &Path| {
+        let first = Path::new(path.strip_prefix(&root).ok()?.iter().next()?);
+        Some(first.file_stem()?.to_str()?.to_owned())
+    };
+    let commands: BTreeSet<_> = sources("commands").filter_map(|(path, _)| command_of(&path)).collect();
+    let mut users = BTreeSet::new();
+    for (path, code) in sources("commands") {
+        let Some(own) = command_of(&path) else { continue };
+        let inner = path.strip_prefix(&root).unwrap().with_extension("");
+        let module = Vec::from_iter(Path::new("commands").join(inner).iter().map(|it| it.to_str().unwrap().to_owned()));
+        let imported =
+            imports(&module, &code, "use").into_iter().filter(|it| it[0] == "commands").map(|it| it[1].clone());
+        let named = commands.iter().filter(|other| code.contains(&format!("commands::{other}"))).cloned();
+        if imported.chain(named).any(|used| used != own && commands.contains(&used)) {
+            users.insert(own);
+        }
+    }
+    assert_eq!(Vec::from_iter(users), ["serve", "tests"]);
+}
+
 type Module = Vec<String>;
 
 /// The paths that `use` lines bring in, from the crate's root, with one level of braces opened.
@@ -122,7 +149,7 @@ fn no_files_import_each_other_in_a_circle() {
             }
         }
     }
-    assert!(uses.contains(&("commands/tune".to_owned(), "commands/compare".to_owned())));
+    assert!(uses.contains(&("commands/serve".to_owned(), "commands/run".to_owned())));
     // Files that use nothing, or that nothing uses, are in no circle. What cannot be peeled away is.
     loop {
         let (users, used): (BTreeSet<_>, BTreeSet<_>) = uses.iter().cloned().unzip();

@@ -1,7 +1,6 @@
 //! A fleet's findings for the terminal, for programs, for a pull request and in its folder.
 
 use super::Audit;
-use super::finding::{Finding, Verdict};
 use crate::base::{Result, Warning, text};
 use crate::commands::Answer;
 use crate::render::blocks::{self, Table, Tone};
@@ -13,6 +12,7 @@ use crate::render::times::{span, to_the_minute};
 use crate::render::{footer, markdown};
 use crate::results::Summary;
 use crate::scenario::Setting;
+use crate::study::fleet::{Finding, Verdict};
 use serde_json::json;
 use std::io::{self, Write};
 

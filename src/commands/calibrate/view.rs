@@ -5,30 +5,32 @@ mod page;
 
 pub(super) use files::write;
 
+use super::Calibrated;
 use crate::base::{Millis, Warning, text};
 use crate::commands::Answer;
-use crate::commands::calibrate::{Backtest, Calibration, Column, Estimate, Score, Standing};
 use crate::render::assumptions;
 use crate::render::blocks::Tone;
 use crate::render::console::{CAUTION, FAINT, Page, STRONG};
 use crate::render::times::span;
 use crate::render::{footer, sparkline};
 use crate::results::{Summary, Track};
+use crate::study::fit::{Backtest, Calibration, Column, Estimate, Score, Standing};
 use serde_json::{Map, Value, json};
+use std::path::PathBuf;
 
 const SCENARIO: &str = "scenario.yaml";
 
-impl Answer for Calibration {
+impl Answer for Calibrated {
     fn page(&self) -> Page {
-        page(self)
+        page(&self.calibration, &self.written)
     }
 
     fn json(&self) -> impl serde::Serialize {
-        json(self)
+        json(&self.calibration)
     }
 
     fn warnings(&self) -> Vec<&Warning> {
-        self.notes.warnings.iter().collect()
+        self.calibration.notes.warnings.iter().collect()
     }
 }
 
@@ -61,7 +63,7 @@ fn json(result: &Calibration) -> Value {
     })
 }
 
-fn page(result: &Calibration) -> Page {
+fn page(result: &Calibration, written: &[PathBuf]) -> Page {
     let mut page = Page::default();
     let (tone, verdict) = verdict(result);
     page.styled(STRONG, &result.workload).line(format!(": {}", periods(result)));
@@ -93,8 +95,8 @@ fn page(result: &Calibration) -> Page {
     for flag in flags {
         page.heading("Read as").text(format!("  {} {}  ", flag.key, flag.value)).styled(FAINT, flag.reason).line("");
     }
-    footer::written(&mut page, &result.written);
-    if let Some(scenario) = result.written.iter().find(|file| file.ends_with(SCENARIO)) {
+    footer::written(&mut page, written);
+    if let Some(scenario) = written.iter().find(|file| file.ends_with(SCENARIO)) {
         // A run's default folder is this one, where its chart would replace the backtest's.
         page.line(format!("Next: hpasim run {} -o {}", scenario.display(), scenario.with_file_name("run").display()));
     }

@@ -1,10 +1,10 @@
 //! What `check` found, for a terminal and as JSON.
 
 use super::Findings;
-use super::lint::{Level, Rule};
 use crate::base::text;
 use crate::commands::Answer;
 use crate::k8s::Autoscaler;
+use crate::lint::{Level, Rule};
 use crate::render::console::{BAD, CAUTION, FAINT, GOOD, Page, STRONG};
 
 impl Answer for Findings {

@@ -1,8 +1,8 @@
 //! The variants of a comparison: the scenario's, and those of `--variant`.
 
-use super::BASELINE;
 use crate::base::{Error, Notes, Origin, Result, text};
 use crate::scenario::{Scenario, Setting, Variant};
+use crate::study::comparison::BASELINE;
 
 /// Each is held in memory for the chart, where more could not be told apart anyway.
 const MOST_VARIANTS: usize = 100;

@@ -1,9 +1,5 @@
 //! A run for the terminal, for programs, and in its folder.
 
-pub(crate) mod chart;
-pub(crate) mod report;
-pub(crate) mod summary;
-
 use super::Run;
 use crate::base::{Result, Warning};
 use crate::commands::Answer;
@@ -11,18 +7,9 @@ use crate::render::console::Page;
 use crate::render::html::Report;
 use crate::render::output::{Artifact, OutputFolder, WriteList};
 use crate::render::{assumptions, configuration, footer};
-use crate::results::Summary;
 use crate::results::gate::Check;
 use crate::scenario::Draft;
-
-/// `summary.json`: the summary, and how any requirements fared.
-#[derive(serde::Serialize)]
-pub(crate) struct Gated<'a> {
-    #[serde(flatten)]
-    pub(crate) summary: &'a Summary,
-    #[serde(skip_serializing_if = "<[Check]>::is_empty")]
-    pub(crate) requirements: &'a [Check],
-}
+use crate::views::run::{Gated, chart, report, summary};
 
 impl Answer for Run {
     fn page(&self) -> Page {

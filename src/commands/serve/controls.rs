@@ -1,15 +1,14 @@
-//! What the page may change. Nothing else of a scenario is within its reach.
+//! The sliders of the page, one for each setting that can be varied. Nothing else of a scenario is within its reach.
 
-use crate::base::{Millis, Quantity, Result};
-use crate::commands::sweep::split_suffix;
-use crate::controller::hpa::ManagerFlags;
-use crate::k8s::hpa::{HpaSpec, PolicyKind, ScalingRules, Target};
-use crate::k8s::{Autoscaler, AutoscalerKind};
-use crate::scenario::{Draft, LoadUnit, Selected, ServicePlan, target_paths};
+use crate::base::{Origin, Result};
+use crate::controller::Direction;
+use crate::k8s::hpa::{PolicyKind, ScalingRules};
+use crate::scenario::{Scalers, Setting};
+use crate::study::settings::{Kind, Value, Variable, split_suffix};
 use serde::Serialize;
 
 const MAIN: &str = "";
-const WORKLOAD: &str = "Load and pods";
+const PODS: &str = "Load and pods";
 /// Kubernetes' own policies, where a `behavior` names none: pods and their period, percent and its period.
 const DEFAULT_POLICIES: [[f64; 4]; 2] = [[4.0, 15.0, 100.0, 15.0], [0.0, 15.0, 100.0, 15.0]];
 pub(super) const POLICY_PARTS: [&str; 4] = ["pods", "podsPeriod", "percent", "percentPeriod"];
@@ -28,233 +27,163 @@ pub(super) struct Control {
     range: [f64; 3],
     /// Shown after the number.
     unit: String,
-    /// Written after it.
     #[serde(skip)]
-    pub(super) suffix: String,
+    variable: Variable,
 }
 
-struct List {
-    controls: Vec<Control>,
-    group: &'static str,
+/// `scalers` are those of the workload that has these variables.
+pub(super) fn of(variables: &[Variable], scalers: &Scalers) -> Vec<Control> {
+    let mut controls = Vec::new();
+    for variable in variables {
+        match (variable.kind, &variable.today) {
+            (Kind::Policies(direction), Value::Policies { rules, .. }) => {
+                controls.extend(policies(variable, direction, rules.as_ref()));
+            }
+            _ => controls.extend(Control::of(variable, scalers)),
+        }
+    }
+    controls
 }
 
-impl List {
-    fn add(
-        &mut self,
-        id: &str,
-        label: &str,
-        help: &'static str,
-        value: f64,
-        [least, most, step]: [f64; 3],
-    ) -> &mut Control {
-        let (id, label, range) = (id.to_owned(), label.to_owned(), [least.min(value), most.max(value), step]);
-        let (unit, suffix) = Default::default();
-        self.controls.push_mut(Control {
-            id,
-            group: self.group,
-            label,
-            help,
-            value: value.to_string(),
-            choices: &[],
-            range,
-            unit,
-            suffix,
+impl Control {
+    /// `None` for a setting that has no slider of its own.
+    fn of(variable: &Variable, scalers: &Scalers) -> Option<Self> {
+        let (label, help) = words(variable)?;
+        let max = scalers.hpa.as_ref().map_or(0.0, |hpa| f64::from(hpa.max_replicas));
+        let range = match variable.kind {
+            Kind::Min => [if scalers.keda.is_some() { 0.0 } else { 1.0 }, max, 1.0],
+            Kind::Max => [1.0, 3.0 * max, 1.0],
+            Kind::Window(Direction::Up) => [0.0, 600.0, 15.0],
+            Kind::Window(Direction::Down) => [0.0, 3600.0, 15.0],
+            Kind::Tolerance(_) => [0.0, 0.5, 0.01],
+            Kind::PollingInterval => [5.0, 300.0, 5.0],
+            Kind::Cooldown => [0.0, 1800.0, 15.0],
+            Kind::LoadScale => [0.1, 4.0, 0.05],
+            Kind::StartupTime => [0.0, 300.0, 5.0],
+            Kind::Retries => [0.0, 5.0, 1.0],
+            _ => [10.0, 100.0, 1.0],
+        };
+        let group = match variable.kind {
+            Kind::Target | Kind::Min | Kind::Max | Kind::Window(_) => MAIN,
+            Kind::Policies(it) | Kind::SelectPolicy(it) | Kind::Tolerance(it) => group_of(it),
+            Kind::PollingInterval | Kind::Cooldown => "ScaledObject",
+            Kind::CpuRequest | Kind::LoadScale | Kind::StartupTime | Kind::Retries => PODS,
+            _ if scalers.hpa.is_some() => "CPA",
+            _ => MAIN,
+        };
+        let slider = |value, range, unit| Self::slider(variable, group, (&label, help), value, range, unit);
+        Some(match &variable.today {
+            Value::Percent(percent) => slider(*percent as f64, range, "%"),
+            Value::Count(count) => slider(*count as f64, range, ""),
+            Value::Time(time) => slider(time.as_secs(), range, "s"),
+            Value::Number(number) => slider(*number, range, if variable.kind == Kind::LoadScale { "×" } else { "" }),
+            Value::Amount(written) => {
+                // From a tenth of it to four times it, in the unit that it is written in.
+                let (digits, suffix) = split_suffix(written);
+                let now = digits.parse::<f64>().ok().filter(|now| *now > 0.0)?;
+                let finest = if digits.contains('.') { 0.001 } else { 1.0 };
+                let step = libm::pow(10.0, libm::log10(now).floor() - 1.0).max(finest);
+                slider(now, [(now / 10.0 / step).ceil() * step, 4.0 * now, step], suffix)
+            }
+            Value::Select(select) => {
+                Self { choices: &["Max", "Min", "Disabled"], value: format!("{select:?}"), ..slider(0.0, [0.0; 3], "") }
+            }
+            Value::Policies { .. } => return None,
         })
     }
 
-    fn seconds(&mut self, id: &str, label: &str, help: &'static str, value: Millis, range: [f64; 3]) {
-        self.add(id, label, help, value.as_secs(), range).unit = "s".to_owned();
-    }
-
-    /// From a tenth of it to four times it, in the unit that it is written in.
-    fn amount(&mut self, id: &str, label: &str, help: &'static str, written: &str) {
-        let (digits, suffix) = split_suffix(written);
-        let Some(now) = digits.parse::<f64>().ok().filter(|now| *now > 0.0) else { return };
-        let step = libm::pow(10.0, libm::log10(now).floor() - 1.0).max(if digits.contains('.') { 0.001 } else { 1.0 });
-        let control = self.add(id, label, help, now, [(now / 10.0 / step).ceil() * step, 4.0 * now, step]);
-        (control.unit, control.suffix) = (suffix.to_owned(), suffix.to_owned());
-    }
-
-    fn horizontal(&mut self, autoscaler: &Autoscaler, hpa: &HpaSpec, least: i32, flags: &ManagerFlags) -> Result<()> {
-        let targets = target_paths(autoscaler)?;
-        for (name, field) in
-            targets.iter().filter(|(name, _)| targets.iter().filter(|(other, _)| other == name).count() == 1)
-        {
-            let (id, label) = (
-                if targets.len() == 1 { "target".to_owned() } else { format!("target.{name}") },
-                format!("Target for {name}"),
-            );
-            match hpa.metrics.iter().find(|metric| metric.name() == *name).map(|metric| metric.target) {
-                Some(Target::Utilization(percent)) => {
-                    let help = "The share of the request that it aims at. Lower leaves headroom, and costs more.";
-                    self.add(&id, &label, help, percent.into(), [10.0, 100.0, 1.0]).unit = "%".to_owned();
-                }
-                Some(target) => {
-                    let written = autoscaler
-                        .spec
-                        .text_at(field)
-                        .map_or_else(|| Quantity::from_milli(target.level()).to_string(), str::to_owned);
-                    self.amount(&id, &label, "The value that it aims at. Lower adds pods sooner.", &written);
-                }
-                None => {}
-            }
-        }
-        let (max, floor) = (f64::from(hpa.max_replicas), f64::from(u8::from(autoscaler.kind == AutoscalerKind::Hpa)));
-        self.add("min", "Minimum", "The fewest pods, however quiet it is.", least.into(), [floor, max, 1.0]);
-        self.add("max", "Maximum", "The most pods, however busy it is.", max, [1.0, 3.0 * max, 1.0]);
-        let [up, down] = [hpa.behavior.as_ref().map(|it| &it.scale_up), hpa.behavior.as_ref().map(|it| &it.scale_down)];
-        let help = "It grows only as far as every sync in this time has asked for.";
-        self.seconds(
-            "upWindow",
-            "Scale-up window",
+    fn slider(
+        variable: &Variable,
+        group: &'static str,
+        (label, help): (&str, &'static str),
+        value: f64,
+        [least, most, step]: [f64; 3],
+        unit: &str,
+    ) -> Self {
+        Self {
+            id: variable.path.clone(),
+            group,
+            label: label.to_owned(),
             help,
-            up.and_then(|it| it.window).unwrap_or_default(),
-            [0.0, 600.0, 15.0],
-        );
-        let (help, window) =
-            ("It keeps the most pods that any sync in this time has asked for.", down.and_then(|it| it.window));
-        self.seconds(
-            "downWindow",
-            "Scale-down window",
-            help,
-            window.unwrap_or(flags.downscale_stabilization),
-            [0.0, 3600.0, 15.0],
-        );
-        self.group = "Scaling up";
-        self.rules("scaleUp", up, DEFAULT_POLICIES[0], flags);
-        self.group = "Scaling down";
-        self.rules("scaleDown", down, DEFAULT_POLICIES[1], flags);
-        Ok(())
+            value: value.to_string(),
+            choices: &[],
+            range: [least.min(value), most.max(value), step],
+            unit: unit.to_owned(),
+            variable: variable.clone(),
+        }
     }
 
-    fn rules(&mut self, direction: &str, rules: Option<&ScalingRules>, mut parts: [f64; 4], flags: &ManagerFlags) {
-        let of_kind = |kind| rules.into_iter().flat_map(|it| &it.policies).filter(move |policy| policy.kind == kind);
-        for (place, kind) in [(0, PolicyKind::Pods), (2, PolicyKind::Percent)].into_iter().filter(|_| rules.is_some()) {
-            (parts[place], parts[place + 1]) =
-                of_kind(kind).next().map_or((0.0, 60.0), |it| (it.value.into(), it.period.as_secs()));
-        }
-        let path = |key: &str| format!("hpa.behavior.{direction}.{key}");
-        // Two policies of one kind would be lost in one pair of sliders.
-        if [PolicyKind::Pods, PolicyKind::Percent].into_iter().all(|kind| of_kind(kind).count() <= 1) {
-            let looks = [
-                ("Pods policy", "So many pods in each period; 0 is no such policy.", [0.0, 50.0, 1.0], ""),
-                ("Its period", "The time over which those pods are counted.", [15.0, 600.0, 15.0], "s"),
-                (
-                    "Percent policy",
-                    "This share of the pods in each period; 0 is no such policy.",
-                    [0.0, if direction == "scaleUp" { 500.0 } else { 100.0 }, 5.0],
-                    "%",
-                ),
-                ("Its period", "The time over which that share is counted.", [15.0, 600.0, 15.0], "s"),
-            ];
-            for ((part, value), (label, help, range, unit)) in POLICY_PARTS.into_iter().zip(parts).zip(looks) {
-                self.add(&format!("{}#{part}", path("policies")), label, help, value, range).unit = unit.to_owned();
-            }
-        }
-        let select = self.add(
-            &path("selectPolicy"),
-            "selectPolicy",
-            "Max takes the policy that allows more, Min the other, Disabled none.",
-            0.0,
-            [0.0; 3],
-        );
-        (select.choices, select.value) =
-            (&["Max", "Min", "Disabled"], rules.map_or("Max".to_owned(), |it| format!("{:?}", it.select)));
-        let tolerance = rules.and_then(|it| it.tolerance).map_or(flags.tolerance, Quantity::as_f64);
-        self.add(
-            &path("tolerance"),
-            "Tolerance",
-            "A metric within this share of its target changes nothing.",
-            tolerance,
-            [0.0, 0.5, 0.01],
-        );
-    }
-
-    fn workload(&mut self, service: &ServicePlan, draft: &Draft, selected: &Selected) {
-        self.group = WORKLOAD;
-        let written = |path: &str| draft.document.at(&selected.key(path));
-        let scale = written("load.scale").and_then(|it| it.as_number()).unwrap_or(1.0);
-        self.add("load.scale", "Size of the load", "Multiplies the whole load.", scale, [0.1, 4.0, 0.05]).unit =
-            "×".to_owned();
-        let ready = service.config.pod().startup.ready;
-        self.seconds(
-            "workload.startup.ready",
-            "Start-up time",
-            "From a running container to Ready.",
-            ready,
-            [0.0, 300.0, 5.0],
-        );
-        if service.unit == LoadUnit::Rps {
-            let id =
-                if written("workload.retries.count").is_some() { "workload.retries.count" } else { "workload.retries" };
-            let count = written(id).and_then(|it| it.as_number()).unwrap_or(0.0);
-            self.add(id, "Retries", "How often a client tries again after a failure.", count, [0.0, 5.0, 1.0]);
-        }
+    /// Its origin is the control's id, so that the page can show a refusal beside the control.
+    pub(super) fn setting(&self, prefix: &str, value: &str) -> Result<Setting> {
+        let unit = if matches!(self.variable.today, Value::Amount(_)) { &self.unit } else { "" };
+        self.variable.setting(prefix, &format!("{value}{unit}"), &Origin::flag(&self.id))
     }
 }
 
-/// Those of one workload, the few that matter first.
-pub(super) fn of(
-    draft: &Draft,
-    selected: &Selected,
-    service: &ServicePlan,
-    flags: &ManagerFlags,
-) -> Result<Vec<Control>> {
-    let (mut list, scalers) = (List { controls: Vec::new(), group: MAIN }, &service.config.scalers);
-    let horizontal =
-        [AutoscalerKind::Keda, AutoscalerKind::Hpa].into_iter().find_map(|kind| draft.autoscaler_of(selected, kind));
-    if let Some((autoscaler, hpa)) = horizontal.zip(scalers.hpa.as_ref()) {
-        list.horizontal(autoscaler, hpa, scalers.keda.as_ref().map_or(hpa.min_replicas, |it| it.min_replicas), flags)?;
-    }
-    if let Some(keda) = &scalers.keda {
-        list.group = "ScaledObject";
-        list.seconds(
-            "keda.pollingInterval",
-            "Polling interval",
-            "How often KEDA looks for activity.",
-            keda.polling_interval,
-            [5.0, 300.0, 5.0],
-        );
-        list.seconds(
-            "keda.cooldownPeriod",
-            "Cooldown",
-            "After so long without activity it goes to zero.",
-            keda.cooldown,
-            [0.0, 1800.0, 15.0],
-        );
-    }
-    if let Some(cpa) = draft.autoscaler_of(selected, AutoscalerKind::Cpa) {
-        list.group = if horizontal.is_some() { "CPA" } else { MAIN };
-        let keys = [
-            ("nodesPerReplica", "Nodes a replica", "One replica for so many nodes."),
-            ("coresPerReplica", "Cores a replica", "One replica for so many cores."),
-            ("min", "Fewest replicas", "However small the cluster is."),
-            ("max", "Most replicas", "However large the cluster is."),
-        ];
-        for (key, label, help) in keys {
-            cpa.spec
-                .text_at(&format!("linear.{key}"))
-                .into_iter()
-                .for_each(|it| list.amount(&format!("cpa.linear.{key}"), label, help, it));
+fn group_of(direction: Direction) -> &'static str {
+    if direction == Direction::Up { "Scaling up" } else { "Scaling down" }
+}
+
+/// A label, and a sentence of help.
+fn words(variable: &Variable) -> Option<(String, &'static str)> {
+    let (label, help) = match variable.kind {
+        Kind::Target if matches!(variable.today, Value::Percent(_)) => {
+            ("Target for ", "The share of the request that it aims at. Lower leaves headroom, and costs more.")
         }
-        for (ladder, noun) in [("nodesToReplicas", "nodes"), ("coresToReplicas", "cores")] {
-            for (place, rung) in cpa.spec.items_at(&format!("ladder.{ladder}")).iter().enumerate() {
-                let [from, replicas] = rung.items() else { continue };
-                let (id, label) = (
-                    format!("cpa.ladder.{ladder}[{place}][1]"),
-                    format!("From {} {noun}", from.text().unwrap_or_default()),
-                );
-                list.amount(
-                    &id,
-                    &label,
-                    "The replicas at this step of the ladder.",
-                    replicas.text().unwrap_or_default(),
-                );
+        Kind::Target => ("Target for ", "The value that it aims at. Lower adds pods sooner."),
+        Kind::Min => ("Minimum", "The fewest pods, however quiet it is."),
+        Kind::Max => ("Maximum", "The most pods, however busy it is."),
+        Kind::Window(Direction::Up) => {
+            ("Scale-up window", "It grows only as far as every sync in this time has asked for.")
+        }
+        Kind::Window(Direction::Down) => {
+            ("Scale-down window", "It keeps the most pods that any sync in this time has asked for.")
+        }
+        Kind::SelectPolicy(_) => {
+            ("selectPolicy", "Max takes the policy that allows more, Min the other, Disabled none.")
+        }
+        Kind::Tolerance(_) => ("Tolerance", "A metric within this share of its target changes nothing."),
+        Kind::PollingInterval => ("Polling interval", "How often KEDA looks for activity."),
+        Kind::Cooldown => ("Cooldown", "After so long without activity it goes to zero."),
+        Kind::NodesPerReplica => ("Nodes a replica", "One replica for so many nodes."),
+        Kind::CoresPerReplica => ("Cores a replica", "One replica for so many cores."),
+        Kind::CpaMin => ("Fewest replicas", "However small the cluster is."),
+        Kind::CpaMax => ("Most replicas", "However large the cluster is."),
+        Kind::LadderStep => ("From ", "The replicas at this step of the ladder."),
+        Kind::LoadScale => ("Size of the load", "Multiplies the whole load."),
+        Kind::StartupTime => ("Start-up time", "From a running container to Ready."),
+        Kind::Retries => ("Retries", "How often a client tries again after a failure."),
+        Kind::Policies(_) | Kind::CpuRequest => return None,
+    };
+    Some((format!("{label}{}", variable.subject), help))
+}
+
+/// A pair of sliders for each type of policy. Two policies of one type would not fit, and get none.
+fn policies(variable: &Variable, direction: Direction, rules: Option<&ScalingRules>) -> Vec<Control> {
+    let mut values = DEFAULT_POLICIES[usize::from(direction == Direction::Down)];
+    if let Some(rules) = rules {
+        for (pair, kind) in values.chunks_mut(2).zip([PolicyKind::Pods, PolicyKind::Percent]) {
+            match rules.policies.iter().filter(|policy| policy.kind == kind).collect::<Vec<_>>()[..] {
+                [] => pair.copy_from_slice(&[0.0, 60.0]),
+                [policy] => pair.copy_from_slice(&[policy.value.into(), policy.period.as_secs()]),
+                _ => return Vec::new(),
             }
         }
     }
-    if service.has_load() {
-        list.workload(service, draft, selected);
-    }
-    Ok(list.controls)
+    let most_percent = if direction == Direction::Up { 500.0 } else { 100.0 };
+    let looks = [
+        (("Pods policy", "So many pods in each period; 0 is no such policy."), [0.0, 50.0, 1.0], ""),
+        (("Its period", "The time over which those pods are counted."), [15.0, 600.0, 15.0], "s"),
+        (
+            ("Percent policy", "This share of the pods in each period; 0 is no such policy."),
+            [0.0, most_percent, 5.0],
+            "%",
+        ),
+        (("Its period", "The time over which that share is counted."), [15.0, 600.0, 15.0], "s"),
+    ];
+    let control = |((part, value), (words, range, unit))| Control {
+        id: format!("{}#{part}", variable.path),
+        ..Control::slider(variable, group_of(direction), words, value, range, unit)
+    };
+    POLICY_PARTS.into_iter().zip(values).zip(looks).map(control).collect()
 }

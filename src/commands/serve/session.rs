@@ -2,9 +2,8 @@
 
 use super::subject::{State, Subject};
 use crate::base::{Error, Millis, Origin, Progress, Result, text};
-use crate::commands::run::view::{chart, report, summary};
 use crate::commands::run::{self, Run, run};
-use crate::commands::{check, explain, tune};
+use crate::commands::{check, explain};
 use crate::import::traffic::Bound;
 use crate::render::configuration;
 use crate::render::html::{Report, TimelineData};
@@ -13,6 +12,8 @@ use crate::render::time_chart::{Role, Series};
 use crate::results::figure::Figure;
 use crate::results::gate::Gate;
 use crate::results::history::Detail;
+use crate::study::tuning::{self, Advice};
+use crate::views::run::{chart, report, summary};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -42,24 +43,24 @@ pub(super) struct Question {
     at: f64,
 }
 
-/// Work of one kind, of which only the newest goes on.
+/// Jobs of one kind. A new one cancels those before it.
 #[derive(Default)]
-struct Lane {
+struct Jobs {
     newest: AtomicU64,
     expected: AtomicUsize,
     done: AtomicUsize,
 }
 
-struct Turn<'a>(&'a Lane, u64);
+struct Job<'a>(&'a Jobs, u64);
 
-impl Lane {
-    fn take(&self) -> Turn<'_> {
+impl Jobs {
+    fn begin(&self) -> Job<'_> {
         self.done.store(0, Relaxed);
-        Turn(self, self.newest.fetch_add(1, Relaxed) + 1)
+        Job(self, self.newest.fetch_add(1, Relaxed) + 1)
     }
 }
 
-impl Progress for Turn<'_> {
+impl Progress for Job<'_> {
     fn expect(&self, runs: usize) {
         self.0.expected.store(runs, Relaxed);
     }
@@ -75,11 +76,11 @@ impl Progress for Turn<'_> {
 
 pub(super) struct Session {
     subjects: Vec<Subject>,
-    drawing: Lane,
-    explaining: Lane,
-    tuning: Lane,
+    drawing: Jobs,
+    explaining: Jobs,
+    tuning: Jobs,
     /// The last run that was compared with, by its subject and state.
-    ghost: Mutex<Option<(usize, State, Arc<Run>)>>,
+    reference: Mutex<Option<(usize, State, Arc<Run>)>>,
 }
 
 #[derive(Serialize)]
@@ -92,7 +93,7 @@ struct Drawn {
 impl Session {
     pub(super) fn new(subjects: Vec<Subject>) -> Self {
         let [drawing, explaining, tuning] = Default::default();
-        Self { subjects, drawing, explaining, tuning, ghost: Mutex::default() }
+        Self { subjects, drawing, explaining, tuning, reference: Mutex::default() }
     }
 
     /// As JSON; `None` if there is no such question.
@@ -113,30 +114,33 @@ impl Session {
             "progress" => {
                 Ok(json!({"done": self.tuning.done.load(Relaxed), "expected": self.tuning.expected.load(Relaxed)}))
             }
-            "stop" => Ok(json!({"stopped": self.tuning.take().1})),
+            "stop" => Ok(json!({"stopped": self.tuning.begin().1})),
             _ => return None,
         };
         Some(answer.map(|it| it.to_string()))
     }
 
-    fn ghost(&self, subject: &Subject, question: &Question, turn: &Turn) -> Result<Arc<Run>> {
+    fn reference(&self, subject: &Subject, question: &Question, job: &Job) -> Result<Arc<Run>> {
         let state = question.pinned.clone().unwrap_or_default();
-        let mut ghost = self.ghost.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut reference = self.reference.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((.., run)) =
-            ghost.as_ref().filter(|(place, known, _)| (*place, known) == (question.subject, &state))
+            reference.as_ref().filter(|(place, known, _)| (*place, known) == (question.subject, &state))
         {
             return Ok(run.clone());
         }
-        let run = Arc::new(run(&subject.scenario(&state)?, &with(Detail::Metrics), turn)?);
-        Ok(ghost.insert((question.subject, state, run)).2.clone())
+        let run = Arc::new(run(&subject.scenario(&state)?, &with(Detail::Metrics), job)?);
+        Ok(reference.insert((question.subject, state, run)).2.clone())
     }
 
     fn draw(&self, subject: &Subject, question: &Question) -> Result<Drawn> {
-        let turn = self.drawing.take();
-        let (ghost, scenario) = (self.ghost(subject, question, &turn)?, subject.scenario(&question.state)?);
-        let now = run(&scenario, &with(Detail::Metrics), &turn)?;
-        let (history, before) =
-            now.history.as_ref().zip(ghost.history.as_ref()).ok_or_else(|| Error::new("the run kept no history"))?;
+        let job = self.drawing.begin();
+        let (reference, scenario) = (self.reference(subject, question, &job)?, subject.scenario(&question.state)?);
+        let now = run(&scenario, &with(Detail::Metrics), &job)?;
+        let (history, before) = now
+            .history
+            .as_ref()
+            .zip(reference.history.as_ref())
+            .ok_or_else(|| Error::new("the run kept no history"))?;
         let name = &now.plan.services[subject.service].name;
 
         let mut chart = chart::of_run(&now.plan, &now.summary, history, chart::ON_A_PAGE);
@@ -149,7 +153,7 @@ impl Session {
             chart.panels[..=place].rotate_right(1);
         }
         let figure = |figure: Figure| {
-            let [from, to] = [&ghost.summary, &now.summary].map(|summary| figure.of(summary));
+            let [from, to] = [&reference.summary, &now.summary].map(|summary| figure.of(summary));
             let change = figure.change(from, to).filter(|_| from != to);
             (!to.is_nan()).then(|| json!({"label": figure.label, "value": figure.written(to), "change": change, "was": figure.written(from), "isWorse": to > from}))
         };
@@ -177,7 +181,7 @@ impl Session {
     fn why(&self, subject: &Subject, question: &Question) -> Result<Value> {
         let at = Bound::Offset(Millis::from_secs_f64(question.at.clamp(0.0, Millis::LONGEST.as_secs())));
         let request = explain::Request::At(at, Origin::flag("the moment"));
-        let explained = explain::explain(&subject.scenario(&question.state)?, &request, &self.explaining.take())?;
+        let explained = explain::explain(&subject.scenario(&question.state)?, &request, &self.explaining.begin())?;
         let (time, reason) = explained.reason(subject.service).ok_or_else(|| Error::new("nothing was decided then"))?;
         Ok(json!({"at": time.as_secs(), "reason": reason}))
     }
@@ -186,8 +190,8 @@ impl Session {
         if !subject.guesses.is_empty() {
             return Err(Error::new("tuning would rest on a guess of what a pod can serve").fix(Gate::CAPACITY_REMEDY));
         }
-        let (turn, scenario) = (self.tuning.take(), subject.scenario(state)?);
-        let advice = tune::tune(&scenario, &tune::Request { skips_unseen_time: true, ..Default::default() }, &turn)?;
+        let (job, scenario) = (self.tuning.begin(), subject.scenario(state)?);
+        let advice = Advice::find(&scenario, &tuning::Request { skips_unseen_time: true, ..Default::default() }, &job)?;
         let name = &scenario.plan()?.services[subject.service].name;
         let (own, others): (Vec<_>, Vec<_>) =
             advice.settings().iter().cloned().partition(|it| it.service().is_none_or(|it| it == *name));

@@ -4,6 +4,7 @@ use super::controls::{self, Control, POLICY_PARTS};
 use crate::base::{Error, Origin, Result, Warning, text};
 use crate::document::{KeyPath, yaml};
 use crate::scenario::{Scenario, Selected, Setting};
+use crate::study::settings::variables;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -32,12 +33,12 @@ pub(super) struct Subject {
 pub(super) struct State {
     /// By the controls' ids.
     values: BTreeMap<String, String>,
-    events: Vec<(Happening, u64)>,
+    events: Vec<(AddedEvent, u64)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Happening {
+enum AddedEvent {
     Rollout,
     LostPods,
     Outage,
@@ -86,7 +87,9 @@ impl Subject {
 
     pub(super) fn controls_in(&self, scenario: &Scenario) -> Result<Vec<Control>> {
         let (draft, plan) = (scenario.baseline(), scenario.plan()?);
-        controls::of(draft, &draft.selection()?[self.service], &plan.services[self.service], &plan.controller)
+        let service = &plan.services[self.service];
+        let variables = variables(draft, &draft.selection()?[self.service], service, &plan.controller)?;
+        Ok(controls::of(&variables, &service.config.scalers))
     }
 
     pub(super) fn start(&self) -> &Scenario {
@@ -103,11 +106,7 @@ impl Subject {
         Ok(words.fold("hpasim run".to_owned(), |command, word| format!("{command} {}", text::shell_word(&word))))
     }
 
-    /// Each has its control's id as its origin, so that a refusal finds its way back.
     fn settings(&self, state: &State) -> Result<Vec<Setting>> {
-        let setting = |id: &str, path: &str, value: &str| {
-            Setting::new(&format!("{}{path}", self.prefix), value, &Origin::flag(id))
-        };
         let mut settings: Vec<Setting> = Vec::new();
         for (id, value) in &state.values {
             let control = self.control(id)?;
@@ -119,10 +118,11 @@ impl Subject {
             }
         }
         for (id, value) in &state.values {
-            let made = match id.split_once('#') {
-                Some((path, _)) if path.ends_with(".policies") => setting(id, path, &self.policies(path, state)?)?,
-                _ => setting(id, id, &format!("{value}{}", self.control(id)?.suffix))?,
+            let value = match id.split_once('#') {
+                Some((path, _)) if path.ends_with(".policies") => self.policies(path, state)?,
+                _ => value.clone(),
             };
+            let made = self.control(id)?.setting(&self.prefix, &value)?;
             settings.extend(Some(made).filter(|made| settings.iter().all(|it| it.path != made.path)).clone());
         }
         if !state.events.is_empty() {
@@ -155,13 +155,13 @@ impl Subject {
             return Err(Error::new(format!("the page can add at most {MOST_EVENTS} events")).fix("remove some"));
         }
         let own = &self.scenario.plan()?.services[self.service];
-        if own.config.scalers.hpa.is_none() && state.events.iter().any(|(it, _)| *it == Happening::Outage) {
+        if own.config.scalers.hpa.is_none() && state.events.iter().any(|(it, _)| *it == AddedEvent::Outage) {
             return Err(Origin::flag("events").error("a CPA reads no metrics").fix("remove the outage"));
         }
         let name = serde_json::Value::from(own.name.as_str());
         let service = if self.prefix.is_empty() { String::new() } else { format!("service: {name}, ") };
-        let added = state.events.iter().map(|(happening, second)| {
-            let what = ["rollout: {}", "killPods: 33%", "metricsOutage: {for: 5m}"][*happening as usize];
+        let added = state.events.iter().map(|(event, second)| {
+            let what = ["rollout: {}", "killPods: 33%", "metricsOutage: {for: 5m}"][*event as usize];
             format!("{{at: {second}s, {service}{what}}}")
         });
         let own = self.scenario.baseline().document.items_at("events").iter().map(yaml::flow);

@@ -6,8 +6,6 @@ mod files;
 use crate::base::text::{count, number};
 use crate::base::{Result, Warning, text};
 use crate::commands::Answer;
-use crate::commands::compare::Comparison;
-use crate::commands::run::view::summary;
 use crate::commands::sweep::{Row, Shard, Sweep};
 use crate::render::blocks::{Table, Tone, Verdict};
 use crate::render::console::Page;
@@ -18,6 +16,8 @@ use crate::results::Summary;
 use crate::results::figure::{Figure, difference, is_lower};
 use crate::results::gate::Check;
 use crate::scenario::{Setting, Variant};
+use crate::study::comparison::Comparison;
+use crate::views::run::summary;
 
 /// A longer front is thinned evenly on the terminal.
 const MOST_LINES: usize = 20;

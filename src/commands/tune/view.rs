@@ -1,57 +1,53 @@
 //! The result of tuning, for the terminal, for programs, for a pull request and for the report.
 
-mod caveats;
-mod tables;
-mod verdict;
-
-use super::Advice;
-use super::stress::MORE_LOAD;
+use super::Tuned;
 use crate::base::{Warning, text};
 use crate::commands::Answer;
-use crate::commands::compare::Entry;
-use crate::commands::compare::view::FIGURES;
-use crate::commands::run::view::{Gated, summary};
 use crate::render::console::{Page, STRONG};
 use crate::render::html::{Report, Section};
 use crate::render::{assumptions, configuration, footer, markdown};
 use crate::results::Summary;
 use crate::scenario::Setting;
+use crate::study::tuning::{Advice, MORE_LOAD};
+use crate::views::comparison::FIGURES;
+use crate::views::run::{Gated, summary};
 use serde_json::json;
 
-const CHANGE: &str = "The change";
-const TRIALS: &str = "How it holds up";
+const TRIALS: &str = "How it obstacles up";
 /// The rows of a table that a screen has room for.
 const MOST_ROWS: usize = 12;
 
-impl Answer for Advice {
+impl Answer for Tuned {
     fn page(&self) -> Page {
-        let (mut page, plan) = (Page::default(), &self.baseline().contender.plan);
-        page.verdict(&plan.name, &summary::subject(plan), &self.verdict());
+        let advice = &self.advice;
+        let (mut page, plan) = (Page::default(), &advice.baseline().configuration.plan);
+        page.verdict(&plan.name, &summary::subject(plan), &advice.verdict());
         let (mut brief, mut full) = (Page::default(), Page::default());
-        brief.titled_table(self.change_title(), &self.change().first(MOST_ROWS));
-        brief.titled_table(TRIALS, &self.trials());
-        full.line(self.effort()).titled_table(self.change_title(), &self.change());
-        full.titled_table(FIGURES, &self.comparison.figures());
-        full.titled_table("Workloads", &self.comparison.workloads());
-        full.titled_table(TRIALS, &self.trials());
-        if self.is_for_applying() {
-            configuration::show_difference(&mut full, "In the manifests", &self.difference());
+        brief.titled_table(advice.change_title(), &advice.change().first(MOST_ROWS));
+        brief.titled_table(TRIALS, &advice.trials());
+        full.line(advice.effort()).titled_table(advice.change_title(), &advice.change());
+        full.titled_table(FIGURES, &advice.comparison.figures());
+        full.titled_table("Workloads", &advice.comparison.workloads());
+        full.titled_table(TRIALS, &advice.trials());
+        if advice.is_for_applying() {
+            configuration::show_difference(&mut full, "In the manifests", &advice.difference());
         }
         page.either(brief, full);
-        assumptions::show(&mut page, &self.comparison.notes.assumptions, [&self.baseline().summary]);
+        assumptions::show(&mut page, &advice.comparison.notes.assumptions, [&advice.baseline().summary]);
         match &self.edited {
             Some(Ok(files)) if !files.is_empty() => {
                 page.line("").text("Edited ").styled(STRONG, text::list(files.iter().map(|it| it.display()))).line("");
             }
-            Some(Err(_)) => _ = page.heading("No file was edited. This is the patch").text(self.changes.patches()),
+            Some(Err(_)) => _ = page.heading("No file was edited. This is the patch").text(advice.changes.patches()),
             _ => {}
         }
-        footer::written(&mut page, &self.comparison.written);
+        footer::written(&mut page, &advice.comparison.written);
         page
     }
 
     fn json(&self) -> impl serde::Serialize {
-        let (tuning, stress) = (&self.tuning, &self.tuning.stress);
+        let advice = &self.advice;
+        let (tuning, stress) = (&advice.tuning, &advice.tuning.stress);
         let gated = |summary, requirements| json!(Gated { summary, requirements });
         let [baseline, best] = stress.more_load.each_ref().map(|it| gated(&it.summary, &it.checks));
         let unseen = stress.unseen.as_ref().map(|unseen| {
@@ -67,16 +63,16 @@ impl Answer for Advice {
             let [baseline, best] = summaries.each_ref().map(|it| &it.workloads);
             json!({"trial": trial.key(), "description": trial.to_string(), "baseline": baseline, "best": best})
         });
-        let holds = tuning.findings.iter().flat_map(|finding| &finding.holds).map(|hold| {
-            json!({"path": hold.path, "value": hold.value, "trial": hold.failure.as_ref().map(|(trial, _)| trial.key()), "reason": self.tell(hold)})
+        let obstacles = tuning.findings.iter().flat_map(|finding| &finding.obstacles).map(|obstacle| {
+            json!({"path": obstacle.path, "value": obstacle.value, "trial": obstacle.failure.as_ref().map(|(trial, _)| trial.key()), "reason": advice.tell(obstacle)})
         });
         json!({
             "version": Summary::VERSION,
-            "name": self.baseline().contender.plan.name,
+            "name": advice.baseline().configuration.plan.name,
             "met": tuning.meets_requirements(),
             "set": Setting::as_map(&tuning.settings),
-            "baseline": gated(&self.baseline().summary, &self.baseline().checks),
-            "best": gated(&self.best().summary, &self.best().checks),
+            "baseline": gated(&advice.baseline().summary, &advice.baseline().checks),
+            "best": gated(&advice.best().summary, &advice.best().checks),
             "varied": tuning.varied,
             "runs": tuning.runs,
             "budget": tuning.budget,
@@ -85,50 +81,30 @@ impl Answer for Advice {
             "otherSeeds": stress.other_seeds,
             "moreLoad": {"factor": MORE_LOAD, "baseline": baseline, "best": best},
             "unseenTime": unseen,
-            "limits": self.limits(),
-            "verdict": self.conclusion(),
-            "savingPercent": 100.0 * self.saving(),
+            "limits": advice.limits(),
+            "verdict": advice.conclusion(),
+            "savingPercent": 100.0 * advice.saving(),
             "trials": trials.collect::<Vec<_>>(),
-            "heldBy": holds.collect::<Vec<_>>(),
-            "remarks": self.remarks,
+            "heldBy": obstacles.collect::<Vec<_>>(),
+            "remarks": advice.remarks,
             "edited": self.edited.iter().flatten().flatten().collect::<Vec<_>>(),
-            "warnings": self.comparison.notes.warnings,
+            "warnings": advice.comparison.notes.warnings,
         })
     }
 
     fn warnings(&self) -> Vec<&Warning> {
-        self.comparison.warnings()
+        self.advice.comparison.notes.warnings.iter().collect()
     }
 
     fn passes(&self) -> bool {
-        self.tuning.meets_requirements()
+        self.advice.tuning.meets_requirements()
     }
 }
 
 impl Advice {
-    fn baseline(&self) -> &Entry {
-        &self.comparison.entries[0]
-    }
-
-    fn best(&self) -> &Entry {
-        &self.comparison.entries[1]
-    }
-
-    fn is_for_applying(&self) -> bool {
-        self.tuning.meets_requirements() && !self.tuning.settings.is_empty()
-    }
-
-    fn change_title(&self) -> &'static str {
-        if self.tuning.meets_requirements() { CHANGE } else { "The nearest miss" }
-    }
-
-    pub(crate) fn difference(&self) -> String {
-        configuration::difference(&self.baseline().contender.draft, &self.best().contender.draft)
-    }
-
     /// The text of a pull request.
     pub(crate) fn markdown(&self) -> String {
-        let (verdict, plan) = (self.verdict(), &self.baseline().contender.plan);
+        let (verdict, plan) = (self.verdict(), &self.baseline().configuration.plan);
         let difference = Some(self.difference()).filter(|_| self.is_for_applying());
         let required = self.tuning.checks.iter().map(|check| format!("Required: {check}"));
         let blocks = vec![
@@ -157,7 +133,7 @@ impl Advice {
         sections.push(Section::table("Workloads", self.comparison.workloads()));
         let mut verdict = self.verdict();
         verdict.details.push(self.effort());
-        let today = configuration::parts(&self.baseline().contender.draft).into_iter();
+        let today = configuration::parts(&self.baseline().configuration.draft).into_iter();
         let configuration = today.map(|(name, yaml)| (format!("{name}, before the change"), yaml)).collect();
         Report { configuration, ..self.comparison.frame(verdict, sections) }
     }

@@ -2,12 +2,12 @@
 
 use super::{SCENARIO, doubt, json, page, range};
 use crate::base::{Origin, Result, text};
-use crate::commands::calibrate::{Calibration, Standing};
 use crate::document::{Node, yaml};
 use crate::import::traffic::TraceFile;
 use crate::render::csv::CsvWriter;
 use crate::render::output::{Artifact, OutputFolder, WriteList};
 use crate::scenario::{Portable, Selected};
+use crate::study::fit::{Calibration, Standing};
 use std::io::{self, Write};
 
 const MANIFESTS: &str = "manifests.yaml";

@@ -2,12 +2,12 @@
 
 use super::{SCORE_HEADER, backtests, periods, range, score_rows, status, track, verdict};
 use crate::base::Millis;
-use crate::commands::calibrate::{Calibration, Estimate, Standing};
-use crate::commands::run::view::chart::load_titles;
 use crate::render::blocks::{Table, Tone, Verdict};
 use crate::render::html::{Report, Section};
 use crate::render::time_chart::{Mark, Panel, Role, TimeChart};
 use crate::results::Track;
+use crate::study::fit::{Calibration, Estimate, Standing};
+use crate::views::run::chart::load_titles;
 
 pub(super) fn chart(result: &Calibration) -> TimeChart {
     let (history, duration) = (&result.history, result.history.span.end);

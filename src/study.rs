@@ -1,0 +1,13 @@
+//! What takes many runs to answer: comparing, searching, fitting a model, and judging a whole cluster.
+
+mod candidates;
+pub(crate) mod comparison;
+pub(crate) mod fit;
+pub(crate) mod fleet;
+pub(crate) mod search;
+pub(crate) mod settings;
+mod shard;
+pub(crate) mod trials;
+pub(crate) mod tuning;
+
+pub(crate) use shard::Shard;

@@ -1,0 +1,15 @@
+//! A cluster's workloads from their series in Prometheus: rebuilt, tested on their own history, and judged.
+
+mod fetch;
+mod finding;
+mod judge;
+mod rebuild;
+mod record;
+mod risks;
+mod store;
+
+pub(crate) use fetch::Live;
+pub(crate) use finding::{Finding, Verdict};
+pub(crate) use judge::{Judge, Judged};
+pub(crate) use record::Record;
+pub(crate) use store::{Scaled, Store};

@@ -1,0 +1,79 @@
+//! Chooses among the models of a workload by how well each reproduces its history.
+
+use crate::base::{Error, Result};
+use crate::scenario::Setting;
+use crate::study::fit::{self, Calibration, ColumnSource, CpuUnit, Recordings, fit_and_test, replicas_of};
+use crate::study::fleet::rebuild::{Driver, Rebuilt};
+
+/// In seconds.
+const DOWN_WINDOWS: [u32; 9] = [0, 60, 120, 300, 600, 900, 1200, 1800, 3600];
+/// Another window must leave no more than this share of the error.
+const CLEARLY_BETTER: f64 = 0.7;
+/// However few pods there are, a model may be off by this many.
+const CLOSE_PODS: f64 = 0.25;
+
+pub(crate) struct Tested {
+    pub(crate) calibration: Calibration,
+    /// In pods, over all the time since the configuration changed.
+    pub(crate) error: f64,
+    pub(crate) is_close: bool,
+    /// One that fits the history clearly better than the manifest's, or without a manifest the default.
+    pub(crate) down_window: Option<u32>,
+}
+
+pub(crate) fn best(rebuilt: &Rebuilt) -> Result<Tested> {
+    let mut best = test(rebuilt, Driver::Cores, None)?;
+    let down_window = likelier_window(&best);
+    let inferred = down_window.filter(|_| rebuilt.written.autoscaler.is_none());
+    if inferred.is_some() {
+        best = test(rebuilt, Driver::Cores, inferred)?;
+    }
+    // Requests tell idle CPU from the load's, but only if they explain the CPU.
+    let pod = rebuilt.pod;
+    let has_requests = pod.record.one("requests").values(pod.time.clone()).count() * 10 > pod.time.len() * 9;
+    let holds = |other: &Tested| {
+        let fit = &other.calibration;
+        let explains_cpu = fit.cpu.as_ref().and_then(|cpu| cpu.score).is_some_and(|score| score.is_close());
+        explains_cpu
+            && !fit.is_guessed
+            && fit.history.span.start == best.calibration.history.span.start
+            && other.error <= 1.2 * best.error + 0.05
+    };
+    let by_requests = has_requests.then(|| test(rebuilt, Driver::Requests, inferred).ok()).flatten().filter(holds);
+    Ok(Tested { down_window, ..by_requests.unwrap_or(best) })
+}
+
+fn test(rebuilt: &Rebuilt, driver: Driver, down_window: Option<u32>) -> Result<Tested> {
+    let scenario = rebuilt.scenario(driver, down_window)?;
+    let column = |name: Option<&str>| ColumnSource { file: None, name: name.map(str::to_owned) };
+    let columns = [Some("replicas"), None, (driver == Driver::Requests).then_some("cpu_cores")].map(column);
+    let recordings = Recordings::read(&scenario, columns)?;
+    let request = fit::Request { recordings, cpu_unit: Some(CpuUnit::Cores), held_out: 0.3 };
+    let calibration = fit_and_test(&scenario, &request, &())?;
+    let score =
+        calibration.replicas.score.ok_or_else(|| Error::new("the end of its history has no replicas to test on"))?;
+    let allowed = score.allowed_error().max(CLOSE_PODS);
+    Ok(Tested {
+        calibration,
+        error: score.whole_error,
+        is_close: score.whole_error.max(score.error) <= allowed,
+        down_window,
+    })
+}
+
+/// Prometheus does not hold `behavior`, but a long or a short window shows in the replicas.
+fn likelier_window(usual: &Tested) -> Option<u32> {
+    let (history, scenario) = (&usual.calibration.history, &usual.calibration.scenario);
+    let recorded = history.replicas.as_ref().filter(|_| usual.error > 0.05)?;
+    let error = |seconds: Option<u32>| {
+        let setting = seconds.and_then(|it| Setting::parse(&format!("downWindow={it}"), "the backtest").ok());
+        let simulated = replicas_of(&*scenario.under(setting.as_slice()).ok()?.plan().ok()?);
+        let misses = recorded
+            .times(history.span.clone())
+            .filter_map(|time| Some((recorded.at(time)? - simulated.value_at(time)).abs()));
+        Some(misses.sum::<f64>())
+    };
+    let (window, least) =
+        DOWN_WINDOWS.into_iter().filter_map(|it| Some((it, error(Some(it))?))).min_by(|a, b| a.1.total_cmp(&b.1))?;
+    (least < CLEARLY_BETTER * error(None)?).then_some(window)
+}

@@ -1,0 +1,303 @@
+//! Steps from today's settings to cheaper ones, and keeps only candidates that pass every case.
+//!
+//! A higher target is cheaper and riskier. So whatever the other settings are, the best target is the highest that
+//! passes, and bisection finds it. The other settings change one at a time, in ever smaller steps, and the target is
+//! found again after each. To save runs, a candidate first meets only the cases that others have failed. It meets all
+//! of them when it is about to be kept.
+
+use crate::study::candidates::{Candidate, with_value};
+use crate::study::settings::Choices;
+use crate::study::trials::Score;
+use rayon::prelude::*;
+use std::collections::HashMap;
+
+/// Changing one more setting must save this share of the cost.
+const CHANGE_PENALTY: f64 = 0.01;
+/// In the first round, a setting is tried at so many values along its whole range.
+const FIRST_ROUND_VALUES: usize = 7;
+/// In each later round, it steps by its range divided by this.
+const ROUNDS: [usize; 4] = [1, 6, 12, 24];
+
+/// Runs a candidate through the case with this number. Case 0 gives its cost.
+pub(super) type Judge<'a> = &'a (dyn Fn(&[usize], usize) -> Score + Sync);
+
+pub(super) struct Descent<'a> {
+    choices: &'a [Choices],
+    /// The target that is found again after each step.
+    target: Option<usize>,
+    /// The other settings that may change.
+    others: Vec<usize>,
+    judge: Judge<'a>,
+    cases: usize,
+    /// The cases that every candidate meets. The one that was failed last comes first.
+    first_cases: Vec<usize>,
+    known: HashMap<(Candidate, usize), Score>,
+    budget: usize,
+    pub(super) runs: usize,
+}
+
+impl<'a> Descent<'a> {
+    /// Only the settings in `free` change. Of the `cases`, the `first_cases` are the likeliest to be failed.
+    pub(super) fn new(
+        choices: &'a [Choices],
+        mut free: Vec<usize>,
+        judge: Judge<'a>,
+        (first_cases, cases): (usize, usize),
+        budget: usize,
+    ) -> Self {
+        let target = free.iter().position(|setting| choices[*setting].is_load_target()).map(|it| free.remove(it));
+        let first_cases = (0..first_cases).rev().collect();
+        Self { choices, target, others: free, judge, cases, first_cases, known: HashMap::new(), budget, runs: 0 }
+    }
+
+    /// `None` if neither `start` nor any candidate that it finds from there passes.
+    pub(super) fn run(&mut self, start: Candidate) -> Option<Candidate> {
+        let mut best = self.mended(start)?;
+        for round in ROUNDS {
+            loop {
+                let (first_cases, to_beat) = (self.first_cases.len(), self.penalized_cost(&best));
+                let stepped = self.step_each_setting(best.clone(), round);
+                match self.confirmed(stepped, to_beat) {
+                    Some(better) => best = better,
+                    // It failed a case that it had not met, so the round is repeated with that case.
+                    None if self.first_cases.len() > first_cases => {}
+                    None => break,
+                }
+            }
+        }
+        Some(self.with_target_near_today(best))
+    }
+
+    /// Each run is made once. When only enough budget for one confirmation is left, every new run counts as failed.
+    fn score(&mut self, candidate: &[usize], case: usize) -> Score {
+        let key = (candidate.to_vec(), case);
+        if !self.known.contains_key(&key) && self.runs + self.cases < self.budget {
+            self.runs += 1;
+            self.known.insert(key.clone(), (self.judge)(candidate, case));
+        }
+        self.known.get(&key).copied().unwrap_or(Score::INVALID)
+    }
+
+    pub(super) fn cost(&mut self, candidate: &[usize]) -> f64 {
+        self.score(candidate, 0).cost
+    }
+
+    /// The cost, with a penalty for each setting that changes and a smaller one for how far.
+    fn penalized_cost(&mut self, candidate: &[usize]) -> f64 {
+        let changed = candidate.iter().zip(self.choices).filter(|(index, choices)| **index != choices.today);
+        let change: f64 =
+            changed.map(|(index, it)| 1.0 + index.abs_diff(it.today) as f64 / (4 * it.len()) as f64).sum();
+        self.cost(candidate) * (1.0 + CHANGE_PENALTY * change)
+    }
+
+    fn passes_first_cases(&mut self, candidate: &[usize]) -> bool {
+        let failed = (0..self.first_cases.len()).find(|it| self.score(candidate, self.first_cases[*it]).miss > 0.0);
+        if let Some(failed) = failed {
+            self.first_cases[..=failed].rotate_right(1);
+        }
+        failed.is_none()
+    }
+
+    /// The first of all cases that the candidate fails. From now on, every candidate meets that case first.
+    pub(super) fn failed_case(&mut self, candidate: &[usize]) -> Option<usize> {
+        let due = (0..self.cases).filter(|case| !self.known.contains_key(&(candidate.to_vec(), *case)));
+        let due: Vec<_> = due.take(self.budget.saturating_sub(self.runs)).collect();
+        self.runs += due.len();
+        let judge = self.judge;
+        self.known.par_extend(due.into_par_iter().map(|case| ((candidate.to_vec(), case), judge(candidate, case))));
+        let failed = (0..self.cases).find(|case| self.score(candidate, *case).miss > 0.0)?;
+        self.first_cases.retain(|case| *case != failed);
+        self.first_cases.insert(0, failed);
+        Some(failed)
+    }
+
+    /// The candidate, or the same with a lower target, if it passes every case and costs less than `to_beat`.
+    fn confirmed(&mut self, mut candidate: Candidate, to_beat: f64) -> Option<Candidate> {
+        while self.penalized_cost(&candidate) < to_beat {
+            if self.failed_case(&candidate).is_none() {
+                return Some(candidate);
+            }
+            candidate = self.with_best_target(&candidate, to_beat)?;
+        }
+        None
+    }
+
+    /// The other values of a setting that this round tries. Today's is always among them.
+    fn values_to_try(&self, setting: usize, index: usize, round: usize) -> Vec<usize> {
+        let (length, today) = (self.choices[setting].len(), self.choices[setting].today);
+        let step = (length / round).max(1);
+        let mut values: Vec<_> = match round == ROUNDS[0] || length <= FIRST_ROUND_VALUES {
+            true => (0..FIRST_ROUND_VALUES).map(|part| part * (length - 1) / (FIRST_ROUND_VALUES - 1)).collect(),
+            false => vec![index.saturating_sub(step), (index + step).min(length - 1)],
+        };
+        values.dedup();
+        values.push(today);
+        values.retain(|other| *other != index);
+        values
+    }
+
+    fn step_each_setting(&mut self, mut best: Candidate, round: usize) -> Candidate {
+        let to_beat = self.penalized_cost(&best);
+        best = self.with_best_target(&best, to_beat * (1.0 + 1e-9)).unwrap_or(best);
+        for setting in self.others.clone() {
+            for index in self.values_to_try(setting, best[setting], round) {
+                let to_beat = self.penalized_cost(&best);
+                best = self.with_best_target(&with_value(&best, setting, index), to_beat).unwrap_or(best);
+            }
+        }
+        best
+    }
+
+    /// The candidate with the best target that passes the first cases, if it then costs less than `to_beat`.
+    fn with_best_target(&mut self, candidate: &[usize], to_beat: f64) -> Option<Candidate> {
+        let Some(target) = self.target else {
+            let is_better = self.penalized_cost(candidate) < to_beat && self.passes_first_cases(candidate);
+            return is_better.then(|| candidate.to_vec());
+        };
+        let (targets, at) = (&self.choices[target], |index| with_value(candidate, target, index));
+        let mut index = candidate[target].min(targets.len() - 1);
+        let mut failing = targets.len();
+        // Cost falls at most as fast as the target rises. So the cost tells how far the target must rise at least.
+        while self.penalized_cost(&at(index)) >= to_beat {
+            index = targets.index_times(index, self.penalized_cost(&at(index)) / to_beat).max(index + 1);
+            if index >= targets.len() || !self.passes_first_cases(&at(index)) {
+                return None;
+            }
+        }
+        // It also tells how far the target can fall while the candidate stays the cheaper one.
+        while !self.passes_first_cases(&at(index)) {
+            let lowest = targets.index_times(index, (self.penalized_cost(&at(index)) / to_beat).max(0.7));
+            if lowest >= index {
+                return None;
+            }
+            (failing, index) = (index, lowest);
+        }
+        let highest = self.highest_passing_target(candidate, target, index, failing);
+        let mut passing = vec![at(index), at(highest)];
+        if targets.today < highest
+            && self.penalized_cost(&at(targets.today)) < self.penalized_cost(&at(highest))
+            && self.passes_first_cases(&at(targets.today))
+        {
+            passing.push(at(targets.today));
+        }
+        let costs: Vec<_> = passing.into_iter().map(|it| (self.penalized_cost(&it), it)).collect();
+        costs.into_iter().filter(|(cost, _)| *cost < to_beat).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, best)| best)
+    }
+
+    /// Bisects on the case that was failed last, and again if the result fails another.
+    fn highest_passing_target(
+        &mut self,
+        candidate: &[usize],
+        target: usize,
+        passing: usize,
+        mut failing: usize,
+    ) -> usize {
+        loop {
+            let (mut low, mut high, mut next) = (passing, failing, passing + 1);
+            while low + 1 < high {
+                if self.score(&with_value(candidate, target, next), self.first_cases[0]).miss == 0.0 {
+                    low = next
+                } else {
+                    high = next
+                }
+                next = low.midpoint(high);
+            }
+            if low == passing || self.passes_first_cases(&with_value(candidate, target, low)) {
+                return low;
+            }
+            failing = low;
+        }
+    }
+
+    /// Where pods rest on their minimum, a higher target saves nothing. Then it stays as near to today's as it can.
+    fn with_target_near_today(&mut self, candidate: Candidate) -> Candidate {
+        let Some(target) = self.target else { return candidate };
+        let most = self.cost(&candidate) * (1.0 + CHANGE_PENALTY / 4.0);
+        let (mut low, mut high) = (self.choices[target].today, candidate[target]);
+        while low < high {
+            let middle = low.midpoint(high);
+            if self.cost(&with_value(&candidate, target, middle)) <= most { high = middle } else { low = middle + 1 }
+        }
+        let nearer = with_value(&candidate, target, high);
+        if self.failed_case(&nearer).is_none() { nearer } else { candidate }
+    }
+
+    /// While the candidate fails, changes the one setting that brings it nearest to passing, whatever that costs.
+    fn mended(&mut self, mut candidate: Candidate) -> Option<Candidate> {
+        while self.failed_case(&candidate).is_some() {
+            let mut best = (self.miss(&candidate), f64::NEG_INFINITY, candidate.clone());
+            for setting in self.target.into_iter().chain(self.others.clone()) {
+                for index in ROUNDS.map(|round| self.values_to_try(setting, candidate[setting], round)).concat() {
+                    let other = with_value(&candidate, setting, index);
+                    // The run as given alone may already show that it is no better.
+                    if self.score(&other, 0).miss <= best.0 {
+                        let other = (self.miss(&other), self.penalized_cost(&other), other);
+                        best = if (other.0, other.1) < (best.0, best.1) { other } else { best };
+                    }
+                }
+            }
+            candidate = Some(best.2).filter(|better| *better != candidate)?;
+        }
+        Some(candidate)
+    }
+
+    fn miss(&mut self, candidate: &[usize]) -> f64 {
+        let mut cases = self.first_cases.clone();
+        // A sum of floats depends on its order.
+        cases.sort_unstable();
+        cases.into_iter().map(|case| self.score(candidate, case).miss).sum()
+    }
+
+    /// Lifts the budget, for the few runs that explain the answer.
+    pub(super) fn allow_more(&mut self) {
+        self.budget = usize::MAX;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::study::settings::Kind;
+
+    /// A target of 10 to 85 that is 40 today, and a minimum of 2 to 20 that is 10.
+    fn search(score: impl Fn(f64, f64, usize) -> Score + Sync, budget: usize) -> (Option<Candidate>, usize) {
+        let choices = [Choices::of_numbers(Kind::Target, 10..=85, 40), Choices::of_numbers(Kind::Min, 2..=20, 10)];
+        let judge = |candidate: &[usize], case| score(candidate[0] as f64 + 10.0, candidate[1] as f64 + 2.0, case);
+        let mut descent = Descent::new(&choices, vec![0, 1], &judge, (2, 3), budget);
+        (descent.run(vec![30, 8]).map(|candidate| vec![candidate[0] + 10, candidate[1] + 2]), descent.runs)
+    }
+
+    fn score(cost: f64, passes: bool) -> Score {
+        Score { cost, miss: if passes { 0.0 } else { 1.0 } }
+    }
+
+    #[test]
+    fn it_stops_at_the_tightest_case_even_one_that_it_meets_last() {
+        let limits =
+            |target, min, case| score(1000.0 / target + min, [target <= 80.0, min >= 4.0, target <= 63.0][case]);
+        let (best, runs) = search(limits, 1000);
+        assert_eq!(best, Some(vec![63, 4]));
+        assert!(runs < 76 * 19 / 10, "{runs}");
+        for budget in 6..60 {
+            let (best, runs) = search(limits, budget);
+            assert!(runs <= budget && best.is_some_and(|best| best[0] <= 63 && best[1] >= 4));
+        }
+    }
+
+    #[test]
+    fn a_target_that_saves_nothing_stays() {
+        assert_eq!(search(|_, min, _| score(min, true), 1000).0, Some(vec![40, 2]));
+    }
+
+    #[test]
+    fn it_pays_for_one_setting_where_that_lets_the_other_save_more() {
+        let (best, _) = search(|target, min, _| score(10_000.0 / target + min, target <= 4.0 * min), 1000);
+        assert_eq!(best, Some(vec![80, 20]));
+    }
+
+    #[test]
+    fn it_mends_before_it_saves_or_says_that_it_cannot() {
+        assert_eq!(search(|target, min, _| score(1000.0 / target + min, min >= 14.0), 1000).0, Some(vec![85, 14]));
+        assert_eq!(search(|_, min, _| score(min, false), 1000).0, None);
+    }
+}

@@ -1,0 +1,12 @@
+//! What can be varied in a workload, and the values to try. `sweep`, `tune` and `serve` all take them from here.
+
+mod axis;
+mod choices;
+mod ranges;
+mod searched;
+mod variable;
+
+pub(crate) use axis::{Axis, MOST_RUNS, split_suffix};
+pub(crate) use choices::Choices;
+pub(crate) use searched::searched;
+pub(crate) use variable::{Kind, Value, Variable, variables};

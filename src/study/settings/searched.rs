@@ -1,0 +1,117 @@
+//! The settings of one search: the usual ones, or those that `--vary` names.
+
+use super::axis::Axis;
+use super::choices::Choices;
+use super::ranges::Ranges;
+use super::variable::{Kind, variables};
+use crate::base::{CpuTime, Error, Origin, Result, text};
+use crate::document::KeyPath;
+use crate::scenario::{Scenario, ServicePlan, Setting, Variant};
+
+/// After `--vary`, every setting that is searched by default.
+const ALL: &str = "all";
+
+/// Each of `varied` is `PATH=VALUES`, or the name of settings that take their usual values.
+pub(crate) fn searched(scenario: &Scenario, varied: &[String], keeps_floors: bool) -> Result<Vec<Choices>> {
+    let usual = usual_choices(scenario, keeps_floors)?;
+    let (given, named): (Vec<_>, Vec<_>) = varied.iter().partition(|written| written.contains('='));
+    let axes = given.into_iter().map(|written| Axis::parse(written)).collect::<Result<Vec<_>>>()?;
+    Axis::check_distinct(&axes)?;
+    if let Some(name) = named.iter().find(|name| !usual.iter().any(|choices| is_called(choices, name))) {
+        return Err(no_values(name, &usual));
+    }
+    let is_wanted =
+        |it: &&Choices| named.iter().any(|name| is_called(it, name)) || varied.is_empty() && is_called(it, ALL);
+    let can_move = |it: &&Choices| it.len() > 1 && axes.iter().all(|axis| axis.path != it.axis.path);
+    let mut searched: Vec<_> = usual.iter().filter(is_wanted).filter(can_move).cloned().collect();
+    for axis in axes {
+        searched.push(given_choices(scenario, axis, &usual)?);
+    }
+    if searched.is_empty() {
+        return Err(Error::new("this autoscaler has no setting that is tuned by default")
+            .fix("give the values to try, like --vary 'cpa.ladder.nodesToReplicas=[[1,2],[50,4]],[[1,2],[20,4]]'"));
+    }
+    searched.iter().filter(|it| it.is(Kind::CpuRequest)).try_for_each(|it| check_request(scenario, it))?;
+    Ok(searched)
+}
+
+fn is_called(choices: &Choices, name: &str) -> bool {
+    choices.axis.path == name
+        || choices.kind.is_some_and(|kind| kind.name() == Some(name) || name == ALL && kind.is_searched_by_default())
+}
+
+fn no_values(name: &str, usual: &[Choices]) -> Error {
+    let flag = Origin::flag(format!("--vary {name}"));
+    if Kind::CpuRequest.name() == Some(name) {
+        return flag
+            .error("there is no CPU request that the load bears on")
+            .fix("give the application's container a request of its own, and set workload.cpuPerRequest");
+    }
+    let mut names: Vec<_> = usual.iter().filter_map(|choices| choices.kind?.name()).collect();
+    names.sort_unstable();
+    names.dedup();
+    let names = text::list([ALL].iter().chain(&names));
+    flag.error("it has no default values").fix(format!("give some, like {name}=20..60:10, or name one of: {names}"))
+}
+
+fn given_choices(scenario: &Scenario, axis: Axis, usual: &[Choices]) -> Result<Choices> {
+    let baseline = scenario.baseline();
+    let known = usual.iter().find(|choices| choices.axis.path == axis.path);
+    let changes_nothing = |setting: &Setting| {
+        known.is_some_and(|known| known.today_text == Some(setting.value_text()))
+            || scenario.draft(&Variant { settings: vec![setting.clone()], ..Variant::default() }).is_ok_and(|draft| {
+                let mut pairs = draft.autoscalers.iter().zip(&baseline.autoscalers);
+                draft.document == baseline.document && pairs.all(|(new, old)| new.spec == old.spec)
+            })
+    };
+    let today = axis.settings.iter().position(changes_nothing).unwrap_or(axis.settings.len());
+    let focus = baseline.focused(&baseline.selection()?)?.map(|focused| focused.name.clone());
+    let workload = axis.settings[0].service().or(focus);
+    // The usual maxima are tried only where today's configuration fails. Given ones are searched as any other values.
+    let kind = known.and_then(|known| known.kind).filter(|kind| *kind != Kind::Max);
+    let mut choices = Choices::new(kind, workload.as_deref(), axis, today);
+    choices.today_text = known.and_then(|known| known.today_text.clone()).or(choices.today_text);
+    Ok(choices)
+}
+
+/// Where a request's cost is worked out from the CPU request, a smaller pod would seem to make requests cheaper.
+fn check_request(scenario: &Scenario, choices: &Choices) -> Result<()> {
+    let cost = |settings: &[Setting]| -> Option<f64> {
+        let plan = scenario.under(settings).and_then(|it| it.plan()).ok()?;
+        Some(plan.services[plan.place_of(choices.workload.as_ref()?)?].config.pod().containers[0].cpu_per_request)
+    };
+    let ends = [0, choices.len() - 1].map(|index| cost(&choices.axis.settings[index..=index]));
+    match cost(&[]).filter(|now| ends.iter().flatten().any(|other| other != now)) {
+        Some(now) => Err(Origin::flag("--vary")
+            .error("what a request costs follows from the CPU request here, so that cannot be sized")
+            .fix(format!("set workload.cpuPerRequest={}, and remove any `rpsAtRequest`", CpuTime(now)))),
+        None => Ok(()),
+    }
+}
+
+fn usual_choices(scenario: &Scenario, keeps_floors: bool) -> Result<Vec<Choices>> {
+    let (draft, plan) = (scenario.baseline(), scenario.plan()?);
+    let selection = draft.selection()?;
+    let focus = draft.focused(&selection)?.map(|focused| &focused.name);
+    let any_has_load = plan.services.iter().any(ServicePlan::has_load);
+    let mut all = Vec::new();
+    for (selected, service) in selection.iter().zip(&plan.services) {
+        // No trial shows a risk in a workload without a load, so beside others it is left alone.
+        let is_tuned = focus.map_or(service.has_load() || !any_has_load, |name| *name == selected.name);
+        if !is_tuned || selected.autoscalers.is_empty() {
+            continue;
+        }
+        let prefix = match focus {
+            Some(_) => String::new(),
+            None => format!("{}.", KeyPath::default().key("services").key(&selected.name)),
+        };
+        let ranges = Ranges { prefix, service, keeps_floors };
+        for variable in variables(draft, selected, service, &plan.controller)? {
+            all.extend(ranges.choices(&variable)?);
+        }
+    }
+    // Two autoscalers on one workload make a short name ambiguous.
+    let applies = |settings: &[Setting]| scenario.draft(&Variant { settings: settings.into(), ..Variant::default() });
+    all.retain(|choices| choices.len() == 0 || applies(&choices.axis.settings[..1]).is_ok());
+    Ok(all)
+}

@@ -1,0 +1,166 @@
+//! The cheapest configuration that passes the trials, and the evidence for it.
+
+mod caveats;
+mod probes;
+mod stress;
+mod tuner;
+
+pub(crate) use stress::{Checked, MORE_LOAD};
+
+use super::comparison::{Comparison, Configuration};
+use super::search::{Finding, Outcome};
+use super::settings::{Choices, searched};
+use crate::base::{Origin, Progress, Result, text};
+use crate::edit::{Changes, Destination};
+use crate::results::gate::{Check, Gate};
+use crate::scenario::{Plan, Scenario, Setting, Variant};
+use stress::Stress;
+use tuner::Tuner;
+
+#[derive(Debug, Default)]
+pub(crate) struct Request {
+    /// As after `--vary`. Empty stands for all that is tuned by default.
+    pub(crate) varied: Vec<String>,
+    /// The most runs.
+    pub(crate) budget: Option<usize>,
+    pub(crate) seeds: Option<usize>,
+    pub(crate) skips_unseen_time: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Advice {
+    pub(crate) tuning: Tuning,
+    /// Today's configuration against the winner.
+    pub(crate) comparison: Comparison,
+    pub(crate) changes: Changes,
+    /// What would help that `tune` does not do unasked.
+    pub(crate) remarks: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Tuning {
+    /// Empty if nothing beats the baseline.
+    pub(crate) settings: Vec<Setting>,
+    /// For each of them: the baseline's value, where it is known.
+    pub(crate) today: Vec<Option<String>>,
+    /// The winner, or the nearest miss.
+    pub(crate) best: Configuration,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) has_margins: bool,
+    /// Only a search without them met the requirements, or came near.
+    pub(crate) gave_up_margins: bool,
+    /// The paths that were searched.
+    pub(crate) varied: Vec<String>,
+    /// A remark on the settings that were not searched, since the file to edit has no place for them.
+    left_out: Option<String>,
+    pub(crate) runs: usize,
+    pub(crate) budget: usize,
+    pub(crate) seeds: usize,
+    /// Each of these is the worst over the search's seeds.
+    pub(crate) checks: Vec<Check>,
+    pub(crate) baseline_checks: Vec<Check>,
+    pub(crate) stress: Stress,
+}
+
+/// Margins never decide whether the requirements are met. Where they stand in the way, the search is made again without
+/// the trials, and then without the floors too.
+pub(crate) fn search(
+    scenario: &Scenario,
+    gate: &Gate,
+    request: &Request,
+    destination: Option<&Destination>,
+    progress: &dyn Progress,
+) -> Result<Tuning> {
+    scenario.share_loads();
+    let plan = scenario.plan()?;
+    // Without a load no trial shows a risk.
+    let trials = scenario.trials()?.filter(|_| plan.loaded().next().is_some());
+    let run = |trials: Option<Vec<_>>, keeps_floors: bool| -> Result<Tuning> {
+        let mut choices = searched(scenario, &request.varied, keeps_floors)?;
+        if keeps_floors && trials.is_none() && !request.varied.iter().any(|varied| varied.contains('=')) {
+            choices.iter_mut().for_each(Choices::drop_very_low_targets);
+        }
+        let left_out = destination.map(|it| keep_editable(&mut choices, it, scenario)).transpose()?.flatten();
+        Ok(Tuning { left_out, ..Tuner::new(scenario, gate, choices, trials, request)?.run(progress)? })
+    };
+    let tuning = run(trials.clone(), trials.is_some())?;
+    let Some(trials) = trials.filter(|_| !tuning.meets_requirements()) else { return Ok(tuning) };
+    let mut tuning = match run(None, true)? {
+        within_floors if within_floors.meets_requirements() => within_floors,
+        _ => run(None, false)?,
+    };
+    tuning.stress.trials = Stress::in_trials(&trials, [&plan, &tuning.best.plan]);
+    Ok(Tuning { gave_up_margins: true, ..tuning })
+}
+
+/// Leaves the settings that the destination has a place for, and gives a remark on the others.
+fn keep_editable(all: &mut Vec<Choices>, destination: &Destination, scenario: &Scenario) -> Result<Option<String>> {
+    let baseline = scenario.plan()?;
+    let changes = |choices: &Choices, index: usize| {
+        let variant = Variant { settings: vec![choices.axis.settings[index].clone()], ..Variant::default() };
+        Changes::new(&scenario.draft(&variant).ok()?, &scenario.plan_for(&variant).ok()?, &baseline).ok()
+    };
+    let has_no_place = |choices: &mut Choices| {
+        let first = (0..choices.len()).filter(|index| *index != choices.today).find_map(|it| changes(choices, it));
+        first.is_some_and(|changes| !changes.each.iter().all(|change| destination.can_say(change)))
+    };
+    let left_out = text::list(all.extract_if(.., has_no_place).map(|choices| choices.axis.path).collect::<Vec<_>>());
+    let place =
+        destination.file().map_or("the manifests, in their API version".to_owned(), |it| it.display().to_string());
+    if all.is_empty() {
+        let error = Origin::flag("--edit").error(format!("there is no place for {left_out} in {place}"));
+        return Err(error.fix("write their present values there, or leave --edit out and apply patch.yaml"));
+    }
+    Ok((!left_out.is_empty()).then(|| format!("Not searched, for want of a place in {place}: {left_out}")))
+}
+
+impl Advice {
+    /// `comparison` has run today's configuration and the winner of `tuning`.
+    pub(crate) fn new(scenario: &Scenario, gate: &Gate, tuning: Tuning, comparison: Comparison) -> Result<Self> {
+        let changes = Changes::new(&tuning.best.draft, &tuning.best.plan, &comparison.entries[0].configuration.plan)?;
+        let mut remarks = probes::remarks(scenario, &tuning, &comparison.entries[1].summary, gate);
+        remarks.extend(tuning.left_out.clone());
+        let mut advice = Self { tuning, comparison, changes, remarks };
+        advice.warn_of_caveats();
+        Ok(advice)
+    }
+
+    /// Searches, and writes nothing.
+    pub(crate) fn find(scenario: &Scenario, request: &Request, progress: &dyn Progress) -> Result<Self> {
+        let today = Configuration::baseline(scenario)?;
+        let gate = Gate::new(scenario.requirements()?, &today.plan)?;
+        let tuning = search(scenario, &gate, request, None, progress)?;
+        let comparison = Comparison::of(vec![today, tuning.best.clone()], &gate, progress)?;
+        Self::new(scenario, &gate, tuning, comparison)
+    }
+
+    /// Empty if nothing beats the baseline, or nothing meets the requirements.
+    pub(crate) fn settings(&self) -> &[Setting] {
+        if self.tuning.meets_requirements() { &self.tuning.settings } else { &[] }
+    }
+
+    /// As a share of today's cost; negative if the advice costs more.
+    pub(crate) fn saving(&self) -> f64 {
+        let [before, after] = [0, 1].map(|side| self.comparison.cost().of(&self.comparison.entries[side].summary));
+        if before > 0.0 { 1.0 - after / before } else { 0.0 }
+    }
+
+    /// The plan with those settings.
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.tuning.best.plan
+    }
+}
+
+impl Tuning {
+    pub(crate) fn meets_requirements(&self) -> bool {
+        Check::all_met(&self.checks)
+    }
+
+    pub(crate) fn varies_max(&self) -> bool {
+        self.varied.iter().any(|path| path.ends_with("max"))
+    }
+
+    pub(crate) fn has(&self, outcome: Outcome) -> bool {
+        self.findings.iter().any(|finding| finding.outcome == outcome)
+    }
+}

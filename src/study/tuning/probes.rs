@@ -1,0 +1,101 @@
+//! Changes that `tune` does not make unasked, tried so that it can say what they would do.
+
+use super::Tuning;
+use crate::base::{Origin, text};
+use crate::document::{KeyPath, Node};
+use crate::k8s::{Autoscaler, AutoscalerKind};
+use crate::results::Summary;
+use crate::results::figure::Figure;
+use crate::results::gate::{Check, Gate};
+use crate::results::summary::summarize;
+use crate::scenario::{Scenario, Selected, Setting, Variant};
+use crate::study::search::{Outcome, WORTHWHILE};
+use crate::study::trials::MENDED;
+
+/// Each takes a few runs of all workloads.
+const MOST_PROBED: usize = 8;
+
+pub(super) fn remarks(scenario: &Scenario, tuning: &Tuning, best: &Summary, gate: &Gate) -> Vec<String> {
+    let (draft, mut remarks) = (&tuning.best.draft, Vec::new());
+    let missed = tuning.stress.trials.iter().filter(|(_, [_, advised])| !Check::all_met(&gate.check(advised)));
+    let missed = text::list(missed.map(|(trial, _)| trial));
+    if tuning.meets_requirements() && !missed.is_empty() {
+        remarks.push(format!("The requirements hold for the load as given, but not with {missed}"));
+    }
+    if tuning.gave_up_margins
+        && tuning.meets_requirements()
+        && best.figures.seconds_at_max > 0.0
+        && !tuning.varies_max()
+    {
+        remarks.push("It reaches its maximum, which is never raised unasked: try --vary all --vary max".to_owned());
+    }
+    let selection = draft.selection().unwrap_or_default();
+    for selected in selection.iter().filter(|selected| draft.follows_load(selected)).take(MOST_PROBED) {
+        let probe = Probe { scenario, tuning, selected, best, is_one_of_several: best.workloads.len() > 1 };
+        remarks.extend(probe.higher_maximum(gate));
+        remarks.extend(draft.autoscalers_of(selected).next().and_then(|autoscaler| probe.without_memory(autoscaler)));
+    }
+    remarks
+}
+
+struct Probe<'a> {
+    scenario: &'a Scenario,
+    tuning: &'a Tuning,
+    selected: &'a Selected,
+    best: &'a Summary,
+    is_one_of_several: bool,
+}
+
+impl Probe<'_> {
+    fn path(&self, path: &str) -> String {
+        let service = KeyPath::default().key("services").key(&self.selected.name);
+        if self.is_one_of_several { format!("{service}.{path}") } else { path.to_owned() }
+    }
+
+    /// The advice with one more setting.
+    fn run(&self, path: &str, value: Node) -> Option<Summary> {
+        let settings = self.tuning.settings.iter().cloned().chain([Setting { path: self.path(path), value }]).collect();
+        Some(summarize(&self.scenario.plan_for(&Variant { settings, ..Variant::default() }).ok()?))
+    }
+
+    fn higher_maximum(&self, gate: &Gate) -> Option<String> {
+        let name = &self.selected.name;
+        let fails = !self.tuning.meets_requirements() || self.tuning.has(Outcome::Failing);
+        let now = self
+            .best
+            .workloads
+            .get(name)
+            .filter(|it| fails && it.seconds_at_max > 0.0 && it.overloaded_seconds > 0.0)?;
+        let helps = |summary: &Summary| match self.tuning.meets_requirements() {
+            true => summary.workloads[name].failed_percent <= MENDED.max(now.failed_percent / 10.0),
+            false => Check::all_met(&gate.check(summary)),
+        };
+        let (max, summary) = [3, 4, 8, 20]
+            .into_iter()
+            .map(|halves| (now.peak_replicas * halves).div_ceil(2))
+            .find_map(|max| Some((max, self.run("max", Node::plain(max, &Origin::flag("tune"))).filter(helps)?)))?;
+        Some(format!(
+            "Only a higher maximum would help {name}: with {max}, {} of its load would fail. Add --vary all --vary max",
+            Figure::FAILED_PERCENT.written(summary.workloads[name].failed_percent)
+        ))
+    }
+
+    fn without_memory(&self, autoscaler: &Autoscaler) -> Option<String> {
+        let (root, key) =
+            if autoscaler.kind == AutoscalerKind::Keda { ("keda", "triggers") } else { ("hpa", "metrics") };
+        let all = autoscaler.spec.items_at(key);
+        let is_memory = |it: &&Node| {
+            ["resource.name", "containerResource.name", "type"].iter().any(|path| it.text_at(path) == Some("memory"))
+        };
+        let others: Vec<_> = all.iter().filter(|metric| !is_memory(metric)).cloned().collect();
+        let others = Some(others).filter(|others| (1..all.len()).contains(&others.len()))?;
+        let without = self.run(&format!("{root}.{key}"), Node::list(others, &autoscaler.spec.origin))?;
+        let cost = |summary: &Summary| Figure::paid_in(summary).of_workload(&summary.workloads[&self.selected.name]);
+        let saving = Some(1.0 - cost(&without) / cost(self.best)).filter(|saving| *saving >= WORTHWHILE)?;
+        Some(format!(
+            "The memory metric holds pods of {} that its other metrics would let go. Dropping it would save {}% more",
+            self.selected.name,
+            text::significant(100.0 * saving, 2)
+        ))
+    }
+}

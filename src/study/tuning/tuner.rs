@@ -1,0 +1,139 @@
+//! Runs the search, and tries its winner on what the search did not see.
+
+use super::stress::{Checked, MORE_LOAD, Stress, Unseen};
+use super::{Request, Tuning};
+use crate::base::{Error, Millis, Origin, Progress, Result, text};
+use crate::results::gate::{Check, Gate};
+use crate::results::summary::summarize;
+use crate::scenario::{Plan, Scenario, Setting, Trial, Work};
+use crate::study::candidates::Candidates;
+use crate::study::comparison::Configuration;
+use crate::study::search::{Found, search};
+use crate::study::settings::Choices;
+use rayon::prelude::*;
+use std::ops::Range;
+
+/// The default budget is this many syncs in all: some 1,700 runs of a week.
+const DEFAULT_SYNCS: f64 = 70e6;
+/// A shorter run has no time to spare for a test on unseen time.
+const LONG_RUN: Millis = Millis::from_secs(12 * 3600);
+
+pub(super) struct Tuner<'a> {
+    candidates: Candidates<'a>,
+    /// `None` without margins.
+    trials: Option<Vec<Trial>>,
+    budget: usize,
+    tests_unseen_time: bool,
+}
+
+impl<'a> Tuner<'a> {
+    /// Refuses whatever can be refused before the search.
+    pub(super) fn new(
+        scenario: &'a Scenario,
+        gate: &'a Gate,
+        choices: Vec<Choices>,
+        trials: Option<Vec<Trial>>,
+        request: &Request,
+    ) -> Result<Self> {
+        let plan = scenario.plan()?;
+        if gate.is_empty() && trials.is_none() {
+            return Err(Error::new("without a requirement, the cheapest configuration is one that serves nobody")
+                .fix("say what must hold, like --require 'failedPercent<=0.1', or `require` in the scenario"));
+        }
+        if plan.guesses_capacity() {
+            return Err(Error::new("tuning would rest on a guess of what a pod can serve").fix(Gate::CAPACITY_REMEDY));
+        }
+        let work = Work::of(&plan);
+        let budget = request.budget.unwrap_or(((DEFAULT_SYNCS / work.syncs) as usize).clamp(300, 4000));
+        // The trials leave so much slack that a long run needs few seeds.
+        let most_seeds = match trials {
+            Some(_) if plan.duration >= LONG_RUN => 4,
+            Some(_) => 8,
+            None => 32,
+        };
+        let seeds = request.seeds.unwrap_or((budget / 100).max(8).min(most_seeds).min(budget / 25).max(2));
+        let flag = Origin::flag("--budget");
+        if budget < 4 * seeds {
+            let problem =
+                format!("{} cannot try anything on {}", text::count(budget, "run"), text::count(seeds, "seed"));
+            return Err(flag.error(problem).fix(format!("allow {} or more, or lower --seeds", 4 * seeds)));
+        }
+        work.times(budget).check_all_runs("it").map_err(|error| error.at(&flag).fix("lower it, or `duration`"))?;
+        let candidates = Candidates { scenario, gate, choices, seeds };
+        candidates.check_paths()?;
+        Ok(Self { candidates, trials, budget, tests_unseen_time: !request.skips_unseen_time })
+    }
+
+    /// The best candidate on the time before `end`.
+    fn search(&self, end: Millis, budget: usize, progress: &dyn Progress) -> Result<Found> {
+        search(&self.candidates, self.trials.as_deref(), end, budget, progress)
+    }
+
+    fn worst_checks(&self, candidate: &[usize], seeds: Range<usize>) -> Result<Vec<Check>> {
+        let run = |seed| Ok(self.candidates.gate.check(&summarize(&self.candidates.plan(candidate, seed)?)));
+        let mut each =
+            seeds.into_par_iter().filter(|_| !self.candidates.gate.is_empty()).map(run).collect::<Result<Vec<_>>>()?;
+        let mut worst = each.pop().unwrap_or_default();
+        each.iter().for_each(|checks| Check::keep_worse(&mut worst, checks));
+        Ok(worst)
+    }
+
+    /// A long run is searched twice: on its first two thirds alone, to see how tuning fares on the
+    /// rest, and then whole, since the answer must hold on all that is known.
+    pub(super) fn run(&self, progress: &dyn Progress) -> Result<Tuning> {
+        progress.expect(self.budget);
+        let baseline = self.candidates.scenario.plan()?;
+        let is_long =
+            self.tests_unseen_time && baseline.duration >= LONG_RUN && self.budget >= 16 * self.candidates.seeds;
+        let cut = Millis(baseline.duration.0 / 3 * 2).floor_to(Millis::from_secs(3600));
+        let early = is_long.then(|| self.search(cut, self.budget / 4, progress)).transpose()?;
+        let early_runs = early.as_ref().map_or(0, |early| early.runs);
+        let Found { candidate, findings, runs } =
+            self.search(baseline.duration, self.budget.saturating_sub(early_runs), progress)?;
+        progress.check()?;
+
+        let settings = self.candidates.settings(&candidate);
+        let tuned = self.candidates.scenario.under(&settings)?;
+        let plan = tuned.plan()?;
+        let unseen = |early: Found| {
+            Ok(Unseen::new(
+                cut,
+                self.candidates.settings(&early.candidate),
+                &self.candidates.plan(&early.candidate, 0)?,
+                &baseline,
+                self.candidates.gate,
+            ))
+        };
+        let stress = Stress {
+            other_seeds: self.worst_checks(&candidate, self.candidates.seeds..2 * self.candidates.seeds)?,
+            more_load: [&baseline, &plan].map(|plan| {
+                Checked::of(&Trial::Growth(MORE_LOAD - 1.0).applied_to(Plan::clone(plan)), self.candidates.gate)
+            }),
+            unseen: early.map(unseen).transpose()?,
+            trials: Stress::in_trials(self.trials.as_deref().unwrap_or_default(), [&baseline, &plan]),
+        };
+        let moved =
+            || self.candidates.choices.iter().zip(&candidate).filter(|(choices, place)| choices.today != **place);
+        Ok(Tuning {
+            best: Configuration::new(
+                "tuned",
+                Setting::joined(&settings),
+                tuned.baseline().clone(),
+                Plan::clone(&plan),
+            )?,
+            settings,
+            today: moved().map(|(choices, _)| choices.today_text.clone()).collect(),
+            findings,
+            varied: self.candidates.choices.iter().map(|choices| choices.axis.path.clone()).collect(),
+            left_out: None,
+            has_margins: self.trials.is_some(),
+            runs: early_runs + runs,
+            budget: self.budget,
+            seeds: self.candidates.seeds,
+            checks: self.worst_checks(&candidate, 0..self.candidates.seeds)?,
+            baseline_checks: self.worst_checks(&self.candidates.today(), 0..self.candidates.seeds)?,
+            stress,
+            gave_up_margins: false,
+        })
+    }
+}

@@ -1,0 +1,5 @@
+//! The views of results that several commands show.
+
+mod advice;
+pub(crate) mod comparison;
+pub(crate) mod run;

@@ -1,0 +1,30 @@
+//! Advice as a verdict and as tables.
+
+mod tables;
+mod verdict;
+
+use crate::render::configuration;
+use crate::study::comparison::Entry;
+use crate::study::tuning::Advice;
+
+impl Advice {
+    pub(crate) fn baseline(&self) -> &Entry {
+        &self.comparison.entries[0]
+    }
+
+    pub(crate) fn best(&self) -> &Entry {
+        &self.comparison.entries[1]
+    }
+
+    pub(crate) fn is_for_applying(&self) -> bool {
+        self.tuning.meets_requirements() && !self.tuning.settings.is_empty()
+    }
+
+    pub(crate) fn change_title(&self) -> &'static str {
+        if self.tuning.meets_requirements() { "The change" } else { "The nearest miss" }
+    }
+
+    pub(crate) fn difference(&self) -> String {
+        configuration::difference(&self.baseline().configuration.draft, &self.best().configuration.draft)
+    }
+}

@@ -1,0 +1,159 @@
+//! The change and the trials, as tables of today against the advice.
+
+use crate::base::text::{self, count, number};
+use crate::document::{Node, yaml};
+use crate::render::blocks::{Table, Tone};
+use crate::render::figures;
+use crate::results::figure::Figure;
+use crate::results::gate::Check;
+use crate::results::summary::Figures;
+use crate::scenario::Setting;
+use crate::study::search::Outcome;
+use crate::study::tuning::Advice;
+use crate::study::tuning::{Checked, MORE_LOAD};
+
+/// `100% or 4 pods per 15s` is easier to review than its YAML.
+fn in_words(setting: &Setting) -> String {
+    let policy = |it: &Node| {
+        let value = it.text_at("value")?;
+        let amount = if it.text_at("type")? == "Percent" { format!("{value}%") } else { count(value, "pod") };
+        Some(format!("{amount} per {}s", it.text_at("periodSeconds")?))
+    };
+    let policies: Option<Vec<_>> = setting.value.items().iter().map(policy).collect();
+    match (setting.value.text(), policies.filter(|all| !all.is_empty())) {
+        (Some(text), _) => text.to_owned(),
+        (_, Some(policies)) => policies.join(", "),
+        _ => yaml::flow(&setting.value),
+    }
+}
+
+impl Advice {
+    /// The settings, and then the figures that a reviewer asks for. Of several workloads, a row for each.
+    pub(crate) fn change(&self) -> Table {
+        if self.tuning.findings.len() > 1 {
+            return self.change_by_workload();
+        }
+        let settings = self.tuning.settings.iter().zip(&self.tuning.today);
+        let mut rows: Vec<_> = settings
+            .map(|(it, today)| vec![it.path.clone(), today.clone().unwrap_or("as written".into()), in_words(it)])
+            .collect();
+        let [today, best] = [self.baseline(), self.best()].map(|entry| &entry.summary);
+        let paid = if self.comparison.cost() == Figure::POD_HOURS { Figure::POD_HOURS } else { Figure::CORE_HOURS };
+        let mut shown = vec![paid, Figure::PEAK_REPLICAS, Figure::REVERSALS, Figure::P99];
+        if self.tuning.stress.trials.is_empty() {
+            shown.extend([Figure::OVERLOADED, Figure::FAILED_PERCENT]);
+        }
+        for figure in
+            shown.into_iter().filter(|figure| !rows.is_empty() && !figure.of(today).is_nan()).collect::<Vec<_>>()
+        {
+            rows.push(vec![figure.label.to_owned(), figure.written(figure.of(today)), figure.written(figure.of(best))]);
+        }
+        Table::new(["", "today", "advised"], rows.into_iter().map(|row| (Tone::Plain, row)).collect())
+    }
+
+    fn change_by_workload(&self) -> Table {
+        let (tuning, cost) = (&self.tuning, self.comparison.cost());
+        let rows = tuning.findings.iter().filter_map(|finding| {
+            let name = finding.workload.as_ref()?;
+            let own = tuning
+                .settings
+                .iter()
+                .zip(&tuning.today)
+                .filter(|(setting, _)| setting.service().as_ref() == Some(name));
+            let told = own.map(|(setting, today)| {
+                let path = setting
+                    .path
+                    .split_once(name.as_str())
+                    .map_or("", |(_, rest)| rest.trim_start_matches(['"', ']', '.']));
+                format!(
+                    "{path} {}→ {}",
+                    today.as_ref().map(|it| format!("{it} ")).unwrap_or_default(),
+                    in_words(setting)
+                )
+            });
+            let (tone, change) = match finding.outcome {
+                Outcome::Failing => (Tone::Bad, "it fails, and nothing tried mends it".to_owned()),
+                Outcome::Fine(_) => (Tone::Plain, "leave it".to_owned()),
+                Outcome::Mended => (Tone::Caution, format!("mended by {}", text::list(told))),
+                Outcome::Saving => (Tone::Plain, text::list(told)),
+            };
+            let [before, after] =
+                [self.baseline(), self.best()].map(|it| cost.of_workload(&it.summary.workloads[name]));
+            Some((tone, vec![name.clone(), cost.change(before, after).unwrap_or_default(), change]))
+        });
+        Table::new(["workload", cost.label, "change"], rows.collect())
+    }
+
+    pub(crate) fn trials(&self) -> Table {
+        let (tuning, stress) = (&self.tuning, &self.tuning.stress);
+        let Some((_, [today, _])) = stress.trials.first() else { return self.trials_without_margins() };
+        let is_queue = Figure::harms(&self.baseline().configuration.plan).contains(&Figure::PEAK_WAIT);
+        let mut shown = vec![Figure::OVERLOADED, if is_queue { Figure::PEAK_WAIT } else { Figure::FAILED_PERCENT }];
+        shown.extend(today.figures.slow_percent.map(|_| Figure::SLOW));
+        let bounded = tuning.checks.iter().filter_map(|check| Figure::named(&check.requirement.figure));
+        shown.extend(
+            bounded
+                .filter(|it| it.is_of_service && !it.of_workload(&today.figures).is_nan())
+                .find(|it| !shown.contains(it)),
+        );
+        let row = |name: String, sides: [&Figures; 2], known: usize| {
+            let cell =
+                |(place, figure): (usize, &Figure)| match sides.map(|side| figure.written(figure.of_workload(side))) {
+                    _ if place >= known => "-".to_owned(),
+                    [today, _] if tuning.settings.is_empty() => today,
+                    [today, advised] => format!("{today} → {advised}"),
+                };
+            (Tone::Plain, std::iter::once(name).chain(shown.iter().enumerate().map(cell)).collect())
+        };
+        let trials = stress
+            .trials
+            .iter()
+            .map(|(trial, sides)| row(trial.to_string(), sides.each_ref().map(|it| &it.figures), shown.len()));
+        let unseen = stress.unseen.iter().filter(|_| !tuning.settings.is_empty()).map(|unseen| {
+            let rest = self.best().configuration.plan.duration - unseen.from;
+            row(
+                format!("the last {rest}, if tuned without it"),
+                unseen.figures.each_ref(),
+                if is_queue { 1 } else { 2 },
+            )
+        });
+        let first = if tuning.settings.is_empty() { "today, with" } else { "today → advised, with" };
+        Table::new(
+            std::iter::once(first).chain(shown.iter().map(|figure| figure.label)),
+            trials.chain(unseen).collect(),
+        )
+    }
+
+    fn trials_without_margins(&self) -> Table {
+        let (tuning, stress) = (&self.tuning, &self.tuning.stress);
+        let row = |trial: String, who: &str, figures: Option<&Figures>, checks: &[Check]| {
+            let (tone, outcome) = figures::outcome(checks);
+            let outcome = match (figures, checks) {
+                (Some(figures), []) => figures::in_brief(figures),
+                (Some(figures), _) => format!("{}; {outcome}", figures::in_brief(figures)),
+                (None, _) if Check::all_met(checks) => format!("met {}", text::list(checks)),
+                (None, _) => outcome,
+            };
+            (if checks.is_empty() { Tone::Plain } else { tone }, vec![trial, who.to_owned(), outcome])
+        };
+        let loaded = |trial, who, it: &Checked| row(trial, who, Some(&it.summary.figures), &it.checks);
+        let (seeds, [baseline, best]) = (count(tuning.seeds, "seed"), &stress.more_load);
+        let mut rows = vec![
+            row(format!("worst of {seeds}"), "baseline", None, &tuning.baseline_checks),
+            row(String::new(), "tuned", None, &tuning.checks),
+            row(format!("worst of {} unseen", tuning.seeds), "tuned", None, &stress.other_seeds),
+        ];
+        if baseline.summary.figures.requests > 0.0 {
+            rows.push(loaded(format!("{}% more load", number(100.0 * (MORE_LOAD - 1.0))), "baseline", baseline));
+            rows.push(loaded(String::new(), "tuned", best));
+        }
+        if let Some(unseen) = stress.unseen.as_ref().filter(|unseen| unseen.figures[0].requests > 0.0) {
+            let (early, rest) =
+                (format!("tuned on the first {}", unseen.from), self.best().configuration.plan.duration - unseen.from);
+            rows.push(row(format!("the last {rest}, unseen"), "baseline", Some(&unseen.figures[0]), &[]));
+            rows.push(row(String::new(), &early, Some(&unseen.figures[1]), &[]));
+            rows.push(row("the whole run".to_owned(), &early, None, &unseen.checks));
+        }
+        Table::new(["trial", "configuration", "result"], rows)
+    }
+}

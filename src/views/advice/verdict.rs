@@ -1,0 +1,167 @@
+//! The answer in a sentence, and why it is no better.
+
+use crate::base::text::{self, count, number};
+use crate::render::blocks::{Tone, Verdict};
+use crate::render::figures;
+use crate::render::times::{instant, span};
+use crate::results::figure::Figure;
+use crate::results::gate::Check;
+use crate::study::search::{Obstacle, Outcome};
+use crate::study::trials::Failure;
+use crate::study::trials::MENDED;
+use crate::study::tuning::Advice;
+use crate::views::run::summary;
+use serde::Serialize;
+
+/// The lines on obstacles and remarks that a screen has room for, of each.
+const MOST_LINES: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Conclusion {
+    Saving,
+    Leave,
+    /// Today's configuration fails, and the advice does not.
+    Mended,
+    /// So does all that was tried.
+    Failing,
+}
+
+impl Advice {
+    pub(crate) fn conclusion(&self) -> Conclusion {
+        let tuning = &self.tuning;
+        if !tuning.meets_requirements() || tuning.has(Outcome::Failing) {
+            Conclusion::Failing
+        } else if tuning.settings.is_empty() {
+            Conclusion::Leave
+        } else if tuning.has(Outcome::Mended) || !Check::all_met(&tuning.baseline_checks) {
+            Conclusion::Mended
+        } else {
+            Conclusion::Saving
+        }
+    }
+
+    pub(crate) fn verdict(&self) -> Verdict {
+        let (tuning, cost) = (&self.tuning, self.comparison.cost());
+        let (mut tone, mut headline) = self.headline();
+        let mut details = Vec::new();
+        if !tuning.meets_requirements() {
+            let nearest = if tuning.settings.is_empty() { "is the baseline" } else { "has the settings below" };
+            details.push(format!("The nearest miss {nearest}. It {}", figures::outcome(&tuning.checks).1));
+        } else if tuning.gave_up_margins {
+            tone = Tone::Caution;
+            details.push(
+                "Nothing within the margins meets them, so this was searched without: read the trials".to_owned(),
+            );
+        }
+        details.extend(self.limits());
+        let failed = self.best().summary.figures.failed_percent;
+        if failed > MENDED && tuning.checks.is_empty() && self.conclusion() != Conclusion::Failing {
+            details.push(format!(
+                "{}% of the load still fails; to mend that, add --require 'failedPercent<={MENDED}'",
+                number(failed)
+            ));
+        }
+        let obstacles = tuning.findings.iter().filter(|it| it.outcome != Outcome::Mended).flat_map(|it| &it.obstacles);
+        details.extend(obstacles.take(MOST_LINES).map(|obstacle| self.tell(obstacle)));
+        details.extend(self.remarks.iter().take(MOST_LINES).cloned());
+        details.extend(cost.ratio(&self.baseline().summary));
+        if self.comparison.notes.doubt().is_some() && tone == Tone::Good {
+            (tone, headline) = (Tone::Caution, format!("On a model that is in doubt. {headline}"));
+        }
+        Verdict { tone, headline, details }
+    }
+
+    fn headline(&self) -> (Tone, String) {
+        let (tuning, cost) = (&self.tuning, self.comparison.cost());
+        let shown = if cost == Figure::COST { Figure::MONTHLY_COST } else { cost };
+        let [before, after] = [self.baseline(), self.best()].map(|it| number(shown.of(&it.summary)));
+        let (amounts, percent) =
+            (format!("{before} → {after} {}", shown.label), text::significant(100.0 * self.saving().abs(), 2));
+        let price = format!(
+            "{} {percent}%{} ({amounts})",
+            if self.saving() < 0.0 { "costs" } else { "saves" },
+            if self.saving() < 0.0 { " more" } else { "" }
+        );
+        let today = match Check::all_met(&tuning.baseline_checks) {
+            true => format!("Today {}% of the load fails", number(self.baseline().summary.figures.failed_percent)),
+            false => "Today's configuration misses the requirements".to_owned(),
+        };
+        let most = tuning
+            .findings
+            .iter()
+            .filter_map(|it| if let Outcome::Fine(saving) = it.outcome { Some(saving) } else { None });
+        match (self.conclusion(), most.reduce(f64::max)) {
+            (Conclusion::Failing, _) if !tuning.meets_requirements() => {
+                (Tone::Bad, "Nothing that was tried meets the requirements".to_owned())
+            }
+            (Conclusion::Failing, _) if tuning.settings.is_empty() => {
+                (Tone::Bad, format!("{today}, and nothing that was tried mends it"))
+            }
+            (Conclusion::Failing, _) => {
+                (Tone::Bad, format!("{today}, and not every workload could be mended. The change {price}"))
+            }
+            (Conclusion::Leave, _) if !tuning.has_margins => {
+                (Tone::Good, "Leave it: it meets the requirements, and nothing tried saves enough".to_owned())
+            }
+            (Conclusion::Leave, Some(most)) if most >= 0.001 => (
+                Tone::Good,
+                format!("Leave it: the best that is no riskier saves only {}%", text::significant(100.0 * most, 2)),
+            ),
+            (Conclusion::Leave, _) => (Tone::Good, "Leave it: nothing that is no riskier is cheaper".to_owned()),
+            (Conclusion::Mended, _) => (Tone::Good, format!("{today}. This change mends that, and {price}")),
+            (Conclusion::Saving, _) if !tuning.has_margins => {
+                (Tone::Good, format!("This change meets the requirements, and {price}"))
+            }
+            (Conclusion::Saving, _) => (Tone::Good, format!("This change is no riskier than today, and {price}")),
+        }
+    }
+
+    pub(crate) fn tell(&self, obstacle: &Obstacle) -> String {
+        let Obstacle { path, value, failure } = obstacle;
+        match failure {
+            None => format!("{path}={value} is as far as the search goes, unless --vary gives other values"),
+            Some((_, Failure::Requirement(check))) => format!("{path}={value} would save more, but misses {check}"),
+            Some((trial, Failure::Allowance(allowance, found))) => {
+                let [found, today] = [*found, allowance.today].map(|value| allowance.figure.written(value));
+                format!(
+                    "{path}={value} would save more, but is riskier with {trial}: {} {found}, against {today} today",
+                    allowance.figure.label
+                )
+            }
+        }
+    }
+
+    pub(crate) fn effort(&self) -> String {
+        let tuning = &self.tuning;
+        let runs = count(number(tuning.runs as f64), "run");
+        format!("Searched {} in {runs} of a budget of {}", text::list(&tuning.varied), number(tuning.budget as f64))
+    }
+
+    /// What stands between the nearest miss and the bounds.
+    pub(crate) fn limits(&self) -> Vec<String> {
+        let (figures, plan) = (&self.best().summary.figures, &self.best().configuration.plan);
+        let mut limits = Vec::new();
+        if self.conclusion() != Conclusion::Failing {
+            return limits;
+        }
+        if let Some(overload) = &figures.worst_overload {
+            let longest = summary::reaction(overload).into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
+            limits.extend(longest.map(|(cause, seconds, remedy)| {
+                let (length, start) = (span(overload.seconds), instant(plan, overload.start_seconds));
+                format!(
+                    "Its worst overload, {length} from {start}, is mostly {cause} ({}): helped by {remedy}",
+                    span(seconds)
+                )
+            }));
+            if overload.at_max_seconds > 0.0 && self.remarks.is_empty() && !self.tuning.varies_max() {
+                let peak = self.best().summary.workloads.get(&overload.workload).unwrap_or(figures).peak_replicas;
+                limits.push(format!("The maximum is never raised unasked: try --vary all --vary max={}", 2 * peak));
+            }
+        }
+        if self.tuning.checks.len() > 1 && limits.is_empty() {
+            limits.push("The bounds may pull against each other: loosen one to see what it costs".to_owned());
+        }
+        limits
+    }
+}
