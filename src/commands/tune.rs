@@ -4,7 +4,7 @@ mod view;
 
 use super::Answer;
 use crate::base::{Progress, Result};
-use crate::edit::{Destination, EditRequest, Edited, MANIFEST, PATCH};
+use crate::edit::{Changes, Destination, EditRequest, Edited};
 use crate::render::output::{Output, replace_files};
 use crate::results::gate::Gate;
 use crate::scenario::Scenario;
@@ -33,14 +33,14 @@ pub(crate) fn tune(scenario: &Scenario, request: &Request, progress: &dyn Progre
     let inputs = [scenario.paths_read(), destination.iter().filter_map(Destination::file).collect()].concat();
     let mut folder = request.output.open(&baseline.plan.name, &inputs);
     folder.check_all(wanted)?;
-    [MANIFEST, PATCH].into_iter().filter(|_| !wanted.is_empty()).try_for_each(|name| folder.check(name))?;
+    Changes::FILES.into_iter().filter(|_| !wanted.is_empty()).try_for_each(|name| folder.check(name))?;
 
     let tuning = tuning::search(scenario, &gate, &request.search, destination.as_ref(), progress)?;
     let comparison = Comparison::logged(vec![baseline, tuning.best.clone()], &gate, &mut folder, wanted, progress)?;
     let mut advice = Advice::new(scenario, &gate, tuning, comparison)?;
     let is_met = advice.tuning.meets_requirements();
     // A near miss is not for applying, and an earlier winner must not pass for this one.
-    [MANIFEST, PATCH].into_iter().for_each(|name| folder.retire(name));
+    Changes::FILES.into_iter().for_each(|name| folder.retire(name));
     if is_met && !wanted.is_empty() {
         advice.changes.write(&mut folder)?;
     }

@@ -1,16 +1,18 @@
 //! What the advice changes in the cluster's objects, as whole manifests and as patches.
 
 use crate::base::{Origin, Quantity, Result, text};
-use crate::document::{KeyPath, Node};
+use crate::document::{KeyPath, Node, Value};
 use crate::k8s::workload::APPS_KINDS;
 use crate::k8s::{Autoscaler, AutoscalerKind, Object, TargetRef};
 use crate::render::output::{Artifact, OutputFolder};
-use crate::scenario::{Draft, Plan, Selected};
+use crate::scenario::{Draft, Plan, Scenario, Selected, Setting, Variant};
 
 pub(crate) const MANIFEST: &str = "hpa.yaml";
 pub(crate) const PATCH: &str = "patch.yaml";
+pub(crate) const UNDO: &str = "undo.yaml";
 pub(super) const CONTAINERS: &str = "spec.template.spec.containers";
-pub(crate) const CPU_REQUEST: &str = "resources.requests.cpu";
+pub(super) const CPU_REQUEST: &str = "resources.requests.cpu";
+pub(super) const CPU_LIMIT: &str = "resources.limits.cpu";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Changes {
@@ -31,6 +33,8 @@ pub(crate) struct Change {
     pub(crate) objects: Option<(Node, Node)>,
     /// `None` for Helm values, and for a container whose name is not known.
     pub(crate) patch: Option<Node>,
+    /// The patch that takes it back. `None` also where the old value was only assumed.
+    undo: Option<Node>,
 }
 
 #[derive(Clone, Debug)]
@@ -38,17 +42,39 @@ pub(crate) struct Change {
 pub(crate) enum Subject {
     /// Before and after.
     Autoscaler(Autoscaler, Autoscaler),
-    Request(Quantity),
+    /// The application's CPU request, its limit, or both.
+    Cpu(Vec<CpuValue>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct CpuValue {
+    /// Below the container.
+    pub(super) path: &'static str,
+    pub(super) before: Option<Quantity>,
+    pub(super) after: Quantity,
 }
 
 impl Changes {
+    /// The files that [`Changes::write`] writes. Those of an earlier run must not pass for this one's.
+    pub(crate) const FILES: [&str; 3] = [MANIFEST, PATCH, UNDO];
+
     /// Autoscalers are set against their manifests, so that what `--set` changed in them is part of the change.
     pub(crate) fn new(draft: &Draft, plan: &Plan, baseline: &Plan) -> Result<Self> {
-        let (written, selection) = (draft.manifests.autoscalers(), draft.selection()?);
+        Self::against(&draft.manifests.autoscalers(), draft, plan, baseline)
+    }
+
+    /// Only what `settings` change in `today`, whose own settings may say where the cluster differs from the manifests.
+    pub(crate) fn advised(today: &Scenario, settings: &[Setting]) -> Result<Self> {
+        let variant = Variant { settings: settings.to_vec(), ..Variant::default() };
+        let (draft, plan) = (today.draft(&variant)?, today.plan_for(&variant)?);
+        Self::against(&today.baseline().autoscalers, &draft, &plan, &*today.plan()?)
+    }
+
+    fn against(present: &[Autoscaler], draft: &Draft, plan: &Plan, baseline: &Plan) -> Result<Self> {
         let (mut each, mut kept) = (Vec::new(), Vec::new());
-        for (index, selected) in selection.iter().enumerate() {
+        for (index, selected) in draft.selection()?.iter().enumerate() {
             for (before, after) in
-                selected.autoscalers.iter().map(|place| (&written[*place], &draft.autoscalers[*place]))
+                selected.autoscalers.iter().map(|place| (&present[*place], &draft.autoscalers[*place]))
             {
                 let is_changed = !before.spec.differences(&after.spec).is_empty();
                 if is_changed {
@@ -56,15 +82,7 @@ impl Changes {
                 }
                 kept.push((is_changed || after.kind != AutoscalerKind::Cpa, after.to_manifest()?));
             }
-            let request = |plan: &Plan| plan.services.get(index)?.config.pod().containers[0].requests.cpu;
-            if let Some(cpu) = request(plan).filter(|cpu| Some(cpu.milli()) != request(baseline).map(Quantity::milli)) {
-                each.push(Change::of_request(
-                    cpu,
-                    &plan.services[index].config.pod().containers[0].name,
-                    selected,
-                    draft,
-                ));
-            }
+            each.extend(Change::of_cpu(index, selected, draft, plan, baseline));
         }
         let any_matters = kept.iter().any(|(matters, _)| *matters);
         let autoscalers: Vec<_> =
@@ -73,21 +91,27 @@ impl Changes {
     }
 
     pub(crate) fn write(&self, folder: &mut OutputFolder) -> Result<()> {
-        let signed = |yaml: String| format!("# {} tune\n{yaml}", Artifact::SIGNATURE);
-        folder.write(MANIFEST, signed(self.manifests()).as_bytes())?;
-        folder.write(PATCH, signed(self.patches()).as_bytes())
+        let undo = self.with_commands(self.each.iter().filter_map(|change| change.undo.as_ref()).collect());
+        for (name, yaml) in [(MANIFEST, self.manifests()), (PATCH, self.patches()), (UNDO, undo)] {
+            folder.write(name, format!("# {} tune\n{yaml}", Artifact::SIGNATURE).as_bytes())?;
+        }
+        Ok(())
     }
 
     /// `hpa.yaml`: the autoscalers, and each workload that changes.
     pub(crate) fn manifests(&self) -> String {
-        let workloads = self.each.iter().filter(|change| matches!(change.subject, Subject::Request(_)));
+        let workloads = self.each.iter().filter(|change| matches!(change.subject, Subject::Cpu(_)));
         let workloads = workloads.filter_map(|change| Some(Object::authored(&change.objects.as_ref()?.1)));
         self.autoscalers.iter().cloned().chain(workloads).map(|it| it.to_yaml()).collect::<Vec<_>>().join("---\n")
     }
 
-    /// `patch.yaml`. `kubectl patch` reads one object's patch at a time, so each has its command above it.
+    /// `patch.yaml`.
     pub(crate) fn patches(&self) -> String {
-        let mut patches: Vec<_> = self.each.iter().filter_map(|change| change.patch.as_ref()).collect();
+        self.with_commands(self.each.iter().filter_map(|change| change.patch.as_ref()).collect())
+    }
+
+    /// `kubectl patch` reads one object's patch at a time, so each has its command above it.
+    fn with_commands<'a>(&'a self, mut patches: Vec<&'a Node>) -> String {
         patches.extend(self.idle_patch.as_ref().filter(|_| patches.is_empty()));
         let documents =
             patches.into_iter().map(|patch| format!("# {}\n{}", text::printable(&command(patch)), patch.to_yaml()));
@@ -97,52 +121,98 @@ impl Changes {
 
 impl Change {
     fn of_autoscaler(before: &Autoscaler, after: &Autoscaler, selected: &Selected, draft: &Draft) -> Result<Self> {
+        let rewritten = |autoscaler: &Autoscaler| Some(autoscaler.rewritten(&draft.manifests)?.1);
         let objects = after.rewritten(&draft.manifests);
-        let patch = match &objects {
-            Some((before, after)) => patch(before, after),
-            None => patch(&before.to_manifest()?, &after.to_manifest()?),
+        let is_as_written =
+            draft.manifests.autoscalers().iter().any(|it| it.object == before.object && it.spec == before.spec);
+        let present = if is_as_written { objects.as_ref().map(|it| it.0.clone()) } else { rewritten(before) };
+        let (old, new) = match present.zip(objects.as_ref()) {
+            Some((old, (_, new))) => (old, new.clone()),
+            None => (before.to_manifest()?, after.to_manifest()?),
         };
         Ok(Self {
             workload: selected.name.clone(),
             subject: Subject::Autoscaler(before.clone(), after.clone()),
             objects,
-            patch,
+            patch: patch(&old, &new),
+            undo: patch(&new, &old),
         })
     }
 
-    fn of_request(cpu: Quantity, container: &str, selected: &Selected, draft: &Draft) -> Self {
-        let origin = Origin::flag("tune");
-        let with_request = |mut container: Node| {
-            container.set(&CPU_REQUEST.parse().ok()?, Node::string(cpu.to_string(), &origin)).ok().map(|()| container)
-        };
-        let objects = draft
-            .manifests
-            .find(&selected.target)
-            .and_then(|object| draft.manifests.holder_of_template(object))
-            .and_then(|object| {
-                let place =
-                    object.node.items_at(CONTAINERS).iter().position(|it| it.text_at("name") == Some(container))?;
-                let (path, mut after) = (CONTAINERS.parse::<KeyPath>().ok()?.index(place), Node::clone(&object.node));
-                after.set(&path, with_request(after.find(&path)?.clone())?).ok()?;
-                Some((Node::clone(&object.node), after))
-            });
+    /// `None` if the request and the limit of the service at `index` both stay.
+    fn of_cpu(index: usize, selected: &Selected, draft: &Draft, plan: &Plan, baseline: &Plan) -> Option<Self> {
+        let [old, new] = [baseline, plan].map(|plan| Some(&plan.services.get(index)?.config.pod().containers[0]));
+        let (old, new) = (old?, new?);
+        let mut values = Vec::new();
+        for (path, before, after) in
+            [(CPU_REQUEST, old.requests.cpu, new.requests.cpu), (CPU_LIMIT, old.limits.cpu, new.limits.cpu)]
+        {
+            values.extend(after.filter(|_| after != before).map(|after| CpuValue { path, before, after }));
+        }
+        if values.is_empty() {
+            return None;
+        }
+        let forward: Vec<_> = values.iter().map(|it| (it.path, Some(it.after))).collect();
+        let back: Vec<_> = values.iter().map(|it| (it.path, it.before)).collect();
+
+        let workload = draft.manifests.find(&selected.target).and_then(|it| draft.manifests.holder_of_template(it));
+        let written = workload.map(|it| &*it.node);
+        let changed = written.and_then(|it| with_cpu(it, &new.name, &forward));
         let is_named = draft.document.at(&selected.key("workload.container")).is_some();
-        let by_name = |mut patch: Node| {
-            let only = with_request(Node::map([("name", Node::string(container, &origin))], &origin))?;
-            patch.set(&CONTAINERS.parse().ok()?, Node::list(vec![only], &origin)).ok().map(|()| patch)
-        };
-        // Only Kubernetes' own kinds merge their containers by name.
-        let merges = |kind: Option<&str>| kind.is_some_and(|kind| APPS_KINDS.contains(&kind));
-        let patch = match &objects {
-            Some((before, after)) if merges(before.text_at("kind")) => patch(before, after).and_then(by_name),
-            Some((before, after)) => patch(before, after),
-            None if is_named && merges(Some(&selected.target.kind)) => {
-                by_name(identity("apps/v1", &selected.target, &origin))
+        let cpu_patch = |from: Option<&Node>, values: &[(&str, Option<Quantity>)]| match from {
+            // Only Kubernetes' own kinds merge their containers by name.
+            Some(from) if !APPS_KINDS.contains(&from.text_at("kind")?) => {
+                patch(from, &with_cpu(from, &new.name, values)?)
+            }
+            Some(from) => by_name(patch(from, from)?, &new.name, values),
+            None if is_named && APPS_KINDS.contains(&selected.target.kind.as_str()) => {
+                by_name(identity("apps/v1", &selected.target, &Origin::flag("tune")), &new.name, values)
             }
             None => None,
         };
-        Self { workload: selected.name.clone(), subject: Subject::Request(cpu), objects, patch }
+        let request_key = selected.key("workload.requests.cpu");
+        let was_assumed = baseline.notes.assumptions.iter().any(|it| it.key == request_key);
+        Some(Self {
+            workload: selected.name.clone(),
+            subject: Subject::Cpu(values),
+            patch: cpu_patch(written.filter(|_| changed.is_some()), &forward),
+            undo: cpu_patch(changed.as_ref(), &back).filter(|_| !was_assumed),
+            objects: written.cloned().zip(changed),
+        })
     }
+}
+
+/// The workload with those values in one container. `None` for a value removes it.
+fn with_cpu(workload: &Node, container: &str, values: &[(&str, Option<Quantity>)]) -> Option<Node> {
+    let place = workload.items_at(CONTAINERS).iter().position(|it| it.text_at("name") == Some(container))?;
+    let (container, mut changed) = (CONTAINERS.parse::<KeyPath>().ok()?.index(place), workload.clone());
+    let origin = Origin::flag("tune");
+    for (path, cpu) in values {
+        let path = container.clone().join(&path.parse().ok()?);
+        let old = workload.find(&path).and_then(Node::text).unwrap_or_default();
+        let value = cpu.map_or(Node::new(Value::Null, &origin), |cpu| Node::string(spelled_like(old, cpu), &origin));
+        changed.set(&path, value).ok()?;
+    }
+    Some(changed)
+}
+
+/// In millicores if `old` is, and with a decimal point if `old` has one.
+pub(super) fn spelled_like(old: &str, cpu: Quantity) -> String {
+    if old.ends_with('m') {
+        format!("{}m", cpu.milli())
+    } else if old.contains('.') {
+        format!("{:?}", cpu.milli() as f64 / 1000.0)
+    } else {
+        cpu.to_string()
+    }
+}
+
+/// Adds those values of one container to a strategic merge patch.
+fn by_name(mut patch: Node, container: &str, values: &[(&str, Option<Quantity>)]) -> Option<Node> {
+    let origin = patch.origin.clone();
+    let only = Node::map([("name", Node::string(container, &origin))], &origin);
+    patch.set(&CONTAINERS.parse().ok()?, Node::list(vec![only], &origin)).ok()?;
+    with_cpu(&patch, container, values)
 }
 
 fn identity(version: &str, id: &TargetRef, origin: &Origin) -> Node {
@@ -181,4 +251,60 @@ fn command(patch: &Node) -> String {
         if APPS_KINDS.contains(&kind) { "" } else { " --type merge" },
         text::shell_word(&serde_json::to_string(&body).unwrap_or_default())
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::document::Source;
+    use crate::scenario::Inputs;
+
+    const SCENARIO: &str = "
+duration: 10m
+load: {unit: cores, shapes: [{constant: 1}]}
+manifests:
+- apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web}
+  spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 2000m}, limits: {cpu: 2.0}}}]}}}
+- apiVersion: autoscaling/v2
+  kind: HorizontalPodAutoscaler
+  metadata: {name: web}
+  spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, minReplicas: 5, maxReplicas: 9}
+";
+
+    fn advised(in_the_cluster: &[&str], advice: &[&str]) -> Changes {
+        let settings = |all: &[&str]| all.iter().map(|it| Setting::parse(it, "test").unwrap()).collect::<Vec<_>>();
+        let source = Source { text: SCENARIO.to_owned(), origin: Origin::flag("test") };
+        let today = Scenario::from_source(&source, Inputs { settings: settings(in_the_cluster), ..Inputs::default() });
+        Changes::advised(&today.unwrap(), &settings(advice)).unwrap()
+    }
+
+    fn specs(change: &Change) -> [String; 2] {
+        [&change.patch, &change.undo].map(|it| serde_json::to_string(&it.as_ref().unwrap().get("spec")).unwrap())
+    }
+
+    #[test]
+    fn a_limit_moves_with_the_request_and_each_keeps_its_spelling() {
+        let changes = advised(&[], &["workload.requests.cpu=3", "workload.limits.cpu=3"]);
+        let spec = |cpu| {
+            let resources = format!(r#"{{"requests":{{"cpu":"{cpu}"}},"limits":{{"cpu":"{cpu}"}}}}"#);
+            format!(r#"{{"template":{{"spec":{{"containers":[{{"name":"app","resources":{resources}}}]}}}}}}"#)
+        };
+        assert_eq!(specs(&changes.each[0]), [spec("3"), spec("2")]);
+        let container = &changes.each[0].objects.as_ref().unwrap().1.items_at(CONTAINERS)[0];
+        assert_eq!([container.text_at(CPU_REQUEST), container.text_at(CPU_LIMIT)], [Some("3000m"), Some("3.0")]);
+    }
+
+    #[test]
+    fn patches_hold_only_advised_values_and_undo_returns_to_the_clusters() {
+        let changes = advised(&["min=3", "max=7"], &["max=12", "downWindow=60"]);
+        assert_eq!(
+            specs(&changes.each[0]),
+            [
+                r#"{"maxReplicas":12,"behavior":{"scaleDown":{"stabilizationWindowSeconds":60}}}"#,
+                r#"{"maxReplicas":7,"behavior":null}"#
+            ]
+        );
+    }
 }

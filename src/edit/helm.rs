@@ -142,9 +142,10 @@ impl Dialect for Values {
     fn say(&self, change: &Change, documents: &mut [Node]) -> Option<()> {
         let (values, own) = (&mut documents[0], self.0.iter().find(|it| it.workload == change.workload)?);
         match &change.subject {
-            Subject::Request(cpu) => {
-                values.set(own.request.as_ref()?, Node::string(cpu.to_string(), &values.origin.clone())).ok()
-            }
+            Subject::Cpu(changed) => changed.iter().try_for_each(|cpu| {
+                let path = own.request.as_ref()?.to_string().replace(CPU_REQUEST, cpu.path).parse().ok()?;
+                values.set(&path, Node::string(cpu.after.to_string(), &values.origin.clone())).ok()
+            }),
             Subject::Autoscaler(before, after) => {
                 before.spec.differences(&after.spec).into_iter().try_for_each(|(path, value)| {
                     let place =

@@ -30,6 +30,7 @@ pub(crate) struct PodModel {
 pub(crate) struct ContainerModel {
     pub(crate) name: String,
     pub(crate) requests: Resources,
+    pub(crate) limits: Resources,
     pub(crate) cpu_per_request: f64,
     pub(crate) idle_cpu: f64,
     /// Burnt on top of `idle_cpu` from the container's start to the end of warm-up.

@@ -149,7 +149,7 @@ fn a_source_whose_values_are_not_the_rendered_ones_is_refused_at_its_line() {
 
 #[test]
 fn a_users_own_file_is_not_taken_for_an_earlier_result() {
-    for name in ["hpa.yaml", "patch.yaml", "report.html"] {
+    for name in ["hpa.yaml", "patch.yaml", "undo.yaml", "report.html"] {
         let sandbox = Sandbox::new();
         sandbox.write("in.yaml", HPA).write(&format!("k8s/{name}"), "# mine");
         assert!(

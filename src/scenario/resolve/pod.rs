@@ -153,6 +153,7 @@ impl PodBuilder<'_> {
         Ok(ContainerModel {
             name: name.to_owned(),
             requests,
+            limits,
             cpu_per_request: 0.0,
             idle_cpu,
             startup_cpu: 0.0,

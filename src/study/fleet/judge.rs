@@ -7,7 +7,7 @@ use super::rebuild::{HISTORY, Pod, Rebuilt, Recorded, Written};
 use super::record::Record;
 use super::risks::{self, Remedy, Risk};
 use crate::base::{Error, Result, text};
-use crate::edit::{MANIFEST, PATCH};
+use crate::edit::Changes;
 use crate::k8s::{Autoscaler, AutoscalerKind, Manifests, TargetRef};
 use crate::render::output::OutputFolder;
 use crate::render::times::{span, to_the_minute};
@@ -94,7 +94,7 @@ impl<'a> Judge<'a> {
 
         // Advice from an earlier audit must not outlive its history.
         let mut folder = OutputFolder::new(&dir, self.manifests.files());
-        [MANIFEST, PATCH].into_iter().for_each(|name| folder.retire(name));
+        Changes::FILES.into_iter().for_each(|name| folder.retire(name));
         folder.create(HISTORY)?.fill(|out| rebuilt.write_history(out))?;
         folder.commit()?;
 
@@ -112,7 +112,8 @@ impl<'a> Judge<'a> {
         let mut folder = OutputFolder::new(&dir, self.manifests.files());
         rebuilt.write(&tested.calibration.scenario, doubt.as_ref().map(Error::message), &mut folder)?;
         let advice = advice.ok().filter(|_| !finding.settings.is_empty());
-        finding.changes = advice.as_ref().map(|advice| advice.changes.clone());
+        finding.changes =
+            advice.as_ref().map(|_| Changes::advised(&tested.calibration.scenario, &finding.settings)).transpose()?;
         finding.changes.iter().try_for_each(|changes| changes.write(&mut folder))?;
         folder.commit()?;
         Ok(Judged { tested, advice })

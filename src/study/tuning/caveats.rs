@@ -16,8 +16,10 @@ impl Advice {
 
     fn warn_of_the_change(&mut self) {
         let (today, notes) = (&self.comparison.entries[0].configuration.draft, &mut self.comparison.notes);
-        let is_request = |setting: &Setting| setting.path.ends_with("workload.requests.cpu");
-        let requests = self.changes.each.iter().filter(|change| matches!(change.subject, Subject::Request(_)));
+        let is_request = |setting: &Setting| {
+            ["workload.requests.cpu", "workload.limits.cpu"].iter().any(|key| setting.path.ends_with(key))
+        };
+        let requests = self.changes.each.iter().filter(|change| matches!(change.subject, Subject::Cpu(_)));
         let are_patched = requests.clone().all(|change| change.patch.is_some());
         let is_elsewhere = |it: &&Setting| !(it.is_for_an_autoscaler() || is_request(it) && are_patched);
         let elsewhere: Vec<_> = self.tuning.settings.iter().filter(is_elsewhere).cloned().collect();
