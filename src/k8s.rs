@@ -2,15 +2,20 @@
 
 mod admission;
 mod autoscaler;
+mod budget;
 pub(crate) mod cpa;
 mod field;
 pub(crate) mod hpa;
 pub(crate) mod keda;
+mod limit_range;
 mod manifests;
 mod metadata;
 mod object;
+mod pod_resources;
+mod quota;
 mod resource;
 mod review;
+mod selector;
 #[cfg(test)]
 mod tests;
 pub(crate) mod workload;
@@ -18,9 +23,14 @@ mod written;
 
 pub(crate) use admission::TypedSpec;
 pub(crate) use autoscaler::{Autoscaler, AutoscalerKind};
+pub(crate) use budget::DisruptionBudget;
+pub(crate) use limit_range::{LimitRanges, Refusal};
 pub(crate) use manifests::{Manifests, VPA_KIND};
 pub(crate) use metadata::annotation;
 pub(crate) use object::{Object, TargetRef};
+pub(crate) use pod_resources::PodResources;
+pub(crate) use quota::{QuotaRoom, QuotaUser};
 pub(crate) use resource::{Resource, Resources};
 pub(crate) use review::Gravity;
 use review::Review;
+pub(crate) use selector::{is_empty_selector, selects};

@@ -12,6 +12,7 @@ pub(crate) mod format;
 mod locator;
 mod metric_id;
 mod node_size;
+mod owners;
 mod plan;
 mod pod_model;
 mod portable;
@@ -29,6 +30,7 @@ mod work;
 pub(crate) use draft::Draft;
 pub(crate) use metric_id::{ByMetric, MetricId};
 pub(crate) use node_size::NodeSize;
+pub(crate) use owners::{Kept, OwnersBounds};
 pub(crate) use plan::{
     Action, ClusterPlan, Feed, GuessedCapacity, LoadUnit, NodeSupply, Pipeline, Plan, Price, Scalers, ServiceAction,
     ServiceConfig, ServicePlan, Signal, SignalFeed, TimedAction,

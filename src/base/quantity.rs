@@ -29,6 +29,12 @@ impl Quantity {
         (self.nanos.unsigned_abs().div_ceil(NANOS_PER_MILLI as u128) as i128 * self.nanos.signum()) as i64
     }
 
+    /// The sum, which stops at the largest quantity.
+    pub(crate) fn plus(self, other: Self) -> Self {
+        let nanos = (self.nanos + other.nanos).min(i128::from(i64::MAX) * NANOS_PER_MILLI);
+        Self { nanos, binary: self.binary || other.binary }
+    }
+
     pub(crate) fn as_f64(self) -> f64 {
         self.nanos as f64 / NANO as f64
     }

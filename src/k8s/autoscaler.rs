@@ -4,6 +4,7 @@ use super::TargetRef;
 use super::review::Fault;
 use crate::document::Node;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +38,18 @@ pub(crate) struct Autoscaler {
     pub(crate) object: Arc<Node>,
     /// What is wrong outside `spec`.
     pub(super) faults: Arc<[Fault]>,
+}
+
+impl Autoscaler {
+    /// The minimum and maximum as they are written, or their defaults. `None` for a CPA, and where one is no count.
+    pub(crate) fn replica_range(&self) -> Option<RangeInclusive<u32>> {
+        let count = |key: &str, default: Option<u32>| self.spec.get(key).map_or(default, |count| count.decode().ok());
+        match self.kind {
+            AutoscalerKind::Hpa => Some(count("minReplicas", Some(1))?..=count("maxReplicas", None)?),
+            AutoscalerKind::Keda => Some(count("minReplicaCount", Some(0))?..=count("maxReplicaCount", Some(100))?),
+            AutoscalerKind::Cpa => None,
+        }
+    }
 }
 
 /// `HPA web`.

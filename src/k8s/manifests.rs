@@ -1,5 +1,6 @@
 //! The objects that a user gave, and the autoscalers and workloads among them.
 
+mod bounding;
 mod objects;
 mod others;
 mod sources;
@@ -161,8 +162,8 @@ impl Manifests {
     /// `None` if the target, or its pod template, is not among the manifests.
     pub(crate) fn workload(&self, target: &TargetRef) -> Result<Option<Workload>> {
         let Some(object) = self.find(target) else { return Ok(None) };
-        let applies = |range: &&Object| range.id.shares_namespace(&object.id) && range.id.shares_namespace(target);
-        let limit_ranges: Vec<_> = self.of_kind("LimitRange").filter(applies).collect();
-        self.template(object).map(|template| workload::read(object, template, &limit_ranges)).transpose()
+        let limit_ranges = self.limit_ranges(target)?;
+        let defaults = (limit_ranges.default_requests, limit_ranges.default_limits);
+        self.template(object).map(|template| workload::read(object, template, defaults)).transpose()
     }
 }

@@ -5,12 +5,14 @@ mod probes;
 mod read;
 mod spec;
 mod strategy;
+mod zones;
 
 pub(crate) use count::CountOrPercent;
 pub(crate) use probes::Probe;
-pub(super) use read::read;
+pub(super) use read::{read, resources};
 pub(crate) use spec::{Container, Workload};
 pub(crate) use strategy::{Canary, CanaryStep, Ordinals, Replacement, Strategy};
+pub(crate) use zones::ZoneSpread;
 
 use crate::base::Result;
 use crate::document::Node;
@@ -24,6 +26,6 @@ pub(super) fn kinds() -> impl Iterator<Item = &'static str> {
 }
 
 /// The value at `path`, if there is one.
-fn optional<T: serde::de::DeserializeOwned>(node: &Node, path: &str) -> Result<Option<T>> {
+pub(super) fn optional<T: serde::de::DeserializeOwned>(node: &Node, path: &str) -> Result<Option<T>> {
     node.at(path).map(|value| value.decode().map_err(|error| error.about(path))).transpose()
 }

@@ -3,7 +3,7 @@
 use super::{Finding, Neighbours, Rule, Scaling, Subject};
 use crate::base::{Origin, text};
 use crate::document::Node;
-use crate::k8s::{Autoscaler, AutoscalerKind, Object, TargetRef, hpa::Target, workload};
+use crate::k8s::{Autoscaler, AutoscalerKind, Object, TargetRef, hpa::Target, is_empty_selector, selects, workload};
 use std::collections::HashMap;
 
 /// No cluster accepts a longer one.
@@ -157,7 +157,7 @@ pub(super) fn check_selector(scaling: &Scaling, neighbours: &Neighbours, found: 
             || own.owners().any(|owner| owner.same_as(&other.id))
     };
     for (other, template) in neighbours.near(&scaling.subject.autoscaler.target, wanted) {
-        let is_selected = template.at("metadata.labels").is_some_and(|labels| selects(selector, labels));
+        let is_selected = !is_empty_selector(selector) && selects(selector, template.at("metadata.labels"));
         let has_pods = other.node.text_at("spec.replicas") != Some("0");
         if is_selected && has_pods && !is_kin(other, template) {
             let message = format!("the selector of {} also matches the pods of {}", own.id, other.id);
@@ -169,25 +169,4 @@ pub(super) fn check_selector(scaling: &Scaling, neighbours: &Neighbours, found: 
             );
         }
     }
-}
-
-fn selects(selector: &Node, labels: &Node) -> bool {
-    let label = |key: &str| labels.get(key).and_then(Node::text);
-    let expressions = selector.items_at("matchExpressions");
-    // A ReplicationController's selector is the bare map.
-    let bare = Some(selector).filter(|_| expressions.is_empty());
-    let wanted = selector.get("matchLabels").or(bare).map(Node::entries).unwrap_or_default();
-    let holds = |expression: &Node| {
-        let value = expression.text_at("key").and_then(label);
-        let is_listed = value.is_some() && expression.items_at("values").iter().any(|listed| listed.text() == value);
-        match expression.text_at("operator") {
-            Some("In") => is_listed,
-            Some("NotIn") => !is_listed,
-            Some("Exists") => value.is_some(),
-            _ => value.is_none(),
-        }
-    };
-    wanted.len() + expressions.len() > 0
-        && wanted.iter().all(|(key, value)| label(key).is_some_and(|label| value.text() == Some(label)))
-        && expressions.iter().all(holds)
 }

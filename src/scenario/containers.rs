@@ -2,9 +2,9 @@
 
 use super::format::WorkloadFile;
 use crate::base::Origin;
-use crate::k8s::Resources;
 use crate::k8s::hpa::HpaSpec;
 use crate::k8s::workload::{Container, Workload};
+use crate::k8s::{Autoscaler, Object, PodResources, QuotaUser, Resources, TargetRef};
 
 impl WorkloadFile {
     /// The application, then the other containers of the template (or of the HPA's metrics, without
@@ -40,10 +40,42 @@ impl WorkloadFile {
             Container {
                 name: name.to_owned(),
                 origin: written.map_or(origin, |it| &it.origin).clone(),
+                is_in_template: written.is_some(),
                 requests,
                 limits,
             }
         };
         names.filter(|name| seen.insert(*name)).map(container).collect()
+    }
+
+    pub(crate) fn pod_resources(&self, template: Option<&Workload>, origin: &Origin) -> PodResources {
+        let mut pod = template.map(PodResources::of).unwrap_or_default();
+        pod.containers = self.containers(template, None, origin);
+        pod.devices.extend(self.devices.clone());
+        pod
+    }
+
+    /// The workload's pods when a quota was dumped, which are its part of `status.used`. Unless a status or the
+    /// scenario says how many there were, they were the autoscaler's minimum.
+    pub(crate) fn quota_user(
+        &self,
+        target: &TargetRef,
+        object: Option<&Object>,
+        template: Option<&Workload>,
+        autoscaler: Option<&Autoscaler>,
+    ) -> QuotaUser {
+        let mut pod = self.pod_resources(template, &Origin::document("the scenario"));
+        // A dumped template is what ran, whatever the scenario would change in it.
+        if let Some(template) = template.filter(|_| object.is_some_and(Object::is_live)) {
+            pod.containers.retain(|container| !container.is_in_template);
+            pod.containers.extend_from_slice(&template.containers);
+        }
+        let of_workload = |path: &str| object?.node.at(path)?.decode().ok();
+        let pods = of_workload("status.replicas")
+            .or_else(|| autoscaler?.object.at("status.currentReplicas")?.decode().ok())
+            .or(self.replicas)
+            .or_else(|| Some(*autoscaler?.replica_range()?.start()))
+            .or_else(|| of_workload("spec.replicas"));
+        QuotaUser { workload: target.clone(), pod, pods: pods.unwrap_or(1) }
     }
 }

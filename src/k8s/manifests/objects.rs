@@ -2,11 +2,12 @@
 
 use crate::base::{Error, Result, text};
 use crate::document::{Node, Value};
-use crate::k8s::{Object, cpa, hpa, keda, workload};
+use crate::k8s::{Object, budget, cpa, hpa, keda, limit_range, quota, workload};
 
 /// The kinds that are read, beside those with a pod template.
 pub(super) fn kinds() -> impl Iterator<Item = &'static str> {
-    [hpa::KIND, keda::KIND, "ConfigMap", "LimitRange", super::VPA_KIND].into_iter().chain(workload::kinds())
+    let bounds = [budget::KIND, limit_range::KIND, quota::KIND];
+    [hpa::KIND, keda::KIND, "ConfigMap", super::VPA_KIND].into_iter().chain(bounds).chain(workload::kinds())
 }
 
 /// Adds them to `found`, and tells whether the document holds Kubernetes objects of any kind.

@@ -1,6 +1,6 @@
 //! Reads a workload's pods as they will be created, with the requests that admission gives them.
 
-use super::{Container, Probe, Workload, optional, probes, strategy};
+use super::{Container, Probe, Workload, optional, probes, strategy, zones};
 use crate::base::{Millis, Quantity, Result};
 use crate::document::Node;
 use crate::k8s::metadata::annotation;
@@ -12,8 +12,12 @@ const SIDECAR_WORDS: [&str; 12] = [
     "proxy", "sidecar", "envoy", "exporter", "agent", "fluent", "filebeat", "otel", "vault", "daprd", "reloader", "log",
 ];
 
-/// `template` is the workload's pod template, and `limit_ranges` are those of its namespace.
-pub(crate) fn read(workload: &Object, template: &Node, limit_ranges: &[&Object]) -> Result<Workload> {
+/// `template` is the workload's pod template, and the defaults are those of its namespace's LimitRanges.
+pub(crate) fn read(
+    workload: &Object,
+    template: &Node,
+    (default_requests, default_limits): (Resources, Resources),
+) -> Result<Workload> {
     let regular = template.items_at("spec.containers");
     if regular.is_empty() {
         return Err(template
@@ -21,18 +25,21 @@ pub(crate) fn read(workload: &Object, template: &Node, limit_ranges: &[&Object])
             .fix("give the whole object; if this is a patch, pipe in `kubectl kustomize` instead"));
     }
     let is_sidecar = |container: &&Node| container.text_at("restartPolicy") == Some("Always");
-    let running = regular.iter().chain(template.items_at("spec.initContainers").iter().filter(is_sidecar));
-    let defaults = Defaults::of(limit_ranges)?;
-    let mut containers = Vec::new();
-    let (mut ready_after, mut devices) = (None, BTreeMap::new());
-    for node in running {
+    let (sidecars, init): (Vec<_>, Vec<_>) = template.items_at("spec.initContainers").iter().partition(is_sidecar);
+    let container = |node: &Node| {
         let limits = resources(node, "resources.limits")?;
-        containers.push(Container {
+        Ok(Container {
             name: node.text_at("name").unwrap_or_default().to_owned(),
             origin: node.origin.clone(),
-            requests: resources(node, "resources.requests")?.or(limits).or(defaults.requests),
-            limits: limits.or(defaults.limits),
-        });
+            is_in_template: true,
+            requests: resources(node, "resources.requests")?.or(limits).or(default_requests),
+            limits: limits.or(default_limits),
+        })
+    };
+    let mut containers = Vec::new();
+    let (mut ready_after, mut devices) = (None, BTreeMap::new());
+    for node in regular.iter().chain(sidecars) {
+        containers.push(container(node)?);
         add_devices(node, &mut devices)?;
         ready_after = ready_after.max(probes::ready_after(node)?);
     }
@@ -45,7 +52,11 @@ pub(crate) fn read(workload: &Object, template: &Node, limit_ranges: &[&Object])
         main_container,
         readiness_probe: Probe::of(&regular[main_container], "readinessProbe")?,
         pod_requests: pod_requests(template, &containers)?,
+        pod_limits: resources(template, "spec.resources.limits")?,
         containers,
+        init_containers: init.into_iter().map(container).collect::<Result<_>>()?,
+        priority_class: template.text_at("spec.priorityClassName").unwrap_or_default().to_owned(),
+        zone_spread: zones::spread(template)?,
         devices,
         ready_after,
         min_ready: Millis::from_secs(min_ready.into()),
@@ -53,7 +64,7 @@ pub(crate) fn read(workload: &Object, template: &Node, limit_ranges: &[&Object])
     })
 }
 
-fn resources(node: &Node, path: &str) -> Result<Resources> {
+pub(in crate::k8s) fn resources(node: &Node, path: &str) -> Result<Resources> {
     let quantity = |resource| {
         let path = format!("{path}.{resource}");
         match optional::<Quantity>(node, &path)? {
@@ -98,24 +109,4 @@ fn main_container(workload: &str, template: &Node, containers: &[Container]) -> 
         .or_else(|| named(workload))
         .or_else(|| containers.iter().position(|container| !is_helper(&container.name)))
         .unwrap_or(0)
-}
-
-/// What LimitRanges give a container that says nothing itself.
-#[derive(Default)]
-struct Defaults {
-    requests: Resources,
-    limits: Resources,
-}
-
-impl Defaults {
-    fn of(limit_ranges: &[&Object]) -> Result<Self> {
-        let mut defaults = Self::default();
-        let items = limit_ranges.iter().flat_map(|range| range.node.items_at("spec.limits"));
-        for item in items.filter(|item| item.text_at("type") == Some("Container")) {
-            let limits = resources(item, "default")?.or(resources(item, "max")?);
-            let requests = resources(item, "defaultRequest")?.or(limits).or(resources(item, "min")?);
-            defaults = Self { requests: defaults.requests.or(requests), limits: defaults.limits.or(limits) };
-        }
-        Ok(defaults)
-    }
 }

@@ -19,6 +19,8 @@ pub(crate) struct WorkloadFile {
     pub(crate) container: Option<String>,
     /// Pods at time zero, running and measured since long. Default: what holds the first load at target.
     pub(crate) replicas: Option<u32>,
+    /// The zones that the pods are spread over: advice keeps a pod in each. Default: 3 if the template spreads them.
+    pub(crate) zones: Option<u32>,
     /// Default: the pod template's.
     pub(crate) requests: Resources,
     /// Default: the pod template's.
