@@ -1,10 +1,10 @@
 //! The autoscalers. Each takes the time and what it can observe, and returns a decision with its
 //! reasons as plain data. None touches a file, a clock or a pod.
 
+pub(crate) mod cluster_autoscaler;
 pub(crate) mod cpa;
 pub(crate) mod hpa;
 pub(crate) mod keda;
-pub(crate) mod nodes;
 
 use std::fmt;
 

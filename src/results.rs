@@ -1,6 +1,5 @@
 //! What is kept of a run: its summary, the gate that bounds it, and its history for drawing.
 
-pub(crate) mod figure;
 mod follow;
 pub(crate) mod gate;
 pub(crate) mod history;
@@ -13,4 +12,5 @@ pub(crate) use follow::follow;
 use latencies::Latencies;
 pub(crate) use stretch::Stretch;
 pub use summary::Summary;
+pub(crate) use summary::figure;
 pub(crate) use track::{Piece, Track};

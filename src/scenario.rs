@@ -11,6 +11,7 @@ mod draft;
 pub(crate) mod format;
 mod locator;
 mod metric_id;
+mod migrate;
 mod node_size;
 mod owners;
 mod plan;
@@ -43,7 +44,7 @@ pub(crate) use selection::Selected;
 pub(crate) use serving::{Balancing, ReadinessRule, RetryRule, ServingRules};
 pub(crate) use setting::{Setting, behavior_path, target_paths};
 pub(crate) use source::{Inputs, Scenario, Variant};
-pub(crate) use trial::Trial;
+pub(crate) use trial::{DEFAULT_GROWTH, Trial};
 pub(crate) use work::Work;
 
 /// The most syncs that a run may take.

@@ -5,25 +5,25 @@
 
 mod agenda;
 mod autoscalers;
+mod cluster;
+mod engine;
 mod metrics;
-mod nodes;
 mod observer;
 mod pods;
 #[cfg(test)]
 mod properties;
 mod service;
 mod serving;
-mod world;
 
 pub(crate) use observer::{Actor, Event, EventKind, NodeChange, Nodes, Observer, Span, SyncView};
-pub(crate) use pods::Census;
+pub(crate) use pods::PodCounts;
 #[cfg(test)]
 pub(crate) use serving::Flow;
-pub(crate) use serving::{Latency, PERCENTILES, Strain};
+pub(crate) use serving::{Latency, OverloadCause, PERCENTILES};
 
 use crate::scenario::Plan;
 
 /// Simulates `plan` to its end, or until the observer stops it.
 pub(crate) fn run(plan: &Plan, observer: &mut dyn Observer) {
-    world::World::new(plan, observer).run();
+    engine::Engine::new(plan, observer).run();
 }

@@ -9,6 +9,7 @@ mod status;
 
 pub(super) use admit::{admit, admit_behavior};
 pub(super) use convert::convert;
+pub(crate) use defaults::{DEFAULT_SCALE_DOWN_POLICIES, DEFAULT_SCALE_UP_POLICIES};
 pub(super) use defaults::{fill_behavior, stored};
 pub(super) use description::from_description;
 pub(crate) use spec::{

@@ -1,4 +1,4 @@
-//! A run that others watch, and that can be cancelled halfway.
+//! Runs a plan with further observers, and stops it if it is cancelled.
 
 use super::Summary;
 use super::summary::Tally;
@@ -8,26 +8,26 @@ use crate::sim::{self, Event, Nodes, Observer, Span, SyncView};
 use std::ops::ControlFlow;
 
 /// If `progress` is cancelled the run ends early, and its summary means nothing.
-pub(crate) fn follow(plan: &Plan, watchers: Vec<&mut dyn Observer>, progress: &dyn Progress) -> Summary {
-    let true_values_are_watched = (0..plan.services.len()).any(|service| watchers.wants_true_values(service));
-    let mut audience = Audience { tally: Tally::new(plan), watchers, true_values_are_watched, progress };
-    sim::run(plan, &mut audience);
-    audience.tally.finish()
+pub(crate) fn follow(plan: &Plan, others: Vec<&mut dyn Observer>, progress: &dyn Progress) -> Summary {
+    let true_values_are_watched = (0..plan.services.len()).any(|service| others.wants_true_values(service));
+    let mut observers = Observers { tally: Tally::new(plan), others, true_values_are_watched, progress };
+    sim::run(plan, &mut observers);
+    observers.tally.finish()
 }
 
-/// The tally is no watcher among others, since a call that is known in advance costs less.
-struct Audience<'a, 'w> {
+/// The tally has its own field, since calling it directly is faster than through `dyn Observer`.
+struct Observers<'a, 'w> {
     tally: Tally<'a>,
-    watchers: Vec<&'w mut dyn Observer>,
-    /// Watchers are asked once, before the run.
+    others: Vec<&'w mut dyn Observer>,
+    /// The other observers are asked for this only once, before the run.
     true_values_are_watched: bool,
     progress: &'a dyn Progress,
 }
 
-impl Observer for Audience<'_, '_> {
+impl Observer for Observers<'_, '_> {
     fn on_span(&mut self, span: &Span<'_>) {
         self.tally.on_span(span);
-        self.watchers.on_span(span);
+        self.others.on_span(span);
     }
 
     fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
@@ -35,17 +35,17 @@ impl Observer for Audience<'_, '_> {
             return ControlFlow::Break(());
         }
         self.tally.on_sync(sync)?;
-        self.watchers.on_sync(sync)
+        self.others.on_sync(sync)
     }
 
     fn on_event(&mut self, event: &Event<'_>) {
         self.tally.on_event(event);
-        self.watchers.on_event(event);
+        self.others.on_event(event);
     }
 
     fn on_nodes(&mut self, time: Millis, nodes: Nodes) {
         self.tally.on_nodes(time, nodes);
-        self.watchers.on_nodes(time, nodes);
+        self.others.on_nodes(time, nodes);
     }
 
     fn wants_true_values(&self, service: usize) -> bool {

@@ -1,4 +1,4 @@
-//! Holds a summary against the user's requirements.
+//! Checks a summary against the user's requirements.
 
 use super::Summary;
 use super::figure::Figure;
@@ -15,11 +15,11 @@ pub(crate) struct Gate(Vec<Bound>);
 struct Bound {
     requirement: Requirement,
     figure: Figure,
-    /// It holds for each of these. With none it is about the whole run.
+    /// The workloads that must each meet it. If there are none, it applies to the whole run.
     workloads: Vec<String>,
 }
 
-/// How one requirement fared.
+/// The result of checking one requirement.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Check {
     #[serde(serialize_with = "as_text")]
@@ -27,7 +27,7 @@ pub(crate) struct Check {
     /// `None` for a figure that the run leaves undefined, which fails.
     pub(crate) value: Option<f64>,
     pub(crate) met: bool,
-    /// Whose value it is, where a bound holds for each of several: the one that fared worst.
+    /// The workload with the worst value, if the requirement applies to several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) workload: Option<String>,
 }
@@ -37,7 +37,7 @@ fn as_text<S: serde::Serializer>(requirement: &Requirement, serializer: S) -> Re
 }
 
 impl Check {
-    /// Infinite for an undefined figure.
+    /// Returns how far the value is beyond its bound, which is infinite for an undefined figure.
     fn excess(&self) -> f64 {
         self.value.map_or(f64::INFINITY, |value| self.requirement.excess(value))
     }
@@ -46,8 +46,8 @@ impl Check {
         checks.iter().all(|check| check.met)
     }
 
-    /// How far a run is from meeting its requirements: zero if it does, else each miss in
-    /// proportion to its bound, damped so that no single one drowns the rest.
+    /// Scores how far a run is from meeting its requirements, where zero meets them all. Each miss is taken relative to
+    /// its bound, and on a log scale so that one large miss does not hide the others.
     pub(crate) fn miss(checks: &[Check]) -> f64 {
         let share = |check: &Check| match check.requirement.bound.abs() {
             0.0 => check.excess(),
@@ -56,7 +56,7 @@ impl Check {
         checks.iter().filter(|check| !check.met).map(|check| libm::log1p(share(check).clamp(1e-12, 1e18))).sum()
     }
 
-    /// Folds in another run's checks of the same requirements.
+    /// Keeps the worse of each pair of checks from two runs.
     pub(crate) fn keep_worse(worst: &mut [Check], others: &[Check]) {
         for (worst, other) in worst.iter_mut().zip(others).filter(|(worst, other)| other.excess() > worst.excess()) {
             worst.clone_from(other);

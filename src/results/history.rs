@@ -17,7 +17,7 @@ use crate::base::Millis;
 use crate::controller::hpa::Hpa;
 use crate::scenario::Plan;
 use crate::sim::{Actor, Event, EventKind, Nodes, Observer, Span, SyncView};
-use remarks::Weight;
+use remarks::Importance;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ use std::sync::Arc;
 #[derive(Clone, Debug)]
 pub(crate) struct History {
     plan: Arc<Plan>,
-    /// In the plan's order.
+    /// These are in the order of the plan's services.
     pub(crate) services: Vec<ServiceHistory>,
     /// The replicas of all services together, as of each sync.
     pub(crate) replicas: Track,
@@ -41,13 +41,13 @@ pub(crate) struct History {
 /// How much to keep. Each level has all of the one before.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Detail {
-    /// `spec.replicas` and overload alone, at next to no cost.
+    /// Only `spec.replicas` and overload are kept, which costs almost nothing.
     Replicas,
-    /// Load, capacity, all counts and the worst moments as well.
+    /// The load, the capacity, all counts and the worst moments are kept too.
     Counts,
-    /// Each metric as well.
+    /// Each metric is kept too.
     Metrics,
-    /// The reasons for decisions as well.
+    /// The reasons for decisions are kept too.
     Reasons(Wording),
 }
 
@@ -101,11 +101,11 @@ impl Observer for History {
     }
 
     fn on_event(&mut self, event: &Event<'_>) {
-        // An HPA's own rescale is remarked on with its sync.
+        // An HPA's rescale gets its remark from its sync instead.
         if let (Detail::Reasons(wording), Some(service)) = (self.detail, event.service)
             && !matches!(event.kind, EventKind::Rescale { by: Actor::Hpa(_), .. } | EventKind::Scenario(_))
         {
-            self.services[service].remarks.add(event.time, Weight::Action, || (wording.event)(event, &self.plan));
+            self.services[service].remarks.add(event.time, Importance::Action, || (wording.event)(event, &self.plan));
         }
     }
 

@@ -1,4 +1,4 @@
-//! The times that many requests took, as a mixture of the curves that they came from.
+//! The latencies of many requests, kept as a mixture of the distributions that they came from.
 
 use crate::sim::{Latency, PERCENTILES, Span};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ const MOST_PARTS: usize = 4096;
 /// A percentile is found to within this share of itself.
 const PRECISION: f64 = 1e-4;
 
-/// Weights are requests.
+/// Each part's weight is a number of requests.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Latencies(Vec<Latency>);
 
@@ -27,7 +27,8 @@ impl Latencies {
 
     #[inline]
     fn add(&mut self, part: &Latency, times: f64) {
-        let is_same = |known: &&mut Latency| Arc::ptr_eq(&known.curve, &part.curve) && known.delay == part.delay;
+        let is_same =
+            |known: &&mut Latency| Arc::ptr_eq(&known.distribution, &part.distribution) && known.delay == part.delay;
         match self.0.iter_mut().rev().take(4).find(is_same) {
             Some(known) => known.weight += part.weight * times,
             None => self.push(Latency { weight: part.weight * times, ..part.clone() }),
@@ -72,7 +73,7 @@ impl Latencies {
         self.0.iter().map(|part| part.longer_than(seconds)).sum()
     }
 
-    /// In seconds, for each of [`PERCENTILES`]. `None` if nothing was served.
+    /// Returns the [`PERCENTILES`] in seconds, or `None` if nothing was served.
     pub(crate) fn percentiles(&mut self) -> Option<[f64; 4]> {
         if self.0.len() > 64 {
             self.compact();
@@ -81,7 +82,7 @@ impl Latencies {
         (all > 0.0).then(|| std::array::from_fn(|which| self.percentile(which, all)))
     }
 
-    /// That of a mixture lies between those of its parts.
+    /// Finds a percentile by bisection, since that of a mixture lies between those of its parts.
     fn percentile(&self, which: usize, all: f64) -> f64 {
         let each = self.0.iter().map(|part| part.percentile(which));
         let (mut low, mut high) = each.fold((f64::MAX, 0.0_f64), |(low, high), one| (low.min(one), high.max(one)));

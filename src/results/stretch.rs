@@ -7,7 +7,7 @@ use crate::sim::Span;
 pub(crate) struct Stretch {
     pub(crate) served: f64,
     pub(crate) failed: f64,
-    /// Served, but later than the objective.
+    /// The requests that were served, but took longer than `slowAfter`.
     late: f64,
     pub(crate) latencies: Latencies,
 }

@@ -14,7 +14,7 @@ pub(crate) struct Track {
     /// The changes not yet folded into `slices`. Never empty: the last is the current value.
     steps: Vec<(Millis, f64)>,
     slices: Option<Slices>,
-    /// Times to keep exact, widened to whole slices, and their pieces that are no longer in `steps`.
+    /// The times to keep exact, widened to whole slices. `in_focus` holds their pieces that are no longer in `steps`.
     focus: Vec<Range<Millis>>,
     in_focus: Vec<Piece>,
 }
@@ -93,14 +93,14 @@ impl Track {
             return;
         }
         if self.steps.len() >= 2 * self.slice_count {
-            // The newer half waits, since a focus is only known after its moment.
+            // Only the older half is folded, since a moment is put in focus only after it has happened.
             self.fold(self.slice_count);
         }
         self.steps.push((at, value));
     }
 
-    /// Keeps the exact steps of these times, as far as they are still known and there is room.
-    /// Times that were in focus before, and are not among these, are let go.
+    /// Keeps the exact steps of these times, as far as they are still known and there is room. They replace any earlier
+    /// focus.
     pub(crate) fn focus_on(&mut self, times: impl Iterator<Item = Range<Millis>>) {
         let (duration, count) = (i128::from(self.duration.0), self.slice_count as i128);
         let edge =
@@ -164,7 +164,7 @@ fn levels(steps: &[(Millis, f64)], end: Millis) -> impl Iterator<Item = Piece> {
     steps.iter().zip(ends).map(|(&(start, value), end)| Piece::level(start, end, value))
 }
 
-/// `coarse`, which covers all time, with `fine` in its place wherever that has a piece.
+/// Returns `coarse`, which covers the whole duration, with the pieces of `fine` laid over it.
 fn overlay(coarse: Vec<Piece>, fine: &[Piece]) -> Vec<Piece> {
     let mut merged = Vec::with_capacity(coarse.len() + fine.len());
     let mut fine = fine.iter().peekable();
@@ -184,7 +184,7 @@ fn overlay(coarse: Vec<Piece>, fine: &[Piece]) -> Vec<Piece> {
 /// Equal slices of time, filled from left to right.
 #[derive(Clone, Debug)]
 struct Slices {
-    /// Until [`Slices::finish`], `mean` holds the integral over the time beside it.
+    /// Each slice with the time that it has values for. Until [`Slices::finish`], `mean` holds their integral.
     slices: Vec<(Piece, Millis)>,
     current: usize,
 }

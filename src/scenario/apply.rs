@@ -29,7 +29,7 @@ impl Draft {
         let named =
             service.map(|name| by_name(&selection, &name, origin).map(|place| &selection[place])).transpose()?;
         let owner = named.map_or_else(|| self.focused(&selection), |named| Ok(Some(named)))?;
-        let index = self.addressee(&selection, owner, kind, any_hpa, setting)?;
+        let index = self.autoscaler_for(&selection, owner, kind, any_hpa, setting)?;
         let autoscaler = &mut self.autoscalers[index];
         let (path, value) = match destination {
             Destination::Short(name, metric) => setting.expand(name, metric.as_deref(), autoscaler)?,
@@ -45,7 +45,8 @@ impl Draft {
         setting.write_spec(autoscaler, &path, value, &mut self.notes)
     }
 
-    /// A slip in the first key may have meant a short name, which the format does not know of.
+    /// Sets a key of the scenario. An unknown first key may be a mistyped short name such as `max`, so those are
+    /// suggested too.
     fn set_key(&mut self, path: &KeyPath, setting: &Setting) -> Result<()> {
         let first = path.split_first().map_or("", |(first, _)| first);
         let origin = &setting.value.origin;
@@ -71,8 +72,8 @@ impl Draft {
         Ok(KeyPath::default().key("services").key(name))
     }
 
-    /// The autoscaler that a setting is for: its owner's, else the only one of its kind.
-    fn addressee(
+    /// Finds the autoscaler that a setting is for: that of the `owner` workload, or else the only one of its kind.
+    fn autoscaler_for(
         &self,
         selection: &[Selected],
         owner: Option<&Selected>,
@@ -84,21 +85,21 @@ impl Draft {
             AutoscalerKind::Hpa | AutoscalerKind::Keda if any_hpa => true,
             actual => Some(actual) == kind,
         };
-        let everyones = || selection.iter().flat_map(|selected| &selected.autoscalers).copied();
-        let owners = || owner.into_iter().flat_map(|owner| &owner.autoscalers).copied();
-        let mut found: Vec<usize> = owners().filter(fits).collect();
+        let of_all = || selection.iter().flat_map(|selected| &selected.autoscalers).copied();
+        let of_owner = || owner.into_iter().flat_map(|owner| &owner.autoscalers).copied();
+        let mut found: Vec<usize> = of_owner().filter(fits).collect();
         if found.is_empty() && kind.is_none() {
-            found.extend(owners());
+            found.extend(of_owner());
         }
         if found.is_empty() && (owner.is_none() || !setting.path.starts_with("services")) {
-            found.extend(everyones().filter(fits));
+            found.extend(of_all().filter(fits));
         }
         let focus = self.focus();
         match (&found[..], found.iter().find(|index| Some(self.autoscalers[**index].name.as_str()) == focus)) {
             ([only], _) | (_, Some(only)) => Ok(*only),
             ([], _) => {
                 let there_are = text::list(
-                    everyones()
+                    of_all()
                         .map(|index| &self.autoscalers[index])
                         .map(|found| format!("{} {}", found.kind, text::quoted(&found.name))),
                 );
@@ -123,7 +124,7 @@ fn which_service(setting: &Setting) -> Error {
         .fix(format!("name one, as in services.NAME.{}, or with --workload", text::printable(&setting.path)))
 }
 
-/// `workload.warmup` is a natural way to write `workload.startup.warmup`.
+/// Refuses a path that skips a section, such as `workload.warmup`, and suggests the full one.
 fn refuse_skipped_section(path: &KeyPath, setting: &Setting) -> Result<()> {
     let Some((_, below)) = path.split_first().filter(|(first, _)| *first == "workload") else { return Ok(()) };
     let Some((key, _)) = below.split_first() else { return Ok(()) };

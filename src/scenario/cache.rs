@@ -32,7 +32,7 @@ impl Cache {
         self.shares_loads.store(true, Ordering::Relaxed);
     }
 
-    /// The load itself or, when loads are shared, its samples. Both give the same values.
+    /// Returns the load, or its cached samples if loads are shared. Both give the same values.
     pub(super) fn load(&self, load: Load, key: impl FnOnce() -> LoadKey) -> Load {
         if !self.shares_loads.load(Ordering::Relaxed) || !load.is_smooth() {
             return load;

@@ -7,8 +7,8 @@ use crate::k8s::workload::{Container, Workload};
 use crate::k8s::{Autoscaler, Object, PodResources, QuotaUser, Resources, TargetRef};
 
 impl WorkloadFile {
-    /// The application, then the other containers of the template (or of the HPA's metrics, without
-    /// one), then injected sidecars. Those that no template has are placed at `origin`.
+    /// Lists the application, then the template's other containers, then injected sidecars. Without a template, the
+    /// names come from the HPA's metrics. Errors about a container that no template has point to `origin`.
     pub(crate) fn containers(
         &self,
         template: Option<&Workload>,

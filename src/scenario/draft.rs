@@ -1,4 +1,4 @@
-//! The scenario's document and its autoscalers, open to settings.
+//! The scenario's document and its autoscalers, while settings can still be applied to them.
 
 use super::format::{ControllerFile, ScenarioFile, ServiceFile};
 use crate::base::{Millis, Notes, Result};
@@ -12,11 +12,11 @@ use std::fmt::Display;
 pub(crate) struct Draft {
     pub(crate) document: Node,
     pub(crate) manifests: Manifests,
-    /// All that the manifests hold, with the settings so far written into their specs.
+    /// Every autoscaler in the manifests, with the settings so far written into its spec.
     pub(crate) autoscalers: Vec<Autoscaler>,
     /// `--workload`.
     pub(super) focus: Option<Node>,
-    /// From reading the manifests and applying settings.
+    /// The warnings and assumptions from reading the manifests and applying settings.
     pub(crate) notes: Notes,
 }
 

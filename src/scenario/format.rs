@@ -7,7 +7,7 @@ mod workload;
 
 pub(crate) use load::{LoadFile, NoiseFile, ShapeFile};
 pub(crate) use schema::schema;
-pub(crate) use values::{Ceiling, CountOrNone, Date, Moment, Patience, Share, Unread, WordOr};
+pub(crate) use values::{AnyValue, Ceiling, CountOrNone, Date, DurationOrNever, Moment, Share, WordOr};
 pub(crate) use workload::{Abandoned, BalancingWord, MetricFile, SidecarFile, SourceWord, WorkloadFile};
 
 use super::Price;
@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 pub(crate) const VERSION: i64 = 1;
 
 /// Paths and their values, as for `--set`.
-type SetMap = BTreeMap<String, Unread>;
+type SetMap = BTreeMap<String, AnyValue>;
 
 /// An hpasim scenario. Paths are relative to this file.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -45,7 +45,7 @@ pub(crate) struct ScenarioFile {
     pub(crate) seed: Option<u64>,
     /// Files, folders or inline objects, exactly as applied to a cluster.
     #[serde(rename = "manifests")]
-    _manifests: Vec<Unread>,
+    _manifests: Vec<AnyValue>,
     /// The demand on the workload.
     pub(crate) load: Option<LoadFile>,
     /// How a pod behaves, where the manifests do not say.
@@ -236,5 +236,5 @@ struct VariantFile {
     _set: SetMap,
     /// They replace objects of the same kind and name.
     #[serde(rename = "manifests")]
-    _manifests: Vec<Unread>,
+    _manifests: Vec<AnyValue>,
 }

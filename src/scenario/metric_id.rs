@@ -2,10 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
-/// One of [`Scalers::fed_metrics`](super::Scalers::fed_metrics), and with it its feed and its KEDA trigger.
+/// An index into [`Scalers::fed_metrics`](super::Scalers::fed_metrics), which also finds the metric's feed and trigger.
 ///
-/// The controllers count places in their own specs. The HPA's metrics come first here, and KEDA has
-/// one trigger for each fed metric, so both counts agree with this one.
+/// The HPA's metrics come first in that list, and KEDA has one trigger for each entry. So an index into the HPA's spec
+/// or into the ScaledObject's triggers is the same number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct MetricId(usize);
 

@@ -14,7 +14,7 @@ pub(crate) struct NodeSize {
 }
 
 impl NodeSize {
-    /// So many nodes, as a CPA counts them.
+    /// Returns the size of a cluster of such nodes, as a CPA counts it.
     pub(crate) fn times(&self, nodes: u32) -> ClusterSize {
         ClusterSize { nodes: nodes.into(), cores: (self.millicores * i64::from(nodes) + 999) / 1000 }
     }

@@ -2,7 +2,8 @@
 
 use super::{ByMetric, MetricId, NodeSize, PodModel, ServingRules};
 use crate::base::{Millis, Notes};
-use crate::controller::{hpa, nodes};
+use crate::controller::cluster_autoscaler::ClusterAutoscalerFlags;
+use crate::controller::hpa;
 use crate::k8s::Resource;
 use crate::k8s::cpa::CpaSpec;
 use crate::k8s::hpa::{HpaSpec, Metric, Target};
@@ -21,13 +22,13 @@ pub(crate) struct Plan {
     /// The date of time zero.
     pub(crate) start: Option<jiff::Timestamp>,
     pub(crate) seed: u64,
-    /// Never empty.
+    /// There is always at least one.
     pub(crate) services: Vec<ServicePlan>,
     /// `None` is the ideal pipeline: each sync reads the values of that instant.
     pub(crate) pipeline: Option<Pipeline>,
     pub(crate) controller: hpa::ManagerFlags,
     pub(crate) sync_offset: Millis,
-    /// In time order, all before the end.
+    /// These are in time order, and all before the end.
     pub(crate) events: Vec<TimedAction>,
     pub(crate) cluster: Option<ClusterPlan>,
     pub(crate) price: Option<Price>,
@@ -40,12 +41,13 @@ impl Plan {
         time.after(self.start?)
     }
 
-    /// The place of the service with this name.
+    /// Returns the index of the service with this name.
     pub(crate) fn place_of(&self, name: &str) -> Option<usize> {
         self.services.iter().position(|service| service.name == name)
     }
 
-    /// What the totals of requests count. Requests are never added to core-seconds, so of both they count the requests.
+    /// Returns the unit of the totals over all services. If some loads are in requests and some in cores, it is
+    /// requests.
     pub(crate) fn unit(&self) -> LoadUnit {
         let units = || self.loaded().map(|service| service.unit);
         units().find(|unit| *unit == LoadUnit::Rps).or_else(|| units().next()).unwrap_or_default()
@@ -67,7 +69,7 @@ impl Plan {
         self
     }
 
-    /// The run of one service alone, which without a cluster is what it has among the others.
+    /// Keeps only one service. Without a cluster, its results are the same as among the others.
     pub(crate) fn only(mut self, service: usize) -> Self {
         self.services = vec![self.services.swap_remove(service)];
         self.events.retain_mut(|event| match &mut event.action {
@@ -93,10 +95,10 @@ impl Plan {
 pub(crate) struct ServicePlan {
     pub(crate) name: String,
     pub(crate) unit: LoadUnit,
-    /// Has no shapes for a workload that only a CPA scales.
+    /// This has no shapes for a workload that only a CPA scales.
     pub(crate) load: Load,
     pub(crate) initial_replicas: i32,
-    /// As it stands at time zero.
+    /// The configuration at time zero.
     pub(crate) config: ServiceConfig,
     pub(crate) guessed_capacity: Option<GuessedCapacity>,
 }
@@ -142,14 +144,14 @@ impl ServiceConfig {
         &self.templates[self.templates.len() - 1]
     }
 
-    /// By failing their probes, or by being killed for their memory.
+    /// Says whether a Ready pod can fail its probes or be killed for its memory.
     pub(crate) fn lets_pods_turn_unready(&self) -> bool {
         self.serving.readiness.is_some() || self.templates.iter().any(PodModel::can_outgrow_its_memory)
     }
 
-    /// Whether one fluid queue with a timeout says all that there is to say about serving.
-    pub(crate) fn serves_plainly(&self) -> bool {
-        self.pod().service_time.is_none() && !self.serving.feeds_back() && !self.serving.tells_pods_apart()
+    /// Says whether the fluid model is enough, which is one backlog with a timeout.
+    pub(crate) fn is_fluid(&self) -> bool {
+        self.pod().service_time.is_none() && !self.serving.feeds_back() && !self.serving.needs_pod_queues()
     }
 
     /// The load that one pod holds with no metric above its target, and within its capacity.
@@ -162,7 +164,7 @@ impl ServiceConfig {
             }
             (Feed::Signal(feed), Target::AverageValue(target)) => match feed.signal {
                 Signal::RequestRate | Signal::ServedRate => Some(target.as_f64() / feed.scale),
-                Signal::Unfinished => Some(target.as_f64() / feed.scale / pod.seconds_in_hand()),
+                Signal::Unfinished => Some(target.as_f64() / feed.scale / pod.seconds_per_message()),
                 Signal::InFlight => Some(target.as_f64() / feed.scale / pod.service_time?.as_secs()),
                 _ => None,
             },
@@ -175,19 +177,19 @@ impl ServiceConfig {
 /// Everything that writes one workload's replica count.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Scalers {
-    /// The user's, or the one that KEDA generates.
+    /// The user's HPA, or the one that KEDA generates.
     pub(crate) hpa: Option<HpaSpec>,
     pub(crate) keda: Option<ScaledObjectSpec>,
-    /// Further HPAs on the same pods. With any, no HPA reads its metrics.
-    pub(crate) rival_hpas: Vec<HpaSpec>,
+    /// Further HPAs on the same pods. If there are any, Kubernetes lets none of them read its metrics.
+    pub(crate) other_hpas: Vec<HpaSpec>,
     pub(crate) cpas: Vec<CpaSpec>,
 }
 
 impl Scalers {
-    /// A paused ScaledObject has no HPA, and its rivals are left out with it.
+    /// Returns the HPAs that sync. A paused ScaledObject has no HPA, and any other HPAs are then left out too.
     pub(crate) fn acting_hpas(&self) -> impl Iterator<Item = &HpaSpec> {
         let is_paused = self.keda.as_ref().is_some_and(|keda| keda.overrides.is_paused);
-        self.hpa.iter().chain(&self.rival_hpas).filter(move |_| !is_paused)
+        self.hpa.iter().chain(&self.other_hpas).filter(move |_| !is_paused)
     }
 
     pub(crate) fn metrics(&self) -> &[Metric] {
@@ -213,7 +215,7 @@ pub(crate) enum Feed {
         container: Option<String>,
     },
     Signal(SignalFeed),
-    /// Over the feeds after it, by the places of their triggers.
+    /// A KEDA formula over the later feeds, which it refers to by the indexes of their triggers.
     Formula(Arc<Formula>),
 }
 
@@ -221,9 +223,9 @@ pub(crate) enum Feed {
 pub(crate) struct SignalFeed {
     pub(crate) signal: Signal,
     pub(crate) scale: f64,
-    /// A Pods metric, as against one value for the workload.
+    /// Whether it is a Pods metric, and not one value for the whole workload.
     pub(crate) per_pod: bool,
-    /// Read through Prometheus, as against straight from its source.
+    /// Whether it is read through Prometheus, and not straight from its source.
     pub(crate) scraped: bool,
     /// Caps a Kafka trigger.
     pub(crate) partitions: Option<u32>,
@@ -237,7 +239,7 @@ pub(crate) enum Signal {
     /// The backlog, and the messages being worked on.
     Unfinished,
     InFlight,
-    /// In seconds.
+    /// The mean latency in seconds.
     Latency,
     Trace(Arc<Steps>),
     /// The replicas that a cron trigger asks for.
@@ -311,7 +313,7 @@ pub(crate) struct ClusterPlan {
 #[derive(Clone, Debug)]
 pub(crate) enum NodeSupply {
     Given(Load),
-    Autoscaled(nodes::NodeFlags),
+    Autoscaled(ClusterAutoscalerFlags),
 }
 
 /// What requests cost. Adds `cost` to the summary.

@@ -15,13 +15,13 @@ pub(crate) struct PodModel {
     pub(crate) containers: Vec<ContainerModel>,
     /// Pod-level requests, which replace the containers' sum.
     pub(crate) pod_requests: Resources,
-    /// Extended resources by name. None is zero.
+    /// The extended resources by name. No count is zero.
     pub(crate) devices: BTreeMap<String, u32>,
     pub(crate) max_rps: f64,
     pub(crate) service_time: Option<Millis>,
     pub(crate) startup: Startup,
     pub(crate) shutdown: Millis,
-    /// The application's.
+    /// The memory of the application container.
     pub(crate) memory: MemoryModel,
 }
 
@@ -33,7 +33,7 @@ pub(crate) struct ContainerModel {
     pub(crate) limits: Resources,
     pub(crate) cpu_per_request: f64,
     pub(crate) idle_cpu: f64,
-    /// Burnt on top of `idle_cpu` from the container's start to the end of warm-up.
+    /// The CPU that is used on top of `idle_cpu`, from the container's start to the end of warm-up.
     pub(crate) startup_cpu: f64,
     pub(crate) cpu_ceiling: f64,
     pub(crate) base_memory: f64,
@@ -56,12 +56,12 @@ pub(crate) struct MemoryModel {
 }
 
 impl ContainerModel {
-    /// CPU that goes before any request is served.
+    /// Returns the CPU that is used without serving any request.
     pub(crate) fn fixed_cpu(&self, starting_up: bool) -> f64 {
         if starting_up { (self.idle_cpu + self.startup_cpu).min(self.cpu_ceiling) } else { self.idle_cpu }
     }
 
-    /// Its CPU while it works through `rate`, and would burn so many cores on rejections if it could.
+    /// Returns its CPU at `rate` requests a second, plus `rejecting` cores for rejections as far as its ceiling allows.
     #[inline]
     pub(crate) fn cores(&self, starting_up: bool, rate: f64, rejecting: f64) -> f64 {
         let working = self.fixed_cpu(starting_up) + self.cpu_per_request * rate;
@@ -82,7 +82,7 @@ impl PodModel {
     }
 
     /// How long a message is worked on. Without a `serviceTime`, a pod takes one at a time.
-    pub(crate) fn seconds_in_hand(&self) -> f64 {
+    pub(crate) fn seconds_per_message(&self) -> f64 {
         self.service_time.map_or_else(|| 1.0 / self.capacity(false), Millis::as_secs)
     }
 
@@ -163,7 +163,7 @@ pub(crate) fn default_cpu_ceiling(request: f64) -> f64 {
     (2.0 * request).max(1.0)
 }
 
-/// Whole pods for a load, forgiving the rounding that would turn exactly 8 into 9.
+/// Rounds a load up to whole pods, ignoring a rounding error that would turn exactly 8 into 9.
 pub(crate) fn pods_for(load: f64, per_pod: f64) -> i32 {
     crate::controller::rounded_up(load / per_pod * (1.0 - 1e-12))
 }

@@ -6,20 +6,20 @@ use crate::document::{Node, Value};
 use std::path::{Component, Path, PathBuf};
 
 pub(crate) struct Portable {
-    /// Without `manifests` if there are `objects`.
+    /// The scenario, which has no `manifests` key if there are `objects`.
     pub(crate) document: Node,
     /// All the manifests, if their files would not give them again: they were piped in, or a setting changed them.
     pub(crate) objects: Option<Vec<Node>>,
 }
 
 impl Scenario {
-    /// With every path relative to `folder`, which need not exist yet. A trace that is no file stays as it is named.
+    /// Rewrites every path relative to `folder`, which need not exist yet. A trace that is not a file keeps its name.
     pub(crate) fn portable(&self, folder: &Path) -> Result<Portable> {
         let (draft, here) = (self.baseline(), Origin::flag("the command line"));
         let mut document = Node::map([("version", Node::plain(format::VERSION, &here))], &here);
         let from_flags = self.inputs.manifests.iter().map(|path| Node::string(path.to_string_lossy(), &here));
         let listed: Vec<Node> = self.listed_manifests.iter().cloned().chain(from_flags).collect();
-        let is_piped = |item: &Node| item.text().is_some() && self.lasting(item).is_none();
+        let is_piped = |item: &Node| item.text().is_some() && self.permanent_path(item).is_none();
         let is_changed = self.inputs.settings.iter().any(|setting| setting.is_for_an_autoscaler());
         let objects = (is_changed || listed.iter().any(is_piped)).then(|| self.current_objects()).transpose()?;
         if objects.is_none() {
@@ -52,8 +52,8 @@ impl Scenario {
         Ok(manifests.objects().iter().map(|object| Node::clone(&object.node)).collect())
     }
 
-    /// Where a written path leads, if that is a file or a folder and not a pipe.
-    fn lasting(&self, written: &Node) -> Option<PathBuf> {
+    /// Resolves a written path, if it leads to a file or a folder and not to a pipe.
+    fn permanent_path(&self, written: &Node) -> Option<PathBuf> {
         self.locator().locate(Path::new(written.text()?), &written.origin).ok().filter(|path| Portable::lasts(path))
     }
 
@@ -73,7 +73,7 @@ impl Scenario {
     }
 
     fn move_path(&self, written: &mut Node, folder: &Path) -> Result<()> {
-        if let Some(path) = self.lasting(written) {
+        if let Some(path) = self.permanent_path(written) {
             // A link keeps its own name, so that `latest.csv` goes on meaning the latest.
             let target = match (path.parent(), path.file_name()) {
                 (Some(parent), Some(name)) => real(parent)?.join(name),
@@ -93,7 +93,7 @@ impl Portable {
     }
 }
 
-/// Null is absent, except in a `set`, where it removes a value.
+/// Removes null values, except in a `set`, where null is an instruction to remove a value.
 fn drop_nulls(node: &mut Node) {
     if let Value::Map(entries) = &mut node.value {
         entries.iter_mut().filter(|(key, _)| key != "set").for_each(|(_, value)| drop_nulls(value));

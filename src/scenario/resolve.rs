@@ -32,8 +32,8 @@ struct Context<'a> {
     locator: Locator<'a>,
     cache: &'a Cache,
     traces: &'a Traces,
-    /// The plan whose guess of capacity holds for this one too.
-    ancestor: Option<&'a Plan>,
+    /// The plan that this one is a variant of. Its guess of capacity is reused, so that the two can be compared.
+    base_plan: Option<&'a Plan>,
     duration: Millis,
     seed: u64,
     start: jiff::Timestamp,
@@ -54,7 +54,7 @@ impl Context<'_> {
     }
 }
 
-pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, ancestor: Option<&Plan>) -> Result<Plan> {
+pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, base_plan: Option<&Plan>) -> Result<Plan> {
     let file = draft.decode()?;
     let top = Scope::top(&draft.document);
     top.limit_count("services", file.services.len(), MOST_SERVICES, "services", "split them over several scenarios")?;
@@ -73,7 +73,7 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, ancestor:
         locator,
         cache,
         traces: &traces,
-        ancestor,
+        base_plan,
         duration,
         seed: file.seed.unwrap_or(0),
         start: start.unwrap_or(ASSUMED_START),

@@ -12,7 +12,7 @@ pub(crate) struct Selected {
     /// Its key under `services`, else the workload's name.
     pub(crate) name: String,
     pub(crate) target: TargetRef,
-    /// Places in the draft's autoscalers.
+    /// Indexes into the draft's autoscalers.
     pub(crate) autoscalers: Vec<usize>,
     /// Where its `load`, `workload` and `metrics` are; `None` for a workload that comes along only
     /// because a CPA scales it.
@@ -22,7 +22,7 @@ pub(crate) struct Selected {
 /// The autoscaled workloads that a scenario has not claimed yet.
 struct Unclaimed {
     workloads: Vec<Option<Selected>>,
-    /// By the name of the workload, and of each of its autoscalers.
+    /// Indexes into `workloads`, keyed by the name of the workload and of each of its autoscalers.
     places: HashMap<String, Vec<usize>>,
 }
 
@@ -31,8 +31,8 @@ impl Unclaimed {
         let (workloads, mut places) = (draft.autoscaled_workloads(), HashMap::<_, Vec<_>>::new());
         for (place, workload) in workloads.iter().enumerate() {
             for name in draft.autoscalers_of(workload).map(|it| &it.name).chain([&workload.name]) {
-                let namesakes = places.entry(Self::key(name)).or_default();
-                namesakes.extend((namesakes.last() != Some(&place)).then_some(place));
+                let same_name = places.entry(Self::key(name)).or_default();
+                same_name.extend((same_name.last() != Some(&place)).then_some(place));
             }
         }
         Self { workloads: workloads.into_iter().map(Some).collect(), places }
@@ -46,7 +46,7 @@ impl Unclaimed {
         self.workloads.iter().enumerate().filter_map(|(place, it)| Some((place, it.as_ref()?)))
     }
 
-    /// Those that `name` could mean.
+    /// Returns the workloads that `name` could refer to.
     fn like(&self, name: &str) -> impl Iterator<Item = (usize, &Selected)> {
         let places = self.places.get(&Self::key(name)).into_iter().flatten();
         places.filter_map(|place| Some((*place, self.workloads[*place].as_ref()?)))
@@ -114,9 +114,9 @@ impl Draft {
         let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
         for (index, autoscaler) in self.autoscalers.iter().enumerate() {
             let target = &autoscaler.target;
-            let namesakes = by_name.entry(&target.name).or_default();
-            let known = namesakes.iter().copied().find(|place| workloads[*place].target.same_as(target));
-            namesakes.extend(known.is_none().then_some(workloads.len()));
+            let same_name = by_name.entry(&target.name).or_default();
+            let known = same_name.iter().copied().find(|place| workloads[*place].target.same_as(target));
+            same_name.extend(known.is_none().then_some(workloads.len()));
             match known {
                 Some(place) => workloads[place].autoscalers.push(index),
                 None => workloads.push(Selected {
@@ -134,7 +134,7 @@ impl Draft {
         workload.autoscalers.iter().map(|index| &self.autoscalers[*index])
     }
 
-    /// The first of this kind.
+    /// Returns the workload's first autoscaler of this kind.
     pub(crate) fn autoscaler_of(&self, workload: &Selected, kind: AutoscalerKind) -> Option<&Autoscaler> {
         self.autoscalers_of(workload).find(|autoscaler| autoscaler.kind == kind)
     }
@@ -156,7 +156,7 @@ impl Draft {
         })
     }
 
-    /// By the name of the workload, else of an autoscaler of it, with or without `namespace/`.
+    /// Claims a workload by its name or by that of its autoscaler, with or without `namespace/`.
     fn take_named(&self, workloads: &mut Unclaimed, wanted: &str, origin: &Origin) -> Result<Selected> {
         let fits = |name: &str, target: &TargetRef| {
             let qualified = |prefix: &str| wanted.eq_ignore_ascii_case(&format!("{prefix}/{name}"));
@@ -202,7 +202,7 @@ impl Draft {
     fn take_only(&self, workloads: &mut Unclaimed) -> Result<Selected> {
         let mut candidates: Vec<_> = workloads.all().filter(|(_, workload)| self.follows_load(workload)).collect();
         if candidates.is_empty() {
-            // With a cluster the other CPAs come along.
+            // With a cluster the other CPAs are simulated anyway, so there is no need to choose.
             candidates.extend(workloads.all().take(if self.document.get("cluster").is_some() {
                 1
             } else {

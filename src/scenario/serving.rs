@@ -13,7 +13,7 @@ pub(crate) struct ServingRules {
     pub(crate) balancing: Balancing,
     /// The requests that may wait at one pod.
     pub(crate) queue_limit: Option<u32>,
-    /// In seconds of CPU.
+    /// The CPU seconds that one rejection uses.
     pub(crate) cpu_per_rejection: f64,
     /// Whether a pod works on a request whose client has given up.
     pub(crate) serves_abandoned: bool,
@@ -32,7 +32,7 @@ pub(crate) enum Balancing {
 pub(crate) struct RetryRule {
     pub(crate) count: usize,
     pub(crate) backoff: Millis,
-    /// A share of first attempts.
+    /// The most retries, as a share of first attempts.
     pub(crate) budget: Option<f64>,
 }
 
@@ -49,7 +49,7 @@ pub(crate) struct ReadinessRule {
 }
 
 impl ReadinessRule {
-    /// Each kubelet has its own timer. Here the pods are probed in so many turns of a period.
+    /// Each kubelet probes on its own timer. To mimic that, pods are spread over this many turns in each period.
     pub(crate) const TURNS: u32 = 4;
 
     pub(crate) fn turn_length(&self) -> Millis {
@@ -59,15 +59,20 @@ impl ReadinessRule {
 
 impl ServingRules {
     /// Whether pods can come to have different loads or waits, so that each needs a queue of its own.
-    pub(crate) fn tells_pods_apart(&self) -> bool {
+    pub(crate) fn needs_pod_queues(&self) -> bool {
         self.is_sticky() || self.readiness.is_some()
+    }
+
+    /// Says whether the pods are workers on a queue, whose requests wait without a timeout.
+    pub(crate) fn is_queue(&self) -> bool {
+        self.timeout == Millis::NEVER
     }
 
     pub(crate) fn is_sticky(&self) -> bool {
         matches!(self.balancing, Balancing::Sticky { .. })
     }
 
-    /// Whether what happens to one attempt bears on later ones, other than by its place in the queue.
+    /// Says whether one attempt can affect later ones in other ways than by its place in the queue.
     pub(crate) fn feeds_back(&self) -> bool {
         self.queue_limit.is_some() || self.cpu_per_rejection > 0.0 || self.serves_abandoned || self.retries.count > 0
     }

@@ -11,7 +11,7 @@ pub(super) const SHORT_NAMES: [&str; 5] = ["min", "max", "target", "upWindow", "
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Setting {
     pub(crate) path: String,
-    /// Its origin is the setting's.
+    /// The value, whose origin is where the setting was written.
     pub(crate) value: Node,
 }
 
@@ -42,7 +42,7 @@ impl Setting {
         Self::new(path.trim(), value, origin)
     }
 
-    /// Text that is not meant as a YAML list, map or quotation stays text, whatever it holds.
+    /// Reads a value as YAML only if it starts like a list, a map or a quoted string. Any other text is kept as it is.
     pub(crate) fn new(path: &str, value: &str, origin: &Origin) -> Result<Self> {
         let value = match value.trim() {
             yaml if yaml.starts_with(['[', '{', '"', '\'']) || yaml == "null" => parse_value(yaml, origin)?,

@@ -2,7 +2,7 @@
 
 use super::cache::Cache;
 use super::locator::Locator;
-use super::{Draft, Plan, Requirement, Setting, format, resolve};
+use super::{Draft, Plan, Requirement, Setting, migrate, resolve};
 use crate::base::{Error, Notes, Origin, Result, text};
 use crate::document::{Node, Source, Value, parse};
 use crate::import::Files;
@@ -24,7 +24,7 @@ pub(crate) struct Inputs {
     pub(crate) trace: Option<Node>,
     pub(crate) settings: Vec<Setting>,
     pub(crate) requirements: Vec<String>,
-    /// Passed over when a folder of manifests is read.
+    /// The output folder, which is skipped when a folder of manifests is read.
     pub(crate) output: Option<PathBuf>,
 }
 
@@ -34,7 +34,7 @@ impl Inputs {
     }
 }
 
-/// A departure from the baseline.
+/// A set of changes to the baseline.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Variant {
     pub(crate) name: String,
@@ -46,14 +46,14 @@ pub(crate) struct Variant {
 #[derive(Debug)]
 pub(crate) struct Scenario {
     pub(super) inputs: Inputs,
-    /// With the flags applied, and without the keys that no plan needs.
+    /// The scenario with the flags applied, and without the keys that no plan needs.
     baseline: Draft,
     pub(super) variants: Option<Node>,
     /// The file's `manifests`, as written.
     pub(super) listed_manifests: Vec<Node>,
     pub(super) cache: Arc<Cache>,
-    /// The plan whose guess of capacity holds here too; see [`Scenario::under`].
-    ancestor: Option<Arc<Plan>>,
+    /// The plan whose guess of capacity is reused here. See [`Scenario::under`].
+    base_plan: Option<Arc<Plan>>,
     plan: OnceLock<Result<Arc<Plan>>>,
 }
 
@@ -86,7 +86,7 @@ impl Scenario {
             variants: None,
             listed_manifests: Vec::new(),
             cache: Arc::default(),
-            ancestor: None,
+            base_plan: None,
             plan: OnceLock::new(),
         };
         let Self { inputs, baseline, .. } = &mut scenario;
@@ -97,7 +97,7 @@ impl Scenario {
         {
             baseline.apply(setting)?;
         }
-        lift_node_autoscaler(&mut baseline.document);
+        migrate::to_current_spelling(&mut baseline.document);
         baseline.decode()?;
 
         let mut notes = Notes::default();
@@ -174,7 +174,7 @@ impl Scenario {
 
     /// The baseline's plan, made once.
     pub(crate) fn plan(&self) -> Result<Arc<Plan>> {
-        self.plan.get_or_init(|| self.resolve(&self.baseline, self.ancestor.as_deref()).map(Arc::new)).clone()
+        self.plan.get_or_init(|| self.resolve(&self.baseline, self.base_plan.as_deref()).map(Arc::new)).clone()
     }
 
     /// What `run` would plan with the variant's settings, except that a guess of capacity stays the baseline's.
@@ -186,17 +186,17 @@ impl Scenario {
         self.resolve(&self.draft(variant)?, Some(&baseline))
     }
 
-    fn resolve(&self, draft: &Draft, ancestor: Option<&Plan>) -> Result<Plan> {
-        resolve::plan(draft, self.locator(), &self.cache, ancestor)
+    fn resolve(&self, draft: &Draft, base_plan: Option<&Plan>) -> Result<Plan> {
+        resolve::plan(draft, self.locator(), &self.cache, base_plan)
     }
 
     /// The same scenario under other conditions, such as another seed or more load: a new baseline
     /// for variants, which keeps this one's guess of capacity and shares its parsed traces.
     pub(crate) fn under(&self, conditions: &[Setting]) -> Result<Self> {
-        Ok(Self { ancestor: Some(self.plan()?), ..self.amended(conditions)? })
+        Ok(Self { base_plan: Some(self.plan()?), ..self.amended(conditions)? })
     }
 
-    /// As if the settings had been given as flags too.
+    /// Returns the scenario as it would be if these settings had been given as flags too.
     pub(crate) fn amended(&self, conditions: &[Setting]) -> Result<Self> {
         let baseline = self.draft(&Variant { settings: conditions.to_vec(), ..Variant::default() })?;
         let mut inputs = self.inputs.clone();
@@ -207,12 +207,12 @@ impl Scenario {
             variants: self.variants.clone(),
             listed_manifests: self.listed_manifests.clone(),
             cache: self.cache.clone(),
-            ancestor: None,
+            base_plan: None,
             plan: OnceLock::new(),
         })
     }
 
-    /// From now on each load is worked out once and kept, which pays when there are many runs.
+    /// Caches each load from now on, which is faster when there are many runs.
     pub(crate) fn share_loads(&self) {
         self.cache.share_loads();
     }
@@ -295,23 +295,8 @@ fn read_document(source: &Source) -> Result<Node> {
                 .fix("`hpasim init` writes one to start from; a traffic file goes after --trace"));
         }
     };
-    match document.get("version") {
-        Some(version) if version.decode::<i64>()? != format::VERSION => Err(version
-            .error(format!("this release reads scenarios of version {} only", format::VERSION))
-            .fix("upgrade hpasim, or correct the version")),
-        _ => Ok(document),
-    }
-}
-
-/// `nodes: {autoscaler: ...}` means the same as `autoscaler` beside `nodes`.
-fn lift_node_autoscaler(document: &mut Node) {
-    let Some([(key, autoscaler)]) = document.at("cluster.nodes").map(Node::entries) else { return };
-    if key == "autoscaler" && document.at("cluster.autoscaler").is_none() {
-        let autoscaler = autoscaler.clone();
-        let cluster = document.entry("cluster", &autoscaler.origin);
-        cluster.remove("nodes");
-        cluster.insert("autoscaler", autoscaler);
-    }
+    migrate::check_version(&document)?;
+    Ok(document)
 }
 
 /// What `--trace` and its flags mean as settings.

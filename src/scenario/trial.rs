@@ -1,4 +1,4 @@
-//! Bad days that a configuration is tried on, each as a change to a plan.
+//! The trials that a configuration must pass, each as a change to a plan.
 
 use super::format::{MarginsFile, Share, WordOr};
 use super::resolve::Scope;
@@ -8,15 +8,17 @@ use crate::k8s::workload::CountOrPercent;
 use std::fmt;
 use std::sync::Arc;
 
-/// What happens later than this before the end would hardly show.
-const AFTERMATH: Millis = Millis::from_secs(300);
+/// The share by which the load is expected to grow, unless `margins.growth` gives another.
+pub(crate) const DEFAULT_GROWTH: f64 = 0.25;
+/// A trial starts at least this long before the end, so that its effects show in the run.
+const TIME_TO_SHOW: Millis = Millis::from_secs(300);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Trial {
     AsGiven,
-    /// By this share.
+    /// The load grows by this share.
     Growth(f64),
-    /// So many percent of the pods die. Without a time, at each workload's busiest.
+    /// This percentage of the pods dies, at the given time or else at each workload's peak.
     ZoneLoss(u32, Option<Millis>),
     Deploy(Option<Millis>),
     FullNodes,
@@ -42,7 +44,7 @@ impl Scenario {
         }
         let trials = [
             Some(Trial::AsGiven),
-            share(file.growth, 0.25).map(Trial::Growth),
+            share(file.growth, DEFAULT_GROWTH).map(Trial::Growth),
             lost.map(|lost| Trial::ZoneLoss((100.0 * lost).round().max(1.0) as u32, at)),
             file.deploy.unwrap_or(true).then_some(Trial::Deploy(at)),
             file.full_nodes.unwrap_or(true).then_some(Trial::FullNodes),
@@ -63,21 +65,23 @@ impl Trial {
         }
     }
 
-    /// It befalls each workload that has a load.
+    /// Applies the trial to each workload that has a load.
     pub(crate) fn applied_to(self, mut plan: Plan) -> Plan {
         let duration = plan.duration;
         for (index, service) in plan.services.iter_mut().enumerate().filter(|(_, service)| service.has_load()) {
             let was_settled = service.settled_replicas() == Some(service.initial_replicas);
-            let mut strike = |at: Option<Millis>, service: &ServicePlan, action| {
-                let at = at.unwrap_or_else(|| service.load.busiest((duration - AFTERMATH).max(Millis(1))));
+            let mut add_event = |at: Option<Millis>, service: &ServicePlan, action| {
+                let at = at.unwrap_or_else(|| service.load.busiest((duration - TIME_TO_SHOW).max(Millis(1))));
                 let place = plan.events.partition_point(|event| event.at <= at);
                 plan.events.insert(place, TimedAction { at, action: Action::Service(index, action) });
             };
             match self {
                 Self::AsGiven => {}
                 Self::Growth(share) => service.load = service.load.scaled(1.0 + share, duration),
-                Self::ZoneLoss(lost, at) => strike(at, service, ServiceAction::KillPods(CountOrPercent::Percent(lost))),
-                Self::Deploy(at) => strike(at, service, ServiceAction::Rollout),
+                Self::ZoneLoss(lost, at) => {
+                    add_event(at, service, ServiceAction::KillPods(CountOrPercent::Percent(lost)))
+                }
+                Self::Deploy(at) => add_event(at, service, ServiceAction::Rollout),
                 Self::FullNodes => service.config.hold_to_requests(),
             }
             if was_settled {
@@ -102,7 +106,7 @@ impl ServiceConfig {
             for container in &mut pod.containers {
                 let Some(request) = container.requests.cpu.or(of_pod).filter(|it| it.milli() > 0) else { continue };
                 container.cpu_ceiling = container.cpu_ceiling.min(request.as_f64());
-                // A pod that serves next to nothing still has a capacity.
+                // Some CPU is left for requests, since a capacity of zero is not allowed.
                 container.idle_cpu = container.idle_cpu.min(0.99 * container.cpu_ceiling);
             }
         }

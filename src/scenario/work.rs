@@ -5,17 +5,17 @@ use crate::base::{Error, Millis, Result, text};
 use std::iter::Sum;
 
 const MOST_STEPS: f64 = 1e10;
-/// For all the runs of one command, which share the cores and show their progress.
+/// The limits for all runs of one command are higher, since those use all cores and show their progress.
 const MOST_SYNCS_IN_ALL: f64 = 1e10;
 const MOST_STEPS_IN_ALL: f64 = 1e12;
-/// Going through so many pod groups, containers, policies or shapes costs about one step.
+/// Going through this many pod groups, containers, policies or shapes costs about one step.
 const ITEMS_A_STEP: f64 = 25.0;
 /// No round of a rollout is shorter.
 const ROLLOUT_ROUND: Millis = Millis::from_secs(1);
 /// The step of a lasting overload, where serving is modelled in detail.
 const OVERLOAD_STEP: Millis = Millis::from_secs(1);
 
-/// An estimate from above. A step is one sync, scrape, poll or change of load for a plain workload.
+/// An upper estimate. A step is one sync, scrape, poll or change of load for a simple workload.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Work {
     pub(crate) syncs: f64,
@@ -38,13 +38,13 @@ impl Work {
             }
         }
         let steps = |(service, actions): (&ServicePlan, &Vec<&ServiceAction>)| {
-            let wakings = syncs + scrapes + node_changes + service.load.most_changes(plan.duration);
+            let tasks = syncs + scrapes + node_changes + service.load.most_changes(plan.duration);
             let later = actions.iter().filter_map(|action| match action {
                 ServiceAction::Reconfigure { config, .. } => Some(&**config),
                 _ => None,
             });
             let configs = std::iter::once(&service.config).chain(later);
-            configs.map(|config| steps_under(config, plan, service, actions, wakings)).fold(0.0, f64::max)
+            configs.map(|config| steps_under(config, plan, service, actions, tasks)).fold(0.0, f64::max)
         };
         Self { syncs: syncs * plan.services.len() as f64, steps: plan.services.iter().zip(&actions).map(steps).sum() }
     }
@@ -59,7 +59,7 @@ impl Work {
         })
     }
 
-    /// `subject` is what all the runs make up. The caller adds the remedy.
+    /// Refuses too much work for one command. `subject` names all the runs together, and the caller adds the remedy.
     pub(crate) fn check_all_runs(self, subject: &str) -> Result<()> {
         check(subject, self.syncs, MOST_SYNCS_IN_ALL, "syncs")?;
         check(subject, self.steps, MOST_STEPS_IN_ALL, "steps")
@@ -72,35 +72,35 @@ impl Sum for Work {
     }
 }
 
-/// Pods are simulated in groups, which stay apart while they start, are young, or shut down.
+/// Estimates one service's steps. Pod groups cannot be merged while they start, are young or shut down, so each step
+/// costs more then.
 fn steps_under(
     config: &ServiceConfig,
     plan: &Plan,
     service: &ServicePlan,
     actions: &[&ServiceAction],
-    wakings: f64,
+    tasks: f64,
 ) -> f64 {
     let (scalers, pod, sync_period) = (&config.scalers, config.pod(), plan.controller.sync_period);
     let polls = scalers.cpas.iter().map(|cpa| cpa.poll_period).chain(scalers.keda.iter().map(|it| it.polling_interval));
-    let wakings =
-        wakings + polls.clone().map(|period| ratio(plan.duration, period)).sum::<f64>() + actions.len() as f64;
+    let tasks = tasks + polls.clone().map(|period| ratio(plan.duration, period)).sum::<f64>() + actions.len() as f64;
     let serving = &config.serving;
     let probes = serving.readiness.map_or(0.0, |rule| ratio(plan.duration, rule.turn_length()));
-    let wakings = wakings + probes + if config.serves_plainly() { 0.0 } else { ratio(plan.duration, OVERLOAD_STEP) };
+    let tasks = tasks + probes + if config.is_fluid() { 0.0 } else { ratio(plan.duration, OVERLOAD_STEP) };
 
     let most_pods = match &scalers.hpa {
         _ if !scalers.cpas.is_empty() => super::MOST_REPLICAS.into(),
         hpa => f64::from(hpa.as_ref().map_or(0, |hpa| hpa.max_replicas).max(service.initial_replicas)),
     };
     let maturity = plan.controller.cpu_initialization_period.max(config.min_ready);
-    let youth = pod.startup.pending + pod.startup.ready + pod.startup.warmup + maturity + sync_period;
-    let youth = match serving.balancing {
-        Balancing::Sticky { lifetime } => youth + lifetime,
-        Balancing::Random | Balancing::Shared => youth,
+    let time_unmerged = pod.startup.pending + pod.startup.ready + pod.startup.warmup + maturity + sync_period;
+    let time_unmerged = match serving.balancing {
+        Balancing::Sticky { lifetime } => time_unmerged + lifetime,
+        Balancing::Random | Balancing::Shared => time_unmerged,
     };
     let cost = |period: Millis| {
-        let born_within = |length: Millis| ratio(length.min(plan.duration), period);
-        1.0 + (born_within(youth).min(most_pods) + born_within(pod.shutdown)) / ITEMS_A_STEP
+        let created_within = |length: Millis| ratio(length.min(plan.duration), period);
+        1.0 + (created_within(time_unmerged).min(most_pods) + created_within(pod.shutdown)) / ITEMS_A_STEP
     };
     let rollouts = actions.iter().filter(|action| matches!(action, ServiceAction::Rollout)).count();
     let rounds = (rollouts as f64 * most_pods).min(ratio(plan.duration, ROLLOUT_ROUND));
@@ -111,7 +111,7 @@ fn steps_under(
     let size = config.feeds.len().max(1) as f64 * (1.0 + (pod.containers.len() + policies) as f64 / ITEMS_A_STEP)
         + formula as f64 / ITEMS_A_STEP;
     let summing = service.load.most_changes(plan.duration) * service.load.shapes.len() as f64 / ITEMS_A_STEP;
-    size * (wakings * cost(polls.fold(sync_period, Millis::min)) + rounds * cost(ROLLOUT_ROUND)) + summing
+    size * (tasks * cost(polls.fold(sync_period, Millis::min)) + rounds * cost(ROLLOUT_ROUND)) + summing
 }
 
 fn ratio(length: Millis, period: Millis) -> f64 {

@@ -3,15 +3,15 @@
 use crate::base::Millis;
 use std::collections::VecDeque;
 
-/// What is due. At one instant tasks run in the order of these variants, then by their number, so
-/// causes come before those who observe them. The number is a service's, unless said otherwise.
+/// Something that the engine has to do. Tasks of one instant run in the order of these variants, so that a change comes
+/// before the controllers that observe it. The number is the service's index, unless said otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Task {
-    /// Numbered as in the plan.
+    /// The number is the event's index in the plan.
     ScenarioEvent(u32),
     Load(u32),
     Nodes,
-    /// A turn of the readiness probes.
+    /// Probes the readiness of some of the pods.
     Probes(u32),
     /// Pod transitions, rollout steps and scheduling.
     Pods(u32),
@@ -19,15 +19,15 @@ pub(super) enum Task {
     ResourceSample(u32),
     PrometheusScrape(u32),
     KedaPoll(u32),
-    /// A service, and one of its CPAs.
+    /// The second number is the index of one of the service's CPAs.
     CpaPoll(u32, u16),
     Sync(u32),
 }
 
 /// Tasks in the order in which they are due.
 ///
-/// Nearly all recur with like periods, so the one just done is the last to be due again. A sorted
-/// ring takes it in O(1), where a heap would sift it through every level.
+/// Most tasks recur with similar periods, so a new entry usually belongs at the end. A sorted deque adds it in O(1),
+/// which is faster than a heap.
 #[derive(Debug)]
 pub(super) struct Agenda {
     due: VecDeque<(Millis, Task)>,

@@ -9,7 +9,7 @@ use crate::k8s::keda::ScaledObjectSpec;
 use crate::scenario::{ByMetric, Feed, MOST_REPLICAS, MetricId, Scalers, SignalFeed};
 
 pub(super) struct Autoscalers {
-    /// The first is the one whose metrics are fed; any others contest it.
+    /// Only the first HPA gets metrics. Any others target the same pods, which stops all of them from scaling.
     pub(super) hpas: Vec<Hpa>,
     pub(super) keda: Option<Keda>,
     pub(super) last_cpa_decision: Option<cpa::Decision>,
@@ -17,7 +17,7 @@ pub(super) struct Autoscalers {
     polled: ByMetric<Option<f64>>,
     /// Each trigger's value for the poll or the sync under way.
     queried: ByMetric<Option<f64>>,
-    /// The answers to the HPA for the sync under way.
+    /// The values of the Object and External metrics for the sync under way.
     totals: ByMetric<Option<i64>>,
     reads_totals: bool,
 }
@@ -39,7 +39,7 @@ impl Autoscalers {
         }
     }
 
-    /// Says whether an HPA's spec changed.
+    /// Applies new specs, and says whether an HPA's spec changed.
     pub(super) fn configure(&mut self, scalers: &Scalers) -> bool {
         let mut is_edited = false;
         for (hpa, spec) in self.hpas.iter_mut().zip(scalers.acting_hpas()) {
@@ -61,7 +61,7 @@ impl Autoscalers {
         let mut written = false;
         for hpa in &mut self.hpas {
             let scale =
-                Scale { spec_replicas: service.replicas(), status_replicas: service.pods.census.active() as i32 };
+                Scale { spec_replicas: service.replicas(), status_replicas: service.pods.counts.active() as i32 };
             let replicas = hpa.sync(service.clock, scale, &MetricsApi { service, totals: &self.totals }).replicas;
             written |= rescale(service, replicas, Actor::Hpa(hpa), observer);
         }
@@ -87,7 +87,7 @@ impl Autoscalers {
         for (metric, total) in self.totals.entries_mut() {
             if !matches!(service.config.feeds[metric], Feed::Resource { .. }) {
                 let read = |trigger| self.queried[MetricId::of_trigger(trigger)];
-                let value = keda.answer(metric.trigger(), read, service.replicas(), service.pods.census.ready);
+                let value = keda.answer(metric.trigger(), read, service.replicas(), service.pods.counts.ready);
                 *total = value.map(|value| service.milli(value));
             }
         }
@@ -97,9 +97,9 @@ impl Autoscalers {
         let Some(keda) = &mut self.keda else { return false };
         for (metric, value) in self.polled.entries_mut() {
             *value = service.read_total(metric);
-            self.queried[metric] = value.map(|value| value + service.in_hand(metric));
+            self.queried[metric] = value.map(|value| value + service.messages_in_progress(metric));
         }
-        // Kafka's own activation goes by the whole lag, but a formula only gets the metric.
+        // A Kafka trigger activates on the whole lag, but a formula gets the lag as capped by the partitions.
         if keda.spec().formula().is_some() {
             cap_by_partitions(&mut self.queried, keda.spec(), service);
         }
@@ -139,7 +139,7 @@ pub(super) fn rescale(service: &mut Service<'_>, to: i32, by: Actor<'_>, observe
     let from = service.replicas();
     if from != to {
         service.owner.replicas = to.unsigned_abs();
-        service.tell(observer, EventKind::Rescale { from, to, by });
+        service.report_event(observer, EventKind::Rescale { from, to, by });
     }
     from != to
 }

@@ -1,6 +1,6 @@
-//! What a run tells whoever watches it. Nothing is kept, so memory does not grow with the duration.
+//! The events that a run streams to its observer. The engine keeps none, so memory does not grow with the duration.
 
-use super::pods::Census;
+use super::pods::PodCounts;
 use super::serving::{Experience, Flow, exceeds};
 use crate::base::Millis;
 use crate::controller::cpa;
@@ -9,7 +9,7 @@ use crate::controller::keda::{self, Keda};
 use crate::scenario::{Action, ServiceConfig};
 use std::ops::ControlFlow;
 
-/// Each service's calls come in time order. A service is named by its place in the plan.
+/// Receives each service's calls in time order. A service is identified by its index in the plan.
 pub(crate) trait Observer {
     /// The spans of a service cover the run without gaps, and none is empty.
     fn on_span(&mut self, _span: &Span<'_>) {}
@@ -30,7 +30,7 @@ pub(crate) trait Observer {
     }
 }
 
-/// Tells each observer in turn.
+/// Passes each call to every observer.
 impl Observer for Vec<&mut dyn Observer> {
     #[inline]
     fn on_span(&mut self, span: &Span<'_>) {
@@ -56,26 +56,26 @@ impl Observer for Vec<&mut dyn Observer> {
     }
 }
 
-/// A stretch of time in which one service's load and pods stay the same.
+/// An interval in which one service's load and pods stay the same.
 #[derive(Debug)]
 pub(crate) struct Span<'a> {
     pub(crate) service: usize,
     pub(crate) from: Millis,
     pub(crate) to: Millis,
-    /// `to - from`.
+    /// The length of the interval.
     pub(crate) seconds: f64,
     pub(crate) load: f64,
     /// `spec.replicas`.
     pub(crate) replicas: i32,
     /// The pods that would hold the load at target.
     pub(crate) needed: i32,
-    pub(crate) pods: &'a Census,
+    pub(crate) pods: &'a PodCounts,
     pub(crate) flow: Flow,
-    /// At the end.
+    /// The backlog at the end of the interval.
     pub(crate) backlog: f64,
-    /// Estimated mean seconds without the wait in the backlog, if the service time is known.
+    /// The mean response time in seconds, without the wait in the backlog. It needs a service time.
     pub(crate) response_time: Option<f64>,
-    /// `None` where one fluid queue says it all.
+    /// The fluid model leaves this `None`.
     pub(crate) experience: Option<&'a Experience>,
 }
 
@@ -86,7 +86,7 @@ impl Span<'_> {
         self.experience.map_or_else(|| exceeds(self.load, self.pods.capacity), |experience| experience.excess > 0.0)
     }
 
-    /// The attempts a second beyond what their pods can serve.
+    /// Returns the attempts a second that exceed their pods' capacity.
     pub(crate) fn excess(&self) -> f64 {
         self.experience.map_or((self.load - self.pods.capacity).max(0.0), |experience| experience.excess)
     }
@@ -96,7 +96,7 @@ impl Span<'_> {
         self.load + self.experience.map_or(0.0, |experience| experience.retries)
     }
 
-    /// The busiest pod's attempts over the mean of the Ready pods.
+    /// Returns the busiest pod's attempts divided by the mean of the Ready pods.
     pub(crate) fn imbalance(&self) -> f64 {
         self.experience.map_or(1.0, |experience| experience.imbalance)
     }
@@ -110,17 +110,17 @@ pub(crate) struct SyncView<'a> {
     pub(crate) load: f64,
     pub(crate) replicas: i32,
     pub(crate) needed: i32,
-    pub(crate) pods: &'a Census,
+    pub(crate) pods: &'a PodCounts,
     pub(crate) backlog: f64,
-    /// Estimated mean seconds, if the service time is known.
+    /// The mean latency in seconds, if the service time is known.
     pub(crate) latency: Option<f64>,
-    /// With the decision just made.
+    /// The HPA, which holds the decision that it just made.
     pub(crate) hpa: Option<&'a Hpa>,
     pub(crate) keda: Option<&'a Keda>,
-    /// The latest poll.
+    /// The CPA's latest decision.
     pub(crate) cpa: Option<&'a cpa::Decision>,
-    /// Each metric as it truly was just before the sync: percent for a utilization, else in whole
-    /// units; NaN with no pod to average over. Empty unless asked for.
+    /// Each metric's true value just before the sync, in percent for a utilization and otherwise in whole units. A
+    /// value is NaN with no pod to average over. The list is empty unless [`Observer::wants_true_values`].
     pub(crate) true_values: &'a [f64],
     pub(crate) config: &'a ServiceConfig,
     pub(crate) nodes: Option<Nodes>,
@@ -138,9 +138,9 @@ impl SyncView<'_> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Nodes {
     pub(crate) total: u32,
-    /// Part of `total`.
+    /// These are counted in `total`.
     pub(crate) cordoned: u32,
-    /// Ordered, and not yet part of `total`.
+    /// These have been ordered, and are not yet counted in `total`.
     pub(crate) provisioning: u32,
 }
 
@@ -165,12 +165,12 @@ pub(crate) enum EventKind<'a> {
         pods: u32,
         restart_in: Millis,
     },
-    /// They failed their readiness probes, or passed them again.
+    /// Pods failed their readiness probes, or passed them again.
     Readiness {
         pods: u32,
         is_lost: bool,
     },
-    /// Their nodes were removed.
+    /// Pods were evicted because their nodes were removed.
     Evicted {
         pods: u32,
     },

@@ -7,27 +7,27 @@ mod owner;
 mod probes;
 mod stateful_set;
 
-pub(super) use group::{Group, Maturity, Stage};
+pub(super) use group::{Group, MergeRules, Stage};
 pub(super) use owner::Owner;
 
-use super::serving::{Seat, Seating, Servers};
+use super::serving::{PodQueue, PodQueues, ReadyPods};
 use crate::base::{Draws, Millis};
 use crate::k8s::Resource;
 use crate::scenario::PodModel;
 use deployment::ReplicaSet;
 use std::ops::Range;
 
-/// Pods that start together are split into at most this many paces.
-const MOST_PACES: u32 = 8;
-const MOST_GROUPS_APART: usize = 128;
-/// A pod is not available sooner than this after its start, so that no rollout takes no time.
+/// Pods that start together are split into at most this many batches, each with its own start-up time.
+const MOST_STARTUP_BATCHES: u32 = 8;
+const MOST_UNMERGED_GROUPS: usize = 128;
+/// A pod never counts as available sooner than this after its start, so that every round of a rollout takes time.
 const SHORTEST_ROLLOUT_ROUND: Millis = Millis::from_secs(1);
 
 /// The pods by state.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Census {
+pub(crate) struct PodCounts {
     pub(crate) ready: u32,
-    /// Neither ready nor terminating.
+    /// The pods that are neither Ready nor terminating.
     pub(crate) starting: u32,
     /// The part of `starting` that has no node.
     pub(crate) unscheduled: u32,
@@ -36,12 +36,12 @@ pub(crate) struct Census {
     pub(crate) terminating: u32,
     /// The load that the ready pods can serve; at least `UNLIMITED` if they have no limit.
     pub(crate) capacity: f64,
-    /// Requested by all pods.
+    /// The CPU that all pods request.
     pub(crate) cores: f64,
     pub(crate) bytes: f64,
 }
 
-impl Census {
+impl PodCounts {
     /// `status.replicas`.
     pub(crate) fn active(&self) -> u32 {
         self.ready + self.starting
@@ -54,17 +54,17 @@ impl Census {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Pods {
-    /// After [`Pods::take_census`], by revision and then by how long they have been ready.
+    /// [`Pods::recount`] sorts these by revision, and then by how long they have been Ready.
     pub(super) groups: Vec<Group>,
-    pub(super) census: Census,
-    are_seated: bool,
+    pub(super) counts: PodCounts,
+    have_own_queues: bool,
 }
 
-impl Seating for Pods {
+impl PodQueues for Pods {
     #[inline]
-    fn seats(&mut self) -> impl Iterator<Item = (f64, &mut Seat)> {
-        let groups = if self.are_seated { &mut self.groups[..] } else { &mut [] };
-        groups.iter_mut().filter_map(|group| Some((f64::from(group.count), group.seat.as_deref_mut()?)))
+    fn pod_queues(&mut self) -> impl Iterator<Item = (f64, &mut PodQueue)> {
+        let groups = if self.have_own_queues { &mut self.groups[..] } else { &mut [] };
+        groups.iter_mut().filter_map(|group| Some((f64::from(group.count), group.own_queue.as_deref_mut()?)))
     }
 }
 
@@ -90,8 +90,9 @@ impl Pods {
         if active < set.size {
             self.groups.push(Group::created(now, set.size - active, set.revision, set.template));
         }
-        // `ActivePodsWithRanks`: the less a pod has got done, and the later, the sooner it goes.
-        let victim_rank = |group: &Group| {
+        // As in `ActivePodsWithRanks`, unscheduled pods go first, then Pending ones, then unready ones, then the
+        // newest.
+        let deletion_rank = |group: &Group| {
             (group.stage == Stage::Unscheduled, group.stage == Stage::Pending, !group.is_ready(), group.since)
         };
         let shutdown = templates[set.template].shutdown;
@@ -102,7 +103,7 @@ impl Pods {
             |groups| {
                 (0..groups.len())
                     .filter(|index| is_active(&groups[*index]))
-                    .max_by_key(|index| victim_rank(&groups[*index]))
+                    .max_by_key(|index| deletion_rank(&groups[*index]))
             },
         );
     }
@@ -116,16 +117,16 @@ impl Pods {
     }
 
     /// Deletes a StatefulSet's pods, which all lie in one group.
-    fn delete_ordinals(&mut self, now: Millis, victims: Range<u32>, templates: &[PodModel]) {
+    fn delete_ordinals(&mut self, now: Millis, to_delete: Range<u32>, templates: &[PodModel]) {
         let place = |(index, group): (usize, &Group)| {
-            Some((index, group.ordinals().filter(|own| own.contains(&victims.start))?.start))
+            Some((index, group.ordinals().filter(|own| own.contains(&to_delete.start))?.start))
         };
         let Some((mut index, first)) = self.groups.iter().enumerate().find_map(place) else { return };
-        if first < victims.start {
-            self.split(index, victims.start - first);
+        if first < to_delete.start {
+            self.split(index, to_delete.start - first);
             index += 1;
         }
-        let group = self.split(index, victims.end - victims.start);
+        let group = self.split(index, to_delete.end - to_delete.start);
         group.terminate(now, templates[group.template].shutdown);
     }
 
@@ -139,13 +140,13 @@ impl Pods {
         while count > 0
             && let Some(index) = pick(&self.groups)
         {
-            let victims = self.split(index, count);
-            count -= victims.count;
-            victims.terminate(now, shutdown(victims));
+            let to_delete = self.split(index, count);
+            count -= to_delete.count;
+            to_delete.terminate(now, shutdown(to_delete));
         }
     }
 
-    /// At most `count` pods of a group, as a group of their own in its place.
+    /// Splits at most `count` pods off a group, and returns them as a group at the same index.
     fn split(&mut self, index: usize, count: u32) -> &mut Group {
         let group = &mut self.groups[index];
         if count < group.count {
@@ -157,8 +158,7 @@ impl Pods {
         &mut self.groups[index]
     }
 
-    /// Gives nodes to waiting pods. `place` takes room for up to so many pods of a template, and
-    /// says how many it found room for.
+    /// Schedules the waiting pods. `place` is given a template and a count, and returns how many of those pods fit.
     pub(super) fn schedule(
         &mut self,
         now: Millis,
@@ -174,28 +174,28 @@ impl Pods {
             }
             let pod = &templates[group.template];
             let mut placed = place(pod, group.count);
-            let paces = if pod.startup.spread > 0.0 { MOST_PACES } else { 1 }.min(placed);
+            let batches = if pod.startup.spread > 0.0 { MOST_STARTUP_BATCHES } else { 1 }.min(placed);
             let mut stream = None;
-            for remaining in (1..=paces).rev() {
-                let pace = if pod.startup.spread > 0.0 {
+            for remaining in (1..=batches).rev() {
+                let startup_factor = if pod.startup.spread > 0.0 {
                     stream.get_or_insert_with(&mut draws).factor(pod.startup.spread)
                 } else {
                     1.0
                 };
                 let batch = self.split(index, placed / remaining);
-                batch.schedule(now, pace, pod);
+                batch.schedule(now, startup_factor, pod);
                 placed -= batch.count;
                 index += 1;
             }
-            index += usize::from(paces == 0);
+            index += usize::from(batches == 0);
         }
     }
 
-    pub(super) fn count(&self, counts: impl Fn(&Group) -> bool) -> u32 {
-        self.groups.iter().filter(|group| counts(group)).map(|group| group.count).sum()
+    pub(super) fn count(&self, is_counted: impl Fn(&Group) -> bool) -> u32 {
+        self.groups.iter().filter(|group| is_counted(group)).map(|group| group.count).sum()
     }
 
-    /// Tells a ReplicaSet what has become of its pods.
+    /// Updates a ReplicaSet's status from its pods.
     fn report(&self, now: Millis, set: &mut ReplicaSet, min_ready: Millis) {
         set.has_pods = self.groups.iter().any(|group| group.revision == set.revision);
         set.available = self.count(|group| group.revision == set.revision && available_from(group, min_ready) <= now);
@@ -210,10 +210,10 @@ impl Pods {
         })
     }
 
-    /// Counts the pods, and lists the Ready ones in `servers`.
-    pub(super) fn take_census(&mut self, templates: &[PodModel], servers: &mut Servers) {
+    /// Counts the pods, and lists the Ready ones in `ready_pods`.
+    pub(super) fn recount(&mut self, templates: &[PodModel], ready_pods: &mut ReadyPods) {
         let age = |group: &Group| (group.revision, group.since);
-        // Groups are large, and the only ones out of their places are those that have just changed.
+        // Only groups that just changed are out of order, and moving a group is costly, so this is an insertion sort.
         for place in (1..self.groups.len()).rev() {
             let own = age(&self.groups[place - 1]);
             if own > age(&self.groups[place]) {
@@ -221,8 +221,8 @@ impl Pods {
                 self.groups[place - 1..place + older].rotate_left(1);
             }
         }
-        let mut census = Census::default();
-        servers.clear();
+        let mut counts = PodCounts::default();
+        ready_pods.clear();
         for revision in self.groups.chunk_by_mut(|a, b| a.revision == b.revision) {
             let pod = &templates[revision[0].template];
             let (capacities, mut ready, mut all) =
@@ -235,46 +235,46 @@ impl Pods {
                     group.capacity = capacities[class];
                     ready[class] += group.count;
                 } else if group.is_terminating() {
-                    census.terminating = census.terminating.saturating_add(group.count);
+                    counts.terminating = counts.terminating.saturating_add(group.count);
                 } else {
-                    census.starting += group.count;
-                    census.unscheduled += if group.stage == Stage::Unscheduled { group.count } else { 0 };
-                    census.unready += if group.has_started() { group.count } else { 0 };
+                    counts.starting += group.count;
+                    counts.unscheduled += if group.stage == Stage::Unscheduled { group.count } else { 0 };
+                    counts.unready += if group.has_started() { group.count } else { 0 };
                 }
             }
             for (pods, capacity) in ready.into_iter().zip(capacities).filter(|(pods, _)| *pods > 0) {
-                servers.add(pods, capacity);
-                census.ready += pods;
+                ready_pods.add(pods, capacity);
+                counts.ready += pods;
             }
-            census.cores += all as f64 * pod.reserved(&Resource::Cpu);
-            census.bytes += all as f64 * pod.reserved(&Resource::Memory);
+            counts.cores += all as f64 * pod.reserved(&Resource::Cpu);
+            counts.bytes += all as f64 * pod.reserved(&Resource::Memory);
         }
-        self.census = Census { capacity: servers.capacity(), ..census };
+        self.counts = PodCounts { capacity: ready_pods.capacity(), ..counts };
     }
 
-    /// Gives a seat to each pod that can serve, and takes it from the others.
-    pub(super) fn give_seats(&mut self, templates: &[PodModel]) {
-        self.are_seated = true;
+    /// Gives each pod that can serve a queue of its own, and removes the queues of the others.
+    pub(super) fn update_own_queues(&mut self, templates: &[PodModel]) {
+        self.have_own_queues = true;
         for group in &mut self.groups {
             if group.has_started() {
                 let capacity = templates[group.template].capacity(group.burns_startup_cpu());
                 let ready_since = group.is_ready().then_some(group.since);
-                group.seat.get_or_insert_default().update(capacity, ready_since);
+                group.own_queue.get_or_insert_default().update(capacity, ready_since);
             } else {
-                group.seat = None;
+                group.own_queue = None;
             }
         }
     }
 
-    /// Adds up `amount` over pods, a revision at a time, so that their grouping cannot show in the sum.
+    /// Adds up `amount` over pods. It sums by revision, so that rounding does not depend on how the pods are grouped.
     pub(super) fn sum(
         &self,
         templates: &[PodModel],
-        counts: impl Fn(&Group) -> bool,
+        is_counted: impl Fn(&Group) -> bool,
         amount: impl Fn(&PodModel) -> f64,
     ) -> f64 {
         self.groups.chunk_by(|a, b| a.revision == b.revision).fold(0.0, |sum, groups| {
-            let pods: i64 = groups.iter().filter(|group| counts(group)).map(|group| i64::from(group.count)).sum();
+            let pods: i64 = groups.iter().filter(|group| is_counted(group)).map(|group| i64::from(group.count)).sum();
             sum + pods as f64 * amount(&templates[groups[0].template])
         })
     }
@@ -282,18 +282,19 @@ impl Pods {
     /// Joins groups that have become alike, which keeps a sync as cheap for 10,000 pods as for 10.
     /// Only neighbours are joined, so the order in which pods are deleted stays the same.
     #[inline]
-    pub(super) fn merge(&mut self, now: Millis, maturity: Maturity) {
+    pub(super) fn merge(&mut self, now: Millis, rules: MergeRules) {
         if self.groups.len() < 2 {
             return;
         }
-        // A group's lowest ordinal is its oldest. A rollout leaves the reverse order, which is kept while that is cheap.
-        let is_crowded = self.groups.len() > MOST_GROUPS_APART;
+        // Merged StatefulSet pods count as older the lower their ordinal. A rollout leaves them in the reverse order,
+        // so those groups are merged only once there are too many.
+        let has_too_many = self.groups.len() > MOST_UNMERGED_GROUPS;
         self.groups.dedup_by(|later, earlier| {
             let adjoins = |(earlier, later): (Range<u32>, Range<u32>)| {
-                earlier.end == later.start || is_crowded && later.end == earlier.start
+                earlier.end == later.start || has_too_many && later.end == earlier.start
             };
             let alike =
-                later.is_like(earlier, now, maturity) && earlier.ordinals().zip(later.ordinals()).is_none_or(adjoins);
+                later.is_like(earlier, now, rules) && earlier.ordinals().zip(later.ordinals()).is_none_or(adjoins);
             if alike {
                 earlier.count += later.count;
                 earlier.first_ordinal = earlier.first_ordinal.min(later.first_ordinal);

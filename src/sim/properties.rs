@@ -2,7 +2,7 @@
 //!
 //! `HPASIM_RANDOM_SCENARIOS=4000 cargo test --lib sim::properties` tries more of them.
 
-use super::world::World;
+use super::engine::Engine;
 use super::{Observer, Span, SyncView};
 use crate::base::Millis;
 use crate::controller::hpa::Decision;
@@ -11,15 +11,15 @@ use std::ops::ControlFlow;
 
 /// Checks each span and sync as it comes, and keeps every decision.
 #[derive(Default)]
-struct Audit {
-    /// By service: the end of its last span, its offered requests, and those not yet served or failed.
-    ledgers: [(Millis, f64, f64); 3],
+struct Checker {
+    /// For each service: the end of its last span, its offered requests, and those not yet served or failed.
+    accounts: [(Millis, f64, f64); 3],
     decisions: Vec<(i32, u32, u32, Option<Decision>)>,
 }
 
-impl Observer for Audit {
+impl Observer for Checker {
     fn on_span(&mut self, span: &Span<'_>) {
-        let (clock, offered, open) = &mut self.ledgers[span.service];
+        let (clock, offered, open) = &mut self.accounts[span.service];
         assert!(span.from == *clock && span.to > span.from, "{span:?}");
         let flow = span.flow;
         (*clock, *offered) = (span.to, *offered + span.load * span.seconds);
@@ -50,21 +50,21 @@ impl Observer for Audit {
 #[test]
 fn requests_are_conserved_and_merging_groups_changes_no_decision() {
     for (plan, written) in random_plans() {
-        let (mut merged, mut apart) = (Audit::default(), Audit::default());
-        World::new(&plan, &mut merged).run();
-        let mut world = World::new(&plan, &mut apart);
-        world.merges = false;
-        world.run();
-        assert!(merged.ledgers[..plan.services.len()].iter().all(|ledger| ledger.0 == plan.duration), "{written}");
-        // Probes are dealt their turns group by group, and any deal is as true as another.
+        let (mut merged, mut apart) = (Checker::default(), Checker::default());
+        Engine::new(&plan, &mut merged).run();
+        let mut engine = Engine::new(&plan, &mut apart);
+        engine.merges = false;
+        engine.run();
+        assert!(merged.accounts[..plan.services.len()].iter().all(|ledger| ledger.0 == plan.duration), "{written}");
+        // The turn at which a pod is probed depends on the grouping, and each assignment is equally valid.
         if plan.services.iter().any(|service| service.config.serving.readiness.is_some()) {
             continue;
         }
-        // Sticky pods' shares are summed by group, and the last digit of a sum can tip a rounded wait in a metric.
+        // Sticky pods' shares are summed by group, and that rounding can change the last digit of a metric.
         if plan.services.iter().any(|service| service.config.serving.is_sticky()) {
             merged.decisions.iter_mut().chain(&mut apart.decisions).for_each(|(.., reasons)| *reasons = None);
         }
-        // Nothing over no pods is a ratio of NaN, which is equal to itself only as text.
+        // With no pods a ratio is NaN, so decisions are also compared as text.
         let difference =
             merged.decisions.iter().zip(&apart.decisions).find(|(a, b)| a != b && format!("{a:?}") != format!("{b:?}"));
         assert_eq!(difference, None, "{written}");

@@ -5,6 +5,7 @@ mod work;
 
 pub(super) use readings::MetricsApi;
 
+use super::cluster::{NEW_POD_DELAY, NodeDemand, Room, place};
 use super::metrics::ScrapedSeries;
 use super::observer::{Event, EventKind, Observer, Span};
 use super::pods::{Group, Owner, Pods, Stage};
@@ -12,13 +13,6 @@ use super::serving::{Flow, Serving};
 use crate::base::{Draws, Millis, Purpose};
 use crate::load::Changes;
 use crate::scenario::{ByMetric, Feed, MetricId, NodeSize, Plan, PodModel, ServiceConfig, UNLIMITED, pods_for};
-
-/// The part of a cluster that one service may fill, in nodes.
-#[derive(Clone, Copy)]
-pub(super) struct Room<'a> {
-    pub(super) node: &'a NodeSize,
-    pub(super) nodes: f64,
-}
 
 pub(super) struct Service<'a> {
     index: usize,
@@ -36,7 +30,7 @@ pub(super) struct Service<'a> {
     pub(super) series: ByMetric<ScrapedSeries>,
     /// When each outage ends.
     pub(super) unreadable_until: ByMetric<Millis>,
-    /// By template: what a utilization is measured against.
+    /// For each template, the requests that a utilization is measured against.
     pub(super) requests: Vec<ByMetric<Option<i64>>>,
     /// The metrics that Prometheus holds as counters.
     counters: Vec<MetricId>,
@@ -44,7 +38,7 @@ pub(super) struct Service<'a> {
 }
 
 impl<'a> Service<'a> {
-    /// The service at time zero, with as many of its pods long running as there is room for.
+    /// Creates the service at time zero. As many pods as fit start as Ready and long running.
     pub(super) fn new(plan: &'a Plan, index: usize, room: Option<Room<'_>>) -> Self {
         let own = &plan.services[index];
         let (config, replicas) = (&own.config, own.initial_replicas.unsigned_abs());
@@ -65,7 +59,7 @@ impl<'a> Service<'a> {
             counters: Vec::new(),
             has_memory_limit: false,
         };
-        let running = room.map_or(replicas, |mut room| room.take(config.pod(), replicas));
+        let running = room.map_or(replicas, |room| place(config.pod(), replicas, room).0);
         let first = (running > 0).then(|| Group::long_running(running, config.pod()));
         service
             .pods
@@ -105,10 +99,10 @@ impl<'a> Service<'a> {
     }
 
     fn recount(&mut self) {
-        self.serving.set_servers(self.clock, |servers| self.pods.take_census(&self.config.templates, servers));
-        if self.serving.has_seats() {
-            self.pods.give_seats(&self.config.templates);
-            self.serving.reseat(self.clock, &mut self.pods);
+        self.serving.set_ready_pods(self.clock, |ready_pods| self.pods.recount(&self.config.templates, ready_pods));
+        if self.serving.has_pod_queues() {
+            self.pods.update_own_queues(&self.config.templates);
+            self.serving.reassign_connections(self.clock, &mut self.pods);
         }
         self.needed = pods_for(self.serving.load(), self.load_per_pod);
     }
@@ -122,21 +116,21 @@ impl<'a> Service<'a> {
     }
 
     fn serve_until(&mut self, now: Millis, observer: &mut dyn Observer) {
-        if !self.serving.is_plain() {
+        if !self.serving.is_fluid() {
             return self.serve_in_steps(now, observer);
         }
         let seconds = (now - self.clock).as_secs();
-        let flow = self.serving.advance_plainly(self.clock, seconds, self.config.serving.timeout);
-        self.account(&flow, seconds);
+        let (_, flow) = self.serving.step((self.clock, now), self.config.serving.timeout, &mut self.pods);
+        self.account_for_flow(&flow, seconds);
         self.end_span(now, seconds, flow, observer);
     }
 
     #[inline(never)]
     fn serve_in_steps(&mut self, now: Millis, observer: &mut dyn Observer) {
         while self.clock < now {
-            let (to, flow) = self.serving.step(self.clock, now, &mut self.pods);
+            let (to, flow) = self.serving.step((self.clock, now), self.config.serving.timeout, &mut self.pods);
             let seconds = (to - self.clock).as_secs();
-            self.account_for_duties(seconds);
+            self.account_for_queues(seconds);
             self.end_span(to, seconds, flow, observer);
         }
     }
@@ -152,7 +146,7 @@ impl<'a> Service<'a> {
             load: self.serving.load(),
             replicas: self.replicas(),
             needed: self.needed,
-            pods: &self.pods.census,
+            pods: &self.pods.counts,
             flow,
             backlog: self.serving.backlog(),
             response_time: self.serving.response_time(),
@@ -160,20 +154,22 @@ impl<'a> Service<'a> {
         });
     }
 
-    /// Takes a turn of the readiness probes, and says whether a pod's condition changed.
+    /// Runs one turn of the readiness probes, and says whether a pod's Ready condition changed.
     pub(super) fn probe(&mut self, now: Millis, observer: &mut dyn Observer) -> bool {
-        if !self.pods.are_in_doubt() && self.serving.is_calm(&mut self.pods) {
+        if !self.pods.are_being_probed() && !self.serving.may_fail_probes(&mut self.pods) {
             return false;
         }
         self.advance(now, observer);
-        let wait_at = |group: &Group| group.seat.as_ref().map_or(0.0, |it| self.serving.at_seat(it, now).expected_wait);
-        let verdicts = self.pods.probe(now, self.config.serving.readiness, wait_at);
-        for (pods, is_lost) in [(verdicts.lost, true), (verdicts.regained, false)] {
+        let wait_at = |group: &Group| {
+            self.serving.pod_state(group.own_queue.as_deref(), now).map_or(0.0, |pod| pod.expected_wait)
+        };
+        let changes = self.pods.probe(now, self.config.serving.readiness, wait_at);
+        for (pods, is_lost) in [(changes.lost, true), (changes.regained, false)] {
             if pods > 0 {
-                self.tell(observer, EventKind::Readiness { pods, is_lost });
+                self.report_event(observer, EventKind::Readiness { pods, is_lost });
             }
         }
-        verdicts.lost + verdicts.regained > 0
+        changes.lost + changes.regained > 0
     }
 
     /// What one pod of the group works through at this instant.
@@ -198,8 +194,8 @@ impl<'a> Service<'a> {
         limit < UNLIMITED && group.is_running() && self.memory_of(group) > limit
     }
 
-    /// Lets the pods' owner, the scheduler and the kubelets act until all rest, and
-    /// gives the time at which one of them next has something to do.
+    /// Runs the workload's controller, the scheduler and the kubelets until nothing changes, and returns the time at
+    /// which one of them next has work.
     pub(super) fn reconcile(&mut self, room: Option<Room<'_>>, observer: &mut dyn Observer) -> Millis {
         let (now, templates) = (self.clock, &self.config.templates[..]);
         let was_rolling_out = self.owner.is_rolling_out();
@@ -209,7 +205,7 @@ impl<'a> Service<'a> {
         self.recount();
         self.kill_for_memory(observer);
         if was_rolling_out && !self.owner.is_rolling_out() {
-            self.tell(observer, EventKind::RolloutFinished);
+            self.report_event(observer, EventKind::RolloutFinished);
         }
         self.owner.next_change(now, &self.pods, self.config.min_ready)
     }
@@ -217,11 +213,15 @@ impl<'a> Service<'a> {
     fn schedule(&mut self, room: Option<Room<'_>>) {
         let (now, plan, templates) = (self.clock, self.plan, &self.config.templates[..]);
         let mut free = room.map(|room| Room { nodes: room.nodes - self.occupied(room.node), ..room });
-        // Keyed by the time, so that a variant which adds pods elsewhere gets the same draws here.
+        // The draws are keyed by the time, so that two variants get the same start-up times whenever both add pods.
         let draws =
             || Draws::new(plan.seed, &plan.services[self.index].name, Purpose::StartupSpread, now.0.unsigned_abs());
-        self.pods
-            .schedule(now, templates, draws, |pod, count| free.as_mut().map_or(count, |free| free.take(pod, count)));
+        self.pods.schedule(now, templates, draws, |pod, count| {
+            let Some(room) = free else { return count };
+            let (placed, left) = place(pod, count, room);
+            free = Some(left);
+            placed
+        });
         self.pods.progress(now, templates);
     }
 
@@ -236,31 +236,30 @@ impl<'a> Service<'a> {
                     pods += group.count;
                 }
             }
-            self.tell(observer, EventKind::OutOfMemory { pods, restart_in });
+            self.report_event(observer, EventKind::OutOfMemory { pods, restart_in });
             self.recount();
         }
     }
 
-    /// The nodes' worth of room that its scheduled pods take.
+    /// Returns the room that its scheduled pods take, in nodes.
     pub(super) fn occupied(&self, node: &NodeSize) -> f64 {
         self.room_of(node, |group| group.stage != Stage::Unscheduled)
     }
 
-    pub(super) fn room_of(&self, node: &NodeSize, counts: impl Fn(&Group) -> bool) -> f64 {
-        self.pods.sum(&self.config.templates, counts, |pod| 1.0 / f64::from(pod.pods_per_node(node)))
+    /// Adds what its pods ask of the nodes to `demand`.
+    pub(super) fn add_node_demand(&self, node: &NodeSize, now: Millis, demand: &mut NodeDemand) {
+        let is_scheduled = |group: &Group| group.stage != Stage::Unscheduled;
+        demand.waiting += self.room_of(node, |group| !is_scheduled(group) && now - group.start_time >= NEW_POD_DELAY);
+        demand.requested += self.pods.sum(&self.config.templates, is_scheduled, |pod| pod.share_of(node));
+        demand.pods = demand.pods.saturating_add(self.pods.counts.total());
+        demand.unschedulable_pods = demand.unschedulable_pods.saturating_add(self.pods.counts.unscheduled);
     }
 
-    pub(super) fn tell(&self, observer: &mut dyn Observer, kind: EventKind<'_>) {
+    fn room_of(&self, node: &NodeSize, is_counted: impl Fn(&Group) -> bool) -> f64 {
+        self.pods.sum(&self.config.templates, is_counted, |pod| 1.0 / f64::from(pod.pods_per_node(node)))
+    }
+
+    pub(super) fn report_event(&self, observer: &mut dyn Observer, kind: EventKind<'_>) {
         observer.on_event(&Event { time: self.clock, service: Some(self.index), kind });
-    }
-}
-
-impl Room<'_> {
-    /// Takes room for up to `count` pods, and gives how many fit.
-    fn take(&mut self, pod: &PodModel, count: u32) -> u32 {
-        let per_node = f64::from(pod.pods_per_node(self.node));
-        let fitting = ((self.nodes * per_node + 1e-6) as u32).min(count);
-        self.nodes -= f64::from(fitting) / per_node;
-        fitting
     }
 }

@@ -9,7 +9,7 @@ use crate::k8s::cpa::CpaSpec;
 use crate::render::reasons::{self, Told};
 use crate::results::follow;
 use crate::scenario::Plan;
-use crate::sim::{Census, Event, Nodes, Observer, SyncView};
+use crate::sim::{Event, Nodes, Observer, PodCounts, SyncView};
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
@@ -25,7 +25,7 @@ pub(crate) struct Moment {
     pub(crate) replicas: i32,
     /// What the cluster really had, if the scenario holds that.
     pub(crate) recorded: Option<f64>,
-    pub(crate) pods: Census,
+    pub(crate) pods: PodCounts,
     pub(crate) nodes: Option<Nodes>,
     pub(crate) hpa: Option<Hpa>,
     /// Each metric as it truly was, in percent or whole units.

@@ -1,8 +1,18 @@
 //! The defaults of `pkg/apis/autoscaling/v2/defaults.go`, filled into the tree.
 
-use super::SOURCES;
-use crate::base::{Origin, Quantity};
+use super::{Policy, PolicyKind, SOURCES};
+use crate::base::{Millis, Origin, Quantity};
 use crate::document::{Node, Value};
+
+/// The policies of a `behavior` that gives none for scaling up.
+pub(crate) const DEFAULT_SCALE_UP_POLICIES: &[Policy] = &[
+    Policy { kind: PolicyKind::Pods, value: 4, period: DEFAULT_PERIOD },
+    Policy { kind: PolicyKind::Percent, value: 100, period: DEFAULT_PERIOD },
+];
+/// The policies of a `behavior` that gives none for scaling down.
+pub(crate) const DEFAULT_SCALE_DOWN_POLICIES: &[Policy] =
+    &[Policy { kind: PolicyKind::Percent, value: 100, period: DEFAULT_PERIOD }];
+const DEFAULT_PERIOD: Millis = Millis::from_secs(15);
 
 /// A spec in the shape of `autoscaling/v2` as the API server stores it. Faults are left as they are.
 pub(crate) fn stored(spec: &Node) -> Node {
@@ -39,9 +49,7 @@ pub(super) fn cpu_metric(percent: Node) -> Node {
 }
 
 pub(crate) fn fill_behavior(behavior: &mut Node) {
-    let directions: [(_, &[_]); 2] =
-        [("scaleUp", &[("Pods", 4), ("Percent", 100)]), ("scaleDown", &[("Percent", 100)])];
-    for (direction, policies) in directions {
+    for (direction, policies) in [("scaleUp", DEFAULT_SCALE_UP_POLICIES), ("scaleDown", DEFAULT_SCALE_DOWN_POLICIES)] {
         fill(behavior, direction, |origin| Node::map([], origin));
         let Some(rules) = behavior.get_mut(direction) else { continue };
         // The down window has no stored default: the controller's flag applies.
@@ -50,15 +58,16 @@ pub(crate) fn fill_behavior(behavior: &mut Node) {
         }
         fill(rules, "selectPolicy", |origin| Node::string("Max", origin));
         fill(rules, "policies", |origin| {
-            Node::list(policies.iter().map(|(kind, value)| policy(kind, *value, origin)).collect(), origin)
+            Node::list(policies.iter().map(|policy| policy_node(policy, origin)).collect(), origin)
         });
         make_canonical(rules, "tolerance");
     }
 }
 
-fn policy(kind: &str, value: i32, origin: &Origin) -> Node {
-    let number = |number| Node::plain(number, origin);
-    Node::map([("type", Node::string(kind, origin)), ("value", number(value)), ("periodSeconds", number(15))], origin)
+fn policy_node(policy: &Policy, origin: &Origin) -> Node {
+    let kind = Node::string(format!("{:?}", policy.kind), origin);
+    let seconds = Node::plain(policy.period.0 / 1000, origin);
+    Node::map([("type", kind), ("value", Node::plain(policy.value, origin)), ("periodSeconds", seconds)], origin)
 }
 
 fn fill(map: &mut Node, key: &str, default: impl FnOnce(&Origin) -> Node) {

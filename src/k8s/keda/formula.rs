@@ -5,7 +5,7 @@
 
 mod parse;
 
-pub(super) use parse::Unread;
+pub(super) use parse::AnyValue;
 
 #[derive(Debug)]
 pub(crate) struct Formula {
@@ -137,7 +137,7 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
-    fn parsed(written: &str) -> Result<Formula, Unread> {
+    fn parsed(written: &str) -> Result<Formula, AnyValue> {
         Formula::parse(written, &[("a", 0), ("b", 1), ("down", 2)])
     }
 
@@ -196,12 +196,12 @@ mod tests {
     #[test]
     fn what_expr_refuses_is_told_from_what_is_only_beyond_us() {
         for written in ["a + c", "a +", "(a", "a ?? 1 + b", "a b", "a % 2", "#"] {
-            assert!(matches!(parsed(written), Err(Unread::Invalid(_))), "{written}");
+            assert!(matches!(parsed(written), Err(AnyValue::Invalid(_))), "{written}");
         }
         let long = vec!["a"; 500].join("+");
         let deep = format!("{}a{}", "(".repeat(100), ")".repeat(100));
         for written in ["now().Hour()", "let x = a; x", "a in [1, 2] ? 1 : 0", "$env['a']", &long, &deep] {
-            assert!(matches!(parsed(written), Err(Unread::Unsupported(_))), "{written}");
+            assert!(matches!(parsed(written), Err(AnyValue::Unsupported(_))), "{written}");
         }
     }
 

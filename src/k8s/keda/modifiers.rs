@@ -2,7 +2,7 @@
 //!
 //! Follows `ValidateAndCompileScalingModifiers` and `getScaledObjectMetricSpecs`.
 
-use super::formula::{Formula, Unread};
+use super::formula::{AnyValue, Formula};
 use super::trigger::{external_metric, number, target_quantity};
 use super::{COMPOSITE, MODIFIERS, Scaler, Trigger};
 use crate::k8s::Gravity;
@@ -65,8 +65,8 @@ fn formula(field: &Field, names: &[(&str, usize)]) -> Option<Formula> {
         // The webhook tries it with every trigger at -1.
         Ok(formula) if formula.value(&|_| Some(-1.0)).is_some() => Some(formula),
         Ok(_) => field.refuse("mixes up numbers and conditions", "turn a condition into a number like a > 5 ? 10 : 0"),
-        Err(Unread::Invalid(cause)) => field.refuse_for(cause),
-        Err(Unread::Unsupported(what)) => {
+        Err(AnyValue::Invalid(cause)) => field.refuse_for(cause),
+        Err(AnyValue::Unsupported(what)) => {
             field.report(
                 Gravity::Unmodelled,
                 format!("has {what}, which hpasim cannot evaluate"),

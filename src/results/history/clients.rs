@@ -1,4 +1,4 @@
-//! What one workload's clients met with, over time.
+//! What one workload's clients saw over time.
 
 use crate::base::Millis;
 use crate::results::{Stretch, Track};
@@ -9,18 +9,18 @@ use crate::sim::Span;
 pub(crate) struct ClientHistory {
     /// The load and its retries, a second.
     pub(crate) attempts: Track,
-    /// Requests a second.
+    /// The failed requests a second.
     pub(crate) failed: Track,
-    /// In milliseconds, for each of [`PERCENTILES`](crate::sim::PERCENTILES).
+    /// The [`PERCENTILES`](crate::sim::PERCENTILES) of latency, in milliseconds.
     pub(crate) percentiles: [Track; 4],
-    /// In milliseconds.
+    /// `slowAfter`, in milliseconds.
     pub(crate) objective: Track,
     /// Attempts a second, at the busiest pod and at the mean of the Ready ones.
     pub(crate) busiest_pod: Track,
     pub(crate) mean_pod: Track,
     stretch: Stretch,
     since: Millis,
-    /// Over the stretch: all attempts, those of the busiest pod, and those of the mean pod.
+    /// The sums since the last sync of all attempts, those of the busiest pod, and those of the mean pod.
     sums: [f64; 3],
 }
 
@@ -42,12 +42,12 @@ impl ClientHistory {
         }
     }
 
-    /// Only serving `in_detail` can have more to tell than its failures.
-    pub(super) fn end_stretch(&mut self, now: Millis, in_detail: bool) {
+    /// Records the time since the last sync. The fluid model has only failures to record.
+    pub(super) fn end_stretch(&mut self, now: Millis, is_queueing: bool) {
         let (since, sums) = (std::mem::replace(&mut self.since, now), std::mem::take(&mut self.sums));
         let seconds = (now - since).as_secs();
         self.failed.set(since, self.stretch.failed / seconds);
-        if in_detail {
+        if is_queueing {
             let rates = [&mut self.attempts, &mut self.busiest_pod, &mut self.mean_pod];
             rates.into_iter().zip(sums).for_each(|(track, sum)| track.set(since, sum / seconds));
             let values = self.stretch.latencies.percentiles().unwrap_or([f64::NAN; 4]);

@@ -10,7 +10,7 @@ use std::mem::discriminant;
 /// Values are percent for a utilization, MiB for other memory targets, else whole units.
 #[derive(Clone, Debug)]
 pub(crate) struct MetricHistory {
-    /// As it first was.
+    /// The metric as it was when it first appeared.
     pub(crate) metric: Metric,
     pub(crate) seen: Track,
     pub(crate) actual: Track,

@@ -5,14 +5,14 @@ use crate::sim::Span;
 use std::ops::Range;
 
 const MOST_OVERLOADS: usize = 6;
-/// Overloads closer together than this are one.
-const LULL: Millis = Millis::from_secs(120);
-/// How much is kept in full before a moment, after it, and of its own start.
+/// Overloads that are closer together than this count as one.
+const OVERLOAD_GAP: Millis = Millis::from_secs(120);
+/// This much time is kept in full detail before a moment, after it, and at the start of a long overload.
 const CONTEXT: Millis = Millis::from_secs(900);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Moments {
-    /// The worst of those that are over, the worst first.
+    /// The worst overloads that have ended, with the worst first.
     past: Vec<Episode>,
     latest: Option<Episode>,
     /// When the load took the largest share of the ready capacity without exceeding it, and that share.
@@ -21,12 +21,12 @@ pub(crate) struct Moments {
     pub(crate) peak: Option<(Millis, i32)>,
 }
 
-/// A stretch in which demand exceeded capacity, or requests failed other than by chance.
+/// A period in which demand exceeded capacity, or requests failed in a backlog.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Episode {
     pub(crate) start: Millis,
     pub(crate) end: Millis,
-    /// Less than from `start` to `end`, if it had lulls, or requests failed after it.
+    /// This is less than the whole period if the overload had gaps, or if requests failed after it.
     pub(crate) overloaded_seconds: f64,
     pub(crate) failed: f64,
     pub(crate) peak_wait: f64,
@@ -50,7 +50,7 @@ impl Moments {
         if self.peak.is_none_or(|(_, peak)| span.replicas > peak) {
             self.peak = Some((span.from, span.replicas));
         }
-        if self.latest.is_some_and(|latest| span.from > latest.end + LULL) {
+        if self.latest.is_some_and(|latest| span.from > latest.end + OVERLOAD_GAP) {
             self.past = self.overloads();
             self.latest = None;
         }
@@ -82,8 +82,8 @@ impl Moments {
         all
     }
 
-    /// Whether the present overload is so old that each further sync would tell the same story.
-    pub(super) fn has_dragged_on(&self) -> bool {
+    /// Says whether the current overload has lasted so long that further syncs need no remark.
+    pub(super) fn has_lasted_long(&self) -> bool {
         self.latest.is_some_and(|latest| latest.end > latest.start + CONTEXT)
     }
 
@@ -98,12 +98,12 @@ impl Moments {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sim::{Census, Flow};
+    use crate::sim::{Flow, PodCounts};
 
     /// A minute for each load, on a capacity of 100.
     fn after(loads: &[f64]) -> Moments {
         let mut moments = Moments::default();
-        let pods = Census { ready: 2, capacity: 100.0, ..Census::default() };
+        let pods = PodCounts { ready: 2, capacity: 100.0, ..PodCounts::default() };
         for (minute, &load) in (0..).zip(loads) {
             moments.on_span(&Span {
                 service: 0,

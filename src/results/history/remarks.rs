@@ -1,4 +1,4 @@
-//! The reasons for a run's decisions, as many as there is room for.
+//! Keeps the reasons for a run's decisions, up to a fixed number.
 
 use crate::base::Millis;
 
@@ -6,50 +6,50 @@ use crate::base::Millis;
 #[derive(Clone, Debug)]
 pub(crate) struct Remark {
     pub(crate) at: Millis,
-    /// Something changed, as against staying as it was.
+    /// Whether something changed at this instant.
     pub(crate) is_action: bool,
     pub(crate) text: String,
     /// The place of the series that it is about, in a panel that tells of several.
     pub(crate) series: Option<usize>,
 }
 
-/// How much a remark would be missed.
+/// Decides which remarks are dropped first when there are too many.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Weight {
+pub(super) enum Importance {
     /// The same kind of reason as before, with other numbers.
     Routine,
     NewReason,
     /// A decision to stay, while the workload is overloaded.
-    UnderPressure,
+    WhileOverloaded,
     Action,
 }
 
-/// When it is full it lets go of the lightest kind of remark. When only actions are left, it keeps
-/// every second one, then every fourth, and so on.
+/// When the log is full, it drops the least important kind of remark. When only actions are left, it keeps every second
+/// one, then every fourth, and so on.
 #[derive(Clone, Debug)]
 pub(super) struct RemarkLog {
-    remarks: Vec<(Weight, Remark)>,
+    remarks: Vec<(Importance, Remark)>,
     room: usize,
-    least: Weight,
+    least: Importance,
     actions: u64,
     stride: u64,
 }
 
 impl RemarkLog {
-    pub(super) fn new(room: usize, least: Weight) -> Self {
+    pub(super) fn new(room: usize, least: Importance) -> Self {
         Self { remarks: Vec::new(), room, least, actions: 0, stride: 1 }
     }
 
     /// `text` is only called for a remark that is kept.
-    pub(super) fn add(&mut self, at: Millis, weight: Weight, text: impl FnOnce() -> String) {
-        let is_action = weight == Weight::Action;
+    pub(super) fn add(&mut self, at: Millis, importance: Importance, text: impl FnOnce() -> String) {
+        let is_action = importance == Importance::Action;
         self.actions += u64::from(is_action);
-        if weight < self.least || !self.actions.is_multiple_of(self.stride) {
+        if importance < self.least || !self.actions.is_multiple_of(self.stride) {
             return;
         }
         let text = text();
         if is_action || self.remarks.last().is_none_or(|(_, last)| last.text != text) {
-            self.remarks.push((weight, Remark { at, is_action, text, series: None }));
+            self.remarks.push((importance, Remark { at, is_action, text, series: None }));
         }
         while self.remarks.len() > self.room {
             self.make_room();
@@ -57,17 +57,17 @@ impl RemarkLog {
     }
 
     fn make_room(&mut self) {
-        let thins = self.least == Weight::Action;
+        let thins = self.least == Importance::Action;
         self.least = match self.least {
-            Weight::Routine => Weight::NewReason,
-            Weight::NewReason => Weight::UnderPressure,
-            Weight::UnderPressure | Weight::Action => Weight::Action,
+            Importance::Routine => Importance::NewReason,
+            Importance::NewReason => Importance::WhileOverloaded,
+            Importance::WhileOverloaded | Importance::Action => Importance::Action,
         };
         self.stride *= if thins { 2 } else { 1 };
         let mut is_second = true;
-        self.remarks.retain(|(weight, _)| {
+        self.remarks.retain(|(importance, _)| {
             is_second = !is_second;
-            *weight >= self.least && (is_second || !thins)
+            *importance >= self.least && (is_second || !thins)
         });
     }
 
@@ -82,9 +82,9 @@ mod tests {
 
     /// The times kept of `syncs` syncs, of which every tenth is an action.
     fn kept(syncs: i64, room: usize) -> Vec<i64> {
-        let mut log = RemarkLog::new(room, Weight::Routine);
+        let mut log = RemarkLog::new(room, Importance::Routine);
         for at in 1..=syncs {
-            log.add(Millis(at), if at % 10 == 0 { Weight::Action } else { Weight::Routine }, || at.to_string());
+            log.add(Millis(at), if at % 10 == 0 { Importance::Action } else { Importance::Routine }, || at.to_string());
         }
         log.remarks().iter().map(|remark| remark.at.0).collect()
     }

@@ -1,7 +1,7 @@
 //! One workload over time.
 
 use super::moments::Moments;
-use super::remarks::{RemarkLog, Weight};
+use super::remarks::{Importance, RemarkLog};
 use super::{ClientHistory, Detail, MetricHistory, Remark};
 use crate::base::Millis;
 use crate::controller::hpa::{Decision, Hpa, Limit, Outcome, Rule};
@@ -10,20 +10,20 @@ use crate::scenario::{Plan, UNLIMITED};
 use crate::sim::{Span, SyncView};
 use std::mem::{Discriminant, discriminant};
 
-/// The remarks of all services together.
+/// The most remarks that are kept for all services together.
 const MOST_REMARKS: usize = 12_000;
 /// With many services each gets fewer slices, but enough for a chart.
 const FEWEST_SLICES: usize = 600;
 const MOST_METRICS: usize = 8;
-/// Well before a track lets go of the steps that the focus is meant to keep.
+/// The times to keep exact are updated this often, which is well before a track would merge their steps.
 const SPANS_BETWEEN_FOCUSING: u64 = FEWEST_SLICES as u64 / 3;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ServiceHistory {
     pub(crate) load: Track,
-    /// Of the ready pods; no value while it is unlimited.
+    /// The capacity of the Ready pods. It has no value while it is unlimited.
     pub(crate) capacity: Track,
-    /// 1 or 0.
+    /// This is 1 while the workload is overloaded, and 0 otherwise.
     pub(crate) overloaded: Track,
     pub(crate) backlog: Track,
     pub(crate) clients: ClientHistory,
@@ -44,7 +44,7 @@ pub(crate) struct ServiceHistory {
     blank: Track,
     spans: u64,
     /// The replicas of the latest span, and whether it was overloaded.
-    outline: Option<(i32, bool)>,
+    last_state: Option<(i32, bool)>,
     last_reason: Option<Reason>,
 }
 
@@ -78,7 +78,7 @@ impl ServiceHistory {
         let blank =
             Track::with_detail(plan.duration, (4 * Track::DETAIL / services).clamp(FEWEST_SLICES, Track::DETAIL));
         let room = (MOST_REMARKS / services).max(500);
-        // A long run would only word thousands of routine syncs in order to drop them.
+        // A long run skips routine syncs from the start, since it would format thousands of them only to drop them.
         let is_short = plan.duration <= plan.controller.sync_period * room as i64;
         Self {
             load: blank.clone(),
@@ -95,24 +95,24 @@ impl ServiceHistory {
             max: blank.clone(),
             metrics: Vec::new(),
             moments: Moments::default(),
-            remarks: RemarkLog::new(room, if is_short { Weight::Routine } else { Weight::NewReason }),
+            remarks: RemarkLog::new(room, if is_short { Importance::Routine } else { Importance::NewReason }),
             blank,
             spans: 0,
-            outline: None,
+            last_state: None,
             last_reason: None,
         }
     }
 
-    /// In order of time. Empty below [`Detail::Reasons`].
+    /// Returns the remarks in time order. There are none below [`Detail::Reasons`].
     pub(crate) fn remarks(&self) -> Vec<Remark> {
         self.remarks.remarks()
     }
 
     #[inline]
     pub(super) fn on_span(&mut self, span: &Span<'_>, detail: Detail) {
-        let outline = (span.replicas, span.is_overloaded());
-        if self.outline != Some(outline) {
-            self.trace_outline(span.from, outline);
+        let last_state = (span.replicas, span.is_overloaded());
+        if self.last_state != Some(last_state) {
+            self.record_state(span.from, last_state);
         }
         if !matches!(detail, Detail::Replicas) {
             self.record_span(span);
@@ -120,8 +120,8 @@ impl ServiceHistory {
     }
 
     #[inline(never)]
-    fn trace_outline(&mut self, at: Millis, (replicas, is_overloaded): (i32, bool)) {
-        self.outline = Some((replicas, is_overloaded));
+    fn record_state(&mut self, at: Millis, (replicas, is_overloaded): (i32, bool)) {
+        self.last_state = Some((replicas, is_overloaded));
         self.overloaded.set(at, u8::from(is_overloaded).into());
         self.replicas.set(at, replicas.into());
     }
@@ -164,7 +164,7 @@ impl ServiceHistory {
 
     #[inline(never)]
     pub(super) fn on_sync(&mut self, sync: &SyncView<'_>, detail: Detail) {
-        self.clients.end_stretch(sync.time, !sync.config.serves_plainly());
+        self.clients.end_stretch(sync.time, !sync.config.is_fluid());
         self.clients.objective.set(sync.time, sync.config.serving.slow_after.map_or(f64::NAN, |it| it.0 as f64));
         let Some(hpa) = sync.hpa else { return };
         let decision = hpa.decision();
@@ -176,17 +176,17 @@ impl ServiceHistory {
         }
         if let Detail::Reasons(wording) = detail {
             let reason = Some(Reason::of(decision));
-            let weight = if decision.replicas != decision.current {
-                Weight::Action
-            } else if matches!(self.outline, Some((_, true))) && !self.moments.has_dragged_on() {
-                Weight::UnderPressure
+            let importance = if decision.replicas != decision.current {
+                Importance::Action
+            } else if matches!(self.last_state, Some((_, true))) && !self.moments.has_lasted_long() {
+                Importance::WhileOverloaded
             } else if reason != self.last_reason {
-                Weight::NewReason
+                Importance::NewReason
             } else {
-                Weight::Routine
+                Importance::Routine
             };
-            self.last_reason = reason.filter(|_| weight != Weight::Action);
-            self.remarks.add(sync.time, weight, || (wording.sync)(hpa));
+            self.last_reason = reason.filter(|_| importance != Importance::Action);
+            self.remarks.add(sync.time, importance, || (wording.sync)(hpa));
         }
     }
 

@@ -1,30 +1,42 @@
 //! What the pods of one workload requested, and what that comes to.
 
-use super::Figures;
 use crate::scenario::{Plan, PodModel};
 
-/// Without a price, so many GiB weigh as much as a core, which is near what the large clouds charge.
+/// Without a price, this many GiB count as one core, which is near what the large clouds charge.
 pub(crate) const GIB_A_CORE: f64 = 8.0;
-/// And a GPU as so many cores: that of a small one, so that no saving of CPU beside it is overstated by much.
+/// Without a price, a GPU counts as this many cores. That is about the cost of a small GPU.
 pub(crate) const CORES_A_GPU: f64 = 20.0;
-const SECONDS_PER_MONTH: f64 = 730.0 * 3600.0;
+pub(crate) const HOURS_A_MONTH: f64 = 730.0;
 
-/// Fills in what follows from the hours of pods, cores and GiB. No event changes a pod's devices.
-pub(super) fn add_up(figures: &mut Figures, pod: &PodModel, plan: &Plan) {
-    let Figures { pod_hours, core_hours, gib_hours, .. } = *figures;
-    let devices = |weight: &dyn Fn(&str) -> f64| {
-        pod.devices.iter().fold(0.0, |sum, (name, count)| sum + f64::from(*count) * pod_hours * weight(name))
-    };
-    figures.device_hours = (!pod.devices.is_empty()).then(|| devices(&|_| 1.0));
-    let gpus = devices(&|name| if name.contains("gpu") || name.starts_with("nvidia.com/") { CORES_A_GPU } else { 0.0 });
-    figures.resource_hours = match core_hours + gib_hours / GIB_A_CORE + gpus {
-        // A pod that requests nothing is not free.
-        0.0 => pod_hours,
-        hours => hours,
-    };
-    figures.cost = plan.price.as_ref().map(|price| {
-        let devices = devices(&|name| price.device_hour.get(name).copied().unwrap_or(0.0));
-        core_hours * price.cpu_hour + gib_hours * price.gib_hour + devices
-    });
-    figures.monthly_cost = figures.cost.map(|cost| cost * SECONDS_PER_MONTH / plan.duration.as_secs());
+/// The figures of the same names.
+pub(super) struct Bill {
+    pub(super) device_hours: Option<f64>,
+    pub(super) resource_hours: f64,
+    pub(super) cost: Option<f64>,
+    pub(super) monthly_cost: Option<f64>,
+}
+
+impl Bill {
+    /// Devices are counted from the pod-hours, since no event can change a pod's devices.
+    pub(super) fn new(pod_hours: f64, core_hours: f64, gib_hours: f64, pod: &PodModel, plan: &Plan) -> Self {
+        let devices = |weight: &dyn Fn(&str) -> f64| {
+            pod.devices.iter().fold(0.0, |sum, (name, count)| sum + f64::from(*count) * pod_hours * weight(name))
+        };
+        let gpus =
+            devices(&|name| if name.contains("gpu") || name.starts_with("nvidia.com/") { CORES_A_GPU } else { 0.0 });
+        let cost = plan.price.as_ref().map(|price| {
+            let devices = devices(&|name| price.device_hour.get(name).copied().unwrap_or(0.0));
+            core_hours * price.cpu_hour + gib_hours * price.gib_hour + devices
+        });
+        Self {
+            device_hours: (!pod.devices.is_empty()).then(|| devices(&|_| 1.0)),
+            resource_hours: match core_hours + gib_hours / GIB_A_CORE + gpus {
+                // A pod that requests nothing is not free.
+                0.0 => pod_hours,
+                hours => hours,
+            },
+            cost,
+            monthly_cost: cost.map(|cost| cost * (HOURS_A_MONTH * 3600.0) / plan.duration.as_secs()),
+        }
+    }
 }

@@ -1,32 +1,32 @@
-//! Finds the worst overload, and charges each of its moments to what the pods were waiting for.
+//! Finds the worst overload, and splits its time by what kept the pods from keeping up.
 
 use super::Overload;
 use crate::base::Millis;
 use crate::controller::hpa::{Hpa, Outcome};
 use crate::controller::keda::Keda;
 use crate::scenario::{Feed, MetricId, Plan, ServiceConfig, ServicePlan};
-use crate::sim::{Span, Strain, SyncView};
+use crate::sim::{OverloadCause, Span, SyncView};
 
 type Cause = fn(&mut Overload) -> &mut f64;
 
 const METRIC_LAG: Cause = |overload| &mut overload.metric_lag_seconds;
 const SYNC_WAIT: Cause = |overload| &mut overload.sync_wait_seconds;
 
-pub(super) struct OverloadWatch {
+pub(super) struct OverloadTracker {
     workload: String,
     has_load: bool,
     pod_capacity: f64,
     /// Whether the last sync wanted more than it set.
     held_back: bool,
     open: Option<Overload>,
-    /// Seconds in which nothing had been asked for. The next sync shows why not.
+    /// The overloaded seconds in which no scale-up had been asked for. The next sync shows their cause.
     undecided: f64,
-    /// What such seconds were last charged to, and so will be if no further sync comes.
+    /// The cause that such seconds were last given. It is used again if the overload ends before the next sync.
     last_cause: Cause,
     worst: Option<Overload>,
 }
 
-impl OverloadWatch {
+impl OverloadTracker {
     pub(super) fn new(service: &ServicePlan) -> Self {
         let (workload, pod_capacity) = (service.name.clone(), service.config.pod().capacity(false));
         Self {
@@ -61,12 +61,13 @@ impl OverloadWatch {
         overload.seconds += span.seconds;
         overload.excess_requests += span.excess() * span.seconds;
         let enough_are_coming = f64::from(pods.active()) * self.pod_capacity >= span.load;
-        let strain = span.experience.map_or(Strain::Demand, |experience| experience.strain);
-        let all_would_do = f64::from(pods.ready + pods.unready) * self.pod_capacity >= span.load;
+        let cause_of_overload =
+            span.experience.map_or(OverloadCause::Demand, |experience| experience.cause_of_overload);
+        let suffice_if_all_ready = f64::from(pods.ready + pods.unready) * self.pod_capacity >= span.load;
         let cause = match pods.starting - pods.unready {
-            _ if strain == Strain::Waste => &mut overload.retry_storm_seconds,
-            _ if pods.unready > 0 && all_would_do => &mut overload.lost_readiness_seconds,
-            _ if strain == Strain::Uneven => &mut overload.uneven_load_seconds,
+            _ if cause_of_overload == OverloadCause::WastedWork => &mut overload.retry_storm_seconds,
+            _ if pods.unready > 0 && suffice_if_all_ready => &mut overload.lost_readiness_seconds,
+            _ if cause_of_overload == OverloadCause::Uneven => &mut overload.uneven_load_seconds,
             0 if is_at_max && !enough_are_coming => &mut overload.at_max_seconds,
             _ if self.held_back && !enough_are_coming && !is_at_max && pods.unscheduled == 0 => {
                 &mut overload.windows_and_policies_seconds
@@ -92,7 +93,7 @@ impl OverloadWatch {
         }
     }
 
-    /// Charges the time in which nothing had been asked for, by what this sync made of it.
+    /// Gives the undecided seconds their cause, by what this sync decided.
     #[inline(never)]
     fn decide(&mut self, sync: &SyncView<'_>, plan: &Plan) {
         let Some(overload) = &mut self.open else { return };
@@ -124,7 +125,8 @@ impl OverloadWatch {
         *(self.last_cause)(overload) += waited;
     }
 
-    /// KEDA or a CPA has acted, on values that do not lag.
+    /// Notes that KEDA or a CPA has scaled. Their values do not lag, so the undecided time was spent waiting for the
+    /// poll.
     pub(super) fn on_poll(&mut self) {
         if let Some(overload) = &mut self.open {
             overload.sync_wait_seconds += std::mem::take(&mut self.undecided);

@@ -1,9 +1,11 @@
 //! Adds up a run as it happens.
 
-use super::combined::{combined, percent_failed};
-use super::overload::OverloadWatch;
+use super::bill::Bill;
+use super::count::CountOverTime;
+use super::figures::{Workloads, percent_failed};
+use super::overload::OverloadTracker;
 use super::windows::Windows;
-use super::{Elasticity, Figures, Summary, bill};
+use super::{Elasticity, Figures, Summary};
 use crate::base::Millis;
 use crate::controller::Direction;
 use crate::k8s::cpa::CpaMode;
@@ -11,92 +13,81 @@ use crate::scenario::{Action, Plan, Scalers, ServiceAction, ServicePlan};
 use crate::sim::{Actor, Event, EventKind, Nodes, Observer, Span, SyncView};
 use std::ops::ControlFlow;
 
-const REVERSAL_WITHIN: Millis = Millis::from_secs(600);
+/// A rescale is a reversal if it undoes the direction of the one before within this time.
+pub(crate) const REVERSAL_WINDOW: Millis = Millis::from_secs(600);
 const SECONDS_PER_HOUR: f64 = 3600.0;
 const GIB: f64 = (1u64 << 30) as f64;
 
 pub(crate) struct Tally<'a> {
     plan: &'a Plan,
     services: Vec<ServiceTally>,
-    all_replicas: Level,
-    nodes: Level,
+    all_replicas: CountOverTime,
+    nodes: CountOverTime,
 }
 
-/// A count over time. A value that lasts no time is neither a peak nor a low.
-#[derive(Clone, Copy)]
-struct Level {
-    value: i64,
-    since: Millis,
-    area: f64,
-    peak: i64,
-    lowest: i64,
-}
-
-impl Level {
-    fn new(value: i64) -> Self {
-        Self { value, since: Millis::ZERO, area: 0.0, peak: 0, lowest: i64::MAX }
-    }
-
-    fn add(&mut self, time: Millis, change: i64) {
-        if time > self.since {
-            self.area += self.value as f64 * (time - self.since).as_secs();
-            (self.peak, self.lowest) = (self.peak.max(self.value), self.lowest.min(self.value));
-        }
-        (self.value, self.since) = (self.value + change, time);
-    }
-
-    /// Fills in the figures of `spec.replicas`.
-    fn report(mut self, end: Millis, figures: &mut Figures) {
-        self.add(end, 0);
-        (figures.peak_replicas, figures.lowest_replicas) = (self.peak.unsigned_abs(), self.lowest.unsigned_abs());
-        figures.mean_replicas = self.area / end.as_secs();
-    }
-}
-
-/// Figures that are still sums over seconds are turned into their units by `finish`.
 struct ServiceTally {
-    figures: Figures,
-    replicas: Level,
+    totals: Totals,
+    replicas: CountOverTime,
     max_replicas: i32,
     last_rescale: Option<(Millis, Direction)>,
-    core_seconds: f64,
-    byte_seconds: f64,
-    /// The latencies of the served requests, added up.
-    latency_sum: f64,
     /// The ready and the needed pods in the last span.
     last_counts: Option<(u32, i32)>,
-    overloads: OverloadWatch,
+    overloads: OverloadTracker,
     /// With more overloaded seconds than this, the run is given up.
     most_overload: f64,
-    retries: f64,
     windows: Windows,
+}
+
+/// The sums and peaks of one service so far.
+#[derive(Default)]
+struct Totals {
+    pod_seconds: f64,
+    core_seconds: f64,
+    byte_seconds: f64,
+    requests: f64,
+    served: f64,
+    failed: f64,
+    retries: f64,
+    /// The latencies of the served requests, added up.
+    latency: f64,
+    seconds_at_max: f64,
+    pending_seconds: f64,
+    overloaded_seconds: f64,
+    backlog: f64,
+    peak_backlog: f64,
+    peak_wait: f64,
+    peak_latency: Option<f64>,
+    peak_imbalance: Option<f64>,
+    scale_ups: u64,
+    scale_downs: u64,
+    reversals: u64,
+    oom_kills: u64,
+    /// Each of these is still to be divided by the duration.
+    elasticity: Elasticity,
 }
 
 impl<'a> Tally<'a> {
     pub(crate) fn new(plan: &'a Plan) -> Self {
         let services = plan.services.iter().map(|service| ServiceTally {
-            figures: Figures {
-                peak_latency_seconds: service.config.pod().service_time.map(Millis::as_secs),
+            totals: Totals {
+                peak_latency: service.config.pod().service_time.map(Millis::as_secs),
                 peak_imbalance: service.config.serving.is_sticky().then_some(1.0),
-                ..Figures::default()
+                ..Totals::default()
             },
-            replicas: Level::new(service.initial_replicas.into()),
+            replicas: CountOverTime::new(service.initial_replicas.into()),
             max_replicas: max_replicas(&service.config.scalers),
             last_rescale: None,
-            core_seconds: 0.0,
-            byte_seconds: 0.0,
-            latency_sum: 0.0,
             last_counts: None,
-            overloads: OverloadWatch::new(service),
+            overloads: OverloadTracker::new(service),
             most_overload: f64::INFINITY,
-            retries: 0.0,
             windows: Windows::new(),
         });
-        let all_replicas = Level::new(plan.services.iter().map(|service| i64::from(service.initial_replicas)).sum());
-        Self { plan, services: services.collect(), all_replicas, nodes: Level::new(0) }
+        let all_replicas =
+            CountOverTime::new(plan.services.iter().map(|service| i64::from(service.initial_replicas)).sum());
+        Self { plan, services: services.collect(), all_replicas, nodes: CountOverTime::new(0) }
     }
 
-    /// By service: the overloaded seconds beyond which the rest of the run is of no interest.
+    /// Sets, for each service, the overloaded seconds after which the run is stopped.
     pub(super) fn give_up_beyond(&mut self, most: &[f64]) {
         self.services.iter_mut().zip(most).for_each(|(service, most)| service.most_overload = *most);
     }
@@ -105,20 +96,22 @@ impl<'a> Tally<'a> {
         self.services.iter().any(ServiceTally::is_given_up)
     }
 
-    pub(crate) fn finish(mut self) -> Summary {
+    pub(crate) fn finish(self) -> Summary {
         let plan = self.plan;
         let each: Vec<Figures> =
             self.services.into_iter().zip(&plan.services).map(|(tally, own)| tally.finish(own, plan)).collect();
-        let mut figures = combined(&each, plan);
-        self.all_replicas.report(plan.duration, &mut figures);
-        self.nodes.add(plan.duration, 0);
+        let figures = match &each[..] {
+            [only] => only.clone(),
+            each => Figures::combined(&Workloads { each, plan, replicas: self.all_replicas.finish(plan.duration) }),
+        };
+        let nodes = plan.cluster.as_ref().map(|_| self.nodes.finish(plan.duration));
         Summary {
             version: Summary::VERSION,
             name: plan.name.clone(),
             duration_seconds: plan.duration.as_secs(),
             figures,
-            node_hours: plan.cluster.as_ref().map(|_| self.nodes.area / SECONDS_PER_HOUR),
-            peak_nodes: plan.cluster.as_ref().map(|_| self.nodes.peak.unsigned_abs()),
+            node_hours: nodes.map(|nodes| nodes.hours),
+            peak_nodes: nodes.map(|nodes| nodes.peak),
             assumptions: plan.notes.assumptions.clone(),
             warnings: plan.notes.warnings_in_words(),
             workloads: plan.services.iter().map(|service| service.name.clone()).zip(each).collect(),
@@ -152,7 +145,7 @@ impl Observer for Tally<'_> {
                     service.overloads.on_poll();
                 }
             }
-            EventKind::OutOfMemory { pods, .. } => service.figures.oom_kills += u64::from(*pods),
+            EventKind::OutOfMemory { pods, .. } => service.totals.oom_kills += u64::from(*pods),
             EventKind::Scenario(Action::Service(_, ServiceAction::Reconfigure { config, .. })) => {
                 service.max_replicas = max_replicas(&config.scalers);
                 service.overloads.configure(config);
@@ -173,56 +166,55 @@ impl Observer for Tally<'_> {
 
 impl ServiceTally {
     fn is_given_up(&self) -> bool {
-        self.figures.overloaded_seconds > self.most_overload
+        self.totals.overloaded_seconds > self.most_overload
     }
 
     #[inline(always)]
     fn add(&mut self, span: &Span<'_>) {
-        let (figures, seconds, pods) = (&mut self.figures, span.seconds, span.pods);
-        figures.pod_hours += f64::from(pods.total()) * seconds;
-        self.core_seconds += pods.cores * seconds;
-        self.byte_seconds += pods.bytes * seconds;
-        figures.requests += span.load * seconds;
-        figures.served_requests += span.flow.served;
+        let (totals, seconds, pods) = (&mut self.totals, span.seconds, span.pods);
+        totals.pod_seconds += f64::from(pods.total()) * seconds;
+        totals.core_seconds += pods.cores * seconds;
+        totals.byte_seconds += pods.bytes * seconds;
+        totals.requests += span.load * seconds;
+        totals.served += span.flow.served;
         let is_at_max = span.replicas >= self.max_replicas;
         if is_at_max {
-            figures.seconds_at_max += seconds;
+            totals.seconds_at_max += seconds;
         }
         if pods.unscheduled > 0 {
-            figures.pending_seconds += seconds;
+            totals.pending_seconds += seconds;
         }
-        figures.failed_requests += span.flow.failed;
+        totals.failed += span.flow.failed;
         self.windows.add(span);
         if let Some(experience) = span.experience {
-            self.retries += experience.retries * seconds;
-            if experience.imbalance > figures.peak_imbalance.unwrap_or(1.0 + 1e-6) && span.load > 0.0 {
-                figures.peak_imbalance = Some(experience.imbalance);
+            totals.retries += experience.retries * seconds;
+            if experience.imbalance > totals.peak_imbalance.unwrap_or(1.0 + 1e-6) && span.load > 0.0 {
+                totals.peak_imbalance = Some(experience.imbalance);
             }
         }
-        if span.flow.calm < seconds || figures.final_backlog > 0.0 || span.backlog > 0.0 {
-            figures.final_backlog = span.backlog;
-            figures.peak_backlog = figures.peak_backlog.max(span.backlog);
-            figures.peak_wait_seconds = figures.peak_wait_seconds.max(span.flow.peak_wait);
+        if span.flow.seconds_empty < seconds || totals.backlog > 0.0 || span.backlog > 0.0 {
+            totals.backlog = span.backlog;
+            totals.peak_backlog = totals.peak_backlog.max(span.backlog);
+            totals.peak_wait = totals.peak_wait.max(span.flow.peak_wait);
         }
         if span.is_overloaded() {
-            figures.overloaded_seconds += seconds;
+            totals.overloaded_seconds += seconds;
             self.overloads.extend(span, is_at_max);
         } else {
             self.overloads.close();
         }
         if let Some(response_time) = span.response_time {
-            self.latency_sum += response_time * span.flow.served + span.flow.waited;
-            figures.peak_latency_seconds =
-                Some(figures.peak_latency_seconds.unwrap_or(0.0).max(response_time + span.flow.peak_wait));
+            totals.latency += response_time * span.flow.served + span.flow.waited;
+            totals.peak_latency = Some(totals.peak_latency.unwrap_or(0.0).max(response_time + span.flow.peak_wait));
         }
-        // Without a load there is no need to follow.
+        // Without a load, elasticity is undefined.
         if self.overloads.has_load() {
-            self.follow_need(span);
+            self.add_elasticity(span);
         }
     }
 
-    fn follow_need(&mut self, span: &Span<'_>) {
-        let (elasticity, ready) = (&mut self.figures.elasticity, span.pods.ready);
+    fn add_elasticity(&mut self, span: &Span<'_>) {
+        let (elasticity, ready) = (&mut self.totals.elasticity, span.pods.ready);
         let surplus = f64::from(ready) - f64::from(span.needed);
         if surplus > 0.0 {
             elasticity.mean_surplus += surplus * span.seconds;
@@ -240,50 +232,70 @@ impl ServiceTally {
 
     fn count_rescale(&mut self, time: Millis, direction: Direction) {
         match direction {
-            Direction::Up => self.figures.scale_ups += 1,
-            Direction::Down => self.figures.scale_downs += 1,
+            Direction::Up => self.totals.scale_ups += 1,
+            Direction::Down => self.totals.scale_downs += 1,
         }
         let previous = self.last_rescale.replace((time, direction));
-        self.figures.reversals +=
-            u64::from(previous.is_some_and(|(then, before)| before != direction && time - then <= REVERSAL_WITHIN));
+        self.totals.reversals +=
+            u64::from(previous.is_some_and(|(then, before)| before != direction && time - then <= REVERSAL_WINDOW));
     }
 
     fn finish(self, service: &ServicePlan, plan: &Plan) -> Figures {
-        let (sums, seconds) = (self.figures.elasticity, plan.duration.as_secs());
-        let (has_objective, requests) = (service.config.serving.slow_after.is_some(), self.figures.requests);
+        let (totals, seconds) = (self.totals, plan.duration.as_secs());
+        let has_objective = service.config.serving.slow_after.is_some();
         let served = self.windows.finish(plan.duration, has_objective);
-        let a_request = |amount: f64| if requests > 0.0 { amount / requests } else { 0.0 };
+        let replicas = self.replicas.finish(plan.duration);
+        let per_request = |amount: f64| if totals.requests > 0.0 { amount / totals.requests } else { 0.0 };
         let percentile = |which: usize| served.percentiles.map(|all| all[which]);
-        let mut figures = Figures {
-            attempts_per_request: 1.0 + a_request(self.retries.max(0.0)),
-            slow_percent: has_objective.then(|| 100.0 * a_request(served.slow).min(1.0)),
+        let mean_latency = totals.peak_latency.map(|_| totals.latency / totals.served);
+        let pod_hours = totals.pod_seconds / SECONDS_PER_HOUR;
+        let core_hours = totals.core_seconds / SECONDS_PER_HOUR;
+        let gib_hours = totals.byte_seconds / GIB / SECONDS_PER_HOUR;
+        let bill = Bill::new(pod_hours, core_hours, gib_hours, service.config.pod(), plan);
+        Figures {
+            pod_hours,
+            cost: bill.cost,
+            monthly_cost: bill.monthly_cost,
+            core_hours,
+            gib_hours,
+            device_hours: bill.device_hours,
+            resource_hours: bill.resource_hours,
+            peak_replicas: replicas.peak,
+            mean_replicas: replicas.mean,
+            lowest_replicas: replicas.lowest,
+            seconds_at_max: totals.seconds_at_max,
+            scale_ups: totals.scale_ups,
+            scale_downs: totals.scale_downs,
+            reversals: totals.reversals,
+            requests: totals.requests,
+            served_requests: totals.served,
+            failed_requests: totals.failed,
+            failed_percent: percent_failed(totals.failed, totals.requests),
+            attempts_per_request: 1.0 + per_request(totals.retries.max(0.0)),
+            slow_percent: has_objective.then(|| 100.0 * per_request(served.slow).min(1.0)),
+            final_backlog: totals.backlog,
+            peak_backlog: totals.peak_backlog,
+            overloaded_seconds: totals.overloaded_seconds,
+            peak_wait_seconds: totals.peak_wait,
+            mean_latency_seconds: mean_latency.filter(|mean| mean.is_finite()),
+            peak_latency_seconds: totals.peak_latency,
             p50_latency_seconds: percentile(0),
             p90_latency_seconds: percentile(1),
             p95_latency_seconds: percentile(2),
             p99_latency_seconds: percentile(3),
+            peak_imbalance: totals.peak_imbalance,
             worst_window: served.worst,
-            pod_hours: self.figures.pod_hours / SECONDS_PER_HOUR,
-            core_hours: self.core_seconds / SECONDS_PER_HOUR,
-            gib_hours: self.byte_seconds / GIB / SECONDS_PER_HOUR,
-            failed_percent: percent_failed(&self.figures),
-            mean_latency_seconds: self
-                .figures
-                .peak_latency_seconds
-                .map(|_| self.latency_sum / self.figures.served_requests),
+            pending_seconds: totals.pending_seconds,
+            oom_kills: totals.oom_kills,
             elasticity: Elasticity {
-                mean_shortfall: sums.mean_shortfall / seconds,
-                mean_surplus: sums.mean_surplus / seconds,
-                shortfall_time_share: sums.shortfall_time_share / seconds,
-                surplus_time_share: sums.surplus_time_share / seconds,
-                jitter: sums.jitter * 60.0 / seconds,
+                mean_shortfall: totals.elasticity.mean_shortfall / seconds,
+                mean_surplus: totals.elasticity.mean_surplus / seconds,
+                shortfall_time_share: totals.elasticity.shortfall_time_share / seconds,
+                surplus_time_share: totals.elasticity.surplus_time_share / seconds,
+                jitter: totals.elasticity.jitter * 60.0 / seconds,
             },
             worst_overload: self.overloads.worst(),
-            ..self.figures
-        };
-        figures.mean_latency_seconds = figures.mean_latency_seconds.filter(|mean| mean.is_finite());
-        self.replicas.report(plan.duration, &mut figures);
-        bill::add_up(&mut figures, service.config.pod(), plan);
-        figures
+        }
     }
 }
 

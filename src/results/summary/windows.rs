@@ -1,4 +1,4 @@
-//! Follows the service over the whole run, and over each five minutes of it.
+//! Tracks failures and latency over the whole run, and over a sliding window of five minutes.
 
 use super::WorstWindow;
 use crate::base::Millis;
@@ -8,36 +8,37 @@ use crate::sim::Span;
 const WINDOW: Millis = Millis::from_secs(300);
 /// A window can start this often.
 const STRIDE: Millis = Millis::from_secs(15);
-/// The strides of one window, and that in progress.
+/// The ring holds at least the strides of one window plus the one in progress.
 const RING: usize = 32;
-/// A window is the worse one only by more than this share, so that of equal ones the first stays.
-const CLEARLY: f64 = 1.001;
+/// A window replaces the worst so far only if it is worse by this factor, so that the first of equal windows is
+/// reported.
+const CLEARLY_WORSE: f64 = 1.001;
 
-/// What came before an instant.
+/// The running totals at an instant.
 #[derive(Clone, Copy, Debug, Default)]
-struct Mark {
+struct RunningTotals {
     time: Millis,
     served: f64,
     failed: f64,
     slow: f64,
-    /// Served requests that took longer than the worst p99 so far. Only those within the window count right.
-    beyond: f64,
+    /// The served requests that took longer than the worst p99 so far. Only differences within the window are valid.
+    above_p99: f64,
 }
 
 /// The worst value of one figure, and when its window began.
 #[derive(Clone, Copy, Debug, Default)]
-struct Record {
+struct Worst {
     value: f64,
     start: Millis,
 }
 
-impl Record {
+impl Worst {
     /// Keeps the share of `part` in `all` if it is the worst.
     #[inline]
     fn offer(&mut self, part: f64, all: f64, start: Millis) {
         if part > self.value * all && all > 0.0 {
             let value = (part / all).min(1.0);
-            *self = Self { value, start: if value > self.value * CLEARLY { start } else { self.start } };
+            *self = Self { value, start: if value > self.value * CLEARLY_WORSE { start } else { self.start } };
         }
     }
 }
@@ -46,19 +47,19 @@ impl Record {
 pub(super) struct Windows {
     stride: Stretch,
     stride_ends: Millis,
-    /// By the number of a stride: how things stood at its start, and its latencies.
-    ring: [(Mark, Latencies); RING],
+    /// For each stride, the totals at its start and its latencies.
+    ring: [(RunningTotals, Latencies); RING],
     /// The numbers of the window's first stride, and of that in progress.
     first: usize,
     current: usize,
     whole: Latencies,
-    failed: Record,
-    slow: Record,
-    p99: Record,
+    failed: Worst,
+    slow: Worst,
+    p99: Worst,
 }
 
-/// Of the whole run.
-pub(super) struct Service {
+/// The results for the whole run.
+pub(super) struct WindowResults {
     pub(super) slow: f64,
     pub(super) percentiles: Option<[f64; 4]>,
     pub(super) worst: WorstWindow,
@@ -74,44 +75,45 @@ impl Windows {
         self.stride.add(span);
         if span.to >= self.stride_ends {
             self.end_stride(span.to, span.response_time.is_some());
-            if span.to - self.mark(self.first).time >= WINDOW {
-                self.judge();
+            if span.to - self.totals_at(self.first).time >= WINDOW {
+                self.check_window();
             }
         }
     }
 
-    fn mark(&self, stride: usize) -> &Mark {
+    fn totals_at(&self, stride: usize) -> &RunningTotals {
         &self.ring[stride % RING].0
     }
 
     #[inline(always)]
     fn end_stride(&mut self, time: Millis, is_timed: bool) {
-        let (before, stride) = (*self.mark(self.current), &mut self.stride);
-        let mut beyond = before.beyond;
+        let (before, stride) = (*self.totals_at(self.current), &mut self.stride);
+        let mut above_p99 = before.above_p99;
         if is_timed {
-            beyond += stride.latencies.longer_than(self.p99.value * CLEARLY);
+            above_p99 += stride.latencies.longer_than(self.p99.value * CLEARLY_WORSE);
             self.whole.extend(&stride.latencies);
             std::mem::swap(&mut self.ring[self.current % RING].1, &mut stride.latencies);
         }
         let (served, failed) = (before.served + stride.served, before.failed + stride.failed);
         self.current += 1;
-        self.ring[self.current % RING].0 = Mark { time, served, failed, slow: before.slow + stride.slow(), beyond };
+        self.ring[self.current % RING].0 =
+            RunningTotals { time, served, failed, slow: before.slow + stride.slow(), above_p99 };
         stride.clear();
         self.stride_ends = time + STRIDE;
-        while time - self.mark(self.first + 1).time >= WINDOW {
+        while time - self.totals_at(self.first + 1).time >= WINDOW {
             self.first += 1;
         }
     }
 
     #[inline]
-    fn judge(&mut self) {
-        let (from, to) = (*self.mark(self.first), *self.mark(self.current));
+    fn check_window(&mut self) {
+        let (from, to) = (*self.totals_at(self.first), *self.totals_at(self.current));
         let (served, failed) = (to.served - from.served, to.failed - from.failed);
         if to.slow > from.slow {
             self.failed.offer(failed, served + failed, from.time);
             self.slow.offer(to.slow - from.slow, served + failed, from.time);
         }
-        if to.beyond - from.beyond > 0.01 * served {
+        if to.above_p99 - from.above_p99 > 0.01 * served {
             self.raise_p99();
         }
     }
@@ -121,29 +123,30 @@ impl Windows {
         let mut window = Latencies::default();
         (self.first..self.current).for_each(|stride| window.extend(&self.ring[stride % RING].1));
         if let Some([.., value]) = window.percentiles().filter(|[.., p99]| *p99 > self.p99.value) {
-            self.p99 = Record { value, start: self.mark(self.first).time };
+            self.p99 = Worst { value, start: self.totals_at(self.first).time };
         }
         for stride in self.first..self.current {
-            let (mark, latencies) = &self.ring[stride % RING];
-            self.ring[(stride + 1) % RING].0.beyond = mark.beyond + latencies.longer_than(self.p99.value * CLEARLY);
+            let (totals_at, latencies) = &self.ring[stride % RING];
+            self.ring[(stride + 1) % RING].0.above_p99 =
+                totals_at.above_p99 + latencies.longer_than(self.p99.value * CLEARLY_WORSE);
         }
     }
 
-    /// A run that is shorter than a window is its own worst.
-    pub(super) fn finish(mut self, end: Millis, has_objective: bool) -> Service {
-        if end > self.mark(self.current).time {
+    /// Returns the results. A run that is shorter than a window counts as one window.
+    pub(super) fn finish(mut self, end: Millis, has_objective: bool) -> WindowResults {
+        if end > self.totals_at(self.current).time {
             self.end_stride(end, true);
         }
-        self.judge();
+        self.check_window();
         let percentiles = self.whole.percentiles();
-        let by_gravity = [Some(self.failed), has_objective.then_some(self.slow), Some(self.p99)];
-        let gravest = by_gravity.into_iter().flatten().find(|record| record.value > 0.0).unwrap_or_default();
+        let by_severity = [Some(self.failed), has_objective.then_some(self.slow), Some(self.p99)];
+        let most_severe = by_severity.into_iter().flatten().find(|record| record.value > 0.0).unwrap_or_default();
         let worst = WorstWindow {
-            start_seconds: gravest.start.as_secs(),
+            start_seconds: most_severe.start.as_secs(),
             failed_percent: 100.0 * self.failed.value,
             slow_percent: has_objective.then_some(100.0 * self.slow.value),
             p99_latency_seconds: percentiles.map(|[.., of_all]| self.p99.value.max(of_all)),
         };
-        Service { slow: self.mark(self.current).slow, percentiles, worst }
+        WindowResults { slow: self.totals_at(self.current).slow, percentiles, worst }
     }
 }

@@ -12,9 +12,9 @@ use std::str::FromStr;
 
 /// A duration, or `never`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Patience(pub(crate) Millis);
+pub(crate) struct DurationOrNever(pub(crate) Millis);
 
-impl FromStr for Patience {
+impl FromStr for DurationOrNever {
     type Err = Error;
 
     fn from_str(written: &str) -> Result<Self> {
@@ -26,7 +26,7 @@ impl FromStr for Patience {
     }
 }
 
-written_as_text!(Patience, "DurationOrNever", "A duration such as 10s, or never.");
+written_as_text!(DurationOrNever, "DurationOrNever", "A duration such as 10s, or never.");
 
 /// A whole number, or `none`.
 #[derive(Clone, Copy, Debug)]
@@ -126,9 +126,9 @@ impl FromStr for Moment {
 
 written_as_text!(Moment, "TimeOrDate", "Since the start, such as 1h30m; or a date, such as 2026-11-27T09:00:00Z.");
 
-/// Any value. It is read from the located document instead.
+/// Any value. Its key is read from the document itself, where each value knows its line.
 #[derive(Debug, serde::Deserialize, JsonSchema)]
-pub(crate) struct Unread(#[schemars(with = "serde_json::Value")] IgnoredAny);
+pub(crate) struct AnyValue(#[schemars(with = "serde_json::Value")] IgnoredAny);
 
 /// A single word or number, or a map. Unlike with serde's `untagged`, errors keep their place.
 #[derive(Debug, JsonSchema)]

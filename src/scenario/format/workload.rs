@@ -1,6 +1,6 @@
 //! The `workload` and `metrics` sections.
 
-use super::{Ceiling, CountOrNone, Patience, Share, WordOr};
+use super::{Ceiling, CountOrNone, DurationOrNever, Share, WordOr};
 use crate::base::{CpuTime, Millis, Quantity};
 use crate::import::traffic::TraceOptions;
 use crate::k8s::Resources;
@@ -40,13 +40,13 @@ pub(crate) struct WorkloadFile {
     /// A bottleneck other than CPU, as a load test finds it.
     pub(crate) max_rps_per_pod: Option<f64>,
     /// A request that waits longer fails. Default: 10s, or never when a metric reads the backlog.
-    pub(crate) timeout: Option<Patience>,
+    pub(crate) timeout: Option<DurationOrNever>,
     /// The mean response time without load. Latency and waiting by chance are modelled only when this is given.
     pub(crate) service_time: Option<Millis>,
     /// The standard deviation of that time over its mean. Default: 1, which is exponential.
     pub(crate) service_time_variation: Option<f64>,
     /// The objective: a request that takes longer, or fails, is slow. Needs `serviceTime`.
-    pub(crate) slow_after: Option<Patience>,
+    pub(crate) slow_after: Option<DurationOrNever>,
     /// How requests find a pod. Default: random, or shared when a metric reads the backlog.
     pub(crate) balancing: Option<WordOr<BalancingWord, StickyBalancing>>,
     /// Requests that may wait at a pod; one more is rejected at once. Default: none.
@@ -58,7 +58,7 @@ pub(crate) struct WorkloadFile {
     /// What clients do when an attempt fails: a count, or a map. Default: none.
     pub(crate) retries: Option<WordOr<CountOrNone, RetriesFile>>,
     /// A pod whose wait is longer fails its readiness probes. Default: never.
-    pub(crate) fails_readiness_after: Option<Patience>,
+    pub(crate) fails_readiness_after: Option<DurationOrNever>,
     pub(crate) startup: StartupFile,
     /// From deletion until a pod is gone. Default: 0s.
     pub(crate) shutdown: Option<Millis>,
@@ -86,7 +86,7 @@ pub(crate) struct StickyBalancing {
 #[serde(deny_unknown_fields)]
 pub(crate) struct StickyFile {
     /// How long a connection stays with its pod. Default: never renewed.
-    pub(crate) lifetime: Option<Patience>,
+    pub(crate) lifetime: Option<DurationOrNever>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -151,7 +151,7 @@ pub(crate) struct MemoryFile {
     pub(crate) base: Quantity,
     pub(crate) per_rps: Quantity,
     /// The half-life of memory that is no longer needed. Default: 0s.
-    pub(crate) release: Option<Patience>,
+    pub(crate) release: Option<DurationOrNever>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

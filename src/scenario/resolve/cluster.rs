@@ -3,17 +3,18 @@
 use super::scope::parts;
 use super::{Context, MOST_STEPS, Scope, checked_count, load};
 use crate::base::{Millis, Notes, Quantity, Result, text};
-use crate::controller::{cpa, nodes};
+use crate::controller::cluster_autoscaler::{ClusterAutoscalerFlags, nodes_for};
+use crate::controller::cpa;
 use crate::load::{Load, Shape};
 use crate::scenario::format::{ClusterFile, NodeAutoscalerFile, ScenarioFile, WordOr};
 use crate::scenario::{
     ClusterPlan, Draft, MOST_REPLICAS, NodeSize, NodeSupply, PodModel, Selected, ServicePlan, node_count,
 };
 
-/// A CPA's pods need nodes, which call for more of its pods. This many rounds settle any sane case.
+/// A CPA's pods need nodes, and more nodes make it add pods. This many rounds are enough for the two to agree.
 const SETTLING_ROUNDS: usize = 20;
 
-/// Also gives the services that only a CPA scales their first replicas.
+/// Plans the cluster, and sets the first replicas of the services that only a CPA scales.
 pub(super) fn plan(
     context: &Context<'_>,
     draft: &Draft,
@@ -69,7 +70,7 @@ pub(super) fn plan(
                 let room = services.iter().map(|service| {
                     f64::from(service.initial_replicas) / f64::from(service.config.pod().pods_per_node(&node))
                 });
-                nodes::nodes_for(room.sum()).clamp(settings.min, settings.max)
+                nodes_for(room.sum()).clamp(settings.min, settings.max)
             }
         };
         for (service, _) in services.iter_mut().zip(&follows_nodes).filter(|(_, follows)| **follows) {
@@ -113,14 +114,14 @@ fn autoscaler_settings(
     scope: &Scope<'_>,
     given: &NodeAutoscalerFile,
     notes: &mut Notes,
-) -> Result<nodes::NodeFlags> {
+) -> Result<ClusterAutoscalerFlags> {
     const DEFAULT: &str = "the Cluster Autoscaler's default";
     let minutes = |count: i64| Millis::from_secs(60 * count);
     let min = scope.or_assume(notes, "min", given.min, 1, "the default");
     scope.within("max", given.max.into(), f64::from(min.max(1))..=MOST_REPLICAS.into())?;
     let scan_interval = scope.or_assume(notes, "scanInterval", given.scan_interval, Millis::from_secs(10), DEFAULT);
     let threshold = scope.or_assume(notes, "utilizationThreshold", given.utilization_threshold, 0.5, DEFAULT);
-    Ok(nodes::NodeFlags {
+    Ok(ClusterAutoscalerFlags {
         min,
         max: given.max,
         provision_time: scope.or_assume(

@@ -88,7 +88,7 @@ struct Planner<'a> {
     cluster: Option<&'a ClusterPlan>,
     original: &'a Draft,
     edited: Option<Draft>,
-    /// By service, once an event has changed it.
+    /// Each service's configuration, once an event has changed it.
     configs: Vec<Option<Arc<ServiceConfig>>>,
     notes: &'a mut Notes,
 }
@@ -107,29 +107,29 @@ impl Planner<'_> {
             concerned.iter().map(|index| Action::Service(*index, action.clone())).collect::<Vec<_>>()
         };
         let settings = || scope.node("").map(settings_of).unwrap_or_default();
-        let valueless = |key: &str| scope.error(key, "has no value").fix("give it one");
+        let has_no_value = |key: &str| scope.error(key, "has no value").fix("give it one");
         Ok(match named[..] {
             ["rollout"] | ["rollout", "set"] => {
                 let mut actions = self.reconfigure(scope, event, &settings(), Some(&concerned))?;
                 actions.extend(to_each(ServiceAction::Rollout));
                 actions
             }
-            ["set"] if settings().is_empty() => return Err(valueless("set")),
+            ["set"] if settings().is_empty() => return Err(has_no_value("set")),
             ["set"] => self.reconfigure(scope, event, &settings(), None)?,
             ["metricsOutage"] => self.outage(
                 scope,
-                event.metrics_outage.as_ref().ok_or_else(|| valueless("metricsOutage"))?,
+                event.metrics_outage.as_ref().ok_or_else(|| has_no_value("metricsOutage"))?,
                 &concerned,
             )?,
             ["killPods"] => to_each(ServiceAction::KillPods(share(
                 scope,
                 "killPods",
-                event.kill_pods.ok_or_else(|| valueless("killPods"))?,
+                event.kill_pods.ok_or_else(|| has_no_value("killPods"))?,
             )?)),
             ["setReplicas"] => to_each(ServiceAction::SetReplicas(checked_count(
                 scope,
                 "setReplicas",
-                event.set_replicas.ok_or_else(|| valueless("setReplicas"))?,
+                event.set_replicas.ok_or_else(|| has_no_value("setReplicas"))?,
             )?)),
             ["restartController"] => vec![Action::RestartController],
             ["cordonNodes"] if self.cluster.is_none() => {
@@ -138,7 +138,7 @@ impl Planner<'_> {
             ["cordonNodes"] => vec![Action::CordonNodes(share(
                 scope,
                 "cordonNodes",
-                event.cordon_nodes.ok_or_else(|| valueless("cordonNodes"))?,
+                event.cordon_nodes.ok_or_else(|| has_no_value("cordonNodes"))?,
             )?)],
             _ => {
                 return Err(scope
@@ -187,7 +187,7 @@ impl Planner<'_> {
         }
         let before = self.edited.as_ref().unwrap_or(self.original);
         let mut draft = before.clone();
-        // Or each of them would copy and decode all the others.
+        // Without this, each event would copy and decode all the other events.
         draft.document.remove("events");
         if let Some(service) = event.service.as_ref().filter(|_| draft.document.get("services").is_some()) {
             draft.focus = Some(Node::string(service, scope.origin("service")));
@@ -261,7 +261,7 @@ impl Planner<'_> {
                 )
                 .fix("give it a value in `workload` from the start; an event can then change that value"));
         }
-        if previous.serving.tells_pods_apart() && next.serving.balancing == Balancing::Shared {
+        if previous.serving.needs_pod_queues() && next.serving.balancing == Balancing::Shared {
             return Err(scope
                 .error("", "joins the pods' own queues into a shared one")
                 .fix("compare `balancing: shared` as a variant"));

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 const MOST_CRON_CHANGES: usize = 200_000;
 
-/// One for each of [`Scalers::fed_metrics`].
+/// Returns one feed for each of [`Scalers::fed_metrics`].
 pub(super) fn plan(
     context: &Context<'_>,
     scope: &Scope<'_>,
@@ -48,7 +48,7 @@ pub(super) fn plan(
         });
     }
     // A variant may drop a metric that the baseline has; only the baseline's names must all be used.
-    match file.metrics.keys().find(|name| !names.contains(name)).filter(|_| context.ancestor.is_none()) {
+    match file.metrics.keys().find(|name| !names.contains(name)).filter(|_| context.base_plan.is_none()) {
         Some(unused) => Err(scope
             .named("metrics", unused)
             .error(

@@ -12,15 +12,15 @@ use crate::scenario::{Draft, Selected};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// A load's shapes times its changes: at each change every shape is added up.
+/// The limit on a load's shapes times its changes, since every shape is added up at each change.
 const MOST_TERMS: usize = 1_000_000_000;
-/// Each takes memory while it lasts.
+/// Each burst takes memory while it lasts.
 const MOST_BURSTS_AT_ONCE: usize = 100_000;
 
 /// Every trace that a scenario names, with its key. They give a run its length and its date.
-pub(super) struct Traces(Vec<Placed>);
+pub(super) struct Traces(Vec<NamedTrace>);
 
-struct Placed {
+struct NamedTrace {
     key: String,
     options: TraceOptions,
     trace: Arc<Trace>,
@@ -55,9 +55,9 @@ impl Traces {
                 notes.assume(scope.key(&assumption.key), &assumption.value, &assumption.reason);
             }
             trace.notes.warnings.iter().for_each(|warning| notes.warn(warning.clone()));
-            traces.push(Placed { key: scope.key(""), options: options.clone(), trace, delay: Millis::ZERO });
+            traces.push(NamedTrace { key: scope.key(""), options: options.clone(), trace, delay: Millis::ZERO });
         }
-        let from = |it: &Placed| match it.options.from? {
+        let from = |it: &NamedTrace| match it.options.from? {
             Bound::Date(date) => Some(it.options.instant(date)),
             Bound::Offset(_) => None,
         };
@@ -98,7 +98,8 @@ impl Traces {
         Ok(duration)
     }
 
-    /// The first date among them. Without a `from` date, each begins at time zero, whatever its own date.
+    /// Returns the date of time zero, which is that of the first dated trace. Without a `from` date, every trace starts
+    /// at time zero, whatever its own date.
     pub(super) fn start(&self, notes: &mut Notes) -> Option<jiff::Timestamp> {
         let mut dated = self.0.iter().filter_map(|it| Some((&it.key, (it.delay * -1).after(it.trace.start?)?)));
         let (_, first) = dated.next()?;
@@ -146,7 +147,7 @@ pub(super) fn read_trace(locator: Locator<'_>, scope: &Scope<'_>, options: &Trac
         .map_err(|error| error.at(scope.origin("")))
 }
 
-/// `owner` keys its random draws, and `limit` bounds its values.
+/// Plans a load. Its random draws are keyed by `owner`, and its values may not exceed `limit`.
 pub(super) fn plan(
     context: &Context<'_>,
     scope: &Scope<'_>,
@@ -161,14 +162,14 @@ pub(super) fn plan(
             .fix("add a shape, like `- constant: 300`, or pass --trace FILE"));
     }
     let mut load = Load::of(Vec::new());
-    let mut reach = 0.0;
+    let mut largest_sum = 0.0;
     for (index, written) in file.shapes.iter().enumerate() {
         let scope = scope.below(format!("shapes[{index}]"));
         let shape = shape(context, &scope, written, || Draws::new(context.seed, owner, Purpose::Bursts, index as u64))?;
-        reach += shape.extent();
-        if reach > limit {
+        largest_sum += shape.extent();
+        if largest_sum > limit {
             return Err(scope
-                .error("", format!("takes the sum to {reach:e}; the limit is {}", text::number(limit)))
+                .error("", format!("takes the sum to {largest_sum:e}; the limit is {}", text::number(limit)))
                 .fix("check its unit and its `scale`"));
         }
         load.shapes.push(shape);
@@ -194,7 +195,7 @@ pub(super) fn plan(
     let remedy = "use fewer shapes, a longer `resolution` or a shorter `duration`";
     scope.limit_count("shapes", terms as usize, MOST_TERMS, "values to add up", remedy)?;
     if let Some(factor) = file.scale {
-        load = load.scaled(scope.within("scale", factor, 0.0..=limit / reach.max(1.0))?, context.duration);
+        load = load.scaled(scope.within("scale", factor, 0.0..=limit / largest_sum.max(1.0))?, context.duration);
     }
     Ok(match scope.node("") {
         Some(written) => {

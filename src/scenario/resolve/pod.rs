@@ -16,19 +16,19 @@ const ASSUMED_CPU_REQUEST: Quantity = Quantity::from_milli(1000);
 const ASSUMED_MEMORY_REQUEST: Quantity = Quantity::from_milli(1000 << 30);
 
 pub(super) struct PodBuilder<'a> {
-    /// At `workload`.
+    /// The scope of the `workload` section.
     pub(super) scope: Scope<'a>,
     pub(super) file: &'a WorkloadFile,
     pub(super) template: Option<&'a Workload>,
     pub(super) hpa: Option<&'a HpaSpec>,
-    /// `None` without a load.
+    /// This is `None` without a load.
     pub(super) unit: Option<LoadUnit>,
-    /// They are priced, or take room on nodes.
+    /// Whether requests are priced or take room on nodes.
     pub(super) requests_matter: bool,
     pub(super) has_pod_level_requests: bool,
 }
 
-/// What a guess of capacity is made from, unless one was made already.
+/// An earlier guess of capacity, or the peak load from which to make one.
 pub(super) struct Sizing<'a> {
     pub(super) guess: Option<GuessedCapacity>,
     pub(super) peak: &'a dyn Fn() -> f64,
@@ -104,7 +104,7 @@ impl PodBuilder<'_> {
             || self.file.rps_at_request.is_some()
     }
 
-    /// A container that does no work yet. `works` says whether its CPU shapes the result.
+    /// Models a container without its cost per request. `works` says whether its CPU affects the result.
     fn container(
         &self,
         described: &Container,
@@ -259,7 +259,7 @@ impl PodBuilder<'_> {
     }
 }
 
-/// The application first. `scope` is at `workload`.
+/// Returns the containers with the application first. `scope` is that of the `workload` section.
 pub(super) fn checked_containers(
     scope: &Scope<'_>,
     file: &WorkloadFile,

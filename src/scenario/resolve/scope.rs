@@ -10,7 +10,7 @@ use std::ops::RangeInclusive;
 #[derive(Clone)]
 pub(in crate::scenario) struct Scope<'a> {
     document: &'a Node,
-    /// Empty, or a path that ends in a dot.
+    /// This is empty, or a path that ends in a dot.
     prefix: String,
 }
 
@@ -27,12 +27,12 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Below a key that the user chose, and that may hold anything.
+    /// Returns the scope below a key that the user named, which may hold dots or any other character.
     pub(super) fn named(&self, section: &str, name: &str) -> Self {
         self.below(KeyPath::default().key(section).key(name))
     }
 
-    /// The whole path of a key, as `--set` takes it; of the scope itself for an empty one.
+    /// Returns a key's whole path, as `--set` takes it. An empty `path` gives that of the scope itself.
     pub(super) fn key(&self, path: &str) -> String {
         format!("{}{path}", self.prefix).trim_end_matches('.').to_owned()
     }
@@ -76,7 +76,7 @@ impl<'a> Scope<'a> {
         Err(self.error(path, format!("is {}, which is out of range", written(value))).fix(limits))
     }
 
-    /// Cores or bytes; zero if not given.
+    /// Checks an amount of cores or bytes, which is zero if it is not given.
     pub(super) fn amount(&self, path: &str, given: Option<Quantity>) -> Result<f64> {
         self.within(path, given.map_or(0.0, Quantity::as_f64), 0.0..=1e15)
     }

@@ -62,7 +62,7 @@ pub(super) fn plan(
     if written.is_some_and(|written| written.unit.is_none()) {
         notes.assume(scope.key("load.unit"), "rps", "the load is requests a second; for CPU use, say cores");
     }
-    let inherited = context.ancestor.and_then(|plan| plan.services[plan.place_of(&selected.name)?].guessed_capacity);
+    let inherited = context.base_plan.and_then(|plan| plan.services[plan.place_of(&selected.name)?].guessed_capacity);
     let (config, guessed_capacity) = config(context, draft, file, selected, &load, inherited, notes)?;
     let mut service = ServicePlan {
         name: selected.name.clone(),
@@ -193,7 +193,7 @@ fn scalers<'a>(
             return Err(spec.error(max_key, complaint).fix("simulate with a lower one: --set max=100000"));
         }
         context.controller.warn_of_missing_features(&autoscaler.name, &hpa, notes);
-        if scalers.hpa.is_none() { scalers.hpa = Some(hpa) } else { scalers.rival_hpas.push(hpa) }
+        if scalers.hpa.is_none() { scalers.hpa = Some(hpa) } else { scalers.other_hpas.push(hpa) }
     }
     Ok(scalers)
 }

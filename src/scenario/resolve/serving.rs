@@ -3,21 +3,21 @@
 use super::Scope;
 use crate::base::{Millis, Notes, Result};
 use crate::k8s::workload::Probe;
-use crate::scenario::format::{Abandoned, BalancingWord, CountOrNone, Patience, WordOr, WorkloadFile};
+use crate::scenario::format::{Abandoned, BalancingWord, CountOrNone, DurationOrNever, WordOr, WorkloadFile};
 use crate::scenario::{Balancing, LoadUnit, ReadinessRule, RetryRule, ServingRules};
 
 pub(super) struct RulesBuilder<'a> {
-    /// At `workload`.
+    /// The scope of the `workload` section.
     pub(super) scope: Scope<'a>,
     pub(super) file: &'a WorkloadFile,
-    /// `None` without a load.
+    /// This is `None` without a load.
     pub(super) unit: Option<LoadUnit>,
-    /// Then the pods are a queue's workers.
+    /// Whether a metric reads the backlog, which makes the pods a queue's workers.
     pub(super) reads_backlog: bool,
     pub(super) readiness_probe: Option<Probe>,
 }
 
-fn limited(given: Option<Patience>) -> Option<Millis> {
+fn limited(given: Option<DurationOrNever>) -> Option<Millis> {
     given.map(|patience| patience.0).filter(|length| *length != Millis::NEVER)
 }
 
@@ -45,7 +45,7 @@ impl RulesBuilder<'_> {
             }
             (rules.queue_limit, rules.cpu_per_rejection) = (None, 0.0);
         }
-        if rules.retries.count > 0 && rules.timeout == Millis::NEVER && rules.queue_limit.is_none() {
+        if rules.retries.count > 0 && rules.is_queue() && rules.queue_limit.is_none() {
             notes.warn(format!(
                 "`{}` changes nothing, since no attempt fails without a `timeout` or a `queueLimit`",
                 scope.key("retries")

@@ -1,24 +1,24 @@
 //! What the kubelet and metrics-server make of one pod's CPU and memory.
 //!
-//! Real containers are sampled on timers of their own, 10 to 20 s apart, and a scrape returns the
-//! cached point. Here every container's point is taken the mean of that delay before the scrape.
+//! The kubelet samples each container on its own timer, 10 to 20 s apart, and a scrape returns the cached sample. Here
+//! every sample is taken 7.5 s before the scrape, which is the mean of that delay.
 
 use crate::base::Millis;
 use crate::controller::hpa::Sample;
 use crate::k8s::Resource;
 use crate::scenario::{ByMetric, Feed, MetricId, Pipeline, PodModel};
 
-/// The time from a point to the scrape that fetches it.
+/// The time from a sample to the scrape that fetches it.
 const SAMPLING_LAG: Millis = Millis(7500);
-/// A container this old gets a reading from its first point, counted from its start.
+/// A container that is this old at its first sample gets a reading, averaged from its start.
 const FRESH_CONTAINER_AGE: Millis = Millis::from_secs(10);
 
-/// The first time from zero on at which the kubelets take a point.
+/// Returns the first time in the run at which the kubelets take a sample.
 pub(in crate::sim) fn first_sample_time(pipeline: &Pipeline) -> Millis {
     Millis((pipeline.metrics_server_offset - SAMPLING_LAG).0.rem_euclid(pipeline.resolution.0))
 }
 
-/// Rounded to nano-units, as the kubelet counts, then up to milli-units, as the controller reads.
+/// Rounds to nano-units as the kubelet does, and then up to milli-units as the HPA controller does.
 #[inline]
 pub(in crate::sim) fn milli_rounded_up(value: f64) -> i64 {
     if value < 1e9 {
@@ -48,16 +48,16 @@ pub(in crate::sim) fn pod_value(feed: &Feed, pod: &PodModel, cpu: impl Fn(usize)
 struct Reading {
     time: Millis,
     window: Millis,
-    /// Empty if the pod has no reading.
+    /// This is empty if the pod has no reading.
     values: ByMetric<Option<i64>>,
 }
 
 /// One pod's counters and its last two readings, of which the later may not be scraped yet.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::sim) struct Meter {
-    /// By container, since `since`.
+    /// The CPU that each container has used since the last sample.
     pub(in crate::sim) cpu_seconds: Vec<f64>,
-    /// The last point, or the container's start; `None` while no container runs.
+    /// The time of the last sample or of the container's start. It is `None` while no container runs.
     since: Option<Millis>,
     latest: Reading,
     previous: Reading,
@@ -74,9 +74,9 @@ impl Meter {
         self.since = None;
     }
 
-    /// Takes a point. CPU is the average since the one before; memory is as it is now.
+    /// Takes a sample. CPU is the average since the sample before, and memory is its value now.
     #[inline]
-    pub(in crate::sim) fn take_point(
+    pub(in crate::sim) fn take_sample(
         &mut self,
         now: Millis,
         pipeline: &Pipeline,
@@ -89,7 +89,7 @@ impl Meter {
         self.latest.time = now;
         let Some(since) = self.since.as_mut() else { return };
         let window = now - std::mem::replace(since, now);
-        // A container that ran at the last scrape gave a point then, at the latest on being discovered.
+        // metrics-server needs two samples. A container that ran at the last scrape already gave its first one then.
         if window > (pipeline.resolution - SAMPLING_LAG).max(Millis::ZERO) || window >= FRESH_CONTAINER_AGE {
             let cores = |container: usize| self.cpu_seconds[container] / window.as_secs();
             for feed in feeds {

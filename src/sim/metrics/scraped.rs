@@ -4,16 +4,16 @@ use crate::base::Millis;
 use crate::scenario::Pipeline;
 use std::collections::VecDeque;
 
-/// A counter is kept as its increases between scrapes, so that pods of different ages come to
-/// hold equal series.
+/// A counter is kept as its increases between scrapes. Pods of different ages then end up with equal series, so that
+/// their groups can be merged.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::sim) struct ScrapedSeries {
     last_scrape: Option<Millis>,
     gauge: f64,
-    /// Counted since the last scrape.
+    /// The amount counted since the last scrape.
     unscraped: f64,
     increases: VecDeque<f64>,
-    /// The counter before the oldest increase; infinite once that no longer matters.
+    /// The counter's value before the oldest increase. It is infinite once the series is older than the window.
     first_value: f64,
 }
 
@@ -40,7 +40,7 @@ impl ScrapedSeries {
         self.last_scrape.map(|_| self.gauge)
     }
 
-    /// Per second over the window that ends `now`. It needs two samples in the window.
+    /// Returns `rate()` over the window that ends `now`. That needs two samples in the window.
     pub(in crate::sim) fn rate(&self, now: Millis, pipeline: &Pipeline) -> Option<f64> {
         let Pipeline { scrape_interval, rate_window, .. } = *pipeline;
         let tail = now - self.last_scrape?;

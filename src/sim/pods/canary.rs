@@ -1,6 +1,6 @@
 //! An Argo Rollout's canary: how many pods its stable and its new ReplicaSet have at each step.
 //!
-//! Follows `utils/replicaset/canary.go` of Argo Rollouts. It was read, not recorded.
+//! Follows `utils/replicaset/canary.go` of Argo Rollouts. No recording of the real controller checks it.
 
 use super::deployment::ReplicaSet;
 use crate::base::Millis;
@@ -9,14 +9,14 @@ use crate::scenario::MOST_REPLICAS;
 use std::sync::Arc;
 
 pub(super) struct CanaryRollout {
-    /// The stable one, any canaries that were given up, and the canary.
+    /// The stable ReplicaSet comes first, then any abandoned canaries, and the current canary last.
     pub(super) sets: Vec<ReplicaSet>,
     rules: Arc<Canary>,
     step: usize,
     /// The percentage that the steps so far ask for, and the one that the canary has reached.
     weight: u32,
     reached: u32,
-    /// Of the pause under way, or of the delay before the stable pods go.
+    /// The end of the current pause, or of the delay before the stable pods are deleted.
     pub(super) wait_ends: Option<Millis>,
 }
 
@@ -88,7 +88,7 @@ impl CanaryRollout {
         (stable, share(self.weight))
     }
 
-    /// As far towards `wanted` as `maxSurge` and `maxUnavailable` allow now.
+    /// Returns the sizes nearest to `wanted` that `maxSurge` and `maxUnavailable` allow now.
     fn within_surge(&self, replicas: u32, wanted: (u32, u32)) -> (u32, u32) {
         let (stable, canary) = (&self.sets[0], &self.sets[self.sets.len() - 1]);
         let surge = self.rules.max_surge.rounded_up(replicas).min(MOST_REPLICAS);
@@ -106,7 +106,8 @@ impl CanaryRollout {
     }
 }
 
-/// Without a router, traffic follows the pods: the stable and canary counts whose ratio is nearest to `weight`.
+/// Returns the stable and canary counts whose ratio is nearest to `weight`, since without a router traffic follows the
+/// pods.
 fn nearest_split(replicas: u32, weight: u32, may_surge: bool) -> (u32, u32) {
     let share = CountOrPercent::Percent(weight);
     let (above, below) = (share.rounded_up(replicas), share.rounded_down(replicas));

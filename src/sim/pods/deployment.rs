@@ -31,7 +31,7 @@ impl ReplicaSet {
 pub(super) struct Deployment {
     /// `spec.replicas`.
     pub(super) replicas: u32,
-    /// Oldest first; the last is the new one.
+    /// The ReplicaSets, with the oldest first and the new one last.
     pub(super) sets: Vec<ReplicaSet>,
     strategy: Replacement,
     /// The `replicas` that the sets were last sized for.
@@ -77,7 +77,7 @@ impl Deployment {
     }
 
     /// The most pods, and the fewest available ones, that a rollout to `replicas` may have.
-    fn fenceposts(&self, replicas: u32) -> (i64, i64) {
+    fn rollout_limits(&self, replicas: u32) -> (i64, i64) {
         let (surge, unavailable) = match self.strategy {
             Replacement::RollingUpdate { max_surge, max_unavailable } if replicas > 0 => (
                 max_surge.rounded_up(replicas).min(crate::scenario::MOST_REPLICAS),
@@ -99,7 +99,7 @@ impl Deployment {
             }
             return;
         }
-        let (allowed, allowed_before) = (self.fenceposts(self.replicas).0, self.fenceposts(self.sized_for).0);
+        let (allowed, allowed_before) = (self.rollout_limits(self.replicas).0, self.rollout_limits(self.sized_for).0);
         let mut left = allowed - self.total();
         let growing = left > 0;
         active
@@ -122,7 +122,7 @@ impl Deployment {
 
     /// `rolloutRolling`.
     fn roll(&mut self) {
-        let (most, fewest_available) = self.fenceposts(self.replicas);
+        let (most, fewest_available) = self.rollout_limits(self.replicas);
         let (total, replicas) = (self.total(), self.replicas);
         let available: i64 = self.sets.iter().map(|set| i64::from(set.available)).sum();
         let Some((new, old)) = self.sets.split_last_mut() else { return };

@@ -1,11 +1,11 @@
-//! A count of pods in the same state, and the life that they go through.
+//! A group of pods in the same state, and the stages of their lifecycle.
 
 use super::SHORTEST_ROLLOUT_ROUND;
 use crate::base::Millis;
 use crate::controller::hpa::{Phase, PodStatus, Readiness};
 use crate::scenario::{ByMetric, Feed, MetricId, PodModel};
 use crate::sim::metrics::{Meter, ScrapedSeries};
-use crate::sim::serving::Seat;
+use crate::sim::serving::PodQueue;
 
 /// The kubelet polls for exits this often.
 const EXIT_NOTICED_AFTER: Millis = Millis::from_secs(1);
@@ -13,7 +13,7 @@ const FIRST_BACK_OFF: Millis = Millis::from_secs(10);
 const LONGEST_BACK_OFF: Millis = Millis::from_secs(300);
 /// A container that has run for longer than this restarts at once again.
 const BACK_OFF_FORGOTTEN_AFTER: Millis = Millis::from_secs(600);
-/// The age of the pods that a run starts with: more than any period that input can give.
+/// The creation time of the pods that a run starts with. It is further back than any period that a user can give.
 const LONG_AGO: Millis = Millis(-2 * Millis::LONGEST.0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,14 +39,14 @@ pub(in crate::sim) struct Group {
     pub(in crate::sim) count: u32,
     pub(in crate::sim) revision: u32,
     pub(in crate::sim) template: usize,
-    /// Of a StatefulSet's pods, which are numbered on from it.
+    /// The lowest ordinal, if these are a StatefulSet's pods. The others follow without gaps.
     pub(super) first_ordinal: Option<u32>,
     pub(in crate::sim) stage: Stage,
     /// When the stage ends.
     pub(in crate::sim) due: Millis,
-    /// Multiplies the times of its first start.
-    pace: f64,
-    /// When a node took it, or while unscheduled when it was created.
+    /// This factor scales the start-up times of the first start, but not of restarts.
+    startup_factor: f64,
+    /// When it was scheduled. Until then it is the time of its creation.
     pub(in crate::sim) start_time: Millis,
     container_started: Millis,
     /// When its Ready condition last changed.
@@ -54,35 +54,35 @@ pub(in crate::sim) struct Group {
     back_off: Millis,
     /// The requests a second that one pod can take now; zero unless it is Ready.
     pub(in crate::sim) capacity: f64,
-    /// By one pod, in the latest span.
+    /// The requests that one pod served in the latest span.
     pub(in crate::sim) served: f64,
-    /// What the application holds on to, in bytes, whatever it serves now.
+    /// The bytes that the application has not yet released after a higher load.
     pub(in crate::sim) held_memory: f64,
     pub(in crate::sim) meter: Meter,
-    /// Empty until Prometheus scrapes the pod.
+    /// This is empty until Prometheus scrapes the pod.
     pub(in crate::sim) series: ByMetric<ScrapedSeries>,
-    /// Where pods can fare differently, each that has been Ready and still runs has one.
-    pub(in crate::sim) seat: Option<Box<Seat>>,
-    /// From its first long wait until it has been well for a while.
-    pub(super) probing: Option<Probing>,
+    /// Each pod's own queue. Only sticky connections and failing probes need it, and only once the pod has started.
+    pub(in crate::sim) own_queue: Option<Box<PodQueue>>,
+    /// This is kept from a pod's first failed probe until it has passed them for a while.
+    pub(super) probe_state: Option<ProbeState>,
 }
 
-/// For how long a pod must have been Ready before no rule looks at its times.
+/// Decides when pods have been Ready for so long that their age no longer matters, and their groups can be merged.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::sim) struct Maturity {
+pub(in crate::sim) struct MergeRules {
     pub(in crate::sim) min_ready: Millis,
     /// The controller distrusts the CPU of a younger pod if it is unready, or its reading began before it was Ready.
     pub(in crate::sim) cpu_initialization: Millis,
     pub(in crate::sim) can_turn_unready: bool,
 }
 
-/// How a pod has fared in its readiness probes.
+/// The recent results of a pod's readiness probes.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Probing {
-    /// Which turn of a period is its own.
+pub(super) struct ProbeState {
+    /// The turn within each probe period at which this pod is probed.
     pub(super) turn: u32,
     pub(super) is_failing: bool,
-    /// The latest results in a row that speak against `is_failing`.
+    /// The number of consecutive probes whose result contradicts `is_failing`.
     pub(super) streak: u32,
     pub(super) last_long_wait: Millis,
 }
@@ -96,7 +96,7 @@ impl Group {
             first_ordinal: None,
             stage: Stage::Unscheduled,
             due: Millis::NEVER,
-            pace: 1.0,
+            startup_factor: 1.0,
             start_time: now,
             container_started: now,
             since: now,
@@ -106,8 +106,8 @@ impl Group {
             held_memory: 0.0,
             meter: Meter::default(),
             series: ByMetric::default(),
-            seat: None,
-            probing: None,
+            own_queue: None,
+            probe_state: None,
         }
     }
 
@@ -128,7 +128,7 @@ impl Group {
 
     #[inline]
     pub(in crate::sim) fn is_ready(&self) -> bool {
-        self.has_started() && !self.probing.is_some_and(|probing| probing.is_failing)
+        self.has_started() && !self.probe_state.is_some_and(|probe_state| probe_state.is_failing)
     }
 
     /// Whether it can serve, though it may be failing its probes.
@@ -148,8 +148,8 @@ impl Group {
         matches!(self.stage, Stage::Starting | Stage::Warming)
     }
 
-    pub(in crate::sim) fn schedule(&mut self, now: Millis, pace: f64, pod: &PodModel) {
-        (self.pace, self.start_time, self.since) = (pace, now, now);
+    pub(in crate::sim) fn schedule(&mut self, now: Millis, startup_factor: f64, pod: &PodModel) {
+        (self.startup_factor, self.start_time, self.since) = (startup_factor, now, now);
         self.enter(Stage::Pending, now, pod.startup.pending);
     }
 
@@ -172,10 +172,10 @@ impl Group {
     }
 
     fn enter(&mut self, stage: Stage, now: Millis, usual_length: Millis) {
-        (self.stage, self.due) = (stage, now + Millis::from_secs_f64(usual_length.as_secs() * self.pace));
+        (self.stage, self.due) = (stage, now + Millis::from_secs_f64(usual_length.as_secs() * self.startup_factor));
     }
 
-    /// A pod without a running container has nothing to shut down.
+    /// Starts the shutdown. A pod without a running container is gone at once.
     pub(in crate::sim) fn terminate(&mut self, now: Millis, shutdown: Millis) {
         self.due = if self.is_running() { now + shutdown } else { now };
         self.stage = Stage::Terminating { was_ready: self.is_ready() };
@@ -189,7 +189,7 @@ impl Group {
             self.since = now;
         }
         (self.stage, self.due, self.held_memory) = (Stage::BackingOff, now + delay.max(EXIT_NOTICED_AFTER), 0.0);
-        (self.pace, self.probing) = (1.0, None);
+        (self.startup_factor, self.probe_state) = (1.0, None);
         self.meter.stop_container();
         self.series.clear();
         self.due - now
@@ -199,7 +199,7 @@ impl Group {
         if now - self.container_started > BACK_OFF_FORGOTTEN_AFTER { Millis::ZERO } else { self.back_off }
     }
 
-    /// One pod's series for a metric. The first call starts them all.
+    /// Returns one pod's series for a metric. The first call creates the series of all metrics.
     pub(in crate::sim) fn series_of(&mut self, metric: MetricId, feeds: &ByMetric<Feed>) -> &mut ScrapedSeries {
         if self.series.get(metric).is_none() {
             self.series = feeds.map(|_| ScrapedSeries::default());
@@ -227,25 +227,25 @@ impl Group {
         self.held_memory = if surplus < 1.0 { needed } else { needed + surplus };
     }
 
-    /// Whether nothing can tell the two apart any more.
+    /// Says whether the two groups will behave the same from now on, and so can be merged.
     #[inline]
-    pub(in crate::sim) fn is_like(&self, other: &Self, now: Millis, maturity: Maturity) -> bool {
-        let is_mature = |group: &Self| {
+    pub(in crate::sim) fn is_like(&self, other: &Self, now: Millis, rules: MergeRules) -> bool {
+        let is_settled_pod = |group: &Self| {
             group.stage == Stage::Steady
-                && now - group.since >= maturity.min_ready.max(SHORTEST_ROLLOUT_ROUND)
-                && (now - group.since >= maturity.cpu_initialization
-                    || !maturity.can_turn_unready && group.meter.readings_began() >= group.since)
+                && now - group.since >= rules.min_ready.max(SHORTEST_ROLLOUT_ROUND)
+                && (now - group.since >= rules.cpu_initialization
+                    || !rules.can_turn_unready && group.meter.readings_began() >= group.since)
                 && group.back_off_at(now) == Millis::ZERO
-                && group.probing.is_none()
+                && group.probe_state.is_none()
         };
-        is_mature(self)
-            && is_mature(other)
+        is_settled_pod(self)
+            && is_settled_pod(other)
             && (self.revision, self.held_memory) == (other.revision, other.held_memory)
             && (&self.meter, &self.series) == (&other.meter, &other.series)
-            && self.seat.as_ref().zip(other.seat.as_ref()).is_none_or(|(own, other)| own.is_like(other))
+            && self.own_queue.as_ref().zip(other.own_queue.as_ref()).is_none_or(|(own, other)| own.is_like(other))
     }
 
-    /// As the API server shows these pods.
+    /// Returns the status that the API server would show for these pods.
     #[inline]
     pub(in crate::sim) fn status(&self) -> PodStatus {
         let ready = self.is_ready() || self.stage == Stage::Terminating { was_ready: true };

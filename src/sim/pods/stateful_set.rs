@@ -18,7 +18,7 @@ pub(super) struct StatefulSet {
 }
 
 /// Pods with consecutive ordinals that the controller cannot tell apart.
-struct Run {
+struct PodRange {
     ordinals: Range<u32>,
     is_terminating: bool,
     is_available: bool,
@@ -43,7 +43,7 @@ impl StatefulSet {
         let (mut wanted, mut surplus) = (Vec::new(), Vec::new());
         for group in &pods.groups {
             let Some(Range { start, end }) = group.ordinals() else { continue };
-            let run = |ordinals| Run {
+            let run = |ordinals| PodRange {
                 ordinals,
                 is_terminating: group.is_terminating(),
                 is_available: available_from(group, config.min_ready) <= now,
@@ -64,21 +64,22 @@ impl StatefulSet {
             self.create(now, gap, pods);
             return true;
         }
-        let victims = match self.surplus_to_delete(&surplus) {
-            Some(victims) => vec![victims],
+        let to_delete = match self.surplus_to_delete(&surplus) {
+            Some(to_delete) => vec![to_delete],
             None if self.rules.is_ordered && !surplus.is_empty() => Vec::new(),
             None => self.outdated_to_delete(&wanted, replicas).unwrap_or_default(),
         };
-        if victims.is_empty() {
+        if to_delete.is_empty() {
             let mut updated = wanted.iter().filter(|run| run.ordinals.end > self.rules.partition);
             self.is_rolling_out &= updated.any(|run| run.is_outdated || !run.is_available);
             return false;
         }
-        victims.into_iter().for_each(|ordinals| pods.delete_ordinals(now, ordinals, &config.templates));
+        to_delete.into_iter().for_each(|ordinals| pods.delete_ordinals(now, ordinals, &config.templates));
         true
     }
 
-    /// No event tells it that a pod has become available. It sets a timer instead, unless one is running.
+    /// Sets the timer for `minReadySeconds`, unless one is running. The real controller gets no event when a pod
+    /// becomes available, so it also checks again on a timer.
     pub(super) fn set_timer(&mut self, now: Millis, replicas: u32, pods: &Pods, min_ready: Millis) {
         let counts = |group: &Group| {
             available_from(group, min_ready) <= now || group.stage == Stage::Terminating { was_ready: true }
@@ -95,26 +96,27 @@ impl StatefulSet {
         pods.groups.push(Group::created(now, count, revision, template).numbered_from(gap.start));
     }
 
-    fn surplus_to_delete(&self, surplus: &[Run]) -> Option<Range<u32>> {
+    fn surplus_to_delete(&self, surplus: &[PodRange]) -> Option<Range<u32>> {
         if !self.rules.is_ordered {
             return surplus.iter().find(|run| !run.is_terminating).map(|run| run.ordinals.clone());
         }
         let (last, below) = surplus.split_last()?;
-        // An unavailable pod only goes if it is the first that is so.
+        // An unavailable pod is deleted only if no lower ordinal is unavailable too.
         let is_first = last.ordinals.len() == 1 && below.iter().all(|run| run.is_available);
         (!last.is_terminating && (last.is_available || is_first)).then(|| last.ordinals.end - 1..last.ordinals.end)
     }
 
-    /// From the highest ordinal down.
-    fn outdated_to_delete(&self, wanted: &[Run], replicas: u32) -> Option<Vec<Range<u32>>> {
+    /// Returns the outdated pods that the rollout may delete now, from the highest ordinal down.
+    fn outdated_to_delete(&self, wanted: &[PodRange], replicas: u32) -> Option<Vec<Range<u32>>> {
         let Ordinals { partition, max_unavailable, .. } = self.rules;
         let place = wanted.iter().rposition(|run| run.is_outdated && !run.is_terminating)?;
         let allowed = max_unavailable?.rounded_down(replicas).max(1);
-        // One at a time, it only waits for the pods above; with `maxUnavailable`, it counts all.
+        // When it replaces one pod at a time, it waits only for higher ordinals. With `maxUnavailable` it counts all
+        // pods.
         let counted = if allowed == 1 { &wanted[place + 1..] } else { wanted };
         let unavailable = counted.iter().filter(|run| !run.is_available).map(|run| run.ordinals.len() as u32).sum();
         let mut left = allowed.saturating_sub(unavailable);
-        let take = |run: &Run| {
+        let take = |run: &PodRange| {
             let Range { start, end } = run.ordinals;
             let first = Some(end.saturating_sub(left).max(start).max(partition)).filter(|first| *first < end)?;
             left -= end - first;
@@ -125,7 +127,7 @@ impl StatefulSet {
 }
 
 /// The lowest ordinals below `replicas` that have no pod.
-fn first_gap(runs: &[Run], replicas: u32) -> Option<Range<u32>> {
+fn first_gap(runs: &[PodRange], replicas: u32) -> Option<Range<u32>> {
     let ends = std::iter::once(0).chain(runs.iter().map(|run| run.ordinals.end));
     let starts = runs.iter().map(|run| run.ordinals.start).chain([replicas]);
     ends.zip(starts).map(|(end, next)| end..next).find(|gap| !gap.is_empty())

@@ -37,18 +37,21 @@ impl Service<'_> {
 
     fn pass_steadily(&mut self, until: Millis) {
         let seconds = (until - self.clock).as_secs();
-        self.account(&Flow { served: self.served_rate() * seconds, calm: seconds, ..Flow::default() }, seconds);
+        self.account_for_flow(
+            &Flow { served: self.served_rate() * seconds, seconds_empty: seconds, ..Flow::default() },
+            seconds,
+        );
         self.clock = until;
     }
 
-    /// The kubelets take a point of each container.
+    /// Lets the kubelets sample each container.
     pub(in crate::sim) fn sample_resources(&mut self, pipeline: &Pipeline) {
         let config = self.config;
         for group in &mut self.pods.groups {
             let pod = &config.templates[group.template];
             let rate = if pod.memory.per_rps > 0.0 { work::rate_of(group, &self.serving) } else { 0.0 };
             let memory = group.memory(pod, rate);
-            group.meter.take_point(self.clock, pipeline, &config.feeds, pod, memory);
+            group.meter.take_sample(self.clock, pipeline, &config.feeds, pod, memory);
         }
     }
 
@@ -77,7 +80,7 @@ impl Service<'_> {
             Signal::RequestRate => self.serving.attempts(),
             Signal::ServedRate => self.served_rate(),
             Signal::Backlog => self.serving.queued(),
-            Signal::Unfinished => self.serving.queued() + self.served_rate() * self.config.pod().seconds_in_hand(),
+            Signal::Unfinished => self.serving.queued() + self.served_rate() * self.config.pod().seconds_per_message(),
             Signal::InFlight => {
                 self.served_rate() * self.serving.response_time().unwrap_or(0.0) + self.serving.queued()
             }
@@ -87,13 +90,13 @@ impl Service<'_> {
     }
 
     fn one_pods_part(&self, group: &Group, signal: &Signal, total: f64) -> f64 {
-        match (signal, group.seat.as_ref().map(|seat| self.serving.at_seat(seat, self.clock))) {
-            (Signal::RequestRate, Some(pod)) => pod.duty.attempts,
+        match (signal, self.serving.pod_state(group.own_queue.as_deref(), self.clock)) {
+            (Signal::RequestRate, Some(pod)) => pod.rates.attempts,
             (Signal::Backlog, Some(pod)) => pod.queued,
-            (Signal::InFlight, Some(pod)) => pod.duty.worked * pod.response_time + pod.queued,
+            (Signal::InFlight, Some(pod)) => pod.rates.worked * pod.response_time + pod.queued,
             (Signal::Latency, Some(pod)) => pod.response_time + pod.oldest_wait,
             (Signal::Latency, None) => total,
-            _ => total / f64::from(self.pods.census.ready),
+            _ => total / f64::from(self.pods.counts.ready),
         }
     }
 
@@ -112,9 +115,9 @@ impl Service<'_> {
         }
     }
 
-    /// The messages being worked on, if the metric is the backlog. A fluid queue is exactly empty
-    /// whenever its workers keep up, and KEDA would take that for idleness; a real one is not.
-    pub(in crate::sim) fn in_hand(&self, metric: MetricId) -> f64 {
+    /// Returns the messages being worked on, if the metric is the backlog. A fluid queue is exactly empty whenever its
+    /// workers keep up, so without these KEDA would scale busy workers to zero.
+    pub(in crate::sim) fn messages_in_progress(&self, metric: MetricId) -> f64 {
         match &self.config.feeds[metric] {
             Feed::Signal(SignalFeed { signal: Signal::Backlog, scale, .. }) => {
                 scale * self.served_rate() / self.config.pod().capacity(false)
@@ -132,7 +135,7 @@ impl Service<'_> {
         Some(value? * feed.scale)
     }
 
-    /// An adapter cuts a value to thousandths; the ideal pipeline leaves the rounding to the controller.
+    /// Converts to milli-units. A metrics adapter rounds down, while with `pipeline: ideal` the controller rounds up.
     pub(in crate::sim) fn milli(&self, value: f64) -> i64 {
         if self.plan.pipeline.is_some() { (value * 1000.0 * (1.0 + 1e-12)) as i64 } else { milli_rounded_up(value) }
     }
@@ -147,7 +150,7 @@ impl Service<'_> {
         }
     }
 
-    /// A value that is worked out when it is asked for, and so stamped with the present.
+    /// Computes a pod's value at the time of the query, for metrics that do not come from a kubelet's sample.
     #[inline(never)]
     fn value_on_demand(&self, group: &Group, metric: MetricId) -> Option<i64> {
         match (&self.config.feeds[metric], &self.plan.pipeline) {
@@ -190,10 +193,11 @@ impl Service<'_> {
         }
     }
 
-    /// The metric at this instant, comparable with its target: for a per-pod one, over the Ready pods.
+    /// Returns the metric's true value now, in the unit of its target. A per-pod metric is averaged over the Ready
+    /// pods.
     pub(in crate::sim) fn true_value(&self, metric: MetricId, target: Target) -> Option<f64> {
         if let Some(total) = self.true_total(metric) {
-            let pods = if matches!(target, Target::AverageValue(_)) { self.pods.census.active() } else { 1 };
+            let pods = if matches!(target, Target::AverageValue(_)) { self.pods.counts.active() } else { 1 };
             return (pods > 0).then(|| total / f64::from(pods));
         }
         let (mut sum, mut measure) = (0.0, 0.0);
@@ -213,7 +217,8 @@ impl Service<'_> {
 /// A service as its HPA sees it.
 pub(in crate::sim) struct MetricsApi<'s, 'a> {
     pub(in crate::sim) service: &'s Service<'a>,
-    /// In milli-units. They are fetched beforehand, since KEDA counts each query.
+    /// The Object and External metrics in milli-units. They are fetched before the sync, since KEDA counts failed
+    /// queries.
     pub(in crate::sim) totals: &'s ByMetric<Option<i64>>,
 }
 

@@ -1,94 +1,115 @@
-//! What serving costs the pods: the CPU, the memory and the counters that metrics read.
+//! Turns served requests into the CPU, the memory and the counters that metrics read.
 
 use super::Service;
 use crate::base::Millis;
-use crate::scenario::{Feed, Signal, UNLIMITED};
+use crate::scenario::{Feed, ServiceConfig, Signal, UNLIMITED};
 use crate::sim::pods::Group;
-use crate::sim::serving::{Duty, Flow, Serving};
+use crate::sim::serving::{Flow, Serving, WorkRates};
 
-/// What one pod of the group works through at this instant.
+/// What one pod did in an interval. It first works off a backlog at its capacity, and then serves `rate`.
+struct PodWork {
+    from_backlog: f64,
+    rate: f64,
+    seconds_at_rate: f64,
+    /// The cores that its application would burn on rejections, if its ceiling allowed.
+    rejection_cores: f64,
+}
+
+/// Returns the requests a second that one pod of the group works through now.
 #[inline]
 pub(super) fn rate_of(group: &Group, serving: &Serving) -> f64 {
-    match &group.seat {
-        Some(seat) => seat.line.duty_at(serving.attempts()).worked,
+    match &group.own_queue {
+        Some(own) => own.queue.rates_at(serving.attempts()).worked,
         None => group.rate_given(serving.share_now()),
     }
 }
 
+/// Adds one interval's work to the CPU and the memory of each pod in the group.
+#[inline(always)]
+fn account(group: &mut Group, config: &ServiceConfig, seconds: f64, work: PodWork) {
+    let (pod, starting_up) = (&config.templates[group.template], group.burns_startup_cpu());
+    group.served = work.rate * work.seconds_at_rate + work.from_backlog;
+    // The application is the first container, and only it rejects requests.
+    let mut rejection_cores = work.rejection_cores;
+    for (cpu_seconds, container) in group.meter.cpu_seconds.iter_mut().zip(&pod.containers) {
+        let mut used = container.fixed_cpu(starting_up) * seconds + container.cpu_per_request * group.served;
+        if rejection_cores > 0.0 {
+            used = (used + rejection_cores * seconds).min(container.cpu_ceiling * seconds);
+            rejection_cores = 0.0;
+        }
+        *cpu_seconds += used;
+    }
+    if group.held_memory > 0.0 || (pod.memory.per_rps > 0.0 && pod.memory.release > Millis::ZERO) {
+        if work.seconds_at_rate < seconds && group.capacity < UNLIMITED {
+            group.hold_memory(pod, group.capacity, seconds - work.seconds_at_rate);
+        }
+        if work.seconds_at_rate > 0.0 {
+            group.hold_memory(pod, work.rate, work.seconds_at_rate);
+        }
+    }
+}
+
 impl Service<'_> {
-    /// Adds the work of an interval to every counter that a metric may read.
+    /// Shares out an interval of the fluid model among the pods.
     #[inline(always)]
-    pub(super) fn account(&mut self, flow: &Flow, seconds: f64) {
-        let (config, census) = (self.config, &self.pods.census);
-        let queued_per_capacity =
-            if flow.served_from_queue > 0.0 { flow.served_from_queue / census.capacity } else { 0.0 };
+    pub(super) fn account_for_flow(&mut self, flow: &Flow, seconds: f64) {
+        let seconds_on_backlog =
+            if flow.served_from_queue > 0.0 { flow.served_from_queue / self.pods.counts.capacity } else { 0.0 };
         for group in self.pods.groups.iter_mut().filter(|group| group.is_running()) {
-            let pod = &config.templates[group.template];
-            let calm_rate = group.rate_given(self.serving.even_share());
-            group.served = calm_rate * flow.calm + group.capacity * queued_per_capacity;
-            let starting_up = group.burns_startup_cpu();
-            for (cpu_seconds, container) in group.meter.cpu_seconds.iter_mut().zip(&pod.containers) {
-                *cpu_seconds += container.fixed_cpu(starting_up) * seconds + container.cpu_per_request * group.served;
-            }
-            if group.held_memory > 0.0 || (pod.memory.per_rps > 0.0 && pod.memory.release > Millis::ZERO) {
-                if flow.calm < seconds && group.capacity < UNLIMITED {
-                    group.hold_memory(pod, group.capacity, seconds - flow.calm);
-                }
-                if flow.calm > 0.0 {
-                    group.hold_memory(pod, calm_rate, flow.calm);
-                }
-            }
+            let work = PodWork {
+                from_backlog: group.capacity * seconds_on_backlog,
+                rate: group.rate_given(self.serving.even_share()),
+                seconds_at_rate: flow.seconds_empty,
+                rejection_cores: 0.0,
+            };
+            account(group, self.config, seconds, work);
         }
         if !self.counters.is_empty() {
             self.count_requests(self.serving.load() * seconds, flow.served, seconds);
         }
     }
 
-    /// The same for a step in detail, in which each line has had one duty throughout.
+    /// Shares out a step of the queueing model, in which each queue has kept the same rates throughout.
     #[inline]
-    pub(super) fn account_for_duties(&mut self, seconds: f64) {
-        let (config, (mut all, share)) = (self.config, self.serving.pool_duty());
-        let shed_in_pool = if all.shed > 0.0 { all.shed / f64::from(self.pods.census.ready) } else { 0.0 };
+    pub(super) fn account_for_queues(&mut self, seconds: f64) {
+        let mut all = self.serving.common_rates();
+        let share = self.serving.share_of(all.worked);
+        let shed_by_each = if all.shed > 0.0 { all.shed / f64::from(self.pods.counts.ready) } else { 0.0 };
         for group in self.pods.groups.iter_mut().filter(|group| group.is_running()) {
-            let pod = &config.templates[group.template];
-            let Duty { worked, shed, .. } = match &group.seat {
-                Some(seat) => {
-                    all.attempts += f64::from(group.count) * seat.line.duty.attempts;
-                    all.worked += f64::from(group.count) * seat.line.duty.worked;
-                    seat.line.duty
+            let WorkRates { worked, shed, .. } = match &group.own_queue {
+                Some(own) => {
+                    all.attempts += f64::from(group.count) * own.queue.rates.attempts;
+                    all.worked += f64::from(group.count) * own.queue.rates.worked;
+                    own.queue.rates
                 }
-                None if group.is_ready() => Duty { attempts: 0.0, worked: group.rate_given(share), shed: shed_in_pool },
-                None => Duty::default(),
+                None if group.is_ready() => {
+                    WorkRates { attempts: 0.0, worked: group.rate_given(share), shed: shed_by_each }
+                }
+                None => WorkRates::default(),
             };
-            group.served = worked * seconds;
-            let (starting_up, mut rejecting) = (group.burns_startup_cpu(), shed * config.serving.cpu_per_rejection);
-            for (cpu_seconds, container) in group.meter.cpu_seconds.iter_mut().zip(&pod.containers) {
-                // The application comes first, and is the one that rejects.
-                *cpu_seconds += container.cores(starting_up, worked, std::mem::take(&mut rejecting)) * seconds;
-            }
-            if group.held_memory > 0.0 || (pod.memory.per_rps > 0.0 && pod.memory.release > Millis::ZERO) {
-                group.hold_memory(pod, worked, seconds);
-            }
+            let rejection_cores = shed * self.config.serving.cpu_per_rejection;
+            let work = PodWork { from_backlog: 0.0, rate: worked, seconds_at_rate: seconds, rejection_cores };
+            account(group, self.config, seconds, work);
         }
         if !self.counters.is_empty() {
             self.count_requests(all.attempts * seconds, all.worked * seconds, seconds);
         }
     }
 
-    /// The cores that the application of one pod burns on rejections at this instant.
+    /// Returns the cores that the application of one pod burns on rejections now.
     pub(super) fn rejection_cores(&self, group: &Group) -> f64 {
-        let shed = match &group.seat {
+        let shed = match &group.own_queue {
             _ if self.config.serving.cpu_per_rejection == 0.0 => 0.0,
-            Some(seat) => seat.line.duty.shed,
-            None if group.is_ready() => self.serving.pool_duty().0.shed / f64::from(self.pods.census.ready),
+            Some(own) => own.queue.rates.shed,
+            None if group.is_ready() => self.serving.common_rates().shed / f64::from(self.pods.counts.ready),
             None => 0.0,
         };
         shed * self.config.serving.cpu_per_rejection
     }
 
-    /// What all pods work through at this instant.
+    /// Returns the requests a second that all pods work through now.
     pub(super) fn served_rate(&self) -> f64 {
-        if !self.serving.has_seats() {
+        if !self.serving.has_pod_queues() {
             return self.serving.served_rate();
         }
         self.pods.groups.iter().map(|group| f64::from(group.count) * self.rate_of(group)).sum()
@@ -96,13 +117,14 @@ impl Service<'_> {
 
     /// Adds an interval's requests to the counters of the workload and of each Ready pod.
     fn count_requests(&mut self, offered: f64, served: f64, seconds: f64) {
-        let (feeds, ready) = (&self.config.feeds, f64::from(self.pods.census.ready));
+        let (feeds, ready) = (&self.config.feeds, f64::from(self.pods.counts.ready));
         for &metric in &self.counters {
             let counts_offered =
                 matches!(&feeds[metric], Feed::Signal(feed) if matches!(feed.signal, Signal::RequestRate));
             self.series[metric].count(if counts_offered { offered } else { served });
             for group in self.pods.groups.iter_mut().filter(|group| group.is_ready()) {
-                let own_offered = group.seat.as_ref().map_or(offered / ready, |it| it.line.duty.attempts * seconds);
+                let own_offered =
+                    group.own_queue.as_ref().map_or(offered / ready, |own| own.queue.rates.attempts * seconds);
                 let counted = if counts_offered { own_offered } else { group.served };
                 group.series_of(metric, feeds).count(counted);
             }

@@ -15,14 +15,14 @@ const OTHER_KEYWORDS: [&str; 8] = ["let", "if", "else", "in", "matches", "contai
 
 /// Why there is no formula.
 #[derive(Debug)]
-pub(in crate::k8s::keda) enum Unread {
+pub(in crate::k8s::keda) enum AnyValue {
     /// KEDA refuses it too.
     Invalid(Error),
     /// It may be valid Expr; this is what it has that we lack.
     Unsupported(String),
 }
 
-type Parsed<T = Term> = Result<T, Unread>;
+type Parsed<T = Term> = Result<T, AnyValue>;
 
 impl Formula {
     /// `names` are those of the triggers, with their places.
@@ -74,12 +74,12 @@ fn number(token: &str) -> Option<f64> {
         .filter(|_| token.starts_with(|first: char| !first.is_alphabetic() && first != '_'))
 }
 
-fn unsupported(what: impl Into<String>) -> Unread {
-    Unread::Unsupported(what.into())
+fn unsupported(what: impl Into<String>) -> AnyValue {
+    AnyValue::Unsupported(what.into())
 }
 
 fn invalid<T>(problem: impl Into<String>, remedy: impl Into<String>) -> Parsed<T> {
-    Err(Unread::Invalid(Error::new(problem).fix(remedy)))
+    Err(AnyValue::Invalid(Error::new(problem).fix(remedy)))
 }
 
 fn comparison(token: &str) -> Option<Relation> {

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-/// Beyond this many, neighbouring cohorts are joined, which keeps their sum and blurs their times.
+/// Beyond this many cohorts, neighbours are joined. That keeps the number of requests but blurs their arrival times.
 const MOST_COHORTS: usize = 4096;
 /// A load this close to capacity is taken to be at it, so that rounding starts no backlog.
 const ROUNDING: f64 = 1e-12;
@@ -17,8 +17,8 @@ pub(crate) struct Flow {
     pub(crate) failed: f64,
     /// The part of `served` that came out of the queue, with every pod working at capacity.
     pub(crate) served_from_queue: f64,
-    /// Time with an empty queue.
-    pub(crate) calm: f64,
+    /// The time during which the queue was empty.
+    pub(crate) seconds_empty: f64,
     /// The waits of the served requests, added up.
     pub(crate) waited: f64,
     pub(crate) peak_wait: f64,
@@ -33,7 +33,7 @@ struct Cohort {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Queue {
+pub(super) struct FluidQueue {
     cohorts: VecDeque<Cohort>,
     backlog: f64,
 }
@@ -42,7 +42,7 @@ pub(in crate::sim) fn exceeds(load: f64, capacity: f64) -> bool {
     load > capacity * (1.0 + ROUNDING)
 }
 
-impl Queue {
+impl FluidQueue {
     pub(super) fn backlog(&self) -> f64 {
         self.backlog
     }
@@ -62,7 +62,7 @@ impl Queue {
         early.map(|cohort| cohort.rate * (cohort.end.min(time) - cohort.start)).sum()
     }
 
-    /// Takes on a share of the requests in `other`, which all arrived after its own.
+    /// Adds a share of the requests in `other`, which must all have arrived after its own.
     pub(super) fn adopt(&mut self, other: &Self, share: f64) {
         other.cohorts.iter().for_each(|cohort| self.admit(Cohort { rate: cohort.rate * share, ..*cohort }));
         self.backlog += other.backlog * share;
@@ -72,15 +72,15 @@ impl Queue {
     #[inline]
     pub(super) fn advance(&mut self, from: f64, length: f64, arriving: f64, capacity: f64, timeout: f64) -> Flow {
         if self.is_empty() && !exceeds(arriving, capacity) {
-            return Flow { served: arriving * length, calm: length, ..Flow::default() };
+            return Flow { served: arriving * length, seconds_empty: length, ..Flow::default() };
         }
         self.admit(Cohort { start: from, end: from + length, rate: arriving });
         let mut flow = self.work_off(from, length, capacity, timeout);
         if exceeds(arriving, capacity) {
             // An overloaded queue is empty only by rounding, under a timeout of zero.
-            flow.calm = 0.0;
+            flow.seconds_empty = 0.0;
         }
-        flow.served = flow.served_from_queue + arriving * flow.calm;
+        flow.served = flow.served_from_queue + arriving * flow.seconds_empty;
         self.backlog =
             if self.is_empty() { 0.0 } else { (self.backlog + arriving * length - flow.served - flow.failed).max(0.0) };
         flow
@@ -141,11 +141,11 @@ impl Queue {
                 return flow;
             }
         }
-        flow.calm = left;
+        flow.seconds_empty = left;
         flow
     }
 
-    /// Fails what has outwaited a timeout that was just shortened.
+    /// Fails the requests that have waited too long for a timeout that an event has just shortened.
     fn expire_before(&mut self, oldest_allowed: f64) -> f64 {
         let mut failed = 0.0;
         while let Some(head) = self.cohorts.front_mut().filter(|head| head.start < oldest_allowed) {
@@ -165,17 +165,17 @@ mod tests {
 
     /// Runs `(seconds, arriving, capacity)` phases, and gives served, failed, backlog and peak wait.
     fn through(phases: &[(f64, f64, f64)], timeout: f64) -> [f64; 4] {
-        let (mut queue, mut now, mut totals) = (Queue::default(), 0.0, [0.0; 4]);
+        let (mut waiting, mut now, mut totals) = (FluidQueue::default(), 0.0, [0.0; 4]);
         for &(length, arriving, capacity) in phases {
-            let flow = queue.advance(now, length, arriving, capacity, timeout);
+            let flow = waiting.advance(now, length, arriving, capacity, timeout);
             totals = [
                 totals[0] + flow.served,
                 totals[1] + flow.failed,
-                queue.backlog(),
+                waiting.backlog(),
                 f64::max(totals[3], flow.peak_wait),
             ];
             now += length;
-            assert!(queue.cohorts.len() <= MOST_COHORTS);
+            assert!(waiting.cohorts.len() <= MOST_COHORTS);
         }
         totals.map(|total| (total * 1e4).round() / 1e4)
     }

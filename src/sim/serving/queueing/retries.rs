@@ -6,15 +6,15 @@
 use crate::scenario::RetryRule;
 use std::collections::VecDeque;
 
-/// Failures that are closer together than this share of the backoff return as one wave.
-const FINEST_WAVE: f64 = 1.0 / 64.0;
+/// Failures that are closer together than this share of the backoff are retried as one batch.
+const BATCH_WITHIN: f64 = 1.0 / 64.0;
 
 /// An amount or a rate of first attempts, of first retries, and so on.
 pub(super) type ByAttempt = [f64; RetryRule::MOST + 1];
 
 /// Retries that come evenly between two times.
 #[derive(Debug)]
-struct Wave {
+struct RetryBatch {
     from: f64,
     to: f64,
     retries: ByAttempt,
@@ -23,8 +23,8 @@ struct Wave {
 #[derive(Debug, Default)]
 pub(super) struct Retries {
     in_queues: ByAttempt,
-    /// In the order of their starts.
-    waves: VecDeque<Wave>,
+    /// The retries to come, in the order in which they start.
+    batches: VecDeque<RetryBatch>,
 }
 
 pub(super) fn total(amounts: &ByAttempt) -> f64 {
@@ -36,11 +36,11 @@ fn allowed_share(rule: RetryRule, wanted: f64, first: f64) -> f64 {
     rule.budget.filter(|budget| wanted > budget * first).map_or(1.0, |budget| budget * first / wanted)
 }
 
-/// The attempts that `offered` ones lead to if a share of all fails and is retried at once, and the
-/// requests that fail for good. Both are rates.
+/// Returns the attempts a second if a share `loss` of all fails and is retried at once, and the requests a second that
+/// fail for good.
 pub(super) fn at_once(offered: &ByAttempt, loss: f64, rule: RetryRule) -> (ByAttempt, f64) {
     let (mut attempts, mut allowed) = (*offered, 1.0);
-    // The budget refuses retries that would have led to further ones, so its share takes a few rounds.
+    // A retry that the budget refuses causes no further ones, so the allowed share is found by iteration.
     for _ in 0..if rule.budget.is_some() { 8 } else { 1 } {
         allowed = allowed_share(rule, loss * attempts[..rule.count].iter().sum::<f64>(), offered[0]);
         for retry in 1..=rule.count {
@@ -59,7 +59,7 @@ impl Retries {
     }
 
     pub(super) fn are_coming(&self) -> bool {
-        !self.waves.is_empty()
+        !self.batches.is_empty()
     }
 
     /// The attempts that were waiting in some queue after the latest step.
@@ -69,27 +69,27 @@ impl Retries {
 
     /// The requests whose clients are backing off.
     pub(super) fn backing_off(&self) -> f64 {
-        self.waves.iter().fold(0.0, |sum, wave| sum + total(&wave.retries))
+        self.batches.iter().fold(0.0, |sum, batch| sum + total(&batch.retries))
     }
 
-    /// The attempts a second of a step, of which `load` are first ones.
+    /// Returns the attempts a second in a step: `load` first attempts, plus the retries that are due.
     pub(super) fn offered(&mut self, load: f64, from: f64, seconds: f64) -> ByAttempt {
         let (mut rates, end) = (ByAttempt::default(), from + seconds);
-        for wave in self.waves.iter_mut().take_while(|wave| wave.from < end) {
-            let due = if wave.to <= end + 1e-6 { 1.0 } else { (end - wave.from) / (wave.to - wave.from) };
-            for (rate, retries) in rates.iter_mut().zip(&mut wave.retries) {
+        for batch in self.batches.iter_mut().take_while(|batch| batch.from < end) {
+            let due = if batch.to <= end + 1e-6 { 1.0 } else { (end - batch.from) / (batch.to - batch.from) };
+            for (rate, retries) in rates.iter_mut().zip(&mut batch.retries) {
                 *rate += *retries * due / seconds;
                 *retries *= 1.0 - due;
             }
-            wave.from = end;
+            batch.from = end;
         }
-        while self.waves.pop_front_if(|wave| total(&wave.retries) == 0.0).is_some() {}
+        while self.batches.pop_front_if(|batch| total(&batch.retries) == 0.0).is_some() {}
         rates[0] = load;
         rates
     }
 
-    /// Books a step in which so many attempts were `lost`, and so many are left `waiting`. Gives the
-    /// shares of first attempts and retries in what left the queues, and the requests that failed for good.
+    /// Records a step that ended with `lost` failed attempts and `waiting` queued ones. Returns the shares of first
+    /// attempts and retries among those that left the queues, and the requests that failed for good.
     pub(super) fn settle(
         &mut self,
         offered: &ByAttempt,
@@ -107,20 +107,20 @@ impl Retries {
         let (retriable, last) = mix.split_at(rule.count);
         let failed = lost * (retriable.iter().sum::<f64>() * (1.0 - allowed) + last.iter().sum::<f64>());
         if total(&retries) > 0.0 {
-            // A step cannot take in its own failures.
+            // Attempts that fail in a step are retried in the next one at the earliest.
             let delay = rule.backoff.as_secs().max(seconds);
-            self.send(Wave { from: from + delay, to: from + seconds + delay, retries }, delay * FINEST_WAVE);
+            self.send(RetryBatch { from: from + delay, to: from + seconds + delay, retries }, delay * BATCH_WITHIN);
         }
         (mix, failed)
     }
 
-    fn send(&mut self, wave: Wave, finest: f64) {
-        match self.waves.back_mut() {
-            Some(last) if wave.from >= last.from && wave.to - last.from <= finest => {
-                last.to = last.to.max(wave.to);
-                last.retries.iter_mut().zip(wave.retries).for_each(|(all, more)| *all += more);
+    fn send(&mut self, batch: RetryBatch, finest: f64) {
+        match self.batches.back_mut() {
+            Some(last) if batch.from >= last.from && batch.to - last.from <= finest => {
+                last.to = last.to.max(batch.to);
+                last.retries.iter_mut().zip(batch.retries).for_each(|(all, more)| *all += more);
             }
-            _ => self.waves.insert(self.waves.partition_point(|earlier| earlier.from <= wave.from), wave),
+            _ => self.batches.insert(self.batches.partition_point(|earlier| earlier.from <= batch.from), batch),
         }
     }
 }

@@ -1,31 +1,31 @@
-//! The main loop: takes each task from the agenda, and puts back what it leads to.
+//! The main loop, which runs each task from the agenda and adds the tasks that follow from it.
 
 use super::agenda::{Agenda, Task};
 use super::autoscalers::{Autoscalers, rescale};
+use super::cluster::{Cluster, NodeDemand};
 use super::metrics::first_sample_time;
-use super::nodes::Cluster;
 use super::observer::{Actor, Event, EventKind, NodeChange, Observer, SyncView};
-use super::pods::Maturity;
+use super::pods::MergeRules;
 use super::service::Service;
 use crate::base::Millis;
 use crate::scenario::{Action, MetricId, Plan, ServiceAction};
 use std::ops::ControlFlow;
 
-pub(super) struct World<'a> {
+pub(super) struct Engine<'a> {
     plan: &'a Plan,
     observer: &'a mut dyn Observer,
     agenda: Agenda,
-    members: Vec<Member<'a>>,
+    services: Vec<ScaledService<'a>>,
     cluster: Option<Cluster<'a>>,
-    /// Off only to test that merging pod groups changes nothing.
+    /// Only a test turns this off, to show that merging pod groups changes nothing.
     pub(super) merges: bool,
     true_values: Vec<f64>,
 }
 
-struct Member<'a> {
+struct ScaledService<'a> {
     service: Service<'a>,
     autoscalers: Autoscalers,
-    /// The time of its one live `Task::Pods`; any other in the agenda is out of date.
+    /// The time of its current `Task::Pods`. Any other such task in the agenda is stale and is skipped.
     pods_due: Millis,
     /// Whether the agenda has a `Task::Probes` for it.
     is_probed: bool,
@@ -33,15 +33,15 @@ struct Member<'a> {
     can_turn_unready: bool,
 }
 
-impl<'a> World<'a> {
+impl<'a> Engine<'a> {
     pub(super) fn new(plan: &'a Plan, observer: &'a mut dyn Observer) -> Self {
         let mut cluster = plan.cluster.as_ref().map(|cluster| Cluster::new(cluster, plan.services.len()));
-        let members = plan.services.iter().enumerate().map(|(index, own)| {
+        let services = plan.services.iter().enumerate().map(|(index, own)| {
             let service = Service::new(plan, index, cluster.as_ref().map(|cluster| cluster.room_for(index)));
             if let Some(cluster) = &mut cluster {
-                cluster.update(index, &service);
+                cluster.ledger.set_occupied(index, service.occupied(cluster.node));
             }
-            Member {
+            ScaledService {
                 service,
                 autoscalers: Autoscalers::new(&own.config.scalers, plan.controller),
                 pods_due: Millis::NEVER,
@@ -49,37 +49,37 @@ impl<'a> World<'a> {
                 can_turn_unready: own.config.lets_pods_turn_unready(),
             }
         });
-        let members = members.collect();
-        let mut world = Self {
+        let services = services.collect();
+        let mut engine = Self {
             plan,
             observer,
             agenda: Agenda::new(plan.duration),
-            members,
+            services,
             cluster,
             merges: true,
             true_values: Vec::new(),
         };
-        world.plan_first_tasks();
-        world
+        engine.plan_first_tasks();
+        engine
     }
 
     fn plan_first_tasks(&mut self) {
         for (number, event) in (0..).zip(&self.plan.events) {
             self.agenda.add(event.at, Task::ScenarioEvent(number));
             if let Action::Service(index, ServiceAction::Reconfigure { config, .. }) = &event.action {
-                self.members[*index].can_turn_unready |= config.lets_pods_turn_unready();
+                self.services[*index].can_turn_unready |= config.lets_pods_turn_unready();
             }
         }
         if let Some(cluster) = &self.cluster {
-            self.observer.on_nodes(Millis::ZERO, cluster.nodes);
+            self.observer.on_nodes(Millis::ZERO, cluster.ledger.nodes);
             self.agenda.add(cluster.next_change(), Task::Nodes);
             self.agenda
                 .add(if cluster.scan_interval().is_some() { Millis::ZERO } else { Millis::NEVER }, Task::NodeScan);
         }
-        for number in 0..self.members.len() as u32 {
+        for number in 0..self.services.len() as u32 {
             self.wake_pods(number, Millis::ZERO);
             self.start_probes(Millis::ZERO, number);
-            let service = &self.members[number as usize].service;
+            let service = &self.services[number as usize].service;
             self.agenda.add(service.load_changes.next_time(), Task::Load(number));
             if let Some(pipeline) = &self.plan.pipeline {
                 if service.reads_resources() {
@@ -106,12 +106,12 @@ impl<'a> World<'a> {
                 ControlFlow::Break(()) => return,
             }
         }
-        for member in &mut self.members {
-            member.service.advance(self.plan.duration, self.observer);
+        for scaled in &mut self.services {
+            scaled.service.advance(self.plan.duration, self.observer);
         }
     }
 
-    /// Gives the time at which the task is due again.
+    /// Runs a task, and returns the time at which it is due again.
     #[inline(always)]
     fn perform(&mut self, now: Millis, task: Task) -> ControlFlow<(), Millis> {
         let again = match (task, &self.plan.pipeline) {
@@ -123,7 +123,7 @@ impl<'a> World<'a> {
             (Task::Nodes, _) => self.change_nodes(now),
             (Task::Probes(number), _) => self.probe(now, number),
             (Task::Pods(number), _) => {
-                if self.members[number as usize].pods_due == now {
+                if self.services[number as usize].pods_due == now {
                     self.reconcile(now, number);
                 }
                 None
@@ -148,22 +148,22 @@ impl<'a> World<'a> {
         ControlFlow::Continue(again.unwrap_or(Millis::NEVER))
     }
 
-    /// The service, having served its load up to `now`.
+    /// Serves a service's load up to `now`, and returns the service.
     fn advanced(&mut self, now: Millis, number: u32) -> &mut Service<'a> {
-        let service = &mut self.members[number as usize].service;
+        let service = &mut self.services[number as usize].service;
         service.advance(now, self.observer);
         service
     }
 
     fn wake_pods(&mut self, number: u32, time: Millis) {
-        if std::mem::replace(&mut self.members[number as usize].pods_due, time) != time {
+        if std::mem::replace(&mut self.services[number as usize].pods_due, time) != time {
             self.agenda.add(time, Task::Pods(number));
         }
     }
 
     fn wake_unscheduled_pods(&mut self, now: Millis) {
-        for number in 0..self.members.len() {
-            if self.members[number].service.pods.census.unscheduled > 0 {
+        for number in 0..self.services.len() {
+            if self.services[number].service.pods.counts.unscheduled > 0 {
                 self.wake_pods(number as u32, now);
             }
         }
@@ -173,9 +173,12 @@ impl<'a> World<'a> {
     fn reconcile(&mut self, now: Millis, number: u32) {
         self.advanced(now, number);
         let index = number as usize;
-        let service = &mut self.members[index].service;
+        let service = &mut self.services[index].service;
         let next = service.reconcile(self.cluster.as_ref().map(|cluster| cluster.room_for(index)), self.observer);
-        let freed_room = self.cluster.as_mut().is_some_and(|cluster| cluster.update(index, service));
+        let freed_room = self
+            .cluster
+            .as_mut()
+            .is_some_and(|cluster| cluster.ledger.set_occupied(index, service.occupied(cluster.node)));
         self.wake_pods(number, next);
         if freed_room {
             self.wake_unscheduled_pods(now);
@@ -183,25 +186,25 @@ impl<'a> World<'a> {
     }
 
     fn start_probes(&mut self, now: Millis, number: u32) {
-        let member = &mut self.members[number as usize];
-        if member.service.config.serving.readiness.is_some() && !std::mem::replace(&mut member.is_probed, true) {
+        let scaled = &mut self.services[number as usize];
+        if scaled.service.config.serving.readiness.is_some() && !std::mem::replace(&mut scaled.is_probed, true) {
             self.agenda.add(now, Task::Probes(number));
         }
     }
 
     #[inline(never)]
     fn probe(&mut self, now: Millis, number: u32) -> Option<Millis> {
-        if self.members[number as usize].service.probe(now, self.observer) {
+        if self.services[number as usize].service.probe(now, self.observer) {
             self.wake_pods(number, now);
         }
-        let member = &mut self.members[number as usize];
-        let turn = member.service.config.serving.readiness.map(|rule| rule.turn_length());
-        member.is_probed = turn.is_some();
+        let scaled = &mut self.services[number as usize];
+        let turn = scaled.service.config.serving.readiness.map(|rule| rule.turn_length());
+        scaled.is_probed = turn.is_some();
         turn.map(|turn| now.floor_to(turn) + turn)
     }
 
     fn change_load(&mut self, now: Millis, number: u32) -> Millis {
-        let service = &mut self.members[number as usize].service;
+        let service = &mut self.services[number as usize].service;
         let load = service.load_changes.next().map_or(service.serving.load(), |(_, load)| load);
         let next = service.load_changes.next_time();
         if load != service.serving.load() {
@@ -217,11 +220,11 @@ impl<'a> World<'a> {
     fn sync(&mut self, now: Millis, number: u32) -> ControlFlow<()> {
         self.advanced(now, number);
         let index = number as usize;
-        let Member { service, autoscalers, can_turn_unready, .. } = &mut self.members[index];
+        let ScaledService { service, autoscalers, can_turn_unready, .. } = &mut self.services[index];
         if self.merges {
             let (min_ready, cpu_initialization) =
                 (service.config.min_ready, self.plan.controller.cpu_initialization_period);
-            service.pods.merge(now, Maturity { min_ready, cpu_initialization, can_turn_unready: *can_turn_unready });
+            service.pods.merge(now, MergeRules { min_ready, cpu_initialization, can_turn_unready: *can_turn_unready });
         }
         self.true_values.clear();
         if let Some(hpa) = autoscalers.hpas.first().filter(|_| self.observer.wants_true_values(index)) {
@@ -235,14 +238,14 @@ impl<'a> World<'a> {
         if autoscalers.sync(service, self.observer) {
             self.reconcile(now, number);
         }
-        let Member { service, autoscalers, .. } = &self.members[index];
+        let ScaledService { service, autoscalers, .. } = &self.services[index];
         self.observer.on_sync(&SyncView {
             service: index,
             time: now,
             load: service.serving.load(),
             replicas: service.replicas(),
             needed: service.needed,
-            pods: &service.pods.census,
+            pods: &service.pods.counts,
             backlog: service.serving.backlog(),
             latency: service.serving.latency(),
             hpa: autoscalers.hpas.first(),
@@ -250,14 +253,14 @@ impl<'a> World<'a> {
             cpa: autoscalers.last_cpa_decision.as_ref(),
             true_values: &self.true_values,
             config: service.config,
-            nodes: self.cluster.as_ref().map(|cluster| cluster.nodes),
+            nodes: self.cluster.as_ref().map(|cluster| cluster.ledger.nodes),
         })
     }
 
     #[inline(never)]
     fn poll_keda(&mut self, now: Millis, number: u32) -> Option<Millis> {
         let interval = self.advanced(now, number).config.scalers.keda.as_ref()?.polling_interval;
-        let Member { service, autoscalers, .. } = &mut self.members[number as usize];
+        let ScaledService { service, autoscalers, .. } = &mut self.services[number as usize];
         if autoscalers.poll_keda(service, self.observer) {
             self.wake_pods(number, now);
         }
@@ -267,7 +270,7 @@ impl<'a> World<'a> {
     #[inline(never)]
     fn poll_cpa(&mut self, now: Millis, number: u32, which: usize) -> Option<Millis> {
         let period = self.advanced(now, number).config.scalers.cpas.get(which)?.poll_period;
-        let Member { service, autoscalers, .. } = &mut self.members[number as usize];
+        let ScaledService { service, autoscalers, .. } = &mut self.services[number as usize];
         if autoscalers.poll_cpa(which, self.cluster.as_ref()?.sizes(), service, self.observer) {
             self.wake_pods(number, now);
         }
@@ -277,7 +280,7 @@ impl<'a> World<'a> {
     #[inline(never)]
     fn change_nodes(&mut self, now: Millis) -> Option<Millis> {
         let cluster = self.cluster.as_mut()?;
-        let before = cluster.nodes.total;
+        let before = cluster.ledger.nodes.total;
         let change = cluster.change();
         let next = cluster.next_change();
         self.follow_nodes(now, before, change);
@@ -288,8 +291,12 @@ impl<'a> World<'a> {
     fn scan_nodes(&mut self, now: Millis) -> Option<Millis> {
         let cluster = self.cluster.as_mut()?;
         let (before, interval, was_idle) =
-            (cluster.nodes.total, cluster.scan_interval()?, cluster.next_change() == Millis::NEVER);
-        if let Some(change) = cluster.scan(now, self.members.iter().map(|member| &member.service)) {
+            (cluster.ledger.nodes.total, cluster.scan_interval()?, cluster.next_change() == Millis::NEVER);
+        let mut demand = NodeDemand::default();
+        for scaled in &self.services {
+            scaled.service.add_node_demand(cluster.node, now, &mut demand);
+        }
+        if let Some(change) = cluster.scan(now, &demand) {
             if was_idle {
                 self.agenda.add(cluster.next_change(), Task::Nodes);
             }
@@ -301,22 +308,22 @@ impl<'a> World<'a> {
     /// Reports the nodes, drains those that went, and offers new room to waiting pods.
     fn follow_nodes(&mut self, now: Millis, before: u32, change: Option<NodeChange>) {
         let Some(cluster) = &self.cluster else { return };
-        self.observer.on_nodes(now, cluster.nodes);
+        self.observer.on_nodes(now, cluster.ledger.nodes);
         if let Some(change) = change {
             self.observer.on_event(&Event { time: now, service: None, kind: EventKind::Nodes(change) });
         }
-        if cluster.nodes.total < before {
+        if cluster.ledger.nodes.total < before {
             let scheduled = self
-                .members
+                .services
                 .iter()
-                .map(|member| &member.service.pods.census)
-                .map(|census| census.active() - census.unscheduled);
-            let displaced: Vec<u32> = scheduled.map(|pods| cluster.displaced(pods, before)).collect();
+                .map(|scaled| &scaled.service.pods.counts)
+                .map(|counts| counts.active() - counts.unscheduled);
+            let displaced: Vec<u32> = scheduled.map(|pods| cluster.ledger.displaced(pods, before)).collect();
             for (number, pods) in (0..).zip(displaced).filter(|(_, pods)| *pods > 0) {
                 self.advanced(now, number);
-                let service = &mut self.members[number as usize].service;
+                let service = &mut self.services[number as usize].service;
                 let pods = service.pods.evict(now, pods, |group| service.config.templates[group.template].shutdown);
-                service.tell(self.observer, EventKind::Evicted { pods });
+                service.report_event(self.observer, EventKind::Evicted { pods });
                 self.wake_pods(number, now);
             }
         }
@@ -330,30 +337,30 @@ impl<'a> World<'a> {
             Action::Service(index, on_service) => {
                 self.advanced(now, *index as u32);
                 self.wake_pods(*index as u32, now);
-                match self.members[*index].act(on_service, self.observer) {
-                    Acted::Rescaled => return,
-                    Acted::EditedHpa => edited = *index..*index + 1,
-                    Acted::Otherwise => {}
+                match self.services[*index].act(on_service, self.observer) {
+                    ActionResult::Rescaled => return,
+                    ActionResult::EditedHpa => edited = *index..*index + 1,
+                    ActionResult::Otherwise => {}
                 }
                 self.start_probes(now, *index as u32);
                 Some(*index)
             }
             Action::RestartController => {
-                self.members.iter_mut().flat_map(|member| &mut member.autoscalers.hpas).for_each(|hpa| hpa.restart());
-                edited = 0..self.members.len();
+                self.services.iter_mut().flat_map(|scaled| &mut scaled.autoscalers.hpas).for_each(|hpa| hpa.restart());
+                edited = 0..self.services.len();
                 None
             }
             Action::CordonNodes(share) => {
-                self.cluster.iter_mut().for_each(|cluster| cluster.cordon(*share));
+                self.cluster.iter_mut().for_each(|cluster| cluster.ledger.cordon(*share));
                 self.follow_nodes(now, 0, None);
                 None
             }
         };
         self.observer.on_event(&Event { time: now, service, kind: EventKind::Scenario(action) });
-        // An extra sync, which leaves the periodic ones their times.
+        // An edit triggers an extra sync, which does not move the periodic ones.
         for index in edited.filter(|_| self.plan.controller.version.syncs_on_edit()) {
             self.advanced(now, index as u32);
-            let Member { service, autoscalers, .. } = &mut self.members[index];
+            let ScaledService { service, autoscalers, .. } = &mut self.services[index];
             if autoscalers.sync(service, self.observer) {
                 self.wake_pods(index as u32, now);
             }
@@ -361,21 +368,21 @@ impl<'a> World<'a> {
     }
 }
 
-enum Acted {
-    /// It was reported as a rescale.
+enum ActionResult {
+    /// The action was already reported as a rescale.
     Rescaled,
     EditedHpa,
     Otherwise,
 }
 
-impl<'a> Member<'a> {
-    fn act(&mut self, action: &'a ServiceAction, observer: &mut dyn Observer) -> Acted {
+impl<'a> ScaledService<'a> {
+    fn act(&mut self, action: &'a ServiceAction, observer: &mut dyn Observer) -> ActionResult {
         let service = &mut self.service;
         let now = service.clock;
         match action {
             ServiceAction::SetReplicas(replicas) => {
                 if rescale(service, *replicas, Actor::Outside, observer) {
-                    return Acted::Rescaled;
+                    return ActionResult::Rescaled;
                 }
             }
             ServiceAction::Rollout => service.owner.roll_out(service.config.templates.len() - 1),
@@ -385,15 +392,15 @@ impl<'a> Member<'a> {
                 }
             }
             ServiceAction::KillPods(share) => {
-                service.pods.evict(now, share.rounded_up(service.pods.census.active()), |_| Millis::ZERO);
+                service.pods.evict(now, share.rounded_up(service.pods.counts.active()), |_| Millis::ZERO);
             }
             ServiceAction::Reconfigure { config, .. } => {
                 service.configure(config);
                 if self.autoscalers.configure(&config.scalers) {
-                    return Acted::EditedHpa;
+                    return ActionResult::EditedHpa;
                 }
             }
         }
-        Acted::Otherwise
+        ActionResult::Otherwise
     }
 }

@@ -1,20 +1,20 @@
-//! How the times that requests take are distributed: a service time, and perhaps a wait before it.
+//! The distribution of response times, which are a service time plus any wait before it.
 
 use std::f64::consts::SQRT_2;
 
 /// The shares of requests for which percentiles are reported.
 pub(crate) const PERCENTILES: [f64; 4] = [0.5, 0.9, 0.95, 0.99];
 
-/// The points of a curve are the floats with five bits of mantissa, from `FIRST_POINT` service times on.
-/// That is 32 in each doubling, and finding the point of a time takes no logarithm.
+/// A distribution is tabulated at the floats with five bits of mantissa, from `FIRST_POINT` service times on. That
+/// gives 32 points in each doubling, and a time's point is found from its bits without a logarithm.
 const SPARE_BITS: u32 = 47;
 const FIRST_POINT: f64 = 1.0 / 64.0;
 const MOST_POINTS: usize = 2048;
-/// A curve ends where fewer requests than this take longer.
+/// The table ends where a smaller share of requests than this takes longer.
 const TAIL: f64 = 1e-7;
 
 #[derive(Debug)]
-pub(crate) struct Curve {
+pub(crate) struct Distribution {
     /// The mean service time in seconds, which is the unit of the points.
     service_time: f64,
     /// The share of requests that take longer than each point.
@@ -32,7 +32,7 @@ pub(super) struct Wait {
 
 impl Wait {
     pub(super) fn new(share: f64, decay: f64, longest: f64) -> Self {
-        // Flatter than this, waits are as good as even, and the sums below would cancel to noise.
+        // With less decay the waits are nearly uniform anyway, and the sums below would lose their precision.
         Self { share, decay: decay.max(0.25 / longest), longest }
     }
 
@@ -45,7 +45,7 @@ fn point(index: usize) -> f64 {
     f64::from_bits(FIRST_POINT.to_bits() + ((index as u64) << SPARE_BITS))
 }
 
-/// The value of a table of points at `time`, in a straight line between them.
+/// Interpolates a table linearly at `time`.
 #[inline]
 fn read(table: &[f64], time: f64) -> f64 {
     if time < FIRST_POINT {
@@ -59,7 +59,7 @@ fn read(table: &[f64], time: f64) -> f64 {
     }
 }
 
-/// The values at each point in turn, up to the first in the tail.
+/// Tabulates a function point by point, until its value falls below [`TAIL`].
 fn tabulate(mut longer_than: impl FnMut(usize) -> f64) -> Vec<f64> {
     let mut table = Vec::with_capacity(384);
     while table.len() < MOST_POINTS && table.last().is_none_or(|last| *last > TAIL) {
@@ -68,8 +68,8 @@ fn tabulate(mut longer_than: impl FnMut(usize) -> f64) -> Vec<f64> {
     table
 }
 
-impl Curve {
-    /// Exponential at a variation of 1, else log-normal.
+impl Distribution {
+    /// Service times are exponential at a variation of 1, and log-normal otherwise.
     pub(super) fn of_service(service_time: f64, variation: f64) -> Self {
         let variance = libm::log1p(variation * variation).max(1e-8);
         let longer_than = |time: f64| {
@@ -81,7 +81,7 @@ impl Curve {
         Self::new(service_time, tabulate(|index| longer_than(point(index))))
     }
 
-    /// These times with a wait before them, which is a mixture of those given with their weights.
+    /// Returns this distribution with a wait added. The wait is a mixture of `waits`, each with its weight.
     pub(super) fn after(&self, waits: &[(f64, Wait)]) -> Self {
         let mut longer = Vec::new();
         for (weight, wait) in waits {
@@ -116,7 +116,7 @@ impl Curve {
     }
 
     fn new(service_time: f64, mut longer: Vec<f64>) -> Self {
-        // Reading between points leaves ripples in the far tail.
+        // Interpolation leaves small rises in the far tail, which are flattened here.
         (1..longer.len()).for_each(|index| longer[index] = longer[index].min(longer[index - 1]));
         let percentile = |share: f64| {
             let index = longer.partition_point(|longer| *longer > 1.0 - share).min(longer.len() - 1);
@@ -133,13 +133,13 @@ impl Curve {
         read(&self.longer, seconds / self.service_time)
     }
 
-    /// In seconds, for each of [`PERCENTILES`].
+    /// Returns the [`PERCENTILES`] in seconds.
     pub(crate) fn percentiles(&self) -> [f64; 4] {
         self.percentiles
     }
 }
 
-/// As [`read`], in a table that is still growing and may be asked for its last point.
+/// Interpolates like [`read`], but also at the last point of a table that is still being filled.
 fn read_latest(table: &[f64], time: f64) -> f64 {
     if time >= point(table.len() - 1) { table[table.len() - 1] } else { read(table, time) }
 }
@@ -155,22 +155,25 @@ mod tests {
     #[test]
     fn one_slot_gives_the_textbook_percentiles() {
         // M/M/1 at 80%: the whole time is exponential, with a mean of five service times.
-        let curve = Curve::of_service(0.01, 1.0).after(&[(1.0, Wait::new(0.8, 20.0, 1e15))]);
-        assert_near(curve.percentiles(), PERCENTILES.map(|share| -0.05 * (1.0 - share).ln()));
+        let distribution = Distribution::of_service(0.01, 1.0).after(&[(1.0, Wait::new(0.8, 20.0, 1e15))]);
+        assert_near(distribution.percentiles(), PERCENTILES.map(|share| -0.05 * (1.0 - share).ln()));
     }
 
     #[test]
     fn other_variations_are_log_normal() {
         let variance = 1.25_f64.ln();
         let of_score = |score: f64| 2.0 * (score * variance.sqrt() - variance / 2.0).exp();
-        assert_near(Curve::of_service(2.0, 0.5).percentiles(), [0.0, 1.281_55, 1.644_85, 2.326_35].map(of_score));
+        assert_near(
+            Distribution::of_service(2.0, 0.5).percentiles(),
+            [0.0, 1.281_55, 1.644_85, 2.326_35].map(of_score),
+        );
     }
 
     #[test]
     fn no_wait_outlasts_its_cut() {
-        let curve = Curve::of_service(0.001, 0.0).after(&[(1.0, Wait::new(1.0, 1.0, 2.0))]);
+        let distribution = Distribution::of_service(0.001, 0.0).after(&[(1.0, Wait::new(1.0, 1.0, 2.0))]);
         let cut_exponential = |share: f64| 0.001 - (1.0 - share * (1.0 - (-2.0_f64).exp())).ln();
-        assert_near(curve.percentiles(), PERCENTILES.map(cut_exponential));
-        assert!(curve.longer_than(2.1) < 1e-6);
+        assert_near(distribution.percentiles(), PERCENTILES.map(cut_exponential));
+        assert!(distribution.longer_than(2.1) < 1e-6);
     }
 }

@@ -1,4 +1,4 @@
-//! The Cluster Autoscaler over one node group, after its FAQ and `core/static_autoscaler.go`.
+//! The Cluster Autoscaler with one node group. Follows its FAQ and `core/static_autoscaler.go`.
 //!
 //! It looks at requests, never at usage. Pods are taken to be spread evenly over the nodes.
 
@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 const EMPTY_NODES_AT_ONCE: u32 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct NodeFlags {
+pub(crate) struct ClusterAutoscalerFlags {
     pub(crate) min: u32,
     pub(crate) max: u32,
     pub(crate) provision_time: Millis,
@@ -28,7 +28,7 @@ pub(crate) struct Observation {
     pub(crate) empty: u32,
     /// Room that unschedulable pods lack, beyond what is free on schedulable nodes.
     pub(crate) lacking: f64,
-    /// Room that scheduled pods take, including what is left over too small for another.
+    /// The room that scheduled pods take, including leftovers that are too small for another pod.
     pub(crate) occupied: f64,
     /// The larger of the scheduled pods' CPU and memory requests.
     pub(crate) requested: f64,
@@ -38,29 +38,29 @@ pub(crate) struct Observation {
 pub(crate) enum Decision {
     /// Pods are unschedulable.
     Add(u32),
-    /// They have been unneeded for long enough; `utilization` is that of the nodes before.
+    /// These nodes have been unneeded for long enough. `utilization` is the cluster's before their removal.
     Remove { nodes: u32, utilization: f64 },
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct NodeAutoscaler {
-    flags: NodeFlags,
+pub(crate) struct ClusterAutoscaler {
+    flags: ClusterAutoscalerFlags,
     last_add: Option<Millis>,
     /// Since when the first, second, ... spare node has been unneeded.
     unneeded_since: VecDeque<Millis>,
 }
 
-/// Whole nodes for an amount of room, forgiving the rounding in a sum of fractions.
+/// Rounds an amount of room up to whole nodes, ignoring the rounding error in a sum of fractions.
 pub(crate) fn nodes_for(room: f64) -> u32 {
     (room - 1e-9).ceil() as u32
 }
 
-impl NodeAutoscaler {
-    pub(crate) fn new(flags: NodeFlags) -> Self {
+impl ClusterAutoscaler {
+    pub(crate) fn new(flags: ClusterAutoscalerFlags) -> Self {
         Self { flags, last_add: None, unneeded_since: VecDeque::new() }
     }
 
-    pub(crate) fn flags(&self) -> &NodeFlags {
+    pub(crate) fn flags(&self) -> &ClusterAutoscalerFlags {
         &self.flags
     }
 
@@ -93,9 +93,9 @@ impl NodeAutoscaler {
 mod tests {
     use super::*;
 
-    fn autoscaler() -> NodeAutoscaler {
+    fn autoscaler() -> ClusterAutoscaler {
         let minutes = |count: i64| Millis::from_secs(60 * count);
-        NodeAutoscaler::new(NodeFlags {
+        ClusterAutoscaler::new(ClusterAutoscalerFlags {
             min: 1,
             max: 12,
             provision_time: minutes(3),

@@ -2,7 +2,7 @@
 
 /// Ready pods that serve at most `capacity` requests a second each.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Class {
+struct CapacityClass {
     capacity: f64,
     pods: u32,
 }
@@ -10,9 +10,9 @@ struct Class {
 /// The ready pods by capacity, weakest first. Counting them in integers makes every result
 /// independent of how the pods are grouped.
 #[derive(Clone, Debug, Default)]
-pub(in crate::sim) struct Servers(Vec<Class>);
+pub(in crate::sim) struct ReadyPods(Vec<CapacityClass>);
 
-impl Servers {
+impl ReadyPods {
     pub(in crate::sim) fn clear(&mut self) {
         self.0.clear();
     }
@@ -20,7 +20,7 @@ impl Servers {
     pub(in crate::sim) fn add(&mut self, pods: u32, capacity: f64) {
         match self.0.binary_search_by(|class| class.capacity.total_cmp(&capacity)) {
             Ok(place) => self.0[place].pods += pods,
-            Err(place) => self.0.insert(place, Class { capacity, pods }),
+            Err(place) => self.0.insert(place, CapacityClass { capacity, pods }),
         }
     }
 
@@ -32,7 +32,8 @@ impl Servers {
         self.0.iter().fold(0.0, |sum, class| sum + class.capacity * f64::from(class.pods))
     }
 
-    /// The rate that each pod gets, unless its capacity is lower: what it cannot take goes to the rest.
+    /// Returns the rate that each pod gets, unless its capacity is lower. What weak pods cannot take goes to the
+    /// others.
     #[inline]
     pub(in crate::sim) fn even_share(&self, mut load: f64, mut pods: u32) -> f64 {
         for class in &self.0 {
@@ -53,9 +54,9 @@ mod tests {
 
     #[test]
     fn what_weak_pods_cannot_take_goes_to_the_others() {
-        let mut servers = Servers::default();
-        servers.add(2, 100.0);
-        servers.add(2, 10.0);
-        assert_eq!([20.0, 120.0, 221.0].map(|load| servers.even_share(load, 4)), [5.0, 50.0, f64::INFINITY]);
+        let mut ready_pods = ReadyPods::default();
+        ready_pods.add(2, 100.0);
+        ready_pods.add(2, 10.0);
+        assert_eq!([20.0, 120.0, 221.0].map(|load| ready_pods.even_share(load, 4)), [5.0, 50.0, f64::INFINITY]);
     }
 }
