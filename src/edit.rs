@@ -22,8 +22,26 @@ pub(crate) enum EditRequest {
     Source(PathBuf),
 }
 
-/// The files that were changed, or why none was.
-pub(crate) type Edited = Result<Vec<PathBuf>>;
+/// What became of the edits that were asked for.
+#[derive(Clone, Debug)]
+pub(crate) struct Edits {
+    pub(crate) each: Vec<Edit>,
+    /// False if they are only written as patches.
+    pub(crate) are_in_place: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Edit {
+    pub(crate) workload: String,
+    /// The files that change for it, or why none does.
+    pub(crate) outcome: Result<Vec<PathBuf>>,
+}
+
+impl Edits {
+    pub(crate) fn are_all_made(&self) -> bool {
+        self.each.iter().all(|edit| edit.outcome.is_ok())
+    }
+}
 
 pub(crate) enum Destination {
     Manifests,
@@ -31,7 +49,7 @@ pub(crate) enum Destination {
 }
 
 /// How a file that manifests are rendered from says a change.
-pub(crate) trait Dialect {
+pub(crate) trait Dialect: Send + Sync {
     /// `None` if it has no place for it.
     fn say(&self, change: &Change, documents: &mut [Node]) -> Option<()>;
 }
@@ -125,7 +143,7 @@ impl Destination {
 }
 
 /// Makes the changes of several searches in the files that their objects were read from, all or none.
-pub(crate) fn edit_manifests<'a>(all: impl Iterator<Item = &'a Changes>) -> Edited {
+pub(crate) fn edit_manifests<'a>(all: impl Iterator<Item = &'a Changes>) -> Result<Vec<PathBuf>> {
     let files = Destination::Manifests.prepare(&Vec::from_iter(all.flat_map(|changes| &changes.each)))?;
     replace_files(&files)?;
     Ok(files.into_iter().map(|(path, _)| path).collect())

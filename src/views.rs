@@ -2,4 +2,5 @@
 
 mod advice;
 pub(crate) mod comparison;
+pub(crate) mod edits;
 pub(crate) mod run;

@@ -84,6 +84,6 @@ impl AuditCommand {
             output: self.output.output(),
         };
         let audit = self.jobs.run(|bar| audit(&request, bar))?;
-        if self.markdown { show_markdown(&audit, &audit.markdown()) } else { self.output.show(&audit) }
+        if self.markdown { show_markdown(&audit, &audit.pull_request()) } else { self.output.show(&audit) }
     }
 }

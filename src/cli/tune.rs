@@ -58,6 +58,6 @@ impl TuneCommand {
             output: self.args.output.output(),
         };
         let tuned = self.jobs.run(|bar| tune(&scenario, &request, bar))?;
-        if self.markdown { show_markdown(&tuned, &tuned.advice.markdown()) } else { self.args.output.show(&tuned) }
+        if self.markdown { show_markdown(&tuned, &tuned.pull_request()) } else { self.args.output.show(&tuned) }
     }
 }

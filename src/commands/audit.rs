@@ -1,16 +1,17 @@
 //! Every HPA that a Prometheus knows: rebuilt, tested on its own history, tuned and ranked.
 
+mod editing;
 mod report;
 mod view;
 
 use crate::base::{Error, Notes, Progress, Result};
-use crate::edit::edit_manifests;
+use crate::edit::{Edit, Edits, edit_manifests};
 use crate::import::Files;
 use crate::k8s::Manifests;
 use crate::render::output::{Artifact, Output, OutputFolder, safe_name};
 use crate::scenario::Setting;
 use crate::study::Shard;
-use crate::study::fleet::{Finding, Judge, Live, Record, Scaled, Store};
+use crate::study::fleet::{Finding, Judge, Live, Matcher, Record, Scaled, Store};
 use rayon::prelude::*;
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -36,6 +37,7 @@ pub(crate) struct Request<'a> {
     pub(crate) output: Output,
 }
 
+#[derive(Clone)]
 pub(crate) struct Audit {
     /// Risks first, then by saving.
     findings: Vec<Finding>,
@@ -43,7 +45,7 @@ pub(crate) struct Audit {
     start: i64,
     end: i64,
     notes: Notes,
-    edited: Option<Result<Vec<PathBuf>>>,
+    edits: Option<Edits>,
     written: Vec<PathBuf>,
 }
 
@@ -52,7 +54,8 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
     for path in &request.manifests {
         Files::on_disk().read_manifests(path, request.output.folder.as_deref(), &mut manifests, &mut notes)?;
     }
-    let mut folder = request.output.open("audit", manifests.files());
+    let matcher = Matcher::new(manifests, request.edits);
+    let mut folder = request.output.open("audit", matcher.files());
     view::check(&folder, request.output.wanted)?;
     // Each workload is judged from its files, as anyone would run them later.
     let scratch = request.output.wanted.is_empty().then(tempfile::tempdir).transpose();
@@ -69,7 +72,7 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
     let namespaces = || chosen.chunk_by(|a, b| a.0.namespace == b.0.namespace);
     progress.expect(chosen.len() + fetcher.as_ref().map_or(0, |_| namespaces().count() * store.days().count()));
 
-    let judge = Judge::new(&manifests, &request.settings, request.edits, &root);
+    let judge = Judge::new(&matcher, &request.settings, &root);
     let judge_and_report = |record: &Record, place: &str| {
         let (mut finding, judged) = judge.judge(record, place);
         let Some(judged) = judged else { return finding };
@@ -79,7 +82,7 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
         if !request.output.wanted.has(Artifact::Html) {
             return finding;
         }
-        let mut folder = OutputFolder::new(&root.join(place), manifests.files());
+        let mut folder = OutputFolder::new(&root.join(place), matcher.files());
         match report::report(&finding, &judged).write(&mut folder).and_then(|()| folder.commit()) {
             Ok(_) => Finding { folder: Some(place.to_owned()), ..finding },
             Err(error) => finding.unknown(&error),
@@ -104,10 +107,15 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
     }
     findings.sort_by(Finding::rank);
 
-    let editable = findings.iter().filter_map(|finding| finding.changes.as_ref().filter(|_| finding.has_manifest));
-    let edited = request.edits.then(|| edit_manifests(editable));
+    let editable =
+        findings.iter().filter(|it| it.destination.is_some()).filter_map(|it| Some((it, it.changes.as_ref()?)));
+    let edit = |(finding, changes): (&Finding, _)| Edit {
+        workload: finding.title(),
+        outcome: edit_manifests(std::iter::once(changes)),
+    };
+    let edits = request.edits.then(|| Edits { each: editable.map(edit).collect(), are_in_place: true });
     let mut audit =
-        Audit { findings, start: store.index.start, end: store.index.end, notes, edited, written: Vec::new() };
+        Audit { findings, start: store.index.start, end: store.index.end, notes, edits, written: Vec::new() };
     audit.write(&mut folder, request.output.wanted)?;
     audit.written = folder.commit()?;
     Ok(audit)

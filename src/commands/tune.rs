@@ -4,12 +4,14 @@ mod view;
 
 use super::Answer;
 use crate::base::{Progress, Result};
-use crate::edit::{Changes, Destination, EditRequest, Edited};
+use crate::edit::{Changes, Destination, Edit, EditRequest, Edits};
+use crate::render::console::Page;
 use crate::render::output::{Output, replace_files};
 use crate::results::gate::Gate;
 use crate::scenario::Scenario;
 use crate::study::comparison::{Comparison, Configuration};
 use crate::study::tuning::{self, Advice};
+use crate::views;
 
 #[derive(Debug, Default)]
 pub(crate) struct Request {
@@ -21,7 +23,25 @@ pub(crate) struct Request {
 #[derive(Debug)]
 pub(crate) struct Tuned {
     pub(crate) advice: Advice,
-    edited: Option<Edited>,
+    edits: Option<Edits>,
+}
+
+impl Tuned {
+    /// With edits, it describes the advice only if they hold it.
+    pub(crate) fn pull_request(&self) -> String {
+        match &self.edits {
+            None => self.advice.markdown(),
+            Some(edits) if edits.are_all_made() => self.advice.markdown() + &views::edits::markdown(edits),
+            Some(edits) => format!("### No file was edited\n{}", views::edits::markdown(edits)),
+        }
+    }
+
+    fn show_edits(&self, page: &mut Page) {
+        views::edits::show(page, self.edits.as_ref());
+        if self.edits.as_ref().is_some_and(|edits| !edits.are_all_made()) {
+            page.heading("This is the patch").text(self.advice.changes.patches());
+        }
+    }
 }
 
 pub(crate) fn tune(scenario: &Scenario, request: &Request, progress: &dyn Progress) -> Result<Tuned> {
@@ -37,7 +57,7 @@ pub(crate) fn tune(scenario: &Scenario, request: &Request, progress: &dyn Progre
 
     let tuning = tuning::search(scenario, &gate, &request.search, destination.as_ref(), progress)?;
     let comparison = Comparison::logged(vec![baseline, tuning.best.clone()], &gate, &mut folder, wanted, progress)?;
-    let mut advice = Advice::new(scenario, &gate, tuning, comparison)?;
+    let advice = Advice::new(scenario, &gate, tuning, comparison)?;
     let is_met = advice.tuning.meets_requirements();
     // A near miss is not for applying, and an earlier winner must not pass for this one.
     Changes::FILES.into_iter().for_each(|name| folder.retire(name));
@@ -45,11 +65,10 @@ pub(crate) fn tune(scenario: &Scenario, request: &Request, progress: &dyn Progre
         advice.changes.write(&mut folder)?;
     }
     let edit = destination.filter(|_| is_met).map(|it| it.prepare(&Vec::from_iter(&advice.changes.each)));
-    if let Some(Err(error)) = &edit {
-        advice.comparison.notes.warn(format!("no file was edited: {error}"));
-    }
-    let edited = edit.clone().map(|files| Ok(files?.into_iter().map(|(path, _)| path).collect()));
-    let mut tuned = Tuned { advice, edited };
+    let outcome = edit.clone().map(|files| Ok(files?.into_iter().map(|(path, _)| path).collect()));
+    let workload = advice.comparison.entries[0].configuration.plan.name.clone();
+    let edits = outcome.map(|outcome| Edits { each: vec![Edit { workload, outcome }], are_in_place: true });
+    let mut tuned = Tuned { advice, edits };
     tuned.advice.comparison.write_with(&tuned.json(), || tuned.advice.report(), &mut folder, wanted)?;
     progress.check()?;
     edit.into_iter().flatten().try_for_each(|files| replace_files(&files))?;

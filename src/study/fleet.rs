@@ -3,6 +3,7 @@
 mod fetch;
 mod finding;
 mod judge;
+mod matching;
 mod rebuild;
 mod record;
 mod risks;
@@ -11,5 +12,6 @@ mod store;
 pub(crate) use fetch::Live;
 pub(crate) use finding::{Finding, Verdict};
 pub(crate) use judge::{Judge, Judged};
+pub(crate) use matching::Matcher;
 pub(crate) use record::Record;
 pub(crate) use store::{Scaled, Store};

@@ -52,7 +52,7 @@ pub(crate) struct Tuning {
     /// The paths that were searched.
     pub(crate) varied: Vec<String>,
     /// A remark on the settings that were not searched, since the file to edit has no place for them.
-    left_out: Option<String>,
+    pub(crate) left_out: Option<String>,
     pub(crate) runs: usize,
     pub(crate) budget: usize,
     pub(crate) seeds: usize,
@@ -126,10 +126,15 @@ impl Advice {
     }
 
     /// Searches, and writes nothing.
-    pub(crate) fn find(scenario: &Scenario, request: &Request, progress: &dyn Progress) -> Result<Self> {
+    pub(crate) fn find(
+        scenario: &Scenario,
+        request: &Request,
+        destination: Option<&Destination>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let today = Configuration::baseline(scenario)?;
         let gate = Gate::new(scenario.requirements()?, &today.plan)?;
-        let tuning = search(scenario, &gate, request, None, progress)?;
+        let tuning = search(scenario, &gate, request, destination, progress)?;
         let comparison = Comparison::of(vec![today, tuning.best.clone()], &gate, progress)?;
         Self::new(scenario, &gate, tuning, comparison)
     }

@@ -121,7 +121,7 @@ fn where_one_edit_cannot_be_made_none_is_and_the_patch_is_shown() {
         (sandbox.pipe(format!("{WORKLOAD}---\n{HPA}"), &command("-")), "--edit=FILE"),
     ] {
         assert!(
-            done.status == 0 && done.stdout.contains("  minReplicas: 3\n") && done.stderr.contains(cause),
+            done.status == 1 && done.stdout.contains("  minReplicas: 3\n") && done.stdout.contains(cause),
             "{done:?}"
         );
     }

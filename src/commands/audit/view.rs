@@ -4,7 +4,7 @@ use super::Audit;
 use crate::base::{Result, Warning, text};
 use crate::commands::Answer;
 use crate::render::blocks::{self, Table, Tone};
-use crate::render::console::{FAINT, Page, STRONG};
+use crate::render::console::{FAINT, Page};
 use crate::render::csv::CsvWriter;
 use crate::render::html::{Report, Section};
 use crate::render::output::{Artifact, OutputFolder, WriteList};
@@ -13,6 +13,7 @@ use crate::render::{footer, markdown};
 use crate::results::Summary;
 use crate::scenario::Setting;
 use crate::study::fleet::{Finding, Verdict};
+use crate::views::edits;
 use serde_json::json;
 use std::io::{self, Write};
 
@@ -35,18 +36,7 @@ impl Answer for Audit {
         self.show_findings(&mut brief, MOST_ROWS, false);
         self.show_findings(&mut full, usize::MAX, true);
         page.either(brief, full);
-        match &self.edited {
-            Some(Ok(files)) if files.is_empty() => {
-                _ = page.line("\nNo file was edited: the manifests that were given need no change.")
-            }
-            Some(Ok(files)) => {
-                _ = page.text("\nEdited ").styled(STRONG, text::list(files.iter().map(|it| it.display()))).line("")
-            }
-            Some(Err(error)) => {
-                _ = page.line(format!("\nNo file was edited; each workload's folder has its patch.yaml. {error}"))
-            }
-            None => {}
-        }
+        edits::show(&mut page, self.edits.as_ref());
         footer::written(&mut page, &self.written);
         if let Some(folder) = self.findings.iter().filter(|it| it.changes.is_some()).find_map(|it| it.folder.as_ref()) {
             page.line(format!(
@@ -69,13 +59,17 @@ impl Answer for Audit {
             "version": Summary::VERSION, "auditedSeconds": self.end - self.start,
             "start": date(self.start).to_string(), "end": date(self.end).to_string(),
             "workloads": self.findings.iter().map(workload).collect::<Vec<_>>(),
-            "edited": self.edited.iter().flatten().flatten().collect::<Vec<_>>(),
+            "edited": edits::files(self.edits.as_ref()), "edits": edits::json(self.edits.as_ref()),
             "warnings": self.notes.warnings,
         })
     }
 
     fn warnings(&self) -> Vec<&Warning> {
         self.notes.warnings.iter().collect()
+    }
+
+    fn passes(&self) -> bool {
+        self.edits.as_ref().is_none_or(|edits| edits.are_all_made())
     }
 }
 

@@ -191,7 +191,8 @@ impl Session {
             return Err(Error::new("tuning would rest on a guess of what a pod can serve").fix(Gate::CAPACITY_REMEDY));
         }
         let (job, scenario) = (self.tuning.begin(), subject.scenario(state)?);
-        let advice = Advice::find(&scenario, &tuning::Request { skips_unseen_time: true, ..Default::default() }, &job)?;
+        let advice =
+            Advice::find(&scenario, &tuning::Request { skips_unseen_time: true, ..Default::default() }, None, &job)?;
         let name = &scenario.plan()?.services[subject.service].name;
         let (own, others): (Vec<_>, Vec<_>) =
             advice.settings().iter().cloned().partition(|it| it.service().is_none_or(|it| it == *name));

@@ -1,15 +1,16 @@
 //! The result of tuning, for the terminal, for programs, for a pull request and for the report.
 
 use super::Tuned;
-use crate::base::{Warning, text};
+use crate::base::Warning;
 use crate::commands::Answer;
-use crate::render::console::{Page, STRONG};
+use crate::render::console::Page;
 use crate::render::html::{Report, Section};
 use crate::render::{assumptions, configuration, footer, markdown};
 use crate::results::Summary;
 use crate::scenario::Setting;
 use crate::study::tuning::{Advice, MORE_LOAD};
 use crate::views::comparison::FIGURES;
+use crate::views::edits;
 use crate::views::run::{Gated, summary};
 use serde_json::json;
 
@@ -34,13 +35,7 @@ impl Answer for Tuned {
         }
         page.either(brief, full);
         assumptions::show(&mut page, &advice.comparison.notes.assumptions, [&advice.baseline().summary]);
-        match &self.edited {
-            Some(Ok(files)) if !files.is_empty() => {
-                page.line("").text("Edited ").styled(STRONG, text::list(files.iter().map(|it| it.display()))).line("");
-            }
-            Some(Err(_)) => _ = page.heading("No file was edited. This is the patch").text(advice.changes.patches()),
-            _ => {}
-        }
+        self.show_edits(&mut page);
         footer::written(&mut page, &advice.comparison.written);
         page
     }
@@ -87,7 +82,8 @@ impl Answer for Tuned {
             "trials": trials.collect::<Vec<_>>(),
             "heldBy": obstacles.collect::<Vec<_>>(),
             "remarks": advice.remarks,
-            "edited": self.edited.iter().flatten().flatten().collect::<Vec<_>>(),
+            "edited": edits::files(self.edits.as_ref()),
+            "edits": edits::json(self.edits.as_ref()),
             "warnings": advice.comparison.notes.warnings,
         })
     }
@@ -97,7 +93,7 @@ impl Answer for Tuned {
     }
 
     fn passes(&self) -> bool {
-        self.advice.tuning.meets_requirements()
+        self.advice.tuning.meets_requirements() && self.edits.as_ref().is_none_or(|edits| edits.are_all_made())
     }
 }
 

@@ -1,11 +1,12 @@
 //! What an audit makes of one workload.
 
 use super::store::Scaled;
-use crate::base::Error;
-use crate::edit::Changes;
+use crate::base::{Error, Result};
+use crate::edit::{Changes, Destination};
 use crate::render::blocks::{Table, Tone};
 use crate::scenario::Setting;
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 /// In the order of the ranking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +17,7 @@ pub(crate) enum Verdict {
     Unknown,
 }
 
+#[derive(Clone)]
 pub(crate) struct Finding {
     pub(crate) namespace: String,
     pub(crate) name: String,
@@ -36,8 +38,8 @@ pub(crate) struct Finding {
     /// The same at the scenario's `price`.
     pub(crate) saved_cost: Option<f64>,
     pub(crate) changes: Option<Changes>,
-    /// Its autoscaler was among the user's manifests.
-    pub(crate) has_manifest: bool,
+    /// Where its advice is written, or why it cannot be. `None` if no edit was asked for.
+    pub(crate) destination: Option<Result<Arc<Destination>>>,
     /// Below the audit's, once it has a report.
     pub(crate) folder: Option<String>,
 }
@@ -67,7 +69,7 @@ impl Finding {
             saved_core_hours: 0.0,
             saved_cost: None,
             changes: None,
-            has_manifest: false,
+            destination: None,
             folder: None,
         }
     }

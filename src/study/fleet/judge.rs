@@ -3,12 +3,12 @@
 mod backtest;
 
 use super::finding::{Finding, Verdict};
-use super::rebuild::{HISTORY, Pod, Rebuilt, Recorded, Written};
+use super::matching::{Matched, Matcher};
+use super::rebuild::{HISTORY, Pod, Rebuilt, Recorded};
 use super::record::Record;
 use super::risks::{self, Remedy, Risk};
 use crate::base::{Error, Result, text};
 use crate::edit::Changes;
-use crate::k8s::{Autoscaler, AutoscalerKind, Manifests, TargetRef};
 use crate::render::output::OutputFolder;
 use crate::render::times::{span, to_the_minute};
 use crate::results::figure::Figure;
@@ -16,7 +16,6 @@ use crate::results::summary::summarize;
 use crate::scenario::{Scenario, Setting};
 use crate::study::tuning::{self, Advice};
 use backtest::Tested;
-use std::collections::HashMap;
 use std::path::Path;
 
 /// In minutes: a day, less some gaps.
@@ -33,21 +32,14 @@ pub(crate) struct Judged {
 }
 
 pub(crate) struct Judge<'a> {
-    manifests: &'a Manifests,
-    /// By their workload's name.
-    autoscalers: HashMap<String, Vec<Autoscaler>>,
+    matcher: &'a Matcher,
     settings: &'a [Setting],
-    edits: bool,
     root: &'a Path,
 }
 
 impl<'a> Judge<'a> {
-    pub(crate) fn new(manifests: &'a Manifests, settings: &'a [Setting], edits: bool, root: &'a Path) -> Self {
-        let mut autoscalers = HashMap::<_, Vec<_>>::new();
-        for autoscaler in manifests.autoscalers().into_iter().filter(|it| it.kind != AutoscalerKind::Cpa) {
-            autoscalers.entry(autoscaler.target.name.clone()).or_default().push(autoscaler);
-        }
-        Self { manifests, autoscalers, settings, edits, root }
+    pub(crate) fn new(matcher: &'a Matcher, settings: &'a [Setting], root: &'a Path) -> Self {
+        Self { matcher, settings, root }
     }
 
     /// Whatever goes wrong is this workload's alone.
@@ -59,28 +51,10 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn written(&self, record: &Record) -> Result<Written<'_>> {
-        let scaled = &record.scaled;
-        let target = TargetRef {
-            kind: scaled.kind.clone(),
-            name: scaled.name.clone(),
-            namespace: Some(scaled.namespace.clone()),
-        };
-        let fitting = self.autoscalers.get(&scaled.name).into_iter().flatten().filter(|it| it.target.same_as(&target));
-        let object = self.manifests.find(&target);
-        let mut objects: Vec<_> =
-            object.into_iter().chain(object.and_then(|it| self.manifests.holder_of_template(it))).collect();
-        objects.dedup_by_key(|it| it.id.clone());
-        Ok(Written {
-            autoscaler: fitting.max_by_key(|it| it.target == target),
-            objects,
-            workload: self.manifests.workload(&target)?,
-        })
-    }
-
     fn examine(&self, record: &Record, place: &str, finding: &mut Finding) -> Result<Judged> {
         let dir = self.root.join(place);
-        let written = self.written(record)?;
+        let matched = self.matcher.find(record);
+        let written = matched.written()?;
         let pod = Pod::of(record, written.workload.as_ref().map(|it| it.containers[it.main_container].name.as_str()))?;
         let hpa = Recorded::of(&pod)?;
         let risk = risks::find(&pod, &hpa);
@@ -90,10 +64,11 @@ impl<'a> Judge<'a> {
         check_history(&pod)?;
         hpa.check_readings(&pod)?;
         let rebuilt = Rebuilt { pod: &pod, hpa: &hpa, written: &written, folder: &dir, settings: self.settings };
-        (finding.remarks, finding.has_manifest) = (rebuilt.disagreements()?, written.autoscaler.is_some());
+        finding.remarks = [matched.remarks.clone(), rebuilt.disagreements()?].concat();
+        finding.destination.clone_from(&matched.destination);
 
         // Advice from an earlier audit must not outlive its history.
-        let mut folder = OutputFolder::new(&dir, self.manifests.files());
+        let mut folder = OutputFolder::new(&dir, self.matcher.files());
         Changes::FILES.into_iter().for_each(|name| folder.retire(name));
         folder.create(HISTORY)?.fill(|out| rebuilt.write_history(out))?;
         folder.commit()?;
@@ -102,14 +77,15 @@ impl<'a> Judge<'a> {
         finding.replica_error = Some(tested.error);
         finding.remarks.extend(remarks(&rebuilt, &tested));
         let doubt = doubt(&pod, &tested);
-        let advice = doubt
-            .clone()
-            .map_or_else(|| self.advise(&rebuilt, &tested.calibration.scenario, risk.as_ref(), finding), Err);
+        let advice = doubt.clone().map_or_else(
+            || Self::advise(&rebuilt, &matched, &tested.calibration.scenario, risk.as_ref(), finding),
+            Err,
+        );
         if let Err(cause) = &advice {
             *finding = std::mem::replace(finding, Finding::of(&record.scaled)).unknown(cause);
         }
 
-        let mut folder = OutputFolder::new(&dir, self.manifests.files());
+        let mut folder = OutputFolder::new(&dir, self.matcher.files());
         rebuilt.write(&tested.calibration.scenario, doubt.as_ref().map(Error::message), &mut folder)?;
         let advice = advice.ok().filter(|_| !finding.settings.is_empty());
         finding.changes =
@@ -120,8 +96,8 @@ impl<'a> Judge<'a> {
     }
 
     fn advise(
-        &self,
         rebuilt: &Rebuilt,
+        matched: &Matched,
         today: &Scenario,
         risk: Option<&Risk>,
         finding: &mut Finding,
@@ -146,8 +122,7 @@ impl<'a> Judge<'a> {
         }
         // A recorded metric does not answer to the pods, so nothing that rests on its answer is tried.
         let is_replayed = hpa.metrics.iter().any(|metric| !metric.is_resource());
-        let can_size =
-            pod.containers[0].request.is_some() && !(self.edits && finding.has_manifest && written.workload.is_none());
+        let can_size = pod.containers[0].request.is_some();
         // Under a maximum that hid the demand, nothing is saved until that has been seen.
         let varied: &[&str] = match () {
             () if !settings.is_empty() => &["max"],
@@ -161,7 +136,9 @@ impl<'a> Judge<'a> {
             skips_unseen_time: true,
             ..Default::default()
         };
-        let advice = Advice::find(&today.under(&[&settings[..], &bounds].concat())?, &request, &())?;
+        let mended = today.under(&[&settings[..], &bounds].concat())?;
+        let advice = matched.search(|destination| Advice::find(&mended, &request, destination, &()))?;
+        finding.remarks.extend(advice.tuning.left_out.clone());
 
         if !bounds.is_empty() && advice.settings().is_empty() {
             return Err(
