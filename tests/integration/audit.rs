@@ -150,7 +150,8 @@ fn a_query_that_is_too_large_is_split_and_gives_the_same() {
         }
     });
     let (split, whole) = (Sandbox::new(), Sandbox::new());
-    assert_eq!(split.ask(&live(&mock.url, &QUICK))["workloads"], recorded(&whole, &QUICK)["workloads"]);
+    let generous = Mock::start(|request, _| answer(request, "cart"));
+    assert_eq!(split.ask(&live(&mock.url, &QUICK))["workloads"], whole.ask(&live(&generous.url, &QUICK))["workloads"]);
     assert!(split.read("out/shop/reports/history.csv") == whole.read("out/shop/reports/history.csv"));
     // Proxies commonly refuse a request line beyond 8 KiB.
     assert!(mock.requests().iter().all(|request| request.lines().next().unwrap().len() < 8000));

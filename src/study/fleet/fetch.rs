@@ -2,7 +2,7 @@
 
 use super::store::{Index, LONGEST, Scaled, Series, Store, VERSION};
 use crate::base::{Error, Millis, Notes, Origin, Progress, Result, text};
-use crate::import::prometheus::queries::{CLUSTER_LABELS, Group, Queries};
+use crate::import::prometheus::queries::{CLUSTER_LABELS, Group, Intervals, Queries};
 use crate::import::prometheus::{Access, Period, Server, whole_answer};
 use crate::import::traffic::{Labelled, TraceOptions};
 use std::collections::{BTreeMap, BTreeSet};
@@ -46,7 +46,7 @@ impl Live<'_> {
         }
         let (server, queries) = (Server::new(&self.access)?, Queries::new(self.selector)?);
         notes.extend(server.notes());
-        let source = BuildHasherDefault::<DefaultHasher>::default().hash_one((server.identity(), self.selector));
+        let source = BuildHasherDefault::<DefaultHasher>::default().hash_one((server.identity(), self.selector, 2));
         let folder = root.join("_fetched").join(format!("{:08x}", source as u32));
         let fetcher = Fetcher { server, selector: self.selector.to_owned(), end, queries: OnceLock::new() };
         let path = folder.join(format!("fleet-{start}-{end}.json"));
@@ -153,6 +153,7 @@ impl Fetcher {
         progress: &dyn Progress,
     ) -> Result<()> {
         let mut groups = Group::ALL.to_vec();
+        let mut intervals = None;
         for day in store.days() {
             for group in groups.clone() {
                 let path = store.path(name, group.name(), &day);
@@ -160,7 +161,12 @@ impl Fetcher {
                     continue;
                 }
                 progress.check()?;
-                match self.series(&self.queries()?.of(group, name), day.clone(), group.step()) {
+                let intervals = match &intervals {
+                    Some(intervals) => intervals,
+                    None => intervals.insert(self.intervals(name, day.start)?),
+                };
+                let query = self.queries()?.of(group, name, intervals);
+                match query.map_or(Ok(Vec::new()), |query| self.series(&query, day.clone(), group)) {
                     Ok(series) => Store::write(&path, &series)?,
                     Err(error) if group.is_optional() => {
                         notes.warn(format!(
@@ -179,7 +185,14 @@ impl Fetcher {
         Ok(())
     }
 
-    fn series(&self, query: &str, time: Range<i64>, step: i64) -> Result<Vec<Series>> {
+    fn intervals(&self, namespace: &str, start: i64) -> Result<Intervals> {
+        let step = ((self.end - start) / 48 / 600).max(1) * 600;
+        let answer = whole_answer(&self.server, &self.queries()?.intervals(namespace), [start, self.end, step])?;
+        Ok(Intervals::from_answer(&answer))
+    }
+
+    fn series(&self, query: &str, time: Range<i64>, group: Group) -> Result<Vec<Series>> {
+        let step = group.step();
         let is_too_large = |error: &Error| {
             let said = error.message().to_lowercase();
             !said.contains("status 429")
@@ -187,11 +200,11 @@ impl Fetcher {
                 && TOO_LARGE.iter().any(|words| said.contains(words))
         };
         match whole_answer(&self.server, query, [time.start, time.end - step, step]) {
-            Ok(found) => Ok(found.into_iter().map(|it| changes(it, &time, step)).collect()),
+            Ok(found) => Ok(found.into_iter().map(|it| changes(it, &time, group)).collect()),
             Err(error) if time.end - time.start > SHORTEST_PART && is_too_large(&error) => {
                 let middle = time.start + (time.end - time.start) / 2 / step * step;
-                let mut both = self.series(query, time.start..middle, step)?;
-                both.extend(self.series(query, middle..time.end, step)?);
+                let mut both = self.series(query, time.start..middle, group)?;
+                both.extend(self.series(query, middle..time.end, group)?);
                 Ok(both)
             }
             Err(error) => Err(error),
@@ -200,12 +213,16 @@ impl Fetcher {
 }
 
 /// Most series seldom change, so only the changes are kept.
-fn changes(series: Labelled, time: &Range<i64>, step: i64) -> Series {
+fn changes(series: Labelled, time: &Range<i64>, group: Group) -> Series {
+    let step = group.step();
+    // Five digits of a rate take less room, and are the same in whatever order a server adds.
+    let kept =
+        |value: f64| if group.has_rates() { format!("{value:.4e}").parse().unwrap_or(f32::NAN) } else { value as f32 };
     let (mut points, mut next): (Vec<(i64, Option<f32>)>, _) = (Vec::new(), None);
     for (at, value) in series
         .values
         .iter()
-        .map(|(at, it)| (*at as i64, it.0 as f32))
+        .map(|(at, it)| (*at as i64, kept(it.0)))
         .filter(|(at, it)| time.contains(at) && it.is_finite())
     {
         points.extend(next.filter(|next| *next < at).map(|end| (end, None)));

@@ -58,10 +58,11 @@ impl Record {
             if group.is_optional() && !path.exists() {
                 continue;
             }
-            // A rate is of the two minutes before its time.
-            let lag = if matches!(group, Group::Cpu | Group::Traffic) { MINUTE } else { 0 };
-            let place = |time: i64| (time.saturating_sub(start + lag) / MINUTE).clamp(0, length as i64) as usize;
             for series in Store::read(&path)? {
+                // A rate, or a count of restarts, is of the step before its time.
+                let is_restarts = series.labels.get("series").is_some_and(|it| it == "restarts");
+                let lag = if group.has_rates() || is_restarts { group.step() } else { 0 };
+                let place = |time: i64| (time.saturating_sub(start + lag) / MINUTE).clamp(0, length as i64) as usize;
                 for record in records.iter_mut().filter(|record| record.owns(&series.labels)) {
                     let minutes =
                         record.series.entry(series.labels.clone()).or_insert_with(|| Minutes(vec![f32::NAN; length]));
@@ -79,7 +80,8 @@ impl Record {
     fn owns(&self, labels: &Labels) -> bool {
         let Scaled { name, kind, hpas, .. } = &self.scaled;
         labels.get("horizontalpodautoscaler") == hpas.first()
-            || labels.get("owner_name") == Some(name) && labels.get("owner_kind").is_none_or(|owner| owner == kind)
+            || labels.get("owner_name") == Some(name)
+                && labels.get("owner_kind").is_none_or(|owner| owner.eq_ignore_ascii_case(kind))
     }
 
     /// The series of one kind, each with a way to read its labels.

@@ -1,0 +1,137 @@
+//! The series of one namespace, in whatever way the installation labels and scrapes them.
+
+use super::promql::{OWNER, either_case, quoted, renamed, union};
+use crate::import::traffic::Labelled;
+use std::collections::BTreeMap;
+
+/// Scrapes are counted over so many seconds.
+const COUNTED_SECONDS: u32 = 1200;
+const USUAL_INTERVAL: u32 = 30;
+/// Four scrapes at up to this interval fit into two minutes.
+const LONGEST_SHORT_INTERVAL: u32 = 35;
+/// cAdvisor stamps a sample up to 15 seconds before its scrape.
+const JITTER: u32 = 20;
+
+/// A gauge's latest value. Servers differ in how far they look back for it, and in whether a range includes its start.
+pub(super) const LATEST: &str = "last_over_time($[299s])";
+/// The highest value since the step before, where steps are ten minutes apart.
+pub(super) const HIGHEST: &str = "max_over_time($[599s])";
+
+/// How one server labels its series.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Dialect {
+    /// Without `honor_labels`, kube-state-metrics' own labels begin with `exported_`.
+    pub(crate) is_exported: bool,
+    /// cAdvisor says `pod_name` and `container_name`.
+    pub(crate) has_old_names: bool,
+    /// The labels in which copies of one series differ, as those of two replicas of a server do.
+    pub(crate) replica_labels: Vec<String>,
+}
+
+/// The seconds between two scrapes, by the name of each counter that a namespace has.
+#[derive(Debug, Default)]
+pub(crate) struct Intervals(BTreeMap<String, u32>);
+
+impl Intervals {
+    /// Counts the scrapes of the slower series of each counter. New series would count too few.
+    pub(super) fn query(counters: impl Iterator<Item = (&'static str, Vec<String>)>) -> String {
+        let scrapes =
+            |it: &String| format!("count_over_time({it}[{COUNTED_SECONDS}s]) and {it} offset {COUNTED_SECONDS}s");
+        let parts = counters.map(|(name, selectors)| {
+            (name, format!("quantile(0.1, {})", selectors.iter().map(scrapes).collect::<Vec<_>>().join(" or ")))
+        });
+        union(parts)
+    }
+
+    /// From the answer to that query at many times. The lower quartile passes over a few outages.
+    pub(crate) fn from_answer(answer: &[Labelled]) -> Self {
+        let mut intervals = BTreeMap::new();
+        for series in answer {
+            let mut scrapes: Vec<_> = series.values.iter().map(|(_, count)| count.0).filter(|it| *it >= 1.0).collect();
+            scrapes.sort_by(f64::total_cmp);
+            if let (Some(name), Some(count)) = (series.metric.get("series"), scrapes.get(scrapes.len() / 4)) {
+                // Intervals are round, and a count can be one off.
+                let seconds = f64::from(COUNTED_SECONDS) / count;
+                let unit = if seconds < 50.0 { 5.0 } else { 30.0 };
+                intervals.insert(name.clone(), ((seconds / unit).round() * unit) as u32);
+            }
+        }
+        Self(intervals)
+    }
+}
+
+pub(super) struct Namespace<'a> {
+    /// The user's matchers, each with a comma after it.
+    pub(super) selector: &'a str,
+    pub(super) dialect: &'a Dialect,
+    /// In quotes.
+    name: String,
+    intervals: &'a Intervals,
+}
+
+impl<'a> Namespace<'a> {
+    pub(super) fn new(selector: &'a str, dialect: &'a Dialect, name: &str, intervals: &'a Intervals) -> Self {
+        Self { selector, dialect, name: quoted(name), intervals }
+    }
+
+    /// Where no counter at all could be measured, none is ruled out.
+    pub(super) fn may_have(&self, counter: &str) -> bool {
+        self.intervals.0.is_empty() || self.intervals.0.contains_key(counter)
+    }
+
+    pub(super) fn select(&self, metric: &str, namespace_label: &str, matchers: &str) -> String {
+        format!("{metric}{{{}{namespace_label}={},{matchers}}}", self.selector, self.name)
+    }
+
+    /// The rate of a counter, with `$` standing for it. It is not `rate`, which loses samples that are far apart, and
+    /// which on VictoriaMetrics counts a pod that has gone at its full rate for the whole range.
+    pub(super) fn rate(&self, counter: &str) -> String {
+        let interval = self.intervals.0.get(counter).copied().unwrap_or(USUAL_INTERVAL);
+        if interval <= LONGEST_SHORT_INTERVAL {
+            return "(increase($[2m]) / 120)".to_owned();
+        }
+        // A range of four such intervals would flatten a rush, so the last two samples give it while they are fresh.
+        format!("(irate($[{}s]) and count_over_time($[{}s]))", 4 * interval + JITTER, interval + JITTER)
+    }
+
+    /// A series of kube-state-metrics, with `$` in `form` standing for it.
+    pub(super) fn state(&self, form: &str, metric: &str, matchers: &str) -> String {
+        if !self.dialect.is_exported {
+            return form.replace('$', &self.select(metric, "namespace", matchers));
+        }
+        let own = form.replace('$', &self.select(metric, "exported_namespace", matchers));
+        // The exporter's own pod and container must not pass for the object's.
+        ["pod", "container"].iter().fold(own, |it, label| renamed(&it, label, &format!("exported_{label}")))
+    }
+
+    /// A series of cAdvisor, without the pod's cgroup and its pause container.
+    pub(super) fn of_containers(&self, metric: &str) -> String {
+        let suffix = if self.dialect.has_old_names { "_name" } else { "" };
+        self.select(metric, "namespace", &format!(r#"container{suffix}!="",container{suffix}!="POD""#))
+    }
+
+    /// One series for each container, though a kubelet be scraped twice.
+    pub(super) fn usage(&self, form: &str, metric: &str) -> String {
+        let mut each = form.replace('$', &self.of_containers(metric));
+        if self.dialect.has_old_names {
+            each = renamed(&renamed(&each, "pod", "pod_name"), "container", "container_name");
+        }
+        format!("max by (pod,container) ({each})")
+    }
+
+    /// Adds each pod's workload, by its owners. They are looked for a while back, since a pod's rate outlasts it.
+    pub(super) fn by_workload(&self, aggregation: &str, labels: &str, per_pod: &str) -> String {
+        let lately = |metric, matchers: &str| self.state(HIGHEST, metric, matchers);
+        let of_set = lately("kube_pod_owner", &format!("owner_kind=~{}", either_case("ReplicaSet")));
+        let in_set = renamed(&of_set, "replicaset", "owner_name");
+        let sets = lately("kube_replicaset_owner", r#"owner_kind!~"<none>|""#);
+        let through_set = format!(
+            "max by (pod,replicaset) ({in_set}) * on (replicaset) group_left({OWNER}) topk by (replicaset) (1, max by (replicaset,{OWNER}) ({sets}))"
+        );
+        let owners = format!(
+            "topk by (pod) (1, max by (pod,{OWNER}) (({through_set}) or on (pod) {}))",
+            lately("kube_pod_owner", "")
+        );
+        format!("{aggregation} by ({OWNER},{labels}) (({per_pod}) * on (pod) group_left({OWNER}) {owners})")
+    }
+}

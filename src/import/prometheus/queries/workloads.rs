@@ -1,0 +1,117 @@
+//! What kube-state-metrics and cAdvisor tell of autoscalers and their pods.
+
+use super::namespace::{HIGHEST, LATEST, Namespace};
+use super::promql::{HPA, OWNER, either_case, labelled, renamed, union};
+
+const CPU: &str = "container_cpu_usage_seconds_total";
+const CPU_COUNTER: &str = "cadvisor";
+/// A pod is young for so many seconds.
+const YOUNG: u32 = 300;
+
+pub(super) fn cpu_counter(namespace: &Namespace) -> (&'static str, Vec<String>) {
+    (CPU_COUNTER, vec![namespace.of_containers(CPU)])
+}
+
+pub(super) fn counts(namespace: &Namespace) -> String {
+    let of_hpa = |suffix: &str, labels: &str, matchers: &str| {
+        let series = namespace.state("$", &format!("{HPA}_{suffix}"), matchers);
+        format!("max by (horizontalpodautoscaler,{labels}) ({series})")
+    };
+    let of_workload = |deployment: &str, stateful_set: &str| {
+        let kinds = [("Deployment", "deployment", deployment), ("StatefulSet", "statefulset", stateful_set)];
+        let kinds = kinds.map(|(kind, label, suffix)| {
+            let series = namespace.state("$", &format!("kube_{label}_{suffix}"), "");
+            labelled(&renamed(&series, "owner_name", label), "owner_kind", kind)
+        });
+        format!("max by ({OWNER}) ({})", kinds.join(" or "))
+    };
+    let is_false = |conditions| format!(r#"condition=~{},status="false""#, either_case(conditions));
+    let metric = "metric_name,metric_target_type,container";
+    union([
+        ("min", of_hpa("spec_min_replicas", "", "")),
+        ("max", of_hpa("spec_max_replicas", "", "")),
+        ("desired", of_hpa("status_desired_replicas", "", "")),
+        ("current", of_hpa("status_current_replicas", "", "")),
+        ("target", of_hpa("spec_target_metric", metric, "")),
+        ("reading", of_hpa("status_target_metric", metric, r#"metric_name!~"cpu|memory""#)),
+        ("blocked", of_hpa("status_condition", "", &is_false("AbleToScale|ScalingActive"))),
+        ("unable", of_hpa("status_condition", "", &is_false("AbleToScale"))),
+        ("toleranceUp", of_hpa("spec_behavior_scale_up_tolerance", "", "")),
+        ("toleranceDown", of_hpa("spec_behavior_scale_down_tolerance", "", "")),
+        ("replicas", of_workload("spec_replicas", "replicas")),
+        ("ready", of_workload("status_replicas_ready", "status_replicas_ready")),
+    ])
+}
+
+/// The pods that were created less than so many seconds before.
+fn created_within(namespace: &Namespace, seconds: u32) -> String {
+    format!("({} > time() - {seconds})", namespace.state(HIGHEST, "kube_pod_created", ""))
+}
+
+pub(super) fn cpu(namespace: &Namespace) -> String {
+    let each = namespace.usage(&namespace.rate(CPU_COUNTER), CPU);
+    let young = format!("{each} and on (pod) {}", created_within(namespace, YOUNG));
+    union([
+        ("cpu", namespace.by_workload("sum", "container", &each)),
+        ("scraped", namespace.by_workload("count", "container", &each)),
+        ("mostCpu", namespace.by_workload("max", "container", &each)),
+        ("youngCpu", namespace.by_workload("sum", "container", &young)),
+        ("youngPods", namespace.by_workload("count", "container", &young)),
+    ])
+}
+
+pub(super) fn pods(namespace: &Namespace) -> String {
+    let with_reason = |metric, reason| {
+        format!("({} == 1)", namespace.state(LATEST, metric, &format!("reason=~{}", either_case(reason))))
+    };
+    let restarts = restarts(namespace);
+    let killed = with_reason("kube_pod_container_status_last_terminated_reason", "OOMKilled");
+    let crashing = with_reason("kube_pod_container_status_waiting_reason", "CrashLoopBackOff");
+    let periods = |kind| namespace.usage("rate($[10m])", &format!("container_cpu_cfs_{kind}periods_total"));
+    let throttled = format!("{} / {}", periods("throttled_"), periods(""));
+    let memory = namespace.usage(LATEST, "container_memory_working_set_bytes");
+    union([
+        ("request", resources(namespace, "requests")),
+        ("limit", resources(namespace, "limits")),
+        ("memory", namespace.by_workload("avg", "container", &memory)),
+        ("startup", namespace.by_workload("avg", "", &startup(namespace))),
+        ("throttled", namespace.by_workload("avg", "container", &throttled)),
+        ("kills", namespace.by_workload("sum", "", &format!("{restarts} > 0 and on (pod,container) {killed}"))),
+        ("restarts", namespace.by_workload("sum", "", &restarts)),
+        ("crashing", namespace.by_workload("count", "", &format!("max by (pod) ({crashing})"))),
+    ])
+}
+
+/// With native sidecars. Only running pods count, since an evicted one keeps its series.
+fn resources(namespace: &Namespace, family: &str) -> String {
+    let [regular, init] = ["container", "init_container"].map(|kind| {
+        namespace.state(LATEST, &format!("kube_pod_{kind}_resource_{family}"), r#"resource=~"cpu|memory""#)
+    });
+    let always = format!("restart_policy=~{}", either_case("Always"));
+    let native = namespace.state(LATEST, "kube_pod_init_container_info", &always);
+    let stopped = namespace.state(LATEST, "kube_pod_status_phase", &format!("phase!~{}", either_case("Running")));
+    let each = format!(
+        "max by (pod,container,resource) ({regular} or ({init} and on (pod,container) {native})) unless on (pod) ({stopped} == 1)"
+    );
+    namespace.by_workload("max", "container,resource", &each)
+}
+
+/// The time of being ready is the latest one, so only new pods tell, and by their first.
+fn startup(namespace: &Namespace) -> String {
+    let ready = namespace.state("min_over_time($[599s])", "kube_pod_status_ready_time", "");
+    let created = created_within(namespace, 900);
+    format!("max by (pod) (min by (pod,uid) ({ready}) - max by (pod,uid) ({created}) >= 0)")
+}
+
+/// Of each container since the step before. It is not `increase`, which on VictoriaMetrics counts a new series' first
+/// value, and so all old restarts again whenever kube-state-metrics moves.
+fn restarts(namespace: &Namespace) -> String {
+    let count = |aggregation: &str, form: &str| {
+        let series = namespace.state(form, "kube_pod_container_status_restarts_total", "");
+        format!("{aggregation} by (pod,uid,container) ({series})")
+    };
+    let (now, before) = (count("max", HIGHEST), count("max", "max_over_time($[599s] offset 10m)"));
+    let first = count("min", "min_over_time($[599s])");
+    let new = created_within(namespace, 600);
+    format!("clamp_min({now} - ({before} or (0 * {first} and on (pod) {new}) or {first}), 0)")
+}
