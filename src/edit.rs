@@ -4,7 +4,7 @@ mod change;
 mod helm;
 mod kustomize;
 
-pub(crate) use change::{Change, Changes, Subject};
+pub(crate) use change::{Change, Changes, Subject, UNDO};
 
 use crate::base::{Error, Origin, Result, text};
 use crate::document::{Node, Source, Value, parse, rewrite};

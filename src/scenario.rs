@@ -8,6 +8,7 @@ mod cache;
 mod containers;
 mod described;
 mod draft;
+mod evidence;
 pub(crate) mod format;
 mod locator;
 mod metric_id;
@@ -29,6 +30,7 @@ mod trial;
 mod work;
 
 pub(crate) use draft::Draft;
+pub(crate) use evidence::{Evidence, LatencyAtLoad, STEP};
 pub(crate) use metric_id::{ByMetric, MetricId};
 pub(crate) use node_size::NodeSize;
 pub(crate) use owners::{Kept, OwnersBounds};
@@ -44,7 +46,7 @@ pub(crate) use selection::Selected;
 pub(crate) use serving::{Balancing, ReadinessRule, RetryRule, ServingRules};
 pub(crate) use setting::{Setting, behavior_path, target_paths};
 pub(crate) use source::{Inputs, Scenario, Variant};
-pub(crate) use trial::{DEFAULT_GROWTH, Trial};
+pub(crate) use trial::{LatencyMargin, Margins, Trial};
 pub(crate) use work::Work;
 
 /// The most syncs that a run may take.

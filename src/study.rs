@@ -2,11 +2,13 @@
 
 mod candidates;
 pub(crate) mod comparison;
+mod evidence;
 pub(crate) mod fit;
 pub(crate) mod fleet;
 pub(crate) mod search;
 pub(crate) mod settings;
 mod shard;
+mod statistics;
 pub(crate) mod trials;
 pub(crate) mod tuning;
 

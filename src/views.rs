@@ -1,6 +1,6 @@
 //! The views of results that several commands show.
 
-mod advice;
+pub(crate) mod advice;
 pub(crate) mod comparison;
 pub(crate) mod edits;
 pub(crate) mod run;

@@ -3,11 +3,11 @@
 use super::connection::{ConnectionArgs, credentials};
 use super::input::{JobsArgs, OutputArgs};
 use super::show_markdown;
-use crate::base::Result;
+use crate::base::{Millis, Result};
 use crate::commands::audit::{Request, Source, audit};
 use crate::scenario::Setting;
 use crate::study::Shard;
-use crate::study::fleet::Live;
+use crate::study::fleet::{Live, Verdict};
 use clap::Args;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -48,6 +48,12 @@ pub(super) struct AuditCommand {
     /// Change a key of every workload's scenario, such as price.cpuHour=0.04. Repeatable
     #[arg(long = "set", value_name = "PATH=VALUE")]
     settings: Vec<String>,
+    /// How much history a saving needs. Risks are told for any
+    #[arg(long, value_name = "DURATION", default_value = "7d")]
+    min_history: Millis,
+    /// Exit with 1 if a workload has one of these verdicts, such as regressed,at-risk
+    #[arg(long, value_name = "VERDICTS", value_delimiter = ',')]
+    fail_on: Vec<Verdict>,
     /// Write the advice into the manifests' files
     #[arg(long, requires = "manifests")]
     edit: bool,
@@ -80,6 +86,8 @@ impl AuditCommand {
             namespaces: self.namespaces,
             settings: self.settings.iter().map(|setting| Setting::parse(setting, "--set")).collect::<Result<_>>()?,
             shard: self.shard,
+            least_history: self.min_history,
+            fail_on: self.fail_on,
             edits: self.edit,
             output: self.output.output(),
         };

@@ -4,7 +4,9 @@ use super::input::{LoadArgs, OutputArgs, ScenarioArgs};
 use crate::base::{Error, Origin, Result};
 use crate::commands::calibrate::{Request, calibrate};
 use crate::scenario::{Inputs, Scenario};
-use crate::study::fit::{self, ColumnSource, CpuUnit, Recordings, from_utilization};
+use crate::study::fit::{
+    self, ColumnSource, CpuUnit, ErrorsUnit, HealthColumns, LatencyUnit, Recordings, from_utilization,
+};
 use clap::Args;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -57,6 +59,21 @@ struct HistoryArgs {
     /// What the CPU column counts [default: by its name, else by its size]
     #[arg(long, value_name = "UNIT")]
     cpu_unit: Option<CpuUnit>,
+    /// The column of the failed requests, in the load's file. A load at which they failed is not proven
+    #[arg(long, value_name = "NAME")]
+    errors_column: Option<String>,
+    /// What that column counts [default: percent if it says so, else requests]
+    #[arg(long, value_name = "UNIT", requires = "errors_column")]
+    errors_unit: Option<ErrorsUnit>,
+    /// The column of the mean latency, in the load's file. Advice lets it rise by a fifth at most
+    #[arg(long, value_name = "NAME")]
+    latency_column: Option<String>,
+    /// The column of the 99th percentile, likewise
+    #[arg(long, value_name = "NAME")]
+    p99_column: Option<String>,
+    /// The unit of those two [default: the one in their names]
+    #[arg(long, value_name = "UNIT")]
+    latency_unit: Option<LatencyUnit>,
     /// The share of the history, at its end, that is kept from the fit to test it
     #[arg(long, value_name = "PERCENT", default_value = "30%", value_parser = share)]
     holdout: f64,
@@ -73,7 +90,13 @@ impl CalibrateCommand {
             ready_file,
             cpu_unit,
             holdout,
+            errors_column: errors,
+            errors_unit,
+            latency_column: latency,
+            p99_column: p99,
+            latency_unit,
         } = self.history;
+        let health = HealthColumns { errors, errors_unit, latency, p99, latency_unit };
         let [replicas, ready, cpu] =
             [(replicas_file, replicas_column), (ready_file, ready_column), (cpu_file, cpu_column)]
                 .map(|(file, name)| ColumnSource { file, name });
@@ -88,12 +111,14 @@ impl CalibrateCommand {
         self.load.add_to(&mut inputs);
         let scenario = Scenario::load(inputs)?;
         let columns = [replicas, ready, cpu];
-        let (scenario, recordings) = match Recordings::read(&scenario, columns.clone()) {
+        let (scenario, recordings) = match Recordings::read(&scenario, columns.clone(), &health) {
             Ok(recordings) => (scenario, recordings),
-            Err(error) => from_utilization(&scenario, &columns, cpu_unit).ok().flatten().ok_or(error)?,
+            Err(error) => from_utilization(&scenario, &columns, cpu_unit, &health).ok().flatten().ok_or(error)?,
         };
-        let request =
-            Request { fit: fit::Request { recordings, cpu_unit, held_out: holdout }, output: self.output.output() };
+        let request = Request {
+            fit: fit::Request { recordings, cpu_unit, held_out: holdout, adds_evidence: true },
+            output: self.output.output(),
+        };
         self.output.show(&calibrate(&scenario, request, &())?)
     }
 }

@@ -52,7 +52,7 @@ impl TuneCommand {
                 varied: self.varied,
                 budget: self.budget.map(|runs| runs as usize),
                 seeds: self.seeds.map(usize::from),
-                skips_unseen_time: false,
+                ..Default::default()
             },
             edit: self.edit.map(|file| file.map_or(EditRequest::Manifests, EditRequest::Source)),
             output: self.args.output.output(),

@@ -1,17 +1,18 @@
 //! Every HPA that a Prometheus knows: rebuilt, tested on its own history, tuned and ranked.
 
 mod editing;
+mod evidence;
 mod report;
 mod view;
 
-use crate::base::{Error, Notes, Progress, Result};
+use crate::base::{Error, Millis, Notes, Progress, Result, text};
 use crate::edit::{Edit, Edits, edit_manifests};
 use crate::import::Files;
 use crate::k8s::Manifests;
 use crate::render::output::{Artifact, Output, OutputFolder, safe_name};
 use crate::scenario::Setting;
 use crate::study::Shard;
-use crate::study::fleet::{Finding, Judge, Live, Matcher, Record, Scaled, Store};
+use crate::study::fleet::{Finding, Judge, Live, Matcher, Record, Scaled, Store, Verdict};
 use rayon::prelude::*;
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -34,17 +35,24 @@ pub(crate) struct Request<'a> {
     pub(crate) settings: Vec<Setting>,
     pub(crate) shard: Option<Shard>,
     pub(crate) edits: bool,
+    /// How much history a saving needs.
+    pub(crate) least_history: Millis,
+    /// A workload with one of these verdicts makes the audit fail.
+    pub(crate) fail_on: Vec<Verdict>,
     pub(crate) output: Output,
 }
 
 #[derive(Clone)]
 pub(crate) struct Audit {
-    /// Risks first, then by saving.
+    /// Trouble first, by its harm; then by saving.
     findings: Vec<Finding>,
     /// In seconds since 1970.
     start: i64,
     end: i64,
     notes: Notes,
+    fail_on: Vec<Verdict>,
+    /// The command that tells, after a merge, what the advice did.
+    next_audit: String,
     edits: Option<Edits>,
     written: Vec<PathBuf>,
 }
@@ -72,18 +80,16 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
     let namespaces = || chosen.chunk_by(|a, b| a.0.namespace == b.0.namespace);
     progress.expect(chosen.len() + fetcher.as_ref().map_or(0, |_| namespaces().count() * store.days().count()));
 
-    let judge = Judge::new(&matcher, &request.settings, &root);
+    let judge = Judge::new(&matcher, &request.settings, request.least_history, &root);
     let judge_and_report = |record: &Record, place: &str| {
         let (mut finding, judged) = judge.judge(record, place);
         let Some(judged) = judged else { return finding };
-        if let Some(advice) = judged.advice.as_ref().filter(|advice| !advice.settings().is_empty()) {
-            finding.evidence = vec![("The change", advice.change()), ("How it holds up", advice.trials())];
-        }
+        evidence::describe(&mut finding, &judged, place);
         if !request.output.wanted.has(Artifact::Html) {
             return finding;
         }
         let mut folder = OutputFolder::new(&root.join(place), matcher.files());
-        match report::report(&finding, &judged).write(&mut folder).and_then(|()| folder.commit()) {
+        match report::report(&finding, &judged).and_then(|it| it.write(&mut folder)).and_then(|()| folder.commit()) {
             Ok(_) => Finding { folder: Some(place.to_owned()), ..finding },
             Err(error) => finding.unknown(&error),
         }
@@ -114,11 +120,33 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
         outcome: edit_manifests(std::iter::once(changes)),
     };
     let edits = request.edits.then(|| Edits { each: editable.map(edit).collect(), are_in_place: true });
-    let mut audit =
-        Audit { findings, start: store.index.start, end: store.index.end, notes, edits, written: Vec::new() };
+    let mut audit = Audit {
+        findings,
+        start: store.index.start,
+        end: store.index.end,
+        notes,
+        fail_on: request.fail_on.clone(),
+        next_audit: next_audit(request),
+        edits,
+        written: Vec::new(),
+    };
     audit.write(&mut folder, request.output.wanted)?;
     audit.written = folder.commit()?;
     Ok(audit)
+}
+
+/// It names no address, since a pull request may be read by people who should not see that.
+fn next_audit(request: &Request) -> String {
+    let mut words = vec!["hpasim audit --prometheus URL".to_owned()];
+    let mut add = |flag: &str, value: &str| words.push(format!("{flag} {}", text::shell_word(value)));
+    if let Source::Live(Live { selector, .. }) = &request.source
+        && !selector.is_empty()
+    {
+        add("--selector", selector);
+    }
+    request.namespaces.iter().for_each(|namespace| add("-n", namespace));
+    request.output.folder.iter().for_each(|folder| add("-o", &folder.to_string_lossy()));
+    words.join(" ") + " --fail-on regressed,at-risk"
 }
 
 /// This shard's workloads, each with a folder of its own below the audit's.

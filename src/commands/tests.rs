@@ -90,7 +90,10 @@ fn calibrate_replicas(output: Output, progress: &dyn Progress) -> Result<calibra
     recordings.replicas = Some(doubling(4.0));
     calibrate::calibrate(
         &scenario(),
-        calibrate::Request { fit: fit::Request { recordings, cpu_unit: None, held_out: 0.3 }, output },
+        calibrate::Request {
+            fit: fit::Request { recordings, cpu_unit: None, held_out: 0.3, adds_evidence: true },
+            output,
+        },
         progress,
     )
 }

@@ -1,7 +1,7 @@
 //! Shapes summed, with noise: the demand on one workload, or the size of a cluster.
 
 use super::shape::ShapeCursor;
-use super::{Noise, Shape};
+use super::{Noise, Shape, Steps};
 use crate::base::Millis;
 
 /// A step function of time that never depends on the replica count.
@@ -68,6 +68,16 @@ impl Load {
             }
         }
         scaled
+    }
+
+    /// Its values up to `duration`, and so many times them within `time`.
+    pub(crate) fn scaled_during(&self, factor: f64, time: std::ops::Range<Millis>, duration: Millis) -> Self {
+        let steps: Steps = self.until(duration).collect();
+        let mut points = [steps.points(), &[time.start, time.end].map(|edge| (edge, steps.value_at(edge)))].concat();
+        points.sort_by_key(|point| point.0);
+        let scaled =
+            points.into_iter().map(|(at, value)| (at, if time.contains(&at) { factor * value } else { value }));
+        Self::of(vec![Shape::held(scaled)])
     }
 
     /// The same values up to `duration`, worked out once so that many runs can share them.

@@ -68,7 +68,7 @@ pub(crate) struct ScenarioFile {
     _variants: BTreeMap<String, VariantFile>,
     /// Bounds on the summary's figures, such as "failedPercent <= 0.1".
     pub(crate) require: Vec<String>,
-    /// The trials in which `tune` keeps a configuration no riskier than today's, or `none`.
+    /// The trials in which `tune` compares each candidate with today's configuration, or `none`.
     pub(crate) margins: Option<WordOr<NoMargins, MarginsFile>>,
     /// Why this scenario may not be true to life. Every result begins with it. `calibrate` writes it.
     pub(crate) doubt: Option<String>,
@@ -94,8 +94,23 @@ pub(crate) struct MarginsFile {
     pub(crate) deploy: Option<bool>,
     /// Whether pods are tried with no more CPU than they request. Default: true.
     pub(crate) full_nodes: Option<bool>,
-    /// When the pods die, and when the rollout starts. Default: at the busiest moment.
+    /// How much more load comes at once, for half an hour. Default: 50%.
+    pub(crate) surge: Option<Share>,
+    /// How much slower requests may get.
+    pub(crate) latency: LatencyMarginFile,
+    /// When the pods die, the rollout starts and the surge comes. Default: at the busiest moment.
     pub(crate) at: Option<Moment>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct LatencyMarginFile {
+    /// The share by which the mean and the 99th percentile may rise, or `none` for no bound. Default: 20%.
+    pub(crate) rise: Option<Share>,
+    /// A mean up to this is fine, however much it rises.
+    pub(crate) mean: Option<Millis>,
+    /// A 99th percentile up to this is fine, however much it rises.
+    pub(crate) p99: Option<Millis>,
 }
 
 /// One of several workloads.

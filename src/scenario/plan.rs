@@ -1,6 +1,6 @@
 //! A scenario with every value settled and checked: all that a run needs.
 
-use super::{ByMetric, MetricId, NodeSize, PodModel, ServingRules};
+use super::{ByMetric, Evidence, MetricId, NodeSize, PodModel, ServingRules};
 use crate::base::{Millis, Notes};
 use crate::controller::cluster_autoscaler::ClusterAutoscalerFlags;
 use crate::controller::hpa;
@@ -101,6 +101,7 @@ pub(crate) struct ServicePlan {
     /// The configuration at time zero.
     pub(crate) config: ServiceConfig,
     pub(crate) guessed_capacity: Option<GuessedCapacity>,
+    pub(crate) evidence: Evidence,
 }
 
 impl ServicePlan {

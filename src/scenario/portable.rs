@@ -1,9 +1,14 @@
 //! A scenario and its flags as one document that can be saved in another folder.
 
-use super::{Scenario, format};
+use super::{Scenario, Selected, format};
 use crate::base::{Error, Notes, Origin, Result};
-use crate::document::{Node, Value};
+use crate::document::{Node, Value, parse_value};
+use crate::k8s::TargetRef;
+use serde_json::json;
 use std::path::{Component, Path, PathBuf};
+
+const CONTAINERS: &str = "spec.template.spec.containers";
+const IDENTITY: [&str; 3] = ["kind", "metadata.name", "metadata.namespace"];
 
 pub(crate) struct Portable {
     /// The scenario, which has no `manifests` key if there are `objects`.
@@ -86,6 +91,45 @@ impl Scenario {
 }
 
 impl Portable {
+    /// Moves the application's requests and limits from `workload` into its manifest, which is made if there is none.
+    /// In `workload` they would override any manifest that is given later, and a gate would miss a changed request.
+    pub(crate) fn move_resources_into_manifests(&mut self, scenario: &Scenario, selected: &Selected) -> Result<()> {
+        let (draft, plan, here) = (scenario.baseline(), scenario.plan()?, Origin::flag("the scenario"));
+        let key = |family: &str| selected.key(&format!("workload.{family}"));
+        let given = ["requests", "limits"].map(|family| Some((family, self.document.at(&key(family))?.clone())));
+        let Some(service) = plan.place_of(&selected.name).filter(|_| given.iter().any(Option::is_some)) else {
+            return Ok(());
+        };
+        let name = &plan.services[service].config.pod().containers[0].name;
+
+        let mut objects = self.objects.take().map_or_else(|| scenario.current_objects(), Ok)?;
+        let written = draft.manifests.find(&selected.target).and_then(|it| draft.manifests.holder_of_template(it));
+        let is_it = |object: &Node| {
+            written.is_some_and(|it| IDENTITY.iter().all(|path| it.node.text_at(path) == object.text_at(path)))
+        };
+        let index = objects.iter().rposition(is_it).unwrap_or(objects.len());
+        if index == objects.len() {
+            let (TargetRef { kind, name: workload, namespace }, containers) =
+                (&selected.target, json!([{"name": name}]));
+            let object = json!({"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": workload, "namespace": namespace},
+                "spec": {"template": {"spec": {"containers": containers}}}});
+            objects.push(parse_value(&object.to_string(), &here)?);
+            drop_nulls(&mut objects[index]);
+        }
+        let place = objects[index].items_at(CONTAINERS).iter().position(|it| it.text_at("name") == Some(name));
+        for (family, amounts) in given.into_iter().flatten().filter(|_| place.is_some()) {
+            for (resource, amount) in amounts.entries() {
+                let path = format!("{CONTAINERS}[{}].resources.{family}.{resource}", place.unwrap_or(0));
+                objects[index].set(&path.parse()?, amount.clone())?;
+            }
+            self.document.set(&key(family).parse()?, Node::new(Value::Null, &here))?;
+        }
+        drop_nulls(&mut self.document);
+        self.document.remove("manifests");
+        self.objects = Some(objects);
+        Ok(())
+    }
+
     /// Whether a later command would find the same at this path, as it would not in a pipe.
     pub(crate) fn lasts(path: &Path) -> bool {
         let is_stream = ["-", "/dev/stdin", "/dev/fd", "/proc"].iter().any(|stream| path.starts_with(stream));

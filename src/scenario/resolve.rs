@@ -2,6 +2,7 @@
 
 mod cluster;
 mod events;
+mod evidence;
 mod feeds;
 mod load;
 mod pipeline;

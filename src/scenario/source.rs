@@ -245,6 +245,11 @@ impl Scenario {
             .collect()
     }
 
+    /// What was given with `--set`.
+    pub(crate) fn set_by_user(&self) -> impl Iterator<Item = &Setting> {
+        self.inputs.settings.iter().filter(|setting| setting.value.origin.name().starts_with("--set"))
+    }
+
     pub(crate) fn files(&self) -> &Files {
         &self.inputs.files
     }

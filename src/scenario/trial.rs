@@ -5,13 +5,15 @@ use super::resolve::Scope;
 use super::{Action, Plan, Scenario, ServiceAction, ServiceConfig, ServicePlan, TimedAction};
 use crate::base::{Millis, Result, text};
 use crate::k8s::workload::CountOrPercent;
+use crate::load::{Load, Shape};
 use std::fmt;
 use std::sync::Arc;
 
 /// The share by which the load is expected to grow, unless `margins.growth` gives another.
-pub(crate) const DEFAULT_GROWTH: f64 = 0.25;
+const DEFAULT_GROWTH: f64 = 0.25;
 /// A trial starts at least this long before the end, so that its effects show in the run.
 const TIME_TO_SHOW: Millis = Millis::from_secs(300);
+const SURGE_LENGTH: Millis = Millis::from_secs(1800);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Trial {
@@ -22,11 +24,38 @@ pub(crate) enum Trial {
     ZoneLoss(u32, Option<Millis>),
     Deploy(Option<Millis>),
     FullNodes,
+    /// The load jumps by this share for half an hour, at the given time or else at each workload's peak.
+    Surge(f64, Option<Millis>),
+}
+
+/// What a candidate must keep to, beside the requirements.
+#[derive(Clone, Debug)]
+pub(crate) struct Margins {
+    /// The run as given comes first.
+    pub(crate) trials: Vec<Trial>,
+    pub(crate) latency: LatencyMargin,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LatencyMargin {
+    /// As a share of today's. `None` is no bound.
+    rise: Option<f64>,
+    /// The owner's bounds on the mean and the 99th percentile, in seconds.
+    bounds: [f64; 2],
+}
+
+impl LatencyMargin {
+    pub(crate) const RISE: f64 = 0.2;
+
+    /// The most that the mean and the 99th percentile may be, given today's.
+    pub(crate) fn most(self, today: [f64; 2]) -> [f64; 2] {
+        [0, 1].map(|place| self.rise.map_or(f64::MAX, |rise| ((1.0 + rise) * today[place]).max(self.bounds[place])))
+    }
 }
 
 impl Scenario {
-    /// The trials of `margins`, the run as given first; `None` if it says `none`.
-    pub(crate) fn trials(&self) -> Result<Option<Vec<Trial>>> {
+    /// `None` if `margins` says `none`.
+    pub(crate) fn margins(&self) -> Result<Option<Margins>> {
         let file = match self.baseline().decode()?.margins {
             Some(WordOr::Word(_)) => return Ok(None),
             Some(WordOr::Map(file)) => file,
@@ -48,8 +77,13 @@ impl Scenario {
             lost.map(|lost| Trial::ZoneLoss((100.0 * lost).round().max(1.0) as u32, at)),
             file.deploy.unwrap_or(true).then_some(Trial::Deploy(at)),
             file.full_nodes.unwrap_or(true).then_some(Trial::FullNodes),
+            share(file.surge, 0.5).map(|share| Trial::Surge(share, at)),
         ];
-        Ok(Some(trials.into_iter().flatten().collect()))
+        let latency = LatencyMargin {
+            rise: file.latency.rise.map_or(Some(LatencyMargin::RISE), |rise| rise.0),
+            bounds: [file.latency.mean, file.latency.p99].map(|bound| bound.map_or(0.0, Millis::as_secs)),
+        };
+        Ok(Some(Margins { trials: trials.into_iter().flatten().collect(), latency }))
     }
 }
 
@@ -62,16 +96,18 @@ impl Trial {
             Self::ZoneLoss(..) => "zoneLoss",
             Self::Deploy(_) => "deploy",
             Self::FullNodes => "fullNodes",
+            Self::Surge(..) => "surge",
         }
     }
 
     /// Applies the trial to each workload that has a load.
     pub(crate) fn applied_to(self, mut plan: Plan) -> Plan {
         let duration = plan.duration;
+        let busiest = |service: &ServicePlan| service.load.busiest((duration - TIME_TO_SHOW).max(Millis(1)));
         for (index, service) in plan.services.iter_mut().enumerate().filter(|(_, service)| service.has_load()) {
             let was_settled = service.settled_replicas() == Some(service.initial_replicas);
             let mut add_event = |at: Option<Millis>, service: &ServicePlan, action| {
-                let at = at.unwrap_or_else(|| service.load.busiest((duration - TIME_TO_SHOW).max(Millis(1))));
+                let at = at.unwrap_or_else(|| busiest(service));
                 let place = plan.events.partition_point(|event| event.at <= at);
                 plan.events.insert(place, TimedAction { at, action: Action::Service(index, action) });
             };
@@ -83,8 +119,13 @@ impl Trial {
                 }
                 Self::Deploy(at) => add_event(at, service, ServiceAction::Rollout),
                 Self::FullNodes => service.config.hold_to_requests(),
+                Self::Surge(share, at) => {
+                    let at = at.unwrap_or_else(|| busiest(service));
+                    service.load = service.load.scaled_during(1.0 + share, at..at + SURGE_LENGTH, duration);
+                }
             }
-            if was_settled {
+            // A surge comes at once even at the start, so the pods are not ready for it.
+            if was_settled && !matches!(self, Self::Surge(..)) {
                 service.initial_replicas = service.settled_replicas().unwrap_or(service.initial_replicas);
             }
         }
@@ -95,6 +136,33 @@ impl Trial {
             }
         }
         plan
+    }
+}
+
+impl Plan {
+    /// Each load stays at its peak, on pods that have settled there. Nothing else happens.
+    pub(crate) fn at_its_peak(mut self) -> Self {
+        self.events.clear();
+        for service in self.services.iter_mut().filter(|service| service.has_load()) {
+            service.load = Load::of(vec![Shape::held([(Millis::ZERO, service.load.peak(self.duration))])]);
+            service.initial_replicas = service.settled_replicas().unwrap_or(service.initial_replicas);
+        }
+        self
+    }
+
+    /// After a quarter of an hour, each load grows to `multiple` times its first value over `rise`, and stays there for
+    /// half an hour.
+    pub(crate) fn rising(mut self, multiple: f64, rise: Millis) -> Self {
+        let (start, steps) = (Millis::from_secs(900), (rise.0 / 15_000).max(1));
+        for service in self.services.iter_mut().filter(|service| service.has_load()) {
+            let first = service.load.first();
+            let step =
+                |it: i64| (start + Millis(rise.0 * it / steps), first * libm::pow(multiple, it as f64 / steps as f64));
+            service.load =
+                Load::of(vec![Shape::held(std::iter::once((Millis::ZERO, first)).chain((1..=steps).map(step)))]);
+        }
+        self.duration = start + rise + SURGE_LENGTH;
+        self
     }
 }
 
@@ -122,6 +190,7 @@ impl fmt::Display for Trial {
             Self::ZoneLoss(lost, at) => write!(f, "{lost}% of the pods lost at {}", when(at)),
             Self::Deploy(at) => write!(f, "a deploy at {}", when(at)),
             Self::FullNodes => f.write_str("no CPU beyond the request"),
+            Self::Surge(share, at) => write!(f, "a sudden {}% more at {}", text::number(100.0 * share), when(at)),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The configurations that one search can try, and the plan of each.
 
 use super::comparison::reseeded;
-use super::settings::Choices;
+use super::settings::{Bounds, Choices, Kind};
 use crate::base::{Millis, Origin, Result};
 use crate::results::gate::Gate;
 use crate::scenario::{Plan, Scenario, Setting, Variant};
@@ -13,6 +13,7 @@ pub(super) struct Candidates<'a> {
     pub(super) scenario: &'a Scenario,
     pub(super) gate: &'a Gate,
     pub(super) choices: Vec<Choices>,
+    pub(super) bounds: Vec<Bounds>,
     /// How many seeds the winner must hold on.
     pub(super) seeds: usize,
 }
@@ -32,10 +33,47 @@ impl Candidates<'_> {
         Ok(())
     }
 
-    /// Those in which the candidate differs from today.
+    /// Those in which the candidate differs from today, with those that must follow them.
     pub(super) fn settings(&self, candidate: &[usize]) -> Vec<Setting> {
         let changed = self.choices.iter().zip(candidate).filter(|(choices, index)| choices.today != **index);
-        changed.map(|(choices, index)| choices.axis.settings[*index].clone()).collect()
+        let mut settings = changed.map(|(choices, index)| choices.axis.settings[*index].clone()).collect();
+        self.bounds.iter().for_each(|bounds| bounds.complete(&mut settings));
+        settings
+    }
+
+    /// Today's value of one of those settings, if it is a single one that is known.
+    pub(super) fn today_of(&self, setting: &Setting) -> Option<String> {
+        let searched = self.choices.iter().find(|choices| choices.axis.path == setting.path);
+        searched
+            .and_then(|it| it.today_text.clone())
+            .or_else(|| self.bounds.iter().find_map(|it| it.today_of(&setting.path)))
+    }
+
+    /// Which bound of a workload's owners the candidate breaks, as a clause. A workload that stays as it is breaks none.
+    pub(super) fn refusal(&self, candidate: &[usize]) -> Option<String> {
+        let settings = self.settings(candidate);
+        let draft = self.scenario.draft(&Variant { settings: settings.clone(), ..Variant::default() }).ok()?;
+        self.bounds.iter().find_map(|bounds| {
+            let mut own =
+                self.choices.iter().zip(candidate).filter(|(it, _)| it.workload.as_deref() == Some(bounds.workload()));
+            own.clone().find(|(choices, index)| choices.today != **index)?;
+            let min = own.find(|(it, _)| it.is(Kind::Min)).and_then(|(it, index)| it.numbers.get(*index).copied());
+            bounds.refusal(&settings, min).or_else(|| bounds.admission_refusal(&draft))
+        })
+    }
+
+    /// The candidate with each minimum among `settings` raised to what its owners need, which today's may not be.
+    pub(super) fn within_bounds(&self, candidate: &[usize], settings: &[usize]) -> Candidate {
+        let mut raised = candidate.to_vec();
+        for &setting in settings.iter().filter(|setting| self.choices[**setting].is(Kind::Min)) {
+            let choices = &self.choices[setting];
+            let bounds = self.bounds.iter().find(|bounds| choices.workload.as_deref() == Some(bounds.workload()));
+            let fewest = bounds.map_or(0, Bounds::fewest_replicas) as f64;
+            if choices.numbers.get(candidate[setting]).is_some_and(|min| *min < fewest) {
+                raised[setting] = choices.numbers.partition_point(|min| *min < fewest).min(choices.len() - 1);
+            }
+        }
+        raised
     }
 
     pub(super) fn today(&self) -> Candidate {

@@ -5,6 +5,8 @@ mod costs;
 mod cpu_fit;
 mod cpu_unit;
 mod estimate;
+mod evidence;
+mod health_columns;
 mod history;
 mod line;
 mod model;
@@ -18,6 +20,7 @@ mod utilization;
 pub(crate) use backtest::{Backtest, Score};
 pub(crate) use cpu_unit::CpuUnit;
 pub(crate) use estimate::{Estimate, Parameter, Standing};
+pub(crate) use health_columns::{ErrorsUnit, HealthColumns, LatencyUnit};
 pub(crate) use history::{Column, RecordedHistory};
 pub(crate) use model::replicas_of;
 pub(crate) use recordings::{ColumnSource, Recordings};
@@ -28,6 +31,7 @@ use crate::lint;
 use crate::scenario::{LoadUnit, Plan, RecordedLoad, Scenario, Setting};
 use cpu_fit::CpuFit;
 use estimate::{CostFit, Idle};
+use evidence::Examined;
 use history::RecordedCpu;
 use model::Model;
 use std::ops::Range;
@@ -39,6 +43,8 @@ pub(crate) struct Request {
     pub(crate) cpu_unit: Option<CpuUnit>,
     /// The share of the time, at its end, that no fit sees.
     pub(crate) held_out: f64,
+    /// False for a caller that has better evidence of its own.
+    pub(crate) adds_evidence: bool,
 }
 
 pub(crate) struct Calibration {
@@ -86,6 +92,10 @@ pub(crate) fn fit_and_test(scenario: &Scenario, request: &Request, progress: &dy
 
     let fitted = estimates.iter().filter_map(|estimate| Some((estimate.parameter, estimate.value()?)));
     let scenario = scenario.under(&settings(load, fitted)?)?;
+    let scenario = match request.adds_evidence {
+        true => with_evidence(scenario, load, &history, &saturated, &mut estimates, progress)?,
+        false => scenario,
+    };
     let plan = scenario.plan()?;
     let model = Model::new(&plan, load, &history, progress)?;
     let run = model.simulate(model.costs(), history.span.end);
@@ -115,6 +125,40 @@ pub(crate) fn fit_and_test(scenario: &Scenario, request: &Request, progress: &dy
         saturated,
         notes,
     })
+}
+
+/// Adds what the whole history shows of the fitted pods, unless a flag has set it.
+fn with_evidence(
+    scenario: Scenario,
+    load: &RecordedLoad,
+    history: &RecordedHistory,
+    saturated: &[Range<Millis>],
+    estimates: &mut Vec<Estimate>,
+    progress: &dyn Progress,
+) -> Result<Scenario> {
+    let model = Model::new(&*scenario.plan()?, load, history, progress)?;
+    if model.service().guessed_capacity.is_some() {
+        return Ok(scenario);
+    }
+    let key = |path: &str| load.workload.key(path);
+    let is_given = |path: &str| scenario.set_by_user().any(|it| [path.to_owned(), key(path)].contains(&it.path));
+    let is_idle_written = scenario.baseline().document.at(&key(Parameter::Idle.path())).is_some();
+    let pods = history.serving().cloned().unwrap_or_else(|| model.simulate(model.costs(), history.span.end).ready);
+    let shown = Examined { history, model: &model, pods: &pods, saturated, is_idle_known: is_idle_written }.shown();
+
+    let mut added = Vec::new();
+    for (path, value) in shown.keys.iter().map(|(path, value)| (format!("workload.{path}"), value)) {
+        added.extend(
+            (!is_given(&path)).then(|| Setting::new(&key(&path), value, &Origin::flag("the fit"))).transpose()?,
+        );
+    }
+    for estimate in shown.estimates {
+        let path = estimate.parameter.path();
+        let estimate = if is_given(path) { Estimate::given(estimate.parameter) } else { estimate };
+        added.extend(settings(load, estimate.value().map(|value| (estimate.parameter, value)))?);
+        estimates.push(Estimate { key: key(path), ..estimate });
+    }
+    scenario.under(&added)
 }
 
 /// Every estimate, and the times at which the CPU was saturated.

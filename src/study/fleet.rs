@@ -1,11 +1,17 @@
 //! A cluster's workloads from their series in Prometheus: rebuilt, tested on their own history, and judged.
 
+mod demand;
 mod fetch;
 mod finding;
+mod history;
 mod judge;
 mod matching;
+mod past_advice;
+mod periods;
+mod plateau;
 mod rebuild;
 mod record;
+mod regression;
 mod risks;
 mod store;
 
@@ -13,5 +19,6 @@ pub(crate) use fetch::Live;
 pub(crate) use finding::{Finding, Verdict};
 pub(crate) use judge::{Judge, Judged};
 pub(crate) use matching::Matcher;
+pub(crate) use periods::{Outcome, PastChange};
 pub(crate) use record::Record;
 pub(crate) use store::{Scaled, Store};

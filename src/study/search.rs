@@ -1,18 +1,21 @@
 //! Searches one workload after another, and finds what stops each from saving more.
 
 mod descent;
+mod obstacles;
 
-use super::candidates::{Candidate, Candidates};
+pub(crate) use obstacles::{Cause, Obstacle};
+
+use super::candidates::{Candidate, Candidates, with_value};
 use super::settings::{Choices, Kind};
-use super::trials::{Failure, Trials};
+use super::trials::Trials;
 use crate::base::{Millis, Progress, Result};
-use crate::scenario::Trial;
+use crate::scenario::Margins;
 use descent::Descent;
 
 /// A smaller saving is not worth a change.
 pub(crate) const WORTHWHILE: f64 = 0.05;
-/// A maximum that is raised leaves so much room above the peak.
-const HEADROOM: f64 = 1.25;
+/// A maximum that is raised is this many times the peak, where that costs nothing.
+pub(crate) const MAX_OVER_PEAK: f64 = 1.25;
 
 /// What became of the settings of one workload, or of all if they cannot be told apart.
 #[derive(Clone, Debug)]
@@ -20,6 +23,8 @@ pub(crate) struct Finding {
     pub(crate) workload: Option<String>,
     pub(crate) outcome: Outcome,
     pub(crate) obstacles: Vec<Obstacle>,
+    /// The search ended because its budget did, so something better may exist.
+    pub(crate) ran_out_of_budget: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,139 +38,94 @@ pub(crate) enum Outcome {
     Failing,
 }
 
-/// What keeps one setting from a cheaper value.
-#[derive(Clone, Debug)]
-pub(crate) struct Obstacle {
-    pub(crate) path: String,
-    /// The cheaper value that fails; the advised one, if it is the last that was tried.
-    pub(crate) value: String,
-    pub(crate) failure: Option<(Trial, Failure)>,
-}
-
 pub(super) struct Found {
     pub(super) candidate: Candidate,
     pub(super) findings: Vec<Finding>,
     pub(super) runs: usize,
 }
 
-/// Searches the time before `end`. Without `kinds` of trials, a candidate need only meet the requirements.
+/// Searches the time before `end`. Without `margins`, a candidate need only meet the requirements.
 pub(super) fn search(
     candidates: &Candidates,
-    kinds: Option<&[Trial]>,
+    margins: Option<&Margins>,
     end: Millis,
     budget: usize,
     progress: &dyn Progress,
 ) -> Result<Found> {
-    let (groups, mut runs) = (groups(&candidates.choices), 0.0);
-    let (mut candidate, mut findings) = (candidates.today(), Vec::new());
+    let (groups, mut runs) = (by_workload(&candidates.choices), 0.0);
+    let (mut current, mut findings) = (candidates.today(), Vec::new());
     for (owner, settings) in &groups {
-        let trials = Trials::new(candidates, kinds, *owner, end, progress)?;
+        let trials = Trials::new(candidates, margins, *owner, end, progress)?;
         // A run of one service counts as its part of a run of all.
         let (share, weight) =
             if trials.is_alone() { (budget, 1.0 / groups.len() as f64) } else { (budget / groups.len(), 1.0) };
-        let (maxima, free): (Vec<usize>, _) =
-            settings.iter().partition(|setting| candidates.choices[**setting].is(Kind::Max));
         let judge = |candidate: &[usize], case| trials.judge(candidate, case);
-        let cases = (kinds.map_or(1, <[Trial]>::len), trials.cases.len());
-        let mut descent = Descent::new(&candidates.choices, free, &judge, cases, share.max(cases.1));
+        let cases = (margins.map_or(1, |margins| margins.trials.len()), trials.cases.len());
+        let mut descent = Descent::new(&candidates.choices, &judge, cases, share.max(cases.1));
 
-        let (fails, mut start) = (descent.failed_case(&candidate).is_some(), candidate.clone());
-        maxima.iter().filter(|_| fails).for_each(|setting| start[*setting] = candidates.choices[*setting].len() - 1);
-        let mut best = descent.run(start);
+        let (maxima, free): (Vec<usize>, _) = settings.iter().partition(|it| candidates.choices[**it].is(Kind::Max));
+        let fails = descent.failed_case(&current).is_some();
+        let start = candidates.within_bounds(&current, settings);
+        let best = match maxima.first().filter(|_| fails) {
+            Some(max) => mend_with_maximum(start, free, (*max, &candidates.choices[*max]), &trials, &mut descent)?,
+            None => descent.run(start, free),
+        };
         runs += weight * descent.runs as f64;
-        descent.allow_more();
-        for (best, setting) in
-            best.iter_mut().flat_map(|best| maxima.first().map(|setting| (best, *setting))).filter(|_| fails)
-        {
-            lower_maximum(best, setting, &candidates.choices[setting], &trials, &mut descent)?;
-        }
-        let outcome = match best.as_ref().map(|best| 1.0 - descent.cost(best) / descent.cost(&candidate)) {
-            None => Outcome::Failing,
+        let ran_out_of_budget = descent.lift_budget();
+
+        let outcome = match best.as_ref().map(|best| 1.0 - descent.cost(best) / descent.cost(&current)) {
+            None if fails => Outcome::Failing,
             Some(_) if fails => Outcome::Mended,
             Some(saving) if saving >= WORTHWHILE => Outcome::Saving,
-            Some(saving) => Outcome::Fine(saving.max(0.0)),
+            saving => Outcome::Fine(saving.unwrap_or(0.0).max(0.0)),
         };
-        let obstacle = |(best, setting): (&Candidate, &usize)| {
-            obstacle(best, *setting, &candidates.choices[*setting], &trials, &mut descent)
-        };
-        let obstacles = best
-            .iter()
-            .flat_map(|best| settings.iter().map(move |setting| (best, setting)))
-            .filter_map(obstacle)
-            .collect();
-        findings.push(Finding { workload: owner.map(str::to_owned), outcome, obstacles });
-        candidate = best.filter(|_| !matches!(outcome, Outcome::Fine(_))).unwrap_or(candidate);
+        let mut obstacles = Vec::new();
+        if let Some(best) = best.as_ref().filter(|_| !ran_out_of_budget) {
+            obstacles
+                .extend(settings.iter().filter_map(|it| obstacles::find(best, *it, candidates, &trials, &mut descent)));
+        }
+        findings.push(Finding { workload: owner.map(str::to_owned), outcome, obstacles, ran_out_of_budget });
+        current = best.filter(|_| !matches!(outcome, Outcome::Fine(_))).unwrap_or(current);
         progress.check()?;
     }
-    Ok(Found { candidate, findings, runs: runs.ceil() as usize })
+    Ok(Found { candidate: current, findings, runs: runs.ceil() as usize })
 }
 
 /// The settings by their workload, or all as one group if some setting is no single workload's.
-fn groups(settings: &[Choices]) -> Vec<(Option<&str>, Vec<usize>)> {
-    let are_owned = settings.iter().all(|setting| setting.workload.is_some());
+fn by_workload(all: &[Choices]) -> Vec<(Option<&str>, Vec<usize>)> {
+    let are_owned = all.iter().all(|choices| choices.workload.is_some());
     let mut groups: Vec<(Option<&str>, Vec<usize>)> = Vec::new();
-    for (index, setting) in settings.iter().enumerate() {
-        let owner = setting.workload.as_deref().filter(|_| are_owned);
+    for (setting, choices) in all.iter().enumerate() {
+        let owner = choices.workload.as_deref().filter(|_| are_owned);
         match groups.iter_mut().find(|(known, _)| *known == owner) {
-            Some((_, group)) => group.push(index),
-            None => groups.push((owner, vec![index])),
+            Some((_, group)) => group.push(setting),
+            None => groups.push((owner, vec![setting])),
         }
+    }
+    // Where everything is kept, today's configuration is still judged.
+    if groups.is_empty() {
+        groups.push((None, Vec::new()));
     }
     groups
 }
 
-/// A maximum that is never reached costs nothing, so the search runs under the highest, and it is chosen afterwards.
-fn lower_maximum(
-    candidate: &mut Candidate,
-    index: usize,
-    setting: &Choices,
+/// The highest maximum is the likeliest to mend, so the search starts there. But a maximum that is reached is part of
+/// the cost, so it is then searched with the others.
+fn mend_with_maximum(
+    start: Candidate,
+    mut free: Vec<usize>,
+    (max, maxima): (usize, &Choices),
     trials: &Trials,
     descent: &mut Descent,
-) -> Result<()> {
-    let summary = trials.summary(candidate, 0)?;
-    let peak = setting
-        .workload
-        .as_ref()
-        .and_then(|name| summary.workloads.get(name))
-        .unwrap_or(&summary.figures)
-        .peak_replicas;
-    let first = setting.numbers.partition_point(|size| *size < HEADROOM * peak as f64);
-    for place in first.min(setting.len() - 1)..setting.len() {
-        candidate[index] = place;
-        if descent.failed_case(candidate).is_none() {
-            break;
-        }
-    }
-    Ok(())
-}
+) -> Result<Option<Candidate>> {
+    let highest = (0..maxima.len()).rev().map(|it| with_value(&start, max, it)).find(|it| descent.cost(it).is_finite());
+    let Some(mended) = descent.run(highest.unwrap_or(start), free.clone()) else { return Ok(None) };
+    free.insert(0, max);
+    let best = descent.run(mended.clone(), free).unwrap_or(mended);
 
-/// ReplicaChanges a setting on in its cheaper direction until a case fails. `None` if that would save nothing.
-fn obstacle(
-    best: &[usize],
-    index: usize,
-    setting: &Choices,
-    trials: &Trials,
-    descent: &mut Descent,
-) -> Option<Obstacle> {
-    let (direction, cost) = (setting.cheaper_direction()?, descent.cost(best));
-    let at = |steps: isize| {
-        let mut candidate = best.to_vec();
-        candidate[index] = best[index].checked_add_signed(direction * steps).filter(|place| *place < setting.len())?;
-        Some(candidate)
-    };
-    let obstacle = |candidate: &[usize], failure| Obstacle {
-        path: setting.axis.path.clone(),
-        value: setting.value(candidate[index]),
-        failure,
-    };
-    if at(1).is_none() {
-        let matters = [-3, -1].into_iter().find_map(at).is_none_or(|dearer| descent.cost(&dearer) > 1.002 * cost);
-        return (matters && best[index] < setting.len() && (best[index] != setting.today || setting.is_load_target()))
-            .then(|| obstacle(best, None));
-    }
-    // Pods are whole, so a target may have to rise by much before it saves one.
-    let steps = [1, 2, 4, 6, 9, 13, 20, 30].into_iter().take(if setting.is_load_target() { 8 } else { 2 });
-    let cheaper = steps.filter_map(at).find(|candidate| descent.cost(candidate) < 0.998 * cost)?;
-    let case = descent.failed_case(&cheaper)?;
-    Some(obstacle(&cheaper, Some((trials.cases[case].trial, trials.failure(&cheaper, case)?))))
+    let wanted = MAX_OVER_PEAK * trials.peak_replicas(&best)?;
+    let roomy = maxima.numbers.partition_point(|it| *it < wanted).clamp(best[max], maxima.len() - 1);
+    let roomy = with_value(&best, max, roomy);
+    let is_free = best[max] != maxima.today && descent.cost(&roomy) <= 1.01 * descent.cost(&best);
+    Ok(Some(if is_free && descent.failed_case(&roomy).is_none() { roomy } else { best }))
 }

@@ -1,12 +1,14 @@
 //! What can be varied in a workload, and the values to try. `sweep`, `tune` and `serve` all take them from here.
 
 mod axis;
+mod bounds;
 mod choices;
 mod ranges;
 mod searched;
 mod variable;
 
 pub(crate) use axis::{Axis, MOST_RUNS, split_suffix};
+pub(crate) use bounds::{Bounds, is_kept, refusal_of, today_of};
 pub(crate) use choices::Choices;
-pub(crate) use searched::searched;
+pub(crate) use searched::{Searched, searched};
 pub(crate) use variable::{Kind, Value, Variable, variables};

@@ -1,16 +1,23 @@
 //! Runs a candidate through each trial on each seed, and compares it with today's configuration there.
 
 mod allowance;
+mod extremes;
+mod observed;
+mod target_rules;
 
 pub(crate) use allowance::{Allowance, MENDED};
+pub(crate) use extremes::Extreme;
+pub(crate) use observed::{Measure, Observed};
+pub(crate) use target_rules::BrokenRule;
 
 use super::candidates::Candidates;
 use crate::base::{Millis, Progress, Result};
-use crate::results::Summary;
 use crate::results::figure::Figure;
 use crate::results::gate::{Check, Gate};
 use crate::results::summary::{summarize, summarize_within};
-use crate::scenario::{Plan, Trial};
+use crate::scenario::{Margins, Plan, ServicePlan, Trial};
+use allowance::{Terms, is_failing};
+use extremes::Extremes;
 use rayon::prelude::*;
 
 /// The trials beside the run as given are repeated on so many seeds.
@@ -19,27 +26,44 @@ const SEEDS_OF_A_TRIAL: usize = 2;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Score {
     pub(super) cost: f64,
-    /// How far the candidate is from passing. It is zero if it passes, and infinite if it is invalid.
+    /// How far the candidate is from being safe. It is zero if it is, and infinite if it is invalid.
     pub(super) miss: f64,
+    /// It runs too many pods, or soon would. Unlike a miss, that gets worse with a lower target.
+    pub(super) has_too_many_pods: bool,
 }
 
 impl Score {
-    pub(super) const INVALID: Self = Self { cost: f64::INFINITY, miss: f64::INFINITY };
+    pub(super) const INVALID: Self = Self { cost: f64::INFINITY, miss: f64::INFINITY, has_too_many_pods: false };
+
+    pub(super) fn passes(self) -> bool {
+        self.miss == 0.0 && !self.has_too_many_pods
+    }
 }
 
-/// A trial on a seed, and what today's configuration sets as its limits.
-pub(super) struct Case {
-    pub(super) trial: Trial,
+/// What a candidate is run under.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Conditions {
+    pub(crate) trial: Trial,
     seed: usize,
-    today: Summary,
+    /// `None` for the pods as the scenario has them.
+    pub(crate) extreme: Option<Extreme>,
+}
+
+/// Conditions, with the limits that today's configuration sets under them.
+pub(super) struct Case {
+    pub(super) conditions: Conditions,
+    today_plan: Plan,
+    today: Observed,
     allowances: Vec<Allowance>,
 }
 
-/// Why a configuration fails a case.
+/// Why a candidate fails a case.
 #[derive(Clone, Debug)]
 pub(crate) enum Failure {
     Requirement(Check),
+    /// With the candidate's value.
     Allowance(Allowance, f64),
+    Rule(BrokenRule),
 }
 
 pub(super) struct Trials<'a> {
@@ -47,19 +71,23 @@ pub(super) struct Trials<'a> {
     progress: &'a dyn Progress,
     /// The workload whose cost counts; without one, that of all.
     owner: Option<&'a str>,
-    /// Its place, if it can be run without the others.
+    /// Its index, if it can be run without the others.
     alone: Option<usize>,
     end: Millis,
     gate: Gate,
-    /// Each trial on the first seed, the run as given first, and then the other seeds.
+    extremes: Extremes,
+    has_margins: bool,
+    /// Today's configuration fails, or misses a requirement.
+    is_mending: bool,
+    /// Each trial on the first seed, the run as given first; then the other seeds; then the extremes.
     pub(super) cases: Vec<Case>,
 }
 
 impl<'a> Trials<'a> {
-    /// Runs today's configuration through every case.
+    /// Runs today's configuration through every case. Without `margins`, only the requirements must be met.
     pub(super) fn new(
         candidates: &'a Candidates<'a>,
-        kinds: Option<&[Trial]>,
+        margins: Option<&Margins>,
         owner: Option<&'a str>,
         end: Millis,
         progress: &'a dyn Progress,
@@ -67,83 +95,151 @@ impl<'a> Trials<'a> {
         let plan = candidates.scenario.plan()?;
         let own_gate =
             owner.filter(|_| plan.cluster.is_none() && plan.services.len() > 1).and_then(|it| candidates.gate.only(it));
-        let alone = own_gate.as_ref().and(owner).and_then(|owner| plan.place_of(owner));
-        let gate = own_gate.unwrap_or_else(|| candidates.gate.clone());
-        let mut trials = Self { candidates, progress, owner, alone, end, gate, cases: Vec::new() };
-
-        let is_tried = |(trial, seed): &(Trial, usize)| *trial == Trial::AsGiven || *seed < SEEDS_OF_A_TRIAL;
-        let has_margins = kinds.is_some();
-        let kinds = kinds.unwrap_or(&[Trial::AsGiven]);
-        let all = (0..candidates.seeds).flat_map(|seed| kinds.iter().map(move |trial| (*trial, seed))).filter(is_tried);
-        let run = |(trial, seed)| {
-            progress.advance();
-            let plan = trials.plan(&candidates.today(), trial, seed)?;
-            Ok((trial, seed, summarize(&plan), plan))
+        let mut trials = Self {
+            candidates,
+            progress,
+            owner,
+            alone: own_gate.as_ref().and(owner).and_then(|owner| plan.place_of(owner)),
+            end,
+            gate: own_gate.unwrap_or_else(|| candidates.gate.clone()),
+            extremes: Extremes::of(&plan),
+            has_margins: margins.is_some(),
+            is_mending: false,
+            cases: Vec::new(),
         };
-        let runs = all.collect::<Vec<_>>().into_par_iter().map(run).collect::<Result<Vec<_>>>()?;
-        let needs_mending =
-            |name: &&String| owner.is_none_or(|it| it == *name) && allowance::is_broken(&runs[0].2, &trials.gate, name);
-        let broken: Vec<_> = runs[0].2.workloads.keys().filter(needs_mending).cloned().collect();
-        for (trial, seed, today, plan) in runs {
-            let allowances =
-                if has_margins { Allowance::all(&plan, trial, &today, &trials.gate, &broken) } else { Vec::new() };
-            trials.cases.push(Case { trial, seed, today, allowances });
+        let run = |conditions: Conditions| {
+            progress.advance();
+            let today_plan = trials.plan(&candidates.today(), conditions)?;
+            Ok(Case { conditions, today: observe(&today_plan, conditions), today_plan, allowances: Vec::new() })
+        };
+        let mut cases = trials.all_conditions(margins).into_par_iter().map(run).collect::<Result<Vec<_>>>()?;
+
+        let as_given = &cases[0].today;
+        let fails = |name: &&String| owner.is_none_or(|it| it == *name) && is_failing(as_given, &trials.gate, name);
+        let failing: Vec<_> = as_given.summary.workloads.keys().filter(fails).cloned().collect();
+        let misses = |case: &Case| !Check::all_met(&trials.checks(&case.today, case));
+        trials.is_mending = !failing.is_empty() || cases.iter().any(misses);
+        if let Some(margins) = margins {
+            let terms = Terms { gate: &trials.gate, latency: margins.latency, failing, is_mending: trials.is_mending };
+            for case in &mut cases {
+                case.allowances = terms.allowances(&case.today_plan, case.conditions.trial, &case.today);
+            }
         }
-        Ok(trials)
+        Ok(Self { cases, ..trials })
+    }
+
+    fn all_conditions(&self, margins: Option<&Margins>) -> Vec<Conditions> {
+        let trials = margins.map_or(&[Trial::AsGiven][..], |margins| &margins.trials);
+        let mut all = Vec::new();
+        for seed in 0..self.candidates.seeds {
+            let tried = trials.iter().filter(|trial| **trial == Trial::AsGiven || seed < SEEDS_OF_A_TRIAL);
+            all.extend(tried.map(|&trial| Conditions { trial, seed, extreme: None }));
+        }
+        for &extreme in self.extremes.kinds.iter().filter(|_| self.has_margins) {
+            all.extend(trials.iter().map(|&trial| Conditions { trial, seed: 0, extreme: Some(extreme) }));
+        }
+        all
     }
 
     pub(super) fn is_alone(&self) -> bool {
         self.alone.is_some()
     }
 
-    fn plan(&self, candidate: &[usize], trial: Trial, seed: usize) -> Result<Plan> {
+    fn plan(&self, candidate: &[usize], conditions: Conditions) -> Result<Plan> {
         self.progress.check()?;
-        let plan = self.candidates.plan(candidate, seed)?.until(self.end);
-        Ok(trial.applied_to(match self.alone {
+        let mut plan = self.candidates.plan(candidate, conditions.seed)?.until(self.end);
+        if let Some(extreme) = conditions.extreme {
+            self.extremes.apply(extreme, &mut plan);
+        }
+        Ok(conditions.trial.applied_to(match self.alone {
             Some(service) => plan.only(service),
             None => plan,
         }))
     }
 
-    pub(super) fn summary(&self, candidate: &[usize], case: usize) -> Result<Summary> {
-        Ok(summarize(&self.plan(candidate, self.cases[case].trial, self.cases[case].seed)?))
+    /// The most pods that the candidate runs, with the load as given.
+    pub(super) fn peak_replicas(&self, candidate: &[usize]) -> Result<f64> {
+        let summary = summarize(&self.plan(candidate, self.cases[0].conditions)?);
+        Ok(self.owner.and_then(|owner| summary.workloads.get(owner)).unwrap_or(&summary.figures).peak_replicas as f64)
     }
 
-    pub(super) fn cost(&self, summary: &Summary) -> f64 {
-        let figures = self.owner.and_then(|owner| summary.workloads.get(owner)).unwrap_or(&summary.figures);
-        Figure::paid_in(summary).of_workload(figures)
-    }
-
-    /// A trial is given up once it is lost. The run as given goes to its end, since its cost and its miss guide the search.
     pub(super) fn judge(&self, candidate: &[usize], number: usize) -> Score {
         let case = &self.cases[number];
         if candidate == self.candidates.today() {
-            return self.score(&case.today, case);
+            return self.score(&case.today, case, Vec::new());
         }
         self.progress.advance();
-        let Ok(plan) = self.plan(candidate, case.trial, case.seed) else { return Score::INVALID };
-        let most = |name: &String| {
-            let allowance = case.allowances.iter().find(|it| it.figure == Figure::OVERLOADED && it.workload == *name);
-            allowance.filter(|_| case.trial != Trial::AsGiven).map_or(f64::INFINITY, |allowance| allowance.most)
+        if self.candidates.refusal(candidate).is_some() {
+            return Score::INVALID;
+        }
+        let Ok(plan) = self.plan(candidate, case.conditions) else { return Score::INVALID };
+        // The run as given goes to its end, since its cost guides the search.
+        if case.conditions.trial == Trial::AsGiven {
+            let observed = Observed::of(&plan);
+            return self.score(&observed, case, self.broken_rules(&plan, &observed, case));
+        }
+        // Any other is given up as soon as it is lost.
+        let most_overload = |service: &ServicePlan| {
+            let is_on_overload = |it: &&Allowance| it.measure == Measure::Figure(Figure::OVERLOADED);
+            let allowance = case.allowances.iter().filter(is_on_overload).find(|it| it.workload == service.name);
+            allowance.map_or(f64::INFINITY, |allowance| allowance.most)
         };
-        let most: Vec<_> = plan.services.iter().map(|service| most(&service.name)).collect();
-        summarize_within(&plan, &most)
-            .map_or(Score { cost: f64::INFINITY, miss: 1.0 }, |summary| self.score(&summary, case))
+        match summarize_within(&plan, &Vec::from_iter(plan.services.iter().map(most_overload))) {
+            Some(summary) => self.score(&summary.into(), case, Vec::new()),
+            None => Score { miss: 1.0, ..Score::INVALID },
+        }
     }
 
-    fn score(&self, summary: &Summary, case: &Case) -> Score {
-        let allowances: f64 = case.allowances.iter().map(|allowance| allowance.miss(summary)).sum();
-        Score { cost: self.cost(summary), miss: allowances + Check::miss(&self.checks(summary, case)) }
+    fn score(&self, observed: &Observed, case: &Case, broken: Vec<BrokenRule>) -> Score {
+        let summary = &observed.summary;
+        let figures = self.owner.and_then(|owner| summary.workloads.get(owner)).unwrap_or(&summary.figures);
+        let mut score = Score {
+            cost: Figure::paid_in(summary).of_workload(figures),
+            miss: Check::miss(&self.checks(observed, case)),
+            has_too_many_pods: false,
+        };
+        let allowances = case.allowances.iter().map(|it| (it.limits_pods(), it.miss(observed)));
+        let rules = broken.iter().map(|it| (matches!(it, BrokenRule::MostlyIdle(_)), it.miss()));
+        for (limits_pods, miss) in allowances.chain(rules) {
+            if limits_pods { score.has_too_many_pods |= miss > 0.0 } else { score.miss += miss }
+        }
+        score
     }
 
-    fn checks(&self, summary: &Summary, case: &Case) -> Vec<Check> {
-        if case.trial == Trial::AsGiven { self.gate.check(summary) } else { Vec::new() }
+    fn broken_rules(&self, plan: &Plan, observed: &Observed, case: &Case) -> Vec<BrokenRule> {
+        let mut broken = Vec::new();
+        for (service, today) in plan.services.iter().zip(&case.today_plan.services) {
+            if !self.has_margins || self.owner.is_some_and(|owner| owner != service.name) {
+                continue;
+            }
+            // An extreme may leave a pod next to no load, and then no target is within a step of it.
+            let [before, after] = [&case.today, observed].map(|it| it.value(Measure::PeakPodLoad, &service.name));
+            let may_keep_todays = self.is_mending || case.conditions.extreme.is_some() && after <= before;
+            broken.extend(target_rules::late_scale_up(plan, service, today, may_keep_todays));
+            broken.extend(target_rules::mostly_idle(service, today));
+        }
+        broken
     }
 
+    fn checks(&self, observed: &Observed, case: &Case) -> Vec<Check> {
+        let Conditions { trial, extreme, .. } = case.conditions;
+        if trial == Trial::AsGiven && extreme.is_none() { self.gate.check(&observed.summary) } else { Vec::new() }
+    }
+
+    /// The first reason for which the candidate fails this case.
     pub(super) fn failure(&self, candidate: &[usize], number: usize) -> Option<Failure> {
-        let (case, summary) = (&self.cases[number], self.summary(candidate, number).ok()?);
-        let missed = self.checks(&summary, case).into_iter().find(|check| !check.met).map(Failure::Requirement);
-        let allowance = case.allowances.iter().find(|allowance| allowance.miss(&summary) > 0.0);
-        missed.or_else(|| allowance.map(|allowance| Failure::Allowance(allowance.clone(), allowance.value(&summary))))
+        let case = &self.cases[number];
+        let plan = self.plan(candidate, case.conditions).ok()?;
+        let observed = observe(&plan, case.conditions);
+        let missed = self.checks(&observed, case).into_iter().find(|check| !check.met).map(Failure::Requirement);
+        let exceeded = case.allowances.iter().find(|allowance| allowance.miss(&observed) > 0.0);
+        missed
+            .or_else(|| exceeded.map(|allowance| Failure::Allowance(allowance.clone(), allowance.value(&observed))))
+            .or_else(|| self.broken_rules(&plan, &observed, case).into_iter().next().map(Failure::Rule))
     }
+}
+
+/// The load on a pod is bounded only in the run as given.
+fn observe(plan: &Plan, conditions: Conditions) -> Observed {
+    if conditions.trial == Trial::AsGiven { Observed::of(plan) } else { summarize(plan).into() }
 }

@@ -1,19 +1,21 @@
 //! The cheapest configuration that passes the trials, and the evidence for it.
 
 mod caveats;
+mod headroom;
 mod probes;
 mod stress;
 mod tuner;
 
+pub(crate) use headroom::{Headroom, LARGEST_MULTIPLE, Limit};
 pub(crate) use stress::{Checked, MORE_LOAD};
 
 use super::comparison::{Comparison, Configuration};
 use super::search::{Finding, Outcome};
-use super::settings::{Choices, searched};
+use super::settings::{Choices, Searched, searched};
 use crate::base::{Origin, Progress, Result, text};
 use crate::edit::{Changes, Destination};
 use crate::results::gate::{Check, Gate};
-use crate::scenario::{Plan, Scenario, Setting, Variant};
+use crate::scenario::{Margins, Scenario, Setting, Variant};
 use stress::Stress;
 use tuner::Tuner;
 
@@ -25,6 +27,8 @@ pub(crate) struct Request {
     pub(crate) budget: Option<usize>,
     pub(crate) seeds: Option<usize>,
     pub(crate) skips_unseen_time: bool,
+    /// Tries only values that give the workload more pods, as a mend for trouble that the model knows only roughly.
+    pub(crate) only_adds_capacity: bool,
 }
 
 #[derive(Debug)]
@@ -51,8 +55,8 @@ pub(crate) struct Tuning {
     pub(crate) gave_up_margins: bool,
     /// The paths that were searched.
     pub(crate) varied: Vec<String>,
-    /// A remark on the settings that were not searched, since the file to edit has no place for them.
-    pub(crate) left_out: Option<String>,
+    /// Remarks on the settings that were not searched: they are kept, or the file to edit has no place for them.
+    left_out: Vec<String>,
     pub(crate) runs: usize,
     pub(crate) budget: usize,
     pub(crate) seeds: usize,
@@ -74,22 +78,28 @@ pub(crate) fn search(
     scenario.share_loads();
     let plan = scenario.plan()?;
     // Without a load no trial shows a risk.
-    let trials = scenario.trials()?.filter(|_| plan.loaded().next().is_some());
-    let run = |trials: Option<Vec<_>>, keeps_floors: bool| -> Result<Tuning> {
-        let mut choices = searched(scenario, &request.varied, keeps_floors)?;
-        if keeps_floors && trials.is_none() && !request.varied.iter().any(|varied| varied.contains('=')) {
+    let margins = scenario.margins()?.filter(|_| plan.loaded().next().is_some());
+    let run = |margins: Option<Margins>, keeps_floors: bool| -> Result<Tuning> {
+        let Searched { mut choices, bounds, kept } = searched(scenario, &request.varied, keeps_floors)?;
+        if request.only_adds_capacity {
+            choices.iter_mut().for_each(Choices::keep_safer_values);
+            choices.retain(|choices| choices.len() > 1);
+        }
+        if keeps_floors && margins.is_none() && !request.varied.iter().any(|varied| varied.contains('=')) {
             choices.iter_mut().for_each(Choices::drop_very_low_targets);
         }
         let left_out = destination.map(|it| keep_editable(&mut choices, it, scenario)).transpose()?.flatten();
-        Ok(Tuning { left_out, ..Tuner::new(scenario, gate, choices, trials, request)?.run(progress)? })
+        let kept = (!kept.is_empty()).then(|| format!("Kept, by `hpasim/keep` or --set: {}", text::list(kept)));
+        let left_out = kept.into_iter().chain(left_out).collect();
+        Ok(Tuning { left_out, ..Tuner::new(scenario, gate, (choices, bounds), margins, request)?.run(progress)? })
     };
-    let tuning = run(trials.clone(), trials.is_some())?;
-    let Some(trials) = trials.filter(|_| !tuning.meets_requirements()) else { return Ok(tuning) };
+    let tuning = run(margins.clone(), margins.is_some())?;
+    let Some(margins) = margins.filter(|_| !tuning.meets_requirements()) else { return Ok(tuning) };
     let mut tuning = match run(None, true)? {
         within_floors if within_floors.meets_requirements() => within_floors,
         _ => run(None, false)?,
     };
-    tuning.stress.trials = Stress::in_trials(&trials, [&plan, &tuning.best.plan]);
+    tuning.stress.trials = Stress::in_trials(&margins.trials, [&plan, &tuning.best.plan]);
     Ok(Tuning { gave_up_margins: true, ..tuning })
 }
 
@@ -107,7 +117,7 @@ fn keep_editable(all: &mut Vec<Choices>, destination: &Destination, scenario: &S
     let left_out = text::list(all.extract_if(.., has_no_place).map(|choices| choices.axis.path).collect::<Vec<_>>());
     let place =
         destination.file().map_or("the manifests, in their API version".to_owned(), |it| it.display().to_string());
-    if all.is_empty() {
+    if all.is_empty() && !left_out.is_empty() {
         let error = Origin::flag("--edit").error(format!("there is no place for {left_out} in {place}"));
         return Err(error.fix("write their present values there, or leave --edit out and apply patch.yaml"));
     }
@@ -149,16 +159,15 @@ impl Advice {
         let [before, after] = [0, 1].map(|side| self.comparison.cost().of(&self.comparison.entries[side].summary));
         if before > 0.0 { 1.0 - after / before } else { 0.0 }
     }
-
-    /// The plan with those settings.
-    pub(crate) fn plan(&self) -> &Plan {
-        &self.tuning.best.plan
-    }
 }
 
 impl Tuning {
     pub(crate) fn meets_requirements(&self) -> bool {
         Check::all_met(&self.checks)
+    }
+
+    pub(crate) fn ran_out_of_budget(&self) -> bool {
+        self.findings.iter().any(|finding| finding.ran_out_of_budget)
     }
 
     pub(crate) fn varies_max(&self) -> bool {

@@ -1,11 +1,16 @@
 //! Advice as a verdict and as tables.
 
+mod evidence;
 mod tables;
 mod verdict;
+
+pub(crate) use evidence::HEADROOM;
 
 use crate::render::configuration;
 use crate::study::comparison::Entry;
 use crate::study::tuning::Advice;
+
+pub(crate) const TRIALS: &str = "Trials in which requests suffer";
 
 impl Advice {
     pub(crate) fn baseline(&self) -> &Entry {

@@ -12,6 +12,7 @@ mod cluster;
 mod compare;
 mod edit;
 mod events;
+mod evidence;
 mod explain;
 mod explain_at;
 mod fleet;

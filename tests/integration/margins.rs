@@ -1,4 +1,4 @@
-//! `tune` with its margins: no riskier than today, and honest about why it saves no more.
+//! `tune` with its margins: it does as well as today in each trial, and is honest about why it saves no more.
 
 use crate::harness::{Sandbox, assert_near, cpu_hpa, memory_hpa, merged, plain_scenario};
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ fn flat(rate: u32, hpa: Value) -> Value {
 }
 
 #[test]
-fn the_winner_is_no_riskier_in_trials_that_are_made_by_hand() {
+fn the_winner_does_as_well_in_trials_that_are_made_by_hand() {
     let sandbox = generous(json!({}));
     let answer = tune(&sandbox, &[]);
     assert!(answer["verdict"] == "saving" && answer["savingPercent"].as_f64().unwrap() > 50.0, "{}", answer["set"]);
@@ -32,6 +32,7 @@ fn the_winner_is_no_riskier_in_trials_that_are_made_by_hand() {
         "events=[{at: 1h, killPods: 33%}]",
         "events=[{at: 1h, rollout: {}}]",
         "workload.cpuCeiling=1",
+        "load.shapes=[{wave: {mean: 800, amplitude: 400, period: 2h}}, {points: [[0, 0], [1h, 600], [90m, 0]]}]",
     ] {
         let run = |more: &[&str]| sandbox.ask(&[&["run", "s.json", "--write", "none", "--set", trial], more].concat());
         let (today, tuned) = (run(&[]), run(&["-f", "tuned/hpa.yaml"]));
@@ -67,7 +68,7 @@ fn a_small_saving_is_left_and_the_answer_fits_a_screen() {
         generous(merged(flat(2450, cpu_hpa(2, 60, 84)), json!({"margins": {"zoneLoss": "none", "deploy": false}})));
     let done = sandbox.call(&["tune", "s.json", "--write", "none"]);
     assert!(
-        done.status == 0 && done.stdout.contains("Leave it: the best that is no riskier saves only 3.3%"),
+        done.status == 0 && done.stdout.contains("Leave it: the best that passes the trials saves only 3.3%"),
         "{done:?}"
     );
     assert!(generous(json!({})).call(&["tune", "s.json", "--seeds", "1"]).stdout.lines().count() <= 40);

@@ -1,55 +1,61 @@
 //! One workload's page: its recorded, simulated and advised replicas, and the change.
 
-use crate::base::Millis;
+use super::evidence::{PAST_CHANGES, past_changes};
+use crate::base::{Millis, Result};
 use crate::render::blocks::Verdict;
 use crate::render::configuration;
 use crate::render::html::{Report, Section};
-use crate::render::time_chart::{Panel, Role, TimeChart};
+use crate::render::time_chart::{Mark, Panel, Role, TimeChart};
 use crate::results::Track;
-use crate::scenario::Setting;
-use crate::study::fit::{Column, replicas_of};
-use crate::study::fleet::{Finding, Judged};
+use crate::scenario::{Plan, Setting};
+use crate::study::fit::replicas_of;
+use crate::study::fleet::{Finding, Judged, PastChange};
 use crate::views::run::chart::load_titles;
 
-pub(super) fn report(finding: &Finding, judged: &Judged) -> Report {
-    let (tested, advice) = (&judged.tested, judged.advice.as_ref());
-    let calibration = &tested.calibration;
-    let (history, duration) = (&calibration.history, calibration.plan.duration);
-    let track =
-        |column: &Column| Track::of(duration, column.outline().into_iter().map(|(at, it)| (at.max(Millis::ZERO), it)));
-    let mut replicas = Panel::of_counts("Replicas");
-    if let Some(recorded) = &history.replicas {
-        replicas = replicas.with("recorded", Role::Given, track(recorded));
-    }
-    replicas = replicas.with("simulated, as it is", Role::Set, track(&calibration.replicas.simulated));
-    if let Some(advice) = advice {
-        replicas = replicas.with(
-            "advised",
-            Role::Pressure,
-            Track::of(duration, replicas_of(advice.plan()).points().iter().copied()),
-        );
-    }
-    let load = Panel::new(load_titles(calibration.unit).0).with("load", Role::Given, track(&history.load));
-    let chart =
-        TimeChart { duration, start: calibration.plan.start, panels: vec![replicas, load], ..TimeChart::default() };
-
-    let mut sections = vec![Section::timeline("History", &chart)];
-    let mut details: Vec<_> =
-        advice.iter().map(|_| format!("Advice: {}", Setting::joined(&finding.settings))).collect();
+pub(super) fn report(finding: &Finding, judged: &Judged) -> Result<Report> {
+    let plan = judged.today.plan()?;
+    let mut sections = vec![Section::timeline("History", &chart(finding, judged, &plan))];
     sections.extend(finding.evidence.iter().map(|(title, table)| Section::table(*title, table.clone())));
-    details.extend(advice.filter(|_| !finding.evidence.is_empty()).into_iter().flat_map(|it| it.verdict().details));
-    details.extend(finding.remarks.iter().cloned());
-    Report {
+    sections.push(Section::table(PAST_CHANGES, past_changes([finding])));
+    let advice = judged.advised_plan.iter().map(|_| format!("Advice: {}", Setting::joined(&finding.settings)));
+    Ok(Report {
         title: finding.title(),
-        subtitle: format!("The backtest is off by {:.2} pods on average", tested.error),
+        subtitle: match &judged.tested {
+            Some(tested) if tested.rested_on_minimum => "It rested on its minimum, so the model is untested".to_owned(),
+            Some(tested) => format!("The backtest is off by {:.2} pods on average", tested.error),
+            None => "The model could not be tested on its history".to_owned(),
+        },
         verdict: Verdict {
             tone: finding.verdict.tone(),
             headline: format!("{}: {}", finding.verdict.word(), finding.reason),
-            details,
+            details: advice.chain(finding.details.iter().chain(&finding.remarks).cloned()).collect(),
         },
         sections,
-        assumptions: calibration.plan.notes.assumptions.clone(),
-        configuration: configuration::parts(calibration.scenario.baseline()),
+        assumptions: plan.notes.assumptions.clone(),
+        configuration: configuration::parts(judged.today.baseline()),
         ..Report::default()
+    })
+}
+
+fn chart(finding: &Finding, judged: &Judged, plan: &Plan) -> TimeChart {
+    let (duration, service) = (plan.duration, &plan.services[0]);
+    let simulated = |plan: &Plan| Track::of(duration, replicas_of(plan).points().iter().copied());
+    let mut replicas = Panel::of_counts("Replicas")
+        .with("recorded", Role::Given, Track::of(duration, judged.recorded_replicas.iter().copied()))
+        .with("simulated, as it is now", Role::Set, simulated(plan));
+    if let Some(advised) = &judged.advised_plan {
+        replicas = replicas.with("advised", Role::Pressure, simulated(advised));
+    }
+    let load = Track::of(duration, service.load.changes().take_while(|(time, _)| *time < duration));
+    let mark = |change: &PastChange| {
+        let at = Millis(change.at.as_millisecond() - plan.start?.as_millisecond());
+        Some(Mark { at, label: "changed".to_owned() }).filter(|_| (Millis::ZERO..duration).contains(&at))
+    };
+    TimeChart {
+        duration,
+        start: plan.start,
+        panels: vec![replicas, Panel::new(load_titles(service.unit).0).with("load", Role::Given, load)],
+        marks: finding.past_changes.iter().filter_map(mark).collect(),
+        ..TimeChart::default()
     }
 }

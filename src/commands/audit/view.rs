@@ -1,6 +1,7 @@
 //! A fleet's findings for the terminal, for programs, for a pull request and in its folder.
 
 use super::Audit;
+use super::evidence::{PAST_CHANGES, past_changes};
 use crate::base::{Result, Warning, text};
 use crate::commands::Answer;
 use crate::render::blocks::{self, Table, Tone};
@@ -19,6 +20,7 @@ use std::io::{self, Write};
 
 const TABLE: &str = "audit.csv";
 const DOCUMENT: &str = "audit.json";
+const RANKING: &str = "Trouble first, then by saving";
 /// The workloads that a screen has room for.
 const MOST_ROWS: usize = 15;
 
@@ -52,6 +54,8 @@ impl Answer for Audit {
                 "namespace": it.namespace, "name": it.name, "verdict": it.verdict.word(), "reason": it.reason,
                 "coreHours": it.core_hours, "replicaError": it.replica_error, "set": Setting::as_map(&it.settings),
                 "savedCoreHoursMonthly": it.saved_core_hours, "savedCostMonthly": it.saved_cost,
+                "undo": Setting::as_map(&it.today), "restedOnMinimum": it.rested_on_minimum, "harmMinutes": it.harm_minutes,
+                "provenLoad": it.proven_load, "headroom": it.headroom, "changes": it.past_changes, "evidence": it.details,
                 "remarks": it.remarks, "folder": it.folder,
             })
         };
@@ -70,6 +74,7 @@ impl Answer for Audit {
 
     fn passes(&self) -> bool {
         self.edits.as_ref().is_none_or(|edits| edits.are_all_made())
+            && self.findings.iter().all(|finding| !self.fail_on.contains(&finding.verdict))
     }
 }
 
@@ -98,6 +103,7 @@ impl Audit {
     fn verdict(&self) -> blocks::Verdict {
         let count = |verdict| self.findings.iter().filter(|it| it.verdict == verdict).count();
         let kinds = [
+            (Verdict::Regressed, "regressed"),
             (Verdict::AtRisk, "at risk"),
             (Verdict::Saving, "with a saving"),
             (Verdict::Fine, "fine"),
@@ -115,7 +121,7 @@ impl Audit {
             headline += &format!(". In all, the advice {verb} {}{unit} a month", text::number(total.abs().round()));
             let mending: f64 = self.findings.iter().map(|it| -self.saved(it).min(0.0)).sum();
             if total > 0.0 && mending > 0.0 {
-                headline += &format!(", after {} for mending risks", text::number(mending.round()));
+                headline += &format!(", after {} for mending trouble", text::number(mending.round()));
             }
         }
         blocks::Verdict {
@@ -133,7 +139,10 @@ impl Audit {
                 it.verdict.word().to_owned(),
                 it.core_hours.map(|core_hours| text::significant(core_hours / hours, 3)).unwrap_or_default(),
                 if it.settings.is_empty() { String::new() } else { text::number(self.saved(it).round()) },
-                it.replica_error.map(|error| format!("{error:.2}")).unwrap_or_default(),
+                match it.replica_error {
+                    _ if it.rested_on_minimum => "untested".to_owned(),
+                    error => error.map(|error| format!("{error:.2}")).unwrap_or_default(),
+                },
                 Setting::joined(&it.settings),
             ];
             cells.extend(has_reasons.then(|| it.reason.clone()));
@@ -145,18 +154,20 @@ impl Audit {
     }
 
     fn show_findings(&self, page: &mut Page, most: usize, has_remarks: bool) {
-        page.titled_table("Risks first, then by saving", &self.table(false).first(most));
+        page.titled_table(RANKING, &self.table(false).first(most));
         page.heading("Why");
         for finding in self.findings.iter().take(most) {
             page.text("  ")
                 .styled(finding.verdict.tone().style(), finding.title())
                 .line(format!(": {}", finding.reason));
             finding
-                .remarks
+                .details
                 .iter()
+                .chain(&finding.remarks)
                 .filter(|_| has_remarks)
                 .for_each(|remark| _ = page.styled(FAINT, format!("    {remark}")).line(""));
         }
+        page.titled_table(PAST_CHANGES, &past_changes(&self.findings).first(most));
         let remarks = self.findings.iter().map(|it| it.remarks.len()).sum::<usize>();
         if !has_remarks && remarks > 0 {
             page.styled(
@@ -172,25 +183,31 @@ impl Audit {
 
     /// The text of a pull request.
     pub(crate) fn markdown(&self) -> String {
-        let remarks = self
-            .findings
-            .iter()
-            .flat_map(|it| it.remarks.iter().map(|remark| markdown::bullet(0, &format!("{}: {remark}", it.title()))));
+        let (plain, bullet) = (markdown::plain, |it: &String| markdown::bullet(0, it));
         let mut blocks = vec![
-            format!("### Autoscaling audit: {}", markdown::plain(&self.verdict().headline)),
-            markdown::plain(&format!(
-                "hpasim replayed {}. It gives advice only where its model reproduced the recorded replicas, and tried each \
-                 change with 25% more load, a third of the pods lost, a deploy, and no CPU beyond the request.",
-                self.subject()
-            )),
-            markdown::table("Risks first, then by saving", &self.table(true)),
-            markdown::section("Remarks", remarks.collect()),
+            format!("### Autoscaling audit: {}", plain(&self.verdict().headline)),
+            plain(&format!("hpasim replayed {}.", self.subject())),
+            markdown::table(RANKING, &self.table(true)),
+            markdown::table(PAST_CHANGES, &past_changes(&self.findings)),
         ];
         for finding in &self.findings {
-            let titled = |(title, table): &(&str, Table)| {
-                markdown::table(&format!("{}: {}", finding.title(), title.to_lowercase()), table)
-            };
-            blocks.extend(finding.evidence.iter().map(titled));
+            let sentences: String = finding.details.iter().chain(&finding.remarks).map(bullet).collect();
+            let tables = finding.evidence.iter().map(|(title, table)| markdown::table(title, table));
+            if !finding.settings.is_empty() {
+                blocks.push(format!("### {}: {}", plain(&finding.title()), finding.verdict.word()));
+                blocks.extend(std::iter::once(sentences).chain(tables));
+            }
+        }
+        let others = self.findings.iter().filter(|it| it.settings.is_empty());
+        let remarks =
+            others.flat_map(|it| it.remarks.iter().map(|remark| bullet(&format!("{}: {remark}", it.title()))));
+        blocks.push(markdown::folded("Remarks on the other workloads", &remarks.collect::<String>()));
+        if self.findings.iter().any(|it| !it.settings.is_empty()) {
+            let command = markdown::code("sh", &format!("{}\n", self.next_audit));
+            blocks.push(markdown::section(
+                "After the merge, this tells what each change did, and undoes one that did harm",
+                command,
+            ));
         }
         markdown::document(blocks, &self.notes)
     }
@@ -204,7 +221,10 @@ impl Audit {
         if wanted.has(Artifact::Html) {
             let links =
                 self.findings.iter().map(|it| Some(format!("{}/{}", it.folder.as_ref()?, Artifact::Html.file_name())));
-            let sections = vec![Section::index("Risks first, then by saving", self.table(true), links.collect())];
+            let sections = vec![
+                Section::index(RANKING, self.table(true), links.collect()),
+                Section::table(PAST_CHANGES, past_changes(&self.findings)),
+            ];
             let (title, warnings) = ("Autoscaling audit".to_owned(), self.notes.warnings.clone());
             Report {
                 title,

@@ -73,6 +73,7 @@ fn page(result: &Calibration, written: &[PathBuf]) -> Page {
     for estimate in &result.estimates {
         page.text(format!("  {:<24}  ", estimate.key));
         match (estimate.value(), range(estimate)) {
+            (Some(value), Some((low, high))) if low == high => page.styled(STRONG, value).line(""),
             (Some(value), Some((low, high))) => page.styled(STRONG, value).line(format!(" ({low} to {high})")),
             _ if estimate.standing == Standing::Given => page.line("given"),
             _ => page.styled(CAUTION, "not settled").line(""),

@@ -2,15 +2,13 @@
 
 use crate::base::{Origin, Result};
 use crate::controller::Direction;
-use crate::k8s::hpa::{PolicyKind, ScalingRules};
+use crate::k8s::hpa::{DEFAULT_SCALE_DOWN_POLICIES, DEFAULT_SCALE_UP_POLICIES, PolicyKind, ScalingRules};
 use crate::scenario::{Scalers, Setting};
 use crate::study::settings::{Kind, Value, Variable, split_suffix};
 use serde::Serialize;
 
 const MAIN: &str = "";
 const PODS: &str = "Load and pods";
-/// Kubernetes' own policies, where a `behavior` names none: pods and their period, percent and its period.
-const DEFAULT_POLICIES: [[f64; 4]; 2] = [[4.0, 15.0, 100.0, 15.0], [0.0, 15.0, 100.0, 15.0]];
 pub(super) const POLICY_PARTS: [&str; 4] = ["pods", "podsPeriod", "percent", "percentPeriod"];
 
 #[derive(Clone, Debug, Serialize)]
@@ -160,14 +158,14 @@ fn words(variable: &Variable) -> Option<(String, &'static str)> {
 
 /// A pair of sliders for each type of policy. Two policies of one type would not fit, and get none.
 fn policies(variable: &Variable, direction: Direction, rules: Option<&ScalingRules>) -> Vec<Control> {
-    let mut values = DEFAULT_POLICIES[usize::from(direction == Direction::Down)];
-    if let Some(rules) = rules {
-        for (pair, kind) in values.chunks_mut(2).zip([PolicyKind::Pods, PolicyKind::Percent]) {
-            match rules.policies.iter().filter(|policy| policy.kind == kind).collect::<Vec<_>>()[..] {
-                [] => pair.copy_from_slice(&[0.0, 60.0]),
-                [policy] => pair.copy_from_slice(&[policy.value.into(), policy.period.as_secs()]),
-                _ => return Vec::new(),
-            }
+    let defaults = if direction == Direction::Up { DEFAULT_SCALE_UP_POLICIES } else { DEFAULT_SCALE_DOWN_POLICIES };
+    let policies = rules.map_or(defaults, |rules| &rules.policies);
+    let mut values = Vec::new();
+    for kind in [PolicyKind::Pods, PolicyKind::Percent] {
+        match policies.iter().filter(|policy| policy.kind == kind).collect::<Vec<_>>()[..] {
+            [] => values.extend([0.0, if rules.is_some() { 60.0 } else { defaults[0].period.as_secs() }]),
+            [policy] => values.extend([policy.value.into(), policy.period.as_secs()]),
+            _ => return Vec::new(),
         }
     }
     let most_percent = if direction == Direction::Up { 500.0 } else { 100.0 };

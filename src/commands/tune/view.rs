@@ -3,18 +3,20 @@
 use super::Tuned;
 use crate::base::Warning;
 use crate::commands::Answer;
+use crate::edit::UNDO;
 use crate::render::console::Page;
 use crate::render::html::{Report, Section};
 use crate::render::{assumptions, configuration, footer, markdown};
 use crate::results::Summary;
 use crate::scenario::Setting;
+use crate::scenario::Trial;
 use crate::study::tuning::{Advice, MORE_LOAD};
+use crate::views::advice::{HEADROOM, TRIALS};
 use crate::views::comparison::FIGURES;
 use crate::views::edits;
 use crate::views::run::{Gated, summary};
 use serde_json::json;
 
-const TRIALS: &str = "How it obstacles up";
 /// The rows of a table that a screen has room for.
 const MOST_ROWS: usize = 12;
 
@@ -26,10 +28,12 @@ impl Answer for Tuned {
         let (mut brief, mut full) = (Page::default(), Page::default());
         brief.titled_table(advice.change_title(), &advice.change().first(MOST_ROWS));
         brief.titled_table(TRIALS, &advice.trials());
+        brief.titled_table(HEADROOM, &advice.headroom());
         full.line(advice.effort()).titled_table(advice.change_title(), &advice.change());
         full.titled_table(FIGURES, &advice.comparison.figures());
         full.titled_table("Workloads", &advice.comparison.workloads());
         full.titled_table(TRIALS, &advice.trials());
+        full.titled_table(HEADROOM, &advice.headroom());
         if advice.is_for_applying() {
             configuration::show_difference(&mut full, "In the manifests", &advice.difference());
         }
@@ -59,7 +63,7 @@ impl Answer for Tuned {
             json!({"trial": trial.key(), "description": trial.to_string(), "baseline": baseline, "best": best})
         });
         let obstacles = tuning.findings.iter().flat_map(|finding| &finding.obstacles).map(|obstacle| {
-            json!({"path": obstacle.path, "value": obstacle.value, "trial": obstacle.failure.as_ref().map(|(trial, _)| trial.key()), "reason": advice.tell(obstacle)})
+            json!({"path": obstacle.path, "value": obstacle.value, "trial": obstacle.trial().map(Trial::key), "reason": advice.tell(obstacle)})
         });
         json!({
             "version": Summary::VERSION,
@@ -81,6 +85,8 @@ impl Answer for Tuned {
             "savingPercent": 100.0 * advice.saving(),
             "trials": trials.collect::<Vec<_>>(),
             "heldBy": obstacles.collect::<Vec<_>>(),
+            "headroom": advice.headroom_json(),
+            "ranOutOfBudget": tuning.ran_out_of_budget(),
             "remarks": advice.remarks,
             "edited": edits::files(self.edits.as_ref()),
             "edits": edits::json(self.edits.as_ref()),
@@ -109,14 +115,28 @@ impl Advice {
             required.chain(verdict.details.iter().cloned()).map(|detail| markdown::bullet(0, &detail)).collect(),
             markdown::table(self.change_title(), &self.change()),
             markdown::table(TRIALS, &self.trials()),
+            markdown::table(HEADROOM, &self.headroom()),
+            markdown::section(
+                "After the merge",
+                self.after_the_merge().iter().map(|it| markdown::bullet(0, it)).collect(),
+            ),
             markdown::folded("In the manifests", &difference.map(|it| markdown::code("diff", &it)).unwrap_or_default()),
         ];
         markdown::document(blocks, &self.comparison.notes)
     }
 
+    fn after_the_merge(&self) -> Vec<String> {
+        let check = "To see what it did, run: hpasim audit --prometheus URL --fail-on regressed,at-risk".to_owned();
+        let undo = format!("To undo it, set {} again, or apply {UNDO}", self.undo().join(" "));
+        if self.is_for_applying() { vec![check, undo] } else { Vec::new() }
+    }
+
     pub(crate) fn report(&self) -> Report {
-        let mut sections =
-            vec![Section::table(self.change_title(), self.change()), Section::table(TRIALS, self.trials())];
+        let mut sections = vec![
+            Section::table(self.change_title(), self.change()),
+            Section::table(TRIALS, self.trials()),
+            Section::table(HEADROOM, self.headroom()),
+        ];
         if self.is_for_applying() {
             sections.push(Section::code("In the manifests", self.difference()));
             sections.push(Section::code(
@@ -129,6 +149,7 @@ impl Advice {
         sections.push(Section::table("Workloads", self.comparison.workloads()));
         let mut verdict = self.verdict();
         verdict.details.push(self.effort());
+        verdict.details.extend(self.after_the_merge());
         let today = configuration::parts(&self.baseline().configuration.draft).into_iter();
         let configuration = today.map(|(name, yaml)| (format!("{name}, before the change"), yaml)).collect();
         Report { configuration, ..self.comparison.frame(verdict, sections) }

@@ -25,6 +25,7 @@ pub(super) fn is_ours(path: &Path) -> bool {
         "audit.csv" => head.starts_with("namespace,name,verdict,"),
         "history.csv" => head.starts_with("time,demand_cores,"),
         "audit.json" => has_keys(["version", "auditedSeconds"]),
+        "past-advice.json" => has_keys(["version", "lowestMeanLatency"]),
         "backtest.csv" => head.starts_with("time_s,held_out,"),
         "summary.json" => has_keys(["durationSeconds", "podHours"]),
         "calibration.json" => has_keys(["version", "replicaError"]),

@@ -130,7 +130,7 @@ figures! {
         /// The estimated mean latency of the served requests, if `serviceTime` is given.
         #[serde(skip_serializing_if = "Option::is_none")]
         mean_latency_seconds: Option<f64>, mean_of_served,
-            [MEAN_LATENCY = service("meanLatencySeconds", Latency).needing(SERVICE_TIME)];
+            [MEAN_LATENCY = service("meanLatencySeconds", Latency).called("mean latency").needing(SERVICE_TIME)];
         /// The highest that this mean was at any time.
         #[serde(skip_serializing_if = "Option::is_none")]
         peak_latency_seconds: Option<f64>, max_if_any,

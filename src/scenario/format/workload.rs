@@ -4,6 +4,7 @@ use super::{Ceiling, CountOrNone, DurationOrNever, Share, WordOr};
 use crate::base::{CpuTime, Millis, Quantity};
 use crate::import::traffic::TraceOptions;
 use crate::k8s::Resources;
+use crate::scenario::LatencyAtLoad;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -63,6 +64,26 @@ pub(crate) struct WorkloadFile {
     /// From deletion until a pod is gone. Default: 0s.
     pub(crate) shutdown: Option<Millis>,
     pub(crate) memory: Option<MemoryFile>,
+    /// The most that one pod is known to have served in good health, in the unit of the load. Advice gives no pod more
+    /// than 1.25 times this. Default: none, and advice trusts the capacity above.
+    pub(crate) proven_load: Option<f64>,
+    /// The load at which a pod was seen to give out although it had CPU to spare, in the unit of the load.
+    pub(crate) load_ceiling: Option<f64>,
+    /// The most CPU that one pod has used, its start included. Advice puts no limit below it.
+    pub(crate) most_cpu_used: Option<Quantity>,
+    /// Latency against the load on one pod, by rising load. Advice keeps it within `margins.latency`.
+    pub(crate) recorded_latency: Vec<LatencyAtLoad>,
+    /// The most that a value may be, where a history could not settle it. Advice must hold at that too.
+    pub(crate) unsettled: UnsettledFile,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct UnsettledFile {
+    /// The most that `idleCpu` may be. The load then costs that much less.
+    pub(crate) idle_cpu: Option<Quantity>,
+    /// The most that `startup.cpu` may be, until a minute after Ready.
+    pub(crate) startup_cpu: Option<Quantity>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]

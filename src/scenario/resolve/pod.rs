@@ -74,6 +74,9 @@ impl PodBuilder<'_> {
             memory: self.memory(described[0].limits, notes)?,
         };
         let guess = self.set_capacity(&mut pod, sizing, notes)?;
+        if let Some(ceiling) = file.load_ceiling {
+            pod.max_rps = pod.max_rps.min(scope.within("loadCeiling", ceiling, 1e-9..=1e12)?);
+        }
         if self.unit.is_some() && pod.capacity(false) <= 0.0 {
             return Err(scope
                 .error("idleCpu", "leaves no CPU for requests under the ceiling")

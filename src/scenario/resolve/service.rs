@@ -3,7 +3,7 @@
 use super::pod::{PodBuilder, Sizing, checked_containers};
 use super::scope::parts;
 use super::serving::RulesBuilder;
-use super::{Context, MOST_STEPS, Scope, checked_count, feeds, load};
+use super::{Context, MOST_STEPS, Scope, checked_count, evidence, feeds, load};
 use crate::base::{Notes, Result, text};
 use crate::k8s::workload::Strategy;
 use crate::k8s::{Autoscaler, AutoscalerKind};
@@ -71,6 +71,10 @@ pub(super) fn plan(
         initial_replicas: 0,
         config,
         guessed_capacity,
+        evidence: own
+            .map(|own| evidence::plan(&scope.below("workload"), &own.workload))
+            .transpose()?
+            .unwrap_or_default(),
     };
     service.initial_replicas = match (own.and_then(|own| own.workload.replicas), service.settled_replicas()) {
         (Some(given), _) => checked_count(&scope, "workload.replicas", given)?,

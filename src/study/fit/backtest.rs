@@ -1,11 +1,11 @@
 //! The model against the recording, on the time that no fit has seen.
 
 use super::history::RecordedCpu;
-use super::line::{mean, quantile};
 use super::model::Model;
 use super::{Column, RecordedHistory};
 use crate::base::{Millis, Notes};
 use crate::load::Steps;
+use crate::study::statistics::{mean, quantile};
 use std::ops::Range;
 
 /// A model is close if it is off by no more than this share of the recorded mean.

@@ -3,14 +3,13 @@
 use super::costs::Costs;
 use super::estimate::{CostFit, Estimate, Idle, Parameter};
 use super::history::RecordedCpu;
-use super::line::{Line, mean, quantile};
+use super::line::Line;
 use super::model::Model;
 use super::{Column, RecordedHistory};
 use crate::base::{Millis, Notes, text};
+use crate::study::statistics::{SATURATED, mean, quantile};
 use std::ops::Range;
 
-/// At this share of its ceiling, a pod was throttled for some of the time.
-const SATURATED: f64 = 0.95;
 /// A range reaches so many standard errors to either side.
 const ERRORS: f64 = 2.5;
 const FEWEST_SAMPLES: usize = 6;

@@ -2,12 +2,12 @@
 
 use super::RecordedHistory;
 use super::history::RecordedCpu;
-use super::line::quantile;
 use super::model::Model;
 use crate::base::{Error, Notes, Result, text};
 use crate::k8s::Resource;
 use crate::k8s::hpa::Target;
 use crate::load::{Measured, Per, Trace};
+use crate::study::statistics::quantile;
 use clap::ValueEnum;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

@@ -12,6 +12,10 @@ pub(crate) enum Parameter {
     Pending,
     /// Seconds.
     Ready,
+    /// Cores.
+    StartupCpu,
+    /// In the unit of the load.
+    ProvenLoad,
 }
 
 impl Parameter {
@@ -21,6 +25,8 @@ impl Parameter {
             Self::Idle => "workload.idleCpu",
             Self::Pending => "workload.startup.pending",
             Self::Ready => "workload.startup.ready",
+            Self::StartupCpu => "workload.startup.cpu",
+            Self::ProvenLoad => "workload.provenLoad",
         }
     }
 
@@ -28,7 +34,8 @@ impl Parameter {
     pub(crate) fn written(self, value: f64) -> String {
         match self {
             Self::Cost => CpuTime(value.clamp(1e-12, 1e9)).to_string(),
-            Self::Idle => format!("{:.0}m", (value * 1000.0).max(0.0).abs()),
+            Self::ProvenLoad => text::significant(value, 3),
+            Self::Idle | Self::StartupCpu => format!("{:.0}m", (value * 1000.0).max(0.0).abs()),
             Self::Pending | Self::Ready => Millis::from_secs_f64(value.max(0.0).round()).to_string(),
         }
     }

@@ -2,10 +2,10 @@
 
 use super::Recordings;
 use super::costs::Costs;
-use super::line::{mean, quantile};
 use crate::base::{Error, Millis, Notes, Result, Warning, text};
 use crate::load::{Steps, Trace};
 use crate::scenario::RecordedLoad;
+use crate::study::statistics::{mean, quantile};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -102,7 +102,13 @@ pub(crate) struct RecordedHistory {
     pub(super) ready: Option<Column>,
     /// Set once its unit is known.
     pub(super) cpu: Option<RecordedCpu>,
-    /// The time that every column covers.
+    /// A share of the requests, or failed requests a second.
+    pub(super) errors: Option<Column>,
+    pub(super) errors_are_shares: bool,
+    /// The mean and the 99th percentile, in seconds.
+    pub(super) latency: Option<Column>,
+    pub(super) p99: Option<Column>,
+    /// The time that the load, the pods and the CPU all cover.
     pub(crate) span: Range<Millis>,
     /// Fits see only the time before this.
     pub(crate) split: Millis,
@@ -117,6 +123,10 @@ impl RecordedHistory {
             replicas: None,
             ready: None,
             cpu: None,
+            errors: None,
+            errors_are_shares: beside.health.errors_are_shares,
+            latency: None,
+            p99: None,
             span: Millis::ZERO..clock.duration,
             split: Millis::ZERO,
             clock,
@@ -158,6 +168,9 @@ impl RecordedHistory {
         history.split = history.span.start + fitted;
         history.replicas = beside.replicas.as_ref().map(|trace| history.column(trace, 1.0));
         history.ready = beside.ready.as_ref().map(|trace| history.column(trace, 1.0));
+        let health = [&beside.health.errors, &beside.health.latency, &beside.health.p99];
+        [history.errors, history.latency, history.p99] =
+            health.map(|column| column.as_ref().map(|(trace, scale)| history.column(trace, *scale)));
         Ok(history)
     }
 

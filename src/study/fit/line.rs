@@ -1,5 +1,7 @@
 //! A straight line through samples in time order, when both of their coordinates are noisy.
 
+use crate::study::statistics::mean;
+
 /// Neighbours share their errors, so the line's own error is taken over this many stretches.
 const STRETCHES: usize = 20;
 
@@ -59,18 +61,6 @@ impl Line {
     pub(super) fn at(&self, x: f64) -> f64 {
         self.mean_y + self.slope * (x - self.mean_x)
     }
-}
-
-/// NaN of nothing.
-pub(super) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
-    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    sum / count
-}
-
-/// The value below which `share` of them lie; NaN of nothing.
-pub(super) fn quantile(values: &[f64], share: f64) -> f64 {
-    let Some(last) = values.len().checked_sub(1) else { return f64::NAN };
-    *values.to_vec().select_nth_unstable_by((last as f64 * share).round() as usize, f64::total_cmp).1
 }
 
 #[cfg(test)]

@@ -1,13 +1,14 @@
 //! The scenario's workload under its recorded load, ready to run with trial costs.
 
 use super::costs::Costs;
-use super::{Column, RecordedHistory, line};
+use super::{Column, RecordedHistory};
 use crate::base::{Error, Millis, Notes, Progress, Result, text};
 use crate::k8s::Resource;
 use crate::k8s::hpa::{HpaSpec, Target};
 use crate::load::{Load, Shape, Steps};
 use crate::scenario::{MOST_REPLICAS, MOST_SYNCS, Plan, PodModel, RecordedLoad, ServicePlan, Startup};
 use crate::sim::{self, Observer, Span};
+use crate::study::statistics::quantile;
 
 pub(super) struct Model<'a> {
     progress: &'a dyn Progress,
@@ -110,7 +111,7 @@ impl<'a> Model<'a> {
     pub(super) fn warn_of_other_bounds(&self, history: &RecordedHistory, notes: &mut Notes) {
         let Some(recorded) = &history.replicas else { return };
         let counts: Vec<f64> = recorded.samples(history.span.clone()).map(|sample| sample.1).collect();
-        let (low, high) = (line::quantile(&counts, 0.02), line::quantile(&counts, 0.98));
+        let (low, high) = (quantile(&counts, 0.02), quantile(&counts, 0.98));
         let keda = self.service().config.scalers.keda.as_ref();
         let min = keda.map_or(self.hpa.min_replicas, |keda| keda.fewest_replicas());
         if low < f64::from(min) || high > f64::from(self.hpa.max_replicas) {

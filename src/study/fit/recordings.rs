@@ -1,5 +1,6 @@
 //! The columns beside the load, and reading them from files.
 
+use super::health_columns::{Health, HealthColumns};
 use crate::base::{Origin, Result, text};
 use crate::import::traffic::{TraceFile, TraceOptions};
 use crate::load::Trace;
@@ -12,6 +13,7 @@ pub(crate) struct Recordings {
     pub(crate) replicas: Option<Trace>,
     pub(crate) ready: Option<Trace>,
     pub(crate) cpu: Option<Trace>,
+    pub(super) health: Health,
     /// The files beside the load's, which no result may replace.
     pub(crate) paths: Vec<PathBuf>,
     /// The load's file, if it came through a pipe and must be saved for the scenario to run again.
@@ -28,7 +30,11 @@ pub(crate) struct ColumnSource {
 
 impl Recordings {
     /// Call it before making a plan, which then shares the load: a pipe can be read only once.
-    pub(crate) fn read(scenario: &Scenario, [replicas, ready, cpu]: [ColumnSource; 3]) -> Result<Self> {
+    pub(crate) fn read(
+        scenario: &Scenario,
+        [replicas, ready, cpu]: [ColumnSource; 3],
+        health: &HealthColumns,
+    ) -> Result<Self> {
         let source = scenario.load_source()?;
         let mut file = TraceFile::open(&source.path)?;
         let load = Arc::new(file.load(&source.options)?);
@@ -45,6 +51,7 @@ impl Recordings {
             replicas: read(&replicas, "--replicas-column")?,
             ready: read(&ready, "--ready-column")?,
             cpu: read(&cpu, "--cpu-column")?,
+            health: health.read(&source, &mut file)?,
             paths: [replicas, ready, cpu].into_iter().filter_map(|column| column.file).collect(),
             piped: (!Portable::lasts(&source.path)).then_some(file),
         })

@@ -5,10 +5,10 @@
 
 use super::costs::Costs;
 use super::estimate::{CostFit, Estimate, Idle, Parameter};
-use super::line::{mean, quantile};
 use super::model::Model;
 use super::{Column, RecordedHistory};
 use crate::base::{Millis, text};
+use crate::study::statistics::{mean, quantile};
 use rayon::prelude::*;
 
 /// Each trial simulates this much at most; four weeks hold every pattern that a service has.

@@ -1,9 +1,9 @@
 //! Finds a moment at which a request began to cost more or less, as after a release.
 
 use super::RecordedHistory;
-use super::line::{mean, quantile};
 use super::model::Model;
 use crate::base::{CpuTime, Millis, Notes};
+use crate::study::statistics::{mean, quantile};
 
 /// Two costs must leave no more than this share of the squared error that one leaves.
 const CLEARLY_BETTER: f64 = 0.3;

@@ -1,10 +1,10 @@
 //! The start-up time, from how long ready pods trail the replicas after a scale-up.
 
 use super::estimate::{Estimate, Parameter};
-use super::line::quantile;
 use super::model::Model;
 use super::{Column, RecordedHistory};
 use crate::base::{Millis, text};
+use crate::study::statistics::quantile;
 
 /// So many scale-ups caught in the act make up for a step that is longer than the start-up.
 const ENOUGH_SIGHTINGS: usize = 10;

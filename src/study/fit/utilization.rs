@@ -1,7 +1,7 @@
 //! A history without a load: utilization, replicas and the request multiply to one, in cores.
 
 use super::model::cpu_metric;
-use super::{Column, ColumnSource, CpuUnit, Recordings};
+use super::{Column, ColumnSource, CpuUnit, HealthColumns, Recordings};
 use crate::base::{Error, Millis, Origin, Result};
 use crate::import::traffic::{TraceFile, TraceOptions};
 use crate::k8s::Resource;
@@ -16,6 +16,7 @@ pub(crate) fn from_utilization(
     scenario: &Scenario,
     [replicas, ready, cpu]: &[ColumnSource; 3],
     unit: Option<CpuUnit>,
+    health: &HealthColumns,
 ) -> Result<Option<(Scenario, Recordings)>> {
     let source = scenario.load_source()?;
     if source.options.column.is_some() || !cpu.is_given() || !replicas.is_given() {
@@ -30,6 +31,11 @@ pub(crate) fn from_utilization(
         return Ok(None);
     };
     let ready = ready.read("--ready-column", &source, &mut file)?;
+    // A load in cores has no requests that a number of errors could be a share of.
+    let health = health.read(&source, &mut file)?;
+    if health.errors.is_some() && !health.errors_are_shares {
+        return Ok(None);
+    }
     let serving = ready.as_ref().unwrap_or(&counts);
     let (pods, used) =
         (Column::recorded(serving, serving.zero - percent.zero, 1.0), Column::recorded(&percent, Millis::ZERO, 1.0));
@@ -57,6 +63,6 @@ pub(crate) fn from_utilization(
     let options = TraceOptions { file: Some(path.to_owned()), ..TraceOptions::default() };
     scenario.files().hold_trace(path, &options, Arc::new(product.load(&options)?));
     let paths = [&replicas.file, &cpu.file].into_iter().flatten().chain([&source.path]).cloned().collect();
-    let recordings = Recordings { replicas: Some(counts), ready, cpu: None, paths, piped: Some(product) };
+    let recordings = Recordings { replicas: Some(counts), ready, cpu: None, health, paths, piped: Some(product) };
     Ok(Some((in_cores(r#"[{trace: {file: "-"}}]"#)?, recordings)))
 }

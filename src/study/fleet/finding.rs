@@ -1,5 +1,6 @@
 //! What an audit makes of one workload.
 
+use super::periods::PastChange;
 use super::store::Scaled;
 use crate::base::{Error, Result};
 use crate::edit::{Changes, Destination};
@@ -9,11 +10,17 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 /// In the order of the ranking.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub(crate) enum Verdict {
+    /// It got worse after a change to its autoscaler or its requests
+    Regressed,
+    /// It is overloaded, its pods are unwell, or its HPA cannot do its job
     AtRisk,
+    /// A step within its evidence saves 5% or more
     Saving,
+    /// Leave it
     Fine,
+    /// It could not be judged
     Unknown,
 }
 
@@ -29,8 +36,22 @@ pub(crate) struct Finding {
     pub(crate) core_hours: Option<f64>,
     /// The backtest's mean error in pods.
     pub(crate) replica_error: Option<f64>,
+    /// Then the backtest has not tested the model.
+    pub(crate) rested_on_minimum: bool,
+    /// The minutes of a full outage that would have done as much harm as its trouble did.
+    pub(crate) harm_minutes: f64,
+    /// In the unit of its scenario's load.
+    pub(crate) proven_load: Option<f64>,
+    /// To its autoscaler or its requests, within the window.
+    pub(crate) past_changes: Vec<PastChange>,
     /// Empty without advice.
     pub(crate) settings: Vec<Setting>,
+    /// Today's values of those settings.
+    pub(crate) today: Vec<Setting>,
+    /// Sentences on what was shown of the advice, and how to undo it.
+    pub(crate) details: Vec<String>,
+    /// As in the JSON of `tune`.
+    pub(crate) headroom: serde_json::Value,
     /// The change and its trials, against today, each with its title.
     pub(crate) evidence: Vec<(&'static str, Table)>,
     /// Core-hours a month; negative if the advice costs more.
@@ -46,11 +67,11 @@ pub(crate) struct Finding {
 
 impl Verdict {
     pub(crate) fn tone(self) -> Tone {
-        [Tone::Bad, Tone::Good, Tone::Plain, Tone::Caution][self as usize]
+        [Tone::Bad, Tone::Bad, Tone::Good, Tone::Plain, Tone::Caution][self as usize]
     }
 
     pub(crate) fn word(self) -> &'static str {
-        ["at-risk", "saving", "fine", "unknown"][self as usize]
+        ["regressed", "at-risk", "saving", "fine", "unknown"][self as usize]
     }
 }
 
@@ -64,7 +85,14 @@ impl Finding {
             remarks: Vec::new(),
             core_hours: None,
             replica_error: None,
+            rested_on_minimum: false,
+            harm_minutes: 0.0,
+            proven_load: None,
+            past_changes: Vec::new(),
             settings: Vec::new(),
+            today: Vec::new(),
+            details: Vec::new(),
+            headroom: serde_json::Value::Null,
             evidence: Vec::new(),
             saved_core_hours: 0.0,
             saved_cost: None,
@@ -74,15 +102,20 @@ impl Finding {
         }
     }
 
-    /// Without advice, for this cause. A risk that the history itself shows still stands.
+    /// Without advice, for this cause.
     pub(crate) fn unknown(mut self, cause: &Error) -> Self {
-        let remedy = cause.remedy().map(|remedy| format!("; {remedy}")).unwrap_or_default();
-        self.reason = match self.verdict {
-            Verdict::AtRisk => format!("{}. No advice: {}{remedy}", self.reason, cause.message()),
-            _ => format!("{}{remedy}", cause.message()),
-        };
-        let verdict = if self.verdict == Verdict::AtRisk { Verdict::AtRisk } else { Verdict::Unknown };
-        Self { verdict, settings: Vec::new(), saved_core_hours: 0.0, saved_cost: None, changes: None, ..self }
+        self.give_no_advice(cause);
+        self
+    }
+
+    /// Trouble that the history itself shows still stands.
+    pub(super) fn give_no_advice(&mut self, cause: &Error) {
+        let cause = format!("{}{}", cause.message(), cause.remedy().map(|it| format!("; {it}")).unwrap_or_default());
+        match self.verdict {
+            Verdict::Regressed | Verdict::AtRisk => self.reason = format!("{}. No advice: {cause}", self.reason),
+            _ => (self.verdict, self.reason) = (Verdict::Unknown, cause),
+        }
+        (self.settings, self.changes, self.saved_core_hours, self.saved_cost) = (Vec::new(), None, 0.0, None);
     }
 
     pub(crate) fn title(&self) -> String {
@@ -90,6 +123,9 @@ impl Finding {
     }
 
     pub(crate) fn rank(&self, other: &Self) -> Ordering {
-        self.verdict.cmp(&other.verdict).then(other.saved_core_hours.total_cmp(&self.saved_core_hours))
+        self.verdict
+            .cmp(&other.verdict)
+            .then(other.harm_minutes.total_cmp(&self.harm_minutes))
+            .then(other.saved_core_hours.total_cmp(&self.saved_core_hours))
     }
 }

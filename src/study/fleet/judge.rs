@@ -1,45 +1,60 @@
 //! From one workload's history to its verdict, its advice and its folder.
 
+mod advise;
 mod backtest;
+mod model;
+mod remarks;
 
+use super::demand::Demand;
 use super::finding::{Finding, Verdict};
+use super::history::History;
 use super::matching::{Matched, Matcher};
+use super::past_advice::PastAdvice;
+use super::periods::{Outcome, Periods};
 use super::rebuild::{HISTORY, Pod, Rebuilt, Recorded};
 use super::record::Record;
+use super::regression::{self, Regression};
 use super::risks::{self, Remedy, Risk};
-use crate::base::{Error, Result, text};
+use crate::base::{Error, Millis, Result, text};
 use crate::edit::Changes;
 use crate::render::output::OutputFolder;
-use crate::render::times::{span, to_the_minute};
+use crate::render::times::span;
 use crate::results::figure::Figure;
-use crate::results::summary::summarize;
-use crate::scenario::{Scenario, Setting};
-use crate::study::tuning::{self, Advice};
+use crate::results::summary::{FAILING_PERCENT, HOURS_A_MONTH, summarize};
+use crate::scenario::{Plan, Scenario, Setting};
+use crate::study::settings::today_of;
+use crate::study::trials::{Measure, Observed};
+use crate::study::tuning::Advice;
+use advise::{Advised, Adviser};
 use backtest::Tested;
 use std::path::Path;
+use std::sync::Arc;
 
-/// In minutes: a day, less some gaps.
-const SHORTEST_HISTORY: usize = 20 * 60;
-/// Beyond this share of the time, a count that is not the HPA's is no accident of scraping.
-const OTHER_WRITER: f64 = 0.05;
-const THROTTLED: f64 = 0.25;
-const HOURS_A_MONTH: f64 = 730.0;
+/// A day, less some gaps.
+const LEAST_SINCE_A_CHANGE: Millis = Millis::from_secs(20 * 3600);
 
 /// What a workload's report shows beside its finding.
 pub(crate) struct Judged {
-    pub(crate) tested: Tested,
+    /// Over the whole window.
+    pub(crate) today: Scenario,
+    pub(crate) recorded_replicas: Vec<(Millis, f64)>,
+    pub(crate) tested: Option<Tested>,
+    /// The search, if there was one.
     pub(crate) advice: Option<Advice>,
+    pub(crate) advised_plan: Option<Arc<Plan>>,
 }
 
 pub(crate) struct Judge<'a> {
     matcher: &'a Matcher,
     settings: &'a [Setting],
+    /// How much history a saving needs.
+    least_history: Millis,
     root: &'a Path,
 }
 
 impl<'a> Judge<'a> {
-    pub(crate) fn new(matcher: &'a Matcher, settings: &'a [Setting], root: &'a Path) -> Self {
-        Self { matcher, settings, root }
+    pub(crate) fn new(matcher: &'a Matcher, settings: &'a [Setting], least_history: Millis, root: &'a Path) -> Self {
+        Self { matcher, settings, least_history, root }
     }
 
     /// Whatever goes wrong is this workload's alone.
@@ -53,133 +68,214 @@ impl<'a> Judge<'a> {
 
     fn examine(&self, record: &Record, place: &str, finding: &mut Finding) -> Result<Judged> {
         let dir = self.root.join(place);
-        let matched = self.matcher.find(record);
-        let written = matched.written()?;
-        let pod = Pod::of(record, written.workload.as_ref().map(|it| it.containers[it.main_container].name.as_str()))?;
-        let hpa = Recorded::of(&pod)?;
-        let risk = risks::find(&pod, &hpa);
-        if let Some(Risk { reason, .. }) = &risk {
-            (finding.verdict, finding.reason) = (Verdict::AtRisk, reason.clone());
-        }
-        check_history(&pod)?;
-        hpa.check_readings(&pod)?;
-        let rebuilt = Rebuilt { pod: &pod, hpa: &hpa, written: &written, folder: &dir, settings: self.settings };
-        finding.remarks = [matched.remarks.clone(), rebuilt.disagreements()?].concat();
-        finding.destination.clone_from(&matched.destination);
-
         // Advice from an earlier audit must not outlive its history.
         let mut folder = OutputFolder::new(&dir, self.matcher.files());
         Changes::FILES.into_iter().for_each(|name| folder.retire(name));
+        folder.commit()?;
+
+        let matched = self.matcher.find(record);
+        let written = matched.written()?;
+        let pod = Pod::of(record, written.workload.as_ref().map(|it| it.containers[it.main_container].name.as_str()))?;
+        let (hpa, history) = (Recorded::of(&pod)?, History::of(&pod));
+        let demand = Demand::of(&history, &hpa);
+        let rebuilt =
+            Rebuilt { pod: &pod, hpa: &hpa, demand: &demand, written: &written, folder: &dir, settings: self.settings };
+        let periods = Periods::of(&history, &hpa, |metric| rebuilt.target_path(metric));
+        let trouble = Trouble::of(&rebuilt, &history, &periods, finding);
+
+        let mut past = PastAdvice::read(&dir)?;
+        model::remember(&mut past, &history, &periods);
+        finding.past_changes = periods.changes(&history);
+        finding.past_changes.iter_mut().for_each(|change| change.predicted = past.prediction(change));
+        pod.check_scraped()?;
+        hpa.check_readings(&pod)?;
+        finding.remarks = [matched.remarks.clone(), rebuilt.disagreements()?].concat();
+        finding.destination.clone_from(&matched.destination);
+        finding.remarks.extend(remarks::of_history(&rebuilt, &history, &past));
+
+        // The workload is judged from its files, as anyone would run them later.
+        let mut folder = OutputFolder::new(&dir, self.matcher.files());
         folder.create(HISTORY)?.fill(|out| rebuilt.write_history(out))?;
         folder.commit()?;
-
-        let tested = backtest::best(&rebuilt)?;
-        finding.replica_error = Some(tested.error);
-        finding.remarks.extend(remarks(&rebuilt, &tested));
-        let doubt = doubt(&pod, &tested);
-        let advice = doubt.clone().map_or_else(
-            || Self::advise(&rebuilt, &matched, &tested.calibration.scenario, risk.as_ref(), finding),
-            Err,
-        );
-        if let Err(cause) = &advice {
-            *finding = std::mem::replace(finding, Finding::of(&record.scaled)).unknown(cause);
+        let tested = backtest::best(&rebuilt);
+        if let Ok(tested) = &tested {
+            (finding.replica_error, finding.rested_on_minimum) = (Some(tested.error), tested.rested_on_minimum);
+            finding.remarks.extend(remarks::of_backtest(&rebuilt, tested));
         }
+        let doubt = tested.as_ref().map_err(Error::clone).and_then(|tested| backtest::check(&pod, tested)).err();
+        let today = model::of_whole_window(&rebuilt, &history, tested.as_ref().ok(), &past)?;
+        finding.proven_load = today.plan()?.services[0].evidence.proven_load;
 
         let mut folder = OutputFolder::new(&dir, self.matcher.files());
-        rebuilt.write(&tested.calibration.scenario, doubt.as_ref().map(Error::message), &mut folder)?;
-        let advice = advice.ok().filter(|_| !finding.settings.is_empty());
-        finding.changes =
-            advice.as_ref().map(|_| Changes::advised(&tested.calibration.scenario, &finding.settings)).transpose()?;
-        finding.changes.iter().try_for_each(|changes| changes.write(&mut folder))?;
+        rebuilt.write(&today, doubt.as_ref().map(Error::message), &mut folder)?;
+        let advised = self.advise(&rebuilt, &matched, &history, &today, trouble.as_ref(), doubt);
+        let advised = advised.and_then(|advised| conclude(&rebuilt, &today, &advised, finding).map(|()| advised));
+        let advised = advised.unwrap_or_else(|cause| {
+            finding.give_no_advice(&cause);
+            Advised::default()
+        });
+        let plan = today.under(&finding.settings)?.plan()?;
+        if let Some(changes) = &finding.changes {
+            changes.write(&mut folder)?;
+            let now = periods.current().outcome(&history);
+            past.add(record.date(record.window().end), &finding.settings, predicted(now, [&*today.plan()?, &plan]));
+        }
+        past.write(&mut folder)?;
         folder.commit()?;
-        Ok(Judged { tested, advice })
+        Ok(Judged {
+            recorded_replicas: rebuilt.recorded_replicas(),
+            advised_plan: finding.changes.as_ref().map(|_| plan),
+            tested: tested.ok(),
+            advice: advised.advice,
+            today,
+        })
     }
 
     fn advise(
+        &self,
         rebuilt: &Rebuilt,
         matched: &Matched,
+        history: &History,
         today: &Scenario,
-        risk: Option<&Risk>,
-        finding: &mut Finding,
-    ) -> Result<Advice> {
-        let Rebuilt { hpa, written, pod, .. } = rebuilt;
+        trouble: Option<&Trouble>,
+        doubt: Option<Error>,
+    ) -> Result<Advised> {
+        let Rebuilt { hpa, written, pod, demand, .. } = rebuilt;
         if written.autoscaler.is_none() && pod.record.scaled.hpas[0].starts_with("keda-hpa-") {
             return Err(
                 Error::new("KEDA owns its HPA, and would undo a change to it").fix("give its ScaledObject with -f")
             );
         }
-        let before = summarize(&*today.plan()?);
-        let (mut settings, mut bounds) = (Vec::new(), Vec::new());
-        match risk.map(|risk| &risk.remedy) {
-            Some(Remedy::Beyond(remedy)) => return Err(Error::new("no setting of the HPA mends that").fix(*remedy)),
-            // The search then has to be no riskier than the mended configuration, and not merely than today's.
-            Some(Remedy::RaiseMaximum(max)) => settings.push(Setting::parse(&format!("max={max}"), "the audit")?),
-            Some(Remedy::Halve(key)) => {
-                let half = Figure::named(key).map_or(0.0, |figure| figure.of(&before) / 2.0);
-                bounds.push(Setting::parse(&format!("require=['{key}<={half:.1}']"), "the audit")?);
+        let set_by_user = rebuilt.autoscaler_settings();
+        let adviser = Adviser {
+            scenario: &today.amended(&set_by_user)?,
+            is_replayed: hpa.metrics.iter().any(|metric| !metric.is_resource()),
+            can_size: pod.containers[0].request.is_some(),
+            matched,
+        };
+        let mut advised = match (trouble, doubt) {
+            // These two need no model.
+            (Some(Trouble::Regression(regression)), _) => return advise::rollback(regression),
+            (Some(Trouble::Risk(remedy @ Remedy::Other(_))), _) => adviser.mend(remedy)?,
+            (Some(Trouble::Risk(remedy)), None) => adviser.mend(remedy)?,
+            (None, None) => {
+                demand.check_complete(history, self.least_history)?;
+                check_evidence(pod, today, self.least_history)?;
+                adviser.save()?
             }
-            None => {}
+            (None, Some(doubt)) => return demand.check_complete(history, self.least_history).and(Err(doubt)),
+            (_, Some(doubt)) => return Err(doubt),
+        };
+        if !advised.settings.is_empty() {
+            advised.settings.extend(set_by_user);
         }
-        // A recorded metric does not answer to the pods, so nothing that rests on its answer is tried.
-        let is_replayed = hpa.metrics.iter().any(|metric| !metric.is_resource());
-        let can_size = pod.containers[0].request.is_some();
-        // Under a maximum that hid the demand, nothing is saved until that has been seen.
-        let varied: &[&str] = match () {
-            () if !settings.is_empty() => &["max"],
-            () if is_replayed => &["min"],
-            () if can_size => &["all", "requests"],
-            () => &["all"],
-        };
-        let request = tuning::Request {
-            varied: varied.iter().map(|name| (*name).to_owned()).collect(),
-            seeds: Some(2),
-            skips_unseen_time: true,
-            ..Default::default()
-        };
-        let mended = today.under(&[&settings[..], &bounds].concat())?;
-        let advice = matched.search(|destination| Advice::find(&mended, &request, destination, &()))?;
-        finding.remarks.extend(advice.tuning.left_out.clone());
+        Ok(advised)
+    }
+}
 
-        if !bounds.is_empty() && advice.settings().is_empty() {
-            return Err(
-                Error::new("nothing that was tried halves it").fix("run `tune` on its scenario, with wider --vary")
-            );
+enum Trouble {
+    Regression(Regression),
+    Risk(Remedy),
+}
+
+impl Trouble {
+    /// Health comes before any model, so what the history shows stands even if no advice can be given.
+    fn of(
+        Rebuilt { pod, hpa, demand, .. }: &Rebuilt,
+        history: &History,
+        periods: &Periods,
+        finding: &mut Finding,
+    ) -> Option<Self> {
+        if let Some(regression) = regression::find(history, periods) {
+            (finding.verdict, finding.reason) = (Verdict::Regressed, regression.reason.clone());
+            finding.harm_minutes = risks::harm(history, regression.time.clone());
+            return Some(Self::Regression(regression));
         }
-        if !settings.is_empty() {
-            finding.remarks.push(format!(
-                "Its maximum rises from {}, to a quarter above the peak. Any saturated pods are taken to have needed 25% more \
-                 than they used, so audit it again afterwards",
-                hpa.max
-            ));
-        }
-        settings.extend_from_slice(advice.settings());
-        let after = summarize(advice.plan());
-        let (old, new) = (&before.figures, &after.figures);
-        if !settings.is_empty() {
-            finding.saved_core_hours =
-                (old.core_hours - new.core_hours) * HOURS_A_MONTH * 3600.0 / before.duration_seconds;
-            finding.saved_cost = old.monthly_cost.zip(new.monthly_cost).map(|(old, new)| old - new);
-        }
-        if !settings.is_empty() && written.autoscaler.is_none() {
-            finding.remarks.push("Apply patch.yaml, since hpa.yaml lacks what Prometheus does not hold".to_owned());
-        }
-        finding.settings = settings;
-        if risk.is_none() {
-            (finding.verdict, finding.reason) = match advice.saving() {
-                _ if finding.settings.is_empty() && old.failed_percent <= 1.0 => {
-                    (Verdict::Fine, "nothing that is no riskier saves 5%".to_owned())
-                }
-                saving if saving > 0.0 => (Verdict::Saving, why_it_saves(rebuilt, saving)),
-                _ => (Verdict::AtRisk, format!("replayed, {}% of its load fails", text::number(old.failed_percent))),
-            };
-        }
-        Ok(advice)
+        let Risk { reason, remedy } = risks::find(history, demand, hpa)?;
+        (finding.verdict, finding.reason) = (Verdict::AtRisk, reason);
+        finding.harm_minutes = risks::harm(history, pod.time.clone());
+        Some(Self::Risk(remedy))
+    }
+}
+
+/// A saving needs a proven load, and time in which the last change has shown what it does.
+fn check_evidence(pod: &Pod, today: &Scenario, least_history: Millis) -> Result<()> {
+    let since_change = Millis::from_secs(60 * pod.time.len() as i64);
+    if pod.time.start > 60 && since_change < least_history.min(LEAST_SINCE_A_CHANGE) {
+        let error = Error::new(format!("its configuration changed only {} ago", span(since_change.as_secs())));
+        return Err(error.fix("audit it again when it has had a day"));
+    }
+    match today.plan()?.services[0].evidence.proven_load {
+        Some(_) => Ok(()),
+        None => Err(Error::new("its pods have not served any load in good health for ten minutes")),
+    }
+}
+
+/// Puts the advice into the finding, with the verdict if the history gave none.
+fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mut Finding) -> Result<()> {
+    let (settings, advice) = (&advised.settings, advised.advice.as_ref());
+    let before = summarize(&*today.plan()?);
+    let after = summarize(&*today.under(settings)?.plan()?);
+    let (old, new) = (&before.figures, &after.figures);
+    if finding.verdict == Verdict::Unknown {
+        (finding.verdict, finding.reason) = match advice {
+            _ if old.failed_percent > FAILING_PERCENT => {
+                let failed = text::number(old.failed_percent);
+                (Verdict::AtRisk, format!("under the load of the whole window, {failed}% would fail as it is now"))
+            }
+            Some(advice) if !settings.is_empty() => (Verdict::Saving, why_it_saves(rebuilt, advice.saving())),
+            Some(advice) if advice.tuning.ran_out_of_budget() => {
+                return Err(Error::new("the search ran out of budget")
+                    .fix("run `tune` on its scenario, with a larger --budget"));
+            }
+            Some(advice) if advice.tuning.varied.is_empty() => (Verdict::Fine, "all its settings are kept".to_owned()),
+            _ => (Verdict::Fine, "no step within its evidence saves 5%".to_owned()),
+        };
+    }
+    if settings.is_empty() {
+        return Ok(());
+    }
+    finding.settings = settings.clone();
+    finding.changes = Some(Changes::advised(today, settings)?);
+    finding.saved_core_hours = (old.core_hours - new.core_hours) * HOURS_A_MONTH * 3600.0 / before.duration_seconds;
+    finding.saved_cost = old.monthly_cost.zip(new.monthly_cost).map(|(old, new)| old - new);
+    finding.today = today_of(today, settings)?;
+    if advice.is_none() && finding.verdict == Verdict::AtRisk {
+        finding.remarks.push(format!(
+            "Its maximum rises from {}, to a quarter above the peak. Any saturated pods are taken to have needed 25% more \
+             than they used, so audit it again afterwards",
+            rebuilt.hpa.max
+        ));
+    }
+    if rebuilt.written.autoscaler.is_none() {
+        finding.remarks.push("Apply patch.yaml, since hpa.yaml lacks what Prometheus does not hold".to_owned());
+    }
+    Ok(())
+}
+
+/// The recorded figures, changed by as much as the model says that the advice changes them.
+fn predicted(now: Outcome, plans: [&Plan; 2]) -> Outcome {
+    let [before, after] = plans.map(Observed::of);
+    let change = |measure| {
+        let [before, after] = [&before, &after].map(|it| it.value(measure, &plans[0].services[0].name));
+        Some(after / before).filter(|ratio| ratio.is_finite())
+    };
+    Outcome {
+        cores: now.cores * change(Measure::Figure(Figure::CORE_HOURS)).unwrap_or(1.0),
+        failed_percent: now
+            .failed_percent
+            .map(|now| now * change(Measure::Figure(Figure::FAILED_PERCENT)).unwrap_or(1.0)),
+        mean_latency_seconds: now
+            .mean_latency_seconds
+            .zip(change(Measure::RecordedMean))
+            .map(|(now, ratio)| now * ratio),
     }
 }
 
 fn why_it_saves(Rebuilt { pod, hpa, .. }: &Rebuilt, saving: f64) -> String {
     let (replicas, time) = (pod.record.replicas(), pod.time.clone());
-    let at_min = replicas.values(time.clone()).filter(|pods| *pods <= f64::from(hpa.min)).count() * 100 / time.len();
+    let counts: Vec<_> = replicas.values(time.clone()).collect();
+    let at_min = counts.iter().filter(|pods| **pods <= f64::from(hpa.min)).count() * 100 / counts.len().max(1);
     let (used, pods) = time
         .filter_map(|it| pod.cores(it, None).zip(replicas.at(it)))
         .fold((0.0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
@@ -188,68 +284,5 @@ fn why_it_saves(Rebuilt { pod, hpa, .. }: &Rebuilt, saving: f64) -> String {
         .map(|request| format!("it uses {:.0}% of the CPU that it requests", 100.0 * used / (pods * request)));
     let facts =
         use_share.into_iter().chain((at_min >= 50).then(|| format!("it is at its minimum {at_min}% of the time")));
-    facts.chain([format!("the change saves {:.0}% and is no riskier", 100.0 * saving)]).collect::<Vec<_>>().join("; ")
-}
-
-fn check_history(pod: &Pod) -> Result<()> {
-    let minutes = pod.time.clone().filter(|minute| pod.demand(*minute).is_some()).count();
-    if minutes >= SHORTEST_HISTORY {
-        return Ok(());
-    }
-    let (length, since) = (span(60.0 * minutes as f64), to_the_minute(pod.record.date(pod.time.start)));
-    Err(Error::new(format!("it has only {length} of history in the configuration that it has had since {since}"))
-        .fix("audit it again when it has a day, or better a week"))
-}
-
-/// Why the model is not to be trusted, if it is not.
-fn doubt(pod: &Pod, tested: &Tested) -> Option<Error> {
-    let (set, desired) = (pod.record.replicas(), pod.record.one("desired"));
-    let differs =
-        |minute| set.at(minute).zip(desired.at(minute)).is_some_and(|(set, desired)| set != desired && set > 0.0);
-    let foreign = pod.time.clone().filter(|minute| differs(*minute) && differs(minute + 1)).count() as f64
-        / pod.time.len() as f64;
-    if foreign > OTHER_WRITER {
-        let error = Error::new(format!(
-            "for {:.0}% of the time its count was not the one that the HPA asked for",
-            100.0 * foreign
-        ));
-        return Some(error.fix("find the other writer: `replicas` in a manifest, a pipeline or a person"));
-    }
-    (!tested.is_close).then(|| {
-        Error::new(format!(
-            "the model does not reproduce its history: it is off by {} pods",
-            text::significant(tested.error, 2)
-        ))
-        .fix("see in its report where they part: another writer, or a `behavior` that -f would give")
-    })
-}
-
-fn remarks(Rebuilt { pod, hpa, written, .. }: &Rebuilt, tested: &Tested) -> Vec<String> {
-    let mut remarks = Vec::new();
-    if pod.time.start > 60 {
-        remarks.push(format!(
-            "Only the time since {} counts: its configuration was another before",
-            to_the_minute(pod.record.date(pod.time.start))
-        ));
-    }
-    if written.autoscaler.is_none() && tested.is_close {
-        let window = tested.down_window.map_or("the default".to_owned(), |seconds| {
-            format!("a scale-down window of {seconds}s, inferred from the history")
-        });
-        remarks.push(format!("Without a manifest its `behavior` is taken to be {window}"));
-    }
-    if let Some(seconds) = tested.down_window.filter(|_| written.autoscaler.is_some()) {
-        remarks.push(format!(
-            "Its history fits a scale-down window of {seconds}s far better than its manifest's, which the advice rests on"
-        ));
-    }
-    if hpa.metrics.iter().any(|metric| !metric.is_resource()) {
-        remarks.push("A recorded metric is replayed as it was, so only the minimum is searched".to_owned());
-    }
-    let throttled: Vec<_> =
-        pod.record.find("throttled", &[("container", pod.containers[0].name)]).values(pod.time.clone()).collect();
-    if throttled.iter().filter(|share| **share > THROTTLED).count() * 20 > throttled.len() {
-        remarks.push("Its CPU limit often throttles it, which costs latency that is not modelled".to_owned());
-    }
-    remarks
+    facts.chain([format!("this step saves {:.0}% of its cost", 100.0 * saving)]).collect::<Vec<_>>().join("; ")
 }

@@ -55,6 +55,7 @@ impl Matched {
         let mut objects: Vec<_> =
             object.into_iter().chain(object.and_then(|it| self.manifests.holder_of_template(it))).collect();
         objects.dedup_by_key(|it| it.id.clone());
+        objects.extend(self.manifests.bounding(&self.target));
         Ok(Written { autoscaler: self.autoscaler.as_ref(), objects, workload: self.manifests.workload(&self.target)? })
     }
 

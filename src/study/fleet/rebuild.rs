@@ -1,21 +1,28 @@
 //! A workload's scenario, from its history and from the user's manifests where there are any.
 
 mod autoscaler;
+mod evidence;
 mod pod;
+mod startup;
+mod workload;
 
 pub(super) use autoscaler::Recorded;
-pub(super) use pod::{Driver, Pod};
+pub(super) use evidence::{Fitted, proven_cpu, settings as evidence};
+pub(super) use pod::Pod;
+pub(super) use workload::Driver;
 
-use crate::base::{Error, Notes, Origin, Quantity, Result, text};
+use super::demand::Demand;
+use crate::base::{Error, Millis, Notes, Origin, Quantity, Result, text};
 use crate::document::{Node, Source, parse_value};
 use crate::k8s::keda::trigger_names;
 use crate::k8s::workload::Workload;
 use crate::k8s::{Autoscaler, AutoscalerKind, Object};
 use crate::render::csv::CsvWriter;
 use crate::render::output::{Artifact, OutputFolder};
-use crate::scenario::{Inputs, Scenario, Setting, target_paths};
+use crate::scenario::{Inputs, Portable, Scenario, Setting, target_paths};
 use serde_json::{Value, json};
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -27,7 +34,7 @@ const MANIFESTS: &str = "manifests.yaml";
 #[derive(Default)]
 pub(super) struct Written<'a> {
     pub(super) autoscaler: Option<&'a Autoscaler>,
-    /// With the Deployment that lends a Rollout its template.
+    /// The workload, the Deployment that lends a Rollout its template, and the objects that bound it.
     pub(super) objects: Vec<&'a Object>,
     pub(super) workload: Option<Workload>,
 }
@@ -35,22 +42,26 @@ pub(super) struct Written<'a> {
 pub(super) struct Rebuilt<'a> {
     pub(super) pod: &'a Pod<'a>,
     pub(super) hpa: &'a Recorded<'a>,
+    pub(super) demand: &'a Demand,
     pub(super) written: &'a Written<'a>,
     pub(super) folder: &'a Path,
     /// The user's, for every workload.
     pub(super) settings: &'a [Setting],
 }
 
-fn column(name: &str) -> Value {
-    json!({"file": HISTORY, "column": name, "per": "1s", "step": "1m", "gaps": "hold"})
-}
-
 impl Rebuilt<'_> {
-    /// `down_window` is for an HPA that has no manifest.
-    pub(super) fn scenario(&self, driver: Driver, down_window: Option<u32>) -> Result<Scenario> {
+    /// `down_window` is for an HPA that has no manifest. A backtest has only the time since the configuration changed.
+    pub(super) fn scenario(&self, driver: Driver, down_window: Option<u32>, is_for_backtest: bool) -> Result<Scenario> {
         let (scaled, file) = (&self.pod.record.scaled, self.folder.join(SCENARIO));
-        let (unit, load) =
-            if driver == Driver::Cores { ("cores", "demand_cores") } else { ("rps", "requests_per_second") };
+        let (unit, load) = if driver == Driver::Cores { ("cores", "demand_cores") } else { ("rps", "demand_rps") };
+        let start = if is_for_backtest { self.pod.time.start } else { 0 };
+        let column = |name: &str| {
+            let mut column = json!({"file": HISTORY, "column": name, "per": "1s", "step": "1m", "gaps": "hold"});
+            if start > self.time().start {
+                column["from"] = json!(self.pod.record.date(start).to_string());
+            }
+            column
+        };
         let mut document = json!({
             "version": 1, "name": format!("{}/{}", scaled.namespace, scaled.name), "manifests": [],
             "load": {"unit": unit, "shapes": [{"trace": column(load)}]},
@@ -72,10 +83,36 @@ impl Rebuilt<'_> {
             None => Arc::new(parse_value(&self.hpa.manifest(self.pod, down_window).to_string(), &origin)?),
         };
         let objects = self.written.objects.iter().map(|it| it.node.clone()).chain([autoscaler]).collect();
-        let settings =
-            self.drift()?.into_iter().map(|(setting, _)| setting).chain(self.settings.iter().cloned()).collect();
+        let given = self.settings.iter().filter(|setting| !setting.is_for_an_autoscaler()).cloned();
+        let settings = self.drift()?.into_iter().map(|(setting, _)| setting).chain(given).collect();
         let inputs = Inputs { file: Some(file), objects, settings, ..Inputs::on_disk() };
         Scenario::from_source(&Source { text: document.to_string(), origin }, inputs)
+    }
+
+    /// What the user set on every autoscaler. That is no part of the history, so it is part of the advice.
+    pub(super) fn autoscaler_settings(&self) -> Vec<Setting> {
+        self.settings.iter().filter(|setting| setting.is_for_an_autoscaler()).cloned().collect()
+    }
+
+    /// The path that sets the target of a recorded metric.
+    pub(super) fn target_path(&self, metric: &str) -> String {
+        if self.hpa.metrics.len() == 1 { "target".to_owned() } else { format!("target.{}", self.own_name(metric)) }
+    }
+
+    /// The minutes of `history.csv`.
+    fn time(&self) -> Range<usize> {
+        let is_known = |minute: &usize| self.pod.record.replicas().at(*minute).is_some();
+        let (first, last) = (self.demand.time.clone().find(is_known), self.demand.time.clone().rfind(is_known));
+        first.unwrap_or(0)..last.map_or(0, |last| last + 1)
+    }
+
+    /// From the start of the scenario, with NaN in the gaps.
+    pub(super) fn recorded_replicas(&self) -> Vec<(Millis, f64)> {
+        let (replicas, time) = (self.pod.record.replicas(), self.time());
+        let point = |minute: usize| {
+            (Millis::from_secs(60 * (minute - time.start) as i64), replicas.at(minute).unwrap_or(f64::NAN))
+        };
+        time.clone().map(point).collect()
     }
 
     /// KEDA calls the metric of its second trigger `s1-...`.
@@ -152,28 +189,32 @@ impl Rebuilt<'_> {
     pub(super) fn write_history(&self, out: &mut dyn Write) -> io::Result<()> {
         let (pod, record, mut csv) = (self.pod, self.pod.record, CsvWriter::new(out));
         let custom: Vec<_> = self.hpa.metrics.iter().enumerate().filter(|(_, it)| !it.is_resource()).collect();
-        let titles = ["time", "demand_cores", "cpu_cores", "replicas", "ready", "requests_per_second", "p95_seconds"];
-        csv.text_row(
-            titles.map(str::to_owned).into_iter().chain(custom.iter().map(|(place, _)| format!("metric_{place}"))),
-        )?;
-        let [replicas, ready, requests, p95, current] =
-            [record.replicas(), record.ready(), record.one("requests"), record.one("p95"), record.one("current")];
-        let known = |minute: &usize| pod.demand(*minute).is_some() && replicas.at(*minute).is_some();
-        let (first, last) = (pod.time.clone().find(known).unwrap_or(0), pod.time.clone().rfind(known).unwrap_or(0));
-        for minute in first..=last {
-            let usual = [
-                pod.demand(minute),
+        let titles = ["time", "demand_cores", "cpu_cores", "replicas", "ready", "demand_rps"];
+        let recorded = [
+            ("requests_per_second", "requests"),
+            ("failed_per_second", "errors"),
+            ("mean_seconds", "meanLatency"),
+            ("p95_seconds", "p95"),
+            ("p99_seconds", "p99"),
+        ];
+        let titles = titles.into_iter().chain(recorded.map(|(title, _)| title)).map(str::to_owned);
+        csv.text_row(titles.chain(custom.iter().map(|(place, _)| format!("metric_{place}"))))?;
+        let [replicas, ready, current] = [record.replicas(), record.ready(), record.one("current")];
+        let recorded = recorded.map(|(_, kind)| record.one(kind));
+        for minute in self.time() {
+            let own = [
+                Some(self.demand.cores[minute]),
                 pod.cores(minute, None),
                 replicas.at(minute),
                 ready.at(minute),
-                requests.at(minute),
-                p95.at(minute),
+                self.demand.requests.get(minute).copied(),
             ];
+            let usual = own.into_iter().chain(recorded.map(|series| series.at(minute)));
             let totals = custom.iter().map(|(_, it)| {
                 Some(it.readings.at(minute)? * if it.form == "average" { current.at(minute)? } else { 1.0 })
             });
             csv.text(&record.date(minute).to_string());
-            usual.into_iter().chain(totals).for_each(|value| _ = csv.number(value.unwrap_or(f64::NAN)));
+            usual.chain(totals).for_each(|value| _ = csv.number(value.unwrap_or(f64::NAN)));
             csv.end_row()?;
         }
         csv.finish().map(drop)
@@ -185,7 +226,9 @@ impl Rebuilt<'_> {
         let workloads = self.written.objects.iter().map(|it| Ok(Object::authored(&it.node)));
         let objects: Vec<Node> =
             draft.autoscalers.iter().map(Autoscaler::to_manifest).chain(workloads).collect::<Result<_>>()?;
-        let mut document = draft.document.clone();
+        let mut portable = Portable { document: draft.document.clone(), objects: Some(objects) };
+        portable.move_resources_into_manifests(scenario, &draft.selection()?[0])?;
+        let (mut document, objects) = (portable.document, portable.objects.unwrap_or_default());
         document.insert("manifests", Node::list(vec![Node::string(MANIFESTS, &here)], &here));
         doubt.into_iter().for_each(|doubt| document.insert("doubt", Node::string(doubt, &here)));
         let manifests = objects.iter().map(Node::to_yaml).collect::<Vec<_>>().join("---\n");

@@ -112,6 +112,11 @@ impl Record {
         Some(self.one("ready")).filter(|it| it.last().is_some()).unwrap_or(self.one("current"))
     }
 
+    /// Every minute that was audited.
+    pub(crate) fn window(&self) -> Range<usize> {
+        0..self.length
+    }
+
     /// The time since the bounds, the targets or the CPU of a pod last changed.
     pub(crate) fn unchanged(&self) -> Range<usize> {
         let of_hpa = ["min", "max", "target"].into_iter().flat_map(|kind| self.all(kind));

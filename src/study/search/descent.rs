@@ -6,7 +6,7 @@
 //! of them when it is about to be kept.
 
 use crate::study::candidates::{Candidate, with_value};
-use crate::study::settings::Choices;
+use crate::study::settings::{Choices, Kind};
 use crate::study::trials::Score;
 use rayon::prelude::*;
 use std::collections::HashMap;
@@ -34,24 +34,35 @@ pub(super) struct Descent<'a> {
     known: HashMap<(Candidate, usize), Score>,
     budget: usize,
     pub(super) runs: usize,
+    ran_out_of_budget: bool,
 }
 
 impl<'a> Descent<'a> {
-    /// Only the settings in `free` change. Of the `cases`, the `first_cases` are the likeliest to be failed.
+    /// Of the `cases`, the `first_cases` are the likeliest to be failed.
     pub(super) fn new(
         choices: &'a [Choices],
-        mut free: Vec<usize>,
         judge: Judge<'a>,
         (first_cases, cases): (usize, usize),
         budget: usize,
     ) -> Self {
-        let target = free.iter().position(|setting| choices[*setting].is_load_target()).map(|it| free.remove(it));
-        let first_cases = (0..first_cases).rev().collect();
-        Self { choices, target, others: free, judge, cases, first_cases, known: HashMap::new(), budget, runs: 0 }
+        Self {
+            choices,
+            target: None,
+            others: Vec::new(),
+            judge,
+            cases,
+            first_cases: (0..first_cases).rev().collect(),
+            known: HashMap::new(),
+            budget,
+            runs: 0,
+            ran_out_of_budget: false,
+        }
     }
 
-    /// `None` if neither `start` nor any candidate that it finds from there passes.
-    pub(super) fn run(&mut self, start: Candidate) -> Option<Candidate> {
+    /// Changes only the settings in `free`. `None` if neither `start` nor any candidate that it finds from there passes.
+    pub(super) fn run(&mut self, start: Candidate, mut free: Vec<usize>) -> Option<Candidate> {
+        self.target = free.iter().position(|setting| self.choices[*setting].is_load_target()).map(|it| free.remove(it));
+        self.others = free;
         let mut best = self.mended(start)?;
         for round in ROUNDS {
             loop {
@@ -65,15 +76,18 @@ impl<'a> Descent<'a> {
                 }
             }
         }
-        Some(self.with_target_near_today(best))
+        Some(self.with_plainer_target(best))
     }
 
     /// Each run is made once. When only enough budget for one confirmation is left, every new run counts as failed.
     fn score(&mut self, candidate: &[usize], case: usize) -> Score {
         let key = (candidate.to_vec(), case);
-        if !self.known.contains_key(&key) && self.runs + self.cases < self.budget {
-            self.runs += 1;
-            self.known.insert(key.clone(), (self.judge)(candidate, case));
+        if !self.known.contains_key(&key) {
+            self.ran_out_of_budget |= self.runs + self.cases >= self.budget;
+            if !self.ran_out_of_budget {
+                self.runs += 1;
+                self.known.insert(key.clone(), (self.judge)(candidate, case));
+            }
         }
         self.known.get(&key).copied().unwrap_or(Score::INVALID)
     }
@@ -90,6 +104,11 @@ impl<'a> Descent<'a> {
         self.cost(candidate) * (1.0 + CHANGE_PENALTY * change)
     }
 
+    fn has_too_many_pods(&mut self, candidate: &[usize]) -> bool {
+        self.first_cases.clone().into_iter().any(|case| self.score(candidate, case).has_too_many_pods)
+    }
+
+    /// Whether it is safe in the first cases. Too many pods do not count here, so that a lower target always helps.
     fn passes_first_cases(&mut self, candidate: &[usize]) -> bool {
         let failed = (0..self.first_cases.len()).find(|it| self.score(candidate, self.first_cases[*it]).miss > 0.0);
         if let Some(failed) = failed {
@@ -105,7 +124,7 @@ impl<'a> Descent<'a> {
         self.runs += due.len();
         let judge = self.judge;
         self.known.par_extend(due.into_par_iter().map(|case| ((candidate.to_vec(), case), judge(candidate, case))));
-        let failed = (0..self.cases).find(|case| self.score(candidate, *case).miss > 0.0)?;
+        let failed = (0..self.cases).find(|case| !self.score(candidate, *case).passes())?;
         self.first_cases.retain(|case| *case != failed);
         self.first_cases.insert(0, failed);
         Some(failed)
@@ -142,16 +161,31 @@ impl<'a> Descent<'a> {
         for setting in self.others.clone() {
             for index in self.values_to_try(setting, best[setting], round) {
                 let to_beat = self.penalized_cost(&best);
-                best = self.with_best_target(&with_value(&best, setting, index), to_beat).unwrap_or(best);
+                best = self.with_best_target(&self.stepped(&best, setting, index), to_beat).unwrap_or(best);
             }
         }
         best
     }
 
+    /// A utilization is a share of the request. So with another request, the target changes to the same CPU for each pod.
+    fn stepped(&self, candidate: &[usize], setting: usize, index: usize) -> Candidate {
+        let (mut stepped, choices) = (with_value(candidate, setting, index), &self.choices[setting]);
+        let sizes = choices.numbers.get(candidate[setting]).zip(choices.numbers.get(index));
+        if let Some((target, (before, after))) = self.target.zip(sizes).filter(|_| choices.is(Kind::CpuRequest)) {
+            let targets = &self.choices[target];
+            if targets.is_utilization && candidate[target] < targets.len() {
+                stepped[target] = targets.index_times(candidate[target], before / after).min(targets.len() - 1);
+            }
+        }
+        stepped
+    }
+
     /// The candidate with the best target that passes the first cases, if it then costs less than `to_beat`.
     fn with_best_target(&mut self, candidate: &[usize], to_beat: f64) -> Option<Candidate> {
         let Some(target) = self.target else {
-            let is_better = self.penalized_cost(candidate) < to_beat && self.passes_first_cases(candidate);
+            let is_better = self.penalized_cost(candidate) < to_beat
+                && self.passes_first_cases(candidate)
+                && !self.has_too_many_pods(candidate);
             return is_better.then(|| candidate.to_vec());
         };
         let (targets, at) = (&self.choices[target], |index| with_value(candidate, target, index));
@@ -180,6 +214,7 @@ impl<'a> Descent<'a> {
         {
             passing.push(at(targets.today));
         }
+        passing.retain(|it| !self.has_too_many_pods(it));
         let costs: Vec<_> = passing.into_iter().map(|it| (self.penalized_cost(&it), it)).collect();
         costs.into_iter().filter(|(cost, _)| *cost < to_beat).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, best)| best)
     }
@@ -209,17 +244,27 @@ impl<'a> Descent<'a> {
         }
     }
 
-    /// Where pods rest on their minimum, a higher target saves nothing. Then it stays as near to today's as it can.
-    fn with_target_near_today(&mut self, candidate: Candidate) -> Candidate {
-        let Some(target) = self.target else { return candidate };
-        let most = self.cost(&candidate) * (1.0 + CHANGE_PENALTY / 4.0);
-        let (mut low, mut high) = (self.choices[target].today, candidate[target]);
+    /// Takes the target that is nearest to today's, and then a round one, where that costs next to nothing. A higher
+    /// target saves nothing where pods rest on their minimum.
+    fn with_plainer_target(&mut self, mut best: Candidate) -> Candidate {
+        let Some(target) = self.target else { return best };
+        let (targets, cost) = (&self.choices[target], self.cost(&best));
+        let (mut low, mut high) = (targets.today, best[target]);
         while low < high {
-            let middle = low.midpoint(high);
-            if self.cost(&with_value(&candidate, target, middle)) <= most { high = middle } else { low = middle + 1 }
+            let (middle, lower) = (low.midpoint(high), with_value(&best, target, low.midpoint(high)));
+            let is_as_good =
+                self.cost(&lower) <= cost * (1.0 + CHANGE_PENALTY / 4.0) && !self.has_too_many_pods(&lower);
+            if is_as_good { high = middle } else { low = middle + 1 }
         }
-        let nearer = with_value(&candidate, target, high);
-        if self.failed_case(&nearer).is_none() { nearer } else { candidate }
+        let is_round = |index: &usize| *index == targets.today || targets.numbers[*index] % 5.0 == 0.0;
+        let round = (0..=high.min(targets.len() - 1)).rfind(is_round).filter(|_| targets.is_utilization);
+        for index in std::iter::once(high).chain(round) {
+            let plainer = with_value(&best, target, index);
+            if self.cost(&plainer) <= cost * (1.0 + CHANGE_PENALTY) && self.failed_case(&plainer).is_none() {
+                best = plainer;
+            }
+        }
+        best
     }
 
     /// While the candidate fails, changes the one setting that brings it nearest to passing, whatever that costs.
@@ -245,30 +290,31 @@ impl<'a> Descent<'a> {
         let mut cases = self.first_cases.clone();
         // A sum of floats depends on its order.
         cases.sort_unstable();
-        cases.into_iter().map(|case| self.score(candidate, case).miss).sum()
+        let scores = cases.into_iter().map(|case| self.score(candidate, case));
+        scores.map(|score| score.miss + f64::from(u8::from(score.has_too_many_pods))).sum()
     }
 
-    /// Lifts the budget, for the few runs that explain the answer.
-    pub(super) fn allow_more(&mut self) {
+    /// Allows the few runs that explain the answer. Tells whether the search had to do without any.
+    pub(super) fn lift_budget(&mut self) -> bool {
         self.budget = usize::MAX;
+        std::mem::take(&mut self.ran_out_of_budget)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::study::settings::Kind;
 
     /// A target of 10 to 85 that is 40 today, and a minimum of 2 to 20 that is 10.
     fn search(score: impl Fn(f64, f64, usize) -> Score + Sync, budget: usize) -> (Option<Candidate>, usize) {
         let choices = [Choices::of_numbers(Kind::Target, 10..=85, 40), Choices::of_numbers(Kind::Min, 2..=20, 10)];
         let judge = |candidate: &[usize], case| score(candidate[0] as f64 + 10.0, candidate[1] as f64 + 2.0, case);
-        let mut descent = Descent::new(&choices, vec![0, 1], &judge, (2, 3), budget);
-        (descent.run(vec![30, 8]).map(|candidate| vec![candidate[0] + 10, candidate[1] + 2]), descent.runs)
+        let mut descent = Descent::new(&choices, &judge, (2, 3), budget);
+        (descent.run(vec![30, 8], vec![0, 1]).map(|candidate| vec![candidate[0] + 10, candidate[1] + 2]), descent.runs)
     }
 
     fn score(cost: f64, passes: bool) -> Score {
-        Score { cost, miss: if passes { 0.0 } else { 1.0 } }
+        Score { cost, miss: if passes { 0.0 } else { 1.0 }, has_too_many_pods: false }
     }
 
     #[test]

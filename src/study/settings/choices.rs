@@ -3,6 +3,8 @@
 use super::axis::Axis;
 use super::variable::Kind;
 use crate::base::Quantity;
+use crate::controller::Direction;
+use std::ops::Range;
 
 /// The values are in order, so that neighbours act alike.
 #[derive(Clone, Debug)]
@@ -18,6 +20,8 @@ pub(crate) struct Choices {
     pub(crate) today_text: Option<String>,
     /// The values as numbers. Empty unless they are all numbers, and rise.
     pub(crate) numbers: Vec<f64>,
+    /// It is a target in percent of the request.
+    pub(crate) is_utilization: bool,
 }
 
 impl Choices {
@@ -31,6 +35,7 @@ impl Choices {
             numbers: numbers.filter(|numbers| numbers.is_sorted()).unwrap_or_default(),
             axis,
             today,
+            is_utilization: false,
         }
     }
 
@@ -70,11 +75,26 @@ impl Choices {
     /// A target far below today's keeps spare pods only while the load is just right. A higher minimum always does.
     pub(crate) fn drop_very_low_targets(&mut self) {
         if self.is_load_target() && self.today < self.len() {
-            let first = self.index_times(self.today, 0.5);
-            self.axis.settings.drain(..first);
-            self.numbers.drain(..first);
-            self.today -= first;
+            self.keep(self.index_times(self.today, 0.5)..self.len());
         }
+    }
+
+    /// Leaves today's value, and those that give the workload more pods or keep them longer.
+    pub(crate) fn keep_safer_values(&mut self) {
+        match self.kind {
+            Some(Kind::Target | Kind::Window(Direction::Up) | Kind::Policies(Direction::Down)) => {
+                self.keep(0..self.today + 1)
+            }
+            _ => self.keep(self.today..self.len()),
+        }
+    }
+
+    /// Today's value must be among them.
+    fn keep(&mut self, values: Range<usize>) {
+        let values = values.start..values.end.min(self.len());
+        self.axis.settings = self.axis.settings[values.clone()].to_vec();
+        self.numbers = self.numbers.get(values.clone()).unwrap_or_default().to_vec();
+        self.today -= values.start;
     }
 
     /// The index of the first value that is at least `factor` times the one at `index`; past the end if there is none.

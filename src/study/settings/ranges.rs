@@ -1,6 +1,7 @@
 //! The values that a search tries for each kind of setting, unless the user gives others.
 
 use super::axis::{Axis, split_suffix};
+use super::bounds::Bounds;
 use super::choices::Choices;
 use super::variable::{Kind, Value, Variable};
 use crate::base::{Origin, Quantity, Result, text};
@@ -33,8 +34,7 @@ type Values = (Vec<String>, usize);
 
 /// The ranges of one workload's settings.
 pub(super) struct Ranges<'a> {
-    /// Goes before each path, in a scenario with several services.
-    pub(super) prefix: String,
+    pub(super) bounds: &'a Bounds,
     pub(super) service: &'a ServicePlan,
     pub(super) keeps_floors: bool,
 }
@@ -44,25 +44,34 @@ impl Ranges<'_> {
     pub(super) fn choices(&self, variable: &Variable) -> Result<Option<Choices>> {
         let Some((values, today)) = self.values(variable) else { return Ok(None) };
         let origin = Origin::flag("tune");
-        let settings = values.iter().map(|value| variable.setting(&self.prefix, value, &origin));
-        let axis =
-            Axis { path: format!("{}{}", self.prefix, variable.path), settings: settings.collect::<Result<_>>()? };
-        Ok(Some(Choices::new(Some(variable.kind), Some(&self.service.name), axis, today)))
+        let settings = values.iter().map(|value| variable.setting(&self.bounds.prefix, value, &origin));
+        let axis = Axis {
+            path: format!("{}{}", self.bounds.prefix, variable.path),
+            settings: settings.collect::<Result<_>>()?,
+        };
+        let choices = Choices::new(Some(variable.kind), Some(&self.service.name), axis, today);
+        Ok(Some(Choices { is_utilization: matches!(variable.today, Value::Percent(_)), ..choices }))
     }
 
     fn values(&self, variable: &Variable) -> Option<Values> {
         let scalers = &self.service.config.scalers;
         Some(match (variable.kind, &variable.today) {
-            (Kind::Target, Value::Percent(now)) => numbers(10..=self.highest_utilization(*now), *now),
+            (Kind::Target, Value::Percent(now)) => {
+                // A history is never exact, so only round values are worth telling apart.
+                let is_round = |percent: &i64| percent % 5 == 0 || *percent < 40 && percent % 2 == 0;
+                let is_exact = self.service.evidence.proven_load.is_none();
+                numbers((10..=self.highest_utilization(*now)).filter(|it| is_exact || is_round(it)), *now)
+            }
             (Kind::Target, Value::Amount(now)) => amounts(now, self.largest_target_rise())?,
             (Kind::Min, Value::Count(now)) => {
                 let max = i64::from(scalers.hpa.as_ref()?.max_replicas);
                 let counts = std::iter::successors(Some(1_i64), |count| Some(count + (count / 6).max(1)));
-                let counts = counts.take_while(|count| *count < max).chain([max]);
+                let counts =
+                    counts.take_while(|count| *count < max).chain([max, self.bounds.fewest_replicas().clamp(1, max)]);
                 numbers(counts.filter(|count| *count >= self.floor(FEWEST_PODS, *now)), *now)
             }
             (Kind::Max, Value::Count(now)) => {
-                numbers([5, 6, 8, 10, 12, 16, 24, 40].map(|quarters| (now * quarters + 3) / 4), *now)
+                numbers([5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 40].map(|quarters| (now * quarters + 3) / 4), *now)
             }
             (Kind::Window(Direction::Up), Value::Time(now)) => {
                 let now = now.0 / 1000;
@@ -132,7 +141,9 @@ impl Ranges<'_> {
 
     /// Round amounts from a twentieth of today's request up to the limit, or to four times the request.
     fn requests(&self, now: i64) -> Values {
+        // The limit of a Guaranteed pod moves with its request.
         let limit = (self.service.config.pod().containers[0].cpu_ceiling * 1000.0) as i64;
+        let limit = if self.bounds.owners.is_guaranteed { i64::MAX } else { limit };
         let range = (now / 20).max(SMALLEST_REQUEST)..=now.saturating_mul(4).min(limit);
         let round = [1, 10, 100].map(|times| [100, 150, 200, 250, 300, 400, 500, 600, 800].map(|size| size * times));
         let sizes = in_order(round.into_iter().flatten().filter(|size| range.contains(size)), now);

@@ -1,19 +1,28 @@
 //! The settings of one search: the usual ones, or those that `--vary` names.
 
 use super::axis::Axis;
+use super::bounds::Bounds;
 use super::choices::Choices;
 use super::ranges::Ranges;
-use super::variable::{Kind, variables};
+use super::variable::Kind;
 use crate::base::{CpuTime, Error, Origin, Result, text};
-use crate::document::KeyPath;
-use crate::scenario::{Scenario, ServicePlan, Setting, Variant};
+use crate::scenario::{Scenario, Setting, Variant};
 
 /// After `--vary`, every setting that is searched by default.
 const ALL: &str = "all";
 
-/// Each of `varied` is `PATH=VALUES`, or the name of settings that take their usual values.
-pub(crate) fn searched(scenario: &Scenario, varied: &[String], keeps_floors: bool) -> Result<Vec<Choices>> {
-    let usual = usual_choices(scenario, keeps_floors)?;
+pub(crate) struct Searched {
+    pub(crate) choices: Vec<Choices>,
+    pub(crate) bounds: Vec<Bounds>,
+    /// The paths that would be searched, if the owners or the user did not keep them.
+    pub(crate) kept: Vec<String>,
+}
+
+/// Each of `varied` is `PATH=VALUES`, or the name of settings that take their usual values. Given values are tried even
+/// for a setting that is kept.
+pub(crate) fn searched(scenario: &Scenario, varied: &[String], keeps_floors: bool) -> Result<Searched> {
+    let bounds = Bounds::all(scenario)?;
+    let (usual, are_kept): (Vec<_>, Vec<_>) = usual_choices(scenario, &bounds, keeps_floors)?.into_iter().unzip();
     let (given, named): (Vec<_>, Vec<_>) = varied.iter().partition(|written| written.contains('='));
     let axes = given.into_iter().map(|written| Axis::parse(written)).collect::<Result<Vec<_>>>()?;
     Axis::check_distinct(&axes)?;
@@ -23,16 +32,19 @@ pub(crate) fn searched(scenario: &Scenario, varied: &[String], keeps_floors: boo
     let is_wanted =
         |it: &&Choices| named.iter().any(|name| is_called(it, name)) || varied.is_empty() && is_called(it, ALL);
     let can_move = |it: &&Choices| it.len() > 1 && axes.iter().all(|axis| axis.path != it.axis.path);
-    let mut searched: Vec<_> = usual.iter().filter(is_wanted).filter(can_move).cloned().collect();
+    let (mut searched, mut kept) = (Vec::new(), Vec::new());
+    for (choices, is_kept) in usual.iter().zip(are_kept).filter(|(it, _)| is_wanted(it) && can_move(it)) {
+        if is_kept { kept.push(choices.axis.path.clone()) } else { searched.push(choices.clone()) }
+    }
     for axis in axes {
         searched.push(given_choices(scenario, axis, &usual)?);
     }
-    if searched.is_empty() {
+    if searched.is_empty() && kept.is_empty() {
         return Err(Error::new("this autoscaler has no setting that is tuned by default")
             .fix("give the values to try, like --vary 'cpa.ladder.nodesToReplicas=[[1,2],[50,4]],[[1,2],[20,4]]'"));
     }
     searched.iter().filter(|it| it.is(Kind::CpuRequest)).try_for_each(|it| check_request(scenario, it))?;
-    Ok(searched)
+    Ok(Searched { choices: searched, bounds, kept })
 }
 
 fn is_called(choices: &Choices, name: &str) -> bool {
@@ -71,6 +83,7 @@ fn given_choices(scenario: &Scenario, axis: Axis, usual: &[Choices]) -> Result<C
     let kind = known.and_then(|known| known.kind).filter(|kind| *kind != Kind::Max);
     let mut choices = Choices::new(kind, workload.as_deref(), axis, today);
     choices.today_text = known.and_then(|known| known.today_text.clone()).or(choices.today_text);
+    choices.is_utilization = known.is_some_and(|known| known.is_utilization);
     Ok(choices)
 }
 
@@ -89,29 +102,19 @@ fn check_request(scenario: &Scenario, choices: &Choices) -> Result<()> {
     }
 }
 
-fn usual_choices(scenario: &Scenario, keeps_floors: bool) -> Result<Vec<Choices>> {
-    let (draft, plan) = (scenario.baseline(), scenario.plan()?);
-    let selection = draft.selection()?;
-    let focus = draft.focused(&selection)?.map(|focused| &focused.name);
-    let any_has_load = plan.services.iter().any(ServicePlan::has_load);
-    let mut all = Vec::new();
-    for (selected, service) in selection.iter().zip(&plan.services) {
-        // No trial shows a risk in a workload without a load, so beside others it is left alone.
-        let is_tuned = focus.map_or(service.has_load() || !any_has_load, |name| *name == selected.name);
-        if !is_tuned || selected.autoscalers.is_empty() {
-            continue;
-        }
-        let prefix = match focus {
-            Some(_) => String::new(),
-            None => format!("{}.", KeyPath::default().key("services").key(&selected.name)),
-        };
-        let ranges = Ranges { prefix, service, keeps_floors };
-        for variable in variables(draft, selected, service, &plan.controller)? {
-            all.extend(ranges.choices(&variable)?);
+/// Each comes with whether it is kept.
+fn usual_choices(scenario: &Scenario, bounds: &[Bounds], keeps_floors: bool) -> Result<Vec<(Choices, bool)>> {
+    let (plan, mut all) = (scenario.plan()?, Vec::new());
+    for bounds in bounds {
+        let Some(index) = plan.place_of(bounds.workload()) else { continue };
+        let ranges = Ranges { bounds, service: &plan.services[index], keeps_floors };
+        for variable in &bounds.variables {
+            let is_kept = bounds.owners_keep(variable.kind) || bounds.user_keeps(variable.kind, &variable.path);
+            all.extend(ranges.choices(variable)?.map(|choices| (choices, is_kept)));
         }
     }
     // Two autoscalers on one workload make a short name ambiguous.
     let applies = |settings: &[Setting]| scenario.draft(&Variant { settings: settings.into(), ..Variant::default() });
-    all.retain(|choices| choices.len() == 0 || applies(&choices.axis.settings[..1]).is_ok());
+    all.retain(|(choices, _)| choices.len() == 0 || applies(&choices.axis.settings[..1]).is_ok());
     Ok(all)
 }

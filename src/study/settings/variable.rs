@@ -71,6 +71,20 @@ pub(crate) enum Value {
     },
 }
 
+impl Value {
+    /// As after `--set`. `None` for a list of policies.
+    pub(crate) fn text(&self) -> Option<String> {
+        Some(match self {
+            Self::Percent(number) | Self::Count(number) => number.to_string(),
+            Self::Time(time) => time.as_secs().to_string(),
+            Self::Number(number) => number.to_string(),
+            Self::Amount(written) => written.clone(),
+            Self::Select(select) => format!("{select:?}"),
+            Self::Policies { .. } => return None,
+        })
+    }
+}
+
 /// One setting of one workload.
 #[derive(Clone, Debug)]
 pub(crate) struct Variable {

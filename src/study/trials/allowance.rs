@@ -1,75 +1,147 @@
 //! How much worse than today a candidate may do in a trial.
 
-use crate::base::Millis;
-use crate::results::Summary;
-use crate::results::figure::Figure;
+use super::observed::{Measure, Observed};
+use crate::results::figure::{Figure, Unit};
 use crate::results::gate::Gate;
-use crate::scenario::{Plan, ServicePlan, Trial};
+use crate::results::summary::FAILING_PERCENT;
+use crate::scenario::{LatencyMargin, Plan, ServicePlan, Trial};
 
+/// Seconds of overload.
 const OVERLOAD_A_DAY: f64 = 10.0;
 /// Of overload, and of a queue's longest wait.
 const LEAST_SECONDS: f64 = 30.0;
+/// Percentage points of failed requests, and of slow ones.
 const POINTS: f64 = 0.01;
 const REVERSALS_A_DAY: f64 = 2.0;
-/// If a larger percentage of its requests fail, today's configuration must be mended.
-const BROKEN: f64 = 1.0;
-/// The percentage that may fail after that.
+/// A workload that is stuck at its maximum never reverses. Once it is mended, it may do so this often.
+const REVERSALS_A_DAY_ONCE_MENDED: f64 = 24.0;
+/// The percentage of requests that may fail once a failing workload is mended.
 pub(crate) const MENDED: f64 = 0.1;
+/// The share by which a saving may raise the pod-hours. The rule is a tenth; the rest is for the model's error.
+const MORE_PODS: f64 = 0.08;
+/// With a smaller request, the CPU that new pods burn looks larger to the HPA. It may add this share of pods in a deploy.
+const MORE_PODS_IN_A_DEPLOY: f64 = 0.5;
 
-/// The most that one figure of one workload may be in one trial.
+/// The most that one measure of one workload may be in one trial.
 #[derive(Clone, Debug)]
 pub(crate) struct Allowance {
     pub(crate) workload: String,
-    pub(crate) figure: Figure,
+    pub(crate) measure: Measure,
     pub(crate) today: f64,
     pub(crate) most: f64,
 }
 
-impl Allowance {
-    /// For each workload of `plan` that has a load, given how `today` fared in the trial.
-    pub(super) fn all(plan: &Plan, trial: Trial, today: &Summary, gate: &Gate, broken: &[String]) -> Vec<Self> {
-        let days = plan.duration.as_secs() / 86_400.0;
-        let of_service = |service: &ServicePlan| {
-            let (name, is_as_given) = (&service.name, trial == Trial::AsGiven);
-            let now = |figure: Figure| figure.of_workload(&today.workloads[name]);
-            // Nothing fails on a queue, so there the wait stands for it.
-            let is_queue = service.config.serving.timeout == Millis::NEVER;
-            let allowances = [
-                Some((Figure::OVERLOADED, (OVERLOAD_A_DAY * days).max(LEAST_SECONDS))),
-                Some((
-                    Figure::FAILED_PERCENT,
-                    if broken.contains(name) && is_as_given { MENDED - now(Figure::FAILED_PERCENT) } else { POINTS },
-                )),
-                Some((Figure::SLOW, POINTS)),
-                Some((Figure::OOM_KILLS, 0.0)),
-                is_queue.then(|| (Figure::PEAK_WAIT, (0.1 * now(Figure::PEAK_WAIT)).max(LEAST_SECONDS))),
-                is_as_given.then_some((Figure::REVERSALS, (REVERSALS_A_DAY * days).max(1.0))),
-            ];
-            let applies = |(figure, _): &(Figure, f64)| {
-                !(now(*figure).is_nan() || is_as_given && is_bounded(gate, *figure, name))
-            };
+/// What the allowances of one search rest on.
+pub(super) struct Terms<'a> {
+    pub(super) gate: &'a Gate,
+    pub(super) latency: LatencyMargin,
+    /// The workloads that fail so many requests that this comes before cost.
+    pub(super) failing: Vec<String>,
+    /// Today's configuration fails or misses a requirement, so the advice may cost more.
+    pub(super) is_mending: bool,
+}
+
+impl Terms<'_> {
+    /// For each workload of `plan` that has a load, given how today's configuration fared in the trial.
+    pub(super) fn allowances(&self, plan: &Plan, trial: Trial, today: &Observed) -> Vec<Allowance> {
+        let mut all = Vec::new();
+        for service in plan.loaded() {
+            let now = |measure| today.value(measure, &service.name);
+            let mut limits = self.of_service(plan, service, trial, &|figure| now(Measure::Figure(figure)));
+            limits.extend(self.of_evidence(service, trial, &now));
             let allowance =
-                |(figure, more)| Self { workload: name.clone(), figure, today: now(figure), most: now(figure) + more };
-            allowances.into_iter().flatten().filter(applies).map(allowance).collect::<Vec<_>>()
-        };
-        plan.loaded().flat_map(of_service).collect()
+                |(measure, most)| Allowance { workload: service.name.clone(), measure, today: now(measure), most };
+            all.extend(limits.into_iter().map(allowance).filter(|allowance| !allowance.today.is_nan()));
+        }
+        all
     }
 
-    pub(crate) fn value(&self, summary: &Summary) -> f64 {
-        self.figure.of_workload(&summary.workloads[&self.workload])
+    fn of_service(
+        &self,
+        plan: &Plan,
+        service: &ServicePlan,
+        trial: Trial,
+        now: &dyn Fn(Figure) -> f64,
+    ) -> Vec<(Measure, f64)> {
+        let days = plan.duration.as_secs() / 86_400.0;
+        let more = |figure: Figure, more: f64| (figure, now(figure) + more);
+        let is_as_given = trial == Trial::AsGiven;
+        let mut limits = vec![
+            more(Figure::OVERLOADED, (OVERLOAD_A_DAY * days).max(LEAST_SECONDS)),
+            match is_as_given && self.failing.contains(&service.name) {
+                true => (Figure::FAILED_PERCENT, MENDED),
+                false => more(Figure::FAILED_PERCENT, POINTS),
+            },
+            more(Figure::SLOW, POINTS),
+            more(Figure::OOM_KILLS, 0.0),
+        ];
+        // Nothing fails on a queue, so there the wait shows the harm.
+        if service.config.serving.is_queue() {
+            limits.push(more(Figure::PEAK_WAIT, (0.1 * now(Figure::PEAK_WAIT)).max(LEAST_SECONDS)));
+        }
+        if is_as_given {
+            let is_stuck = self.is_mending && now(Figure::AT_MAX) > 0.0;
+            let a_day = if is_stuck { REVERSALS_A_DAY_ONCE_MENDED } else { REVERSALS_A_DAY };
+            limits.push(more(Figure::REVERSALS, (a_day * days).max(1.0)));
+            // `slowAfter` is the owner's own bound on latency, and so is a requirement on it.
+            let is_bounded = service.config.serving.slow_after.is_some()
+                || Figure::ALL.iter().any(|it| it.unit == Unit::Latency && self.gate.bounds(*it, &service.name));
+            if !is_bounded && !service.config.serving.is_queue() {
+                let figures = [Figure::MEAN_LATENCY, Figure::P99];
+                limits.extend(figures.into_iter().zip(self.latency.most(figures.map(now))));
+            }
+            limits.retain(|(figure, _)| !is_required(self.gate, *figure, &service.name));
+        }
+        limits.into_iter().map(|(figure, most)| (Measure::Figure(figure), most)).collect()
     }
 
-    /// Zero if it holds; else it grows slowly with the excess, as [`Check::miss`](crate::results::gate::Check::miss) does.
-    pub(super) fn miss(&self, summary: &Summary) -> f64 {
-        libm::log1p((self.value(summary) - self.most - 1e-9).max(0.0) / self.most.max(POINTS))
+    fn of_evidence(&self, service: &ServicePlan, trial: Trial, now: &dyn Fn(Measure) -> f64) -> Vec<(Measure, f64)> {
+        let mut limits = Vec::new();
+        if trial == Trial::AsGiven {
+            let measures = [Measure::RecordedMean, Measure::RecordedP99];
+            limits.extend(measures.into_iter().zip(self.latency.most(measures.map(now))));
+        }
+        let Some(allowed) = service.evidence.allowed_load() else { return limits };
+        let [pod_hours, peak] = [Figure::POD_HOURS, Figure::PEAK_REPLICAS].map(Measure::Figure);
+        if trial == Trial::AsGiven {
+            // A short burst may be above the allowed load today. Then it must not get higher or longer.
+            let time = now(Measure::TimeAboveAllowedLoad);
+            limits.push((Measure::PeakPodLoad, allowed.max(now(Measure::PeakPodLoad))));
+            limits.push((Measure::TimeAboveAllowedLoad, time + LEAST_SECONDS));
+        }
+        match trial {
+            _ if self.is_mending => {}
+            Trial::AsGiven => limits.push((pod_hours, (1.0 + MORE_PODS) * now(pod_hours))),
+            Trial::Deploy(_) => limits.push((peak, (1.0 + MORE_PODS_IN_A_DEPLOY) * now(peak) + 1.0)),
+            _ => {}
+        }
+        limits
     }
 }
 
-fn is_bounded(gate: &Gate, figure: Figure, workload: &str) -> bool {
+impl Allowance {
+    pub(crate) fn value(&self, observed: &Observed) -> f64 {
+        observed.value(self.measure, &self.workload)
+    }
+
+    /// Whether it limits the number of pods. A lower target never helps with that, as it does with the others.
+    pub(super) fn limits_pods(&self) -> bool {
+        matches!(self.measure, Measure::Figure(figure) if [Figure::POD_HOURS, Figure::PEAK_REPLICAS].contains(&figure))
+    }
+
+    /// Zero if it holds; else it grows slowly with the excess, as [`Check::miss`](crate::results::gate::Check::miss) does.
+    pub(super) fn miss(&self, observed: &Observed) -> f64 {
+        libm::log1p((self.value(observed) - self.most - 1e-9).max(0.0) / self.most.max(POINTS))
+    }
+}
+
+/// A requirement on a figure takes the place of its allowance.
+fn is_required(gate: &Gate, figure: Figure, workload: &str) -> bool {
     gate.bounds(figure, workload) || figure == Figure::FAILED_PERCENT && gate.bounds(Figure::FAILED_REQUESTS, workload)
 }
 
 /// Whether so many of a workload's requests fail that this comes before cost, and no requirement says how many may.
-pub(super) fn is_broken(today: &Summary, gate: &Gate, workload: &str) -> bool {
-    today.workloads[workload].failed_percent > BROKEN && !is_bounded(gate, Figure::FAILED_PERCENT, workload)
+pub(super) fn is_failing(today: &Observed, gate: &Gate, workload: &str) -> bool {
+    today.summary.workloads[workload].failed_percent > FAILING_PERCENT
+        && !is_required(gate, Figure::FAILED_PERCENT, workload)
 }

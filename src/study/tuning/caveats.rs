@@ -35,18 +35,6 @@ impl Advice {
             if change.objects.is_some() && today.document.at(&key).is_some() {
                 notes.warn(format!("`{key}` overrides the manifest's request, so change or remove it for later runs"));
             }
-            let is_guaranteed = |workload: crate::k8s::workload::Workload| {
-                workload
-                    .containers
-                    .iter()
-                    .all(|it| it.limits.cpu.is_some() && it.limits.memory.is_some() && it.requests == it.limits)
-            };
-            if today.manifests.workload(&selected.target).ok().flatten().is_some_and(is_guaranteed) {
-                notes.warn(format!(
-                    "with a request below its limit, the pods of {} are Burstable and no longer Guaranteed",
-                    selected.name
-                ));
-            }
         }
     }
 

@@ -1,16 +1,16 @@
 //! Changes that `tune` does not make unasked, tried so that it can say what they would do.
 
 use super::Tuning;
-use crate::base::{Origin, text};
+use crate::base::{Origin, Quantity, text};
 use crate::document::{KeyPath, Node};
 use crate::k8s::{Autoscaler, AutoscalerKind};
 use crate::results::Summary;
 use crate::results::figure::Figure;
 use crate::results::gate::{Check, Gate};
 use crate::results::summary::summarize;
-use crate::scenario::{Scenario, Selected, Setting, Variant};
+use crate::scenario::{STEP, Scenario, Selected, Setting, Variant};
 use crate::study::search::{Outcome, WORTHWHILE};
-use crate::study::trials::MENDED;
+use crate::study::trials::{MENDED, Measure, Observed};
 
 /// Each takes a few runs of all workloads.
 const MOST_PROBED: usize = 8;
@@ -32,6 +32,7 @@ pub(super) fn remarks(scenario: &Scenario, tuning: &Tuning, best: &Summary, gate
     let selection = draft.selection().unwrap_or_default();
     for selected in selection.iter().filter(|selected| draft.follows_load(selected)).take(MOST_PROBED) {
         let probe = Probe { scenario, tuning, selected, best, is_one_of_several: best.workloads.len() > 1 };
+        remarks.extend(probe.further_steps());
         remarks.extend(probe.higher_maximum(gate));
         remarks.extend(draft.autoscalers_of(selected).next().and_then(|autoscaler| probe.without_memory(autoscaler)));
     }
@@ -56,6 +57,49 @@ impl Probe<'_> {
     fn run(&self, path: &str, value: Node) -> Option<Summary> {
         let settings = self.tuning.settings.iter().cloned().chain([Setting { path: self.path(path), value }]).collect();
         Some(summarize(&self.scenario.plan_for(&Variant { settings, ..Variant::default() }).ok()?))
+    }
+
+    /// What the advice would save if pods could take two or four times the load, with the floor for a minimum.
+    fn further_steps(&self) -> Option<String> {
+        let (name, plan) = (&self.selected.name, &self.tuning.best.plan);
+        let service = &plan.services[plan.place_of(name)?];
+        service
+            .evidence
+            .proven_load
+            .filter(|_| !self.tuning.has(Outcome::Mended) && !self.tuning.has(Outcome::Failing))?;
+        let owners = self.scenario.baseline().owners_bounds(self.selected).ok()?;
+        let (pod, origin) = (service.config.pod(), Origin::flag("tune"));
+        let (request, ceiling) = (pod.containers[0].requests.cpu?.as_f64(), pod.containers[0].cpu_ceiling);
+        let min =
+            service.config.scalers.hpa.as_ref()?.min_replicas.min(owners.fewest_replicas.map_or(2, |(count, _)| count));
+        let is_searched = |path: &str| self.tuning.varied.contains(&self.path(path));
+        let cost = |summary: &Summary| Figure::paid_in(summary).of_workload(&summary.workloads[name]);
+        let step = |times: f64| {
+            let target = service.config.cpu_at_target()?.target / request;
+            let larger = match is_searched("workload.requests.cpu") {
+                true => (
+                    "workload.requests.cpu",
+                    Quantity::from_milli((1000.0 * (times * request).min(ceiling)) as i64).to_string(),
+                ),
+                false => ("target", format!("{:.0}", (100.0 * times * target).min(85.0))),
+            };
+            let more = [larger, ("min", min.to_string())].into_iter().filter(|(path, _)| is_searched(path));
+            let more = more.filter_map(|(path, value)| Setting::new(&self.path(path), &value, &origin).ok());
+            let settings = self.tuning.settings.iter().cloned().chain(more).collect();
+            let observed = Observed::of(&self.scenario.plan_for(&Variant { settings, ..Variant::default() }).ok()?);
+            let load = observed.value(Measure::PeakPodLoad, name) / service.evidence.proven_load?;
+            let is_calm =
+                observed.summary.workloads[name].overloaded_seconds <= self.best.workloads[name].overloaded_seconds;
+            (is_calm && load > STEP).then(|| (1.0 - cost(&observed.summary) / cost(self.best), load))
+        };
+        let (saving, load) = [2.0, 4.0].into_iter().filter_map(step).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        (saving >= WORTHWHILE).then(|| {
+            format!(
+                "Further steps could save about {:.0}% of what is left, but need evidence that a pod of {name} can serve {} times its proven load",
+                100.0 * saving,
+                text::significant(load, 2)
+            )
+        })
     }
 
     fn higher_maximum(&self, gate: &Gate) -> Option<String> {

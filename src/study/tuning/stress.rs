@@ -1,11 +1,13 @@
 //! How the winner holds up, mostly in conditions that the search did not see.
 
+use super::Headroom;
 use crate::base::Millis;
 use crate::results::Summary;
 use crate::results::figure::difference;
 use crate::results::gate::{Check, Gate};
 use crate::results::summary::{Figures, summarize};
 use crate::scenario::{Plan, Setting, Trial};
+use crate::study::trials::{Extreme, Observed};
 use rayon::prelude::*;
 
 pub(crate) const MORE_LOAD: f64 = 1.2;
@@ -19,6 +21,11 @@ pub(crate) struct Stress {
     pub(crate) unseen: Option<Unseen>,
     /// Today's and the winner's, on the first seed. Empty without margins.
     pub(crate) trials: Vec<(Trial, [Summary; 2])>,
+    /// Today's and the winner's.
+    pub(crate) as_given: [Observed; 2],
+    /// Those at which the trials were repeated.
+    pub(crate) extremes: Vec<Extreme>,
+    pub(crate) headroom: Vec<Headroom>,
 }
 
 #[derive(Debug)]

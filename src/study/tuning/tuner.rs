@@ -1,15 +1,16 @@
 //! Runs the search, and tries its winner on what the search did not see.
 
 use super::stress::{Checked, MORE_LOAD, Stress, Unseen};
-use super::{Request, Tuning};
+use super::{Request, Tuning, headroom};
 use crate::base::{Error, Millis, Origin, Progress, Result, text};
 use crate::results::gate::{Check, Gate};
 use crate::results::summary::summarize;
-use crate::scenario::{Plan, Scenario, Setting, Trial, Work};
+use crate::scenario::{Margins, Plan, Scenario, Setting, Trial, Work};
 use crate::study::candidates::Candidates;
 use crate::study::comparison::Configuration;
 use crate::study::search::{Found, search};
-use crate::study::settings::Choices;
+use crate::study::settings::{Bounds, Choices};
+use crate::study::trials::{Extreme, Observed};
 use rayon::prelude::*;
 use std::ops::Range;
 
@@ -21,7 +22,7 @@ const LONG_RUN: Millis = Millis::from_secs(12 * 3600);
 pub(super) struct Tuner<'a> {
     candidates: Candidates<'a>,
     /// `None` without margins.
-    trials: Option<Vec<Trial>>,
+    margins: Option<Margins>,
     budget: usize,
     tests_unseen_time: bool,
 }
@@ -31,12 +32,12 @@ impl<'a> Tuner<'a> {
     pub(super) fn new(
         scenario: &'a Scenario,
         gate: &'a Gate,
-        choices: Vec<Choices>,
-        trials: Option<Vec<Trial>>,
+        (choices, bounds): (Vec<Choices>, Vec<Bounds>),
+        margins: Option<Margins>,
         request: &Request,
     ) -> Result<Self> {
         let plan = scenario.plan()?;
-        if gate.is_empty() && trials.is_none() {
+        if gate.is_empty() && margins.is_none() {
             return Err(Error::new("without a requirement, the cheapest configuration is one that serves nobody")
                 .fix("say what must hold, like --require 'failedPercent<=0.1', or `require` in the scenario"));
         }
@@ -46,7 +47,7 @@ impl<'a> Tuner<'a> {
         let work = Work::of(&plan);
         let budget = request.budget.unwrap_or(((DEFAULT_SYNCS / work.syncs) as usize).clamp(300, 4000));
         // The trials leave so much slack that a long run needs few seeds.
-        let most_seeds = match trials {
+        let most_seeds = match margins {
             Some(_) if plan.duration >= LONG_RUN => 4,
             Some(_) => 8,
             None => 32,
@@ -59,14 +60,14 @@ impl<'a> Tuner<'a> {
             return Err(flag.error(problem).fix(format!("allow {} or more, or lower --seeds", 4 * seeds)));
         }
         work.times(budget).check_all_runs("it").map_err(|error| error.at(&flag).fix("lower it, or `duration`"))?;
-        let candidates = Candidates { scenario, gate, choices, seeds };
+        let candidates = Candidates { scenario, gate, choices, bounds, seeds };
         candidates.check_paths()?;
-        Ok(Self { candidates, trials, budget, tests_unseen_time: !request.skips_unseen_time })
+        Ok(Self { candidates, margins, budget, tests_unseen_time: !request.skips_unseen_time })
     }
 
     /// The best candidate on the time before `end`.
     fn search(&self, end: Millis, budget: usize, progress: &dyn Progress) -> Result<Found> {
-        search(&self.candidates, self.trials.as_deref(), end, budget, progress)
+        search(&self.candidates, self.margins.as_ref(), end, budget, progress)
     }
 
     fn worst_checks(&self, candidate: &[usize], seeds: Range<usize>) -> Result<Vec<Check>> {
@@ -110,10 +111,11 @@ impl<'a> Tuner<'a> {
                 Checked::of(&Trial::Growth(MORE_LOAD - 1.0).applied_to(Plan::clone(plan)), self.candidates.gate)
             }),
             unseen: early.map(unseen).transpose()?,
-            trials: Stress::in_trials(self.trials.as_deref().unwrap_or_default(), [&baseline, &plan]),
+            trials: Stress::in_trials(self.margins.as_ref().map_or(&[], |it| &it.trials), [&baseline, &plan]),
+            as_given: [&baseline, &plan].map(|plan| Observed::of(plan)),
+            extremes: Extreme::all_of(&baseline),
+            headroom: headroom::of([&baseline, &plan]),
         };
-        let moved =
-            || self.candidates.choices.iter().zip(&candidate).filter(|(choices, place)| choices.today != **place);
         Ok(Tuning {
             best: Configuration::new(
                 "tuned",
@@ -121,12 +123,12 @@ impl<'a> Tuner<'a> {
                 tuned.baseline().clone(),
                 Plan::clone(&plan),
             )?,
+            today: settings.iter().map(|setting| self.candidates.today_of(setting)).collect(),
             settings,
-            today: moved().map(|(choices, _)| choices.today_text.clone()).collect(),
             findings,
             varied: self.candidates.choices.iter().map(|choices| choices.axis.path.clone()).collect(),
-            left_out: None,
-            has_margins: self.trials.is_some(),
+            left_out: Vec::new(),
+            has_margins: self.margins.is_some(),
             runs: early_runs + runs,
             budget: self.budget,
             seeds: self.candidates.seeds,

@@ -1,5 +1,6 @@
 //! The change and the trials, as tables of today against the advice.
 
+use super::evidence::pod_load;
 use crate::base::text::{self, count, number};
 use crate::document::{Node, yaml};
 use crate::render::blocks::{Table, Tone};
@@ -9,6 +10,7 @@ use crate::results::gate::Check;
 use crate::results::summary::Figures;
 use crate::scenario::Setting;
 use crate::study::search::Outcome;
+use crate::study::trials::Measure;
 use crate::study::tuning::Advice;
 use crate::study::tuning::{Checked, MORE_LOAD};
 
@@ -37,18 +39,34 @@ impl Advice {
         let mut rows: Vec<_> = settings
             .map(|(it, today)| vec![it.path.clone(), today.clone().unwrap_or("as written".into()), in_words(it)])
             .collect();
-        let [today, best] = [self.baseline(), self.best()].map(|entry| &entry.summary);
-        let paid = if self.comparison.cost() == Figure::POD_HOURS { Figure::POD_HOURS } else { Figure::CORE_HOURS };
-        let mut shown = vec![paid, Figure::PEAK_REPLICAS, Figure::REVERSALS, Figure::P99];
-        if self.tuning.stress.trials.is_empty() {
-            shown.extend([Figure::OVERLOADED, Figure::FAILED_PERCENT]);
-        }
-        for figure in
-            shown.into_iter().filter(|figure| !rows.is_empty() && !figure.of(today).is_nan()).collect::<Vec<_>>()
-        {
-            rows.push(vec![figure.label.to_owned(), figure.written(figure.of(today)), figure.written(figure.of(best))]);
+        if !rows.is_empty() {
+            rows.extend(self.figures_that_move());
         }
         Table::new(["", "today", "advised"], rows.into_iter().map(|row| (Tone::Plain, row)).collect())
+    }
+
+    fn figures_that_move(&self) -> Vec<Vec<String>> {
+        let (as_given, mut rows) = (&self.tuning.stress.as_given, Vec::new());
+        let mut figures = vec![Figure::CORE_HOURS, Figure::GIB_HOURS, Figure::POD_HOURS, Figure::PEAK_REPLICAS];
+        figures.extend([Figure::AT_MAX, Figure::REVERSALS, Figure::MEAN_LATENCY, Figure::P99]);
+        if self.tuning.stress.trials.is_empty() {
+            figures.extend([Figure::OVERLOADED, Figure::FAILED_PERCENT]);
+        }
+        for figure in figures {
+            let [today, advised] = as_given.each_ref().map(|it| figure.written(figure.of(&it.summary)));
+            rows.extend((today != advised).then(|| vec![figure.label.to_owned(), today, advised]));
+        }
+        let [service] = &self.best().configuration.plan.services[..] else { return rows };
+        let values = |measure| as_given.each_ref().map(|it| it.value(measure, &service.name));
+        if let Some(proven) = service.evidence.proven_load {
+            let [today, advised] = values(Measure::PeakPodLoad).map(|load| pod_load(service, load));
+            rows.push(vec![format!("peak load on a pod (proven: {})", pod_load(service, proven)), today, advised]);
+        }
+        for measure in [Measure::RecordedMean, Measure::RecordedP99].into_iter().filter(|it| !values(*it)[0].is_nan()) {
+            let [today, advised] = values(measure).map(|seconds| measure.written(seconds));
+            rows.push(vec![format!("{}, by the recording", measure.label()), today, advised]);
+        }
+        rows
     }
 
     fn change_by_workload(&self) -> Table {
@@ -73,6 +91,7 @@ impl Advice {
             });
             let (tone, change) = match finding.outcome {
                 Outcome::Failing => (Tone::Bad, "it fails, and nothing tried mends it".to_owned()),
+                Outcome::Fine(_) if finding.ran_out_of_budget => (Tone::Caution, "the budget ran out".to_owned()),
                 Outcome::Fine(_) => (Tone::Plain, "leave it".to_owned()),
                 Outcome::Mended => (Tone::Caution, format!("mended by {}", text::list(told))),
                 Outcome::Saving => (Tone::Plain, text::list(told)),
@@ -103,7 +122,8 @@ impl Advice {
                     [today, _] if tuning.settings.is_empty() => today,
                     [today, advised] => format!("{today} → {advised}"),
                 };
-            (Tone::Plain, std::iter::once(name).chain(shown.iter().enumerate().map(cell)).collect())
+            let suffers = shown[..known].iter().any(|figure| sides.iter().any(|side| figure.of_workload(side) > 0.0));
+            suffers.then(|| (Tone::Plain, std::iter::once(name).chain(shown.iter().enumerate().map(cell)).collect()))
         };
         let trials = stress
             .trials
@@ -120,7 +140,7 @@ impl Advice {
         let first = if tuning.settings.is_empty() { "today, with" } else { "today → advised, with" };
         Table::new(
             std::iter::once(first).chain(shown.iter().map(|figure| figure.label)),
-            trials.chain(unseen).collect(),
+            trials.chain(unseen).flatten().collect(),
         )
     }
 

@@ -6,14 +6,14 @@ use crate::render::figures;
 use crate::render::times::{instant, span};
 use crate::results::figure::Figure;
 use crate::results::gate::Check;
-use crate::study::search::{Obstacle, Outcome};
-use crate::study::trials::Failure;
-use crate::study::trials::MENDED;
+use crate::scenario::STEP;
+use crate::study::search::{Cause, Obstacle, Outcome};
+use crate::study::trials::{BrokenRule, Failure, MENDED};
 use crate::study::tuning::Advice;
 use crate::views::run::summary;
 use serde::Serialize;
 
-/// The lines on obstacles and remarks that a screen has room for, of each.
+/// The lines on obstacles and on remarks that a screen has room for, of each.
 const MOST_LINES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -21,6 +21,8 @@ const MOST_LINES: usize = 3;
 pub(crate) enum Conclusion {
     Saving,
     Leave,
+    /// The budget ended before the search did, and nothing better was found by then.
+    Unfinished,
     /// Today's configuration fails, and the advice does not.
     Mended,
     /// So does all that was tried.
@@ -33,7 +35,7 @@ impl Advice {
         if !tuning.meets_requirements() || tuning.has(Outcome::Failing) {
             Conclusion::Failing
         } else if tuning.settings.is_empty() {
-            Conclusion::Leave
+            if tuning.ran_out_of_budget() { Conclusion::Unfinished } else { Conclusion::Leave }
         } else if tuning.has(Outcome::Mended) || !Check::all_met(&tuning.baseline_checks) {
             Conclusion::Mended
         } else {
@@ -54,6 +56,13 @@ impl Advice {
                 "Nothing within the margins meets them, so this was searched without: read the trials".to_owned(),
             );
         }
+        if tuning.ran_out_of_budget() && self.conclusion() != Conclusion::Unfinished {
+            details.push(format!(
+                "The search ran out of its budget of {} runs, so a larger --budget may find better",
+                tuning.budget
+            ));
+        }
+        details.extend(self.shown());
         details.extend(self.limits());
         let failed = self.best().summary.figures.failed_percent;
         if failed > MENDED && tuning.checks.is_empty() && self.conclusion() != Conclusion::Failing {
@@ -106,30 +115,60 @@ impl Advice {
             }
             (Conclusion::Leave, Some(most)) if most >= 0.001 => (
                 Tone::Good,
-                format!("Leave it: the best that is no riskier saves only {}%", text::significant(100.0 * most, 2)),
+                format!("Leave it: the best that passes the trials saves only {}%", text::significant(100.0 * most, 2)),
             ),
-            (Conclusion::Leave, _) => (Tone::Good, "Leave it: nothing that is no riskier is cheaper".to_owned()),
+            (Conclusion::Leave, _) => (Tone::Good, "Leave it: nothing that passes the trials is cheaper".to_owned()),
+            (Conclusion::Unfinished, _) => (
+                Tone::Caution,
+                format!(
+                    "The search ran out of its budget of {} runs before it found a saving: raise --budget",
+                    tuning.budget
+                ),
+            ),
             (Conclusion::Mended, _) => (Tone::Good, format!("{today}. This change mends that, and {price}")),
             (Conclusion::Saving, _) if !tuning.has_margins => {
                 (Tone::Good, format!("This change meets the requirements, and {price}"))
             }
-            (Conclusion::Saving, _) => (Tone::Good, format!("This change is no riskier than today, and {price}")),
+            (Conclusion::Saving, _) => (Tone::Good, format!("This change {price}")),
         }
     }
 
     pub(crate) fn tell(&self, obstacle: &Obstacle) -> String {
-        let Obstacle { path, value, failure } = obstacle;
-        match failure {
-            None => format!("{path}={value} is as far as the search goes, unless --vary gives other values"),
-            Some((_, Failure::Requirement(check))) => format!("{path}={value} would save more, but misses {check}"),
-            Some((trial, Failure::Allowance(allowance, found))) => {
-                let [found, today] = [*found, allowance.today].map(|value| allowance.figure.written(value));
+        let Obstacle { path, value, cause } = obstacle;
+        let (conditions, failure) = match cause {
+            Cause::EndOfRange => {
+                return format!("{path}={value} is as far as the search goes, unless --vary gives other values");
+            }
+            Cause::Refused(reason) => return format!("{path}={value} is out of bounds: {reason}"),
+            Cause::Failed(conditions, failure) => (conditions, failure),
+        };
+        let extreme = conditions.extreme.map(|it| format!(" and {}", it.description())).unwrap_or_default();
+        let reason = match failure {
+            Failure::Requirement(check) => format!("misses {check}"),
+            Failure::Allowance(allowance, found) => {
+                let [found, today] = [*found, allowance.today].map(|value| allowance.measure.written(value));
                 format!(
-                    "{path}={value} would save more, but is riskier with {trial}: {} {found}, against {today} today",
-                    allowance.figure.label
+                    "with {}{extreme} it has {} {found}, against {today} today",
+                    conditions.trial,
+                    allowance.measure.label()
                 )
             }
-        }
+            Failure::Rule(rule) => {
+                let with = conditions.extreme.map(|it| format!("with {}, ", it.description())).unwrap_or_default();
+                match rule {
+                    BrokenRule::ScalesUpTooLate { at, allowed } => {
+                        format!(
+                            "{with}the HPA would add a pod only at {:.2} times the proven load",
+                            STEP * at / allowed
+                        )
+                    }
+                    BrokenRule::MostlyIdle(share) => {
+                        format!("{with}an idle pod would be at {:.0}% of its target", 100.0 * share)
+                    }
+                }
+            }
+        };
+        format!("{path}={value} would save more, but {reason}")
     }
 
     pub(crate) fn effort(&self) -> String {

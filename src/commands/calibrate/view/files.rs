@@ -47,7 +47,9 @@ fn scenario(
     piped: Option<&mut TraceFile>,
     folder: &mut OutputFolder,
 ) -> Result<String> {
-    let Portable { document: given, objects } = result.scenario.portable(folder.path())?;
+    let mut portable = result.scenario.portable(folder.path())?;
+    portable.move_resources_into_manifests(&result.scenario, workload)?;
+    let Portable { document: given, objects } = portable;
     let here = Origin::document(SCENARIO);
     let word = |word: &str| Node::string(word, &here);
     // A key keeps the place of its first mention.
@@ -67,7 +69,7 @@ fn scenario(
     }
     let comment = |path: &str| {
         let (low, high) = range(result.estimates.iter().find(|estimate| estimate.key == path)?)?;
-        Some(format!("fitted: {low} to {high}"))
+        Some(if low == high { "fitted".to_owned() } else { format!("fitted: {low} to {high}") })
     };
     let mut text = String::from("# Paths are relative to this file.\n");
     for estimate in result.estimates.iter().filter(|estimate| estimate.standing == Standing::Unsettled) {

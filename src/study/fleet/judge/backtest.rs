@@ -1,14 +1,18 @@
 //! Chooses among the models of a workload by how well each reproduces its history.
 
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, text};
 use crate::scenario::Setting;
-use crate::study::fit::{self, Calibration, ColumnSource, CpuUnit, Recordings, fit_and_test, replicas_of};
-use crate::study::fleet::rebuild::{Driver, Rebuilt};
+use crate::study::fit::{
+    self, Calibration, ColumnSource, CpuUnit, HealthColumns, Recordings, fit_and_test, replicas_of,
+};
+use crate::study::fleet::rebuild::{Driver, Pod, Rebuilt};
 
 /// In seconds.
 const DOWN_WINDOWS: [u32; 9] = [0, 60, 120, 300, 600, 900, 1200, 1800, 3600];
 /// Another window must leave no more than this share of the error.
 const CLEARLY_BETTER: f64 = 0.7;
+/// Beyond this share of the time, a count that is not the HPA's is no accident of scraping.
+const OTHER_WRITER: f64 = 0.05;
 /// However few pods there are, a model may be off by this many.
 const CLOSE_PODS: f64 = 0.25;
 
@@ -19,6 +23,11 @@ pub(crate) struct Tested {
     pub(crate) is_close: bool,
     /// One that fits the history clearly better than the manifest's, or without a manifest the default.
     pub(crate) down_window: Option<u32>,
+    /// That window, if it is part of the model because no manifest says otherwise.
+    pub(super) inferred_window: Option<u32>,
+    pub(super) driver: Driver,
+    /// The count never left the minimum, which any model that is low enough would reproduce.
+    pub(crate) rested_on_minimum: bool,
 }
 
 pub(crate) fn best(rebuilt: &Rebuilt) -> Result<Tested> {
@@ -29,8 +38,7 @@ pub(crate) fn best(rebuilt: &Rebuilt) -> Result<Tested> {
         best = test(rebuilt, Driver::Cores, inferred)?;
     }
     // Requests tell idle CPU from the load's, but only if they explain the CPU.
-    let pod = rebuilt.pod;
-    let has_requests = pod.record.one("requests").values(pod.time.clone()).count() * 10 > pod.time.len() * 9;
+    let has_requests = !rebuilt.demand.requests.is_empty();
     let holds = |other: &Tested| {
         let fit = &other.calibration;
         let explains_cpu = fit.cpu.as_ref().and_then(|cpu| cpu.score).is_some_and(|score| score.is_close());
@@ -44,20 +52,24 @@ pub(crate) fn best(rebuilt: &Rebuilt) -> Result<Tested> {
 }
 
 fn test(rebuilt: &Rebuilt, driver: Driver, down_window: Option<u32>) -> Result<Tested> {
-    let scenario = rebuilt.scenario(driver, down_window)?;
+    let scenario = rebuilt.scenario(driver, down_window, true)?;
     let column = |name: Option<&str>| ColumnSource { file: None, name: name.map(str::to_owned) };
     let columns = [Some("replicas"), None, (driver == Driver::Requests).then_some("cpu_cores")].map(column);
-    let recordings = Recordings::read(&scenario, columns)?;
-    let request = fit::Request { recordings, cpu_unit: Some(CpuUnit::Cores), held_out: 0.3 };
+    let recordings = Recordings::read(&scenario, columns, &HealthColumns::default())?;
+    let request = fit::Request { recordings, cpu_unit: Some(CpuUnit::Cores), held_out: 0.3, adds_evidence: false };
     let calibration = fit_and_test(&scenario, &request, &())?;
     let score =
         calibration.replicas.score.ok_or_else(|| Error::new("the end of its history has no replicas to test on"))?;
     let allowed = score.allowed_error().max(CLOSE_PODS);
+    let mut counts = rebuilt.pod.record.replicas().values(rebuilt.pod.time.clone());
     Ok(Tested {
         calibration,
         error: score.whole_error,
         is_close: score.whole_error.max(score.error) <= allowed,
         down_window,
+        inferred_window: down_window,
+        driver,
+        rested_on_minimum: counts.all(|pods| pods <= f64::from(rebuilt.hpa.min)),
     })
 }
 
@@ -76,4 +88,28 @@ fn likelier_window(usual: &Tested) -> Option<u32> {
     let (window, least) =
         DOWN_WINDOWS.into_iter().filter_map(|it| Some((it, error(Some(it))?))).min_by(|a, b| a.1.total_cmp(&b.1))?;
     (least < CLEARLY_BETTER * error(None)?).then_some(window)
+}
+
+/// Refuses a model that is not to be trusted.
+pub(super) fn check(pod: &Pod, tested: &Tested) -> Result<()> {
+    let (set, desired) = (pod.record.replicas(), pod.record.one("desired"));
+    let differs =
+        |minute| set.at(minute).zip(desired.at(minute)).is_some_and(|(set, desired)| set != desired && set > 0.0);
+    let foreign = pod.time.clone().filter(|minute| differs(*minute) && differs(minute + 1)).count() as f64
+        / pod.time.len() as f64;
+    if foreign > OTHER_WRITER {
+        let error = Error::new(format!(
+            "for {:.0}% of the time its count was not the one that the HPA asked for",
+            100.0 * foreign
+        ));
+        return Err(error.fix("find the other writer: `replicas` in a manifest, a pipeline or a person"));
+    }
+    if tested.is_close {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "the model does not reproduce its history: it is off by {} pods",
+        text::significant(tested.error, 2)
+    ))
+    .fix("see in its report where they part: another writer, or a `behavior` that -f would give"))
 }

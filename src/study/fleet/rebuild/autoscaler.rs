@@ -11,6 +11,8 @@ pub(crate) struct Metric<'a> {
     /// `utilization`, `average` or `value`.
     pub(crate) form: &'a str,
     pub(crate) target: f64,
+    /// The target in each minute.
+    pub(crate) targets: &'a Minutes,
     /// What the HPA read, for a metric other than CPU and memory.
     pub(super) readings: &'a Minutes,
 }
@@ -62,7 +64,7 @@ impl<'a> Recorded<'a> {
             // The label may also be that of the exporter's own container.
             let container = Some(label("container")).filter(|name| pod.containers.iter().any(|it| it.name == *name));
             let readings = record.find("reading", &[("metric_name", name), ("metric_target_type", form)]);
-            Some(Metric { name, container, form, target: target.last()?, readings })
+            Some(Metric { name, container, form, target: target.last()?, targets: target, readings })
         });
         match (record.one("min").last(), record.one("max").last(), metrics.collect::<Vec<_>>()) {
             (Some(min), Some(max), metrics) if !metrics.is_empty() => {
@@ -71,6 +73,16 @@ impl<'a> Recorded<'a> {
             _ => Err(Error::new("Prometheus lacks the bounds or the targets of its HPA")
                 .fix("keep the kube_horizontalpodautoscaler_spec_* series")),
         }
+    }
+
+    pub(crate) fn cpu_metric(&self) -> Option<&Metric<'a>> {
+        self.metrics.iter().find(|metric| metric.name == "cpu")
+    }
+
+    /// What one pod uses at the HPA's target for CPU.
+    pub(crate) fn cores_at_target(&self, pod: &Pod) -> Option<f64> {
+        let cpu = self.cpu_metric()?;
+        Some(if cpu.form == "utilization" { pod.request(cpu.container)? * cpu.target / 100.0 } else { cpu.target })
     }
 
     pub(crate) fn check_readings(&self, pod: &Pod) -> Result<()> {

@@ -1,46 +1,54 @@
-//! A workload's pod, as the history shows it.
+//! A workload's pods, as the history shows them.
 
-use crate::base::{CpuTime, Error, Quantity, Result};
-use crate::scenario::default_cpu_ceiling;
+use crate::base::{Error, Result};
 use crate::study::fleet::record::{Minutes, Record};
-use serde_json::{Value, json};
+use crate::study::statistics::{SATURATED, mean, quantile};
 use std::ops::Range;
 
-/// At this share of its limit, the mean pod was throttled.
-const SATURATED: f64 = 0.95;
-/// Throttled pods hide demand, so it is taken to be this many times what they used.
-const HIDDEN_DEMAND: f64 = 1.25;
+/// With a smaller share of the pods scraped, the others may do anything. With a larger one, they are taken to do the same.
+const LEAST_SCRAPED: f64 = 0.5;
+/// Pods are down if fewer than half are Ready for this many minutes before and after. A start is quicker.
+const DOWN_MINUTES: usize = 5;
 
 pub(crate) struct Container<'a> {
     pub(crate) name: &'a str,
-    /// Of all pods together.
-    cpu: &'a Minutes,
+    /// Of all pods that were scraped, and how many those were.
+    pub(super) cpu: &'a Minutes,
+    pub(super) scraped: &'a Minutes,
+    /// The part of each that is from pods in their first five minutes.
+    pub(super) young_cpu: &'a Minutes,
+    pub(super) young_pods: &'a Minutes,
+    /// Of the pod that used the most.
+    pub(super) most_cpu: &'a Minutes,
     pub(crate) request: Option<f64>,
-    limit: Option<f64>,
+    pub(crate) limit: Option<f64>,
 }
 
 pub(crate) struct Pod<'a> {
     pub(crate) record: &'a Record,
-    /// The minutes that count.
+    /// The minutes since the configuration last changed.
     pub(crate) time: Range<usize>,
     /// The application first. Never empty.
     pub(crate) containers: Vec<Container<'a>>,
-}
-
-/// What drives a model of it.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Driver {
-    Cores,
-    Requests,
+    pub(super) sees_young_pods: bool,
+    // These are asked for in every minute, and a series is found by its labels.
+    ready: &'a Minutes,
+    replicas: &'a Minutes,
+    current: &'a Minutes,
+    limits: &'a Minutes,
 }
 
 impl<'a> Pod<'a> {
     /// `application` is the container that a manifest names so.
     pub(crate) fn of(record: &'a Record, application: Option<&str>) -> Result<Self> {
         let time = record.unchanged();
+        let resource = |kind, name| record.find(kind, &[("container", name), ("resource", "cpu")]);
         let container = |name: &'a str, cpu| {
-            let last = |kind| record.find(kind, &[("container", name), ("resource", "cpu")]).last();
-            Container { name, cpu, request: last("request"), limit: last("limit").filter(|limit| *limit > 0.0) }
+            let [scraped, young_cpu, young_pods, most_cpu] =
+                ["scraped", "youngCpu", "youngPods", "mostCpu"].map(|kind| record.find(kind, &[("container", name)]));
+            let (request, limit) =
+                (resource("request", name).last(), resource("limit", name).last().filter(|it| *it > 0.0));
+            Container { name, cpu, scraped, young_cpu, young_pods, most_cpu, request, limit }
         };
         let mut containers: Vec<_> = record.all("cpu").map(|(label, cpu)| container(label("container"), cpu)).collect();
         // An init container shows only now and then.
@@ -51,120 +59,114 @@ impl<'a> Pod<'a> {
             (Some(it.name) == application, !it.name.ends_with("proxy"), it.cpu.values(time.clone()).sum::<f64>() as i64)
         };
         containers.sort_by_cached_key(|it| std::cmp::Reverse(rank(it)));
-        if containers.is_empty() {
+        let Some(first) = containers.first() else {
             return Err(Error::new("Prometheus has no CPU of its pods")
                 .fix("scrape cAdvisor's container_cpu_usage_seconds_total, and kube_pod_owner"));
-        }
-        Ok(Self { record, time, containers })
+        };
+        Ok(Self {
+            record,
+            time,
+            sees_young_pods: first.young_pods.values(record.window()).any(|pods| pods > 0.0),
+            ready: record.ready(),
+            replicas: record.replicas(),
+            current: record.one("current"),
+            limits: resource("limit", first.name),
+            containers,
+        })
     }
 
     pub(crate) fn ready(&self, minute: usize) -> Option<f64> {
-        self.record.ready().at(minute).filter(|pods| *pods > 0.0)
+        self.ready.at(minute).filter(|pods| *pods > 0.0)
     }
 
+    /// The fewest and the most Ready pods in the two minutes that this minute's rates are of.
+    pub(crate) fn ready_around(&self, minute: usize) -> Option<(f64, f64)> {
+        let counts = || (minute.saturating_sub(1)..=minute + 1).filter_map(|it| self.ready(it));
+        counts().reduce(f64::min).zip(counts().reduce(f64::max))
+    }
+
+    /// Most of the pods are not Ready, so their CPU says nothing of the load.
+    pub(crate) fn is_down(&self, minute: usize) -> bool {
+        let is_short = |it: usize| self.ready.at(it).zip(self.replicas.at(it)).map(|(ready, all)| 2.0 * ready < all);
+        let lasts = |time: Range<usize>| time.filter_map(is_short).filter(|it| *it).count() >= 2 * DOWN_MINUTES;
+        is_short(minute) == Some(true) && lasts(minute.saturating_sub(2 * DOWN_MINUTES)..minute + 2 * DOWN_MINUTES)
+    }
+
+    /// The application used nearly all of the limit that it had then.
     pub(crate) fn is_saturated(&self, minute: usize) -> bool {
-        let Container { cpu, limit: Some(limit), .. } = self.containers[0] else { return false };
+        let Some(limit) = self.limits.at(minute).filter(|limit| *limit > 0.0) else { return false };
         // Pods that start or stop use CPU too, so the larger count is the fair one.
-        let pods =
-            (minute.saturating_sub(1)..=minute + 1).filter_map(|it| self.record.one("current").at(it)).reduce(f64::max);
-        cpu.at(minute).zip(pods).is_some_and(|(cores, pods)| pods > 0.0 && cores >= SATURATED * limit * pods)
+        let pods = (minute.saturating_sub(1)..=minute + 1).filter_map(|it| self.current.at(it)).reduce(f64::max);
+        let of_all = || Some(self.cpu_of(&self.containers[0], minute)? / pods.filter(|pods| *pods > 0.0)?);
+        // New pods that are not yet serving would hide that the others are full.
+        self.cpu_of_older_pod(minute).into_iter().chain(of_all()).any(|cores| cores >= SATURATED * limit)
     }
 
-    /// The application's cores. Without pods there is no CPU to record.
-    pub(crate) fn demand(&self, minute: usize) -> Option<f64> {
-        let cores =
-            self.containers[0].cpu.at(minute).or(self.record.replicas().at(minute).filter(|pods| *pods == 0.0))?;
-        Some(if self.is_saturated(minute) { HIDDEN_DEMAND * cores } else { cores })
+    /// The share of the Ready pods whose CPU was recorded. It is all of them where the store does not tell.
+    fn scraped_share(&self, container: &Container, minute: usize) -> f64 {
+        let counts = container.scraped.at(minute).zip(self.ready_around(minute));
+        counts.map_or(1.0, |(scraped, (ready, _))| (scraped / ready).min(1.0))
+    }
+
+    /// Refuses a history in which too few pods are scraped to tell the load.
+    pub(crate) fn check_scraped(&self) -> Result<()> {
+        let shares: Vec<_> =
+            self.record.window().map(|minute| self.scraped_share(&self.containers[0], minute)).collect();
+        match quantile(&shares, 0.5) {
+            share if share < LEAST_SCRAPED => {
+                let error = Error::new(format!("only {:.0}% of its pods have their CPU recorded", 100.0 * share));
+                Err(error.fix("scrape cAdvisor on every node"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The mean share of the pods that were scraped, if the CPU was scaled up by it in many minutes.
+    pub(crate) fn partly_scraped(&self) -> Option<f64> {
+        let shares = self.record.window().map(|minute| self.scraped_share(&self.containers[0], minute));
+        Some(mean(shares)).filter(|share| *share < 0.95)
+    }
+
+    /// Of all pods together.
+    pub(super) fn cpu_of(&self, container: &Container, minute: usize) -> Option<f64> {
+        Some(
+            container.cpu.at(minute)?
+                / Some(self.scraped_share(container, minute)).filter(|it| *it >= LEAST_SCRAPED)?,
+        )
+    }
+
+    /// The application's cores, without what new pods burnt to start.
+    pub(crate) fn working_cpu(&self, minute: usize) -> Option<f64> {
+        let application = &self.containers[0];
+        let burnt = self.burnt_at_start(minute).unwrap_or(0.0) / self.scraped_share(application, minute);
+        Some(self.cpu_of(application, minute)? - burnt)
+    }
+
+    /// The most that the application used in one pod, its start included.
+    pub(crate) fn most_cpu_used(&self) -> f64 {
+        let (application, window) = (&self.containers[0], self.record.window());
+        let means = window.clone().filter_map(|it| Some(self.cpu_of(application, it)? / self.ready_around(it)?.1));
+        application.most_cpu.values(window).chain(means).fold(0.0, f64::max)
     }
 
     /// Of all containers, or of one.
     pub(crate) fn cores(&self, minute: usize, only: Option<&str>) -> Option<f64> {
-        self.counted(only).map(|it| it.cpu.at(minute)).sum()
+        self.counted(only).map(|it| self.cpu_of(it, minute)).sum()
     }
 
     pub(crate) fn request(&self, only: Option<&str>) -> Option<f64> {
         self.counted(only).map(|it| it.request).sum()
     }
 
+    /// What all pods requested, on average over the minutes of `time` that were recorded.
+    pub(crate) fn mean_requested_cores(&self, time: Range<usize>) -> f64 {
+        let requests = self.record.all("request").filter(|(label, _)| label("resource") == "cpu");
+        let requests: Vec<_> = requests.map(|(_, minutes)| minutes).collect();
+        let of_pod = |minute| requests.iter().filter_map(|it| it.at(minute)).reduce(|sum, cores| sum + cores);
+        mean(time.filter_map(|minute| Some(self.current.at(minute)? * of_pod(minute)?)))
+    }
+
     fn counted(&self, only: Option<&str>) -> impl Iterator<Item = &Container<'a>> {
         self.containers.iter().filter(move |it| only.is_none_or(|name| name == it.name))
     }
-
-    /// The scenario's `workload`.
-    pub(super) fn describe(&self, driver: Driver) -> Value {
-        let requests = self.record.one("requests");
-        let rate = |minute| {
-            Some(
-                if driver == Driver::Cores { self.demand(minute)? } else { requests.at(minute)? }
-                    / self.ready(minute)?,
-            )
-        };
-        let line = |value: &dyn Fn(usize) -> Option<f64>| {
-            line(self.time.clone().filter_map(|it| Some((rate(it)?, value(it)?))))
-        };
-        let memory = |name| self.record.find("memory", &[("container", name)]);
-
-        let application = &self.containers[0];
-        let mut workload = self.resources(application);
-        workload["container"] = json!(application.name);
-        if let Some((base, per_rps)) = line(&|minute| memory(application.name).at(minute)) {
-            workload["memory"] = json!({"base": bytes(base), "perRps": per_rps.round() as i64});
-        }
-        let mut starts: Vec<_> = self.record.one("startup").values(0..self.record.length).collect();
-        starts.sort_by(f64::total_cmp);
-        if let Some(seconds) = starts.get(starts.len() / 2) {
-            workload["startup"] = json!({"pending": "0s", "ready": format!("{seconds:.0}s")});
-        }
-        for sidecar in &self.containers[1..] {
-            let mut described = self.resources(sidecar);
-            let (idle, cost) = line(&|minute| Some(sidecar.cpu.at(minute)? / self.ready(minute)?)).unwrap_or_default();
-            described["idleCpu"] = cores(idle);
-            match driver {
-                Driver::Cores => described["cpuPerCore"] = json!((cost * 1e4).round() / 1e4),
-                Driver::Requests if cost > 1e-9 => described["cpuPerRequest"] = json!(CpuTime(cost).to_string()),
-                Driver::Requests => {}
-            }
-            memory(sidecar.name).last().into_iter().for_each(|used| described["memory"] = bytes(used));
-            workload["sidecars"][sidecar.name] = described;
-        }
-        workload
-    }
-
-    fn resources(&self, container: &Container) -> Value {
-        let mut described = json!({});
-        for (key, kind) in [("requests", "request"), ("limits", "limit")] {
-            for (resource, written) in [("cpu", cores as fn(f64) -> Value), ("memory", bytes)] {
-                let last = self.record.find(kind, &[("container", container.name), ("resource", resource)]).last();
-                last.into_iter().for_each(|amount| described[key][resource] = written(amount));
-            }
-        }
-        // Without a limit, a pod can get at least what it has had.
-        let used = self
-            .time
-            .clone()
-            .filter_map(|minute| Some(container.cpu.at(minute)? / self.ready(minute)?))
-            .fold(0.0, f64::max);
-        if container.limit.is_none() && used > default_cpu_ceiling(container.request.unwrap_or(0.0)) {
-            described["cpuCeiling"] = cores(used / SATURATED);
-        }
-        described
-    }
-}
-
-fn cores(amount: f64) -> Value {
-    json!(Quantity::from_milli((amount * 1000.0).round() as i64).to_string())
-}
-
-fn bytes(amount: f64) -> Value {
-    json!(format!("{:.0}Mi", amount / f64::from(1 << 20)))
-}
-
-/// The least-squares line whose level at zero and slope are not negative.
-fn line(points: impl Iterator<Item = (f64, f64)>) -> Option<(f64, f64)> {
-    let [count, x, y, xx, xy] =
-        points.fold([0.0; 5], |[count, x, y, xx, xy], (a, b)| [count + 1.0, x + a, y + b, xx + a * a, xy + a * b]);
-    let spread = count * xx - x * x;
-    let slope =
-        if spread > 1e-9 * count * xx { ((count * xy - x * y) / spread).clamp(0.0, y.max(0.0) / x) } else { 0.0 };
-    (count > 0.0).then(|| (((y - slope * x) / count).max(0.0), slope))
 }

@@ -1,0 +1,123 @@
+//! What a history has shown of a workload's pods, and so how far advice may trust the model.
+
+use super::{Feed, ServiceConfig, Signal};
+use crate::k8s::Resource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// One step of advice may give a pod this many times its proven load.
+pub(crate) const STEP: f64 = 1.25;
+
+/// Loads are those of one pod, in the unit of the service's load. CPU is in cores.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Evidence {
+    pub(crate) proven_load: Option<f64>,
+    /// The most that the application has used, its start included. Zero if that is not known.
+    pub(crate) most_cpu_used: f64,
+    /// By rising load.
+    pub(crate) latency: Vec<LatencyAtLoad>,
+    /// The most that these may be, where the history could not settle them.
+    pub(crate) most_idle_cpu: Option<f64>,
+    pub(crate) most_startup_cpu: Option<f64>,
+}
+
+/// The latency that was recorded while each pod had this load.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LatencyAtLoad {
+    pub(crate) load: f64,
+    /// In seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) mean: Option<f64>,
+    /// In seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) p99: Option<f64>,
+}
+
+impl Evidence {
+    /// The most that advice may give one pod.
+    pub(crate) fn allowed_load(&self) -> Option<f64> {
+        self.proven_load.map(|proven| STEP * proven)
+    }
+
+    /// The mean and the 99th percentile at this load. NaN for one that was not recorded.
+    pub(crate) fn latency_at(&self, load: f64) -> [f64; 2] {
+        let points = &self.latency[..];
+        let (Some(first), Some(last)) = (points.first(), points.last()) else { return [f64::NAN; 2] };
+        let values = |point: &LatencyAtLoad| [point.mean, point.p99].map(|it| it.unwrap_or(f64::NAN));
+        let above = points.partition_point(|point| point.load <= load);
+        let (low, high) = match above {
+            _ if above == 0 || points.len() == 1 => return values(first),
+            // Beyond the recording, the trend of its upper half goes on.
+            _ if above == points.len() => (&points[(points.len() - 1) / 2], last),
+            _ => (&points[above - 1], &points[above]),
+        };
+        let share = (load - low.load) / (high.load - low.load);
+        // In a queue, one over the latency falls in a straight line as the load rises. That is steeper than a
+        // straight line in the latency itself, and so the safer guess.
+        [0, 1].map(|place| {
+            let (low, high) = (values(low)[place], values(high)[place]);
+            let speed = 1.0 / low + share * (1.0 / high - 1.0 / low);
+            if share > 1.0 { 1.0 / speed.max(0.001 / high).min(1.0 / high) } else { 1.0 / speed }
+        })
+    }
+}
+
+impl ServiceConfig {
+    /// The load on each pod at which the HPA adds one. `None` if no metric rises with a pod's load.
+    pub(crate) fn load_at_scale_up(&self, tolerance: f64) -> Option<f64> {
+        let counts_requests = self.feeds.iter().any(|feed| {
+            matches!(feed, Feed::Signal(feed) if feed.signal.is_counter() || matches!(feed.signal, Signal::InFlight))
+        });
+        // The tolerance applies to idle CPU too, which makes it a larger share of the load.
+        let idle_as_load =
+            self.cpu_at_target().map(|cpu| if cpu.per_request > 0.0 { cpu.idle / cpu.per_request } else { 0.0 });
+        (counts_requests || idle_as_load.is_some())
+            .then(|| (1.0 + tolerance) * self.load_per_pod() + tolerance * idle_as_load.unwrap_or(0.0))
+    }
+
+    /// What the HPA's first metric on CPU counts of one pod.
+    pub(crate) fn cpu_at_target(&self) -> Option<CountedCpu> {
+        let (pod, hpa) = (self.pod(), self.scalers.hpa.as_ref()?);
+        let (_, container, target) = hpa.resource_metrics().find(|(resource, ..)| **resource == Resource::Cpu)?;
+        Some(CountedCpu {
+            target: pod.use_at_target(&Resource::Cpu, container, target)?,
+            idle: pod.counted(container).map(|(_, it)| it.idle_cpu).sum(),
+            per_request: pod.counted(container).map(|(_, it)| it.cpu_per_request).sum(),
+        })
+    }
+}
+
+/// In cores.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CountedCpu {
+    pub(crate) target: f64,
+    pub(crate) idle: f64,
+    per_request: f64,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn recorded(points: &[(f64, f64)]) -> Evidence {
+        let latency = points.iter().map(|&(load, mean)| LatencyAtLoad { load, mean: Some(mean), p99: None });
+        Evidence { latency: latency.collect(), ..Evidence::default() }
+    }
+
+    #[test]
+    fn the_latency_of_a_queue_is_followed_beyond_the_recording() {
+        // One server that takes 10 ms has a mean latency of 1 / (100 - load).
+        let queue = recorded(&[(20.0, 1.0 / 80.0), (40.0, 1.0 / 60.0), (50.0, 1.0 / 50.0)]);
+        for load in [30.0, 45.0, 90.0] {
+            let [mean, p99] = queue.latency_at(load);
+            assert!((mean * (100.0 - load) - 1.0).abs() < 1e-9 && p99.is_nan(), "{load}");
+        }
+        assert!(queue.latency_at(150.0)[0] >= 20.0);
+    }
+
+    #[test]
+    fn latency_that_falls_with_load_is_not_taken_to_fall_further() {
+        assert_eq!(recorded(&[(1.0, 0.5), (2.0, 0.25)]).latency_at(3.0)[0], 0.25);
+    }
+}

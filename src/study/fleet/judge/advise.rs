@@ -1,0 +1,110 @@
+//! The advice for one workload: a rollback, a mend for its risk, or a saving within its evidence.
+
+use crate::base::{Error, Origin, Result, text};
+use crate::results::figure::Figure;
+use crate::results::summary::{FAILING_PERCENT, summarize};
+use crate::scenario::{Scenario, Setting};
+use crate::study::fleet::matching::Matched;
+use crate::study::fleet::regression::Regression;
+use crate::study::fleet::risks::Remedy;
+use crate::study::settings::{Kind, is_kept, refusal_of};
+use crate::study::tuning::{self, Advice};
+
+/// A mend is first asked to leave a tenth of the trouble, and then half of it.
+const REDUCTIONS: [f64; 2] = [10.0, 2.0];
+
+pub(super) struct Adviser<'a> {
+    /// The model of the workload over the whole window, with what the user set.
+    pub(super) scenario: &'a Scenario,
+    /// Its HPA scales on a metric that is only replayed. That does not answer to the pods, so no target can be tried.
+    pub(super) is_replayed: bool,
+    pub(super) can_size: bool,
+    pub(super) matched: &'a Matched,
+}
+
+/// Settings, with the search that found them if there was one.
+#[derive(Default)]
+pub(super) struct Advised {
+    pub(super) settings: Vec<Setting>,
+    pub(super) advice: Option<Advice>,
+}
+
+impl From<Advice> for Advised {
+    fn from(advice: Advice) -> Self {
+        Self { settings: advice.settings().to_vec(), advice: Some(advice) }
+    }
+}
+
+/// The values from before the change. A setting that did not exist then has none to go back to.
+pub(super) fn rollback(regression: &Regression) -> Result<Advised> {
+    let origin = Origin::flag("the rollback");
+    let settings =
+        regression.changed.iter().filter_map(|it| Some(Setting::new(&it.path, it.before.as_ref()?, &origin)));
+    Ok(Advised { settings: settings.collect::<Result<_>>()?, advice: None })
+}
+
+impl Adviser<'_> {
+    pub(super) fn mend(&self, remedy: &Remedy) -> Result<Advised> {
+        match remedy {
+            Remedy::Other(remedy) => Err(Error::new("no setting of the HPA mends that").fix(*remedy)),
+            // A maximum that was reached has hidden the demand. So nothing else changes until that has been seen.
+            Remedy::RaiseMaximum(max) => {
+                let settings = vec![Setting::parse(&format!("max={max}"), "the audit")?];
+                let refusal = match is_kept(self.scenario, Kind::Max)? {
+                    true => Some("the maximum is kept".to_owned()),
+                    false => refusal_of(self.scenario, &settings)?,
+                };
+                match refusal {
+                    Some(refusal) => Err(Error::new(format!("it needs a maximum of {max}, but {refusal}"))),
+                    None => Ok(Advised { settings, advice: None }),
+                }
+            }
+            Remedy::Reduce(figure) => self.reduce(*figure),
+        }
+    }
+
+    fn reduce(&self, figure: Figure) -> Result<Advised> {
+        let today = figure.of(&summarize(&*self.scenario.plan()?));
+        if today <= 0.0 {
+            return Err(Error::new("the model does not reproduce that, so it cannot tell what would mend it")
+                .fix("look for uneven load between its pods, or bursts of under a minute"));
+        }
+        for reduction in REDUCTIONS {
+            let bound = Setting::parse(&format!("require=['{}<={:.1}']", figure.key, today / reduction), "the audit")?;
+            let advice = self.search(&self.scenario.under(&[bound])?, "max", true)?;
+            if !advice.settings().is_empty() {
+                return Ok(advice.into());
+            }
+        }
+        Err(Error::new("nothing that was tried halves it").fix("run `tune` on its scenario, with wider --vary"))
+    }
+
+    /// Also mends a workload that did well under its latest load, but would fail under an earlier one.
+    pub(super) fn save(&self) -> Result<Advised> {
+        let failed = summarize(&*self.scenario.plan()?).figures.failed_percent;
+        if failed <= FAILING_PERCENT {
+            return Ok(self.search(self.scenario, if self.can_size { "requests" } else { "all" }, false)?.into());
+        }
+        let advice = self.search(self.scenario, "max", true)?;
+        if advice.settings().is_empty() {
+            let failed = text::number(failed);
+            return Err(Error::new(format!(
+                "in the model {failed}% of its load fails, and nothing that was tried mends that"
+            )));
+        }
+        Ok(advice.into())
+    }
+
+    /// Searches the usual settings and `also`.
+    fn search(&self, scenario: &Scenario, also: &str, only_adds_capacity: bool) -> Result<Advice> {
+        let varied = if self.is_replayed { vec!["min"] } else { vec!["all", also] };
+        let request = tuning::Request {
+            varied: varied.into_iter().map(str::to_owned).collect(),
+            seeds: Some(2),
+            skips_unseen_time: true,
+            only_adds_capacity,
+            ..Default::default()
+        };
+        self.matched.search(|destination| Advice::find(scenario, &request, destination, &()))
+    }
+}

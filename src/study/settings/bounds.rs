@@ -1,0 +1,186 @@
+//! What a search must leave to a workload's owners, and the settings that must follow a changed CPU request.
+
+use super::variable::{Kind, Variable, variables};
+use crate::base::{Origin, Quantity, Result, text};
+use crate::document::KeyPath;
+use crate::scenario::{Draft, Kept, OwnersBounds, Scenario, Selected, ServicePlan, Setting, Variant, pods_for};
+
+/// After a smaller request, the maximum must still hold this many times the CPU of the peak, unless it holds less today.
+const REACH_OVER_PEAK: f64 = 3.0;
+
+/// Those of one workload that is tuned.
+pub(crate) struct Bounds {
+    pub(super) selected: Selected,
+    /// Goes before each path, in a scenario with several services.
+    pub(super) prefix: String,
+    pub(super) owners: OwnersBounds,
+    /// The paths that the user gave a value with `--set`.
+    set_by_user: Vec<String>,
+    pub(super) variables: Vec<Variable>,
+    today_max: i64,
+    today_limit: Quantity,
+    /// The cores that the maximum times the request must come to. Zero without a proven load.
+    reach: f64,
+    /// In cores, its start included.
+    most_cpu_used: f64,
+}
+
+impl Bounds {
+    /// Of each workload that is tuned.
+    pub(crate) fn all(scenario: &Scenario) -> Result<Vec<Self>> {
+        let (draft, plan) = (scenario.baseline(), scenario.plan()?);
+        let selection = draft.selection()?;
+        let focus = draft.focused(&selection)?.map(|focused| &focused.name);
+        let any_has_load = plan.services.iter().any(ServicePlan::has_load);
+        let mut all = Vec::new();
+        for (selected, service) in selection.iter().zip(&plan.services) {
+            // No trial shows a risk in a workload without a load, so beside others it is left alone.
+            let is_tuned = focus.map_or(service.has_load() || !any_has_load, |name| *name == selected.name);
+            let prefix = match focus {
+                Some(_) => String::new(),
+                None => format!("{}.", KeyPath::default().key("services").key(&selected.name)),
+            };
+            if is_tuned && !selected.autoscalers.is_empty() {
+                all.push(Self::new(scenario, selected, service, prefix)?);
+            }
+        }
+        Ok(all)
+    }
+
+    fn new(scenario: &Scenario, selected: &Selected, service: &ServicePlan, prefix: String) -> Result<Self> {
+        let application = &service.config.pod().containers[0];
+        let today_max = service.config.scalers.hpa.as_ref().map_or(0, |hpa| hpa.max_replicas);
+        let mut reach = 0.0;
+        if service.evidence.proven_load.is_some() {
+            let peak = service.load.peak(scenario.plan()?.duration);
+            let pods = pods_for(peak, service.config.load_per_pod()).max(service.initial_replicas);
+            let peak_cores = peak * application.cpu_per_request + f64::from(pods) * application.idle_cpu;
+            let request = application.requests.cpu.map_or(0.0, Quantity::as_f64);
+            reach = (f64::from(today_max) * request).min(REACH_OVER_PEAK * peak_cores);
+        }
+        Ok(Self {
+            selected: selected.clone(),
+            prefix,
+            owners: scenario.baseline().owners_bounds(selected)?,
+            set_by_user: scenario.set_by_user().map(|setting| setting.path.clone()).collect(),
+            variables: variables(scenario.baseline(), selected, service, &scenario.plan()?.controller)?,
+            today_max: today_max.into(),
+            today_limit: Quantity::from_milli((1000.0 * application.cpu_ceiling).round() as i64),
+            reach,
+            most_cpu_used: service.evidence.most_cpu_used.max(application.fixed_cpu(true)),
+        })
+    }
+
+    pub(crate) fn workload(&self) -> &str {
+        &self.selected.name
+    }
+
+    /// Whether the annotation `hpasim/keep` keeps settings of this kind.
+    pub(super) fn owners_keep(&self, kind: Kind) -> bool {
+        self.owners.kept.contains(&match kind {
+            Kind::Min | Kind::CpaMin => Kept::Min,
+            Kind::Max | Kind::CpaMax => Kept::Max,
+            Kind::Target | Kind::NodesPerReplica | Kind::CoresPerReplica | Kind::LadderStep => Kept::Target,
+            Kind::CpuRequest => Kept::Requests,
+            _ => Kept::Behavior,
+        })
+    }
+
+    /// `path` is without the name of the service. A request that is set only describes the pod, so it may be sized.
+    pub(super) fn user_keeps(&self, kind: Kind, path: &str) -> bool {
+        let is_it = |set: &String| set == path || set.strip_prefix(&self.prefix) == Some(path);
+        kind != Kind::CpuRequest && self.set_by_user.iter().any(is_it)
+    }
+
+    /// The lowest minimum that the owners allow.
+    pub(crate) fn fewest_replicas(&self) -> i64 {
+        self.owners.fewest_replicas.as_ref().map_or(0, |(count, _)| (*count).into())
+    }
+
+    fn value<'a>(&self, settings: &'a [Setting], path: &str) -> Option<&'a str> {
+        settings.iter().find(|setting| setting.path.strip_prefix(&self.prefix) == Some(path))?.value.text()
+    }
+
+    fn request(&self, settings: &[Setting]) -> Option<Quantity> {
+        self.value(settings, "workload.requests.cpu")?.parse().ok()
+    }
+
+    /// The maximum that keeps the service's reach with this request, if the one in `settings` does not.
+    fn needed_max(&self, settings: &[Setting]) -> Option<i64> {
+        let max = self.value(settings, "max").and_then(|it| it.parse().ok()).unwrap_or(self.today_max);
+        let needed = i64::from(pods_for(self.reach, self.request(settings).filter(|it| it.milli() > 0)?.as_f64()));
+        (needed > max).then_some(if needed > 10 { (needed + 4) / 5 * 5 } else { needed })
+    }
+
+    /// Adds what goes with a changed request: the limit of a Guaranteed pod, and a maximum that reaches as far.
+    pub(crate) fn complete(&self, settings: &mut Vec<Setting>) {
+        let Some(request) = self.request(settings) else { return };
+        let max = self.needed_max(settings);
+        let mut set = |path: &str, value: String| {
+            let path = format!("{}{path}", self.prefix);
+            settings.retain(|setting| setting.path != path);
+            settings.extend(Setting::new(&path, &value, &Origin::flag("tune")));
+        };
+        if self.owners.is_guaranteed {
+            set("workload.limits.cpu", request.to_string());
+        }
+        if let Some(max) = max {
+            set("max", max.to_string());
+        }
+    }
+
+    /// Today's value of a setting, as after `--set`.
+    pub(crate) fn today_of(&self, path: &str) -> Option<String> {
+        match path.strip_prefix(&self.prefix)? {
+            "workload.limits.cpu" => Some(self.today_limit.to_string()),
+            path => self.variables.iter().find(|variable| variable.path == path)?.today.text(),
+        }
+    }
+
+    /// Why the owners would not take these settings, as a clause. `min` is the candidate's minimum, if that is searched.
+    pub(crate) fn refusal(&self, settings: &[Setting], min: Option<f64>) -> Option<String> {
+        if let Some((count, reason)) = &self.owners.fewest_replicas
+            && min.is_some_and(|min| min < f64::from(*count))
+        {
+            return Some(format!("{reason} needs a minimum of {count}"));
+        }
+        let request = self.request(settings)?;
+        if self.owners.is_guaranteed && request.as_f64() < self.most_cpu_used {
+            let used = text::significant(self.most_cpu_used, 2);
+            return Some(format!(
+                "the pods are Guaranteed, and their limit would be below the {used} cores that one has used"
+            ));
+        }
+        let is_max_kept = self.owners_keep(Kind::Max) || self.user_keeps(Kind::Max, "max");
+        let max = self.needed_max(settings).filter(|_| is_max_kept)?;
+        Some(format!("it would take a maximum of {max} to reach as much CPU, and the maximum is kept"))
+    }
+
+    /// Why a LimitRange or a ResourceQuota would refuse the candidate's pods, as a clause.
+    pub(crate) fn admission_refusal(&self, candidate: &Draft) -> Option<String> {
+        candidate.admission_refusal(&self.selected, &self.owners)
+    }
+}
+
+// These three are for advice that no search has found.
+
+pub(crate) fn is_kept(scenario: &Scenario, kind: Kind) -> Result<bool> {
+    let is_kept =
+        |bounds: &Bounds| bounds.owners_keep(kind) || kind.name().is_some_and(|it| bounds.user_keeps(kind, it));
+    Ok(Bounds::all(scenario)?.iter().any(is_kept))
+}
+
+pub(crate) fn refusal_of(scenario: &Scenario, settings: &[Setting]) -> Result<Option<String>> {
+    let draft = scenario.draft(&Variant { settings: settings.to_vec(), ..Variant::default() })?;
+    Ok(Bounds::all(scenario)?.iter().find_map(|bounds| bounds.admission_refusal(&draft)))
+}
+
+/// The settings that undo these, as far as each has a single value today.
+pub(crate) fn today_of(scenario: &Scenario, settings: &[Setting]) -> Result<Vec<Setting>> {
+    let all = Bounds::all(scenario)?;
+    let today = |setting: &Setting| {
+        let value = all.iter().find_map(|bounds| bounds.today_of(&setting.path))?;
+        Some(Setting::new(&setting.path, &value, &setting.value.origin))
+    };
+    settings.iter().filter_map(today).collect()
+}

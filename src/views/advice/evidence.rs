@@ -1,0 +1,92 @@
+//! What was shown of the advice, how much headroom it leaves, and how to undo it.
+
+use crate::base::text::{self, significant};
+use crate::render::blocks::{Table, Tone};
+use crate::scenario::{LoadUnit, ServicePlan, Trial};
+use crate::study::trials::Measure;
+use crate::study::tuning::{Advice, Headroom, LARGEST_MULTIPLE, Limit};
+use crate::views::run::summary::reaction;
+use serde_json::{Value, json};
+
+pub(crate) const HEADROOM: &str = "Headroom: the multiple of the peak at which requests begin to fail";
+
+/// A load on one pod, with its unit.
+pub(super) fn pod_load(service: &ServicePlan, load: f64) -> String {
+    format!("{} {}", significant(load, 2), if service.unit == LoadUnit::Cores { "cores" } else { "rps" })
+}
+
+impl Advice {
+    /// Sentences on what the search has shown of a change that it advises.
+    pub(crate) fn shown(&self) -> Vec<String> {
+        let (tuning, mut sentences) = (&self.tuning, Vec::new());
+        if !self.is_for_applying() || !tuning.has_margins {
+            return sentences;
+        }
+        let services = &self.best().configuration.plan.services;
+        let multiple = |service: &ServicePlan| {
+            Some(tuning.stress.as_given[1].value(Measure::PeakPodLoad, &service.name) / service.evidence.proven_load?)
+        };
+        sentences.push(match services.iter().filter_map(multiple).reduce(f64::max) {
+            Some(multiple) => format!(
+                "At the peak, a pod gets {} times the most that one has served in good health",
+                significant(multiple, 3)
+            ),
+            None => "No load is proven for a pod, so this trusts the capacity that the scenario states".to_owned(),
+        });
+        let trials = tuning.stress.trials.iter().map(|(trial, _)| trial).filter(|trial| **trial != Trial::AsGiven);
+        let extremes = tuning.stress.extremes.iter().map(|extreme| extreme.description().to_owned());
+        let passed = text::list(trials.map(Trial::to_string).chain(extremes));
+        sentences.extend(
+            (!passed.is_empty()).then(|| format!("In the model it keeps within the margins of today's with {passed}")),
+        );
+        sentences
+    }
+
+    pub(crate) fn headroom(&self) -> Table {
+        let has_change = !self.tuning.settings.is_empty();
+        let all = &self.tuning.stress.headroom;
+        let has_both = all.iter().any(|it| it.stops_at_proven_load);
+        let row = |it: &Headroom| {
+            let pods = match it.stops_at_proven_load {
+                true => ", if a pod gives out at 1.25 × its proven load",
+                false if has_both => ", if only CPU bounds a pod",
+                false => "",
+            };
+            let name = format!("{}{pods}", if it.is_sudden { "at once" } else { "doubling each hour" });
+            let cells = it.sides.iter().take(1 + usize::from(has_change)).map(written);
+            (Tone::Plain, std::iter::once(name).chain(cells).collect())
+        };
+        Table::new(
+            ["load that rises", "today", "advised"].into_iter().take(2 + usize::from(has_change)),
+            all.iter().map(row).collect(),
+        )
+    }
+
+    pub(crate) fn headroom_json(&self) -> Value {
+        let side = |limit: &Limit| json!({"multiple": limit.multiple, "givesOutFirst": cause(limit)});
+        let each = self.tuning.stress.headroom.iter().map(|it| {
+            json!({"sudden": it.is_sudden, "podsStopAtProvenLoad": it.stops_at_proven_load, "baseline": side(&it.sides[0]), "best": side(&it.sides[1])})
+        });
+        each.collect()
+    }
+
+    /// Today's values, as after `--set`. A list of policies is only in undo.yaml.
+    pub(crate) fn undo(&self) -> Vec<String> {
+        let settings = self.tuning.settings.iter().zip(&self.tuning.today);
+        settings.filter_map(|(setting, today)| Some(format!("{}={}", setting.path, today.as_ref()?))).collect()
+    }
+}
+
+/// What the overload just above the limit mostly waited for.
+fn cause(limit: &Limit) -> Option<&'static str> {
+    reaction(limit.overload.as_ref()?).into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(cause, ..)| cause)
+}
+
+fn written(limit: &Limit) -> String {
+    let multiple = match limit.multiple {
+        0.0 => "none".to_owned(),
+        LARGEST_MULTIPLE => format!("over {LARGEST_MULTIPLE}×"),
+        multiple => format!("{multiple:.1}×"),
+    };
+    cause(limit).map_or(multiple.clone(), |cause| format!("{multiple} ({cause})"))
+}
