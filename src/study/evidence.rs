@@ -18,7 +18,8 @@ const SLOW_SECONDS: f64 = 0.02;
 const FEWEST_TROUBLED: usize = 5;
 /// Where a pod was seen to give out, advice stays below this share of that load.
 const SHARE_OF_CEILING: f64 = 0.9;
-const LATENCY_POINTS: usize = 6;
+const LATENCY_POINTS: f64 = 6.0;
+const SAMPLES_A_POINT: usize = 20;
 
 /// The mean pod, in one step of a history.
 #[derive(Clone, Copy, Debug, Default)]
@@ -127,15 +128,23 @@ pub(super) fn rounded(value: f64, digits: i32) -> f64 {
     text::significant(value, digits).parse().unwrap_or(value)
 }
 
-/// The median latency of each sixth of the samples, by their load. Empty if none was recorded.
+/// The median latency in each sixth of the range of loads. Empty if none was recorded.
+/// The highest loads are rare and matter most, so the parts are equally wide and not equally full.
 pub(super) fn latency_by_load(healthy: &[Sample]) -> Vec<LatencyAtLoad> {
     let mut samples: Vec<_> = healthy.iter().filter(|it| it.mean_latency.or(it.p99).is_some()).collect();
     samples.sort_by(|a, b| a.least_load.total_cmp(&b.least_load));
-    if samples.len() < LATENCY_POINTS * FEWEST_PROOFS {
-        return Vec::new();
+    let (Some(lowest), Some(highest)) = (samples.first(), samples.last()) else { return Vec::new() };
+    let width = (highest.least_load - lowest.least_load) / LATENCY_POINTS;
+    let (mut parts, mut rest) = (Vec::new(), &samples[..]);
+    while rest.len() >= SAMPLES_A_POINT {
+        let top = rest[rest.len() - 1].least_load;
+        let (lower, part) =
+            rest.split_at(rest.partition_point(|it| it.least_load < top - width).min(rest.len() - SAMPLES_A_POINT));
+        parts.push(part);
+        rest = lower;
     }
     let mut points: Vec<LatencyAtLoad> = Vec::new();
-    for part in samples.chunks(samples.len().div_ceil(LATENCY_POINTS)) {
+    for part in parts.into_iter().rev() {
         let median = |value: fn(&Sample) -> Option<f64>| {
             let median = quantile(&Vec::from_iter(part.iter().copied().filter_map(value)), 0.5);
             (median > 0.0).then(|| rounded(median, 3))
@@ -187,6 +196,14 @@ mod tests {
         let usual = Usual::of(&samples);
         assert_eq!(samples.iter().filter(|it| usual.is_troubled(it)).count(), 30);
         assert_eq!(usual.overload_above(&samples), None);
+    }
+
+    #[test]
+    fn latency_that_rises_only_at_a_rare_peak_is_recorded() {
+        let sample = |load: f64, seconds| Sample { least_load: load, mean_latency: Some(seconds), ..Sample::default() };
+        let samples = [vec![sample(10.0, 0.04); 5000], vec![sample(100.0, 0.1); 30]].concat();
+        let points = Vec::from_iter(latency_by_load(&samples).iter().map(|it| (it.load, it.mean)));
+        assert_eq!(points, [(10.0, Some(0.04)), (100.0, Some(0.1))]);
     }
 
     #[test]

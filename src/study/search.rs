@@ -14,6 +14,8 @@ use descent::Descent;
 
 /// A smaller saving is not worth a change.
 pub(crate) const WORTHWHILE: f64 = 0.05;
+/// A history is never exact. So on one, changing one more setting must save this share, and not only 1%.
+const CHANGE_PENALTY_ON_A_HISTORY: f64 = 0.03;
 /// A maximum that is raised is this many times the peak, where that costs nothing.
 pub(crate) const MAX_OVER_PEAK: f64 = 1.25;
 
@@ -62,6 +64,9 @@ pub(super) fn search(
         let judge = |candidate: &[usize], case| trials.judge(candidate, case);
         let cases = (margins.map_or(1, |margins| margins.trials.len()), trials.cases.len());
         let mut descent = Descent::new(&candidates.choices, &judge, cases, share.max(cases.1));
+        if candidates.scenario.plan()?.loaded().any(|service| service.evidence.proven_load.is_some()) {
+            descent.change_penalty = CHANGE_PENALTY_ON_A_HISTORY;
+        }
 
         let (maxima, free): (Vec<usize>, _) = settings.iter().partition(|it| candidates.choices[**it].is(Kind::Max));
         let fails = descent.failed_case(&current).is_some();
@@ -127,5 +132,7 @@ fn mend_with_maximum(
     let roomy = maxima.numbers.partition_point(|it| *it < wanted).clamp(best[max], maxima.len() - 1);
     let roomy = with_value(&best, max, roomy);
     let is_free = best[max] != maxima.today && descent.cost(&roomy) <= 1.01 * descent.cost(&best);
-    Ok(Some(if is_free && descent.failed_case(&roomy).is_none() { roomy } else { best }))
+    // A queue's workers use any maximum that they are given, and then a higher one leaves no room either.
+    let leaves_room = is_free && trials.peak_replicas(&roomy)? < maxima.numbers[roomy[max]];
+    Ok(Some(if leaves_room && descent.failed_case(&roomy).is_none() { roomy } else { best }))
 }

@@ -51,12 +51,14 @@ pub(crate) struct Tuning {
     pub(crate) best: Configuration,
     pub(crate) findings: Vec<Finding>,
     pub(crate) has_margins: bool,
+    /// The paths that were not searched because the owners or the user keep them.
+    pub(crate) kept: Vec<String>,
     /// Only a search without them met the requirements, or came near.
     pub(crate) gave_up_margins: bool,
     /// The paths that were searched.
     pub(crate) varied: Vec<String>,
-    /// Remarks on the settings that were not searched: they are kept, or the file to edit has no place for them.
-    left_out: Vec<String>,
+    /// A remark on the settings that were not searched, since the file to edit has no place for them.
+    left_out: Option<String>,
     pub(crate) runs: usize,
     pub(crate) budget: usize,
     pub(crate) seeds: usize,
@@ -89,9 +91,7 @@ pub(crate) fn search(
             choices.iter_mut().for_each(Choices::drop_very_low_targets);
         }
         let left_out = destination.map(|it| keep_editable(&mut choices, it, scenario)).transpose()?.flatten();
-        let kept = (!kept.is_empty()).then(|| format!("Kept, by `hpasim/keep` or --set: {}", text::list(kept)));
-        let left_out = kept.into_iter().chain(left_out).collect();
-        Ok(Tuning { left_out, ..Tuner::new(scenario, gate, (choices, bounds), margins, request)?.run(progress)? })
+        Ok(Tuning { kept, left_out, ..Tuner::new(scenario, gate, (choices, bounds), margins, request)?.run(progress)? })
     };
     let tuning = run(margins.clone(), margins.is_some())?;
     let Some(margins) = margins.filter(|_| !tuning.meets_requirements()) else { return Ok(tuning) };
@@ -128,8 +128,10 @@ impl Advice {
     /// `comparison` has run today's configuration and the winner of `tuning`.
     pub(crate) fn new(scenario: &Scenario, gate: &Gate, tuning: Tuning, comparison: Comparison) -> Result<Self> {
         let changes = Changes::new(&tuning.best.draft, &tuning.best.plan, &comparison.entries[0].configuration.plan)?;
-        let mut remarks = probes::remarks(scenario, &tuning, &comparison.entries[1].summary, gate);
-        remarks.extend(tuning.left_out.clone());
+        let kept =
+            (!tuning.kept.is_empty()).then(|| format!("Kept, by `hpasim/keep` or --set: {}", text::list(&tuning.kept)));
+        let mut remarks = Vec::from_iter(tuning.left_out.clone().into_iter().chain(kept));
+        remarks.extend(probes::remarks(scenario, &tuning, &comparison.entries[1].summary, gate));
         let mut advice = Self { tuning, comparison, changes, remarks };
         advice.warn_of_caveats();
         Ok(advice)

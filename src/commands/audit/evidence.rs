@@ -16,6 +16,9 @@ const MOST_CHANGES: usize = 5;
 pub(super) fn describe(finding: &mut Finding, judged: &Judged, place: &str) {
     if let Some(advice) = &judged.advice {
         finding.details = advice.verdict().details;
+        // How cores and memory add up to a cost is the same for every workload, and is in the manual.
+        let units = advice.comparison.cost().ratio(&advice.baseline().summary);
+        finding.details.retain(|detail| Some(detail) != units.as_ref());
         finding.headroom = advice.headroom_json();
     }
     match &judged.advice {

@@ -198,6 +198,7 @@ impl Session {
             advice.settings().iter().cloned().partition(|it| it.service().is_none_or(|it| it == *name));
         let tuned = subject.controls_in(&scenario.amended(&own)?)?;
         let mut verdict = advice.verdict();
+        verdict.details.extend(advice.headroom_sentences());
         verdict.details.extend(
             (!others.is_empty())
                 .then(|| format!("For the other workloads, and not applied here: {}", text::list(others))),

@@ -97,7 +97,7 @@ figures! {
         /// The lowest `spec.replicas`.
         lowest_replicas: u64, lowest_of_sum, [LOWEST_REPLICAS = scaling("lowestReplicas", Plain)];
         /// Time at or above the autoscaler's maximum.
-        seconds_at_max: f64, sum, [AT_MAX = scaling("secondsAtMax", Seconds)];
+        seconds_at_max: f64, sum, [AT_MAX = scaling("secondsAtMax", Seconds).called("time at the maximum")];
         /// The scale-ups that an autoscaler made.
         scale_ups: u64, sum, [SCALE_UPS = scaling("scaleUps", Plain)];
         /// The scale-downs that an autoscaler made.

@@ -30,6 +30,8 @@ use backtest::Tested;
 use std::path::Path;
 use std::sync::Arc;
 
+/// Fewer make no scenario.
+const FEWEST_MINUTES: usize = 10;
 /// A day, less some gaps.
 const LEAST_SINCE_A_CHANGE: Millis = Millis::from_secs(20 * 3600);
 
@@ -89,6 +91,12 @@ impl<'a> Judge<'a> {
         finding.past_changes.iter_mut().for_each(|change| change.predicted = past.prediction(change));
         pod.check_scraped()?;
         hpa.check_readings(&pod)?;
+        if demand.known_minutes() < FEWEST_MINUTES {
+            return Err(match &trouble {
+                Some(Trouble::Risk(Remedy::Other(remedy))) => advise::beyond_scaling(remedy),
+                _ => Error::new("its load is known for under ten minutes"),
+            });
+        }
         finding.remarks = [matched.remarks.clone(), rebuilt.disagreements()?].concat();
         finding.destination.clone_from(&matched.destination);
         finding.remarks.extend(remarks::of_history(&rebuilt, &history, &past));
@@ -228,7 +236,9 @@ fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mu
                 return Err(Error::new("the search ran out of budget")
                     .fix("run `tune` on its scenario, with a larger --budget"));
             }
-            Some(advice) if advice.tuning.varied.is_empty() => (Verdict::Fine, "all its settings are kept".to_owned()),
+            Some(advice) if !advice.tuning.kept.is_empty() => {
+                (Verdict::Fine, format!("with {} kept, no step saves 5%", text::list(&advice.tuning.kept)))
+            }
             _ => (Verdict::Fine, "no step within its evidence saves 5%".to_owned()),
         };
     }

@@ -33,6 +33,7 @@ pub(super) struct Descent<'a> {
     first_cases: Vec<usize>,
     known: HashMap<(Candidate, usize), Score>,
     budget: usize,
+    pub(super) change_penalty: f64,
     pub(super) runs: usize,
     ran_out_of_budget: bool,
 }
@@ -54,6 +55,7 @@ impl<'a> Descent<'a> {
             first_cases: (0..first_cases).rev().collect(),
             known: HashMap::new(),
             budget,
+            change_penalty: CHANGE_PENALTY,
             runs: 0,
             ran_out_of_budget: false,
         }
@@ -101,7 +103,7 @@ impl<'a> Descent<'a> {
         let changed = candidate.iter().zip(self.choices).filter(|(index, choices)| **index != choices.today);
         let change: f64 =
             changed.map(|(index, it)| 1.0 + index.abs_diff(it.today) as f64 / (4 * it.len()) as f64).sum();
-        self.cost(candidate) * (1.0 + CHANGE_PENALTY * change)
+        self.cost(candidate) * (1.0 + self.change_penalty * change)
     }
 
     fn has_too_many_pods(&mut self, candidate: &[usize]) -> bool {
@@ -158,7 +160,9 @@ impl<'a> Descent<'a> {
     fn step_each_setting(&mut self, mut best: Candidate, round: usize) -> Candidate {
         let to_beat = self.penalized_cost(&best);
         best = self.with_best_target(&best, to_beat * (1.0 + 1e-9)).unwrap_or(best);
-        for setting in self.others.clone() {
+        // A queue's workers can do well at a low and at a high target, and flap in between. Bisection would miss that.
+        let far_target = self.target.filter(|target| round == ROUNDS[0] && !self.choices[*target].is_utilization);
+        for setting in far_target.into_iter().chain(self.others.clone()) {
             for index in self.values_to_try(setting, best[setting], round) {
                 let to_beat = self.penalized_cost(&best);
                 best = self.with_best_target(&self.stepped(&best, setting, index), to_beat).unwrap_or(best);

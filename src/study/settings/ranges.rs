@@ -86,7 +86,7 @@ impl Ranges<'_> {
             (Kind::Policies(direction), Value::Policies { rules, are_written }) => {
                 self.policies(direction, rules.as_ref(), *are_written)
             }
-            (Kind::NodesPerReplica | Kind::CoresPerReplica, Value::Amount(now)) => amounts(now, f64::INFINITY)?,
+            (Kind::NodesPerReplica | Kind::CoresPerReplica, Value::Amount(now)) => amounts(now, 10.0)?,
             (Kind::CpuRequest, Value::Amount(now)) => self.requests(now.parse::<Quantity>().ok()?.milli()),
             _ => return None,
         })
@@ -116,8 +116,10 @@ impl Ranges<'_> {
     fn largest_target_rise(&self) -> f64 {
         let config = &self.service.config;
         match config.load_per_pod() / config.pod().capacity(false) {
-            busy if self.keeps_floors && busy < 1.0 => (HIGHEST_PERCENT as f64 / 100.0 / busy).max(1.0),
-            _ => f64::INFINITY,
+            busy if self.keeps_floors && busy < 1.0 => (HIGHEST_PERCENT as f64 / 100.0 / busy).clamp(1.0, 10.0),
+            // A queue's target is its wait times a worker's rate, which may be far above the usual five messages.
+            _ if config.serving.is_queue() => 100.0,
+            _ => 10.0,
         }
     }
 
@@ -179,7 +181,7 @@ fn numbers(values: impl IntoIterator<Item = i64>, now: i64) -> Values {
     (values.iter().map(i64::to_string).collect(), values.partition_point(|value| *value < now))
 }
 
-/// From a tenth to ten times the amount, in two digits and in its own unit. A whole number stays whole, since many of
+/// From a tenth of the amount to `largest_rise` times it, in two digits and in its own unit. A whole number stays whole, since many of
 /// KEDA's scalers take nothing else.
 fn amounts(written: &str, largest_rise: f64) -> Option<Values> {
     let (digits, suffix) = split_suffix(written);
@@ -190,7 +192,7 @@ fn amounts(written: &str, largest_rise: f64) -> Option<Values> {
         let unit = libm::pow(10.0, libm::log10(exact).floor() - 1.0).max(if is_whole { 1.0 } else { 0.001 });
         format!("{}{suffix}", text::significant((exact / unit).round().max(1.0) * unit, 3))
     };
-    let steps = -40..=(40.0 * libm::log10(largest_rise)).min(40.0) as i32;
+    let steps = -40..=(40.0 * libm::log10(largest_rise) + 1e-9) as i32;
     let mut values: Vec<_> = steps.map(|step| if step == 0 { written.to_owned() } else { rounded(step) }).collect();
     values.dedup();
     let today = values.iter().position(|value| value == written).unwrap_or_default();

@@ -20,7 +20,10 @@ pub(super) fn remarks(scenario: &Scenario, tuning: &Tuning, best: &Summary, gate
     let missed = tuning.stress.trials.iter().filter(|(_, [_, advised])| !Check::all_met(&gate.check(advised)));
     let missed = text::list(missed.map(|(trial, _)| trial));
     if tuning.meets_requirements() && !missed.is_empty() {
-        remarks.push(format!("The requirements hold for the load as given, but not with {missed}"));
+        remarks.push(format!(
+            "{} holds for the load as given, but not with {missed}",
+            text::list(tuning.checks.iter().map(|it| &it.requirement))
+        ));
     }
     if tuning.gave_up_margins
         && tuning.meets_requirements()

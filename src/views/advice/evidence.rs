@@ -1,6 +1,6 @@
 //! What was shown of the advice, how much headroom it leaves, and how to undo it.
 
-use crate::base::text::{self, significant};
+use crate::base::text::significant;
 use crate::render::blocks::{Table, Tone};
 use crate::scenario::{LoadUnit, ServicePlan, Trial};
 use crate::study::trials::Measure;
@@ -23,21 +23,23 @@ impl Advice {
             return sentences;
         }
         let services = &self.best().configuration.plan.services;
-        let multiple = |service: &ServicePlan| {
-            Some(tuning.stress.as_given[1].value(Measure::PeakPodLoad, &service.name) / service.evidence.proven_load?)
+        let multiple = |side: usize| {
+            let peak = |it: &ServicePlan| tuning.stress.as_given[side].value(Measure::PeakPodLoad, &it.name);
+            let multiples = services.iter().filter_map(|service| Some(peak(service) / service.evidence.proven_load?));
+            multiples.reduce(f64::max).map(|multiple| format!("{multiple:.2}"))
         };
-        sentences.push(match services.iter().filter_map(multiple).reduce(f64::max) {
-            Some(multiple) => format!(
-                "At the peak, a pod gets {} times the most that one has served in good health",
-                significant(multiple, 3)
-            ),
+        sentences.push(match multiple(0).zip(multiple(1)) {
+            Some((today, advised)) => {
+                format!("At the peak a pod gets {advised} times the load that one has proven in good health, and {today} times today")
+            }
             None => "No load is proven for a pod, so this trusts the capacity that the scenario states".to_owned(),
         });
         let trials = tuning.stress.trials.iter().map(|(trial, _)| trial).filter(|trial| **trial != Trial::AsGiven);
         let extremes = tuning.stress.extremes.iter().map(|extreme| extreme.description().to_owned());
-        let passed = text::list(trials.map(Trial::to_string).chain(extremes));
+        let passed = trials.map(Trial::to_string).chain(extremes).collect::<Vec<_>>().join("; ");
         sentences.extend(
-            (!passed.is_empty()).then(|| format!("In the model it keeps within the margins of today's with {passed}")),
+            (!passed.is_empty())
+                .then(|| format!("In the model it does as well as today, within the margins, with: {passed}")),
         );
         sentences
     }
@@ -60,6 +62,14 @@ impl Advice {
             ["load that rises", "today", "advised"].into_iter().take(2 + usize::from(has_change)),
             all.iter().map(row).collect(),
         )
+    }
+
+    /// The same, for a place that has no tables.
+    pub(crate) fn headroom_sentences(&self) -> Vec<String> {
+        let sentence = |(_, row): (Tone, Vec<String>)| {
+            format!("Headroom for load that rises {}: {}", row[0], row[1..].join(" → "))
+        };
+        self.headroom().rows.into_iter().map(sentence).collect()
     }
 
     pub(crate) fn headroom_json(&self) -> Value {

@@ -8,7 +8,7 @@ use crate::results::figure::Figure;
 use crate::results::gate::Check;
 use crate::scenario::STEP;
 use crate::study::search::{Cause, Obstacle, Outcome};
-use crate::study::trials::{BrokenRule, Failure, MENDED};
+use crate::study::trials::{Allowance, BrokenRule, Failure, MENDED, Measure};
 use crate::study::tuning::Advice;
 use crate::views::run::summary;
 use serde::Serialize;
@@ -137,14 +137,18 @@ impl Advice {
         let Obstacle { path, value, cause } = obstacle;
         let (conditions, failure) = match cause {
             Cause::EndOfRange => {
-                return format!("{path}={value} is as far as the search goes, unless --vary gives other values");
+                return format!("{path}={value} is as far as the search goes by default");
             }
             Cause::Refused(reason) => return format!("{path}={value} is out of bounds: {reason}"),
             Cause::Failed(conditions, failure) => (conditions, failure),
         };
         let extreme = conditions.extreme.map(|it| format!(" and {}", it.description())).unwrap_or_default();
+        let with_extreme = conditions.extreme.map(|it| format!("with {}, ", it.description())).unwrap_or_default();
         let reason = match failure {
             Failure::Requirement(check) => format!("misses {check}"),
+            Failure::Allowance(Allowance { measure: Measure::PeakPodLoad | Measure::TimeAboveAllowedLoad, .. }, _) => {
+                format!("{with_extreme}a pod would get over {STEP} times its proven load")
+            }
             Failure::Allowance(allowance, found) => {
                 let [found, today] = [*found, allowance.today].map(|value| allowance.measure.written(value));
                 format!(
@@ -153,20 +157,17 @@ impl Advice {
                     allowance.measure.label()
                 )
             }
-            Failure::Rule(rule) => {
-                let with = conditions.extreme.map(|it| format!("with {}, ", it.description())).unwrap_or_default();
-                match rule {
-                    BrokenRule::ScalesUpTooLate { at, allowed } => {
-                        format!(
-                            "{with}the HPA would add a pod only at {:.2} times the proven load",
-                            STEP * at / allowed
-                        )
-                    }
-                    BrokenRule::MostlyIdle(share) => {
-                        format!("{with}an idle pod would be at {:.0}% of its target", 100.0 * share)
-                    }
+            Failure::Rule(rule) => match rule {
+                BrokenRule::ScalesUpTooLate { at, allowed } => {
+                    format!(
+                        "{with_extreme}the HPA would add a pod only at {:.2} times the proven load",
+                        STEP * at / allowed
+                    )
                 }
-            }
+                BrokenRule::MostlyIdle(share) => {
+                    format!("{with_extreme}an idle pod would be at {:.0}% of its target", 100.0 * share)
+                }
+            },
         };
         format!("{path}={value} would save more, but {reason}")
     }

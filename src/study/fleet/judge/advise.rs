@@ -43,10 +43,14 @@ pub(super) fn rollback(regression: &Regression) -> Result<Advised> {
     Ok(Advised { settings: settings.collect::<Result<_>>()?, advice: None })
 }
 
+pub(super) fn beyond_scaling(remedy: &str) -> Error {
+    Error::new("no setting of the HPA mends that").fix(remedy)
+}
+
 impl Adviser<'_> {
     pub(super) fn mend(&self, remedy: &Remedy) -> Result<Advised> {
         match remedy {
-            Remedy::Other(remedy) => Err(Error::new("no setting of the HPA mends that").fix(*remedy)),
+            Remedy::Other(remedy) => Err(beyond_scaling(remedy)),
             // A maximum that was reached has hidden the demand. So nothing else changes until that has been seen.
             Remedy::RaiseMaximum(max) => {
                 let settings = vec![Setting::parse(&format!("max={max}"), "the audit")?];
