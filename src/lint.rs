@@ -5,6 +5,7 @@ mod hints;
 mod keda;
 mod metrics;
 mod neighbours;
+mod owners;
 mod policies;
 mod proportional;
 mod query;
@@ -45,18 +46,30 @@ pub(crate) fn plan_with_warnings(scenario: &Scenario, variant: &Variant) -> Resu
     with_warnings(scenario.plan_for(variant)?, &scenario.draft(variant)?).map(Arc::new)
 }
 
-/// The plan of `draft`, warning also of the findings that bear on its result.
+/// The plan of `draft`, warning also of the findings that bear on its result. One that would make it wrong is an error.
 pub(crate) fn with_warnings(mut plan: Plan, draft: &Draft) -> Result<Plan> {
-    warnings_for_a_run(draft)?.into_iter().for_each(|warning| plan.notes.warn(warning));
+    for finding in findings_for_a_run(draft)? {
+        if finding.rules_out_a_run {
+            let Finding { origin, message, consequence, fix, rule, .. } = finding;
+            let message = format!("{message}. {consequence} A simulation would not show that [{}]", rule.name());
+            return Err(origin.error(message).fix(fix));
+        }
+        plan.notes.warn(finding.to_string());
+    }
     Ok(plan)
 }
 
 /// The findings on the simulated workloads that bear on the result, as warnings.
 pub(crate) fn warnings_for_a_run(draft: &Draft) -> Result<Vec<String>> {
+    Ok(findings_for_a_run(draft)?.iter().map(Finding::to_string).collect())
+}
+
+fn findings_for_a_run(draft: &Draft) -> Result<Vec<Finding>> {
     let selection = draft.selection()?;
     let simulated: Vec<_> = selection.iter().flat_map(|selected| draft.autoscalers_of(selected)).cloned().collect();
-    let found = findings(&draft.manifests, &simulated, &Hints::from_draft(draft)?);
-    Ok(found.iter().filter(|finding| finding.bears_on_a_run()).map(Finding::to_string).collect())
+    let mut found = findings(&draft.manifests, &simulated, &Hints::from_draft(draft)?);
+    found.retain(Finding::bears_on_a_run);
+    Ok(found)
 }
 
 fn examine<'a>(
@@ -97,7 +110,8 @@ fn examine<'a>(
         None => return found,
     };
     let scaling = Scaling { subject, hpa, keda };
-    target::check_selector(&scaling, neighbours, &mut found);
+    target::check_selector(&scaling, manifests, neighbours, &mut found);
+    owners::check(&scaling, manifests, neighbours, &mut found);
     found.extend(target::vertical(&scaling, neighbours));
     found.extend(target::applied_at_zero(&scaling));
     for check in [resources::check, metrics::check, policies::check, keda::check] {

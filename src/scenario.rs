@@ -41,7 +41,7 @@ pub(crate) use portable::Portable;
 pub(crate) use recorded::{LoadSource, RecordedLoad};
 pub(crate) use requirement::Requirement;
 pub(crate) use selection::Selected;
-pub(crate) use serving::{Balancing, ReadinessRule, RetryRule, ServingRules};
+pub(crate) use serving::{Balancing, ReadinessRule, RetryRule, ServingRules, Topic};
 pub(crate) use setting::{Setting, behavior_path, target_paths};
 pub(crate) use source::{Inputs, Scenario, Variant};
 pub(crate) use trial::{DEFAULT_GROWTH, Trial};

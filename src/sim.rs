@@ -12,6 +12,7 @@ mod observer;
 mod pods;
 #[cfg(test)]
 mod properties;
+mod quotas;
 mod service;
 mod serving;
 

@@ -117,6 +117,8 @@ pub(crate) struct Horizontal {
     pub(crate) keda: Option<ScaledObjectSpec>,
     /// One pod's request for each metric in milli-units, where it is known.
     pub(crate) requests: Vec<Option<i64>>,
+    /// Whether another HPA selects the same pods.
+    pub(crate) is_contested: bool,
     /// The only count that was asked about.
     pub(crate) count: Option<i32>,
     /// Where the values of the flags or the dump lead.

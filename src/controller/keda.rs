@@ -196,9 +196,3 @@ impl Keda {
         }
     }
 }
-
-/// The lag that the Kafka scaler reports, so that no more consumers run than there are partitions.
-pub(crate) fn cap_kafka_lag(lag: f64, threshold: f64, partitions: u32) -> f64 {
-    let partitions = f64::from(partitions);
-    if (lag / threshold).floor() > partitions { partitions * threshold } else { lag }
-}

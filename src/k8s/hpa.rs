@@ -3,7 +3,6 @@
 mod admit;
 mod convert;
 mod defaults;
-mod description;
 mod spec;
 mod status;
 
@@ -11,7 +10,6 @@ pub(super) use admit::{admit, admit_behavior};
 pub(super) use convert::convert;
 pub(crate) use defaults::{DEFAULT_SCALE_DOWN_POLICIES, DEFAULT_SCALE_UP_POLICIES};
 pub(super) use defaults::{fill_behavior, stored};
-pub(super) use description::from_description;
 pub(crate) use spec::{
     Behavior, HpaSpec, Metric, MetricSource, Policy, PolicyKind, ScalingRules, SelectPolicy, Target,
 };

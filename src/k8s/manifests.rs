@@ -156,7 +156,11 @@ impl Manifests {
     }
 
     pub(crate) fn template<'a>(&'a self, workload: &'a Object) -> Option<&'a Node> {
-        self.holder_of_template(workload)?.node.at("spec.template")
+        match workload.id.kind.as_str() {
+            "Pod" => Some(&workload.node),
+            "CronJob" => workload.node.at("spec.jobTemplate.spec.template"),
+            _ => self.holder_of_template(workload)?.node.at("spec.template"),
+        }
     }
 
     /// `None` if the target, or its pod template, is not among the manifests.

@@ -155,6 +155,11 @@ impl QuotaLimit {
         })
     }
 
+    /// Whether it is known what the pod takes of it.
+    pub(crate) fn can_count(&self, pod: &PodResources) -> bool {
+        matches!(self.counts, Counted::Pods | Counted::Device(_)) || self.taken_by(pod) > 0 || pod.is_fully_known()
+    }
+
     /// A quota on CPU or memory refuses every pod in which a container does not state it.
     pub(crate) fn refusal(&self, pod: &PodResources) -> Option<Refusal> {
         let (resource, is_limit) = match &self.counts {

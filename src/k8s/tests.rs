@@ -59,7 +59,7 @@ fn a_v1_dump_gives_the_value_of_each_metric_and_its_conditions() {
     let status = autoscaler(HPA).status().unwrap();
     let rps = CurrentValue { average_value: Some(quantity("4")), ..CurrentValue::default() };
     assert_eq!(status.metrics, [rps, CurrentValue { utilization: Some(88), ..CurrentValue::default() }]);
-    assert_eq!((status.current_replicas, status.desired_replicas), (3, 4));
+    assert_eq!((status.current_replicas, status.desired_replicas), (Some(3), Some(4)));
     assert!(status.conditions[0].is_true && status.conditions[0].reason == "ValidMetricFound");
 }
 

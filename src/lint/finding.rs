@@ -14,6 +14,12 @@ pub(crate) struct Finding {
     pub(crate) message: String,
     pub(crate) consequence: String,
     pub(crate) fix: String,
+    /// A cluster would do something quite unlike the simulation, which has no model of this fault.
+    #[serde(skip)]
+    pub(super) rules_out_a_run: bool,
+    /// It bears on a run, though other findings of its rule do not.
+    #[serde(skip)]
+    explains_a_run: bool,
 }
 
 fn as_file_and_line<S: serde::Serializer>(origin: &Origin, serializer: S) -> Result<S::Ok, S::Error> {
@@ -30,6 +36,8 @@ impl Rule {
             message: message.into(),
             consequence: String::new(),
             fix: String::new(),
+            rules_out_a_run: false,
+            explains_a_run: false,
         }
     }
 }
@@ -43,6 +51,14 @@ impl Finding {
         Self { fix: fix.into(), ..self }
     }
 
+    pub(super) fn ruling_out_a_run(self) -> Self {
+        Self { rules_out_a_run: true, ..self }
+    }
+
+    pub(super) fn explaining_a_run(self) -> Self {
+        Self { explains_a_run: true, ..self }
+    }
+
     pub(super) fn sort_key(&self) -> impl Ord {
         (self.origin.name(), self.origin.line(), self.rule, &self.message)
     }
@@ -51,22 +67,26 @@ impl Finding {
     /// reading a scenario reports already are left out.
     pub(crate) fn bears_on_a_run(&self) -> bool {
         use Rule::*;
-        matches!(
-            self.rule,
-            MissingRequest
-                | UnreadableMetric
-                | UnreachableTarget
-                | CompetingAutoscalers
-                | SelectorOverlap
-                | VerticalAutoscaler
-                | MistakenTarget
-                | SidecarRequest
-                | ValueOnTotal
-                | AverageOfAverage
-                | ShortPeriod
-                | UnusedCooldown
-                | MaxAbovePartitions
-        )
+        self.explains_a_run
+            || matches!(
+                self.rule,
+                MissingRequest
+                    | UnreadableMetric
+                    | UnreachableTarget
+                    | CompetingAutoscalers
+                    | SelectorOverlap
+                    | VerticalAutoscaler
+                    | MistakenTarget
+                    | SidecarRequest
+                    | ValueOnTotal
+                    | AverageOfAverage
+                    | ShortPeriod
+                    | UnusedCooldown
+                    | MaxAbovePartitions
+                    | CronWindow
+                    | RefusedPod
+                    | MaxAboveQuota
+            )
     }
 }
 

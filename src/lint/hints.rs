@@ -6,7 +6,7 @@ use crate::document::Node;
 use crate::k8s::TargetRef;
 use crate::k8s::workload::Workload;
 use crate::scenario::Draft;
-use crate::scenario::format::{MetricFile, ServiceFile, SourceWord, WordOr};
+use crate::scenario::format::{MetricFile, ServiceFile, SourceWord, WordOr, WorkloadFile};
 use std::collections::HashMap;
 
 #[derive(Debug, Default)]
@@ -53,6 +53,10 @@ impl Hints {
 }
 
 impl ServiceHints {
+    pub(super) fn workload(&self) -> &WorkloadFile {
+        &self.file.workload
+    }
+
     /// The pods with the scenario's requests, limits and injected sidecars.
     pub(super) fn amend(&self, workload: Workload) -> Workload {
         let Some(origin) = &self.origin else { return workload };

@@ -11,6 +11,14 @@ pub(super) fn check(scaling: &Scaling, found: &mut Vec<Finding>) {
     for (trigger, (_, written)) in scaled.triggers.iter().zip(scaling.metrics()) {
         let name = text::quoted(&trigger.name);
         let partitions = scaling.subject.hints.metric(&trigger.name, written).and_then(|given| given.partitions);
+        if let Scaler::Cron { schedule, .. } = &trigger.scaler {
+            found.extend(schedule.surprise().map(|surprise| {
+                Rule::CronWindow
+                    .at(written.origin_of("metadata.start"), format!("{name} {surprise}"))
+                    .so("KEDA does not pair the two schedules: it is active whenever the next `end` comes before the next `start`.")
+                    .fix("let exactly one `end` follow each `start`, on the day on which the window should close")
+            }));
+        }
         match (&trigger.scaler, partitions) {
             (Scaler::Cron { desired_replicas, .. }, _) if *desired_replicas > max => found.push(
                 Rule::IgnoredSetting
@@ -24,7 +32,7 @@ pub(super) fn check(scaling: &Scaling, found: &mut Vec<Finding>) {
             (Scaler::Cron { desired_replicas, .. }, _) => {
                 found.extend(inexact(scaling, written.origin_of("metadata.desiredReplicas"), &name, *desired_replicas));
             }
-            (Scaler::Kafka { allow_idle_consumers: false }, Some(partitions)) => {
+            (Scaler::Kafka(kafka), Some(partitions)) if !kafka.allows_idle_consumers => {
                 let partitions = i32::try_from(partitions).unwrap_or(i32::MAX);
                 if partitions <= max {
                     found.extend(inexact(scaling, &written.origin, &name, partitions));

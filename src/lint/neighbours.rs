@@ -1,17 +1,26 @@
-//! The manifests' workloads and VPAs, indexed once so that checking a cluster stays linear.
+//! The manifests' workloads, VPAs and quotas, indexed once so that checking a cluster stays linear.
 
+use crate::base::Result;
 use crate::document::Node;
-use crate::k8s::{Manifests, Object, TargetRef, VPA_KIND, hpa};
+use crate::k8s::{AutoscalerKind, Manifests, Object, ResourceQuota, TargetRef, VPA_KIND, hpa};
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::rc::Rc;
 
 /// A workload with its pod template.
 type Templated<'a> = (&'a Object, &'a Node);
+type NamespaceAndName = (Option<String>, String);
 
 pub(super) struct Neighbours<'a> {
+    manifests: &'a Manifests,
     workloads: Vec<Templated<'a>>,
     by_label: HashMap<(&'a str, &'a str), Vec<Templated<'a>>>,
     /// By the name of their target.
     vertical: HashMap<&'a str, Vec<&'a Object>>,
+    /// The targets of HPAs and ScaledObjects by name, once they are needed.
+    scaled: OnceCell<HashMap<String, Vec<TargetRef>>>,
+    /// Those read so far.
+    quotas: RefCell<HashMap<NamespaceAndName, Result<Rc<ResourceQuota>>>>,
 }
 
 impl<'a> Neighbours<'a> {
@@ -27,7 +36,23 @@ impl<'a> Neighbours<'a> {
         for vpa in manifests.of_kind(VPA_KIND) {
             vertical.entry(vpa.node.text_at("spec.targetRef.name").unwrap_or_default()).or_default().push(vpa);
         }
-        Self { workloads, by_label, vertical }
+        Self { manifests, workloads, by_label, vertical, scaled: OnceCell::new(), quotas: RefCell::default() }
+    }
+
+    pub(super) fn has_an_hpa(&self, workload: &TargetRef) -> bool {
+        let scaled = self.scaled.get_or_init(|| {
+            let mut scaled = HashMap::<_, Vec<_>>::new();
+            for autoscaler in self.manifests.autoscalers().into_iter().filter(|it| it.kind != AutoscalerKind::Cpa) {
+                scaled.entry(autoscaler.target.name.clone()).or_default().push(autoscaler.target);
+            }
+            scaled
+        });
+        scaled.get(&workload.name).is_some_and(|targets| targets.iter().any(|target| target.same_as(workload)))
+    }
+
+    pub(super) fn quota(&self, object: &Object) -> Result<Rc<ResourceQuota>> {
+        let key = (object.id.namespace.clone(), object.id.name.clone());
+        self.quotas.borrow_mut().entry(key).or_insert_with(|| self.manifests.read_quota(object).map(Rc::new)).clone()
     }
 
     /// The workloads in the namespace of `target` whose pods have the rarest of `labels`.

@@ -50,9 +50,10 @@ pub(super) fn check(scaling: &Scaling, found: &mut Vec<Finding>) {
             continue;
         }
         found.extend(usage.memory());
+        found.extend(usage.startup());
         let Some(workload) = scaling.subject.workload else { continue };
         found.extend(usage.missing_requests(workload));
-        for rule in [Usage::absent_container, Usage::injected, Usage::dilution, Usage::headroom, Usage::startup] {
+        for rule in [Usage::absent_container, Usage::injected, Usage::dilution, Usage::headroom] {
             found.extend(rule(&usage, workload));
         }
     }
@@ -237,21 +238,21 @@ impl Usage<'_> {
         }
     }
 
-    fn startup(&self, workload: &Workload) -> Option<Finding> {
+    fn startup(&self) -> Option<Finding> {
         let window = self.scaling.up_window();
         let subject = &self.scaling.subject;
-        let (origin, message) = match subject.hints.burst_after_ready() {
+        let finding = match (subject.hints.burst_after_ready(), subject.workload) {
             _ if *self.resource != Resource::Cpu => return None,
-            Some(burst) if burst > window => (self.origin, format!("pods burn start-up CPU for {burst} after Ready")),
-            None if workload.ready_after.is_none() && window.0 == 0 => (
+            (Some(burst), _) if burst > window => Rule::StartupCpu
+                .at(self.origin, format!("pods burn start-up CPU for {burst} after Ready"))
+                .explaining_a_run(),
+            (None, Some(workload)) if workload.ready_after.is_none() && window.0 == 0 => Rule::StartupCpu.at(
                 &workload.containers[workload.main_container].origin,
                 format!("{} scales on CPU, but has no readiness or startup probe", workload.name),
             ),
             _ => return None,
         };
-        let finding = Rule::StartupCpu
-            .at(origin, message)
-            .so("The CPU of starting counts as load, so new pods ask for more pods.");
+        let finding = finding.so("The CPU of starting counts as load, so new pods ask for more pods.");
         Some(finding.fix("let a probe delay Ready until start-up is over, or add a scale-up stabilization window"))
     }
 }

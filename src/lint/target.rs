@@ -3,7 +3,10 @@
 use super::{Finding, Neighbours, Rule, Scaling, Subject};
 use crate::base::{Origin, text};
 use crate::document::Node;
-use crate::k8s::{Autoscaler, AutoscalerKind, Object, TargetRef, hpa::Target, is_empty_selector, selects, workload};
+use crate::k8s::{
+    Autoscaler, AutoscalerKind, Manifests, Object, TargetRef, annotation, hpa::Target, is_empty_selector, selects,
+    workload,
+};
 use std::collections::HashMap;
 
 /// No cluster accepts a longer one.
@@ -144,29 +147,70 @@ pub(super) fn applied_at_zero(scaling: &Scaling) -> Option<Finding> {
     Some(finding.fix("remove `replicas`"))
 }
 
-pub(super) fn check_selector(scaling: &Scaling, neighbours: &Neighbours, found: &mut Vec<Finding>) {
+pub(super) fn check_selector(
+    scaling: &Scaling,
+    manifests: &Manifests,
+    neighbours: &Neighbours,
+    found: &mut Vec<Finding>,
+) {
     let (Some(own), Some(own_template)) = (scaling.subject.object, scaling.subject.template) else { return };
-    let Some(selector) = own.node.at("spec.selector") else { return };
-    if !scaling.hpa.metrics.iter().any(|metric| metric.is_per_pod()) {
-        return;
-    }
+    let Some(selector) = own.node.at("spec.selector").filter(|selector| !is_empty_selector(selector)) else { return };
     let wanted = selector.get("matchLabels").map(Node::entries).unwrap_or_default();
-    let is_kin = |other: &Object, template: &Node| {
+    let is_related = |other: &Object, template: &Node| {
         std::ptr::eq(template, own_template)
             || other.owners().any(|owner| owner.same_as(&own.id))
             || own.owners().any(|owner| owner.same_as(&other.id))
     };
     for (other, template) in neighbours.near(&scaling.subject.autoscaler.target, wanted) {
-        let is_selected = !is_empty_selector(selector) && selects(selector, template.at("metadata.labels"));
-        let has_pods = other.node.text_at("spec.replicas") != Some("0");
-        if is_selected && has_pods && !is_kin(other, template) {
-            let message = format!("the selector of {} also matches the pods of {}", own.id, other.id);
-            found.push(
-                Rule::SelectorOverlap
-                    .at(&selector.origin, message)
-                    .so("The HPA finds pods by that selector, so the foreign ones enter its average.")
-                    .fix("add a label that only this workload has to its selector and its template"),
+        if !selects(selector, template.at("metadata.labels")) || !has_pods(other) || is_related(other, template) {
+            continue;
+        }
+        let Some((consequence, stops_scaling)) = effect_of_foreign_pods(scaling, manifests, neighbours, other) else {
+            continue;
+        };
+        let finding = Rule::SelectorOverlap
+            .at(&selector.origin, format!("the selector of {} also matches the pods of {}", own.id, other.id))
+            .so(consequence)
+            .fix(
+                "give those pods other labels, or add one that only this workload has to its selector and its template",
             );
+        let is_lasting = !matches!(other.id.kind.as_str(), "Job" | "CronJob" | "Pod");
+        found.push(if stops_scaling && is_lasting { finding.ruling_out_a_run() } else { finding });
+    }
+}
+
+/// A chart's test pods run only during `helm test`.
+fn has_pods(workload: &Object) -> bool {
+    let hook = annotation(&workload.node, "helm.sh/hook").and_then(Node::text);
+    workload.node.text_at("spec.replicas") != Some("0")
+        && workload.node.text_at("spec.suspend") != Some("true")
+        && !hook.is_some_and(|hook| hook.starts_with("test"))
+}
+
+/// What follows from the pods of `other` among the HPA's own, if anything, and whether that stops its scaling.
+fn effect_of_foreign_pods(
+    scaling: &Scaling,
+    manifests: &Manifests,
+    neighbours: &Neighbours,
+    other: &Object,
+) -> Option<(String, bool)> {
+    if neighbours.has_an_hpa(&other.id) {
+        return Some((
+            "Those have an HPA too, so the controller stops both, with the reason AmbiguousSelector.".into(),
+            true,
+        ));
+    }
+    let containers = manifests.workload(&other.id).ok().flatten().map(|it| it.containers).unwrap_or_default();
+    for (resource, container, target) in scaling.hpa.resource_metrics() {
+        let lacks_request = containers.iter().any(|it| it.requests.get(resource).is_none());
+        if lacks_request && container.is_none() && matches!(target, Target::Utilization(_)) {
+            return Some((format!("They have no {resource} request. {}", scaling.without_a_metric()), true));
         }
     }
+    let metrics = &scaling.hpa.metrics;
+    if metrics.iter().any(|metric| metric.is_per_pod()) {
+        return Some(("The HPA finds pods by that selector, so the foreign ones enter its average.".into(), false));
+    }
+    let counts_pods = metrics.iter().any(|metric| matches!(metric.target, Target::Value(_)));
+    counts_pods.then(|| ("A Value target multiplies the Ready pods, and so the foreign ones too.".into(), false))
 }

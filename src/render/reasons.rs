@@ -56,6 +56,12 @@ pub(crate) fn of_event(event: &Event<'_>, plan: &Plan) -> Told {
         EventKind::Evicted { pods } => {
             told("evicted", "scenario", format!("{} drained from nodes that were removed", count(pods, "pod")))
         }
+        EventKind::Admission { refusing_quota: Some(quota), pods } => {
+            told("quotaExceeded", "admission", format!("{} refuses pods beyond {pods}", plan.quotas[*quota].limit))
+        }
+        EventKind::Admission { refusing_quota: None, .. } => {
+            told("quotaMet", "admission", "no quota refuses pods any longer".to_owned())
+        }
         EventKind::Nodes(change) => {
             let (event, change, reason) = match *change {
                 NodeChange::Ordered { nodes, unschedulable_pods } => (

@@ -100,7 +100,10 @@ mod tests {
                     + worst.below_activation_seconds
                     + worst.retry_storm_seconds
                     + worst.uneven_load_seconds
-                    + worst.lost_readiness_seconds;
+                    + worst.lost_readiness_seconds
+                    + worst.quota_seconds
+                    + worst.partitions_seconds
+                    + worst.rebalance_seconds;
                 assert!((parts - worst.seconds).abs() < 1e-6, "{shown}\n{written}");
             }
         }

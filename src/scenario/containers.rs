@@ -55,14 +55,22 @@ impl WorkloadFile {
         pod
     }
 
-    /// The workload's pods when a quota was dumped, which are its part of `status.used`. Unless a status or the
-    /// scenario says how many there were, they were the autoscaler's minimum.
+    /// How many pods the workload had when the manifests were dumped, if a status or the scenario says so.
+    pub(crate) fn pods_when_dumped(&self, object: Option<&Object>, autoscaler: Option<&Autoscaler>) -> Option<u32> {
+        let of_workload = |path: &str| object?.node.at(path)?.decode().ok();
+        of_workload("status.replicas")
+            .or_else(|| autoscaler?.object.at("status.currentReplicas")?.decode().ok())
+            .or(self.replicas)
+            .or_else(|| of_workload("spec.replicas").filter(|_| autoscaler.is_none()))
+    }
+
+    /// So many of the workload's pods, as they count in a quota's `status.used`.
     pub(crate) fn quota_user(
         &self,
         target: &TargetRef,
         object: Option<&Object>,
         template: Option<&Workload>,
-        autoscaler: Option<&Autoscaler>,
+        pods: u32,
     ) -> QuotaUser {
         let mut pod = self.pod_resources(template, &Origin::document("the scenario"));
         // A dumped template is what ran, whatever the scenario would change in it.
@@ -70,12 +78,6 @@ impl WorkloadFile {
             pod.containers.retain(|container| !container.is_in_template);
             pod.containers.extend_from_slice(&template.containers);
         }
-        let of_workload = |path: &str| object?.node.at(path)?.decode().ok();
-        let pods = of_workload("status.replicas")
-            .or_else(|| autoscaler?.object.at("status.currentReplicas")?.decode().ok())
-            .or(self.replicas)
-            .or_else(|| Some(*autoscaler?.replica_range()?.start()))
-            .or_else(|| of_workload("spec.replicas"));
-        QuotaUser { workload: target.clone(), pod, pods: pods.unwrap_or(1) }
+        QuotaUser { workload: target.clone(), pod, pods }
     }
 }

@@ -124,7 +124,7 @@ impl Draft {
         self.autoscalers_of(selected).find_map(Autoscaler::replica_range)
     }
 
-    /// The workload's part of a quota's `status.used`.
+    /// The workload's part of a quota's `status.used`. If its pods are not known, they are taken to be its minimum.
     pub(super) fn quota_user(
         &self,
         selected: &Selected,
@@ -132,7 +132,13 @@ impl Draft {
         template: Option<&Workload>,
     ) -> QuotaUser {
         let object = self.manifests.find(&selected.target);
-        file.quota_user(&selected.target, object, template, self.autoscalers_of(selected).next())
+        let known = self.pods_when_dumped(selected, file);
+        let minimum = self.replica_range(selected).map_or(1, |range| *range.start());
+        file.quota_user(&selected.target, object, template, known.unwrap_or(minimum))
+    }
+
+    pub(super) fn pods_when_dumped(&self, selected: &Selected, file: &WorkloadFile) -> Option<u32> {
+        file.pods_when_dumped(self.manifests.find(&selected.target), self.autoscalers_of(selected).next())
     }
 
     fn floors_of_budgets(&self, selected: &Selected) -> Result<Vec<(u32, String)>> {

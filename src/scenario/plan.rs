@@ -1,14 +1,14 @@
 //! A scenario with every value settled and checked: all that a run needs.
 
-use super::{ByMetric, MetricId, NodeSize, PodModel, ServingRules};
+use super::{ByMetric, MetricId, NodeSize, PodModel, ServingRules, Topic};
 use crate::base::{Millis, Notes};
 use crate::controller::cluster_autoscaler::ClusterAutoscalerFlags;
 use crate::controller::hpa;
-use crate::k8s::Resource;
 use crate::k8s::cpa::CpaSpec;
 use crate::k8s::hpa::{HpaSpec, Metric, Target};
 use crate::k8s::keda::{Formula, ScaledObjectSpec};
 use crate::k8s::workload::{CountOrPercent, Strategy};
+use crate::k8s::{QuotaRoom, Resource};
 use crate::load::{Load, Steps};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -31,6 +31,8 @@ pub(crate) struct Plan {
     /// These are in time order, and all before the end.
     pub(crate) events: Vec<TimedAction>,
     pub(crate) cluster: Option<ClusterPlan>,
+    /// Each limit of the services' ResourceQuotas, with what it leaves to them together.
+    pub(crate) quotas: Vec<QuotaRoom>,
     pub(crate) price: Option<Price>,
     pub(crate) notes: Notes,
 }
@@ -77,6 +79,12 @@ impl Plan {
             _ => true,
         });
         self
+    }
+
+    /// Whether no service can take nodes or quota from another, so that each can be run alone.
+    pub(crate) fn has_independent_services(&self) -> bool {
+        let under_quota = self.services.iter().filter(|service| !service.config.pod().quota_use.is_empty());
+        self.cluster.is_none() && under_quota.count() < 2
     }
 
     /// The services that have a load.
@@ -227,8 +235,14 @@ pub(crate) struct SignalFeed {
     pub(crate) per_pod: bool,
     /// Whether it is read through Prometheus, and not straight from its source.
     pub(crate) scraped: bool,
-    /// Caps a Kafka trigger.
-    pub(crate) partitions: Option<u32>,
+    /// The Kafka topic whose lag it is, if the load is that topic's and its partitions are known.
+    pub(crate) topic: Option<Topic>,
+}
+
+impl Feed {
+    pub(crate) fn topic(&self) -> Option<Topic> {
+        if let Self::Signal(feed) = self { feed.topic } else { None }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -17,6 +17,8 @@ pub(crate) struct PodModel {
     pub(crate) pod_requests: Resources,
     /// The extended resources by name. No count is zero.
     pub(crate) devices: BTreeMap<String, u32>,
+    /// What one pod takes of the plan's quotas, by their places, in milli-units. No amount is zero.
+    pub(crate) quota_use: Vec<(usize, i128)>,
     pub(crate) max_rps: f64,
     pub(crate) service_time: Option<Millis>,
     pub(crate) startup: Startup,
@@ -89,6 +91,10 @@ impl PodModel {
     /// The application's memory when it has served `rate` for long.
     pub(crate) fn memory_for(&self, rate: f64) -> f64 {
         self.containers[0].base_memory + self.memory.per_rps * rate
+    }
+
+    pub(crate) fn takes_of(&self, quota: usize) -> i128 {
+        self.quota_use.iter().find(|(place, _)| *place == quota).map_or(0, |(_, amount)| *amount)
     }
 
     pub(crate) fn can_outgrow_its_memory(&self) -> bool {

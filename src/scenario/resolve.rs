@@ -7,6 +7,7 @@ mod load;
 mod pipeline;
 mod pod;
 mod price;
+mod quotas;
 mod scope;
 mod service;
 mod serving;
@@ -18,6 +19,7 @@ use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Selected, ServicePlan,
 use crate::base::{Millis, Notes, Result, Warning, text};
 use crate::controller::hpa;
 use load::Traces;
+use quotas::Quotas;
 pub(super) use scope::Scope;
 pub(super) use service::check_containers;
 
@@ -32,6 +34,7 @@ struct Context<'a> {
     locator: Locator<'a>,
     cache: &'a Cache,
     traces: &'a Traces,
+    quotas: &'a Quotas,
     /// The plan that this one is a variant of. Its guess of capacity is reused, so that the two can be compared.
     base_plan: Option<&'a Plan>,
     duration: Millis,
@@ -69,10 +72,12 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, base_plan
     let duration = traces.duration(file.duration, &top, &mut notes)?;
     top.limit_steps("duration", duration, controller.sync_period, MOST_SYNCS, "syncs")?;
     let start = file.start.map(|date| date.0).or_else(|| traces.start(&mut notes));
+    let quotas = Quotas::of(draft, &file, &selection, base_plan, &mut notes)?;
     let context = Context {
         locator,
         cache,
         traces: &traces,
+        quotas: &quotas,
         base_plan,
         duration,
         seed: file.seed.unwrap_or(0),
@@ -113,6 +118,7 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, base_plan
         sync_offset: sync_offset(&top, &file, duration)?,
         events,
         cluster,
+        quotas: quotas.rooms.clone(),
         price: file.price.as_ref().map(|price| price::plan(&top, price, &services, &mut notes)).transpose()?,
         services,
         notes,

@@ -19,6 +19,16 @@ pub(crate) struct ServingRules {
     pub(crate) serves_abandoned: bool,
     pub(crate) retries: RetryRule,
     pub(crate) readiness: Option<ReadinessRule>,
+    /// With a topic, each of its partitions is served by one pod.
+    pub(crate) topic: Option<Topic>,
+}
+
+/// A Kafka topic that the pods consume as one group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Topic {
+    pub(crate) partitions: u32,
+    /// How long all consumers stop when one joins or leaves.
+    pub(crate) rebalance: Millis,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

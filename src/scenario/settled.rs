@@ -32,7 +32,14 @@ impl ServicePlan {
             }
         };
         let by_metric = hpa.metrics.iter().zip(&config.feeds).filter_map(asked);
-        let replicas = by_metric.fold(pods_for(first_load, config.load_per_pod()), i32::max);
+        let mut for_the_load = pods_for(first_load, config.load_per_pod());
+        if let Some(topic) = config.serving.topic.filter(|_| for_the_load > 0) {
+            // A consumer holds whole partitions, and at least one.
+            let share_of_one = config.load_per_pod() / first_load * (1.0 + 1e-12);
+            let held = ((f64::from(topic.partitions) * share_of_one) as u32).max(1);
+            for_the_load = i32::try_from(topic.partitions.div_ceil(held)).unwrap_or(i32::MAX);
+        }
+        let replicas = by_metric.fold(for_the_load, i32::max);
         let can_sleep = config.feeds.iter().any(|feed| matches!(feed, Feed::Signal(_)));
         Some(match keda {
             Some(keda) if replicas == 0 && can_sleep && !keda.overrides.is_forced_active => keda.fewest_replicas(),

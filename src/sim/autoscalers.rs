@@ -4,9 +4,9 @@ use super::observer::{Actor, EventKind, Observer};
 use super::service::{MetricsApi, Service};
 use crate::controller::cpa::{self, ClusterSize};
 use crate::controller::hpa::{Hpa, ManagerFlags, Scale};
-use crate::controller::keda::{Keda, cap_kafka_lag};
+use crate::controller::keda::Keda;
 use crate::k8s::keda::ScaledObjectSpec;
-use crate::scenario::{ByMetric, Feed, MOST_REPLICAS, MetricId, Scalers, SignalFeed};
+use crate::scenario::{ByMetric, Feed, MOST_REPLICAS, MetricId, Scalers};
 
 pub(super) struct Autoscalers {
     /// Only the first HPA gets metrics. Any others target the same pods, which stops all of them from scaling.
@@ -83,7 +83,7 @@ impl Autoscalers {
             let is_cached = keda.spec().triggers[metric.trigger()].cached;
             *value = if is_cached { self.polled[metric] } else { service.read_total(metric) };
         }
-        cap_by_partitions(&mut self.queried, keda.spec(), service);
+        cap_by_partitions(&mut self.queried, keda.spec());
         for (metric, total) in self.totals.entries_mut() {
             if !matches!(service.config.feeds[metric], Feed::Resource { .. }) {
                 let read = |trigger| self.queried[MetricId::of_trigger(trigger)];
@@ -101,7 +101,7 @@ impl Autoscalers {
         }
         // A Kafka trigger activates on the whole lag, but a formula gets the lag as capped by the partitions.
         if keda.spec().formula().is_some() {
-            cap_by_partitions(&mut self.queried, keda.spec(), service);
+            cap_by_partitions(&mut self.queried, keda.spec());
         }
         let decided =
             keda.poll(service.clock, service.replicas(), |trigger| self.queried[MetricId::of_trigger(trigger)]);
@@ -123,13 +123,10 @@ impl Autoscalers {
     }
 }
 
-fn cap_by_partitions(values: &mut ByMetric<Option<f64>>, spec: &ScaledObjectSpec, service: &Service<'_>) {
-    for ((id, value), metric) in values.entries_mut().zip(spec.metrics()) {
-        if let (Some(lag), Feed::Signal(SignalFeed { partitions: Some(partitions), .. })) =
-            (value, &service.config.feeds[id])
-        {
-            *lag = cap_kafka_lag(*lag, metric.target.whole_level(), *partitions);
-        }
+fn cap_by_partitions(values: &mut ByMetric<Option<f64>>, spec: &ScaledObjectSpec) {
+    for (place, kafka, threshold) in spec.kafka_triggers() {
+        let lag = &mut values[MetricId::of_trigger(place)];
+        *lag = lag.map(|lag| kafka.reported_lag(lag, threshold));
     }
 }
 

@@ -6,6 +6,7 @@ use super::cluster::{Cluster, NodeDemand};
 use super::metrics::first_sample_time;
 use super::observer::{Actor, Event, EventKind, NodeChange, Observer, SyncView};
 use super::pods::MergeRules;
+use super::quotas::FreeQuota;
 use super::service::Service;
 use crate::base::Millis;
 use crate::scenario::{Action, MetricId, Plan, ServiceAction};
@@ -17,6 +18,7 @@ pub(super) struct Engine<'a> {
     agenda: Agenda,
     services: Vec<ScaledService<'a>>,
     cluster: Option<Cluster<'a>>,
+    free_quota: FreeQuota,
     /// Only a test turns this off, to show that merging pod groups changes nothing.
     pub(super) merges: bool,
     true_values: Vec<f64>,
@@ -29,6 +31,8 @@ struct ScaledService<'a> {
     pods_due: Millis,
     /// Whether the agenda has a `Task::Probes` for it.
     is_probed: bool,
+    /// Whether the observer was last told that a quota refuses its pods.
+    is_refused: bool,
     /// Whether a Ready pod can be killed for its memory or fail its probes, at any time of the run.
     can_turn_unready: bool,
 }
@@ -36,8 +40,11 @@ struct ScaledService<'a> {
 impl<'a> Engine<'a> {
     pub(super) fn new(plan: &'a Plan, observer: &'a mut dyn Observer) -> Self {
         let mut cluster = plan.cluster.as_ref().map(|cluster| Cluster::new(cluster, plan.services.len()));
+        let mut free_quota = FreeQuota::of(plan);
         let services = plan.services.iter().enumerate().map(|(index, own)| {
-            let service = Service::new(plan, index, cluster.as_ref().map(|cluster| cluster.room_for(index)));
+            let room = cluster.as_ref().map(|cluster| cluster.room_for(index));
+            let mut service = Service::new(plan, index, room, free_quota.amounts());
+            free_quota.charge(&mut service);
             if let Some(cluster) = &mut cluster {
                 cluster.ledger.set_occupied(index, service.occupied(cluster.node));
             }
@@ -46,6 +53,7 @@ impl<'a> Engine<'a> {
                 autoscalers: Autoscalers::new(&own.config.scalers, plan.controller),
                 pods_due: Millis::NEVER,
                 is_probed: false,
+                is_refused: false,
                 can_turn_unready: own.config.lets_pods_turn_unready(),
             }
         });
@@ -56,6 +64,7 @@ impl<'a> Engine<'a> {
             agenda: Agenda::new(plan.duration),
             services,
             cluster,
+            free_quota,
             merges: true,
             true_values: Vec::new(),
         };
@@ -174,6 +183,7 @@ impl<'a> Engine<'a> {
         self.advanced(now, number);
         let index = number as usize;
         let service = &mut self.services[index].service;
+        self.free_quota.offer_to(service);
         let next = service.reconcile(self.cluster.as_ref().map(|cluster| cluster.room_for(index)), self.observer);
         let freed_room = self
             .cluster
@@ -182,6 +192,27 @@ impl<'a> Engine<'a> {
         self.wake_pods(number, next);
         if freed_room {
             self.wake_unscheduled_pods(now);
+        }
+        if !self.free_quota.is_unlimited() {
+            self.charge_quotas(now, index);
+        }
+    }
+
+    /// Reports when a quota begins or ends to refuse a service's pods, and offers what it gave back to the others.
+    #[inline(never)]
+    fn charge_quotas(&mut self, now: Millis, index: usize) {
+        let ScaledService { service, is_refused, .. } = &mut self.services[index];
+        let counts = service.pods.counts;
+        if std::mem::replace(is_refused, counts.refused.is_some()) != *is_refused {
+            let quota = counts.refused.map(|refused| refused.quota);
+            service.report_event(self.observer, EventKind::Admission { refusing_quota: quota, pods: counts.total() });
+        }
+        if self.free_quota.charge(service) {
+            for other in (0..self.services.len()).filter(|other| *other != index) {
+                if self.services[other].is_refused {
+                    self.wake_pods(other as u32, now);
+                }
+            }
         }
     }
 

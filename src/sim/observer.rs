@@ -88,7 +88,11 @@ impl Span<'_> {
 
     /// Returns the attempts a second that exceed their pods' capacity.
     pub(crate) fn excess(&self) -> f64 {
-        self.experience.map_or((self.load - self.pods.capacity).max(0.0), |experience| experience.excess)
+        match (self.experience, &self.pods.assignment) {
+            (Some(experience), _) => experience.excess,
+            (None, Some(assignment)) => assignment.excess(self.load),
+            (None, None) => (self.load - self.pods.capacity).max(0.0),
+        }
     }
 
     /// The load and its retries, a second.
@@ -172,6 +176,11 @@ pub(crate) enum EventKind<'a> {
     },
     /// Pods were evicted because their nodes were removed.
     Evicted {
+        pods: u32,
+    },
+    /// One of the plan's quotas begins to refuse new pods, or none does any longer. `pods` exist.
+    Admission {
+        refusing_quota: Option<usize>,
         pods: u32,
     },
     Nodes(NodeChange),

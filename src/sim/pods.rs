@@ -5,12 +5,14 @@ mod deployment;
 mod group;
 mod owner;
 mod probes;
+mod quota;
 mod stateful_set;
 
 pub(super) use group::{Group, MergeRules, Stage};
 pub(super) use owner::Owner;
+pub(crate) use quota::RefusedPods;
 
-use super::serving::{PodQueue, PodQueues, ReadyPods};
+use super::serving::{Assignment, PodQueue, PodQueues, ReadyPods};
 use crate::base::{Draws, Millis};
 use crate::k8s::Resource;
 use crate::scenario::PodModel;
@@ -39,6 +41,9 @@ pub(crate) struct PodCounts {
     /// The CPU that all pods request.
     pub(crate) cores: f64,
     pub(crate) bytes: f64,
+    pub(crate) refused: Option<RefusedPods>,
+    /// With a Kafka topic, `capacity` is this assignment's.
+    pub(crate) assignment: Option<Assignment>,
 }
 
 impl PodCounts {
@@ -58,6 +63,10 @@ pub(super) struct Pods {
     pub(super) groups: Vec<Group>,
     pub(super) counts: PodCounts,
     have_own_queues: bool,
+    /// For each of the plan's quotas, the most that these pods may take together.
+    pub(super) quota_room: Vec<i128>,
+    /// What the quotas refused when the controller last tried.
+    refused: Option<RefusedPods>,
 }
 
 impl PodQueues for Pods {
@@ -88,7 +97,10 @@ impl Pods {
         let is_active = |group: &Group| group.revision == set.revision && !group.is_terminating();
         let active = self.count(is_active);
         if active < set.size {
-            self.groups.push(Group::created(now, set.size - active, set.revision, set.template));
+            let admitted = self.admit(now, set.size - active, set.template, templates);
+            if admitted > 0 {
+                self.groups.push(Group::created(now, admitted, set.revision, set.template));
+            }
         }
         // As in `ActivePodsWithRanks`, unscheduled pods go first, then Pending ones, then unready ones, then the
         // newest.
@@ -249,7 +261,7 @@ impl Pods {
             counts.cores += all as f64 * pod.reserved(&Resource::Cpu);
             counts.bytes += all as f64 * pod.reserved(&Resource::Memory);
         }
-        self.counts = PodCounts { capacity: ready_pods.capacity(), ..counts };
+        self.counts = PodCounts { capacity: ready_pods.capacity(), refused: self.refused, ..counts };
     }
 
     /// Gives each pod that can serve a queue of its own, and removes the queues of the others.

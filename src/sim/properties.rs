@@ -29,7 +29,8 @@ impl Observer for Checker {
             [flow.served, flow.failed, flow.waited, flow.peak_wait, span.backlog, span.response_time.unwrap_or(0.0)];
         assert!(figures.iter().all(|figure| figure.is_finite() && *figure >= 0.0), "{span:?}");
         // A pod that fails its probes still works off its queue.
-        assert!(span.pods.unready > 0 || flow.served <= span.pods.capacity * span.seconds * (1.0 + 1e-9), "{span:?}");
+        let capacity = span.pods.assignment.map_or(span.pods.capacity, |assignment| assignment.joint_capacity);
+        assert!(span.pods.unready > 0 || flow.served <= capacity * span.seconds * (1.0 + 1e-9), "{span:?}");
         assert!(span.attempts() >= span.load * (1.0 - 1e-9) && span.imbalance() >= 1.0, "{span:?}");
         if let Some(parts) = span.experience.map(|it| &it.latencies).filter(|parts| !parts.is_empty()) {
             assert!((parts.iter().map(|part| part.weight).sum::<f64>() - 1.0).abs() < 1e-6, "{span:?}");

@@ -9,10 +9,10 @@ use super::cluster::{NEW_POD_DELAY, NodeDemand, Room, place};
 use super::metrics::ScrapedSeries;
 use super::observer::{Event, EventKind, Observer, Span};
 use super::pods::{Group, Owner, Pods, Stage};
-use super::serving::{Flow, Serving};
+use super::serving::{Assignment, Flow, Serving};
 use crate::base::{Draws, Millis, Purpose};
 use crate::load::Changes;
-use crate::scenario::{ByMetric, Feed, MetricId, NodeSize, Plan, PodModel, ServiceConfig, UNLIMITED, pods_for};
+use crate::scenario::{ByMetric, Feed, MetricId, NodeSize, Plan, PodModel, ServiceConfig, Topic, UNLIMITED, pods_for};
 
 pub(super) struct Service<'a> {
     index: usize,
@@ -35,11 +35,16 @@ pub(super) struct Service<'a> {
     /// The metrics that Prometheus holds as counters.
     counters: Vec<MetricId>,
     has_memory_limit: bool,
+    /// What its pods have been charged of each of the plan's quotas.
+    pub(super) quota_taken: Vec<i128>,
+    /// The consumers of its Kafka topic at the last assignment.
+    consumers: Option<u32>,
+    rebalance_ends: Millis,
 }
 
 impl<'a> Service<'a> {
     /// Creates the service at time zero. As many pods as fit start as Ready and long running.
-    pub(super) fn new(plan: &'a Plan, index: usize, room: Option<Room<'_>>) -> Self {
+    pub(super) fn new(plan: &'a Plan, index: usize, room: Option<Room<'_>>, free_quota: Vec<i128>) -> Self {
         let own = &plan.services[index];
         let (config, replicas) = (&own.config, own.initial_replicas.unsigned_abs());
         let mut service = Self {
@@ -58,8 +63,13 @@ impl<'a> Service<'a> {
             requests: Vec::new(),
             counters: Vec::new(),
             has_memory_limit: false,
+            quota_taken: vec![0; free_quota.len()],
+            consumers: None,
+            rebalance_ends: Millis::ZERO,
         };
-        let running = room.map_or(replicas, |room| place(config.pod(), replicas, room).0);
+        service.pods.quota_room = free_quota;
+        let admitted = service.pods.admit(Millis::ZERO, replicas, 0, &config.templates);
+        let running = room.map_or(admitted, |room| place(config.pod(), admitted, room).0);
         let first = (running > 0).then(|| Group::long_running(running, config.pod()));
         service
             .pods
@@ -100,11 +110,32 @@ impl<'a> Service<'a> {
 
     fn recount(&mut self) {
         self.serving.set_ready_pods(self.clock, |ready_pods| self.pods.recount(&self.config.templates, ready_pods));
+        if let Some(topic) = self.config.serving.topic {
+            self.assign_partitions(topic);
+        }
         if self.serving.has_pod_queues() {
             self.pods.update_own_queues(&self.config.templates);
             self.serving.reassign_connections(self.clock, &mut self.pods);
         }
         self.needed = pods_for(self.serving.load(), self.load_per_pod);
+    }
+
+    /// Spreads the partitions over the Ready pods. If one has joined or left, they all stop for a rebalance first.
+    #[inline(never)]
+    fn assign_partitions(&mut self, topic: Topic) {
+        let (now, counts) = (self.clock, &mut self.pods.counts);
+        let has_joined = self.pods.groups.iter().any(|group| group.is_ready() && group.since == now);
+        if self.consumers.replace(counts.ready).is_some_and(|before| before != counts.ready) || has_joined {
+            self.rebalance_ends = now + topic.rebalance;
+        }
+        let assignment = Assignment {
+            partitions: topic.partitions,
+            consumers: counts.ready,
+            joint_capacity: counts.capacity,
+            is_rebalancing: now < self.rebalance_ends && counts.ready > 0,
+        };
+        (counts.capacity, counts.assignment) = (assignment.capacity(), Some(assignment));
+        self.serving.assign_partitions(&assignment);
     }
 
     /// Serves the load up to `now`. Everything that changes the service calls this first.
@@ -130,7 +161,11 @@ impl<'a> Service<'a> {
         while self.clock < now {
             let (to, flow) = self.serving.step((self.clock, now), self.config.serving.timeout, &mut self.pods);
             let seconds = (to - self.clock).as_secs();
-            self.account_for_queues(seconds);
+            if self.serving.experience().is_some() {
+                self.account_for_queues(seconds);
+            } else {
+                self.account_for_flow(&flow, seconds);
+            }
             self.end_span(to, seconds, flow, observer);
         }
     }
@@ -207,7 +242,8 @@ impl<'a> Service<'a> {
         if was_rolling_out && !self.owner.is_rolling_out() {
             self.report_event(observer, EventKind::RolloutFinished);
         }
-        self.owner.next_change(now, &self.pods, self.config.min_ready)
+        let next = self.owner.next_change(now, &self.pods, self.config.min_ready);
+        if self.rebalance_ends > now { next.min(self.rebalance_ends) } else { next }
     }
 
     fn schedule(&mut self, room: Option<Room<'_>>) {

@@ -1,8 +1,9 @@
-//! Serves a workload's load with its Ready pods, by one of two models.
+//! Serves a workload's load with its Ready pods, by one of three models.
 
 mod distribution;
 mod experience;
 mod fluid;
+mod partitions;
 mod queueing;
 mod ready_pods;
 
@@ -10,12 +11,14 @@ pub(crate) use distribution::PERCENTILES;
 pub(crate) use experience::{Experience, Latency, OverloadCause};
 pub(crate) use fluid::Flow;
 pub(super) use fluid::exceeds;
+pub(crate) use partitions::Assignment;
 pub(super) use queueing::{PodQueue, PodQueues, PodState, WorkRates};
 pub(super) use ready_pods::ReadyPods;
 
 use crate::base::Millis;
 use crate::scenario::{LoadUnit, ServiceConfig, UNLIMITED};
 use fluid::FluidQueue;
+use partitions::PartitionQueues;
 use queueing::{Demand, Queueing};
 
 /// A change of load by more than this share counts as sudden.
@@ -32,11 +35,13 @@ pub(super) struct Serving {
     model: Model,
 }
 
-/// How requests are served. An event can move a workload from `Fluid` to `Queueing`, but never back.
+/// How requests are served. An event can move a workload to `Queueing`, but never back.
 #[derive(Debug)]
 enum Model {
     /// All pods share one backlog, and a request fails only at its timeout.
     Fluid(FluidQueue),
+    /// The same with a backlog in each partition of a Kafka topic.
+    Partitioned(PartitionQueues),
     /// Adds response times, queue limits, retries and uneven load.
     Queueing(Box<Queueing>),
 }
@@ -50,7 +55,16 @@ impl Default for Model {
 impl Serving {
     /// Picks the model for `config`. The caller must then call [`Serving::set_ready_pods`].
     pub(super) fn configure(&mut self, config: &ServiceConfig, unit: LoadUnit) {
+        let is_partitioned = config.is_fluid() && config.serving.topic.is_some();
         match &mut self.model {
+            Model::Partitioned(_) if is_partitioned => {}
+            Model::Partitioned(queues) => {
+                self.model = Model::Fluid(queues.joined());
+                self.configure(config, unit);
+            }
+            Model::Fluid(queue) if is_partitioned => {
+                self.model = Model::Partitioned(PartitionQueues::new(std::mem::take(queue)));
+            }
             Model::Fluid(_) if config.is_fluid() => {}
             Model::Fluid(queue) => {
                 self.model = Model::Queueing(Box::new(Queueing::new(config, unit, std::mem::take(queue))));
@@ -62,7 +76,7 @@ impl Serving {
     #[inline]
     fn queueing(&self) -> Option<&Queueing> {
         match &self.model {
-            Model::Fluid(_) => None,
+            Model::Fluid(_) | Model::Partitioned(_) => None,
             Model::Queueing(queueing) => Some(queueing),
         }
     }
@@ -106,6 +120,25 @@ impl Serving {
         }
     }
 
+    /// Follows [`Serving::set_ready_pods`] where the pods consume a topic. The queueing model has one queue for all
+    /// partitions, which keeps the pace of the busiest consumers.
+    pub(super) fn assign_partitions(&mut self, assignment: &Assignment) {
+        match &mut self.model {
+            Model::Partitioned(queues) => queues.assign(assignment),
+            Model::Queueing(queueing) => {
+                self.capacity = assignment.capacity();
+                let serving = if assignment.is_rebalancing { 0 } else { self.ready.min(assignment.partitions) };
+                queueing.set_ready_pods(serving, self.capacity);
+            }
+            Model::Fluid(_) => {}
+        }
+    }
+
+    /// Returns the sum of the Ready pods' capacities. Only the queueing model lowers it for a topic.
+    pub(super) fn capacity(&self) -> f64 {
+        self.capacity
+    }
+
     /// Finds a Ready pod for the connections and the requests that have none.
     pub(super) fn reassign_connections(&mut self, now: Millis, pod_queues: &mut impl PodQueues) {
         if let Model::Queueing(queueing) = &mut self.model {
@@ -133,6 +166,9 @@ impl Serving {
                 let seconds = (until - from).as_secs();
                 (until, queue.advance(from.as_secs(), seconds, self.load, self.capacity, timeout.as_secs()))
             }
+            Model::Partitioned(queues) => {
+                (until, queues.advance(from.as_secs(), (until - from).as_secs(), self.load, timeout.as_secs()))
+            }
             Model::Queueing(queueing) => {
                 let demand = Demand { load: self.load, ready: self.ready, capacity: self.capacity };
                 queueing.step((from, until), demand, pod_queues)
@@ -144,7 +180,7 @@ impl Serving {
     /// the queueing model.
     pub(super) fn may_fail_probes(&mut self, pod_queues: &mut impl PodQueues) -> bool {
         match &mut self.model {
-            Model::Fluid(_) => false,
+            Model::Fluid(_) | Model::Partitioned(_) => false,
             Model::Queueing(queueing) => !queueing.has_no_backlog(self.load, pod_queues),
         }
     }
@@ -159,6 +195,7 @@ impl Serving {
     pub(super) fn backlog(&self) -> f64 {
         match &self.model {
             Model::Fluid(queue) => queue.backlog(),
+            Model::Partitioned(queues) => queues.backlog(),
             Model::Queueing(queueing) => queueing.state.open,
         }
     }
@@ -167,6 +204,7 @@ impl Serving {
     pub(super) fn queued(&self) -> f64 {
         match &self.model {
             Model::Fluid(queue) => queue.backlog(),
+            Model::Partitioned(queues) => queues.backlog(),
             Model::Queueing(queueing) => queueing.state.queued,
         }
     }
@@ -193,7 +231,7 @@ impl Serving {
         match &self.model {
             Model::Fluid(queue) if self.is_saturated(queue) => f64::INFINITY,
             Model::Fluid(_) => self.even_share,
-            Model::Queueing(_) => self.share_of(self.served_rate()),
+            Model::Partitioned(_) | Model::Queueing(_) => self.share_of(self.served_rate()),
         }
     }
 
@@ -208,6 +246,7 @@ impl Serving {
         match &self.model {
             Model::Fluid(queue) if self.is_saturated(queue) => self.capacity,
             Model::Fluid(_) => self.load.min(self.capacity),
+            Model::Partitioned(queues) => queues.served_rate(self.load),
             Model::Queueing(queueing) => queueing.common_queue.rates_at(self.attempts()).worked,
         }
     }

@@ -65,8 +65,9 @@ impl<'a> Trials<'a> {
         progress: &'a dyn Progress,
     ) -> Result<Self> {
         let plan = candidates.scenario.plan()?;
-        let own_gate =
-            owner.filter(|_| plan.cluster.is_none() && plan.services.len() > 1).and_then(|it| candidates.gate.only(it));
+        let own_gate = owner
+            .filter(|_| plan.has_independent_services() && plan.services.len() > 1)
+            .and_then(|it| candidates.gate.only(it));
         let alone = own_gate.as_ref().and(owner).and_then(|owner| plan.place_of(owner));
         let gate = own_gate.unwrap_or_else(|| candidates.gate.clone());
         let mut trials = Self { candidates, progress, owner, alone, end, gate, cases: Vec::new() };

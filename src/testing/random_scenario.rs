@@ -57,6 +57,10 @@ impl Dice {
         if !cluster.is_null() {
             manifests.push(json!({"config": {"linear": {"nodesPerReplica": 2}}, "options": {"target": one_of!(self, "deployment/dns", "deployment/dns", (if manifests[1]["kind"] == "Deployment" { "deployment/web" } else { "deployment/dns" }))}}));
         }
+        let hard = one_of!(self, null, null, null, {"pods": self.below(30)}, {"requests.cpu": self.below(20), "count/pods": 25});
+        if !hard.is_null() {
+            manifests.push(json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "team"}, "spec": {"hard": hard}}));
+        }
         let events = self.several(0, 5, |dice| dice.event(names, !cluster.is_null()));
         json!({
             "seed": seed, "duration": 600 + self.below(3000), "manifests": manifests, "services": services, "cluster": cluster, "events": events,
@@ -104,7 +108,11 @@ impl Dice {
     }
 
     fn scaled_object(&mut self, name: &str) -> (Value, Value) {
-        let queue = json!({"type": one_of!(self, "redis", "aws-sqs-queue"), "name": "redis", "metadata": {"address": "redis:6379", "listName": "jobs"}, "useCachedMetrics": self.below(2) == 0});
+        let queue = json!({"type": one_of!(self, "redis", "aws-sqs-queue", "kafka"), "name": "redis", "metadata": {"address": "redis:6379", "listName": "jobs"}, "useCachedMetrics": self.below(2) == 0});
+        let mut source = self.source();
+        if queue["type"] == "kafka" {
+            source = json!({"partitions": 1 + self.below(30), "rebalance": self.below(20)});
+        }
         let cron = json!({"type": "cron", "metadata": {"timezone": "Asia/Kolkata", "start": "40 * * * *", "end": "55 * * * *", "desiredReplicas": "6"}});
         let cpu = json!({"type": "cpu", "metricType": "Utilization", "metadata": {"value": "60"}});
         let spec = json!({"scaleTargetRef": {"name": name}, "minReplicaCount": self.below(2), "maxReplicaCount": 40, "cooldownPeriod": self.below(300),
@@ -113,7 +121,7 @@ impl Dice {
                 "scalingModifiers": one_of!(self, null, null, {"formula": "redis > 50 ? redis / 2 : 3 / redis - 1", "target": "7"})}});
         (
             json!({"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": {"name": name, "annotations": one_of!(self, null, null, {"autoscaling.keda.sh/paused-replicas": "3"}, {"autoscaling.keda.sh/paused-scale-in": "true"}, {"autoscaling.keda.sh/force-activation": "true"})}, "spec": spec}),
-            json!({"redis": self.source()}),
+            json!({"redis": source}),
         )
     }
 

@@ -231,7 +231,10 @@ fn scaled_objects_have_rules_of_their_own() {
             ("invalid-config", &[cron, ("UTC", "Europe/Atlantis")]),
             ("average-of-average", &[("sum(", "avg(")]),
             ("value-needs-ready", &[as_value]),
-            ("value-on-total", &[as_value, ("prometheus", "kafka")]),
+            (
+                "value-on-total",
+                &[as_value, ("prometheus", "kafka"), ("query: 'sum(rate(hits[1m]))', threshold", "lagThreshold")],
+            ),
             ("not-simulated", &[("prometheus", "external")]),
             ("not-simulated", &[("", "  advanced: {scalingModifiers: {formula: now(), target: '1'}}")]),
             ("api", &[("", "  advanced: {scalingModifiers: {formula: a + b, target: '1'}}")]),
@@ -239,7 +242,7 @@ fn scaled_objects_have_rules_of_their_own() {
             ("api", &[("", "  advanced: {scalingModifiers: {formula: 2 + 1, target: 1}}")]),
             ("", &[("", "  advanced: {scalingModifiers: {formula: 2 + 1, target: '1'}}")]),
             ("", &[("", "  advanced: {scalingModifiers: {formula: '', target: ''}}")]),
-            ("invalid-config", &[("threshold", "treshold")]),
+            ("invalid-config ignored-setting", &[("threshold", "treshold")]),
             ("api", &[("'50'", "50")]),
             ("api", &[("", "  idleReplicaCount: 2")]),
             ("api", &[("", "  maxReplicaCount: 1")]),
@@ -275,8 +278,126 @@ fn proportional_autoscalers_have_rules_of_their_own() {
 }
 
 #[test]
+fn the_owners_bounds_are_held_against_the_minimum_the_maximum_and_the_pods() {
+    let object = |kind: &str, spec: &str| format!("---\n{{kind: {kind}, metadata: {{name: bound}}, spec: {{{spec}}}}}");
+    let budget =
+        |rule: &str| object("PodDisruptionBudget", &format!("{rule}, selector: {{matchLabels: {{app: web}}}}"));
+    let range = |item: &str| object("LimitRange", &format!("limits: [{{{item}}}]"));
+    let quota = |hard: &str| object("ResourceQuota", &format!("hard: {{{hard}}}"));
+    // The HPA runs 2 to 20 pods, which request 500m and 1Gi and have a limit of one core.
+    for (expected, appended) in [
+        ("", budget("minAvailable: 1")),
+        ("", budget("minAvailable: 50%")),
+        ("", budget("maxUnavailable: 1%")),
+        ("blocked-eviction", budget("minAvailable: 2")),
+        ("blocked-eviction", budget("minAvailable: 51%")),
+        ("blocked-eviction", budget("maxUnavailable: 0")),
+        ("blocked-eviction", budget("minAvailable: 1") + "\n" + &budget("minAvailable: 1").replace("bound", "other")),
+        ("api", budget("minAvailable: 1, maxUnavailable: 1")),
+        ("", range("type: Container, min: {cpu: 500m}, max: {cpu: 1}, maxLimitRequestRatio: {cpu: 2}")),
+        ("refused-pod", range("type: Container, min: {cpu: 501m}")),
+        ("refused-pod", range("type: Container, default: {memory: 512Mi}")),
+        ("refused-pod", range("type: Pod, max: {memory: 4Gi}")),
+        ("", quota("pods: 20, requests.cpu: 10, limits.cpu: 20, services: 1")),
+        ("max-above-quota", quota("count/pods: 19")),
+        ("max-above-quota", quota("requests.memory: 19Gi")),
+        ("refused-pod", quota("limits.memory: 1Ti")),
+    ] {
+        assert_rules(HPA, &[(expected, &[("", &appended)])]);
+    }
+    let spread = |more: &str| {
+        let term = "topologyKey: topology.kubernetes.io/zone, labelSelector: {matchLabels: {app: web}}";
+        format!("      topologySpreadConstraints: [{{{term}{more}}}]\n      containers:")
+    };
+    assert_rules(
+        HPA,
+        &[
+            ("", &[("      containers:", &spread(", minDomains: 2"))]),
+            ("fewer-pods-than-zones", &[("      containers:", &spread(", minDomains: 3"))]),
+            ("", &[("      containers:", &spread(""))]),
+            ("fewer-pods-than-zones", &[("      containers:", &spread("")), ("minReplicas: 2", "minReplicas: 1")]),
+            ("ignored-setting", &[("{name: web}", "{name: web, annotations: {hpasim/keep: minimum}}")]),
+        ],
+    );
+}
+
+#[test]
+fn a_key_that_its_scaler_does_not_read_is_reported_with_its_place() {
+    for (key, fix) in [
+        ("maxReplicaCount", Some("move it under `spec`, without quotes")),
+        ("metricType", Some("move it beside the trigger's `type`")),
+        ("activationTreshold", Some("did you mean `activationThreshold`?")),
+        ("listLength", Some("remove it; this scaler's target is `threshold`")),
+        ("authModes", None),
+        ("metricName", None),
+    ] {
+        let found = findings(KEDA, &[("threshold:", &format!("{key}: '12', threshold:"))]);
+        assert_eq!(found.first().map(|finding| finding["fix"].as_str().unwrap()), fix, "{key}");
+    }
+}
+
+#[test]
+fn a_cron_window_that_runs_through_the_weekend_is_reported() {
+    let with_end = |end: &str| {
+        let metadata = format!("timezone: Europe/Lisbon, start: '0 8 * * 1-5', end: '{end}', desiredReplicas: '2'");
+        findings(KEDA, &[("", &format!("    - {{type: cron, metadata: {{{metadata}}}}}"))])
+    };
+    assert_eq!(rules(&with_end("0 19 * * 1-5")), "");
+    assert_eq!(with_end("0 19 * * *")[0]["message"], "`cron` stays active from Friday 08:00 to Sunday 19:00");
+}
+
+#[test]
+fn the_pods_of_cron_jobs_and_lone_pods_can_match_the_selector() {
+    let pod = "metadata: {name: sweep, labels: {app: web}}, spec: {containers: [{name: sweep}]}";
+    let cron_job = format!(
+        "---\n{{kind: CronJob, metadata: {{name: sweep}}, spec: {{jobTemplate: {{spec: {{template: {{{pod}}}}}}}}}}}"
+    );
+    let lone = format!("---\n{{kind: Pod, {pod}}}");
+    for (expected, appended) in [
+        ("selector-overlap", cron_job.clone()),
+        ("", cron_job.replace("jobTemplate", "suspend: true, jobTemplate")),
+        ("", cron_job.replace("app: web", "app: sweep")),
+        ("selector-overlap", lone.clone()),
+        ("", lone.replace("labels", "ownerReferences: [{kind: ReplicaSet, name: webapp-1}], labels")),
+        ("", lone.replace("labels", "annotations: {helm.sh/hook: test}, labels")),
+    ] {
+        assert_rules(HPA, &[(expected, &[("", &appended)])]);
+    }
+}
+
+#[test]
+fn a_run_is_refused_where_a_fault_that_it_does_not_model_stops_all_scaling() {
+    let other = DEPLOYMENT.replace("webapp", "canary");
+    for (rule, appended) in [
+        ("refused-pod", "{kind: LimitRange, spec: {limits: [{type: Container, min: {cpu: 600m}}]}}".to_owned()),
+        ("selector-overlap", other.replace("cpu: 500m, ", "").replace(", limits: {cpu: 1}", "")),
+        ("selector-overlap", format!("{other}---\n{}", HPA.replace("webapp", "canary").replace("web}", "canary}"))),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("all.yaml", edited(HPA, &[("", &format!("---\n{appended}"))]));
+        sandbox.write("s.yaml", "{manifests: [all.yaml], duration: 5m, load: {shapes: [{constant: 100}]}}");
+        assert!(sandbox.refusal(&["run", "s.yaml", "--workload", "webapp"]).contains(rule), "{appended}");
+    }
+}
+
+#[test]
+fn a_run_names_start_up_cpu_with_or_without_the_workloads_manifest() {
+    for manifests in [edited(HPA, &[]), HPA.to_owned()] {
+        let sandbox = Sandbox::new();
+        sandbox.write("all.yaml", manifests).write(
+            "s.yaml",
+            "{manifests: [all.yaml], duration: 5m, load: {shapes: [{constant: 100}]}, workload: {startup: {cpu: 900m}}}",
+        );
+        let warnings =
+            |setting| sandbox.ask(&["run", "s.yaml", "--write", "none", "--set", setting])["warnings"].to_string();
+        assert!(warnings("workload.startup.warmup=2m").contains("[startup-cpu]"));
+        assert!(!warnings("workload.startup.warmup=0s").contains("[startup-cpu]"));
+    }
+}
+
+#[test]
 fn a_scenario_and_settings_say_what_manifests_cannot() {
-    let kafka: &[Edit] = &[("prometheus", "kafka")];
+    let kafka: &[Edit] = &[("prometheus", "kafka"), ("query: 'sum(rate(hits[1m]))', threshold", "lagThreshold")];
     let as_value: &[Edit] = &[("type: prometheus", "metricType: Value, type: prometheus")];
     for (autoscaler, edits, scenario, setting, expected) in [
         (HPA, &[][..], "", "target=190", "unreachable-target"),

@@ -247,6 +247,22 @@ fn values_go_to_the_autoscaler_that_they_suit() {
 }
 
 #[test]
+fn no_answer_rests_on_a_value_that_was_left_out() {
+    let both = cpa(json!({"linear": {"nodesPerReplica": 2, "coresPerReplica": 4}}));
+    assert!(both.refusal(&arguments("--nodes 9")).contains("add --cores"));
+    let says = ["unless more is asked for by memory"];
+    assert_says(&example("cpu-and-memory"), "--replicas 6 --metric cpu=10%", &says);
+}
+
+#[test]
+fn two_hpas_on_one_workload_do_not_follow_a_given_value() {
+    let mut second = cpu_hpa(1, 30, 50);
+    second["metadata"]["name"] = json!("second");
+    let sandbox = with(&json!([cpu_hpa(1, 30, 50), second]));
+    assert_eq!(sandbox.ask(&arguments("--workload second --replicas 4 --metric cpu=100%"))["replicas"], 4);
+}
+
+#[test]
 fn a_dump_without_values_is_explained_by_its_conditions() {
     let mut hpa = cpu_hpa(1, 10, 50);
     hpa["status"] = json!({"desiredReplicas": 0, "conditions": [

@@ -67,7 +67,10 @@ fn warn_of_rivals(draft: &Draft, workload: &Selected, notes: &mut Notes) {
             0 | 1 => "they overwrite each other's count",
             _ => "HPAs that share pods stop following their metrics",
         };
-        notes.warn(format!("{} scale the same workload, and {effect}; each is explained as if alone", text::list(all)));
+        notes.warn(format!(
+            "{} scale the same workload, and {effect}; the rules of each are shown as if it were alone",
+            text::list(all)
+        ));
     }
 }
 
@@ -76,7 +79,7 @@ fn horizontal(draft: &Draft, workload: &Selected, autoscaler: &Autoscaler, notes
     let file = described.map(|(_, file)| file).unwrap_or_default();
     let (spec, keda) = match autoscaler.kind {
         AutoscalerKind::Keda => {
-            let keda = autoscaler.keda(&|trigger| file.metrics.get(trigger)?.target, notes)?;
+            let keda = file.scaled_object(autoscaler, notes)?;
             keda.overrides.pause(&autoscaler.object).map_or(Ok(()), Err)?;
             (keda.hpa.clone(), Some(keda))
         }
@@ -88,5 +91,6 @@ fn horizontal(draft: &Draft, workload: &Selected, autoscaler: &Autoscaler, notes
     let hpa = Hpa::new(spec, settings);
     let requests = Requests::of(draft.manifests.workload(&workload.target)?.as_ref(), &file.workload, &hpa);
     let requests = hpa.spec().metrics.iter().map(|metric| requests.behind(metric, notes)).collect();
-    Ok(Horizontal { hpa, keda, requests, count: None, lasting: None, status: autoscaler.status() })
+    let is_contested = draft.autoscalers_of(workload).filter(|autoscaler| !is_cpa(autoscaler)).count() > 1;
+    Ok(Horizontal { hpa, keda, requests, is_contested, count: None, lasting: None, status: autoscaler.status() })
 }

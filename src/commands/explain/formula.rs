@@ -16,7 +16,7 @@ pub(super) fn take_reading(spec: &ScaledObjectSpec, flags: &mut Vec<&str>) -> Re
             let reading = Reading::parse(flag.rsplit('=').next().unwrap_or_default(), metric, None);
             given[place] = Some(match reading.map_err(|error| error.at(&origin))? {
                 _ if given[place].is_some() => return Err(origin.error("it is given twice").fix("remove one")),
-                Reading::Total(milli) => Some(milli as f64 / 1000.0),
+                Reading::Total(milli) => Some(spec.reported(place, milli as f64 / 1000.0)),
                 Reading::Unreadable | Reading::Each(_) => None,
                 Reading::Level(_) => return Err(origin.error("a formula reads totals").fix("give it without /pod")),
             });

@@ -1,5 +1,6 @@
 //! Where given values lead, if they last.
 
+use super::Horizontal;
 use super::reading::Reading;
 use crate::base::{Error, Millis, Result, text};
 use crate::controller::hpa::probe::{Pods, Snapshot, Uneven};
@@ -64,18 +65,28 @@ pub(crate) fn sync_with(hpa: &mut Hpa, now: Millis, replicas: i32, written: &[(&
 }
 
 impl Given {
-    pub(super) fn lasting(&self, hpa: &Hpa, keda: Option<&ScaledObjectSpec>) -> Result<Lasting> {
+    pub(super) fn lasting(&self, horizontal: &Horizontal) -> Result<Lasting> {
+        let (hpa, keda) = (&horizontal.hpa, horizontal.keda.as_ref());
         let read = hpa.spec().metrics.iter().zip(&self.readings);
-        let values: Vec<_> =
+        let mut values: Vec<_> =
             read.map(|(metric, reading)| reading.as_ref().map(|it| it.value(metric, self.replicas))).collect();
         let own_move = keda.and_then(|spec| {
             let read = |trigger: usize| Some(values[trigger]?? as f64 / 1000.0);
             Keda::new(as_the_hpa_sees_it(spec)).poll(Millis::NEVER, self.replicas, read)
         });
+        // Activation goes by the whole lag. The HPA gets what the partitions leave of it.
+        for (place, kafka, threshold) in keda.into_iter().flat_map(ScaledObjectSpec::kafka_triggers) {
+            if let Some(Some(Some(lag))) = values.get_mut(place) {
+                *lag = (kafka.reported_lag(*lag as f64 / 1000.0, threshold) * 1000.0).round() as i64;
+            }
+        }
         let replicas = own_move.map_or(self.replicas, |own| own.replicas.max(self.replicas));
         let given = hpa.spec().metrics.iter().zip(values).filter_map(|(metric, value)| Some((metric.clone(), value?)));
         let (metrics, values): (Vec<_>, Vec<_>) = given.unzip();
         let mut hpa = probe::without_windows(HpaSpec { metrics, ..hpa.spec().clone() }, *hpa.flags());
+        if horizontal.is_contested {
+            hpa.mark_contested();
+        }
         let each: Vec<_> = self.readings.iter().flatten().map(|reading| reading.each().to_vec()).collect();
         let in_probe = |(metric, levels): (&Metric, &Vec<i64>)| {
             levels.iter().map(|level| probe::value_at(metric.target, *level)).collect()

@@ -47,12 +47,12 @@ impl Question {
                     .fix("give --replicas and --metric instead"))
             }
             Subject::Proportional(spec, _) => {
-                let decision = self.cluster(&spec, notes).map(|size| cpa::decide(&spec, size, size));
+                let decision = self.cluster(&spec)?.map(|size| cpa::decide(&spec, size, size));
                 Ok(Subject::Proportional(spec, decision))
             }
             Subject::Horizontal(mut horizontal) => {
                 if let Some(given) = self.given(&horizontal, notes)? {
-                    horizontal.lasting = Some(given.lasting(&horizontal.hpa, horizontal.keda.as_ref())?);
+                    horizontal.lasting = Some(given.lasting(&horizontal)?);
                 }
                 horizontal.count = self.replicas;
                 horizontal.status.take_if(|_| self.replicas.is_some() || !self.metrics.is_empty());
@@ -61,18 +61,19 @@ impl Question {
         }
     }
 
-    fn cluster(&self, spec: &CpaSpec, notes: &mut Notes) -> Option<ClusterSize> {
-        self.is_about_nodes().then(|| {
-            for dimension in Dimension::used_by(spec) {
-                let given = if dimension == Dimension::Nodes { self.nodes } else { self.cores };
-                if given.is_none() {
-                    let noun = dimension.noun();
-                    notes
-                        .warn(format!("without --{noun}s the {noun}s count as 0; the real figure can raise the count"));
-                }
+    fn cluster(&self, spec: &CpaSpec) -> Result<Option<ClusterSize>> {
+        if !self.is_about_nodes() {
+            return Ok(None);
+        }
+        for dimension in Dimension::used_by(spec) {
+            let given = if dimension == Dimension::Nodes { self.nodes } else { self.cores };
+            if given.is_none() {
+                let noun = dimension.noun();
+                return Err(Error::new(format!("the CPA also counts {noun}s, which can raise its count"))
+                    .fix(format!("add --{noun}s N, or leave out both flags to see every size")));
             }
-            ClusterSize { nodes: self.nodes.unwrap_or(0), cores: self.cores.unwrap_or(0) }
-        })
+        }
+        Ok(Some(ClusterSize { nodes: self.nodes.unwrap_or(0), cores: self.cores.unwrap_or(0) }))
     }
 
     /// The flags' values over the dump's; `None` if neither has any.
@@ -105,11 +106,12 @@ impl Question {
             }
         }
         // A controller that never found its target leaves a count of 0 beside no values.
-        let dumped_count = status.map(|status| status.current_replicas).filter(|count| *count > 0 || dumped.is_some());
-        let replicas =
-            self.replicas.or(dumped_count).or_else(|| self.listed_pods(&readings)).ok_or_else(|| {
-                Error::new("what a value leads to depends on the current count").fix("add --replicas N")
-            })?;
+        let dumped_count =
+            status.and_then(|status| status.current_replicas).filter(|count| *count > 0 || dumped.is_some());
+        let replicas = self.replicas.or(dumped_count).or_else(|| self.listed_pods(&readings)).ok_or_else(|| {
+            Error::new("what a value leads to depends on the current count, which was not given")
+                .fix("add --replicas N")
+        })?;
         Ok(Some(Given { replicas, unready: self.unready, missing: self.missing, lost: self.lost, readings }))
     }
 

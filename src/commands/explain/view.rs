@@ -71,7 +71,7 @@ fn explanation(page: &mut Page, Explanation { autoscaler, subject }: &Explanatio
 }
 
 fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) {
-    let Horizontal { hpa, keda, requests, count, lasting, status } = subject;
+    let Horizontal { hpa, keda, requests, count, lasting, status, .. } = subject;
     title(page, autoscaler, Some(subject));
     if keda.is_some() {
         keda::dumped(page, &autoscaler.object);
@@ -129,7 +129,7 @@ fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) {
 fn decision(page: &mut Page, hpa: &Hpa, keda: Option<&ScaledObjectSpec>, past: Past) {
     match keda.filter(|spec| keda::resting_replicas(spec).is_some()) {
         Some(spec) if hpa.decision().outcome == Outcome::Disabled => keda::asleep(page, spec),
-        _ => sync::sync(page, hpa, past),
+        _ => sync::sync(page, hpa, keda, past),
     }
 }
 

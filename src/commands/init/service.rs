@@ -208,7 +208,7 @@ impl Service {
                     "both are guesses: hpasim does not know this scaler",
                 ),
                 _ if looks_queued => commented(&format!("  {}", entry("")), "a guess, from its name"),
-                Some(Scaler::Kafka { allow_idle_consumers: false }) => {
+                Some(Scaler::Kafka(_)) => {
                     commented(&format!("  # {}", entry(", partitions: 12")), "partitions cap the consumers")
                 }
                 _ => commented(&format!("  # {}", entry(", scale: 1")), "assumed until you set it"),

@@ -8,8 +8,9 @@ use crate::k8s::Review;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct HpaStatus {
-    pub(crate) current_replicas: i32,
-    pub(crate) desired_replicas: i32,
+    /// Both are `None` in a description that lacks its line of pods.
+    pub(crate) current_replicas: Option<i32>,
+    pub(crate) desired_replicas: Option<i32>,
     /// One for each metric of the spec, in its order; empty where the controller had no value.
     pub(crate) metrics: Vec<CurrentValue>,
     pub(crate) conditions: Vec<StatusCondition>,
@@ -52,12 +53,15 @@ pub(crate) fn status(object: &Node, spec: &Node) -> Option<HpaStatus> {
         }
     };
     let status = HpaStatus {
-        current_replicas: count("currentReplicas").unwrap_or(0),
-        desired_replicas: count("desiredReplicas").unwrap_or(0),
+        // The API server leaves out a current count of zero, and never the desired one.
+        current_replicas: count("currentReplicas").or(count("desiredReplicas").map(|_| 0)),
+        desired_replicas: count("desiredReplicas"),
         metrics: spec.items_at("metrics").iter().map(&mut current).collect(),
         conditions: list("conditions", "conditions").iter().map(condition).collect(),
     };
-    (status.current_replicas > 0 || status.desired_replicas > 0 || !status.conditions.is_empty()).then_some(status)
+    let has_pods = status.current_replicas.max(status.desired_replicas) > Some(0);
+    let has_values = status.metrics.iter().any(|value| *value != CurrentValue::default());
+    (has_pods || has_values || !status.conditions.is_empty()).then_some(status)
 }
 
 fn source(metric: &Node) -> Option<(&'static str, &Node)> {

@@ -1,5 +1,6 @@
 //! Validates a ScaledObject as its schema, webhook and operator do (KEDA 2.20), and types it.
 
+use super::metadata_keys::SPEC_KEYS;
 use super::trigger::{admit_trigger, trigger_names};
 use super::{
     BEHAVIOR, Fallback, FallbackBehavior, Overrides, ScaledObjectSpec, Scaler, Trigger, TriggerTargets, VERSION,
@@ -43,18 +44,7 @@ pub(in crate::k8s) fn admit(
     let overrides = Overrides::of(object, review);
     let names = trigger_names(spec);
     let spec = Field::root(spec, "spec", review);
-    spec.map(&[
-        "scaleTargetRef",
-        "pollingInterval",
-        "cooldownPeriod",
-        "initialCooldownPeriod",
-        "idleReplicaCount",
-        "minReplicaCount",
-        "maxReplicaCount",
-        "fallback",
-        "advanced",
-        "triggers",
-    ])?;
+    spec.map(&SPEC_KEYS)?;
     if let Some(target) = spec.key("scaleTargetRef").required("{name: web}") {
         target.map(&["apiVersion", "kind", "name", "envSourceContainerName"]);
         target.key("name").required("web").and_then(Field::string);

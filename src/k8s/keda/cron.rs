@@ -3,12 +3,19 @@
 use crate::base::{Error, Result, text};
 use croner::Cron;
 use croner::parser::{CronParser, Seconds, Year};
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use std::sync::Arc;
 
 /// How many starts and ends that change nothing are looked through at a time.
 const LONGEST_SEARCH: usize = 2000;
+
+/// Enough for five weeks of daily windows.
+const EDGES_EXAMINED: usize = 70;
+const MOST_WINDOWS_LISTED: usize = 7;
+const DAY: SignedDuration = SignedDuration::from_hours(24);
+/// The last second before a Monday.
+const A_MONDAY: Timestamp = Timestamp::constant(1_767_571_199, 0);
 
 /// The times between a cron trigger's `start` and `end`.
 #[derive(Clone, Debug)]
@@ -41,6 +48,61 @@ impl CronWindow {
         Some(edge)
     }
 
+    /// The first windows of a week, as the wall clock shows them: `Monday 08:00 to 19:00`.
+    pub(crate) fn first_windows(&self) -> Vec<String> {
+        let wall = self.on_the_wall_clock();
+        let mut windows = Vec::new();
+        let mut opens =
+            wall.next_change(A_MONDAY).and_then(|at| if wall.contains(at) { Some(at) } else { wall.next_change(at) });
+        let first = opens.unwrap_or(A_MONDAY);
+        while let Some(from) = opens.filter(|from| from.duration_since(first) < DAY * 7 && wall.contains(*from)) {
+            let Some(to) = wall.next_change(from).filter(|to| !wall.contains(*to)) else { break };
+            if windows.len() == MOST_WINDOWS_LISTED {
+                windows.push("and so on".to_owned());
+                break;
+            }
+            windows.push(in_words(from, to));
+            opens = wall.next_change(to);
+        }
+        windows
+    }
+
+    /// A clause that says what it does and hardly was meant to, such as "stays active from Friday 08:00 to Sunday 19:00".
+    pub(crate) fn surprise(&self) -> Option<String> {
+        let wall = self.on_the_wall_clock();
+        let mut opened = wall.next(&wall.start, A_MONDAY)?;
+        let (mut edge, mut was_end) = (opened, false);
+        let mut windows = Vec::new();
+        for _ in 0..EDGES_EXAMINED {
+            let (next, is_end) = wall.next_edge(edge)?;
+            if is_end == was_end {
+                let change = wall.next_change(edge).filter(|change| wall.contains(*change) != is_end);
+                return Some(match (is_end, change) {
+                    (true, Some(closes)) => format!("stays active from {}", in_words(opened, closes)),
+                    (true, None) => "is active nearly all the time".to_owned(),
+                    (false, Some(opens)) => format!("is not active from {}", in_words(edge, opens)),
+                    (false, None) => "is hardly ever active".to_owned(),
+                });
+            }
+            if is_end {
+                windows.push((opened, next))
+            } else {
+                opened = next
+            }
+            (edge, was_end) = (next, is_end);
+        }
+        // Windows of some hours, of which one runs through the days that both schedules leave out.
+        let length = |(from, to): &&(Timestamp, Timestamp)| to.duration_since(*from);
+        let (shortest, longest) = (windows.iter().min_by_key(length)?, windows.iter().rev().max_by_key(length)?);
+        (length(&shortest) < DAY && length(&longest) >= length(&shortest) + DAY)
+            .then(|| format!("stays active from {}", in_words(longest.0, longest.1)))
+    }
+
+    /// The same schedules without daylight saving.
+    fn on_the_wall_clock(&self) -> Self {
+        Self { zone: TimeZone::UTC, ..self.clone() }
+    }
+
     /// The next start or end, and whether it is an end.
     fn next_edge(&self, after: Timestamp) -> Option<(Timestamp, bool)> {
         let (start, end) = (self.next(&self.start, after)?, self.next(&self.end, after)?);
@@ -61,6 +123,12 @@ impl CronWindow {
             }
         }
     }
+}
+
+fn in_words(from: Timestamp, to: Timestamp) -> String {
+    let form = if to.duration_since(from) < DAY * 7 { "%A %H:%M" } else { "%-d %B %H:%M" };
+    let is_one_day = from.as_second() / DAY.as_secs() == to.as_second() / DAY.as_secs();
+    format!("{} to {}", from.strftime(form), to.strftime(if is_one_day { "%H:%M" } else { form }))
 }
 
 pub(super) fn time_zone(name: &str) -> Result<TimeZone> {
@@ -124,6 +192,24 @@ mod tests {
     fn a_start_inside_the_window_closes_it_until_that_start() {
         let twice = berlin("0 8,10 * * *", "0 18 * * *");
         assert_eq!(twice.next_change(utc("01-05T00:00:00")), Some(utc("01-05T09:00:00")));
+    }
+
+    #[test]
+    fn starts_and_ends_that_do_not_take_turns_are_a_surprise() {
+        for (start, end, surprise) in [
+            ("0 8 * * 1-5", "0 19 * * 1-5", None),
+            ("0 22 * * 1-5", "0 6 * * 2-6", None),
+            ("0 8 * * 1", "0 19 * * 5", None),
+            ("30 * * * *", "45 * * * *", None),
+            ("0 0 25 * *", "0 0 5 * *", None),
+            ("0 8 * * 1-5", "0 19 * * *", Some("stays active from Friday 08:00 to Sunday 19:00")),
+            ("0 8 * * *", "0 19 * * 1-5", Some("is not active from Saturday 08:00 to Monday 08:00")),
+            ("* 8 * * *", "0 19 * * *", Some("is not active from Monday 08:00 to 08:59")),
+            ("0 22 * * 1-5", "0 6 * * 1-5", Some("stays active from Friday 22:00 to Monday 06:00")),
+            ("0 0 * * 1", "0 0 * * *", Some("is active nearly all the time")),
+        ] {
+            assert_eq!(berlin(start, end).surprise().as_deref(), surprise, "{start} to {end}");
+        }
     }
 
     #[test]

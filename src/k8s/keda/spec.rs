@@ -1,6 +1,6 @@
 //! A valid ScaledObject with its defaults filled in.
 
-use super::Formula;
+use super::{Formula, KafkaScaler};
 use crate::base::Millis;
 use crate::k8s::hpa::{HpaSpec, Metric};
 use std::ops::Range;
@@ -46,6 +46,28 @@ impl ScaledObjectSpec {
         }
     }
 
+    /// Each Kafka trigger's place, its scaler and its `lagThreshold`.
+    pub(crate) fn kafka_triggers(&self) -> impl Iterator<Item = (usize, &KafkaScaler, f64)> {
+        self.triggers.iter().zip(self.metrics()).enumerate().filter_map(|(place, (trigger, metric))| {
+            match &trigger.scaler {
+                Scaler::Kafka(kafka) => Some((place, kafka, metric.target.whole_level())),
+                _ => None,
+            }
+        })
+    }
+
+    /// What a trigger reports when its source has `value`.
+    pub(crate) fn reported(&self, trigger: usize, value: f64) -> f64 {
+        let kafka = self.kafka_triggers().find(|(place, ..)| *place == trigger);
+        kafka.map_or(value, |(_, kafka, threshold)| kafka.reported_lag(value, threshold))
+    }
+
+    /// The partitions of the trigger with this name, and what it reports of any long lag, if they cut it.
+    pub(crate) fn lag_ceiling(&self, name: &str) -> Option<(u32, f64)> {
+        let (_, kafka, threshold) = self.kafka_triggers().find(|(place, ..)| self.triggers[*place].name == name)?;
+        kafka.most_consumers().map(|partitions| (partitions, f64::from(partitions) * threshold))
+    }
+
     /// The lowest count that KEDA sets.
     pub(crate) fn fewest_replicas(&self) -> i32 {
         self.resting_replicas().unwrap_or(self.min_replicas)
@@ -85,9 +107,7 @@ pub(crate) enum Scaler {
         counts_in_flight: bool,
     },
     /// Consumer lag, read live. Unless idle consumers are allowed, it is capped by the partitions.
-    Kafka {
-        allow_idle_consumers: bool,
-    },
+    Kafka(KafkaScaler),
     /// A query of a monitoring system, or a scaler that is not known.
     Query,
     /// Stands for `scalingModifiers`, which the HPA sees as one trigger.
@@ -96,7 +116,7 @@ pub(crate) enum Scaler {
 
 impl Scaler {
     pub(crate) fn is_queue(&self) -> bool {
-        matches!(self, Self::Queue { .. } | Self::Kafka { .. })
+        matches!(self, Self::Queue { .. } | Self::Kafka(_))
     }
 }
 

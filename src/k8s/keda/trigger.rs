@@ -1,7 +1,8 @@
 //! One trigger, and the HPA metric that KEDA makes of it.
 
+use super::metadata_keys::{self, TRIGGER_KEYS};
 use super::scalers::{self, Keys, Measure, target_key};
-use super::{COMPOSITE, CronWindow, MODIFIERS, Scaler, Trigger, TriggerTargets, cron};
+use super::{COMPOSITE, CronWindow, KafkaScaler, MODIFIERS, Scaler, Trigger, TriggerTargets, cron};
 use crate::base::{Quantity, Result, text};
 use crate::document::Node;
 use crate::k8s::field::Field;
@@ -44,11 +45,12 @@ pub(super) fn admit_trigger(
     targets: TriggerTargets,
     feeds_formula: bool,
 ) -> Option<(Trigger, Metric)> {
-    field.map(&["type", "name", "metadata", "metricType", "authenticationRef", "useCachedMetrics"])?;
+    field.map(&TRIGGER_KEYS)?;
     field.key("authenticationRef").map(&["name", "kind"]);
     let kind = field.key("type").required("prometheus")?.string()?;
     field.key("metadata").required("{}")?;
     let metadata = field.key("metadata").opaque();
+    metadata_keys::report_unread(field, kind);
     let cached = field.key("useCachedMetrics").boolean().unwrap_or(false);
     if cached && matches!(kind, "cpu" | "memory" | "cron") {
         field.key("useCachedMetrics").report(Gravity::Refused, format!("does not go with {kind}"), "remove it");
@@ -61,7 +63,7 @@ pub(super) fn admit_trigger(
             let keys = scalers::keys(field.node?);
             let scaler = live_scaler(kind, &metadata, keys.as_ref());
             // Under a formula a trigger needs no target, though Kafka's still caps its lag.
-            let is_unused = feeds_formula && !matches!(scaler, Scaler::Kafka { .. });
+            let is_unused = feeds_formula && !matches!(scaler, Scaler::Kafka(_));
             let level =
                 targets(&name).or(is_unused.then_some(ONE)).or_else(|| target_level(field, &name, keys.as_ref()))?;
             (scaler, external(level), activation(kind, &metadata, keys.as_ref()))
@@ -82,8 +84,17 @@ pub(super) fn external_metric(owner: &Field, name: &str, level: Quantity) -> Met
 
 fn live_scaler(kind: &str, metadata: &Field, keys: Option<&Keys>) -> Scaler {
     if matches!(kind, "kafka" | "apache-kafka") {
-        let allowed = metadata.key("allowIdleConsumers").node.and_then(Node::text);
-        return Scaler::Kafka { allow_idle_consumers: allowed.is_some_and(scalers::is_go_true) };
+        let is_true = |key| metadata.key(key).node.and_then(Node::text).is_some_and(scalers::is_go_true);
+        if is_true("limitToPartitionsWithLag") && is_true("allowIdleConsumers") {
+            metadata.key("allowIdleConsumers").report(
+                Gravity::Broken,
+                "does not go with `limitToPartitionsWithLag`",
+                "keep one",
+            );
+        }
+        let asks_for_divisors = is_true("ensureEvenDistributionOfPartitions");
+        let allows_idle_consumers = is_true("allowIdleConsumers") && !asks_for_divisors;
+        return Scaler::Kafka(KafkaScaler { allows_idle_consumers, asks_for_divisors, partitions: None });
     }
     match keys.map(|keys| keys.measure) {
         Some(Measure::Other) | None => Scaler::Query,

@@ -29,10 +29,19 @@ pub(super) fn collect(mut document: Node, found: &mut Vec<Object>, others: &mut 
             document.get("apiVersion").into_iter().for_each(|version| item.insert("apiVersion", version.clone()));
         }
         collect(items, found, others)?;
-    } else if kinds().any(|known| known == kind) || document.at("spec.template.spec.containers").is_some() {
+    } else if kinds().any(|known| known == kind) || makes_pods(&kind, &document) {
         found.push(Object::new(&kind, document));
     }
     Ok(true)
+}
+
+/// A Pod counts only if it stands alone. One with an owner is a copy of a template.
+fn makes_pods(kind: &str, object: &Node) -> bool {
+    match kind {
+        "CronJob" => true,
+        "Pod" => object.items_at("metadata.ownerReferences").is_empty(),
+        _ => object.at("spec.template.spec.containers").is_some(),
+    }
 }
 
 /// An autoscaler or workload under a wrong kind would otherwise be passed over in silence.

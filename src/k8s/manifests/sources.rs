@@ -2,9 +2,9 @@
 
 use super::{Manifests, objects, others};
 use crate::base::{Error, Notes, Result, text};
-use crate::document::{Source, parse};
+use crate::document::{Node, Source, parse};
 use crate::k8s::field::RENDER_FIRST;
-use crate::k8s::hpa;
+use crate::k8s::pasted;
 use std::path::Path;
 
 impl Manifests {
@@ -23,9 +23,14 @@ impl Manifests {
 
     /// Tells whether it holds Kubernetes objects.
     pub(crate) fn add_source(&mut self, source: &Source, path: &Path, notes: &mut Notes) -> Result<bool> {
-        let described = hpa::from_description(source)?;
-        let source = described.as_ref().unwrap_or(source);
-        let parsed = parse(source).map_err(|error| blame_template(source, error))?;
+        let mut parsed = parse(source);
+        let is_object = |document: &Node| document.get("kind").is_some() || !document.items().is_empty();
+        if !parsed.as_ref().is_ok_and(|parsed| parsed.documents.iter().any(is_object))
+            && let Some(objects) = pasted::read(source)?
+        {
+            parsed = parse(&objects);
+        }
+        let parsed = parsed.map_err(|error| blame_template(source, error))?;
         let mut holds_manifests = false;
         for document in parsed.documents {
             holds_manifests |= self.add_document(document, notes)?;

@@ -160,6 +160,11 @@ figures! {
         pending_seconds: f64, sum, [PENDING = scaling("pendingSeconds", Seconds)];
         /// Containers killed at their memory limit.
         oom_kills: u64, sum, [OOM_KILLS = service("oomKills", Plain).called("OOM kills")];
+        /// Time in which a ResourceQuota refused pods.
+        refused_seconds: f64, sum, [REFUSED = service("refusedSeconds", Seconds)];
+        /// The first such refusal in words. Only a single workload has it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        refusal: Option<String>, none, [];
         /// How closely the ready pods followed the need.
         elasticity: Elasticity, elasticity, [];
         /// The overload with the most demand beyond capacity.
@@ -246,5 +251,13 @@ figures! {
         /// The pods could have served the load, but some failed their readiness probes.
         lost_readiness_seconds: f64, of_worst_overload,
             [OVERLOAD_LOST_READINESS = service("worstOverload.lostReadinessSeconds", Seconds)];
+        /// A ResourceQuota refused the pods that were needed.
+        quota_seconds: f64, of_worst_overload, [OVERLOAD_QUOTA = service("worstOverload.quotaSeconds", Seconds)];
+        /// A Kafka topic's partitions were spread unevenly, or kept the consumers from becoming more.
+        partitions_seconds: f64, of_worst_overload,
+            [OVERLOAD_PARTITIONS = service("worstOverload.partitionsSeconds", Seconds)];
+        /// The consumers of a Kafka topic had stopped to rebalance.
+        rebalance_seconds: f64, of_worst_overload,
+            [OVERLOAD_REBALANCE = service("worstOverload.rebalanceSeconds", Seconds)];
     }
 }

@@ -64,10 +64,17 @@ impl OverloadTracker {
         let cause_of_overload =
             span.experience.map_or(OverloadCause::Demand, |experience| experience.cause_of_overload);
         let suffice_if_all_ready = f64::from(pods.ready + pods.unready) * self.pod_capacity >= span.load;
+        // More pods do not help beyond the partitions, and are not what is lacking if these would do.
+        let is_held_by_partitions = pods.assignment.is_some_and(|assignment| {
+            pods.ready >= assignment.partitions || pods.starting == 0 && assignment.joint_capacity >= span.load
+        });
         let cause = match pods.starting - pods.unready {
+            _ if pods.assignment.is_some_and(|assignment| assignment.is_rebalancing) => &mut overload.rebalance_seconds,
             _ if cause_of_overload == OverloadCause::WastedWork => &mut overload.retry_storm_seconds,
             _ if pods.unready > 0 && suffice_if_all_ready => &mut overload.lost_readiness_seconds,
             _ if cause_of_overload == OverloadCause::Uneven => &mut overload.uneven_load_seconds,
+            _ if is_held_by_partitions => &mut overload.partitions_seconds,
+            0 if pods.refused.is_some() && !enough_are_coming => &mut overload.quota_seconds,
             0 if is_at_max && !enough_are_coming => &mut overload.at_max_seconds,
             _ if self.held_back && !enough_are_coming && !is_at_max && pods.unscheduled == 0 => {
                 &mut overload.windows_and_policies_seconds
@@ -111,6 +118,7 @@ impl OverloadTracker {
                 waited -= visible_for;
                 METRIC_LAG
             }
+            Some((_, Outcome::Evaluated(_))) if is_lag_cut(sync) => |overload| &mut overload.partitions_seconds,
             Some((hpa, Outcome::Evaluated(_))) if is_truly_high(hpa) => METRIC_LAG,
             Some((_, Outcome::Unreadable { .. } | Outcome::Contested)) => {
                 |overload| &mut overload.metric_failure_seconds
@@ -153,6 +161,16 @@ impl OverloadTracker {
         self.close();
         self.worst.map(|worst| Overload { workload: self.workload, ..worst })
     }
+}
+
+/// Whether KEDA reports less than a Kafka trigger's lag, because of the partitions.
+fn is_lag_cut(sync: &SyncView<'_>) -> bool {
+    let mut triggers = sync.keda.into_iter().flat_map(|keda| keda.spec().kafka_triggers());
+    triggers.any(|(place, kafka, threshold)| {
+        let Feed::Signal(feed) = &sync.config.feeds[MetricId::of_trigger(place)] else { return false };
+        let lag = feed.scale * feed.signal.scheduled_value(sync.time).unwrap_or(sync.backlog);
+        kafka.reported_lag(lag, threshold) < lag
+    })
 }
 
 /// How long ago the value that a sync read became available.

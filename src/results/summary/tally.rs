@@ -29,6 +29,9 @@ struct ServiceTally {
     totals: Totals,
     replicas: CountOverTime,
     max_replicas: i32,
+    /// This is 1 while a quota refuses pods.
+    is_refused: CountOverTime,
+    first_refusal: Option<String>,
     last_rescale: Option<(Millis, Direction)>,
     /// The ready and the needed pods in the last span.
     last_counts: Option<(u32, i32)>,
@@ -75,6 +78,8 @@ impl<'a> Tally<'a> {
                 ..Totals::default()
             },
             replicas: CountOverTime::new(service.initial_replicas.into()),
+            is_refused: CountOverTime::new(0),
+            first_refusal: None,
             max_replicas: max_replicas(&service.config.scalers),
             last_rescale: None,
             last_counts: None,
@@ -143,6 +148,13 @@ impl Observer for Tally<'_> {
                 }
                 if matches!(by, Actor::Keda(..) | Actor::Cpa(_)) {
                     service.overloads.on_poll();
+                }
+            }
+            EventKind::Admission { refusing_quota, pods } => {
+                service.is_refused.add(event.time, if refusing_quota.is_some() { 1 } else { -1 });
+                if let Some(quota) = refusing_quota {
+                    let limit = &self.plan.quotas[*quota].limit;
+                    service.first_refusal.get_or_insert_with(|| format!("{limit} refused pods beyond {pods}"));
                 }
             }
             EventKind::OutOfMemory { pods, .. } => service.totals.oom_kills += u64::from(*pods),
@@ -287,6 +299,8 @@ impl ServiceTally {
             worst_window: served.worst,
             pending_seconds: totals.pending_seconds,
             oom_kills: totals.oom_kills,
+            refused_seconds: self.is_refused.finish(plan.duration).mean * seconds,
+            refusal: self.first_refusal,
             elasticity: Elasticity {
                 mean_shortfall: totals.elasticity.mean_shortfall / seconds,
                 mean_surplus: totals.elasticity.mean_surplus / seconds,

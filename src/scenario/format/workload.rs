@@ -165,8 +165,10 @@ pub(crate) struct MetricFile {
     pub(crate) scale: Option<f64>,
     /// For a KEDA scaler that hpasim does not know: its target value.
     pub(crate) target: Option<Quantity>,
-    /// For a Kafka trigger: the topic's partitions, which cap the consumers.
+    /// For a Kafka trigger: the topic's partitions. Each has one consumer.
     pub(crate) partitions: Option<u32>,
+    /// With `partitions`: how long all consumers stop when one joins or leaves. Default: 3s.
+    pub(crate) rebalance: Option<Millis>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]

@@ -7,10 +7,12 @@ use crate::k8s::hpa::{Metric, MetricSource};
 use crate::k8s::keda::{CronWindow, Scaler, Trigger};
 use crate::load::Steps;
 use crate::scenario::format::{MetricFile, ServiceFile, SourceWord, WordOr};
-use crate::scenario::{ByMetric, Feed, Scalers, Signal, SignalFeed};
+use crate::scenario::{ByMetric, Feed, Scalers, Signal, SignalFeed, Topic};
 use std::sync::Arc;
 
 const MOST_CRON_CHANGES: usize = 200_000;
+/// Kafka's `heartbeat.interval.ms`. The last consumer learns of a rebalance this much later.
+const ASSUMED_REBALANCE: Millis = Millis::from_secs(3);
 
 /// Returns one feed for each of [`Scalers::fed_metrics`].
 pub(super) fn plan(
@@ -30,7 +32,7 @@ pub(super) fn plan(
             (_, Some(Scaler::Formula(formula))) => Feed::Formula(formula.clone()),
             (_, Some(Scaler::Cron { schedule, desired_replicas })) => {
                 let signal = Signal::Cron(Arc::new(cron_steps(context, scope, schedule, *desired_replicas)?));
-                Feed::Signal(SignalFeed { signal, scale: 1.0, per_pod: false, scraped: false, partitions: None })
+                Feed::Signal(SignalFeed { signal, scale: 1.0, per_pod: false, scraped: false, topic: None })
             }
             _ => {
                 let own_names = [Some(metric.name()), trigger.map(|trigger| trigger.kind.clone())];
@@ -153,26 +155,46 @@ impl Binding<'_> {
             }
         };
         Ok(SignalFeed {
+            topic: self.topic(&signal, file, notes)?,
             signal,
             scale,
             per_pod: self.metric.is_per_pod(),
             scraped: !self.is_queue(),
-            partitions: self.partitions(notes)?,
         })
+    }
+
+    fn topic(&self, signal: &Signal, file: &ServiceFile, notes: &mut Notes) -> Result<Option<Topic>> {
+        let given = self.given.and_then(|given| given.rebalance);
+        let Some(partitions) = self.partitions(notes)? else {
+            let error =
+                || self.scope.error("rebalance", "needs a Kafka trigger's `partitions`").fix("give them, or remove it");
+            return given.map_or(Ok(None), |_| Err(error()));
+        };
+        // A scenario that says how its requests find a pod does not leave that to the partitions.
+        let is_balanced_otherwise = file.workload.balancing.is_some()
+            || file.workload.fails_readiness_after.is_some_and(|wait| wait.0 != Millis::NEVER);
+        if !matches!(signal, Signal::Backlog) || is_balanced_otherwise {
+            return Ok(None);
+        }
+        let reason = "all consumers stop when one joins or leaves; with a cooperative assignor it is near 0s";
+        Ok(Some(Topic {
+            partitions,
+            rebalance: self.scope.or_assume(notes, "rebalance", given, ASSUMED_REBALANCE, reason),
+        }))
     }
 
     fn partitions(&self, notes: &mut Notes) -> Result<Option<u32>> {
         match (self.scaler(), self.given.and_then(|given| given.partitions)) {
             (_, Some(0)) => Err(self.scope.error("partitions", "is zero").fix("give the topic's number of partitions")),
-            (Some(Scaler::Kafka { allow_idle_consumers: false }), None) => {
+            (Some(Scaler::Kafka(_)), None) => {
                 notes.assume(
                     self.scope.key("partitions"),
                     "unlimited",
-                    "KEDA runs no more consumers than partitions, and the manifest does not say how many",
+                    "each partition has one consumer, and the manifest does not say how many there are",
                 );
                 Ok(None)
             }
-            (Some(Scaler::Kafka { allow_idle_consumers }), given) => Ok(given.filter(|_| !allow_idle_consumers)),
+            (Some(Scaler::Kafka(_)), given) => Ok(given),
             (_, Some(_)) => Err(self.scope.error("partitions", "is only for Kafka triggers").fix("remove it")),
             (_, None) => Ok(None),
         }

@@ -60,6 +60,7 @@ impl PodBuilder<'_> {
         let mut pod = PodModel {
             containers,
             devices,
+            quota_use: Vec::new(),
             pod_requests: self
                 .template
                 .filter(|_| self.has_pod_level_requests)

@@ -15,7 +15,7 @@ use crate::scenario::{
 
 const MOST_SIDECARS: usize = 1000;
 
-fn scope_of<'d>(draft: &'d Draft, selected: &Selected) -> Scope<'d> {
+pub(super) fn scope_of<'d>(draft: &'d Draft, selected: &Selected) -> Scope<'d> {
     let top = Scope::top(&draft.document);
     selected.section.as_ref().map_or_else(|| top.named("services", &selected.name), |section| top.below(section))
 }
@@ -129,7 +129,9 @@ pub(super) fn config(
         requests_matter: file.price.is_some() || file.cluster.is_some(),
         has_pod_level_requests: context.controller.version.has_pod_level_requests(),
     };
-    let (pod, guess) = builder.build(Sizing { guess, peak: &|| load.peak(context.duration) }, notes)?;
+    let (mut pod, guess) = builder.build(Sizing { guess, peak: &|| load.peak(context.duration) }, notes)?;
+    let resources = own.workload.pod_resources(workload.as_ref(), scope.origin("workload"));
+    pod.quota_use = context.quotas.use_of(draft, selected, &resources, notes);
 
     let reads_backlog = feeds
         .iter()
@@ -139,6 +141,7 @@ pub(super) fn config(
         file: &own.workload,
         unit: builder.unit,
         reads_backlog,
+        topic: feeds.iter().filter_map(Feed::topic).max_by_key(|topic| topic.partitions),
         readiness_probe: workload.as_ref().and_then(|workload| workload.readiness_probe),
     };
     let serving = rules.build(notes)?;
@@ -167,7 +170,7 @@ fn scalers<'a>(
         let (hpa, max_key) = match autoscaler.kind {
             AutoscalerKind::Hpa => (autoscaler.hpa(notes)?, "maxReplicas"),
             AutoscalerKind::Keda => {
-                let keda = autoscaler.keda(&|name| own.metrics.get(name)?.target, notes)?;
+                let keda = own.scaled_object(autoscaler, notes)?;
                 spec.limit_steps("pollingInterval", context.duration, keda.polling_interval, MOST_STEPS, "polls")?;
                 let hpa = keda.hpa.clone();
                 scalers.keda.get_or_insert(keda);

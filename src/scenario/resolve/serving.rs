@@ -4,7 +4,7 @@ use super::Scope;
 use crate::base::{Millis, Notes, Result};
 use crate::k8s::workload::Probe;
 use crate::scenario::format::{Abandoned, BalancingWord, CountOrNone, DurationOrNever, WordOr, WorkloadFile};
-use crate::scenario::{Balancing, LoadUnit, ReadinessRule, RetryRule, ServingRules};
+use crate::scenario::{Balancing, LoadUnit, ReadinessRule, RetryRule, ServingRules, Topic};
 
 pub(super) struct RulesBuilder<'a> {
     /// The scope of the `workload` section.
@@ -14,6 +14,7 @@ pub(super) struct RulesBuilder<'a> {
     pub(super) unit: Option<LoadUnit>,
     /// Whether a metric reads the backlog, which makes the pods a queue's workers.
     pub(super) reads_backlog: bool,
+    pub(super) topic: Option<Topic>,
     pub(super) readiness_probe: Option<Probe>,
 }
 
@@ -34,6 +35,7 @@ impl RulesBuilder<'_> {
             serves_abandoned: file.abandoned == Some(Abandoned::Served),
             retries: self.retries(notes)?,
             readiness: None,
+            topic: self.topic,
         };
         if rules.slow_after.is_some() {
             self.need_service_time("slowAfter")?;

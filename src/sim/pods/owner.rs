@@ -60,6 +60,7 @@ impl Owner {
             }
         };
         loop {
+            pods.refused = None;
             let has_acted = match &mut self.controller {
                 Controller::Deployment(deployment) => {
                     deployment.replicas = self.replicas;

@@ -61,8 +61,7 @@ impl StatefulSet {
             return false;
         }
         if let Some(gap) = gap {
-            self.create(now, gap, pods);
-            return true;
+            return self.create(now, gap, pods, config);
         }
         let to_delete = match self.surplus_to_delete(&surplus) {
             Some(to_delete) => vec![to_delete],
@@ -88,12 +87,17 @@ impl StatefulSet {
         self.recheck = self.recheck.filter(|time| *time > now).or_else(unless_settled);
     }
 
-    fn create(&self, now: Millis, gap: Range<u32>, pods: &mut Pods) {
+    /// Says whether any pod was admitted.
+    fn create(&self, now: Millis, gap: Range<u32>, pods: &mut Pods, config: &ServiceConfig) -> bool {
         let is_held_back = gap.start < self.rules.partition;
         let (revision, template) = if is_held_back { (0, 0) } else { self.newest };
         let end = if is_held_back { gap.end.min(self.rules.partition) } else { gap.end };
         let count = if self.rules.is_ordered { 1 } else { end - gap.start };
-        pods.groups.push(Group::created(now, count, revision, template).numbered_from(gap.start));
+        let admitted = pods.admit(now, count, template, &config.templates);
+        if admitted > 0 {
+            pods.groups.push(Group::created(now, admitted, revision, template).numbered_from(gap.start));
+        }
+        admitted > 0
     }
 
     fn surplus_to_delete(&self, surplus: &[PodRange]) -> Option<Range<u32>> {

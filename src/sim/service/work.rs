@@ -54,7 +54,7 @@ impl Service<'_> {
     #[inline(always)]
     pub(super) fn account_for_flow(&mut self, flow: &Flow, seconds: f64) {
         let seconds_on_backlog =
-            if flow.served_from_queue > 0.0 { flow.served_from_queue / self.pods.counts.capacity } else { 0.0 };
+            if flow.served_from_queue > 0.0 { flow.served_from_queue / self.serving.capacity() } else { 0.0 };
         for group in self.pods.groups.iter_mut().filter(|group| group.is_running()) {
             let work = PodWork {
                 from_backlog: group.capacity * seconds_on_backlog,

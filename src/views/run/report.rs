@@ -10,7 +10,6 @@ use crate::render::times::{instant, latency, span};
 use crate::results::Summary;
 use crate::results::gate::Check;
 use crate::results::history::{Episode, History};
-use crate::results::summary::Figures;
 use crate::scenario::{LoadUnit, Plan};
 
 const MOST_MOMENTS: usize = 6;
@@ -37,7 +36,7 @@ pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &
     Report {
         title: plan.name.clone(),
         subtitle: summary::subject(plan),
-        verdict: verdict(plan, &result.figures, checks),
+        verdict: verdict(plan, result, checks),
         key_figures: key_figures(result),
         warnings: plan.notes.warnings.clone(),
         sections,
@@ -46,7 +45,8 @@ pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &
     }
 }
 
-fn verdict(plan: &Plan, figures: &Figures, checks: &[Check]) -> Verdict {
+fn verdict(plan: &Plan, summary: &Summary, checks: &[Check]) -> Verdict {
+    let figures = &summary.figures;
     let missed: Vec<_> = checks.iter().filter(|check| !check.met).map(|check| format!("Missed {check}")).collect();
     let tone = if missed.is_empty() { summary::tone(figures) } else { Tone::Bad };
     let mut details = missed;
@@ -54,6 +54,7 @@ fn verdict(plan: &Plan, figures: &Figures, checks: &[Check]) -> Verdict {
         details.push("Every requirement is met.".to_owned());
     }
     details.extend(summary::traps(figures));
+    details.extend(summary::refusals(summary));
     if plan.guesses_capacity() {
         details.push("What a pod can serve is a guess, so take this as a sketch: see the assumptions.".to_owned());
     }

@@ -63,12 +63,29 @@ pub(crate) fn traps(figures: &Figures) -> Vec<String> {
     let traps = [
         (waste, overload.retry_storm_seconds, "when the load alone would have fitted the pods"),
         ("Sticky connections", overload.uneven_load_seconds, "while other pods had room, so the mean hid the hot ones"),
+        (
+            "The topic's partitions",
+            overload.partitions_seconds,
+            "since each has one consumer, and KEDA cuts the lag to their number",
+        ),
         ("Failing readiness probes", overload.lost_readiness_seconds, "by taking busy pods out of service"),
     ];
     let telling = traps.into_iter().filter(|(_, seconds, _)| *seconds >= (overload.seconds / 4.0).clamp(1.0, 60.0));
     telling
         .map(|(cause, seconds, how)| format!("{cause} kept the overload going for {}, {how}.", span(seconds)))
         .collect()
+}
+
+/// For each workload whose pods a quota refused, a sentence that says so.
+pub(crate) fn refusals(summary: &Summary) -> Vec<String> {
+    let mut sentences = Vec::new();
+    for (name, own) in &summary.workloads {
+        if let Some(refusal) = &own.refusal {
+            sentences
+                .push(format!("For {}, {name} had fewer pods than replicas: {refusal}.", span(own.refused_seconds)));
+        }
+    }
+    sentences
 }
 
 /// The figures of the worst five minutes, where they say more than those of the whole run.
@@ -165,6 +182,9 @@ pub(crate) fn reaction(overload: &Overload) -> Vec<(&'static str, f64, &'static 
         ("windows and policies", overload.windows_and_policies_seconds, "a faster `behavior.scaleUp`"),
         ("waiting for a node", overload.node_wait_seconds, "spare nodes, or faster provisioning"),
         ("pod start-up", overload.pod_startup_seconds, "a faster start, or headroom to cover it"),
+        ("refused by a quota", overload.quota_seconds, "a higher ResourceQuota, or smaller requests"),
+        ("the partitions", overload.partitions_seconds, "more partitions, or a count of pods that divides them"),
+        ("rebalances", overload.rebalance_seconds, "a cooperative assignor, or fewer rescales"),
         ("at the maximum", overload.at_max_seconds, "a higher maximum"),
         (
             "no metric above target",
@@ -207,7 +227,9 @@ pub(crate) fn replica_chart(page: &mut Page, plan: &Plan, history: &History) {
 pub(crate) fn headline(page: &mut Page, plan: &Plan, summary: &Summary) {
     page.styled(STRONG, &plan.name).line(format!(": {}", subject(plan)));
     page.styled(tone(&summary.figures).style(), verdict(plan, &summary.figures)).line("");
-    traps(&summary.figures).into_iter().for_each(|trap| _ = page.line(trap));
+    for sentence in traps(&summary.figures).into_iter().chain(refusals(summary)) {
+        page.line(sentence);
+    }
 }
 
 pub(crate) fn figures(page: &mut Page, plan: &Plan, summary: &Summary) {

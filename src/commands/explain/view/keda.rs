@@ -42,17 +42,30 @@ pub(super) fn rules(page: &mut Page, spec: &ScaledObjectSpec) {
     lines.extend(spec.fallback.map(fallback));
     for trigger in &spec.triggers {
         match trigger.scaler {
-            Scaler::Cron { desired_replicas, .. } => {
+            Scaler::Cron { desired_replicas, ref schedule } => {
                 let effect = if spec.formula().is_some() { "" } else { ", so it is a floor" };
                 lines.push(format!(
                     "{} reads {desired_replicas} during its schedule and 0 outside{effect}.",
                     trigger.name
                 ));
+                let windows = schedule.first_windows();
+                lines.extend((!windows.is_empty()).then(|| format!("  It is active {}.", text::list(windows))));
             }
-            Scaler::Kafka { allow_idle_consumers: false } => lines.push(match spec.formula() {
-                Some(_) => format!("{} is cut to its lagThreshold times its topic's partitions.", trigger.name),
-                None => format!("{} never asks for more replicas than its topic has partitions.", trigger.name),
-            }),
+            Scaler::Kafka(kafka) if !kafka.allows_idle_consumers => {
+                let (name, known) =
+                    (&trigger.name, kafka.partitions.map(|count| format!(" {count}")).unwrap_or_default());
+                lines.push(match spec.formula() {
+                    Some(_) => format!("{name} is cut to its lagThreshold times its topic's{known} partitions."),
+                    None if kafka.asks_for_divisors => {
+                        format!("{name} asks only for counts that divide its topic's{known} partitions.")
+                    }
+                    None => format!("{name} never asks for more replicas than its topic's{known} partitions."),
+                });
+                if kafka.partitions.is_none() {
+                    let setting = text::shell_word(&format!("metrics.{name}.partitions=N"));
+                    lines.push(format!("  They are taken to be enough: give them with --set {setting}."));
+                }
+            }
             _ => {}
         }
         if trigger.cached {

@@ -10,7 +10,7 @@ use crate::controller::keda::Keda;
 use crate::k8s::Autoscaler;
 use crate::k8s::hpa::Target;
 use crate::render::console::{CAUTION, Page, STRONG};
-use crate::scenario::Plan;
+use crate::scenario::{Plan, UNLIMITED};
 
 /// A reading that is further than this share from the truth is pointed out.
 const NOTABLE_GAP: f64 = 0.05;
@@ -33,6 +33,10 @@ pub(crate) fn moment(page: &mut Page, plan: &Plan, moment: &Moment, autoscaler: 
         }
         None => {}
     }
+    if let Some(refused) = moment.pods.refused {
+        let (limit, pods) = (&plan.quotas[refused.quota].limit, text::count(moment.pods.active(), "pod"));
+        page.styled(CAUTION, format!("It has only {pods}, since {limit} refuses more.")).line("");
+    }
     if let Some(hpa) = &moment.hpa {
         super::decision(page, hpa, moment.keda.as_ref().map(Keda::spec), Past::Remembered(plan));
     }
@@ -46,6 +50,18 @@ pub(crate) fn moment(page: &mut Page, plan: &Plan, moment: &Moment, autoscaler: 
         }
     }
     let mut state = vec![pods(moment)];
+    if let Some(assignment) = moment.pods.assignment.filter(|assignment| assignment.consumers > 0) {
+        let (partitions, held) = (text::count(assignment.partitions, "partition"), assignment.most_held());
+        state.push(match assignment.capacity() {
+            _ if assignment.is_rebalancing => format!("The consumers have stopped to rebalance the {partitions}."),
+            capacity if capacity >= UNLIMITED => format!("The busiest pod holds {held} of the {partitions}."),
+            capacity => format!(
+                "The busiest pod holds {held} of the {partitions}, and falls behind above a load of {} {}.",
+                number(capacity),
+                service.unit.rate()
+            ),
+        });
+    }
     if let Some(hpa) = &moment.hpa {
         let (rate, amount) = (service.unit.rate(), service.unit.amount());
         let waiting = if moment.backlog > 0.0 {

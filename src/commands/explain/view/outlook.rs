@@ -6,10 +6,18 @@ use crate::commands::explain;
 use crate::commands::explain::Threshold;
 use crate::controller::Direction;
 use crate::controller::hpa::Hpa;
+use crate::k8s::keda::ScaledObjectSpec;
 
 /// A line for each direction. `with_windows` is the same HPA, with the windows of its manifest.
-pub(super) fn what_would_move(hpa: &Hpa, with_windows: &Hpa) -> Vec<String> {
-    let thresholds = explain::thresholds_around(hpa);
+pub(super) fn what_would_move(hpa: &Hpa, with_windows: &Hpa, keda: Option<&ScaledObjectSpec>) -> Vec<String> {
+    let mut thresholds = explain::thresholds_around(hpa);
+    for threshold in &mut thresholds {
+        // No long lag reaches a level above what KEDA reports of it.
+        if let Some((_, ceiling)) = keda.and_then(|spec| spec.lag_ceiling(&hpa.spec().metrics[threshold.metric].name()))
+        {
+            threshold.up.take_if(|edge| edge.level as f64 > ceiling * 1000.0);
+        }
+    }
     if thresholds.is_empty() {
         return Vec::new();
     }

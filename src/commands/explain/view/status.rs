@@ -66,20 +66,21 @@ pub(super) fn reasons(hpa: &Hpa) -> impl Iterator<Item = (&'static str, &'static
 
 /// Leads with what the cluster itself gives as its reason, where the dump's values do not tell it.
 pub(super) fn headline(page: &mut Page, status: &HpaStatus, lasting: Option<i32>) {
-    if lasting == Some(status.desired_replicas) {
+    if lasting.is_some() && lasting == status.desired_replicas {
         return;
     }
     let Some(cause) = obstacle(status) else {
-        if lasting.is_some() {
-            let desired = text::count(status.desired_replicas, "replica");
+        if let Some(desired) = status.desired_replicas.filter(|_| lasting.is_some()) {
+            let desired = text::count(desired, "replica");
             page.line("").styled(STRONG, format!("In the cluster it wants {desired}, which these values do not give."));
             page.line("\nA dump does not show pods that are starting or unmeasured: try --unready N or --missing N.");
         }
         return;
     };
     let effect = match status.desired_replicas {
-        0 => "In the cluster it is not scaling".to_owned(),
-        desired => format!("In the cluster it is held at {}", text::count(desired, "replica")),
+        None if !is_failure(cause) => "In the cluster it is held back".to_owned(),
+        None | Some(0) => "In the cluster it is not scaling".to_owned(),
+        Some(desired) => format!("In the cluster it is held at {}", text::count(desired, "replica")),
     };
     page.line("").styled(STRONG, format!("{effect}: {}.", gist(cause))).line("");
 }
@@ -101,13 +102,15 @@ fn gist(condition: &StatusCondition) -> &str {
 
 /// What the cluster's controller wrote, set against `lasting`: the count that the dump's values lead to.
 pub(super) fn dumped(page: &mut Page, status: &HpaStatus, lasting: Option<i32>) {
-    let (current, desired) = (text::count(status.current_replicas, "replica"), status.desired_replicas);
-    let agreement = match lasting {
-        None => "",
-        Some(lasting) if lasting == desired => ", as worked out above",
-        Some(_) => ", which its values alone do not give",
-    };
-    let mut lines = vec![format!("Its controller saw {current} and desired {desired}{agreement}.")];
+    let mut lines = Vec::new();
+    if let Some((current, desired)) = status.current_replicas.zip(status.desired_replicas) {
+        let agreement = match lasting {
+            None => "",
+            Some(lasting) if lasting == desired => ", as worked out above",
+            Some(_) => ", which its values alone do not give",
+        };
+        lines.push(format!("Its controller saw {} and desired {desired}{agreement}.", text::count(current, "replica")));
+    }
     for condition in &status.conditions {
         let (kind, reason) = (&condition.kind, &condition.reason);
         lines.push(format!("{kind} is {reason}: {}.", gist(condition)));

@@ -6,6 +6,7 @@ use crate::commands::explain::asked_for;
 use crate::controller::Direction;
 use crate::controller::hpa::ramp::ramp;
 use crate::controller::hpa::{Decision, Evaluation, Hold, Hpa, Limit, Outcome, Rule};
+use crate::k8s::keda::ScaledObjectSpec;
 use crate::render::console::{Page, STRONG};
 use crate::render::reasons::{CONTESTED, held_direction};
 use crate::scenario::Plan;
@@ -20,9 +21,20 @@ pub(super) enum Past<'a> {
 }
 
 /// Explains the latest sync of `hpa`.
-pub(super) fn sync(page: &mut Page, hpa: &Hpa, past: Past) {
+pub(super) fn sync(page: &mut Page, hpa: &Hpa, keda: Option<&ScaledObjectSpec>, past: Past) {
     let story = Story { hpa, decision: hpa.decision(), past };
     page.line("").styled(STRONG, story.verdict()).line("");
+    for (index, metric) in hpa.spec().metrics.iter().enumerate() {
+        let Some((partitions, ceiling)) = keda.and_then(|spec| spec.lag_ceiling(&metric.name())) else { continue };
+        if story.decision.proposal(index).is_some_and(|proposal| proposal.value as f64 >= ceiling * 1000.0) {
+            page.line(format!(
+                "However long the lag grows, KEDA reports {} for {}: its lagThreshold times the topic's {}.",
+                text::number(ceiling),
+                metric.name(),
+                text::count(partitions, "partition")
+            ));
+        }
+    }
     if story.decision.metrics.is_empty() {
         return;
     }
@@ -30,7 +42,7 @@ pub(super) fn sync(page: &mut Page, hpa: &Hpa, past: Past) {
     arithmetic::metrics(page, hpa);
     let steps = story.decision.evaluation().map(|evaluation| story.steps(evaluation));
     super::section(page, "From there to the count", steps.unwrap_or_default());
-    super::section(page, "What would move it", outlook::what_would_move(hpa, story.with_windows()));
+    super::section(page, "What would move it", outlook::what_would_move(hpa, story.with_windows(), keda));
 }
 
 struct Story<'a> {
@@ -81,7 +93,12 @@ impl Story<'_> {
             Outcome::Unreadable { .. } => "no metric can be read".to_owned(),
             Outcome::Evaluated(evaluation) => self.cause(&evaluation),
         };
-        format!("{action}: {cause}.")
+        let given = &self.hpa.spec().metrics;
+        let left_out = self.with_windows().spec().metrics.iter().filter(|metric| !given.contains(metric));
+        match text::list(left_out.map(|metric| metric.name())) {
+            names if names.is_empty() || !matches!(outcome, Outcome::Evaluated(_)) => format!("{action}: {cause}."),
+            names => format!("{action}: {cause}. That holds unless more is asked for by {names}."),
+        }
     }
 
     fn cause(&self, evaluation: &Evaluation) -> String {

@@ -30,6 +30,11 @@ impl Workloads<'_> {
         self.each.iter().filter_map(read).reduce(|a, b| a + b)
     }
 
+    /// Words about one workload say nothing of several.
+    pub(super) fn none(&self, _: fn(&Figures) -> Option<String>) -> Option<String> {
+        None
+    }
+
     pub(super) fn mean(&self, read: fn(&Figures) -> f64) -> f64 {
         self.sum(read) / self.each.len() as f64
     }

@@ -315,6 +315,7 @@ mod tests {
             serves_abandoned,
             retries: RetryRule::default(),
             readiness: None,
+            topic: None,
         };
         Formulas::new(1.0, rules, LoadUnit::Rps).probabilities(PodCapacity { pods: 1.0, capacity: slots }, 2.0)
     }

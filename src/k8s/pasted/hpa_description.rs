@@ -1,34 +1,66 @@
 //! The output of `kubectl describe hpa`, as the objects that it describes.
 
-use super::{KIND, VERSION};
+use super::{ask_for_yaml, unquoted};
 use crate::base::{Result, text};
 use crate::document::Source;
+use crate::k8s::hpa::{KIND, VERSION};
 use serde_json::{Value, json};
 
-/// The HPAs as JSON, each on the line where its description begins; `None` for any other text.
-pub(in crate::k8s) fn from_description(source: &Source) -> Result<Option<Source>> {
-    // Every dump has `ownerReferences`, and must not be copied for that.
-    if source.text.split("Reference").skip(1).all(|rest| rest.starts_with('s')) {
-        return Ok(None);
-    }
-    // It comes from a terminal, often by way of a chat.
-    let pasted = anstream::adapter::strip_str(&source.text).to_string().replace('\u{a0}', " ");
-    let has_line = |start| pasted.lines().any(|line| line.trim_start().starts_with(start));
-    if !has_line("Reference:") || !has_line("Max replicas:") {
-        return Ok(None);
-    }
-    let (mut objects, mut section, mut direction) = (Vec::new(), "", "scaleUp");
-    for (line, number) in pasted.lines().map(str::trim).zip(1..) {
-        let (key, value) = line.split_once(':').map_or((line, ""), |(key, value)| (key, value.trim()));
-        if key == "Name" {
-            objects.push((number, json!({"apiVersion": VERSION, "kind": KIND, "metadata": {"name": value}})));
-            section = "";
+/// The HPAs as JSON, each on the line where its description begins; `None` if the text describes none.
+pub(super) fn read(pasted: &Source) -> Result<Option<Source>> {
+    let mut descriptions: Vec<Vec<(&str, u64)>> = Vec::new();
+    let mut has_reference = false;
+    for (line, number) in pasted.text.lines().map(unquoted).zip(1..) {
+        // People cut the lines that name the object.
+        let is_reference = line.starts_with("Reference:");
+        if descriptions.is_empty() || line.starts_with("Name:") || is_reference && has_reference {
+            descriptions.push(Vec::new());
+            has_reference = false;
         }
-        let Some((_, hpa)) = objects.last_mut() else { continue };
+        has_reference |= is_reference;
+        descriptions.last_mut().into_iter().for_each(|lines| lines.push((line, number)));
+    }
+    let is_of_an_hpa = |line: &str| {
+        line.starts_with("Min replicas:") || line.starts_with("Max replicas:") || line.ends_with("( current / target )")
+    };
+    descriptions.retain(|lines| lines.iter().any(|(line, _)| is_of_an_hpa(line)));
+    let (mut list, mut line) = ("[".to_owned(), 1);
+    for (index, lines) in descriptions.iter().enumerate() {
+        let (number, object) = (lines[0].1, object(pasted, lines)?);
+        require_whole(pasted, lines, &object)?;
+        list += &format!("{}{}{object}", if index > 0 { "," } else { "" }, "\n".repeat((number - line) as usize));
+        line = number;
+    }
+    Ok((!descriptions.is_empty()).then(|| Source { text: list + "]", origin: pasted.origin.clone() }))
+}
+
+/// A part that was cut, or that an old `kubectl` does not print, would otherwise get its default.
+fn require_whole(pasted: &Source, lines: &[(&str, u64)], hpa: &Value) -> Result<()> {
+    let has = |part: &str| lines.iter().any(|(line, _)| line.contains(part));
+    let spec = &hpa["spec"];
+    let has_cpu_target = has("Target CPU utilization:") && !has("autoscaling.alpha.kubernetes.io/metrics");
+    let lacking = match ["Reference:", "Min replicas:", "Max replicas:"].into_iter().find(|label| !has(label)) {
+        Some(label) => format!("its line `{label}`"),
+        None if spec["metrics"].is_null() && !has_cpu_target => "its metrics".to_owned(),
+        None if spec["behavior"].is_null() && has("autoscaling.alpha.kubernetes.io/behavior") => {
+            "its behavior".to_owned()
+        }
+        None => return Ok(()),
+    };
+    let error =
+        pasted.origin.at_line(lines[0].1).error(format!("this output of `kubectl describe hpa` lacks {lacking}"));
+    Err(error.fix(ask_for_yaml("hpa", hpa["metadata"]["name"].as_str(), hpa["metadata"]["namespace"].as_str())))
+}
+
+fn object(source: &Source, lines: &[(&str, u64)]) -> Result<Value> {
+    let (mut hpa, mut section, mut direction) = (json!({"apiVersion": VERSION, "kind": KIND}), "", "scaleUp");
+    for &(line, number) in lines {
+        let (key, value) = line.split_once(':').map_or((line, ""), |(key, value)| (key, value.trim()));
         let words: Vec<&str> = line.split_whitespace().collect();
         let whole = |place: usize| json!(value.split_whitespace().nth(place).and_then(|it| it.parse::<i64>().ok()));
         match (section, key) {
             (_, "Metrics" | "Behavior" | "Conditions" | "Events" | "Labels" | "Annotations") => section = key,
+            (_, "Name") => hpa["metadata"]["name"] = json!(value),
             (_, "Namespace") => hpa["metadata"]["namespace"] = json!(value),
             (_, "Reference") => hpa["spec"]["scaleTargetRef"] = reference(value),
             (_, "Min replicas") => (hpa["spec"]["minReplicas"], section) = (whole(0), ""),
@@ -77,12 +109,10 @@ pub(in crate::k8s) fn from_description(source: &Source) -> Result<Option<Source>
             _ => {}
         }
     }
-    let (mut list, mut line) = ("[".to_owned(), 1);
-    for (index, (number, object)) in objects.iter().enumerate() {
-        list += &format!("{}{}{object}", if index > 0 { "," } else { "" }, "\n".repeat((number - line) as usize));
-        line = *number;
+    if hpa["metadata"]["name"].is_null() {
+        hpa["metadata"]["name"] = hpa["spec"]["scaleTargetRef"]["name"].clone();
     }
-    Ok((!objects.is_empty()).then(|| Source { text: list + "]", origin: source.origin.clone() }))
+    Ok(hpa)
 }
 
 fn push(list: &mut Value, item: Value) {
@@ -121,6 +151,8 @@ fn metric(line: &str) -> Option<(Value, Value)> {
     let (target_type, field) = match target.ends_with('%') {
         true => ("Utilization", "averageUtilization"),
         false if title.ends_with("(target value)") => ("Value", "value"),
+        // An old `kubectl` names no type for an Object metric, which then had only this one.
+        false if kind == "Object" && !title.ends_with("(target average value)") => ("Value", "value"),
         false => ("AverageValue", "averageValue"),
     };
     let amount = |written: &str| written.strip_suffix('%').map_or(json!(written), |it| json!(it.parse::<i64>().ok()));
