@@ -1,4 +1,5 @@
-# Version 1 of the scenario format. Every later release must open this file as it is.
+# Every key of version 1, but for those in one-workload.yaml. A test compares the two with the schema.
+$schema: scenario.schema.json
 version: 1
 name: every-key
 duration: 2h
@@ -36,12 +37,15 @@ services:
         - points: [[0s, 100], [10m, 200]]
         - trace: {file: traffic-v1.csv, column: rps, timeColumn: time, scale: 1.5, from: 1h, to: 3h, per: 1s, step: 1h, gaps: hold, timezone: UTC, dateOrder: dmy, decimal: point}
       noise: {sigma: 0.05, correlation: 2m}
+      scale: 1
     workload:
       name: web
       container: app
       replicas: 12
+      zones: 3
       requests: {cpu: 500m, memory: 512Mi}
       limits: {cpu: 2, memory: 2Gi}
+      devices: {example.com/card: 1}
       sidecars:
         proxy: {requests: {cpu: 100m}, limits: {cpu: 1}, cpuPerRequest: 500us, idleCpu: 5m, cpuCeiling: unlimited, memory: 64Mi}
       cpuPerRequest: 5ms
@@ -50,6 +54,14 @@ services:
       maxRpsPerPod: 400
       timeout: 10s
       serviceTime: 40ms
+      serviceTimeVariation: 0.5
+      slowAfter: 300ms
+      balancing: {sticky: {lifetime: 5m}}
+      queueLimit: 200
+      cpuPerRejection: 100us
+      abandoned: dropped
+      retries: {count: 2, backoff: 100ms, budget: 20%}
+      failsReadinessAfter: 8s
       startup: {pending: 5s, ready: 30s, warmup: 40s, cpu: 500m, spread: 0.2}
       shutdown: 5s
       memory: {base: 300Mi, perRps: 1Mi, release: 10m}
@@ -73,11 +85,15 @@ events:
 cluster:
   coresPerNode: 8
   memoryPerNode: 32Gi
+  devicesPerNode: {example.com/card: 16}
   podsPerNode: 30
   nodes: 4
   autoscaler: {min: 3, max: 100, provisionTime: 3m, scanInterval: 10s, utilizationThreshold: 0.5, unneededTime: 10m, delayAfterAdd: 10m}
-price: {cpuHour: 0.03, gibHour: 0.004}
+price: {cpuHour: 0.03, gibHour: 0.004, deviceHour: {example.com/card: 0.1}}
 variants:
   patient: {set: {services.web.downWindow: 600}}
   same: {manifests: [*web]}
 require: ["failedPercent <= 50", "workloads.web.peakReplicas <= 60"]
+margins: {growth: 10%, zoneLoss: 50%, deploy: false, fullNodes: false, at: 1h}
+doubt: It is made up.
+recordedReplicas: {file: traffic-v1.csv, timeFormat: "%d/%m/%Y %H:%M"}

@@ -2,6 +2,7 @@
 
 use crate::harness::{Run, Sandbox, assert_near, cpu_hpa, merged, plain_scenario, recording, simulate};
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 /// Eight pods that each serve one request at a time, in 10 ms.
 fn fixed() -> Value {
@@ -15,26 +16,37 @@ fn sum(run: &Run, column: &str) -> f64 {
     run.timeline.numbers(column).iter().sum()
 }
 
+/// The tolerances and the share of 95% are those that `docs/fidelity.md` promises.
 #[test]
-fn the_referees_cases_agree_but_for_two_tails() {
-    let (sandbox, mut misses) = (Sandbox::new(), Vec::new());
-    for case in recording("serving") {
-        let got =
+fn the_referees_cases_agree_as_often_as_the_manual_says() {
+    let (sandbox, cases) = (Sandbox::new(), recording("serving"));
+    let (mut missed_cases, mut latency_ratios) = (BTreeSet::new(), Vec::new());
+    for case in &cases {
+        let summary =
             sandbox.write("case.json", case["scenario"].to_string()).ask(&["run", "case.json", "--write", "none"]);
-        for (key, expected) in case["expected"].as_object().unwrap().iter().filter(|it| it.0 != "lastFailureSeconds") {
-            let (got, expected) = (got[key].as_f64().unwrap(), expected.as_f64().unwrap());
-            let allowed = match key.as_str() {
-                "attemptsPerRequest" => 0.05 * expected,
-                "failedPercent" | "slowPercent" => (0.2 * expected).max(0.3),
-                _ => 0.2 * expected,
-            };
-            if (got - expected).abs() > allowed {
-                assert_near(got, expected, 0.25);
-                misses.push(format!("{} {key}", case["name"].as_str().unwrap()));
+        let figure = |key: &str| (summary[key].as_f64().unwrap(), case["expected"][key].as_f64().unwrap());
+        for (key, share, least) in [
+            ("attemptsPerRequest", 0.05, 0.0),
+            ("failedPercent", 0.2, 0.3),
+            ("slowPercent", 0.2, 0.3),
+            ("p50LatencySeconds", 0.2, 0.0),
+            ("p90LatencySeconds", 0.2, 0.0),
+            ("p99LatencySeconds", 0.2, 0.0),
+        ] {
+            let (got, expected) = figure(key);
+            if (got - expected).abs() > f64::max(share * expected, least) {
+                assert_near(got, expected, 1.0 / 3.0);
+                missed_cases.insert(case["name"].as_str().unwrap());
+            }
+            if key.ends_with("LatencySeconds") {
+                latency_ratios.push(got / expected);
             }
         }
     }
-    assert!(misses.len() <= 2 && misses.iter().all(|miss| miss.ends_with("p99LatencySeconds")), "{misses:?}");
+    assert_eq!(cases.len(), 60);
+    assert!(missed_cases.len() * 20 <= cases.len(), "{missed_cases:?}");
+    // A bias that stays within each case's tolerance still shows in the mean.
+    assert_near(latency_ratios.iter().sum::<f64>() / latency_ratios.len() as f64, 1.0, 0.03);
 }
 
 #[test]

@@ -15,6 +15,7 @@ mod events;
 mod explain;
 mod explain_at;
 mod fleet;
+mod formats;
 mod gallery;
 mod harness;
 #[cfg(unix)]

@@ -94,40 +94,66 @@ fn keda_generates_the_recorded_hpas() {
     }
 }
 
-#[test]
-fn the_cpa_sets_the_recorded_counts() {
-    let cases = recording("cpa");
-    assert_eq!(cases.len(), 148);
-    for case in cases {
-        let (sandbox, name) = (Sandbox::new(), &case["name"]);
-        let config = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "dns-autoscaler"}, "data": case["data"]});
-        sandbox.write("cpa.json", config.to_string());
-        let groups: Vec<(u64, f64, String)> = serde_json::from_value(case["nodes"].clone()).unwrap();
-        let counts_all = case["data"].to_string().contains(r#"includeUnschedulableNodes\": true"#);
-        let counted = || groups.iter().filter(|(.., state)| counts_all || state == "ready");
-        let nodes = counted().map(|group| group.0).sum::<u64>().to_string();
-        let cores = (counted().map(|group| group.0 as f64 * group.1).sum::<f64>() / 1000.0).abs().to_string();
-        let question = ["explain", "-f", "cpa.json", "--nodes", &nodes, "--cores", &cores];
-        if case["refused"].is_string() {
-            assert_eq!(sandbox.call(&question).status, 2, "{name}");
-            continue;
-        }
-        assert_eq!(sandbox.ask(&question)["replicas"], case["replicas"], "{name}");
+/// Some equal nodes: how many, the millicores of each, and their state.
+type NodeGroup = (u64, f64, String);
 
-        // A scenario's nodes are equal, and ready or cordoned.
-        let in_state = |wanted: &str| groups.iter().filter(|it| it.2 == wanted).map(|it| it.0).sum::<u64>();
-        if groups.iter().all(|(_, size, state)| *size == groups[0].1 && ["ready", "cordoned"].contains(&state.as_str()))
-            && !groups.is_empty()
-        {
-            let cluster =
-                json!({"nodes": in_state("ready") + in_state("cordoned"), "coresPerNode": groups[0].1 / 1000.0});
-            let scenario = json!({"duration": 60, "manifests": [config], "cluster": cluster, "workload": {"requests": {"cpu": "1m"}},
-                "events": [{"at": 1, "cordonNodes": in_state("cordoned")}]});
-            assert_eq!(
-                Some(sandbox.simulate(&scenario, &[]).at(60.0, "replicas")),
-                case["replicas"].as_f64(),
-                "{name}"
-            );
-        }
+fn cpa_config(case: &Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "dns-autoscaler"}, "data": case["data"]})
+}
+
+fn node_groups(case: &Value) -> Vec<NodeGroup> {
+    serde_json::from_value(case["nodes"].clone()).unwrap()
+}
+
+/// Says whether a scenario can hold these nodes, which must be equal and either Ready or cordoned.
+fn fit_a_scenario(groups: &[NodeGroup]) -> bool {
+    let fits = |(_, size, state): &NodeGroup| *size == groups[0].1 && ["ready", "cordoned"].contains(&state.as_str());
+    !groups.is_empty() && groups.iter().all(fits)
+}
+
+#[test]
+fn the_cpa_counts_the_nodes_of_a_run_as_recorded() {
+    let mut cases = recording("cpa");
+    cases.retain(|case| case["refused"].is_null() && fit_a_scenario(&node_groups(case)));
+    assert_eq!(cases.len(), 96);
+    for case in cases {
+        let groups = node_groups(&case);
+        let nodes: u64 = groups.iter().map(|group| group.0).sum();
+        let cordoned: u64 = groups.iter().filter(|group| group.2 == "cordoned").map(|group| group.0).sum();
+        let scenario = json!({"duration": 60, "manifests": [cpa_config(&case)], "workload": {"requests": {"cpu": "1m"}},
+            "cluster": {"nodes": nodes, "coresPerNode": groups[0].1 / 1000.0}, "events": [{"at": 1, "cordonNodes": cordoned}]});
+        let replicas = Sandbox::new().simulate(&scenario, &[]).at(60.0, "replicas");
+        assert_eq!(Some(replicas), case["replicas"].as_f64(), "{}", case["name"]);
+    }
+}
+
+/// hpasim has no nodes that are not Ready, so these cases test only the arithmetic, on the totals that the CPA saw.
+#[test]
+fn the_cpa_gives_the_recorded_count_for_clusters_that_no_scenario_can_hold() {
+    let mut cases = recording("cpa");
+    cases.retain(|case| case["refused"].is_null() && !fit_a_scenario(&node_groups(case)));
+    assert_eq!(cases.len(), 33);
+    for case in cases {
+        let parameters = case["data"].as_object().unwrap().values().next().unwrap().as_str().unwrap();
+        let counts_all = serde_json::from_str::<Value>(parameters).unwrap()["includeUnschedulableNodes"] == true;
+        let mut groups = node_groups(&case);
+        groups.retain(|(.., state)| counts_all || state == "ready");
+        let nodes = groups.iter().map(|group| group.0).sum::<u64>().to_string();
+        let cores = (groups.iter().fold(0.0, |sum, group| sum + group.0 as f64 * group.1) / 1000.0).to_string();
+        let question = ["explain", "-f", "cpa.json", "--nodes", &nodes, "--cores", &cores];
+        let answer = Sandbox::new().write("cpa.json", cpa_config(&case).to_string()).ask(&question);
+        assert_eq!(answer["replicas"], case["replicas"], "{}", case["name"]);
+    }
+}
+
+#[test]
+fn the_cpa_refuses_the_recorded_configurations() {
+    let mut cases = recording("cpa");
+    cases.retain(|case| case["refused"].is_string());
+    assert_eq!(cases.len(), 19);
+    for case in cases {
+        let question = ["explain", "-f", "cpa.json", "--nodes", "17", "--cores", "67"];
+        let done = Sandbox::new().write("cpa.json", cpa_config(&case).to_string()).call(&question);
+        assert_eq!(done.status, 2, "{}", case["name"]);
     }
 }

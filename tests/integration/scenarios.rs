@@ -251,14 +251,3 @@ fn several_autoscaled_workloads_are_listed_until_one_is_picked() {
         );
     }
 }
-
-#[test]
-fn a_version_1_file_with_every_key_opens() {
-    let file = project_file("tests/formats/scenario-v1.yaml");
-    let run = Sandbox::new().run(&file, &[]);
-    assert_eq!((run.summary["name"].as_str(), run.figure("durationSeconds")), (Some("every-key"), 7200.0));
-    for event in ["rollout", "metricsOutage", "killPods", "setReplicas", "set", "restartController", "cordonNodes"] {
-        assert!(!run.times_of(event).is_empty(), "{event}");
-    }
-    assert_eq!(Sandbox::new().ask(&["compare", &file, "--write", "none"])["variants"].as_array().unwrap().len(), 3);
-}
