@@ -1,4 +1,4 @@
-//! Means of showing results that know no command: terminal blocks, CSV, charts, HTML and the output folder.
+//! The building blocks of every command's output: terminal text, CSV, charts, HTML and the output folder.
 
 pub(crate) mod amounts;
 pub(crate) mod assumptions;

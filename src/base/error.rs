@@ -93,7 +93,7 @@ impl Error {
         }
     }
 
-    /// Locates the error, unless it has a place already: the innermost one is the most exact.
+    /// Sets the error's place, unless it has one already, since the innermost place is the most exact.
     pub(crate) fn at(mut self, origin: &Origin) -> Self {
         self.0.origin.get_or_insert_with(|| origin.clone());
         self

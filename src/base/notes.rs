@@ -29,7 +29,7 @@ impl fmt::Display for Assumption {
 pub(crate) struct Notes {
     pub(crate) assumptions: Vec<Assumption>,
     pub(crate) warnings: Vec<Warning>,
-    /// Of all that was ever added, so that what is new needs no search.
+    /// The hashes of everything that was added, so that a new note is recognized without a search.
     hashes: HashSet<u64>,
 }
 
@@ -63,7 +63,7 @@ impl Notes {
         self.warnings.iter().find(|warning| warning.is_doubt()).map(Warning::to_string)
     }
 
-    /// What `known` does not say already.
+    /// Returns the notes that are not in `known`.
     pub(crate) fn beyond(&self, known: &Notes) -> Notes {
         Notes {
             assumptions: self.assumptions.iter().filter(|it| !known.assumptions.contains(it)).cloned().collect(),

@@ -2,9 +2,9 @@
 
 use super::{Error, Result};
 
-/// Hears of a command's runs, from any thread. `()` neither listens nor cancels.
+/// Receives a command's progress, from any thread. `()` ignores it and never cancels.
 pub(crate) trait Progress: Sync {
-    /// About so many runs are to come.
+    /// Announces roughly how many runs will follow.
     fn expect(&self, _runs: usize) {}
 
     /// One run is done.

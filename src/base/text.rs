@@ -40,7 +40,7 @@ pub(crate) fn quoted(text: &str) -> String {
     }
 }
 
-/// Replaces what could steer a terminal, reorder text or break XML.
+/// Replaces characters that could control a terminal, reorder text or break XML.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     let unsafe_char = |c: char| {
         c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
@@ -48,7 +48,7 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     if text.contains(unsafe_char) { text.replace(unsafe_char, "\u{fffd}").into() } else { text.into() }
 }
 
-/// In quotes if a shell would take it apart.
+/// Quotes a word if a shell would otherwise split or expand it.
 pub(crate) fn shell_word(word: &str) -> String {
     let is_plain = !word.is_empty() && word.chars().all(|it| it.is_ascii_alphanumeric() || "=._-/%".contains(it));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
@@ -64,7 +64,7 @@ pub(crate) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     }
 }
 
-/// The known word that `typed` is most likely a slip for.
+/// Returns the known word of which `typed` is most likely a typo.
 pub(crate) fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed: String = typed.to_lowercase().chars().take(200).collect();
     let likeness = |word: &str| strsim::jaro_winkler(&typed, &word.to_lowercase());

@@ -3,12 +3,12 @@
 use super::Origin;
 use std::fmt;
 
-/// A warning that some command treats in its own way has a variant, so that none is known by its words.
+/// A warning gets its own variant if some command treats it specially, so that no code has to match on its text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Warning {
     /// What a pod can serve was guessed; `key` would set it.
     GuessedCapacity { key: String },
-    /// Much of a trace has no data. `gaps` counts them, and `filling` says what stands in.
+    /// Much of a trace has no data. `gaps` describes the gaps, and `filling` says how they were filled.
     Gaps { file: Origin, percent: u32, gaps: String, filling: &'static str },
     /// The scenario's own `doubt`, which comes before any answer.
     Doubt(String),

@@ -1,7 +1,7 @@
 //! A first scenario for a user's manifests.
 //!
-//! What only the user can know is written as a comment, never as a value: a run then goes on
-//! calling it an assumption, and refuses to rest a verdict on it.
+//! What only the user can know is written as a comment and never as a value. A run then still lists it as an
+//! assumption, and refuses to base a verdict on it.
 
 mod service;
 
@@ -25,7 +25,7 @@ version: 1
 
 #[derive(Debug, Default)]
 pub(crate) struct Request {
-    /// Without them it gives an example.
+    /// Without inputs, the result is an example scenario.
     pub(crate) inputs: Option<Inputs>,
     /// Where to save it. Paths in it are relative to this file, else to the working folder.
     pub(crate) file: Option<PathBuf>,
@@ -54,7 +54,7 @@ pub(crate) fn init(request: Request) -> Result<Starter> {
     Ok(starter)
 }
 
-/// Whatever `run` would refuse is refused now.
+/// Makes the scenario and plans it once, so that anything `run` would refuse is refused now.
 fn tried(inputs: Inputs, folder: &Path) -> Result<Starter> {
     let trace = inputs.trace.as_ref().and_then(|trace| trace.text_at("file")).map(Path::new);
     if trace.is_some_and(|trace| inputs.files.has(trace) && !Portable::lasts(trace)) {
@@ -64,7 +64,7 @@ fn tried(inputs: Inputs, folder: &Path) -> Result<Starter> {
     }
     let files = inputs.files.clone();
     let scenario = Scenario::load(inputs)?;
-    // The folder may not exist yet, so the trial is made from the working folder.
+    // The folder may not exist yet, so the scenario is planned with paths relative to the working folder.
     let trial = Source { text: for_manifests(&scenario, Path::new(""))?, origin: Origin::document("the new scenario") };
     Scenario::from_source(&trial, Inputs { files, ..Inputs::default() })?.plan()?;
     Ok(Starter { text: for_manifests(&scenario, folder)?, notes: scenario.baseline().notes.clone() })
@@ -133,7 +133,7 @@ fn unique_name(workload: &Selected, all: &[Selected]) -> String {
     }
 }
 
-/// Nodes follow the pods if any follow a load.
+/// Returns the `cluster` section. It has a node autoscaler if any workload has a load.
 fn cluster(has_load: bool) -> String {
     let nodes = if has_load {
         "  autoscaler: {min: 3, max: 200}"

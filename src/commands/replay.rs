@@ -34,7 +34,7 @@ pub(crate) struct Replay {
     cases: Vec<Case>,
     /// Syncs that have an `expected`.
     checked: usize,
-    /// Those of them that differ.
+    /// The checked syncs whose result differs.
     differences: usize,
     #[serde(skip)]
     is_of_one_name: bool,

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 pub(crate) struct Request<'a> {
     pub(crate) source: TraceSource<'a>,
-    /// Those that choose and convert values are for the first trace, the load.
+    /// The options that choose and convert values apply only to the first trace, which is the load.
     pub(crate) options: TraceOptions,
     /// Where to save it as plain CSV.
     pub(crate) file: Option<PathBuf>,

@@ -11,7 +11,7 @@ pub(crate) struct ClusterSize {
     pub(crate) cores: i64,
 }
 
-/// The larger of the two terms wins.
+/// The CPA's count, which is the larger of its two terms.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Decision {
     pub(crate) replicas: i32,
@@ -44,7 +44,7 @@ pub(crate) fn decide(spec: &CpaSpec, all: ClusterSize, schedulable: ClusterSize)
     let (by_cores, by_nodes) = match &spec.mode {
         CpaMode::Linear(linear) => {
             let by_nodes = match ratio(size.nodes, linear.nodes_per_replica, linear) {
-                // It acts after the bounds, so it beats `max: 1`.
+                // Upstream applies this after the bounds, so it overrides `max: 1`.
                 term if linear.prevent_single_point_failure && size.nodes > 1 && term.replicas < 2 => {
                     Term { replicas: 2, basis: Basis::SinglePointGuard }
                 }

@@ -33,11 +33,11 @@ pub(crate) struct Hpa {
     tolerance: Tolerance,
     /// Another HPA selects the same pods.
     contested: bool,
-    /// The condition `ScaledToZero`. A zero that the first sync finds is taken to be its own.
-    is_parked: Option<bool>,
+    /// The condition `ScaledToZero`. If the first sync finds zero replicas, the HPA is assumed to have set them.
+    is_scaled_to_zero: Option<bool>,
     recommendations: Recommendations,
     scale_events: ScaleEvents,
-    /// Kept between syncs for its conditions, and so that a sync allocates nothing.
+    /// The latest decision. It is reused, so that its conditions carry over and a sync allocates nothing.
     decision: Decision,
 }
 
@@ -48,7 +48,7 @@ impl Hpa {
             spec,
             flags,
             contested: false,
-            is_parked: None,
+            is_scaled_to_zero: None,
             recommendations: Recommendations::default(),
             scale_events: ScaleEvents::default(),
             decision: Decision::default(),
@@ -123,8 +123,8 @@ impl Hpa {
         if let Some(behavior) = &self.spec.behavior {
             self.scale_events.record(now, current, replicas, behavior);
         }
-        if replicas != current || self.is_parked.is_none() {
-            self.is_parked = Some(replicas == 0 && min == 0);
+        if replicas != current || self.is_scaled_to_zero.is_none() {
+            self.is_scaled_to_zero = Some(replicas == 0 && min == 0);
         }
         self.decision.conclude(now, current, replicas, outcome, &self.spec);
         &self.decision
@@ -133,7 +133,7 @@ impl Hpa {
     #[inline(never)]
     fn at_zero(&mut self, now: Millis, scale: Scale, observation: &impl Observation) -> (Outcome, i32) {
         let min = self.spec.min_replicas;
-        if !self.is_parked.filter(|_| self.flags.version.remembers_own_zero()).unwrap_or(min == 0) {
+        if !self.is_scaled_to_zero.filter(|_| self.flags.version.remembers_own_zero()).unwrap_or(min == 0) {
             return (Outcome::Disabled, 0);
         }
         if self.contested {
@@ -169,7 +169,7 @@ impl Hpa {
             }
             self.decision.metrics.push(proposal);
         }
-        // A metric that cannot be read might be the one that needs the pods, so it vetoes shrinking.
+        // A metric that cannot be read might be the one that needs the pods, so it blocks any scale-down.
         let Some((winner, wanted)) = largest.filter(|(_, wanted)| first_unreadable.is_none() || *wanted >= current)
         else {
             return (Outcome::Unreadable { metric: first_unreadable.unwrap_or(0) }, current);

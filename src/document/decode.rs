@@ -6,7 +6,7 @@ use serde::de::value::{MapAccessDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Visitor};
 use std::fmt::Display;
 
-/// A remedy travels through `serde` as part of the message, behind this mark.
+/// `serde` errors are only text, so a remedy is appended to the message after this mark.
 const REMEDY_MARK: &str = "\n  fix: ";
 
 impl Node {
@@ -202,7 +202,7 @@ impl<'a> Entries<'a> {
         Self { rest: entries.iter(), current: None, optional: &[] }
     }
 
-    /// The key of `value` that `error` calls unknown, if it is known one level up, which is here.
+    /// Finds a key that is unknown in `value` but known here, one level up, and so is probably indented too far.
     fn misplaced(&self, value: &Node, error: &Error) -> Option<&'static str> {
         let is_blamed =
             |(key, node): &&(String, Node)| node.origin.line() == error.line() && error.message() == unknown_key(key);

@@ -4,7 +4,7 @@ use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
 use std::ops::Range;
 
 #[derive(Debug)]
-pub(super) struct Placed {
+pub(super) struct Located {
     /// From its first character to its last, without a comment after it.
     pub(super) range: Range<usize>,
     pub(super) form: Form,
@@ -19,11 +19,11 @@ pub(super) enum Form {
     Collection {
         is_map: bool,
         is_flow: bool,
-        children: Vec<Placed>,
+        children: Vec<Located>,
     },
 }
 
-impl Placed {
+impl Located {
     /// A map's key and value. Of a key that is given twice the later counts.
     pub(super) fn entry(&self, key: &str) -> Option<(&Self, &Self)> {
         let Form::Collection { is_map: true, children, .. } = &self.form else { return None };
@@ -38,8 +38,8 @@ impl Placed {
 }
 
 /// The documents that are not empty; `None` if the text is not strictly valid.
-pub(super) fn layout(text: &str) -> Option<Vec<Placed>> {
-    let (mut documents, mut open) = (Vec::new(), Vec::<Placed>::new());
+pub(super) fn layout(text: &str) -> Option<Vec<Located>> {
+    let (mut documents, mut open) = (Vec::new(), Vec::<Located>::new());
     for step in Parser::new_from_str(text) {
         let (event, span) = step.ok()?;
         let range = span.byte_range()?;
@@ -47,7 +47,7 @@ pub(super) fn layout(text: &str) -> Option<Vec<Placed>> {
             |is_map, style| Form::Collection { is_map, is_flow: style == StructureStyle::Flow, children: Vec::new() };
         let placed = match event {
             Event::MappingStart { style, .. } | Event::SequenceStart { style, .. } => {
-                open.push(Placed { range, form: collection(matches!(event, Event::MappingStart { .. }), style) });
+                open.push(Located { range, form: collection(matches!(event, Event::MappingStart { .. }), style) });
                 continue;
             }
             Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
@@ -62,7 +62,7 @@ pub(super) fn layout(text: &str) -> Option<Vec<Placed>> {
             }
             Event::Scalar { value, style, .. } => {
                 let is_bare = matches!(style, ScalarStyle::Plain { .. });
-                // A value that is left out is placed at whatever follows it, or at its colon.
+                // The parser places a missing value at its colon, or at whatever follows it.
                 let is_left_out = is_bare && text[range.clone()].trim() != value && matches!(&*value, "" | "~");
                 let range = match open.last().map(|parent| &parent.form) {
                     Some(Form::Collection { children, .. }) if is_left_out || range.is_empty() => {
@@ -75,9 +75,9 @@ pub(super) fn layout(text: &str) -> Option<Vec<Placed>> {
                     }
                     _ => range.start..range.start + text[range].trim_end().len(),
                 };
-                Placed { range, form: Form::Scalar(value.into_owned(), is_bare) }
+                Located { range, form: Form::Scalar(value.into_owned(), is_bare) }
             }
-            Event::Alias { .. } => Placed { range, form: Form::Alias },
+            Event::Alias { .. } => Located { range, form: Form::Alias },
             _ => continue,
         };
         match open.last_mut().map(|parent| &mut parent.form) {

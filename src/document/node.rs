@@ -1,4 +1,4 @@
-//! The tree.
+//! The tree that YAML and JSON are read into.
 
 use crate::base::{Error, Origin, Result};
 use serde::ser::{Serialize, Serializer};
@@ -24,7 +24,7 @@ pub(crate) enum Value {
     Map(Vec<(String, Node)>),
 }
 
-/// Equal content, wherever it was written.
+/// Nodes are equal if their content is, wherever it was written.
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
         self.value == other.value

@@ -29,7 +29,7 @@ pub(crate) fn parse(source: &Source) -> Result<Parsed> {
     Ok(builder.parsed)
 }
 
-/// Hands over the documents in turn. Of JSON values that follow each other, only one is held at a time.
+/// Calls `on_document` for each document. In a stream of JSON values, only one is in memory at a time.
 pub(crate) fn parse_each(source: &Source, mut on_document: impl FnMut(&Node) -> Result<()>) -> Result<()> {
     for_each_part(source, |part, locate| {
         let mut builder = Builder::default();
@@ -38,7 +38,7 @@ pub(crate) fn parse_each(source: &Source, mut on_document: impl FnMut(&Node) -> 
     })
 }
 
-/// One value written inside something else, such as a flag or an annotation, which gives its place.
+/// Parses a value that was written in a flag or an annotation. All its parts get `origin` as their place.
 pub(crate) fn parse_value(written: &str, origin: &Origin) -> Result<Node> {
     let mut builder = Builder::default();
     builder.read(written, &|_| origin.clone())?;
@@ -75,8 +75,9 @@ fn for_each_part(source: &Source, mut read: impl FnMut(&str, Locate) -> Result<(
     Ok(())
 }
 
-/// `kubectl` takes a comment right after a quote or a bracket, where YAML wants a space. Only the
-/// parser knows a comment from text, so each costs a pass; beyond `MOST_UNSPACED` its error stands.
+/// Inserts the space that YAML requires before a comment after a quote or a bracket, since `kubectl` accepts it
+/// without. Only the parser can tell a comment from text, so each one costs a pass. After `MOST_UNSPACED` passes its
+/// error is reported.
 fn with_spaced_comments(written: &str) -> Cow<'_, str> {
     let mut text = Cow::from(written);
     let may_have_one = written.match_indices('#').any(|(at, _)| written[..at].ends_with(['"', '\'', ']', '}', ',']));
@@ -159,7 +160,7 @@ impl Builder {
                         origin.error("an alias refers to the value that holds it").fix("write the value out")
                     })?
                     .clone();
-                self.charge(&node, &origin)?;
+                self.count_alias(&node, &origin)?;
                 self.add(node, 0)
             }
             _ => Ok(()),
@@ -167,7 +168,7 @@ impl Builder {
     }
 
     /// Counts a copy of `node` against the limits.
-    fn charge(&mut self, node: &Node, origin: &Origin) -> Result<()> {
+    fn count_alias(&mut self, node: &Node, origin: &Origin) -> Result<()> {
         let (size, depth) = measure(node);
         self.aliased += size;
         if self.aliased > MOST_ALIASED || self.open.len() + depth > DEEPEST {
@@ -202,7 +203,7 @@ impl Builder {
                 .fix("pass only what is needed; a long series belongs in a trace, and a recording in JSON lines"));
         }
         if anchor != 0 {
-            self.charge(&node, &node.origin)?;
+            self.count_alias(&node, &node.origin)?;
             self.anchors.insert(anchor, node.clone());
         }
         match self.open.last_mut() {

@@ -45,7 +45,7 @@ impl KeyPath {
         Self(self.0.iter().take_while(|step| matches!(step, Step::Key(_))).cloned().collect())
     }
 
-    /// What is left of it below `start`.
+    /// Returns the rest of the path after `start`.
     pub(crate) fn below(&self, start: &Self) -> Option<Self> {
         Some(Self(self.0.strip_prefix(&start.0[..])?.to_vec()))
     }
@@ -119,7 +119,8 @@ impl Node {
         path.0.iter().try_fold(self, Node::child)
     }
 
-    /// The smallest values to set that make this tree `other`. Order, quotes and nulls are no difference.
+    /// Returns the fewest, smallest values to set so that this tree equals `other`. Order, quotes and nulls are
+    /// ignored.
     pub(crate) fn differences(&self, other: &Node) -> Vec<(KeyPath, Node)> {
         let null = Node::new(Value::Null, &other.origin);
         let within = |step: KeyPath, own: Option<&Node>, other: &Node| {

@@ -1,8 +1,8 @@
 //! Changes values in a YAML or JSON text, and leaves every other byte as it is.
 //!
-//! The crates for this work on one document with one kind of line end, and lay flow maps out anew.
+//! Existing crates handle only one document with one kind of line end, and reformat flow maps.
 
-use super::layout::{Form, Placed, layout};
+use super::layout::{Form, Located, layout};
 use super::{Node, Source, Value, parse, yaml};
 use crate::base::{Error, Result};
 use std::ops::Range;
@@ -57,7 +57,7 @@ fn through_alias(written: &Node) -> Error {
 }
 
 impl Editor<'_> {
-    fn change(&mut self, placed: &Placed, written: &Node, wanted: &Node, style: Style) -> Result<()> {
+    fn change(&mut self, placed: &Located, written: &Node, wanted: &Node, style: Style) -> Result<()> {
         if written.differences(wanted).is_empty() {
             return Ok(());
         }
@@ -84,8 +84,8 @@ impl Editor<'_> {
 
     fn change_map(
         &mut self,
-        map: &Placed,
-        children: &[Placed],
+        map: &Located,
+        children: &[Located],
         written: &Node,
         wanted: &Node,
         style: Style,
@@ -119,7 +119,7 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// Each line after a line end, and as far in as the character at `model`.
+    /// Puts a line end before each of `lines`, and indents it like the character at `model`.
     fn lines_like(&self, model: usize, lines: &str) -> String {
         let (above, start) = self.text[..model].rsplit_once('\n').unwrap_or(("", &self.text[..model]));
         let is_crlf = self.text[model..].split_once('\n').map_or(above, |(line, _)| line).ends_with('\r');
@@ -127,7 +127,7 @@ impl Editor<'_> {
         lines.lines().map(|line| format!("{}\n{indent}{line}", if is_crlf { "\r" } else { "" })).collect()
     }
 
-    fn replace(&mut self, placed: &Placed, written: &Node, wanted: &Node, style: Style) -> Result<()> {
+    fn replace(&mut self, placed: &Located, written: &Node, wanted: &Node, style: Style) -> Result<()> {
         let (mut range, old) = (placed.range.clone(), &self.text[placed.range.clone()]);
         let new = match (&placed.form, wanted.text()) {
             (Form::Alias, _) => return Err(through_alias(written)),

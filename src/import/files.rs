@@ -1,4 +1,4 @@
-//! Where a scenario's paths lead: to what is held in memory, and beyond that to the disk.
+//! Reads the files that a scenario names, from memory if they are held there and otherwise from the disk.
 
 use super::text_file::{self, SizeLimit};
 use super::traffic::{self, TraceOptions};
@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 /// The most traces that are kept, so that a sweep over ways to read one does not grow.
 const MOST_TRACES: usize = 256;
 
-/// By default it holds nothing and has no disk.
+/// The default value holds no files and does not read the disk.
 #[derive(Debug, Default)]
 pub(crate) struct Files {
     has_disk: bool,
@@ -33,13 +33,13 @@ impl Files {
         Self { has_disk: true, ..Self::default() }
     }
 
-    /// With `text` standing for the scenario or manifest at `path`.
+    /// Holds `text` in memory as the content of the scenario or manifest at `path`.
     pub(crate) fn with_document(mut self, path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
         self.documents.insert(path.into(), text.into());
         self
     }
 
-    /// From now on `trace` stands for `path`, when that is read with `options`.
+    /// Holds `trace` in memory as the result of reading `path` with `options`.
     pub(crate) fn hold_trace(&self, path: &Path, options: &TraceOptions, trace: Arc<Trace>) {
         hold(&mut self.traces(), path, options, trace);
     }
@@ -100,7 +100,7 @@ fn hold(traces: &mut Vec<HeldTrace>, path: &Path, options: &TraceOptions, trace:
     traces.push(HeldTrace { path: path.to_owned(), options: unscaled(options), trace });
 }
 
-/// `scale` is applied later, so it is no way of reading.
+/// Removes `scale`, which is applied after reading, so that traces that differ only in it are shared.
 fn unscaled(options: &TraceOptions) -> TraceOptions {
     TraceOptions { scale: None, ..options.clone() }
 }

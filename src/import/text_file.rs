@@ -2,16 +2,16 @@
 
 use crate::base::{Error, Origin, Result};
 use crate::document::Source;
-use encoding_rs::{UTF_8, WINDOWS_1252};
+use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::{GzDecoder, MultiGzDecoder};
+use flate2::bufread::MultiGzDecoder;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, IsTerminal, Read};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// How much of a file's start tells its compression and its encoding.
-const HEAD: u64 = 1 << 20;
+/// Every gzip file begins with this byte, and no text does.
+const GZIP_START: u8 = 0x1f;
 
 /// The most that is read of one kind of file, and what to do with a larger one.
 pub(crate) struct SizeLimit {
@@ -38,42 +38,31 @@ pub(super) fn whole(reader: impl Read, limit: &SizeLimit, origin: &Origin) -> Re
     if size as u64 > mebibytes << 20 {
         return Err(origin.error(format!("it is larger than the limit of {mebibytes} MiB for {kind}")).fix(*remedy));
     }
-    // Joined files carry a byte-order mark each.
-    Ok(String::from_utf8_lossy(&bytes).replace("\n\u{feff}", "\n"))
+    let text = String::from_utf8_lossy(&bytes);
+    check_is_text(&text, origin)?;
+    // Files that were concatenated each bring their own byte-order mark.
+    Ok(text.replace("\n\u{feff}", "\n"))
 }
 
-/// Any file's text as UTF-8. It may be gzipped, and in UTF-8, Windows-1252, or UTF-16 with a byte-order mark.
+/// Unpacks and decodes a file. It is UTF-8 unless a byte-order mark says UTF-16, and invalid bytes become U+FFFD.
 pub(super) fn open_text<'a>(bytes: impl Read + 'a, origin: &Origin) -> Result<impl BufRead + 'a> {
     let failed = |cause| unreadable(origin, &cause);
-    let mut bytes = with_head(Box::new(bytes)).map_err(failed)?;
-    if GzDecoder::new(head_of(&bytes)).header().is_some() {
-        bytes = with_head(Box::new(MultiGzDecoder::new(BufReader::new(bytes)))).map_err(failed)?;
-    }
-    let is_utf8 = !str::from_utf8(head_of(&bytes)).is_err_and(|fault| fault.error_len().is_some());
-    let encoding = if is_utf8 { UTF_8 } else { WINDOWS_1252 };
-    let decoded = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).build(bytes);
-    let text = with_head(Box::new(decoded)).map_err(failed)?;
-    // Logs may have colours, which begin with an escape.
-    let is_binary = |byte: &u8| *byte < 0x1a && !byte.is_ascii_whitespace();
-    if head_of(&text).iter().take(256).any(is_binary) {
+    let mut bytes = BufReader::new(bytes);
+    let is_packed = bytes.fill_buf().map_err(failed)?.first() == Some(&GZIP_START);
+    let bytes: Box<dyn Read> = if is_packed { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) };
+    let decoded = DecodeReaderBytesBuilder::new().encoding(Some(UTF_8)).bom_override(true).build(bytes);
+    Ok(BufReader::with_capacity(1 << 16, decoded))
+}
+
+/// Refuses a spreadsheet or an archive by the start of its content, which would otherwise give a confusing error.
+pub(super) fn check_is_text(start: &str, origin: &Origin) -> Result<()> {
+    // Colour codes begin with 0x1b, and are allowed.
+    if start.bytes().take(256).any(|byte| byte < 0x1a && !byte.is_ascii_whitespace()) {
         return Err(origin
             .error("it is not text")
             .fix("save a spreadsheet as CSV, unpack an archive (only gzip is read), or save text as UTF-8"));
     }
-    Ok(BufReader::with_capacity(1 << 16, text))
-}
-
-/// Bytes whose start can be looked at.
-type Headed<'a> = io::Chain<Cursor<Vec<u8>>, Box<dyn Read + 'a>>;
-
-fn with_head<'a>(mut bytes: Box<dyn Read + 'a>) -> io::Result<Headed<'a>> {
-    let mut head = Vec::new();
-    bytes.by_ref().take(HEAD).read_to_end(&mut head)?;
-    Ok(Cursor::new(head).chain(bytes))
-}
-
-fn head_of<'a>(bytes: &'a Headed<'_>) -> &'a [u8] {
-    bytes.get_ref().0.get_ref()
+    Ok(())
 }
 
 pub(super) fn unreadable(origin: &Origin, cause: &io::Error) -> Error {

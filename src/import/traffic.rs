@@ -1,14 +1,13 @@
 //! Recorded traffic, read from whatever a monitoring system, a load test or a web server wrote.
 //!
-//! A reader for each form (`table`, `log`, `json`) streams samples into a `collector`, and
-//! `assemble` turns them into a rate. What only the end of a file can tell, such as the order of
-//! day and month, is guessed; if the guess proves wrong, the file is read again.
+//! A reader for each form (`table`, `log`, `json`) streams samples into a `collector`, and `assemble` turns them into a
+//! rate. Some things, such as the order of day and month, may only show late in a file. If the rows before were then
+//! read wrongly, the file is read again.
 
 mod assemble;
-mod clock;
 mod collector;
 mod columns;
-mod course;
+mod counter;
 mod dates;
 mod head;
 mod input;
@@ -31,6 +30,8 @@ mod table;
 mod tests;
 mod time_column;
 mod time_format;
+mod time_order;
+mod time_reader;
 
 pub(crate) use matrix::{Answer, Labelled};
 pub(crate) use options::{Bound, TraceOptions};
@@ -38,7 +39,7 @@ pub(crate) use raw_series::median;
 
 use crate::base::{Origin, Result};
 use crate::load::Trace;
-use collector::{Collector, Hindsight, Purpose};
+use collector::{Collector, Corrections, Purpose};
 use input::Input;
 use std::path::Path;
 
@@ -77,8 +78,8 @@ impl TraceFile {
         collect(options, Purpose::Load, self.0.origin().clone(), |collector| read_any_form(&mut self.0, collector))
     }
 
-    /// A column such as replicas or CPU as it is written, held through its gaps. Only a counter of
-    /// CPU seconds is converted, to cores. Of `options`, the keys about time apply.
+    /// Reads a column such as replicas or CPU as it is written, and holds its value through gaps. Only a counter of CPU
+    /// seconds is converted, to cores. Only the keys of `options` that are about time apply.
     pub(crate) fn levels(&mut self, options: &TraceOptions, column: Option<&str>, flag: &str) -> Result<Trace> {
         let options = TraceOptions { column: column.map(str::to_owned), ..options.about_time_only() };
         collect(&options, Purpose::Level(flag), self.0.origin().clone(), |collector| {
@@ -87,19 +88,19 @@ impl TraceFile {
     }
 }
 
-/// Runs `reader` until hindsight has nothing to add. Each repeat settles one more question.
+/// Runs `reader` again until a pass needs no correction. Each repeat settles one more question.
 fn collect(
     options: &TraceOptions,
     purpose: Purpose,
     file: Origin,
     mut reader: impl FnMut(&mut Collector) -> Result<()>,
 ) -> Result<Trace> {
-    let mut hindsight = Hindsight::default();
+    let mut corrections = Corrections::default();
     loop {
-        let mut collector = Collector::new(options, purpose, &file, hindsight)?;
+        let mut collector = Collector::new(options, purpose, &file, corrections)?;
         reader(&mut collector)?;
-        match collector.hindsight() {
-            better if better != hindsight => hindsight = better,
+        match collector.corrections() {
+            better if better != corrections => corrections = better,
             _ => return assemble::trace(collector.finish()?),
         }
     }

@@ -1,4 +1,4 @@
-//! Shapes summed, with noise: the demand on one workload, or the size of a cluster.
+//! Sums shapes and noise into the demand on one workload, or into the size of a cluster.
 
 use super::shape::ShapeCursor;
 use super::{Noise, Shape};
@@ -58,7 +58,7 @@ impl Load {
             .map_or(Millis::ZERO, |it| it.0)
     }
 
-    /// So many times its values up to `duration`.
+    /// Returns the load multiplied by `factor`, up to `duration`.
     pub(crate) fn scaled(&self, factor: f64, duration: Millis) -> Self {
         let is_held = self.noise.is_none() && self.shapes.iter().all(|shape| matches!(shape, Shape::Held { .. }));
         let mut scaled = if is_held { self.clone() } else { self.sampled(duration) };

@@ -6,7 +6,7 @@ use crate::base::{Draws, Millis, log_normal};
 pub(crate) struct Noise {
     sigma: f64,
     /// How much of the last sample's deviation remains in the next.
-    memory: f64,
+    correlation_per_sample: f64,
     draws: Draws,
     /// A standard normal.
     state: f64,
@@ -15,13 +15,14 @@ pub(crate) struct Noise {
 impl Noise {
     /// `sigma` is the factor's deviation. Its correlation falls to 1/e after `correlation`.
     pub(crate) fn new(sigma: f64, correlation: Millis, resolution: Millis, mut draws: Draws) -> Self {
-        let memory = libm::exp(-resolution.as_secs() / correlation.as_secs());
-        Self { sigma, memory, state: draws.normal(), draws }
+        let correlation_per_sample = libm::exp(-resolution.as_secs() / correlation.as_secs());
+        Self { sigma, correlation_per_sample, state: draws.normal(), draws }
     }
 
     /// The factor for the next sample.
     pub(super) fn next_factor(&mut self) -> f64 {
-        self.state = self.memory * self.state + (1.0 - self.memory * self.memory).sqrt() * self.draws.normal();
+        self.state = self.correlation_per_sample * self.state
+            + (1.0 - self.correlation_per_sample * self.correlation_per_sample).sqrt() * self.draws.normal();
         log_normal(self.sigma, self.state)
     }
 }

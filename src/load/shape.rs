@@ -10,12 +10,13 @@ type Point = (Millis, f64);
 
 #[derive(Clone, Debug)]
 pub(crate) enum Shape {
-    /// Constants, steps, points and traces. They keep their own times.
+    /// Constants, steps, points and traces, which change at their own times and are not sampled.
     Held {
         steps: Arc<Steps>,
         scale: f64,
     },
-    /// Straight lines between corners: zero before the first, level after the last. Ramps and spikes.
+    /// Ramps and spikes, as straight lines between corners. The value is zero before the first and constant after the
+    /// last.
     Lines(Vec<Point>),
     Wave {
         mean: f64,

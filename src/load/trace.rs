@@ -10,7 +10,7 @@ use std::sync::Arc;
 /// A recorded value over time. `scale` has not been applied.
 #[derive(Clone, Debug)]
 pub(crate) struct Trace {
-    /// Per second. Time 0 is the first kept sample, or `from`. The last value holds for ever.
+    /// The values per second. Time 0 is the first kept sample or `from`, and the last value holds for ever.
     pub(crate) steps: Arc<Steps>,
     pub(crate) duration: Millis,
     /// The date of time 0, if the file has dates.
@@ -48,7 +48,7 @@ impl Trace {
         if self.start.is_some() { describe_time(self.zero + time, true) } else { time.to_string() }
     }
 
-    /// With every value multiplied by `--scale`, which makes it load whatever it measured.
+    /// Multiplies every value by `--scale`. The result counts as load, whatever the file measured.
     pub(crate) fn scaled(mut self, scale: Option<f64>) -> Result<Self> {
         let Some(scale) = scale else { return Ok(self) };
         let (flag, peak) = (Origin::flag("--scale"), self.steps.peak() * scale);
@@ -60,13 +60,14 @@ impl Trace {
             return Err(flag.error(format!("it makes the peak {peak}, above the limit of 10¹²")).fix("lower it"));
         }
         self.steps = Arc::new(self.steps.points().iter().map(|&(time, value)| (time, value * scale.abs())).collect());
-        if self.needs_scale.take().is_some() {
+        self.needs_scale = None;
+        if matches!(self.measure, Measured::Percent | Measured::Bytes | Measured::Seconds) {
             self.measure = Measured::Amount;
         }
         Ok(self)
     }
 
-    /// Weighted by time.
+    /// Returns the mean, weighted by time.
     pub(crate) fn mean(&self) -> f64 {
         let area: f64 = self.stretches().map(|(span, value)| value * (span.end - span.start).as_secs()).sum();
         area / self.duration.as_secs()
@@ -80,7 +81,7 @@ pub(crate) enum Per {
     Period(Millis),
     /// An amount in one step.
     Sample,
-    /// Nothing: each row is one request.
+    /// The rows have no value, and each counts as one request.
     Row,
     /// A running total.
     Counter,
@@ -111,7 +112,7 @@ pub(crate) enum Measured {
     Level,
     Cores,
     Percent,
-    /// Or bits.
+    /// Bytes or bits.
     Bytes,
     Seconds,
 }

@@ -7,12 +7,12 @@ use crate::k8s::hpa::{Metric, MetricSource, Target};
 use crate::scenario::LoadUnit;
 
 impl LoadUnit {
-    /// What follows a load's value.
+    /// Returns the unit to write after a load's value.
     pub(crate) fn rate(self) -> &'static str {
         if self == Self::Cores { "cores" } else { "requests a second" }
     }
 
-    /// What a load adds up to.
+    /// Returns the unit of a load summed over time.
     pub(crate) fn amount(self) -> &'static str {
         if self == Self::Cores { "core-seconds" } else { "requests" }
     }
@@ -78,7 +78,7 @@ pub(crate) fn edge(metric: &Metric, edge: i64, direction: Direction) -> String {
     }
 }
 
-/// With as many digits as it takes to tell `value` from each of `edges`.
+/// Formats `value` with as many digits as it takes to tell it from each of `edges`.
 pub(crate) fn apart_from(value: f64, edges: &[f64]) -> String {
     let is_clear = |written: &String| {
         written.parse().is_ok_and(|shown: f64| shown == value || edges.iter().all(|edge| (shown - edge).abs() > 1e-13))

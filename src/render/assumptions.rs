@@ -7,7 +7,7 @@ use crate::results::Summary;
 const MOST_NAMED: usize = 5;
 const TITLE: &str = "Assumed (change any with --set KEY=VALUE)";
 
-/// How keys end, from the one that can move a result most: first those that scale the load or the pod.
+/// The endings of the keys that affect any result, the most important first.
 const ALWAYS: [&str; 14] = [
     "workload.cpuPerRequest",
     "maxRpsPerPod",
@@ -24,11 +24,11 @@ const ALWAYS: [&str; 14] = [
     ".cpuPerRequest",
     "coresPerNode",
 ];
-/// Then, if demand ever outran the pods, those that decide for how long and with what harm.
+/// These keys come next if there was an overload, since they decide its length and its harm.
 const IN_OVERLOAD: [&str; 7] =
     ["cpuCeiling", "provisionTime", "startup.ready", "rateWindow", "timeout", "startup.pending", "startup.cpu"];
-/// Else those that decide how many pods there are, and how near it came.
-const IN_CALM: [&str; 7] =
+/// These keys come next if there was none, since they decide the number of pods and the headroom.
+const WITHOUT_OVERLOAD: [&str; 7] =
     ["cpuCeiling", "idleCpu", "memory.release", ".gaps", "startup.cpu", "startup.ready", "workload.replicas"];
 
 /// Keys whose assumed values are those that Kubernetes and its own add-ons ship with.
@@ -64,7 +64,7 @@ pub(crate) fn shared(assumptions: &[Assumption]) -> Vec<Assumption> {
     lines.into_iter().map(line).collect()
 }
 
-/// The few that matter most to these runs, and under `--verbose` all.
+/// Shows the few assumptions that matter most to these runs, or all of them under `--verbose`.
 pub(crate) fn show<'a>(page: &mut Page, assumptions: &[Assumption], runs: impl IntoIterator<Item = &'a Summary>) {
     let all = shared(assumptions);
     if all.is_empty() {
@@ -73,7 +73,7 @@ pub(crate) fn show<'a>(page: &mut Page, assumptions: &[Assumption], runs: impl I
     let is_overloaded = runs.into_iter().any(|run| run.figures.overloaded_seconds > 0.0);
     let (defaults, mut own): (Vec<_>, Vec<_>) =
         all.iter().partition(|it| KUBERNETES.iter().any(|start| it.key.starts_with(start)));
-    let order = || ALWAYS.iter().chain(if is_overloaded { &IN_OVERLOAD } else { &IN_CALM });
+    let order = || ALWAYS.iter().chain(if is_overloaded { &IN_OVERLOAD } else { &WITHOUT_OVERLOAD });
     own.sort_by_key(|it| order().position(|end| it.key.ends_with(end)).unwrap_or(usize::MAX));
     let more = own.len().saturating_sub(MOST_NAMED);
     own.truncate(MOST_NAMED);

@@ -42,7 +42,7 @@ impl Table {
         Self { header: header.into_iter().map(Into::into).collect(), rows }
     }
 
-    /// With at most so many rows, the last of which then says that there are more.
+    /// Cuts the table to `most` rows. The last row then says that there are more.
     pub(crate) fn first(mut self, most: usize) -> Self {
         if self.rows.len() > most {
             let more = self.rows.split_off(most - 1).len();

@@ -11,7 +11,7 @@ pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 
-/// Text for a terminal. Everything added is made printable, so users' text cannot steer it.
+/// Text for a terminal. Control characters are replaced, so that users' text cannot control the terminal.
 #[derive(Debug, Default)]
 pub(crate) struct Page {
     brief: String,
@@ -68,11 +68,11 @@ impl Page {
     }
 
     pub(crate) fn print(&self, is_verbose: bool) -> Result<()> {
-        forgive_closed_pipe(anstream::stdout().write_all(if is_verbose { &self.full } else { &self.brief }.as_bytes()))
+        ignore_closed_pipe(anstream::stdout().write_all(if is_verbose { &self.full } else { &self.brief }.as_bytes()))
     }
 
     fn print_to_stderr(&self) {
-        // With standard error gone there is nowhere left to complain.
+        // If standard error cannot be written, there is nowhere left to report that.
         let _ = anstream::stderr().write_all(self.full.as_bytes());
     }
 }
@@ -85,7 +85,7 @@ pub(crate) fn print_raw(content: &str) -> Result<()> {
 /// Like [`print_raw`], for more than is worth holding in memory.
 pub(crate) fn stream(content: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
-    forgive_closed_pipe(content(&mut stdout).and_then(|()| stdout.flush()))
+    ignore_closed_pipe(content(&mut stdout).and_then(|()| stdout.flush()))
 }
 
 pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<()> {
@@ -114,7 +114,7 @@ pub(crate) fn error(error: impl Display) {
 }
 
 /// A reader that stops early, as `head` does, is no failure.
-fn forgive_closed_pipe(outcome: std::io::Result<()>) -> Result<()> {
+fn ignore_closed_pipe(outcome: std::io::Result<()>) -> Result<()> {
     match outcome {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(Error::new(format!("cannot write to standard output: {cause}")))

@@ -63,7 +63,7 @@ impl<W: Write> CsvWriter<W> {
         })
     }
 
-    /// The cells so far, in place of ending their row.
+    /// Returns the cells so far without writing their row, so that it can be completed later.
     pub(crate) fn set_aside(&mut self) -> ByteRecord {
         std::mem::take(&mut self.row)
     }

@@ -11,7 +11,7 @@ use crate::results::summary::{CORES_A_GPU, Figures, GIB_A_CORE};
 use std::io::Write;
 
 impl Figure {
-    /// Those worth a place in a table of runs that are ranked by `cost`, with what is paid for first.
+    /// Returns the figures to show in a table of runs that are ranked by `cost`, with the costs first.
     pub(crate) fn shown_for(summary: &Summary, cost: Self) -> Vec<Self> {
         let is_telling = |figure: &Self| match figure {
             _ if [Self::CORE_HOURS, Self::GIB_HOURS].contains(figure) => {
@@ -36,7 +36,7 @@ impl Figure {
         })
     }
 
-    /// With the unit, for bare numbers.
+    /// Returns the label with its unit, for an axis of bare numbers.
     pub(crate) fn axis_title(self) -> String {
         match self.unit {
             Unit::Seconds if self == Self::OVERLOADED => format!("seconds {}", self.label),
@@ -103,7 +103,7 @@ fn columns() -> (impl Iterator<Item = Figure>, impl Iterator<Item = Figure>) {
     (first.iter().copied().chain(movement), later.iter().copied())
 }
 
-/// `own` is a further verdict, after `met`.
+/// Returns the header of that CSV. `own` names a further column to put after `met`.
 pub(crate) fn csv_columns(own: Option<&'static str>) -> impl Iterator<Item = &'static str> {
     let (first, later) = columns();
     first.map(|figure| figure.key).chain(["met"]).chain(own).chain(later.map(|figure| figure.key))

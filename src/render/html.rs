@@ -25,7 +25,7 @@ pub(crate) const VIEWER: &str = concat!(
 );
 const SCRIPT: &str = include_str!("html/page/report.js");
 
-/// A page that any command can fill. All its text is plain: markup in it is shown, not obeyed.
+/// A page that any command can fill. All its text is escaped, so markup in it is shown as text.
 #[derive(Debug, Default, Template)]
 #[template(path = "report.html")]
 pub(crate) struct Report {
@@ -149,7 +149,7 @@ impl Report {
         folder.write(Artifact::Html.file_name(), self.page(folder.inputs())?.as_bytes())
     }
 
-    /// A report gets passed around, so where its author keeps the `inputs` is left out.
+    /// Renders the page. Reports get shared, so the folders of the `inputs` are left out of it.
     pub(crate) fn page(&self, inputs: &[PathBuf]) -> Result<String> {
         let page = self.render().map_err(|cause| Error::new(format!("cannot build the report: {cause}")))?;
         let homes = inputs.iter().filter(|path| path.is_absolute()).filter_map(|path| path.parent()?.to_str());

@@ -1,4 +1,4 @@
-//! Pull-request text, in which users' own words stay words.
+//! Markdown for a pull request, in which users' text is never read as markup.
 
 use super::blocks::Table;
 use crate::base::{Notes, text};
@@ -43,7 +43,7 @@ pub(crate) fn table(title: &str, table: &Table) -> String {
     section(title, if rows.is_empty() { rows } else { format!("{}|{rule}\n{rows}", line(&table.header)) })
 }
 
-/// Text that shows as it is: no markup, and by a zero-width space no link, mention or reference.
+/// Escapes text so that it shows as it is. A zero-width space keeps it from becoming a link, mention or reference.
 pub(crate) fn plain(content: &str) -> String {
     let mut escaped = String::new();
     for character in text::printable(content).chars() {

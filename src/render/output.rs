@@ -122,7 +122,7 @@ impl OutputFolder {
         self.create(name)?.fill(|out| super::console::write_json(out, value))
     }
 
-    /// Makes `name` one of the results that go stale.
+    /// Marks `name` as an earlier result, to be removed at the commit unless this run replaces it.
     pub(crate) fn retire(&mut self, name: impl AsRef<Path>) {
         self.retired.push(self.dir.join(name));
     }
@@ -142,7 +142,7 @@ impl OutputFolder {
     }
 
     fn rename_all(&mut self, stale: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        // Whoever waits for the summary finds the rest in place.
+        // The summary is renamed last, so that a script that waits for it finds the other files in place.
         self.staged.sort_by_key(|(_, path)| path.ends_with(Artifact::Summary.file_name()));
         // An interrupt waits for this lock, so it never sees half of the files renamed.
         let _unfinished = Unfinished::lock();
@@ -155,7 +155,7 @@ impl OutputFolder {
         Ok(self.staged.iter().map(|(_, path)| path.clone()).collect())
     }
 
-    /// Links and other spellings count, and so do the manifests in a folder that was an input.
+    /// Says whether `path` is an input, even through a link or another spelling, or is a manifest in an input folder.
     fn is_input(&self, path: &Path) -> bool {
         let Ok(path) = path.canonicalize() else { return false };
         let is_manifest = path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");

@@ -18,7 +18,7 @@ pub(crate) struct TimeChart {
     pub(crate) marks: Vec<Mark>,
 }
 
-/// An instant, ruled through every panel.
+/// An instant that is drawn as a line through every panel.
 #[derive(Clone, Debug)]
 pub(crate) struct Mark {
     pub(crate) at: Millis,
@@ -38,7 +38,7 @@ pub(crate) struct Panel {
     /// Drawn in this order, the last on top.
     pub(crate) series: Vec<Series>,
     pub(crate) band: Option<Band>,
-    /// Trouble: the panel is tinted wherever this is above zero.
+    /// The panel is tinted wherever this series is above zero, to mark trouble.
     pub(crate) shade: Option<Series>,
     /// Rows under the plot, each filled wherever it is above zero.
     pub(crate) strips: Vec<Series>,
@@ -125,7 +125,7 @@ pub(crate) enum Stroke {
 pub(crate) struct Look {
     pub(crate) ink: Ink,
     pub(crate) stroke: Stroke,
-    /// For a series that must not flatten the others: how many times their peak it may take.
+    /// If set, this series may stretch the axis to at most this many times the peak of the others.
     pub(crate) reach: Option<f64>,
 }
 

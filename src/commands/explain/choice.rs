@@ -90,7 +90,7 @@ fn horizontal(draft: &Draft, workload: &Selected, autoscaler: &Autoscaler, notes
     settings.warn_of_missing_features(&autoscaler.name, &spec, notes);
     let hpa = Hpa::new(spec, settings);
     let requests = Requests::of(draft.manifests.workload(&workload.target)?.as_ref(), &file.workload, &hpa);
-    let requests = hpa.spec().metrics.iter().map(|metric| requests.behind(metric, notes)).collect();
+    let requests = hpa.spec().metrics.iter().map(|metric| requests.request_for(metric, notes)).collect();
     let is_contested = draft.autoscalers_of(workload).filter(|autoscaler| !is_cpa(autoscaler)).count() > 1;
     Ok(Horizontal { hpa, keda, requests, is_contested, count: None, lasting: None, status: autoscaler.status() })
 }

@@ -7,11 +7,11 @@ use crate::k8s::hpa::{Metric, MetricSource, Target};
 use crate::k8s::workload::{Container, Workload};
 use crate::scenario::format::WorkloadFile;
 
-/// Unlike a run's pod model, this assumes nothing.
+/// One pod's requests. Unlike in a run, an unknown request is not filled in with a default.
 pub(super) struct Requests {
     containers: Vec<Container>,
     whole_pod: Resources,
-    /// Without a template, a request that is not known need not be missing.
+    /// Whether there is a pod template. Without one, a request that is not known may still exist.
     is_complete: bool,
 }
 
@@ -23,8 +23,9 @@ impl Requests {
         Self { containers, whole_pod: whole_pod.unwrap_or_default(), is_complete: template.is_some() }
     }
 
-    /// In milli-units. A utilization that the controller could never read is warned of.
-    pub(super) fn behind(&self, metric: &Metric, notes: &mut Notes) -> Option<i64> {
+    /// Returns the request behind a metric, in milli-units. It warns if a missing request makes a utilization
+    /// unreadable.
+    pub(super) fn request_for(&self, metric: &Metric, notes: &mut Notes) -> Option<i64> {
         let MetricSource::Resource { resource, container } = &metric.source else { return None };
         if let Some(request) = self.whole_pod.get(resource).filter(|_| container.is_none()) {
             return Some(request.milli());

@@ -8,7 +8,7 @@ use crate::controller::hpa::{Hpa, Scale, probe};
 use crate::k8s::Resource;
 use crate::k8s::hpa::{HpaSpec, Metric, MetricSource, Target};
 
-/// For one metric at one count, were it the only metric. An edge is absent where no value moves the count.
+/// The values at which one metric alone would move one count. An edge is absent if no value moves it that way.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Threshold {
     pub(crate) metric: usize,
@@ -43,7 +43,7 @@ pub(crate) fn thresholds_around(hpa: &Hpa) -> Vec<Threshold> {
     let around = |(index, metric): (usize, &Metric)| {
         let found = decision.proposal(index)?.pods;
         let [ready, unready, missing] = [found.ready, found.unready, found.missing].map(|pods| pods as u32);
-        // A total is weighed by the ready pods alone, but there must be some pod to select.
+        // Only Ready pods count for an Object or External metric, but the selector must match at least one pod.
         let unready = if metric.is_per_pod() { unready } else { 1 };
         let scale = Scale { spec_replicas: decision.current, status_replicas: ready.try_into().ok()? };
         Some(Search::new(hpa, index).threshold(scale, Pods { ready, unready, missing, lost: 0 }))

@@ -16,7 +16,7 @@ pub(crate) struct CleanFile<'a> {
 
 impl<'a> CleanFile<'a> {
     pub(crate) fn new(first: &Trace, traces: &'a [Trace]) -> Result<Self> {
-        // A reader finds the step from the usual spacing, and that takes two rows.
+        // The step is read back from the usual spacing of the rows, so there must be at least two.
         let spacing = trace::median(first.stretches().map(|(span, _)| span.end - span.start));
         let half = Millis((first.duration.0 / 2).max(1));
         let stride = spacing.unwrap_or(first.step).min(first.step).min(half);
@@ -71,7 +71,7 @@ impl<'a> CleanFile<'a> {
                 };
                 csv.text(&value).end_row()
             };
-            // The last row lasts one stride, so it fixes the end.
+            // The last row is read back as lasting one step, so it is written one step before the end.
             let last = Some(span.end - self.stride).filter(|last| span.end == trace.duration && *last > span.start);
             let mut time = span.start;
             row(time)?;

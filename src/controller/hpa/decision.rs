@@ -21,7 +21,7 @@ pub(crate) struct Decision {
 /// How far the sync got.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Outcome {
-    /// The target is at a zero that the HPA does not wake from.
+    /// The workload has zero replicas, and the HPA does not scale it up from there.
     #[default]
     Disabled,
     AboveMax,
@@ -35,7 +35,7 @@ pub(crate) enum Outcome {
     Evaluated(Evaluation),
 }
 
-/// From the largest proposal to the new count.
+/// The steps from the largest proposal to the new count.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Evaluation {
     /// The metric with the largest proposal.

@@ -14,7 +14,8 @@ pub(crate) struct ManagerFlags {
     pub(crate) downscale_stabilization: Millis,
     pub(crate) cpu_initialization_period: Millis,
     pub(crate) initial_readiness_delay: Millis,
-    /// No flag: a search for thresholds needs counts that never fall as a value rises.
+    /// This is not a real flag. The search for thresholds sets it, since it needs counts that never fall as a value
+    /// rises.
     pub(crate) ignores_overflow: bool,
 }
 
@@ -74,7 +75,7 @@ pub(crate) struct Tolerance {
 }
 
 impl Tolerance {
-    /// The two forms differ in floating point: a ratio of 1.1 is outside the older one.
+    /// Releases write this test in two ways that round differently. A ratio of exactly 1.1 is outside the older one.
     pub(crate) fn contains(self, ratio: f64) -> bool {
         if self.per_direction {
             1.0 - self.down <= ratio && ratio <= 1.0 + self.up
@@ -120,7 +121,7 @@ impl KubernetesVersion {
         self.minor >= 37
     }
 
-    /// Whether a count beyond 32 bits is capped for this metric, as against turning negative.
+    /// Says whether this release caps a count beyond 32 bits for this metric. Otherwise the count turns negative.
     pub(super) fn caps_overflow(self, metric: &Metric, replicas: i32) -> bool {
         self.minor
             >= match (&metric.source, metric.target) {

@@ -13,8 +13,8 @@ pub(super) struct ScaleEvents {
 }
 
 impl ScaleEvents {
-    /// `storeScaleEvent`. It overwrites an event that has outlived its own direction's periods,
-    /// though the other direction's policies might still have counted it. Decisions depend on that.
+    /// Follows `storeScaleEvent`. That overwrites an event once it is older than its own direction's periods, even if
+    /// the other direction's policies would still count it. Real decisions depend on this.
     #[inline]
     pub(super) fn record(&mut self, now: Millis, from: i32, to: i32, behavior: &Behavior) {
         let (events, rules) = match Direction::between(from, to) {
@@ -75,31 +75,32 @@ impl ScaleEvents {
             };
             let period_start = i64::from(current) - within(&self.added) + within(&self.removed);
             (
-                reach(policy, period_start, direction, version),
+                policy_limit(policy, period_start, direction, version),
                 Limit::Policy { direction, policy: *policy, period_start },
             )
         });
-        let change =
-            |(reach, _): &(i32, Limit)| if direction == Direction::Up { i64::from(*reach) } else { -i64::from(*reach) };
-        let (reach, limit) = match rules.select {
+        let change = |(policy_limit, _): &(i32, Limit)| {
+            if direction == Direction::Up { i64::from(*policy_limit) } else { -i64::from(*policy_limit) }
+        };
+        let (policy_limit, limit) = match rules.select {
             SelectPolicy::Max => reaches.max_by_key(change)?,
             SelectPolicy::Min => reaches.min_by_key(change)?,
             SelectPolicy::Disabled => (current, Limit::Disabled(direction)),
         };
-        Some((if direction == Direction::Up { reach.max(current) } else { reach.min(current) }, limit))
+        Some((if direction == Direction::Up { policy_limit.max(current) } else { policy_limit.min(current) }, limit))
     }
 }
 
-/// Where one policy lets the count go from what it was when the period began.
-fn reach(policy: &Policy, start: i64, direction: Direction, version: KubernetesVersion) -> i32 {
+/// Returns the furthest count that one policy allows, given the count at the start of its period.
+fn policy_limit(policy: &Policy, start: i64, direction: Direction, version: KubernetesVersion) -> i32 {
     let (start, value) = (start as f64, f64::from(policy.value));
-    let reach = match (policy.kind, direction) {
+    let policy_limit = match (policy.kind, direction) {
         (PolicyKind::Pods, Direction::Up) => start + value,
         (PolicyKind::Pods, Direction::Down) => start - value,
         (PolicyKind::Percent, Direction::Up) => (start * (1.0 + value / 100.0)).ceil(),
         (PolicyKind::Percent, Direction::Down) => start * (1.0 - value / 100.0),
     };
-    // A reach beyond 32 bits turns negative, and so allows no growth.
+    // A result beyond 32 bits turns negative, and so allows no growth.
     let is_capped = policy.kind == PolicyKind::Percent && version.caps_percent_policies();
-    if reach > f64::from(i32::MAX) && !is_capped { i32::MIN } else { reach as i32 }
+    if policy_limit > f64::from(i32::MAX) && !is_capped { i32::MIN } else { policy_limit as i32 }
 }

@@ -1,4 +1,4 @@
-//! A workload described by a few numbers, and a controller without memory to show it to.
+//! A simplified workload and a controller without history, for asking what given values would lead to.
 
 use crate::base::Millis;
 use crate::controller::hpa::{Hpa, ManagerFlags, Observation, Phase, PodReading, PodStatus, Readiness, Sample, Scale};
@@ -10,7 +10,7 @@ const REQUEST: i64 = 100_000;
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pods {
     pub(crate) ready: u32,
-    /// Pending, which sets a pod aside for every metric.
+    /// The Pending pods, which every metric leaves out.
     pub(crate) unready: u32,
     /// Ready, but without a sample.
     pub(crate) missing: u32,

@@ -1,4 +1,4 @@
-//! Invariants of the controller, on random specs and random wishes.
+//! Invariants of the controller, on random specs and random desired counts.
 
 use super::*;
 use crate::base::Quantity;
@@ -47,8 +47,8 @@ struct Step {
     after: i32,
 }
 
-/// Its value is the count that it asks for.
-fn wish_metric() -> Metric {
+/// Returns a metric whose value is the replica count that it asks for.
+fn count_metric() -> Metric {
     let source = MetricSource::External { name: "wish".into() };
     Metric { source, target: Target::AverageValue(Quantity::from_milli(1)) }
 }
@@ -79,23 +79,23 @@ fn behavior() -> impl Strategy<Value = Behavior> {
 }
 
 /// Counts that each last a few syncs.
-fn wishes() -> impl Strategy<Value = Vec<i32>> {
+fn desired_counts() -> impl Strategy<Value = Vec<i32>> {
     vec((0..150, 1..12usize), 1..12)
         .prop_map(|spells| spells.into_iter().flat_map(|(wish, syncs)| std::iter::repeat_n(wish, syncs)).collect())
 }
 
 fn controller(min_replicas: i32, max_replicas: i32, behavior: Option<Behavior>) -> Hpa {
-    let spec = HpaSpec { min_replicas, max_replicas, metrics: vec![wish_metric()], behavior };
+    let spec = HpaSpec { min_replicas, max_replicas, metrics: vec![count_metric()], behavior };
     Hpa::new(spec, ManagerFlags { tolerance: 0.0, ..ManagerFlags::default() })
 }
 
-fn run(hpa: &mut Hpa, mut replicas: i32, wishes: &[i32]) -> Vec<Step> {
+fn run(hpa: &mut Hpa, mut replicas: i32, desired_counts: &[i32]) -> Vec<Step> {
     let step = |(&wish, index): (&i32, i64)| {
         let (time, before) = (PERIOD * index, replicas);
         replicas = hpa.sync(time, steady(before), &Seen { total: Some(wish.into()), ..Seen::default() }).replicas;
         Step { time, before, wish, after: replicas }
     };
-    wishes.iter().zip(0..).map(step).collect()
+    desired_counts.iter().zip(0..).map(step).collect()
 }
 
 /// The steps up to `index` that are less than `length` older than it. The step itself always counts.
@@ -114,17 +114,17 @@ proptest! {
 
     #[test]
     fn the_count_is_within_the_bounds_after_every_sync(
-        min in 1..20, span in 0..100, start in 1..200, behavior in option::of(behavior()), wishes in wishes(),
+        min in 1..20, span in 0..100, start in 1..200, behavior in option::of(behavior()), desired_counts in desired_counts(),
     ) {
-        for step in run(&mut controller(min, min + span, behavior), start, &wishes) {
+        for step in run(&mut controller(min, min + span, behavior), start, &desired_counts) {
             prop_assert!((min..=min + span).contains(&step.after), "{step:?}");
         }
     }
 
     #[test]
-    fn a_move_goes_no_further_than_every_wish_in_its_window(start in 1..200, behavior in behavior(), wishes in wishes()) {
+    fn a_move_goes_no_further_than_every_wish_in_its_window(start in 1..200, behavior in behavior(), desired_counts in desired_counts()) {
         let mut hpa = controller(1, 200, Some(behavior));
-        let steps = run(&mut hpa, start, &wishes);
+        let steps = run(&mut hpa, start, &desired_counts);
         for (index, step) in steps.iter().enumerate() {
             let Some(direction) = Direction::between(step.before, step.after) else { continue };
             prop_assert!(step.time >= hpa.window(direction), "the first count is remembered too: {step:?}");
@@ -135,12 +135,12 @@ proptest! {
     }
 
     #[test]
-    fn without_behavior_it_follows_the_highest_recent_wish_and_at_most_doubles(start in 1..200, wishes in wishes()) {
+    fn without_behavior_it_follows_the_highest_recent_wish_and_at_most_doubles(start in 1..200, desired_counts in desired_counts()) {
         let window = Millis::from_secs(300);
-        let steps = run(&mut controller(1, 200, None), start, &wishes);
+        let steps = run(&mut controller(1, 200, None), start, &desired_counts);
         for (index, step) in steps.iter().enumerate() {
-            let wishes = recent(&steps, index, window).iter().map(|step| step.wish);
-            let highest = wishes.chain((step.time < window).then_some(start)).max().unwrap();
+            let desired_counts = recent(&steps, index, window).iter().map(|step| step.wish);
+            let highest = desired_counts.chain((step.time < window).then_some(start)).max().unwrap();
             prop_assert_eq!(step.after, highest.clamp(1, 4.max(2 * step.before)));
         }
     }
@@ -148,11 +148,11 @@ proptest! {
     /// Only for moves in one direction: upstream forgets some events that the other direction would count.
     #[test]
     fn a_period_never_holds_more_change_than_the_selected_policy_allows(
-        behavior in behavior(), mut wishes in wishes(), rising in any::<bool>(),
+        behavior in behavior(), mut desired_counts in desired_counts(), rising in any::<bool>(),
     ) {
-        wishes.sort_by_key(|wish| if rising { *wish } else { -wish });
+        desired_counts.sort_by_key(|wish| if rising { *wish } else { -wish });
         let rules = if rising { behavior.scale_up.clone() } else { behavior.scale_down.clone() };
-        let steps = run(&mut controller(1, 200, Some(behavior)), if rising { 1 } else { 200 }, &wishes);
+        let steps = run(&mut controller(1, 200, Some(behavior)), if rising { 1 } else { 200 }, &desired_counts);
         for (index, step) in steps.iter().enumerate().filter(|(_, step)| step.after != step.before) {
             let allows = |policy: &Policy| {
                 let start = recent(&steps, index, policy.period)[0].before;
@@ -199,7 +199,7 @@ proptest! {
     fn an_unreadable_metric_stops_a_fall_but_not_a_rise(pods in 1..50, value in 0..400i64) {
         let seen = Seen { groups: vec![(pods as u32, Phase::Running, Some(value))], total: None };
         let alone = proposal(vec![cpu_metric(50)], pods, &seen).replicas;
-        prop_assert_eq!(proposal(vec![wish_metric(), cpu_metric(50)], pods, &seen).replicas, alone.max(pods));
+        prop_assert_eq!(proposal(vec![count_metric(), cpu_metric(50)], pods, &seen).replicas, alone.max(pods));
     }
 
     #[test]
@@ -207,7 +207,7 @@ proptest! {
         pods in 1..=i32::MAX, value in any::<i64>(), total in any::<i64>(), target in 1..=i32::MAX,
     ) {
         let seen = Seen { groups: vec![(pods as u32, Phase::Running, Some(value))], total: Some(total) };
-        let after = proposal(vec![wish_metric(), cpu_metric(target)], pods, &seen).replicas;
+        let after = proposal(vec![count_metric(), cpu_metric(target)], pods, &seen).replicas;
         prop_assert!((1..=pods.saturating_mul(2).max(4)).contains(&after));
     }
 }

@@ -1,6 +1,6 @@
 //! The replica count that one metric asks for: upstream's `replica_calculator.go`.
 //!
-//! The order of the floating-point operations is upstream's, and decides cases on an edge.
+//! The floating-point operations are in upstream's order, since rounding decides cases at the edge of the tolerance.
 
 use super::{ManagerFlags, Observation, Phase, PodReading, PodStatus, Sample, Scale, Tolerance};
 use crate::base::Millis;
@@ -33,7 +33,7 @@ pub(crate) struct PodCounts {
     pub(crate) ignored: i64,
 }
 
-/// The second, cautious average, with the pods that were set aside put back at assumed values.
+/// The second average, in which unready and unmeasured pods are included at values that damp the move.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Recount {
     pub(crate) pods: i64,
@@ -77,13 +77,13 @@ pub(super) struct Calculator<'a> {
 
 /// Sums over a set of pods.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct PodSums {
     pods: i64,
     value: i128,
     request: i128,
 }
 
-impl Tally {
+impl PodSums {
     #[inline]
     fn add(&mut self, pods: u32, value: i64, request: i64) {
         self.pods += i64::from(pods);
@@ -91,7 +91,7 @@ impl Tally {
         self.request += i128::from(pods) * i128::from(request);
     }
 
-    fn with(self, other: Tally) -> Self {
+    fn with(self, other: PodSums) -> Self {
         Self { pods: self.pods + other.pods, value: self.value + other.value, request: self.request + other.request }
     }
 
@@ -135,7 +135,7 @@ impl Calculator<'_> {
         }
     }
 
-    /// Makes a proposal that was capped what this release makes of it.
+    /// Applies this release's handling of a count that does not fit 32 bits.
     #[cold]
     pub(super) fn overflow(&self, metric: &Metric, proposal: &mut Proposal) {
         let current = self.scale.spec_replicas;
@@ -149,7 +149,7 @@ impl Calculator<'_> {
     fn per_pod(&self, metric: &Metric, readings: impl Iterator<Item = PodReading>) -> Result<Proposal, Unreadable> {
         let target = metric.target;
         let is_cpu = matches!(metric.source, MetricSource::Resource { resource: Resource::Cpu, .. });
-        let [mut ready, mut unready, mut missing] = [Tally::default(); 3];
+        let [mut ready, mut unready, mut missing] = [PodSums::default(); 3];
         let (mut ignored, mut lacks_request) = (0, false);
         for PodReading { status, request, sample } in readings {
             lacks_request |= request.is_none();
@@ -177,7 +177,7 @@ impl Calculator<'_> {
         let recount = (missing.pods > 0 || (unready.pods > 0 && ratio > 1.0)).then(|| {
             let all = match ratio {
                 _ if ratio < 1.0 => ready.with(missing),
-                _ if ratio > 1.0 => ready.with(Tally { value: 0, ..missing }).with(unready),
+                _ if ratio > 1.0 => ready.with(PodSums { value: 0, ..missing }).with(unready),
                 _ => ready,
             };
             let level = all.level(target);
@@ -259,7 +259,8 @@ impl Calculator<'_> {
         let existing = self.scale.status_replicas;
         let ratio = value as f64 / (target as f64 * f64::from(existing));
         let (replicas, rule) = match self.tolerance.contains(ratio) {
-            // `status.replicas`, not `spec.replicas`: surge pods are adopted here.
+            // Upstream returns `status.replicas` here and not `spec.replicas`, so a rollout's surge pods become part of
+            // the count.
             true => (existing, Rule::WithinTolerance),
             false => ((value as f64 / target as f64).ceil() as i32, Rule::Proportional),
         };

@@ -12,7 +12,7 @@ const MOST_SYNCS: i64 = 50_000;
 pub(crate) struct Ramp {
     pub(crate) from: i32,
     pub(crate) to: i32,
-    /// Each rescale, timed from the last sync that was content with `from`.
+    /// Each rescale, with its time since the last sync that asked for `from`.
     pub(crate) steps: Vec<(Millis, i32)>,
     pub(crate) end: RampEnd,
 }
@@ -22,7 +22,7 @@ pub(crate) enum RampEnd {
     Arrives(Millis),
     /// This limit never lets it go further.
     Stuck(Limit),
-    /// It was still on its way after this long.
+    /// The count had still not arrived after this long.
     Abandoned(Millis),
 }
 
@@ -51,7 +51,7 @@ pub(crate) fn ramp(hpa: &Hpa, from: i32, to: i32) -> Ramp {
     ramp
 }
 
-/// The same rules, under one metric whose value is the count that it asks for.
+/// Returns an HPA with the same rules and one metric, whose value is the count that it asks for.
 fn asked_directly(hpa: &Hpa) -> Hpa {
     let source = MetricSource::External { name: String::new() };
     let metrics = vec![Metric { source, target: Target::AverageValue(Quantity::from_milli(1)) }];
@@ -62,7 +62,8 @@ fn asked_directly(hpa: &Hpa) -> Hpa {
     Hpa::new(spec, ManagerFlags { tolerance: 0.0, ignores_overflow: true, ..*hpa.flags() })
 }
 
-/// A policy that allows no move although nothing moved in its period, such as a percentage of zero, never will.
+/// Says whether a limit will never lift. That is so for a policy that allows no move even after a quiet period, such as
+/// a percentage of zero.
 fn is_lasting(limit: Limit, replicas: i32) -> bool {
     match limit {
         Limit::Policy { period_start, .. } => period_start == i64::from(replicas),

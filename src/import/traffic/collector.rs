@@ -1,12 +1,12 @@
 //! Takes the samples that a reader finds, and keeps those between `from` and `to`.
 
 use super::MOST_SAMPLES;
-use super::clock::{Clock, Notation};
-use super::dates::{Anchor, DateOrder, Stamp};
+use super::dates::{self, Anchor, DateOrder, Stamp};
 use super::names::Name;
 use super::numbers::{self, NumberReader};
 use super::options::{Bound, Decimal, TraceOptions};
 use super::raw_series::RawSeries;
+use super::time_reader::{Notation, TimeReader};
 use crate::base::{Error, Millis, Notes, Origin, Result, text};
 use crate::load::{Measured, Per, describe_time};
 use std::ops::Range;
@@ -19,18 +19,18 @@ const ALWAYS: Range<Millis> = Millis(-Millis::NEVER.0)..Millis::NEVER;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Purpose<'a> {
     Load,
-    /// With the flag that chooses its column.
+    /// A column such as replicas or CPU, with the flag that chooses it.
     Level(&'a str),
 }
 
-/// What an earlier pass over the file found out too late.
+/// What an earlier pass learned only after it had read some rows wrongly. The next pass starts with it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Hindsight {
+pub(super) struct Corrections {
     date_order: Option<DateOrder>,
     decimal: Option<Decimal>,
     /// The earliest time, when it is not in the first row.
     earliest: Option<Millis>,
-    /// The text columns tell several series apart.
+    /// Whether the text columns tell several series apart.
     pub(super) has_labels: bool,
 }
 
@@ -40,21 +40,27 @@ pub(super) struct Collector<'a> {
     pub(super) options: &'a TraceOptions,
     pub(super) purpose: Purpose<'a>,
     pub(super) file: Origin,
-    pub(super) known: Hindsight,
+    pub(super) known: Corrections,
     pub(super) notes: Notes,
     pub(super) form: String,
     pub(super) series: Vec<RawSeries>,
-    pub(super) clock: Clock,
+    pub(super) time_reader: TimeReader,
     pub(super) numbers: NumberReader,
-    /// Set when rows are counted: the length of the steps that they are counted in.
+    /// If rows are counted, this is the length of the steps that they are counted in.
     pub(super) counting_step: Option<Millis>,
-    /// There are text columns that have not been taken as labels.
+    /// Whether a load-testing tool wrote the file, so that its rows are known to be requests.
+    pub(super) is_load_test: bool,
+    /// Whether there are text columns that have not been taken as labels.
     pub(super) may_have_labels: bool,
     pub(super) window: Range<Millis>,
     /// The earliest and the latest time in the file.
     pub(super) span: Option<(Millis, Millis)>,
     pub(super) is_dated: bool,
     has_local_times: bool,
+    /// A zone that the file names, but whose offset its times do not show, and the line that names it.
+    named_zone: Option<(u64, String)>,
+    /// Why the values must not be simulated as load as they are.
+    pub(super) not_load: Option<Error>,
     /// What offsets in `from` and `to` were counted from.
     offsets_base: Millis,
     kept: usize,
@@ -65,7 +71,7 @@ impl<'a> Collector<'a> {
         options: &'a TraceOptions,
         purpose: Purpose<'a>,
         file: &Origin,
-        known: Hindsight,
+        known: Corrections,
     ) -> Result<Self> {
         if options.step == Some(Millis::ZERO) {
             return Err(file.error("`step` is zero").fix("give a step of 1ms or more"));
@@ -78,14 +84,17 @@ impl<'a> Collector<'a> {
             notes: Notes::default(),
             form: String::new(),
             series: Vec::new(),
-            clock: Clock::new(options.date_order.or(known.date_order)),
+            time_reader: TimeReader::new(options.date_order.or(known.date_order)),
             numbers: NumberReader::new(options.decimal.or(known.decimal)),
             counting_step: None,
+            is_load_test: false,
             may_have_labels: false,
             window: ALWAYS,
             span: None,
             is_dated: false,
             has_local_times: false,
+            named_zone: None,
+            not_load: None,
             offsets_base: Millis::ZERO,
             kept: 0,
         })
@@ -96,12 +105,12 @@ impl<'a> Collector<'a> {
         if let Purpose::Level(flag) = self.purpose { flag } else { "--column" }
     }
 
-    /// The file at a line, or as a whole for line 0.
+    /// Returns the place of a line for errors. Line 0 stands for the whole file.
     pub(super) fn at(&self, line: u64) -> Origin {
         if line == 0 { self.file.clone() } else { self.file.at_line(line) }
     }
 
-    /// Returns the number by which to add to it.
+    /// Adds a series, and returns its index.
     pub(super) fn add_series(&mut self, series: RawSeries) -> usize {
         self.series.push(series);
         self.series.len() - 1
@@ -129,7 +138,26 @@ impl<'a> Collector<'a> {
     }
 
     pub(super) fn time(&mut self, notation: Notation, cell: &str, line: u64) -> Option<Stamp> {
-        self.clock.read(notation, cell, line, &mut self.numbers)
+        let stamp = self.time_reader.read(notation, cell, line, &mut self.numbers)?;
+        if stamp.anchor == Anchor::Local {
+            self.note_zone(dates::zone_name_in(cell).filter(|name| !["UTC", "GMT"].contains(name)), line);
+        }
+        Some(stamp)
+    }
+
+    /// Lets the values be shown, but not be simulated as load until `scale` or the remedy confirms them.
+    pub(super) fn doubt_load(&mut self, doubt: String, remedy: &str) {
+        if self.options.scale.is_none() {
+            self.notes.warn(format!("{}: {doubt}; {remedy}", self.file));
+        }
+        self.not_load = Some(self.file.error(doubt).fix(remedy));
+    }
+
+    /// Notes that the file names a zone, so that its times without an offset cannot be taken for UTC.
+    pub(super) fn note_zone(&mut self, name: Option<&str>, line: u64) {
+        if self.named_zone.is_none() {
+            self.named_zone = name.map(|name| (line, name.to_owned()));
+        }
     }
 
     /// A cell's value in its series' unit, or NaN if it is blank.
@@ -205,7 +233,7 @@ impl<'a> Collector<'a> {
 
     fn place(&mut self, series: usize, stamp: Stamp, line: u64) -> Result<Millis> {
         let zone = self.options.timezone.as_ref().map(|zone| &zone.0);
-        let time = self.series[series].course.place(stamp, zone, line);
+        let time = self.series[series].time_order.place(stamp, zone, line);
         let is_dated = matches!(stamp.anchor, Anchor::Utc | Anchor::Local);
         self.has_local_times |= stamp.anchor == Anchor::Local;
         match self.span {
@@ -244,10 +272,10 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    /// What a further pass should know. It is what this one knew if none is needed.
-    pub(super) fn hindsight(&mut self) -> Hindsight {
+    /// Returns what a further pass should start with. If that is what this pass started with, none is needed.
+    pub(super) fn corrections(&mut self) -> Corrections {
         let mut known = self.known;
-        known.date_order = known.date_order.or(self.clock.correction());
+        known.date_order = known.date_order.or(self.time_reader.correction());
         known.decimal = known.decimal.or(self.numbers.correction());
         if self.may_have_labels && known == self.known {
             known.has_labels |=
@@ -265,14 +293,14 @@ impl<'a> Collector<'a> {
     /// Refuses what the file has left ambiguous, and states what was guessed.
     pub(super) fn finish(mut self) -> Result<Self> {
         if self.options.date_order.is_none() {
-            self.clock.conclude(&self.file, &mut self.notes)?;
+            self.time_reader.finish(&self.file, &mut self.notes)?;
         }
-        let are_tallies = self.series.iter().any(|series| Name::new(&series.description).is_tally());
-        self.numbers.conclude(are_tallies, &self.file, &mut self.notes)?;
+        let are_counts = self.series.iter().any(|series| Name::new(&series.description).is_count_of_events());
+        self.numbers.finish(are_counts, &self.file, &mut self.notes)?;
         if self.known.decimal.is_some() {
             self.notes.assume("decimal", "comma", "other numbers in the file have one, so points group thousands");
         }
-        if let Some((line, time)) = self.series.iter().find_map(|series| series.course.repeated_hour()) {
+        if let Some((line, time)) = self.series.iter().find_map(|series| series.time_order.repeated_hour()) {
             let time = describe_time(time, true);
             return Err(self
                 .at(line)
@@ -285,6 +313,15 @@ impl<'a> Collector<'a> {
                 ));
         }
         if self.has_local_times && self.options.timezone.is_none() {
+            if let Some((line, name)) = &self.named_zone {
+                return Err(self
+                    .at(*line)
+                    .error(format!(
+                        "the times are in {}, and the file does not give its offset from UTC",
+                        text::quoted(name)
+                    ))
+                    .fix("name the zone, like `--timezone America/Chicago` or `--timezone +08:00`"));
+            }
             self.notes.assume("timezone", "UTC", "times are given without a zone");
         }
         Ok(self)

@@ -4,7 +4,7 @@ use crate::base::Millis;
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::{strtime::BrokenDownTime, temporal::Pieces};
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -31,7 +31,7 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
-    /// A year before 1900 is taken for a misreading.
+    /// Returns `None` for a year before 1900, which is more likely a misreading than a date.
     pub(super) fn of(wall_time: DateTime, offset: Option<Offset>) -> Option<Self> {
         let since_1970 = wall_time.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0));
         let seconds = since_1970.as_secs() - i64::from(offset.map_or(0, Offset::seconds));
@@ -89,7 +89,7 @@ pub(super) fn from_epoch(number: f64) -> Option<Stamp> {
         1e17..1e20 => number / 1e6,
         _ => return None,
     };
-    // Cut off, so that a request stays in its second; the nudge undoes binary rounding.
+    // This rounds down, so that a request stays in its second. The small addition undoes binary rounding.
     Some(Stamp { time: Millis((millis + 0.001) as i64), anchor: Anchor::Utc })
 }
 
@@ -136,7 +136,7 @@ pub(super) fn parse(text: &str) -> Option<Written> {
         return Stamp::of(time, iso.to_numeric_offset()).map(Written::Plain);
     }
     if matches!(digits, 1..=3) && text[digits..].starts_with(':') && has_whole_minutes(text) {
-        // A stopwatch goes past 24 hours.
+        // An elapsed time can be more than 24 hours.
         let time = match time_of_day(text) {
             Some((time, rest)) if zone(rest).1.is_empty() => time.duration_since(Time::midnight()),
             _ => text.parse::<SignedDuration>().or_else(|_| format!("{text}:00").parse()).ok()?,
@@ -148,12 +148,12 @@ pub(super) fn parse(text: &str) -> Option<Written> {
 
 /// The date that `text` begins with, with its time and zone if it has them, and what follows.
 pub(super) fn leading_date(text: &str) -> Option<(Written, &str)> {
-    // Most words of a log are no date, and a date has a digit soon.
+    // Most words of a log are not dates, and a date has a digit near its start, so this check saves time.
     text.bytes().take(24).find(u8::is_ascii_digit)?;
     let text = without_weekday(text);
     let digits = leading_digits(text);
     let read = |format: &&str| dated(format, text);
-    // A format that fails costs more than one that fits, so the mark after the first number chooses.
+    // Trying a format that fails is slow, so only those with the right separator after the first number are tried.
     let has_mark = |format: &str| format.as_bytes().get(2) == text.as_bytes().get(digits);
     let first_of = |formats: &[&str]| formats.iter().filter(|format| has_mark(format)).find_map(read);
     let (stamp, rest) = match digits {
@@ -262,21 +262,34 @@ pub(super) fn zone(text: &str) -> (Option<Offset>, &str) {
 }
 
 fn is_zone_name(word: &str) -> bool {
-    word.len() <= 5 && word.bytes().all(|byte| byte.is_ascii_uppercase()) && word.ends_with(['T', 'C', 'K'])
+    word.len() <= 5 && word.bytes().all(|byte| byte.is_ascii_uppercase()) && word.ends_with(['T', 'C', 'K', 'B'])
 }
 
-pub(super) fn closing_zone_name(time: &str) -> Option<&str> {
-    time.rsplit(' ').next().filter(|word| is_zone_name(word))
+/// Returns a word after the time of day that looks like a zone's name. Use it on a time that has no offset.
+pub(super) fn zone_name_in(time: &str) -> Option<&str> {
+    time.split_once(':')?.1.split(|c: char| !c.is_ascii_alphabetic()).find(|word| word.len() > 1 && is_zone_name(word))
 }
 
-/// Only of names that have one meaning: CST, IST, BST and PST each stand for several zones.
+/// Says whether a word is certainly the name of a zone other than UTC. A log's `GET` only looks like one.
+pub(super) fn is_known_zone(word: &str) -> bool {
+    let is_place = word.contains('/') && TimeZone::get(word).is_ok();
+    is_place || offset_named(word).is_some() || AMBIGUOUS_ZONES.split(' ').any(|name| name == word)
+}
+
+/// Each of these names stands for several zones, or for a zone whose offset changes with the season.
+const AMBIGUOUS_ZONES: &str = "CST IST BST PST AST ADT AMT GST SST ECT PT MT CT ET AET";
+
+/// Returns the offset of a name that has one usual meaning.
 #[rustfmt::skip]
 fn offset_named(name: &str) -> Option<Offset> {
     let hours = [
-        ("PDT MST", -7), ("MDT", -6), ("EST", -5), ("EDT", -4), ("WET", 0), ("CET WEST", 1), ("CEST EET SAST", 2),
-        ("EEST MSK", 3), ("HKT SGT AWST", 8), ("JST KST", 9), ("AEST", 10), ("AEDT", 11), ("NZST", 12), ("NZDT", 13),
+        ("HST", -10.0), ("AKST", -9.0), ("AKDT", -8.0), ("PDT MST", -7.0), ("MDT", -6.0), ("EST CDT COT", -5.0),
+        ("EDT", -4.0), ("BRT ART", -3.0), ("WET", 0.0), ("CET WEST WAT", 1.0), ("CEST EET SAST CAT", 2.0),
+        ("EEST MSK EAT IDT TRT", 3.0), ("PKT", 5.0), ("ICT WIB", 7.0), ("HKT SGT AWST PHT MYT", 8.0), ("JST KST", 9.0),
+        ("ACST", 9.5), ("AEST", 10.0), ("ACDT", 10.5), ("AEDT", 11.0), ("NZST", 12.0), ("NZDT", 13.0),
     ];
-    Offset::from_hours(hours.iter().find(|(names, _)| names.split(' ').any(|known| known == name))?.1).ok()
+    let (_, hours) = hours.iter().find(|(names, _)| names.split(' ').any(|known| known == name))?;
+    Offset::from_seconds((hours * 3600.0) as i32).ok()
 }
 
 /// The fields of `format` at the start of `text`, and what follows them.

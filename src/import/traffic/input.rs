@@ -2,6 +2,7 @@
 
 use crate::base::{Error, Origin, Result};
 use crate::import::text_file::{self, SizeLimit, open_input, open_text, unreadable};
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, Read, Seek, Write};
 use std::path::Path;
@@ -69,15 +70,25 @@ impl Input {
 
     pub(super) fn lines(&mut self) -> Result<Lines<'_>> {
         let origin = self.origin.clone();
-        Ok(Lines::new(self.text()?, origin))
+        // Excel's "CSV (Macintosh)" ends its lines with CR alone.
+        let start = self.start()?;
+        let end = if start.lines().next().is_some_and(|first| first.trim_end().contains('\r')) { b'\r' } else { b'\n' };
+        let reader = Box::new(self.text()?);
+        Ok(Lines { reader, end, origin, number: 0, ended: true, total: 0, bytes: Vec::new() })
     }
 
     /// The first lines that are not blank, each cut short if it is long: enough to tell the form.
     pub(super) fn opening_lines(&mut self) -> Result<Vec<String>> {
+        let text = self.start()?;
+        text_file::check_is_text(&text, &self.origin)?;
+        let lines = text.split(['\n', '\r']).map(without_colours).filter(|line| !line.trim().is_empty());
+        Ok(lines.take(100).map(Cow::into_owned).collect())
+    }
+
+    fn start(&mut self) -> Result<String> {
         let (origin, mut bytes) = (self.origin.clone(), Vec::new());
         self.text()?.take(LONGEST_LINE as u64).read_to_end(&mut bytes).map_err(|cause| unreadable(&origin, &cause))?;
-        let text = String::from_utf8_lossy(&bytes);
-        Ok(text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).take(100).map(str::to_owned).collect())
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     pub(super) fn whole_text(&mut self) -> Result<String> {
@@ -96,7 +107,7 @@ pub(super) struct Lines<'a> {
     reader: Box<dyn BufRead + 'a>,
     end: u8,
     pub(super) origin: Origin,
-    /// Of the line last read, from 1.
+    /// The number of the line that was read last, counted from 1.
     pub(super) number: u64,
     /// Whether that line had its line end.
     pub(super) ended: bool,
@@ -104,14 +115,7 @@ pub(super) struct Lines<'a> {
     bytes: Vec<u8>,
 }
 
-impl<'a> Lines<'a> {
-    pub(super) fn new(mut text: impl BufRead + 'a, origin: Origin) -> Self {
-        // Excel's "CSV (Macintosh)" ends its lines with CR alone.
-        let first = text.fill_buf().unwrap_or_default().split(|byte| *byte == b'\n').next().unwrap_or_default();
-        let end = if first.trim_ascii_end().contains(&b'\r') { b'\r' } else { b'\n' };
-        Self { reader: Box::new(text), end, origin, number: 0, ended: true, total: 0, bytes: Vec::new() }
-    }
-
+impl Lines<'_> {
     /// Adds the next line to `text`; false at the end.
     pub(super) fn append_to(&mut self, text: &mut String) -> Result<bool> {
         self.bytes.clear();
@@ -128,8 +132,13 @@ impl<'a> Lines<'a> {
             return Err(self.origin.error("unpacked, it is larger than the limit of 16 GiB").fix("split it by time"));
         }
         let line = str::from_utf8(&self.bytes).map_err(|cause| unreadable(&self.origin, &io::Error::other(cause)))?;
-        // Joined files carry a byte-order mark each.
-        text.push_str(line.trim_matches(['\r', '\n', '\u{feff}']));
+        // Files that were concatenated each bring their own byte-order mark.
+        text.push_str(&without_colours(line.trim_matches(['\r', '\n', '\u{feff}'])));
         Ok(length > 0)
     }
+}
+
+/// Removes the terminal's colour codes, which tools such as siege write even into a file.
+fn without_colours(line: &str) -> Cow<'_, str> {
+    if line.contains('\x1b') { anstream::adapter::strip_str(line).to_string().into() } else { line.into() }
 }

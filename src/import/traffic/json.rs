@@ -2,11 +2,12 @@
 
 mod clouds;
 
-use super::clock::Notation;
 use super::collector::Collector;
 use super::dates::numeric_time;
+use super::names::Name;
 use super::raw_series::RawSeries;
 use super::record::invalid_json;
+use super::time_reader::Notation;
 use super::{json_rows, matrix, selection};
 use crate::base::{Millis, Result, text};
 use serde_json::Value;
@@ -31,7 +32,7 @@ impl<'a> Listed<'a> {
 }
 
 pub(super) fn is_json(opening: &[String]) -> bool {
-    // These are looked past so that the JSON parser, not the table reader, reports them.
+    // Comments and code fences are skipped here, so that the JSON parser reports them and not the table reader.
     let is_wrapping = |line: &str| ["```", "//", "#"].iter().any(|mark| line.trim_start().starts_with(mark));
     let opening: String = opening.iter().filter(|line| !is_wrapping(line)).map(String::as_str).collect();
     let start: String = opening.chars().filter(|c| !c.is_whitespace()).take(2).collect();
@@ -40,29 +41,32 @@ pub(super) fn is_json(opening: &[String]) -> bool {
     ["{\"", "{}", "[{", "[[", "[]"].contains(&start.as_str()) || (start.starts_with('[') && is_list_of_numbers())
 }
 
-pub(super) fn read(text: &str, found: &mut Collector) -> Result<()> {
+pub(super) fn read(text: &str, collector: &mut Collector) -> Result<()> {
     // The largest documents are Prometheus's, so they are read without a tree.
     if text.contains("\"resultType\"")
         || (text.trim_start().starts_with('[') && text.contains("\"metric\"") && text.contains("\"values\""))
     {
-        let answer = matrix::Answer::parse(text, &found.file)?;
-        answer.remarks.iter().for_each(|remark| found.notes.warn(format!("{}: Prometheus says: {remark}", found.file)));
-        return matrix::read(&answer.series, "", found);
+        let answer = matrix::Answer::parse(text, &collector.file)?;
+        answer
+            .remarks
+            .iter()
+            .for_each(|remark| collector.notes.warn(format!("{}: Prometheus says: {remark}", collector.file)));
+        return matrix::read(&answer.series, "", collector);
     }
     let document: Value =
-        serde_json::from_str(text).map_err(|cause| invalid_json(&cause, &found.at(cause.line() as u64)))?;
+        serde_json::from_str(text).map_err(|cause| invalid_json(&cause, &collector.at(cause.line() as u64)))?;
     if let Some(complaint) = ["error", "errors"]
         .iter()
         .map(|key| &document[key])
         .find(|it| !it.is_null() && it.as_array().is_none_or(|all| !all.is_empty()) && *it != "")
     {
-        return Err(found
+        return Err(collector
             .file
             .error(format!("it holds an error instead of samples: {}", text::quoted(&words(complaint))))
             .fix("correct the query, and export it again"));
     }
     for sign in signs_of_missing_data(&document) {
-        found.notes.warn(format!("{}: {sign}", found.file));
+        collector.notes.warn(format!("{}: {sign}", collector.file));
     }
     let readers: [(&str, FindSeries); 9] = [
         ("Google Cloud Monitoring JSON", clouds::google),
@@ -76,17 +80,17 @@ pub(super) fn read(text: &str, found: &mut Collector) -> Result<()> {
         ("Grafana JSON", grafana_frames),
     ];
     if let Some((form, listed)) = readers.iter().find_map(|(form, reader)| Some((form, reader(&document)?))) {
-        found.form = (*form).to_owned();
-        return read_listed(listed, found);
+        collector.form = (*form).to_owned();
+        return read_listed(listed, collector);
     }
     match json_rows::records(document) {
         Some(items) if items.is_empty() => Ok(()),
-        Some(items) if items.iter().any(json_rows::holds_a_series) => Err(found
+        Some(items) if items.iter().any(json_rows::holds_a_series) => Err(collector
             .file
             .error("this JSON is of no known form, and each of its records holds a list of samples")
             .fix("export CSV, or pick one list: jq '.PATH[0].LIST' FILE | hpasim trace -")),
-        Some(items) => json_rows::read_list(&items, found),
-        None => Err(found.file.error("this JSON holds no series that can be read").fix(
+        Some(items) => json_rows::read_list(&items, collector),
+        None => Err(collector.file.error("this JSON holds no series that can be read").fix(
             "give a range query's answer from Prometheus, Datadog, CloudWatch or Graphite, a list of records, or CSV",
         )),
     }
@@ -122,31 +126,33 @@ fn signs_of_missing_data(document: &Value) -> Vec<String> {
     signs
 }
 
-fn read_listed(mut listed: Vec<Listed>, found: &mut Collector) -> Result<()> {
+fn read_listed(mut listed: Vec<Listed>, collector: &mut Collector) -> Result<()> {
     if listed.is_empty() {
         return Ok(());
     }
     let names: Vec<&str> = listed.iter().map(|it| it.series.name.as_str()).collect();
     let aliases: Vec<&str> = listed.iter().map(|it| it.alias.as_str()).collect();
-    let settles = |names: &[&str]| match &found.options.column {
+    let settles = |names: &[&str]| match &collector.options.column {
         Some(pattern) => !selection::matching(pattern, names).is_empty(),
         None => selection::only_load(names).is_some(),
     };
     let names = if !settles(&names) && settles(&aliases) { aliases } else { names };
-    for at in selection::choose(&names, found.options.column.as_deref(), "series", found)? {
-        let series = found.add_series(std::mem::take(&mut listed[at].series));
+    for at in selection::choose(&names, collector.options.column.as_deref(), "series", collector)? {
+        let series = collector.add_series(std::mem::take(&mut listed[at].series));
         for (time, value) in &listed[at].points {
             let stamp = match time {
-                Value::String(text) => {
-                    found.time(found.options.time_format.as_ref().map_or(Notation::Any, Notation::Given), text, 0)
-                }
+                Value::String(text) => collector.time(
+                    collector.options.time_format.as_ref().map_or(Notation::Any, Notation::Given),
+                    text,
+                    0,
+                ),
                 _ => time.as_f64().and_then(numeric_time),
             };
             let stamp = stamp.ok_or_else(|| {
-                found.file.error(format!("{} is not a time", text::quoted(&words(time)))).fix("export it again")
+                collector.file.error(format!("{} is not a time", text::quoted(&words(time)))).fix("export it again")
             })?;
-            let value = value.as_f64().map_or_else(|| found.value(series, &words(value), 0), Ok)?;
-            found.add(series, stamp, value, 0)?;
+            let value = value.as_f64().map_or_else(|| collector.value(series, &words(value), 0), Ok)?;
+            collector.add(series, stamp, value, 0)?;
         }
     }
     Ok(())
@@ -184,7 +190,8 @@ fn datadog_unit(series: &Value) -> String {
 fn datadog_v1(document: &Value) -> Option<Vec<Listed<'_>>> {
     let read = |item| {
         let name = first_of(item, &["expression", "metric"]);
-        let mut series = RawSeries::new(&name, format!("{name} {}", datadog_unit(item)));
+        let mut series = RawSeries::new(&name, format!("{name} {}", datadog_unit(item)))
+            .or_gauge(!Name::new(&name).is_count_of_events());
         let interval = item["interval"].as_f64().map(Millis::from_secs_f64);
         series.step = interval.filter(|step| (Millis(1)..Millis::LONGEST).contains(step));
         Some(Listed::new(series, item["pointlist"].as_array()?.iter().map(|point| (&point[0], &point[1])).collect()))
@@ -197,7 +204,8 @@ fn datadog_v2(document: &Value) -> Option<Vec<Listed<'_>>> {
     let read = |(at, values)| {
         let item = &answer["series"][at];
         let name = format!("query{} {}", item["query_index"].as_u64().unwrap_or(0), words(&item["group_tags"]));
-        Some(Listed::new(RawSeries::new(name.trim(), datadog_unit(item)), side_by_side(&answer["times"], values)?))
+        let series = RawSeries::new(name.trim(), datadog_unit(item)).or_gauge(item["unit"][0].is_null());
+        Some(Listed::new(series, side_by_side(&answer["times"], values)?))
     };
     answer["values"].as_array()?.iter().enumerate().map(read).collect()
 }
@@ -212,7 +220,7 @@ fn cloudwatch_data(document: &Value) -> Option<Vec<Listed<'_>>> {
         let is_alone =
             |key: &str, other: &str| results.iter().all(|it| it[key] != item[key] || it[other] == item[other]);
         let name = if is_alone("Id", "Label") { id.clone() } else { label.clone() };
-        let description = if is_alone("Label", "Id") { format!("{id} {label}") } else { id };
+        let description = format!("{id} {label}");
         let points = side_by_side(&item["Timestamps"], &item["Values"])?;
         // The pages of a long answer repeat the name.
         match listed.iter_mut().find(|it| it.series.name == name) {

@@ -1,6 +1,5 @@
 //! JSON records as the rows of a table: one on each line, or all in one list.
 
-use super::clock::Notation;
 use super::collector::Collector;
 use super::head::Head;
 use super::input::{Input, Lines};
@@ -8,6 +7,7 @@ use super::layout::Heading;
 use super::record::{Record, invalid_json};
 use super::rows::{Row, Rows};
 use super::table;
+use super::time_reader::Notation;
 use crate::base::{Error, Result, text};
 use serde_json::{Value, json};
 use std::collections::{HashMap, HashSet};
@@ -29,29 +29,29 @@ pub(super) fn is_json_lines(opening: &[String]) -> bool {
         && opening.iter().filter(is_record).count() * 2 >= opening.len()
 }
 
-pub(super) fn read_lines(input: &mut Input, found: &mut Collector) -> Result<()> {
-    found.form = "JSON lines".to_owned();
+pub(super) fn read_lines(input: &mut Input, collector: &mut Collector) -> Result<()> {
+    collector.form = "JSON lines".to_owned();
     let head = {
         let mut records = LineRecords::new(input.lines()?);
         let head = head(|record| records.next_into(record))?;
         records.first_skipped.filter(|_| records.skipped > head.len()).map_or(Ok(head), Err)?
     };
     let mut records = LineRecords::new(input.lines()?);
-    read_records(&head, |record| records.next_into(record), found)?;
+    read_records(&head, |record| records.next_into(record), collector)?;
     if let Some(line) = records.first_skipped.as_ref().and_then(Error::line) {
         let lines = text::count(records.skipped, "line");
-        found.notes.warn(format!("{}: skipped {lines} without a whole JSON record", found.at(line)));
+        collector.notes.warn(format!("{}: skipped {lines} without a whole JSON record", collector.at(line)));
     }
     Ok(())
 }
 
-pub(super) fn read_list(items: &[Value], found: &mut Collector) -> Result<()> {
-    found.form = "JSON records".to_owned();
+pub(super) fn read_list(items: &[Value], collector: &mut Collector) -> Result<()> {
+    collector.form = "JSON records".to_owned();
     let source = || {
         let mut items = items.iter();
         move |record: &mut Record| Ok(items.next().is_some_and(|item| record.fill(item).is_ok()))
     };
-    read_records(&head(source())?, source(), found)
+    read_records(&head(source())?, source(), collector)
 }
 
 /// The records in a document of no known kind, if there is only one way to find them.
@@ -63,7 +63,7 @@ pub(super) fn records(document: Value) -> Option<Vec<Value>> {
         }
         Value::Array(items) => Some(items),
         Value::Object(entries)
-            if !entries.is_empty() && entries.keys().all(|key| Notation::Any.glance(key).is_some()) =>
+            if !entries.is_empty() && entries.keys().all(|key| Notation::Any.read_leniently(key).is_some()) =>
         {
             Some(entries.into_iter().map(|(time, value)| json!({"time": time, "value": value})).collect())
         }
@@ -106,7 +106,11 @@ fn head(mut next: impl FnMut(&mut Record) -> Result<bool>) -> Result<Vec<Record>
     Ok(head)
 }
 
-fn read_records(head: &[Record], next: impl FnMut(&mut Record) -> Result<bool>, found: &mut Collector) -> Result<()> {
+fn read_records(
+    head: &[Record],
+    next: impl FnMut(&mut Record) -> Result<bool>,
+    collector: &mut Collector,
+) -> Result<()> {
     let mut seen = HashSet::new();
     let keys: Vec<&str> = head.iter().flat_map(Record::keys).filter(|key| seen.insert(*key)).take(HEAD).collect();
     let heading = |key: &&str| {
@@ -121,9 +125,9 @@ fn read_records(head: &[Record], next: impl FnMut(&mut Record) -> Result<bool>, 
         headings: &headings,
         rows: &rows,
         is_whole_file: head.len() < HEAD,
-        format: found.options.time_format.as_ref(),
+        format: collector.options.time_format.as_ref(),
     };
-    table::read(&head, None, RecordRows::new(next, &keys), found)
+    table::read(&head, None, RecordRows::new(next, &keys), collector)
 }
 
 struct RecordRows<'a, F> {

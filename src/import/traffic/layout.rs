@@ -1,10 +1,10 @@
 //! The shape of a text table: its separator, its header, and where its data begin.
 
-use super::clock::plain_number;
 use super::names::Name;
 use super::options::Decimal;
 use super::rows::{Row, Separator};
 use super::time_format::TimeFormat;
+use super::time_reader::plain_number;
 use super::{dates, numbers};
 use crate::base::Millis;
 
@@ -57,11 +57,12 @@ pub(super) fn separator(opening: &[String], format: Option<&TimeFormat>) -> Sepa
         [b'\t', b';', b',', b'|'].map(Separator::Byte).into_iter().chain([Separator::None, Separator::Spaces]);
     let mut judged: Vec<_> =
         candidates.filter_map(|separator| Some((separator, judge(opening, separator, format)?))).collect();
-    // Spaces also cut readable pieces out of a date in an unknown spelling, so a header outweighs them.
+    // Splitting at spaces also finds numbers inside a date that cannot be read, so a separator that fits the header
+    // wins.
     let has_header = judged.iter().any(|(separator, (_, fits))| *fits && matches!(separator, Separator::Byte(_)));
     judged.retain(|(separator, (_, fits))| *separator != Separator::Spaces || *fits || !has_header);
     let most = judged.iter().map(|(_, (readable, _))| *readable).max().unwrap_or(0);
-    // `1,5` is one number or two; the header tells.
+    // `1,5` could be one number or two, so the header decides.
     let mut good = judged.iter().filter(|(_, (readable, _))| readable * 10 >= most * 8);
     good.clone().find(|(_, (_, header_fits))| *header_fits).or(good.next()).map_or(Separator::None, |it| it.0)
 }
@@ -106,10 +107,10 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn of(rows: &[Row], format: Option<&TimeFormat>) -> Self {
-        let shape = Shape::of(rows, format);
+        let shape = DataShape::of(rows, format);
         let mut first_data = shape.first_data(rows);
         let above: Vec<(usize, &Row)> =
-            rows[..first_data].iter().enumerate().filter(|(_, row)| shape.could_head(row)).collect();
+            rows[..first_data].iter().enumerate().filter(|(_, row)| shape.could_be_header(row)).collect();
         let best = above.iter().enumerate().max_by_key(|(_, (_, row))| shape.fitness_as_header(row));
         let Some((place, &(_, header))) = best.filter(|(_, (_, row))| !shape.is_title(row)) else {
             let skipped = above.into_iter().map(|(_, row)| row.clone()).collect();
@@ -127,7 +128,7 @@ impl Layout {
             .collect();
         for &(at, row) in &above[place + 1..] {
             if !shape.has_no_data(row) || is_repeat(row, Some(header)) {
-                // The row reader has the words for a faulty row and for a second header.
+                // The row reader reports a faulty row or a second header, so the data are taken to begin here.
                 first_data = at;
                 break;
             }
@@ -147,7 +148,7 @@ impl Layout {
 }
 
 /// What the rows of data look like.
-struct Shape<'a> {
+struct DataShape<'a> {
     format: Option<&'a TimeFormat>,
     contents: Vec<Content>,
     /// The number of columns up to the last one that is not blank.
@@ -156,7 +157,7 @@ struct Shape<'a> {
     key: Option<usize>,
 }
 
-impl<'a> Shape<'a> {
+impl<'a> DataShape<'a> {
     fn of(rows: &[Row], format: Option<&'a TimeFormat>) -> Self {
         let has_data = |row: &&Row| !row.is_comment() && row.cells().any(|cell| Content::of(cell, format).is_data());
         let body: Vec<Row> = rows.iter().filter(has_data).cloned().collect();
@@ -190,9 +191,10 @@ impl<'a> Shape<'a> {
         let has_key = |row: &Row| !row.is_comment() && Content::of(row.cell(key), self.format) == self.contents[key];
         let fits = |row: &Row| self.compare(row).all(|(usual, found)| [usual, Content::Blank].contains(&found));
         // A row such as `Rows,60` has a number in the right place, but is followed by the header.
-        let leads_on = |at: usize| rows[at + 1..].iter().find(|row| row.width() > 0).is_none_or(has_key);
+        let is_followed_by_data = |at: usize| rows[at + 1..].iter().find(|row| row.width() > 0).is_none_or(has_key);
         let is_complete = |row: &Row| fits(row) && row.len() >= self.contents.len();
-        let first = (0..rows.len()).find(|&at| has_key(&rows[at]) && (is_complete(&rows[at]) || leads_on(at)));
+        let first =
+            (0..rows.len()).find(|&at| has_key(&rows[at]) && (is_complete(&rows[at]) || is_followed_by_data(at)));
         let first = first.unwrap_or(rows.len());
         // Without times, a row whose first number is missing is a sample too.
         let is_sample =
@@ -201,7 +203,7 @@ impl<'a> Shape<'a> {
     }
 
     /// A header may be written as a comment.
-    fn could_head(&self, row: &Row) -> bool {
+    fn could_be_header(&self, row: &Row) -> bool {
         let is_remark = row.is_comment() && (row.width() != self.width || self.width == 1);
         row.width() > 0 && !is_remark && declared_separator(&row.text).is_none()
     }
@@ -235,7 +237,7 @@ pub(super) fn is_repeat(row: &Row, header: Option<&Row>) -> bool {
     header.is_some_and(|header| letters(&header.text) == letters(&row.text))
 }
 
-/// Without case, spaces or punctuation.
+/// Returns the text in lower case, without spaces or punctuation.
 pub(super) fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
 }

@@ -1,7 +1,7 @@
 //! Access logs: a line for each request, with a time somewhere in it.
 
 use super::collector::Collector;
-use super::dates::{self, Written};
+use super::dates::{self, Anchor, Written};
 use super::input::Input;
 use super::layout::Content;
 use super::rows::{Row, Separator};
@@ -31,18 +31,18 @@ pub(super) fn is_log(opening: &[String], separator: Separator, format: Option<&T
     opening.iter().zip(Row::split_each(opening, separator)).filter(is_entry).count() * 2 > opening.len()
 }
 
-pub(super) fn read(input: &mut Input, found: &mut Collector) -> Result<()> {
-    found.form = "access log".to_owned();
-    if let Some(column) = &found.options.column {
-        let flag = found.column_flag();
-        return Err(found
+pub(super) fn read(input: &mut Input, collector: &mut Collector) -> Result<()> {
+    collector.form = "access log".to_owned();
+    if let Some(column) = &collector.options.column {
+        let flag = collector.column_flag();
+        return Err(collector
             .file
             .error(format!("it is a log, whose lines are counted, so it has no column {}", text::quoted(column)))
             .fix(format!(
                 "leave out `{flag}`; to count only some lines, filter them: grep GET FILE | hpasim trace -"
             )));
     }
-    found.count_rows("rows", "a log has a line for each request")?;
+    collector.count_rows("rows", "a log has a line for each request")?;
     let (mut lines, mut line) = (input.lines()?, String::new());
     let (mut counted, mut skipped, mut first_skipped) = (0u64, 0u64, None);
     let (mut previous, mut previous_text) = (None, String::new());
@@ -50,17 +50,20 @@ pub(super) fn read(input: &mut Input, found: &mut Collector) -> Result<()> {
         if !line.trim().is_empty() && !line.starts_with('#') {
             // Neighbouring lines mostly have the same time, and comparing is cheaper than parsing.
             if previous.is_none() || bracketed(&line) != Some(&previous_text) {
-                let time = find_time(&line, found.options.time_format.as_ref());
+                let time = find_time(&line, collector.options.time_format.as_ref());
                 previous_text.replace_range(.., time.map_or("", |(_, text)| text));
-                previous = time.and_then(|(written, text)| found.clock.settle(written, text, lines.number));
+                previous = time.and_then(|(written, text)| collector.time_reader.settle(written, text, lines.number));
+                if previous.is_some_and(|stamp| stamp.anchor == Anchor::Local) {
+                    collector.note_zone(zone_beside(&line, &previous_text), lines.number);
+                }
             }
             match previous {
                 Some(stamp) => {
-                    found.count(stamp, 1.0, lines.number)?;
+                    collector.count(stamp, 1.0, lines.number)?;
                     counted += 1;
                 }
                 None => {
-                    first_skipped.get_or_insert_with(|| (found.at(lines.number), text::quoted(&line)));
+                    first_skipped.get_or_insert_with(|| (collector.at(lines.number), text::quoted(&line)));
                     skipped += 1;
                 }
             }
@@ -72,23 +75,30 @@ pub(super) fn read(input: &mut Input, found: &mut Collector) -> Result<()> {
     if skipped > counted {
         return Err(place.error(format!("it has {fact}")).fix("keep only the lines of requests, with grep"));
     }
-    found.notes.warn(format!("{place}: skipped {fact}"));
+    collector.notes.warn(format!("{place}: skipped {fact}"));
     Ok(())
 }
 
 /// Gatling's `simulation.log`, where only some lines are requests, and each holds its start and its end.
-pub(super) fn read_gatling(input: &mut Input, found: &mut Collector) -> Result<()> {
-    found.form = "Gatling log".to_owned();
-    found.count_rows("rows", "Gatling writes a `REQUEST` line for each request")?;
+pub(super) fn read_gatling(input: &mut Input, collector: &mut Collector) -> Result<()> {
+    collector.form = "Gatling log".to_owned();
+    collector.is_load_test = true;
+    collector.count_rows("rows", "Gatling writes a `REQUEST` line for each request")?;
     let (mut lines, mut line) = (input.lines()?, String::new());
     while lines.append_to(&mut line)? {
         let mut times = line.split('\t').filter(|cell| cell.len() == 13).filter_map(|cell| cell.parse().ok());
         if let Some(start) = times.find_map(dates::from_epoch).filter(|_| line.starts_with("REQUEST\t")) {
-            found.count(start, 1.0, lines.number)?;
+            collector.count(start, 1.0, lines.number)?;
         }
         line.clear();
     }
     Ok(())
+}
+
+/// Returns the zone that a line names in its `time`, or in the word after it.
+fn zone_beside<'a>(line: &'a str, time: &'a str) -> Option<&'a str> {
+    let next_word = line.split_once(time)?.1.split([' ', '\t', '[', ']', '(', ')', '"']).find(|word| !word.is_empty());
+    dates::zone_name_in(time).into_iter().chain(next_word).find(|word| dates::is_known_zone(word))
 }
 
 /// Apache, nginx, Envoy and HAProxy put the time in the first brackets.

@@ -106,24 +106,24 @@ impl Labelled {
 }
 
 /// `query` is what was asked, if that is known.
-pub(super) fn read(all: &[Labelled], query: &str, found: &mut Collector) -> Result<()> {
-    found.form = "Prometheus range".to_owned();
+pub(super) fn read(all: &[Labelled], query: &str, collector: &mut Collector) -> Result<()> {
+    collector.form = "Prometheus range".to_owned();
     if all.is_empty() {
         return Ok(());
     }
     let names: Vec<String> = all.iter().map(Labelled::name).collect();
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    for at in selection::choose(&names, found.options.column.as_deref(), "series", found)? {
+    for at in selection::choose(&names, collector.options.column.as_deref(), "series", collector)? {
         let name = if names[at] == "value" && !query.is_empty() { query } else { names[at] };
         // In Prometheus, `_count` is the running total of a histogram, never an amount in one step.
         let said = if query.is_empty() { name } else { query };
         let description = if Name::new(said).is_level() { said.into() } else { said.replace("_count", "_count_total") };
-        let series = found.add_series(RawSeries::new(name, description));
+        let series = collector.add_series(RawSeries::new(name, description).or_gauge(true));
         for &(time, Reading(value)) in &all[at].values {
             let stamp = dates::numeric_time(time);
             let stamp =
-                stamp.ok_or_else(|| found.file.error(format!("{time} is not a time")).fix("export it again"))?;
-            found.add(series, stamp, value, 0)?;
+                stamp.ok_or_else(|| collector.file.error(format!("{time} is not a time")).fix("export it again"))?;
+            collector.add(series, stamp, value, 0)?;
         }
     }
     Ok(())

@@ -15,9 +15,12 @@ const LOAD: &str = "rps qps tps rpm qpm tpm reqps reqs requests hits count load 
     calls invocations queries transactions arrivals demand visits views pageviews anfragen aufrufe zugriffe anzahl \
     requêtes requetes solicitudes peticiones requisições richieste verzoeken запросы запросов";
 const LOAD_IN_UNSPACED_SCRIPTS: [&str; 5] = ["请求", "請求", "リクエスト", "アクセス", "요청"];
-/// What logs measure of one request.
+/// Things that happen, and so are counted in each period.
+const COUNTED: &str = "count requests reqs hits calls invocations events views visits pageviews queries transactions \
+    orders arrivals sent received published anfragen aufrufe zugriffe requêtes requetes solicitudes peticiones";
+/// Words for what logs measure of a single request.
 const MEASURES_OF_ONE: &str = "latency duration elapsed time ms millis took bytes size length";
-/// What else they say of it. Beside `rps` or `requests`, these only tell whose load it is.
+/// Words for other facts about a single request. Next to `rps` or `requests`, they only say whose load it is.
 const FACTS_OF_ONE: &str = "response status code id port token tokens user retry retries attempt version pid level";
 const OTHER_THAN_LOAD: &str = "error errors err fail failed failure failures success 3xx 4xx 5xx p50 p90 p95 p99 \
     users vus threads connection connections replica replicas pods cpu memory mem limit percent pct %";
@@ -135,15 +138,16 @@ impl Name {
         self.rate_period().filter(|_| self.has(LOAD) || self.has("req"))
     }
 
-    /// Why its values may be a fraction of the load, if the name says so.
-    pub(super) fn shortfall(&self) -> Option<&'static str> {
+    /// Says why the values are only a fraction of the load, and how to mend that, if the name shows it.
+    pub(super) fn fraction_of_load(&self) -> Option<(&'static str, &'static str)> {
         let is_per_pod = self.words.windows(2).any(|pair| {
             ["per", "/"].contains(&pair[0].as_str()) && ["pod", "replica", "instance"].contains(&pair[1].as_str())
         });
         let is_in_thousands =
             self.has("krps kqps kreq thousand thousands million millions") || self.text.contains("(k)");
-        let per_pod = is_per_pod.then_some("seems to be for one pod, but load is that of the whole workload");
-        per_pod.or(is_in_thousands.then_some("seems to be in thousands or millions; multiply it with `--scale`"))
+        let per_pod = ("seems to be for one pod", "export the sum over all pods, or multiply it with `--scale`");
+        let in_thousands = ("seems to be in thousands or millions", "multiply it, as with `--scale 1000`");
+        is_per_pod.then_some(per_pod).or(is_in_thousands.then_some(in_thousands))
     }
 
     pub(super) fn is_label(&self) -> bool {
@@ -154,7 +158,7 @@ impl Name {
         self.words.is_empty() || self.has("index idx id row no nr n i unnamed sample step")
     }
 
-    /// The length of 1 in a column of elapsed time: `time_ms`, `Minute`.
+    /// Returns the unit of a column of elapsed time in seconds, from names such as `time_ms` or `Minute`.
     pub(super) fn time_unit(&self) -> Option<f64> {
         let fractions =
             [("ms millis milliseconds msec", 1e-3), ("us µs micros microseconds", 1e-6), ("ns nanos", 1e-9)];
@@ -182,9 +186,10 @@ impl Name {
     }
 
     /// Whether it names things that are counted, such as `requests`, and no unit of time.
-    pub(super) fn is_tally(&self) -> bool {
-        self.has("count requests hits calls invocations events views visits")
-            && !self.has("rate")
+    pub(super) fn is_count_of_events(&self) -> bool {
+        self.has(COUNTED)
+            && !self.is_level()
+            && !self.has("rate active concurrent inflight flight pending queued queue waiting running")
             && self.rate_period().is_none()
     }
 
@@ -217,19 +222,19 @@ impl Name {
             Measured::Bytes
         } else if self.has("cpu cores vcpu vcpus millicores mcores nanocores") {
             Measured::Cores
-        } else if self.names_a_stock() {
+        } else if self.names_a_level() {
             Measured::Level
         } else {
             Measured::Amount
         }
     }
 
-    /// `active_users` and `pod count` do; `user-service` does not.
-    fn names_a_stock(&self) -> bool {
+    /// Says whether the name is that of a level. `active_users` and `pod count` are, and `user-service` is not.
+    fn names_a_level(&self) -> bool {
         let subject = self.words.iter().rfind(|word| !["count", "total", "value"].contains(&word.as_str()));
-        let is_stock =
+        let is_level =
             self.has("replica replicas") || subject.is_some_and(|word| LEVEL.split(' ').any(|it| it == word));
-        is_stock && !self.has("req reqs request requests hits") && self.rate_period().is_none()
+        is_level && !self.has("req reqs request requests hits") && self.rate_period().is_none()
     }
 
     /// How many of the column's units make one core.
@@ -243,7 +248,7 @@ impl Measured {
     pub(crate) const ALL: [Self; 6] =
         [Self::Amount, Self::Level, Self::Cores, Self::Percent, Self::Bytes, Self::Seconds];
 
-    /// A header, from `name` if there is one, under which values per second are read as they are.
+    /// Returns a header under which these values read back unchanged. It is based on `name` if there is one.
     pub(crate) fn header(self, name: &str) -> String {
         let word = match self {
             Self::Amount => "per_second",

@@ -22,9 +22,9 @@ pub(super) struct Number {
 /// What a number tells about its column's decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Mark {
-    Silent,
+    NoMark,
     Proves(Decimal),
-    /// Its only mark is this one, with three digits after it.
+    /// The number has this one mark with three digits after it, which could also group thousands.
     Ambiguous(Decimal),
 }
 
@@ -61,7 +61,7 @@ pub(super) fn parse(cell: &str, decimal: Decimal) -> Option<Number> {
     if cell.as_bytes().iter().all(is_plain)
         && let Ok(value) = cell.parse::<f64>()
     {
-        let mark = cell.split_once('.').map_or(Mark::Silent, |(whole, part)| lone_mark(whole, part, Decimal::Point));
+        let mark = cell.split_once('.').map_or(Mark::NoMark, |(whole, part)| lone_mark(whole, part, Decimal::Point));
         if mark != Mark::Ambiguous(Decimal::Point) || decimal == Decimal::Point {
             return Some(Number { value: sign * value, unit: Unit::default(), mark });
         }
@@ -69,7 +69,11 @@ pub(super) fn parse(cell: &str, decimal: Decimal) -> Option<Number> {
     let in_number = |c: char| c.is_ascii_digit() || matches!(c, '.' | ',') || is_grouping(c);
     let (digits, rest) = cell.split_at(cell.find(|c| !in_number(c)).unwrap_or(cell.len()));
     let (exponent, suffix) = exponent(rest);
-    let (plain, mark) = without_grouping(digits.trim_end(), decimal, !exponent.is_empty())?;
+    let (plain, mark) = without_grouping(
+        digits.trim_end_matches(|c: char| c.is_whitespace() || c == '\u{fffd}'),
+        decimal,
+        !exponent.is_empty(),
+    )?;
     let (factor, unit) = unit(suffix.trim())?;
     let value: f64 = (plain + exponent).parse().ok()?;
     // Dividing keeps `6480m` at exactly 6.48.
@@ -77,8 +81,9 @@ pub(super) fn parse(cell: &str, decimal: Decimal) -> Option<Number> {
     Some(Number { value: sign * value, unit, mark })
 }
 
+/// U+FFFD is what decoding makes of a no-break space in Windows-1252.
 fn is_grouping(c: char) -> bool {
-    matches!(c, ' ' | '\u{a0}' | '\u{202f}' | '\u{2009}' | '\'' | '’' | '_')
+    matches!(c, ' ' | '\u{a0}' | '\u{fffd}' | '\u{202f}' | '\u{2009}' | '\'' | '’' | '_')
 }
 
 fn exponent(text: &str) -> (&str, &str) {
@@ -96,7 +101,7 @@ fn lone_mark(whole: &str, part: &str, mark: Decimal) -> Mark {
 /// The digits with a decimal point and nothing else.
 fn without_grouping(digits: &str, decimal: Decimal, has_exponent: bool) -> Option<(String, Mark)> {
     let (whole, part, mark) = match digits.rfind(['.', ',']) {
-        None => (digits, "", Mark::Silent),
+        None => (digits, "", Mark::NoMark),
         Some(at) => {
             let (whole, symbol, part) = (&digits[..at], &digits[at..=at], &digits[at + 1..]);
             let (this, other) =
@@ -177,8 +182,8 @@ pub(super) struct NumberReader {
     /// The first number like `1.234`, and its line.
     ambiguous_point: Option<(u64, String)>,
     ambiguous_comma: Option<(u64, String)>,
-    /// Semicolons between cells are the habit of countries that write `1.234,5`.
-    pub(super) commas_are_likely: bool,
+    /// Tables with semicolons usually come from countries that write `1.234,5`.
+    pub(super) decimal_comma_is_likely: bool,
 }
 
 impl NumberReader {
@@ -189,14 +194,14 @@ impl NumberReader {
             proves_comma: false,
             ambiguous_point: None,
             ambiguous_comma: None,
-            commas_are_likely: false,
+            decimal_comma_is_likely: false,
         }
     }
 
     pub(super) fn read(&mut self, cell: &str, line: u64) -> Option<Number> {
         let number = parse(cell, self.given.unwrap_or(Decimal::Point))?;
         match number.mark {
-            Mark::Silent => {}
+            Mark::NoMark => {}
             Mark::Proves(Decimal::Point) => self.proves_point = true,
             Mark::Proves(Decimal::Comma) => self.proves_comma = true,
             Mark::Ambiguous(Decimal::Point) => _ = self.ambiguous_point.get_or_insert_with(|| (line, cell.into())),
@@ -209,16 +214,16 @@ impl NumberReader {
         self.ambiguous_comma.as_ref().or(self.ambiguous_point.as_ref()).filter(|_| self.given.is_none())
     }
 
-    /// The mark to read the file with again, if numbers were read with the wrong one.
+    /// Returns the decimal mark with which to read the file again, if earlier numbers were read with the wrong one.
     pub(super) fn correction(&self) -> Option<Decimal> {
         (self.ambiguous().is_some() && self.proves_comma && !self.proves_point).then_some(Decimal::Comma)
     }
 
-    /// Refuses a file that left its mark open. Tallies are whole, which speaks against a decimal point.
-    pub(super) fn conclude(&self, are_tallies: bool, file: &Origin, notes: &mut Notes) -> Result<()> {
+    /// Refuses a file in which no number shows the decimal mark. Counts are whole, so for them `1.234` is suspect too.
+    pub(super) fn finish(&self, are_counts: bool, file: &Origin, notes: &mut Notes) -> Result<()> {
         let Some((line, cell)) = self.ambiguous() else { return Ok(()) };
         let cell = text::quoted(cell);
-        let may_group = self.ambiguous_comma.is_some() || (are_tallies && self.commas_are_likely);
+        let may_group = self.ambiguous_comma.is_some() || (are_counts && self.decimal_comma_is_likely);
         if self.proves_comma || (!self.proves_point && may_group) {
             return Err(file
                 .at_line(*line)
@@ -229,7 +234,7 @@ impl NumberReader {
         }
         if self.ambiguous_comma.is_some() {
             notes.assume("decimal", "point", "other numbers in the file have one, so commas group thousands");
-        } else if !self.proves_point && self.commas_are_likely {
+        } else if !self.proves_point && self.decimal_comma_is_likely {
             notes.warn(format!(
                 "{}: {cell} is read with a decimal point; if the point groups thousands, add `--decimal comma`",
                 file.at_line(*line)

@@ -1,8 +1,8 @@
 //! The keys of a `trace`, which are also flags.
 
-use super::course::Course;
 use super::dates::{self, Anchor, DateOrder, Stamp};
 use super::time_format::TimeFormat;
+use super::time_order::TimeOrder;
 use crate::base::{Error, Millis, Result, text};
 use crate::document::written_as_text;
 use crate::load::Per;
@@ -52,7 +52,7 @@ impl TraceOptions {
 
     /// The time since 1970 of a date that the user gave.
     pub(crate) fn instant(&self, date: Stamp) -> Millis {
-        Course::default().place(date, self.timezone.as_ref().map(|zone| &zone.0), 0)
+        TimeOrder::default().place(date, self.timezone.as_ref().map(|zone| &zone.0), 0)
     }
 }
 
@@ -124,7 +124,9 @@ impl FromStr for Bound {
         let date = dates::parse(written.trim())
             .filter(|date| !date.is_ambiguous())
             .and_then(dates::Written::in_any_order)
-            .filter(|stamp| matches!(stamp.anchor, Anchor::Utc | Anchor::Local));
+            .filter(|stamp| {
+                stamp.anchor == Anchor::Utc || stamp.anchor == Anchor::Local && dates::zone_name_in(written).is_none()
+            });
         epoch.or(date).map(Self::Date).or_else(|| written.parse().ok().map(Self::Offset)).ok_or_else(|| {
             Error::new(format!("{} is neither an offset nor a clear date", text::quoted(written)))
                 .fix("write it like 90m, 2d, 2025-03-04 or 2025-03-04T09:00:00Z")

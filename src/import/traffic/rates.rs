@@ -4,12 +4,12 @@ use super::collector::{Collector, Purpose};
 use super::names::Name;
 use super::options::GapFill;
 use super::raw_series::{RawSeries, Sample, median};
-use crate::base::{Millis, text};
+use crate::base::{Millis, Result, text};
 use crate::load::{Measured, Per};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-/// As in Prometheus.
+/// Prometheus treats a series as ended after this long without a sample.
 const STALE_AFTER: Millis = Millis::from_secs(300);
 
 /// A rate that is zero before its first point and from its last one on.
@@ -29,6 +29,9 @@ pub(super) struct Trend {
     /// Falls to less than half, as when a counter restarts.
     drops: usize,
     has_fractions: bool,
+    /// The sum of each series' first value, and the sum of all rises.
+    start: f64,
+    growth: f64,
 }
 
 impl Trend {
@@ -37,9 +40,14 @@ impl Trend {
         for series in all {
             let values = series.samples.iter().map(|sample| sample.1).filter(|value| !value.is_nan());
             trend.has_fractions |= values.clone().any(|value| value.fract() != 0.0);
+            trend.start += values.clone().next().unwrap_or(0.0);
+            // A zero after a higher value may be a failed scrape of a counter, which says nothing about its trend.
+            let is_counter = Name::new(&series.description).per() == Some(Per::Counter);
+            let values = values.filter(move |value| *value > 0.0 || !is_counter);
             for (from, to) in values.clone().zip(values.skip(1)) {
                 trend.moves += 1;
                 trend.rises += usize::from(to > from);
+                trend.growth += (to - from).max(0.0);
                 trend.falls += usize::from(to < from);
                 trend.drops += usize::from(to < from / 2.0);
             }
@@ -54,16 +62,27 @@ impl Trend {
     fn only_rises(self) -> bool {
         self.rises >= 2 && self.falls == self.drops && self.falls * 20 < self.rises
     }
+
+    /// Says whether the values creep up from a large start, as a counter does and a ramp of load does not.
+    fn creeps_up(self) -> bool {
+        self.only_rises() && self.start > 100.0 * self.growth / self.rises as f64
+    }
 }
 
 /// Decides what the values of `series` stand for, and says why. `subject` names it in warnings.
-pub(super) fn per(series: &RawSeries, subject: &str, step: Millis, trend: Trend, found: &mut Collector) -> Per {
+pub(super) fn per(
+    series: &RawSeries,
+    subject: &str,
+    step: Millis,
+    trend: Trend,
+    collector: &mut Collector,
+) -> Result<Per> {
     let name = Name::new(&series.description);
-    if found.purpose != Purpose::Load {
-        return if name.counts_cpu_seconds() { Per::Counter } else { Per::SECOND };
+    if collector.purpose != Purpose::Load {
+        return Ok(if name.counts_cpu_seconds() { Per::Counter } else { Per::SECOND });
     }
-    if let Some(per) = found.options.per {
-        return per;
+    if let Some(per) = collector.options.per {
+        return Ok(per);
     }
     let is_level = name.is_level() || series.unit.measure != Measured::Amount;
     let (per, reason, is_sure) = match (series.unit.period, name.per()) {
@@ -78,40 +97,65 @@ pub(super) fn per(series: &RawSeries, subject: &str, step: Millis, trend: Trend,
         _ if is_level => (Per::SECOND, "a level, taken as it is", true),
         _ => (Per::SECOND, "nothing names another unit", false),
     };
-    found.notes.assume("per", per, reason);
+    collector.notes.assume("per", per, reason);
     if is_sure {
-        return per;
+        return Ok(per);
     }
-    let (file, subject) = (&found.file, text::quoted(subject));
+    let (file, subject) = (&collector.file, text::quoted(subject));
+    if trend.creeps_up() || (name.is_count_of_events() && trend.only_rises() && trend.rises >= 10) {
+        return Err(file
+            .error(format!("{subject} only rises, as a running total does, but its name does not say that it is one"))
+            .fix("add `--per counter` if it is, `--per sample` for a count in each step, or `--per 1s` for a rate"));
+    }
     if trend.only_rises() {
         let how_often = if trend.falls == 0 { "never" } else { "hardly ever" };
-        found.notes.warn(format!("{file}: {subject} {how_often} falls; if it is a running total, add `--per counter`"));
+        collector
+            .notes
+            .warn(format!("{file}: {subject} {how_often} falls; if it is a running total, add `--per counter`"));
     }
-    let could_be_counts = match name.per() == Some(Per::Counter) || (!trend.has_fractions && name.is_tally()) {
-        true => step > Millis::from_secs(1),
-        // A little under a minute, since samples come early as well as late.
-        false => !trend.has_fractions && step >= Millis::from_secs(59),
-    };
-    if per == Per::SECOND && could_be_counts {
-        found.notes.warn(format!(
+    if per != Per::SECOND || step <= Millis::from_secs(1) {
+        return Ok(per);
+    }
+    let looks_counted = !trend.has_fractions && name.is_count_of_events();
+    if name.per() == Some(Per::Counter) || (looks_counted && !series.may_be_gauge) {
+        return Err(file
+            .error(format!("{subject} could be a count in each {step} or a rate per second, and the file does not tell"))
+            .fix("add `--per sample` for a count in each step, `--per 1s` for a rate, or `--per counter` for a running total"));
+    }
+    // The bound is a little under a minute, since samples come early as well as late.
+    if looks_counted || (!trend.has_fractions && step >= Millis::from_secs(59)) {
+        collector.notes.warn(format!(
             "{file}: {subject} is read as a rate per second; if it counts what came in each {step}, \
              that is {} times too much: add `--per sample` (or `--per 1s` to confirm)",
             text::number(step.as_secs())
         ));
     }
-    per
+    Ok(per)
 }
 
-/// The warning to give if the samples are counts, and may not each cover one `step`.
-pub(super) fn doubt_about_step(series: &RawSeries, step: Millis, is_given: bool) -> Option<String> {
-    let usual = median(series.spacings())?;
-    if is_given {
-        return (usual * 5 < step * 4).then(|| {
-            format!("the counts are {usual} apart, but each is taken to cover {step}; `--step` does not resample")
-        });
+/// Checks that counts which are each taken to cover `step` are that far apart. `usual` is their median spacing.
+pub(super) fn check_step_of_counts(
+    usual: Option<Millis>,
+    is_even: bool,
+    step: Millis,
+    collector: &mut Collector,
+) -> Result<()> {
+    match usual {
+        Some(usual) if collector.options.step.is_some() && usual * 5 < step * 4 => Err(collector
+            .file
+            .error(format!("the counts are {usual} apart, but `--step` says that each covers {step}"))
+            .fix(format!(
+                "leave out `--step`, which does not resample; if each does cover {step}, add `--per {step}`"
+            ))),
+        Some(_) if !is_even => {
+            let file = &collector.file;
+            collector.notes.warn(format!(
+                "{file}: the counts are unevenly spaced, and each is taken to cover {step}; if not, give `--step`"
+            ));
+            Ok(())
+        }
+        _ => Ok(()),
     }
-    (share_near(series, step) < 0.9)
-        .then(|| format!("the counts are unevenly spaced, and each is taken to cover {step}; if not, give `--step`"))
 }
 
 /// The series' own step if it keeps to one, else that of all series together.
@@ -131,32 +175,6 @@ pub(super) fn default_fill(per: Per) -> GapFill {
     if matches!(per, Per::Sample | Per::Row) { GapFill::Zero } else { GapFill::Hold }
 }
 
-/// A sum of counters falls when a pod goes, and jumps if it comes back. Neither is traffic, so the rate before
-/// holds there. Gives the times of the falls.
-pub(super) fn mend_dips(samples: &mut [Sample]) -> Vec<Millis> {
-    let rate = |from: Sample, to: Sample| ((to.1 - from.1) / (to.0 - from.0).as_secs()).max(0.0);
-    let (mut dips, mut lost, mut shift, mut usual) = (Vec::new(), 0.0, 0.0, None);
-    let Some(mut before) = samples.first().copied() else { return dips };
-    for at in 1..samples.len() {
-        let (now, seconds) = (samples[at], (samples[at].0 - before.0).as_secs());
-        let next = samples.get(at + 1).map(|next| rate(now, *next));
-        let expected = usual.or(next).unwrap_or(0.0) * seconds;
-        let plausible = 5.0 * expected.max(next.unwrap_or(0.0).min(5.0 * expected / seconds) * seconds);
-        let change = now.1 - before.1;
-        let is_dip = change < 0.0 && now.1 > plausible && now.1 * 20.0 > before.1;
-        if is_dip || (lost > 0.0 && change > plausible && change >= 0.9 * lost) {
-            dips.extend(is_dip.then_some(now.0));
-            (lost, shift) = ((lost + expected - change).max(0.0), shift + expected - change);
-        } else if change < 0.0 {
-            (lost, shift) = (0.0, 0.0);
-        } else {
-            usual = Some(rate(before, now));
-        }
-        (before, samples[at].1) = (now, now.1 + shift);
-    }
-    dips
-}
-
 /// In a sum, a series that is long absent while others go on has ended with its pod, and counts for nothing.
 pub(super) fn drop_absent(rates: &mut [Rate]) {
     let is_long = |gap: &Range<Millis>| gap.end - gap.start >= STALE_AFTER;
@@ -166,7 +184,7 @@ pub(super) fn drop_absent(rates: &mut [Rate]) {
     let sampled = rates.iter().flat_map(|rate| rate.points.iter().rev().skip(1).map(|point| point.0));
     let sampled: BTreeSet<Millis> = sampled.collect();
     for Rate { points, gaps } in rates {
-        // A few stray samples in an outage of the monitoring are no sign.
+        // The others only count as going on if they have several samples in the gap.
         let goes_on = |gap: &Range<Millis>| sampled.range(gap.clone()).nth(2).is_some();
         points.extend(gaps.extract_if(.., |gap| is_long(gap) && goes_on(gap)).map(|gap| (gap.start, 0.0)));
         points.sort_by_key(|point| point.0);
@@ -183,7 +201,7 @@ impl Rate {
         if per == Per::Counter {
             for at in 1..samples.len() {
                 let ((then, before), (now, after)) = (samples[at - 1], samples[at]);
-                // After a restart, all that it shows is new.
+                // After a restart, the counter's whole value is new.
                 let increase = if after < before { after } else { after - before };
                 samples[at - 1].1 = increase / (now - then).as_secs() / parts;
             }

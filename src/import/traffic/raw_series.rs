@@ -1,7 +1,7 @@
 //! One column's or series' samples, as they are gathered.
 
-use super::course::Course;
 use super::numbers::Unit;
+use super::time_order::TimeOrder;
 use crate::base::Millis;
 use std::ops::Range;
 
@@ -17,15 +17,17 @@ pub(super) struct RawSeries {
     pub(super) unit: Unit,
     /// Whether a cell ends in letters, as `250m` does.
     pub(super) has_suffixes: bool,
+    /// Whether its source also serves gauges under such a name, so that whole numbers are no reason to refuse it.
+    pub(super) may_be_gauge: bool,
     /// The step, if the file states it.
     pub(super) step: Option<Millis>,
-    pub(super) course: Course,
+    pub(super) time_order: TimeOrder,
     pub(super) samples: Vec<Sample>,
     /// The nearest values outside the window, which tell what holds at its edges.
     before: Option<Sample>,
     after: Option<Sample>,
-    /// Of counted rows: how many of `samples` are in order, with one entry for each time.
-    tidy: usize,
+    /// When rows are counted, this many of `samples` are in order and have one entry for each time.
+    sorted_count: usize,
 }
 
 /// Times that a series has more than once.
@@ -42,7 +44,11 @@ impl RawSeries {
         Self { name: name.into(), description: description.into(), ..Self::default() }
     }
 
-    /// Returns whether the sample took room.
+    pub(super) fn or_gauge(self, may_be_gauge: bool) -> Self {
+        Self { may_be_gauge, ..self }
+    }
+
+    /// Adds a sample, and says whether it lies in the window and so was stored.
     pub(super) fn add(&mut self, sample: Sample, window: &Range<Millis>) -> bool {
         let (time, value) = sample;
         if window.contains(&time) {
@@ -66,7 +72,7 @@ impl RawSeries {
             Some(sample) => sample.1 += weight,
             None => self.samples.push((time, weight)),
         }
-        if self.samples.len() > 2 * self.tidy + 4096 {
+        if self.samples.len() > 2 * self.sorted_count + 4096 {
             self.add_up_counts();
         }
     }
@@ -74,7 +80,7 @@ impl RawSeries {
     pub(super) fn add_up_counts(&mut self) {
         self.samples.sort_by_key(|sample| sample.0);
         self.samples.dedup_by(|later, kept| (later.0 == kept.0).then(|| kept.1 += later.1).is_some());
-        self.tidy = self.samples.len();
+        self.sorted_count = self.samples.len();
     }
 
     /// Puts the samples in order, the neighbours of the window among them.
@@ -116,7 +122,7 @@ impl RawSeries {
     }
 }
 
-/// The lower middle one, so that it is a spacing that occurs.
+/// Returns the lower of the two middle values, so that the result is a spacing that really occurs.
 pub(crate) fn median(spacings: impl Iterator<Item = Millis>) -> Option<Millis> {
     // Most files have few different spacings, so runs of one spacing are held as one entry.
     let mut runs: Vec<(Millis, usize)> = Vec::new();

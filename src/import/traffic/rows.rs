@@ -2,10 +2,10 @@
 
 use super::input::{LONGEST_LINE, Lines};
 use super::numbers;
-use crate::base::{Error, Origin, Result};
-use crate::import::text_file::unreadable;
-use csv::{ReaderBuilder, StringRecord, Terminator};
-use std::io::{self, Read};
+use crate::base::Result;
+use csv::StringRecord;
+use csv_core::{ReadRecordResult, ReaderBuilder, Terminator};
+use std::borrow::Cow;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Separator {
@@ -49,12 +49,14 @@ pub(super) trait Rows {
 impl Row {
     /// A row for each of `lines`, none of which is blank.
     pub(super) fn split_each(lines: &[String], separator: Separator) -> Vec<Self> {
-        let text = lines.join("\n") + "\n";
-        let mut rows = Delimited::new(Lines::new(text.as_bytes(), Origin::document("")), separator, 0);
-        rows.csv.get_mut().may_join_lines = false;
-        let mut split = vec![Self::default(); lines.len()];
-        split.iter_mut().for_each(|row| _ = rows.next_into(row));
-        split
+        let mut splitter = Splitter::new(separator);
+        let split = |line: &String| {
+            let mut row = Self { text: line.clone(), ..Self::default() };
+            splitter.add_line(line);
+            splitter.take_cells(&mut row.cells);
+            row
+        };
+        lines.iter().map(split).collect()
     }
 
     /// Without quotes and padding. A cell beyond the last is empty.
@@ -84,40 +86,119 @@ impl Row {
 
 /// The rows of a text table, from `first_line` on. Blank lines are passed over.
 pub(super) struct Delimited<'a> {
-    csv: csv::Reader<LineByLine<'a>>,
+    lines: Lines<'a>,
+    first_line: u64,
+    splitter: Splitter,
 }
 
 impl<'a> Delimited<'a> {
     pub(super) fn new(lines: Lines<'a>, separator: Separator, first_line: u64) -> Self {
-        let delimiter = match separator {
-            Separator::Byte(byte) => byte,
-            Separator::Spaces => b' ',
-            // UTF-8 never has it.
-            Separator::None => 0xff,
-        };
-        let source = LineByLine { lines, separator, first_line, may_join_lines: true, row: RowSoFar::default() };
-        let mut builder = ReaderBuilder::new();
-        builder.has_headers(false).flexible(true).delimiter(delimiter).terminator(Terminator::Any(b'\n'));
-        Self { csv: builder.from_reader(source) }
+        Self { lines, first_line, splitter: Splitter::new(separator) }
     }
 }
 
 impl Rows for Delimited<'_> {
     fn next_into(&mut self, row: &mut Row) -> Result<bool> {
-        let read = self.csv.read_record(&mut row.cells);
-        let LineByLine { lines, separator, row: taken, .. } = self.csv.get_mut();
-        let refusal =
-            |cause: csv::Error| taken.fault.take().unwrap_or_else(|| unreadable(&lines.origin, &cause.into()));
-        let has_row = read.map_err(refusal)?;
-        std::mem::swap(&mut row.text, &mut taken.text);
-        (row.line, row.is_unfinished) = (std::mem::take(&mut taken.line), !lines.ended);
-        if std::mem::take(&mut taken.is_quote_open) && row.is_unfinished {
-            row.cells.truncate(row.len().saturating_sub(1));
+        let Self { lines, first_line, splitter } = self;
+        row.text.clear();
+        while row.text.trim_start().is_empty() || lines.number < *first_line {
+            row.text.clear();
+            if !lines.append_to(&mut row.text)? {
+                return Ok(false);
+            }
         }
-        if *separator == Separator::Spaces {
-            row.cells = words(&row.cells);
+        row.line = lines.number;
+        splitter.add_line(&row.text);
+        // A quoted cell may go on in the next line, but a comment may not.
+        while splitter.is_in_quotes && !row.text.starts_with('#') {
+            let mut line = String::new();
+            if row.text.len() <= LONGEST_LINE && lines.append_to(&mut line)? {
+                splitter.add_line(&line);
+                row.text.extend(["\n", &line]);
+            } else if lines.number > row.line {
+                let place = lines.origin.at_line(row.line);
+                return Err(place.error("a quote opens here and is never closed").fix("close it, or remove it"));
+            } else {
+                // The file is cut short in this cell, which is left out.
+                splitter.take_cells(&mut row.cells);
+                row.cells.truncate(row.len().saturating_sub(1));
+                row.is_unfinished = true;
+                return Ok(true);
+            }
         }
-        Ok(has_row)
+        splitter.take_cells(&mut row.cells);
+        row.is_unfinished = !lines.ended;
+        Ok(true)
+    }
+}
+
+/// Splits a row into cells. It takes one line at a time, so that the caller knows each row's line number.
+struct Splitter {
+    csv: csv_core::Reader,
+    separator: Separator,
+    /// The cells so far, one after the other, and the offset at which each ends.
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    is_in_quotes: bool,
+}
+
+impl Splitter {
+    fn new(separator: Separator) -> Self {
+        let delimiter = match separator {
+            Separator::Byte(byte) => byte,
+            Separator::Spaces => b' ',
+            // This byte never occurs in UTF-8.
+            Separator::None => 0xff,
+        };
+        let csv = ReaderBuilder::new().delimiter(delimiter).terminator(Terminator::Any(b'\n')).build();
+        Self { csv, separator, bytes: Vec::new(), ends: Vec::new(), is_in_quotes: false }
+    }
+
+    fn add_line(&mut self, line: &str) {
+        let line: Cow<str> = match self.separator {
+            Separator::Spaces => line.replace('\t', " ").into(),
+            // The parser would take a quote after padding for part of the text.
+            Separator::Byte(byte) if line.contains(" \"") => {
+                let unpadded =
+                    |cell| Some(str::trim_start_matches(cell, ' ')).filter(|it| it.starts_with('"')).unwrap_or(cell);
+                line.split_inclusive(char::from(byte)).map(unpadded).collect()
+            }
+            _ => line.into(),
+        };
+        self.parse(&line);
+        self.parse("\n");
+    }
+
+    fn parse(&mut self, text: &str) {
+        // To the parser, empty input is the end of the file.
+        if text.is_empty() {
+            return;
+        }
+        let (bytes, ends) = (self.bytes.len(), self.ends.len());
+        self.bytes.resize(bytes + text.len() + 1, 0);
+        self.ends.resize(ends + text.len() + 1, 0);
+        let (result, _, more_bytes, more_ends) =
+            self.csv.read_record(text.as_bytes(), &mut self.bytes[bytes..], &mut self.ends[ends..]);
+        self.bytes.truncate(bytes + more_bytes);
+        self.ends.truncate(ends + more_ends);
+        self.is_in_quotes = result != ReadRecordResult::Record;
+    }
+
+    /// Ends the row, closing any open quote, and moves its cells to `cells`.
+    fn take_cells(&mut self, cells: &mut StringRecord) {
+        if self.is_in_quotes {
+            self.parse("\"\n");
+        }
+        cells.clear();
+        let (text, mut start) = (String::from_utf8_lossy(&self.bytes), 0);
+        for end in self.ends.drain(..) {
+            cells.push_field(text.get(start..end).unwrap_or_default());
+            start = end;
+        }
+        self.bytes.clear();
+        if self.separator == Separator::Spaces {
+            *cells = words(cells);
+        }
     }
 }
 
@@ -136,81 +217,4 @@ fn words(cells: &StringRecord) -> StringRecord {
         }
     }
     words
-}
-
-/// Hands the `csv` reader one line at a time. By itself it tells neither a row's line nor that a
-/// quote was left open, and it has no limit on a row's length.
-struct LineByLine<'a> {
-    lines: Lines<'a>,
-    separator: Separator,
-    first_line: u64,
-    /// Whether a quoted cell may go on in the next line.
-    may_join_lines: bool,
-    row: RowSoFar,
-}
-
-#[derive(Default)]
-struct RowSoFar {
-    /// Where it began; 0 between rows.
-    line: u64,
-    text: String,
-    is_quote_open: bool,
-    /// The latest line as the reader gets it, and how much of that it has.
-    pending: String,
-    given: usize,
-    fault: Option<Error>,
-}
-
-impl LineByLine<'_> {
-    /// Leaves `pending` empty at the end of the file.
-    fn refill(&mut self) -> Result<()> {
-        let Self { lines, row, .. } = self;
-        row.pending.clear();
-        row.given = 0;
-        if row.line == 0 {
-            while row.pending.trim_start().is_empty() || lines.number < self.first_line {
-                row.pending.clear();
-                if !lines.append_to(&mut row.pending)? {
-                    return Ok(());
-                }
-            }
-            row.line = lines.number;
-            row.text.clone_from(&row.pending);
-        } else if !self.may_join_lines || row.text.starts_with('#') || !lines.append_to(&mut row.pending)? {
-            // The reader asks for more within a row only while a quote is open.
-            (row.pending, row.is_quote_open) = ("\"".to_owned(), true);
-        } else {
-            row.text.extend(["\n", &row.pending]);
-        }
-        if lines.number > row.line && (row.is_quote_open || row.text.len() > LONGEST_LINE) {
-            let place = lines.origin.at_line(row.line);
-            return Err(place.error("a quote opens here and is never closed").fix("close it, or remove it"));
-        }
-        match self.separator {
-            Separator::Spaces => row.pending = row.pending.replace('\t', " "),
-            // To the reader, a quote after padding is part of the text.
-            Separator::Byte(byte) if row.pending.contains(" \"") => {
-                let unpadded =
-                    |cell| Some(str::trim_start_matches(cell, ' ')).filter(|it| it.starts_with('"')).unwrap_or(cell);
-                row.pending = row.pending.split_inclusive(char::from(byte)).map(unpadded).collect();
-            }
-            _ => {}
-        }
-        row.pending.push('\n');
-        Ok(())
-    }
-}
-
-impl Read for LineByLine<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.row.given == self.row.pending.len()
-            && let Err(fault) = self.refill()
-        {
-            self.row.fault = Some(fault);
-            return Err(io::ErrorKind::InvalidData.into());
-        }
-        let length = (&self.row.pending.as_bytes()[self.row.given..]).read(buffer)?;
-        self.row.given += length;
-        Ok(length)
-    }
 }

@@ -6,7 +6,11 @@ use crate::base::{Error, Origin, Result, text};
 
 /// Whether `name` fits `pattern`, in which `*` stands for anything. Case does not matter.
 pub(super) fn matches(pattern: &str, name: &str) -> bool {
-    let (pattern, name) = (pattern.trim().to_lowercase(), name.to_lowercase());
+    let (mut pattern, name) = (pattern.trim().to_lowercase(), name.to_lowercase());
+    // In a file that is not UTF-8, each accented letter was decoded as U+FFFD.
+    if name.contains('\u{fffd}') {
+        pattern = pattern.replace(|c: char| !c.is_ascii(), "\u{fffd}");
+    }
     let mut pieces = pattern.split('*');
     let Some(rest) = name.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };
@@ -31,8 +35,13 @@ pub(super) fn only_load(names: &[&str]) -> Option<usize> {
 }
 
 /// The places of the names to read and sum. `noun` is "column" or "series".
-pub(super) fn choose(names: &[&str], pattern: Option<&str>, noun: &str, found: &mut Collector) -> Result<Vec<usize>> {
-    let (flag, file, notes) = (found.column_flag(), &found.file, &mut found.notes);
+pub(super) fn choose(
+    names: &[&str],
+    pattern: Option<&str>,
+    noun: &str,
+    collector: &mut Collector,
+) -> Result<Vec<usize>> {
+    let (flag, file, notes) = (collector.column_flag(), &collector.file, &mut collector.notes);
     let Some(pattern) = pattern else {
         if names.len() == 1 {
             return Ok(vec![0]);
@@ -44,7 +53,7 @@ pub(super) fn choose(names: &[&str], pattern: Option<&str>, noun: &str, found: &
         notes.assume("column", text::printable(names[only]), format!("the only {noun} whose name sounds like load"));
         return Ok(vec![only]);
     };
-    let chosen = matching(pattern, names);
+    let mut chosen = matching(pattern, names);
     if chosen.is_empty() {
         return Err(unknown(pattern, names, noun, file));
     }
@@ -53,9 +62,14 @@ pub(super) fn choose(names: &[&str], pattern: Option<&str>, noun: &str, found: &
             .error(format!("more than one {noun} is named {}", text::quoted(pattern)))
             .fix("rename one, or sum them by adding `*` to the name"));
     }
-    let is_total = |name: &&str| ["total", "aggregated", "sum", "all"].contains(&name.to_lowercase().as_str());
-    if let Some(total) = chosen.iter().map(|&at| names[at]).find(is_total).filter(|_| chosen.len() > 1) {
-        notes.warn(format!("{file}: the sum includes {}, which may count the others again", text::quoted(total)));
+    let is_total = |at: &usize| ["total", "aggregated", "sum", "all"].contains(&names[*at].to_lowercase().as_str());
+    if let Some(total) = chosen.iter().position(is_total).filter(|_| chosen.len() > 1) {
+        let total = text::quoted(names[chosen.remove(total)]);
+        notes.assume(
+            "column",
+            text::printable(pattern),
+            format!("without {total}, which would count the others again"),
+        );
     }
     Ok(chosen)
 }

@@ -19,45 +19,45 @@ const MOST_SERIES: usize = 100_000;
 /// The most rows without a time that can be a footer.
 const LONGEST_FOOTER: usize = 10;
 
-pub(super) fn read_delimited(input: &mut Input, separator: Separator, found: &mut Collector) -> Result<()> {
-    let format = found.options.time_format.as_ref();
+pub(super) fn read_delimited(input: &mut Input, separator: Separator, collector: &mut Collector) -> Result<()> {
+    let format = collector.options.time_format.as_ref();
     let (rows, is_whole_file) = Delimited::new(input.lines()?, separator, 0).head()?;
     let layout = Layout::of(&rows, format);
     let Some(first) = rows.get(layout.first_data) else {
-        return Err(found
+        return Err(collector
             .file
             .error("it has no samples: no rows follow the header")
             .fix("export it again, and check the time range"));
     };
-    found.form = match separator {
+    collector.form = match separator {
         Separator::Byte(b',') | Separator::None => "CSV".to_owned(),
         Separator::Byte(b'\t') => "table with tabs".to_owned(),
         Separator::Byte(byte) => format!("table with `{}`", char::from(byte)),
         Separator::Spaces => "table with spaces".to_owned(),
     };
-    found.numbers.commas_are_likely = separator == Separator::Byte(b';');
+    collector.numbers.decimal_comma_is_likely = separator == Separator::Byte(b';');
     if let Some(top) = layout.skipped.first() {
         let skipped = text::count(layout.skipped.len(), "line");
-        found.notes.warn(format!(
+        collector.notes.warn(format!(
             "{}: skipped {skipped} above the table, from {}",
-            found.at(top.line),
+            collector.at(top.line),
             text::quoted(&top.text)
         ));
     }
     let is_data = |row: &&Row| row.width() > 0 && !row.is_comment() && !layout::is_repeat(row, layout.header.as_ref());
     let data: Vec<Row> = rows[layout.first_data..].iter().filter(is_data).cloned().collect();
     if let Some(row) = data.first() {
-        check_width(row, &layout.headings, found)?;
+        check_width(row, &layout.headings, collector)?;
     }
     let head = Head { headings: &layout.headings, rows: &data, is_whole_file, format };
     let rows = Delimited::new(input.lines()?, separator, first.line);
-    read(&head, layout.header.as_ref(), rows, found)
+    read(&head, layout.header.as_ref(), rows, collector)
 }
 
 /// Reads `rows`, which begin with those of `head`.
-pub(super) fn read(head: &Head, header: Option<&Row>, mut rows: impl Rows, found: &mut Collector) -> Result<()> {
-    let plan = head.plan(found)?;
-    let mut reader = Reader { plan: &plan, headings: head.headings, header, found, state: State::default() };
+pub(super) fn read(head: &Head, header: Option<&Row>, mut rows: impl Rows, collector: &mut Collector) -> Result<()> {
+    let plan = head.plan(collector)?;
+    let mut reader = Reader { plan: &plan, headings: head.headings, header, collector, state: State::default() };
     let mut row = Row::default();
     while rows.next_into(&mut row)? {
         reader.take(&row)?;
@@ -69,13 +69,13 @@ struct Reader<'a, 'b> {
     plan: &'a TablePlan<'a>,
     headings: &'a [Heading],
     header: Option<&'a Row>,
-    found: &'a mut Collector<'b>,
+    collector: &'a mut Collector<'b>,
     state: State,
 }
 
 #[derive(Default)]
 struct State {
-    /// For each label in the order met, its first series, unless it is not wanted.
+    /// Each label in the order of appearance, with the index of its first series if it is wanted.
     labels: Vec<(String, Option<usize>)>,
     places: HashMap<String, usize>,
     last_place: usize,
@@ -83,7 +83,7 @@ struct State {
     /// The length of the previous row, by which to know one that is cut short.
     last_length: usize,
     last_time_length: usize,
-    /// The faults of rows that are a footer if no data follow.
+    /// The errors of rows without a time. They are a footer if no data follow, and are reported otherwise.
     footer: Vec<Error>,
     has_repeated_header: bool,
     text: String,
@@ -96,67 +96,56 @@ impl Reader<'_, '_> {
         let stamp = match &self.plan.time {
             Some(time) => {
                 let cell = time.cell(row, &mut self.state.text);
-                // What is left of a time may still be one: its date.
+                // A time that is cut off after its date still parses, so its length is checked too.
                 is_cut_short |= row.is_unfinished
                     && time.uses(row.len().saturating_sub(1))
                     && cell.len() + 5 < self.state.last_time_length;
                 self.state.last_time_length = cell.len();
-                let stamp = self.found.time(time.notation, cell, row.line);
-                let is_local =
-                    stamp.is_some_and(|it| it.anchor == Anchor::Local) && self.found.options.timezone.is_none();
-                if self.state.rows == 0
-                    && is_local
-                    && let Some(name) = dates::closing_zone_name(cell)
-                {
-                    let place = self.found.at(row.line);
-                    self.found.notes.warn(format!(
-                        "{place}: {name} names no single zone, so the times are read as UTC; give `--timezone`"
-                    ));
-                }
-                stamp
+                self.collector.time(time.notation, cell, row.line)
             }
-            None if self.is_aside(row) => None,
+            None if self.is_not_a_sample(row) => None,
             None => {
-                let time = self.found.options.step.unwrap_or_default() * self.state.rows;
+                let time = self.collector.options.step.unwrap_or_default() * self.state.rows;
                 Some(Stamp { time, anchor: Anchor::Start })
             }
         };
-        let Some(stamp) = stamp.filter(|_| !is_cut_short) else { return self.pass_over(row, is_cut_short) };
+        let Some(stamp) = stamp.filter(|_| !is_cut_short) else { return self.skip_row(row, is_cut_short) };
         if let Some(fault) = self.state.footer.first() {
             return Err(fault.clone());
         }
-        check_width(row, self.headings, self.found)?;
+        check_width(row, self.headings, self.collector)?;
         self.state.last_length = row.len();
         self.state.rows += 1;
         let Some(first) = self.series_of(row)? else { return Ok(()) };
         if self.plan.values.is_empty() {
-            if self.plan.aside.is_some_and(|words| row.text.contains(words)) {
+            if self.plan.skipped_text.is_some_and(|words| row.text.contains(words)) {
                 return Ok(());
             }
-            let weight = self.plan.weight.map_or(Ok(1.0), |column| self.found.value(0, row.cell(column), row.line))?;
-            return self.found.count(stamp, if weight.is_nan() { 0.0 } else { weight }, row.line);
+            let weight =
+                self.plan.weight.map_or(Ok(1.0), |column| self.collector.value(0, row.cell(column), row.line))?;
+            return self.collector.count(stamp, if weight.is_nan() { 0.0 } else { weight }, row.line);
         }
         let previous = self.state.values.last().copied().unwrap_or_default();
         self.state.values.clear();
         for (series, column) in (first..).zip(&self.plan.values) {
-            match self.found.value(series, row.cell(*column), row.line) {
+            match self.collector.value(series, row.cell(*column), row.line) {
                 Ok(value) => self.state.values.push(value),
-                Err(_) if row.is_unfinished && self.looks_cut(row, *column) => return self.pass_over(row, true),
+                Err(_) if row.is_unfinished && self.looks_cut(row, *column) => return self.skip_row(row, true),
                 Err(fault) => return Err(fault),
             }
         }
         let ends_in_value = row.is_unfinished && self.plan.values.last().is_some_and(|column| column + 1 == row.len());
         if ends_in_value && self.state.values.last().is_some_and(|last| *last > 0.0 && last * 9.0 < previous) {
-            let place = self.found.at(row.line);
-            self.found.notes.warn(format!("{place}: the file ends in a much smaller value; it may be cut short"));
+            let place = self.collector.at(row.line);
+            self.collector.notes.warn(format!("{place}: the file ends in a much smaller value; it may be cut short"));
         }
         (first..)
             .zip(&self.state.values)
-            .try_for_each(|(series, value)| self.found.add(series, stamp, *value, row.line))
+            .try_for_each(|(series, value)| self.collector.add(series, stamp, *value, row.line))
     }
 
     /// Whether a row of a table without times is something other than a sample.
-    fn is_aside(&self, row: &Row) -> bool {
+    fn is_not_a_sample(&self, row: &Row) -> bool {
         !row.cell(0).starts_with(|c: char| c.is_ascii_digit())
             && (row.is_comment()
                 || (row.len() > 1 && row.width() == 0)
@@ -170,21 +159,21 @@ impl Reader<'_, '_> {
     }
 
     /// Deals with a row that gives no sample.
-    fn pass_over(&mut self, row: &Row, is_cut_short: bool) -> Result<()> {
-        let place = self.found.at(row.line);
+    fn skip_row(&mut self, row: &Row, is_cut_short: bool) -> Result<()> {
+        let place = self.collector.at(row.line);
         if row.width() == 0 || row.is_comment() || layout::declared_separator(&row.text).is_some() {
             return Ok(());
         }
         if layout::is_repeat(row, self.header) {
             if !std::mem::replace(&mut self.state.has_repeated_header, true) {
-                self.found.notes.warn(format!("{place}: the header comes again; it is skipped wherever it does"));
+                self.collector.notes.warn(format!("{place}: the header comes again; it is skipped wherever it does"));
             }
         } else if is_cut_short && self.state.footer.is_empty() {
-            self.found.notes.warn(format!("{place}: the last line is cut short, and is skipped"));
+            self.collector.notes.warn(format!("{place}: the last line is cut short, and is skipped"));
         } else {
             let cell = self.plan.time.as_ref().map_or(row.cell(0), |time| time.cell(row, &mut self.state.text));
-            let fault = not_a_time(cell, self.found.options.time_format.as_ref()).at(&place);
-            // A date that is wrong is no footer, wherever it stands, unless the file breaks off in it.
+            let fault = not_a_time(cell, self.collector.options.time_format.as_ref()).at(&place);
+            // A wrong date is an error even in the last row, unless the file is cut off in it.
             let is_faulty_data = cell.starts_with(|c: char| c.is_ascii_digit()) && row.len() > 1 && !row.is_unfinished;
             self.state.footer.push(fault);
             if is_faulty_data || self.state.footer.len() > LONGEST_FOOTER {
@@ -213,14 +202,14 @@ impl Reader<'_, '_> {
     fn add_label(&mut self, row: &Row) -> Result<Option<usize>> {
         if self.state.labels.len() == MOST_SERIES {
             return Err(self
-                .found
+                .collector
                 .at(row.line)
                 .error("its text columns name more series than the limit of 100,000")
                 .fix("if each row is a request, add `--per row`; otherwise sum the series when you export them"));
         }
         let label = self.state.text.clone();
         let is_wanted = self.plan.pattern.as_ref().is_none_or(|pattern| selection::matches(pattern, &label));
-        let first = is_wanted.then_some(if self.plan.values.is_empty() { 0 } else { self.found.series.len() });
+        let first = is_wanted.then_some(if self.plan.values.is_empty() { 0 } else { self.collector.series.len() });
         for &column in self.plan.values.iter().filter(|_| is_wanted) {
             let heading = &self.headings[column];
             let names_nothing =
@@ -235,7 +224,7 @@ impl Reader<'_, '_> {
             if let Some(period) = heading.title_period.filter(|_| said.per().is_none() && !said.is_level()) {
                 description += &format!(" per {period}");
             }
-            self.found.add_series(RawSeries::new(name, description));
+            self.collector.add_series(RawSeries::new(name, description));
         }
         self.state.last_place = self.state.labels.len();
         self.state.places.insert(self.state.text.clone(), self.state.last_place);
@@ -244,27 +233,27 @@ impl Reader<'_, '_> {
     }
 
     fn finish(self) -> Result<()> {
-        let Self { state, found, plan, .. } = self;
+        let Self { state, collector, plan, .. } = self;
         if let Some(fault) = state.footer.first() {
             if state.rows == 0 {
                 return Err(fault.clone());
             }
             let skipped = text::count(state.footer.len(), "line");
-            let place = found.at(fault.line().unwrap_or(0));
-            found.notes.warn(format!("{place}: skipped {skipped} below the table: {}", fault.message()));
+            let place = collector.at(fault.line().unwrap_or(0));
+            collector.notes.warn(format!("{place}: skipped {skipped} below the table: {}", fault.message()));
         }
         if plan.labels.is_empty() || state.labels.is_empty() {
             return Ok(());
         }
         let labels: Vec<&str> = state.labels.iter().map(|(label, _)| label.as_str()).collect();
-        let chosen = selection::choose(&labels, plan.pattern.as_deref(), "series", found)?;
+        let chosen = selection::choose(&labels, plan.pattern.as_deref(), "series", collector)?;
         if !plan.values.is_empty() {
-            let mut all = std::mem::take(&mut found.series);
+            let mut all = std::mem::take(&mut collector.series);
             let places =
                 chosen.iter().filter_map(|at| state.labels[*at].1).flat_map(|first| first..first + plan.values.len());
-            found.series = places.map(|place| std::mem::take(&mut all[place])).collect();
-            // A label that tells nothing apart is left out of the name.
-            if let ([only], [at]) = (&mut found.series[..], &chosen[..])
+            collector.series = places.map(|place| std::mem::take(&mut all[place])).collect();
+            // If there is only one label, it is left out of the name.
+            if let ([only], [at]) = (&mut collector.series[..], &chosen[..])
                 && (labels.len() == 1 || labels[*at] == "Aggregated")
                 && let Some(column) = only.name.strip_prefix(&format!("{}/", labels[*at]))
             {
@@ -276,15 +265,15 @@ impl Reader<'_, '_> {
 }
 
 /// Refuses a row with a cell that has no column: its values may have slipped sideways.
-fn check_width(row: &Row, headings: &[Heading], found: &Collector) -> Result<()> {
+fn check_width(row: &Row, headings: &[Heading], collector: &Collector) -> Result<()> {
     if row.len() <= headings.len()
         || row.width() <= headings.len()
-        || found.counting_step.is_some()
-        || found.options.per == Some(Per::Row)
+        || collector.counting_step.is_some()
+        || collector.options.per == Some(Per::Row)
     {
         return Ok(());
     }
-    Err(found
+    Err(collector
         .at(row.line)
         .error(format!(
             "the row has {} cells, but the table has {}",

@@ -1,6 +1,5 @@
 //! Which column of a table holds the times, and how they are spread.
 
-use super::clock::{Notation, plain_number};
 use super::collector::Collector;
 use super::dates::{self, Anchor, Written};
 use super::head::{Column, Head, numbered, titles};
@@ -9,6 +8,7 @@ use super::raw_series::median;
 use super::rows::Row;
 use super::selection;
 use super::time_format::TimeFormat;
+use super::time_reader::{Notation, plain_number};
 use crate::base::{Millis, Result, text};
 
 /// The columns that a time can be spread over, and what joins each to the one before.
@@ -25,7 +25,7 @@ pub(super) struct TimeColumn<'a> {
 
 /// How the first rows are spread over time.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Rhythm {
+pub(super) struct Spacing {
     pub(super) is_irregular: bool,
     pub(super) has_repeats: bool,
 }
@@ -58,27 +58,28 @@ fn named_parts(columns: &[Column], parts: &[(&'static str, &str)]) -> Vec<(&'sta
 }
 
 impl<'h> Head<'h> {
-    pub(super) fn time_column(&self, columns: &[Column], found: &mut Collector) -> Result<Option<TimeColumn<'h>>> {
+    pub(super) fn time_column(&self, columns: &[Column], collector: &mut Collector) -> Result<Option<TimeColumn<'h>>> {
         let is_clock = |column: &&Column| {
             let first = self.cells(column.place).into_iter().find_map(dates::parse).and_then(Written::in_any_order);
             column.content == Content::Time && first.is_some_and(|stamp| stamp.anchor == Anchor::Midnight)
         };
         let spread = named_parts(columns, &PARTS);
         let has_dates = columns.iter().any(|column| column.content == Content::Time || column.name.has("timestamp"));
-        if spread.len() >= 3 && !has_dates && found.options.time_column.is_none() && self.format.is_none() {
+        if spread.len() >= 3 && !has_dates && collector.options.time_column.is_none() && self.format.is_none() {
             return Ok(Some(TimeColumn { column: spread[0].1, parts: spread[1..].to_vec(), notation: Notation::Any }));
         }
-        let chosen = match &found.options.time_column {
+        let chosen = match &collector.options.time_column {
             Some(wanted) => {
                 let titles = titles(columns.iter());
                 let place = selection::matching(wanted, &titles).first().copied().or(numbered(wanted, columns.len()));
-                &columns[place.ok_or_else(|| selection::unknown(wanted, &titles, "column", &found.file))?]
+                &columns[place.ok_or_else(|| selection::unknown(wanted, &titles, "column", &collector.file))?]
             }
-            None => match self.guess_time_column(columns, found) {
+            None => match self.guess_time_column(columns, collector) {
                 Some(column) => column,
                 None => return Ok(None),
             },
         };
+        collector.note_zone(self.named_zone(chosen, columns), 0);
         if let Some(format) = self.format {
             return Ok(Some(TimeColumn { column: chosen.place, parts: Vec::new(), notation: Notation::Given(format) }));
         }
@@ -95,11 +96,34 @@ impl<'h> Head<'h> {
         };
         let cells = self.cells(chosen.place);
         let notation = if parts.is_empty() { Notation::of(&chosen.name, &cells) } else { Notation::Any };
-        notation.disclose(&chosen.title, cells.first().unwrap_or(&""), &found.file, &mut found.notes);
+        notation.note_assumptions(
+            &chosen.title,
+            cells.first().unwrap_or(&""),
+            &collector.file,
+            &mut collector.notes,
+        )?;
         Ok(Some(TimeColumn { column: chosen.place, parts, notation }))
     }
 
-    fn guess_time_column<'a>(&self, columns: &'a [Column], found: &mut Collector) -> Option<&'a Column> {
+    /// Returns the zone that the time column's header names, as in `Time (PST)`, or that a column of zones holds.
+    fn named_zone(&self, time: &Column, columns: &[Column]) -> Option<&str> {
+        let header = self.headings[time.place].description.split([' ', '(', ')', '[', ']', ',']);
+        let is_zone = |word: &&str| {
+            dates::is_known_zone(word)
+                || word.split(['_', '-']).any(|part| dates::is_known_zone(&part.to_uppercase()) && part.len() > 2)
+                || dates::zone(word).0.is_some_and(|offset| offset.seconds() != 0)
+        };
+        let of_zones = columns.iter().filter(|it| it.name.has("tz timezone zone"));
+        header
+            .chain(
+                of_zones
+                    .map(|it| self.rows.first().map_or("", |row| row.cell(it.place)))
+                    .filter(|cell| dates::is_known_zone(cell)),
+            )
+            .find(is_zone)
+    }
+
+    fn guess_time_column<'a>(&self, columns: &'a [Column], collector: &mut Collector) -> Option<&'a Column> {
         let numbers =
             |column: &Column| self.cells(column.place).into_iter().filter_map(plain_number).collect::<Vec<_>>();
         let rank = |column: &Column| {
@@ -118,7 +142,7 @@ impl<'h> Head<'h> {
                 Content::Time => Some((1, !is_named)),
                 Content::Number if is_named => Some((2, column.name.has("elapsed"))),
                 Content::Number if is_epoch && !column.name.is_load() && !column.name.is_other_than_load() => {
-                    (columns.len() > 1 || found.options.step.is_none()).then_some((3, false))
+                    (columns.len() > 1 || collector.options.step.is_none()).then_some((3, false))
                 }
                 // Times that cannot be read are refused where they stand, not passed over.
                 Content::Text if is_named => Some((4, false)),
@@ -128,30 +152,28 @@ impl<'h> Head<'h> {
         let ranked: Vec<_> = columns.iter().filter_map(|column| Some((rank(column)?, column))).collect();
         if let Some((best, column)) = ranked.iter().min_by_key(|(rank, _)| *rank) {
             if ranked.iter().filter(|(rank, _)| rank.0 == best.0).count() > 1 {
-                found.notes.assume("timeColumn", text::printable(&column.title), "the first of several with times");
+                collector.notes.assume("timeColumn", text::printable(&column.title), "the first of several with times");
             }
             return Some(column);
         }
-        let first = columns.first().filter(|_| columns.len() > 1 && found.options.step.is_none())?;
+        let first = columns.first().filter(|_| columns.len() > 1 && collector.options.step.is_none())?;
         let values = numbers(first);
         let is_ordered = values.len() > 1 && values.windows(2).all(|pair| pair[0] < pair[1]);
         let counts_rows = first.name.is_row_number() && values.windows(2).all(|pair| pair[1] - pair[0] == 1.0);
         if !is_ordered || counts_rows || first.name.is_load() || first.name.is_other_than_load() {
             return None;
         }
-        if Notation::of(&first.name, &self.cells(first.place)) == Notation::Elapsed(1.0) {
-            found.notes.warn(format!(
-                "{}: {} only rises, so it is read as seconds; if it is not, give the time between rows with `--step`",
-                found.file,
-                text::quoted(&first.title)
-            ));
+        // Numbers under a name that says nothing of time could be anything that rises.
+        let is_elapsed = Notation::of(&first.name, &self.cells(first.place)) == Notation::Elapsed(1.0);
+        if is_elapsed && !self.headings[first.place].name.is_empty() && first.name.time_unit().is_none() {
+            return None;
         }
         Some(first)
     }
 
-    pub(super) fn rhythm(&self, time: &TimeColumn) -> Rhythm {
+    pub(super) fn spacing(&self, time: &TimeColumn) -> Spacing {
         let mut joined = String::new();
-        let read = |row| time.notation.glance(time.cell(row, &mut joined)).map(|stamp| stamp.time);
+        let read = |row| time.notation.read_leniently(time.cell(row, &mut joined)).map(|stamp| stamp.time);
         let mut times: Vec<Millis> = self.rows.iter().filter_map(read).collect();
         let rows = times.len();
         times.sort_unstable();
@@ -159,6 +181,6 @@ impl<'h> Head<'h> {
         let spacings = || times.windows(2).map(|pair| pair[1] - pair[0]);
         let usual = median(spacings()).unwrap_or_default();
         let regular = spacings().filter(|spacing| (*spacing - usual).0.abs() * 4 <= usual.0).count();
-        Rhythm { is_irregular: regular * 5 < spacings().count() * 3, has_repeats: times.len() * 4 < rows * 3 }
+        Spacing { is_irregular: regular * 5 < spacings().count() * 3, has_repeats: times.len() * 4 < rows * 3 }
     }
 }

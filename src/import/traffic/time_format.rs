@@ -34,7 +34,7 @@ impl TimeFormat {
 impl FromStr for TimeFormat {
     type Err = Error;
 
-    /// A format must read what it writes. That rules out a lost year, and `%I` without `%p`.
+    /// Accepts a format only if it can read back what it writes. That rules out a missing year, and `%I` without `%p`.
     fn from_str(written: &str) -> Result<Self> {
         let format = Self(written.trim().to_owned());
         let reading = |hour| {

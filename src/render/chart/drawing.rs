@@ -6,7 +6,7 @@ use crate::base::text;
 use crate::render::time_chart::Ink;
 use plotters::style::{Color, RGBAColor, RGBColor};
 
-pub(super) type Spot = (i32, i32);
+pub(super) type Pixel = (i32, i32);
 
 pub(super) const WIDTH: i32 = 1920;
 pub(super) const MARGIN: i32 = 40;
@@ -26,10 +26,10 @@ pub(super) enum Shape {
     /// Boxes that follow each other from left to right, each touching the last.
     Ribbon(Vec<Area>, RGBAColor),
     /// Horizontal and vertical strokes of one width, joined.
-    Steps(Vec<Spot>, i32, RGBAColor),
-    Dot(Spot, i32, RGBAColor),
+    Steps(Vec<Pixel>, i32, RGBAColor),
+    Dot(Pixel, i32, RGBAColor),
     /// Placed by the middle of its height.
-    Text(String, Spot, Align, Font, RGBAColor),
+    Text(String, Pixel, Align, Font, RGBAColor),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,12 +48,12 @@ pub(super) struct Area {
 }
 
 impl Area {
-    pub(super) fn around((x, y): Spot, half_width: i32, half_height: i32) -> Self {
+    pub(super) fn around((x, y): Pixel, half_width: i32, half_height: i32) -> Self {
         Self { left: x - half_width, top: y - half_height, right: x + half_width, bottom: y + half_height }
     }
 
     /// What a horizontal or vertical stroke covers.
-    pub(super) fn of_stroke(from: Spot, to: Spot, width: i32) -> Self {
+    pub(super) fn of_stroke(from: Pixel, to: Pixel, width: i32) -> Self {
         let (before, after) = (width / 2, width - width / 2);
         let (left, right) = (from.0.min(to.0) - before, from.0.max(to.0) + after);
         Self { left, right, top: from.1.min(to.1) - before, bottom: from.1.max(to.1) + after }
@@ -67,7 +67,7 @@ impl Area {
         self.bottom - self.top
     }
 
-    pub(super) fn centre(self) -> Spot {
+    pub(super) fn centre(self) -> Pixel {
         ((self.left + self.right) / 2, (self.top + self.bottom) / 2)
     }
 
@@ -126,12 +126,12 @@ impl Drawing {
     }
 
     /// A horizontal or vertical line.
-    pub(super) fn rule(&mut self, from: Spot, to: Spot, ink: Ink) {
+    pub(super) fn rule(&mut self, from: Pixel, to: Pixel, ink: Ink) {
         self.fill(Area::of_stroke(from, to, 2), ink.solid());
     }
 
     /// A horizontal or vertical line, from left to right or from top to bottom.
-    pub(super) fn dashes(&mut self, from: Spot, to: Spot, ink: Ink) {
+    pub(super) fn dashes(&mut self, from: Pixel, to: Pixel, ink: Ink) {
         const DASH: i32 = 10;
         for offset in (0..(to.0 - from.0).max(to.1 - from.1)).step_by(2 * DASH as usize) {
             let along = |distance: i32| ((from.0 + distance).min(to.0), (from.1 + distance).min(to.1));
@@ -139,7 +139,7 @@ impl Drawing {
         }
     }
 
-    pub(super) fn text(&mut self, content: &str, spot: Spot, align: Align, font: Font, ink: Ink) {
+    pub(super) fn text(&mut self, content: &str, spot: Pixel, align: Align, font: Font, ink: Ink) {
         self.shapes.push(Shape::Text(text::printable(content).into_owned(), spot, align, font, ink.solid()));
     }
 }

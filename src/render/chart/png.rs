@@ -1,6 +1,6 @@
 //! A drawing as PNG.
 
-use super::drawing::{Align, Area, Drawing, Shape, Spot, WIDTH};
+use super::drawing::{Align, Area, Drawing, Pixel, Shape, WIDTH};
 use super::drawing_error;
 use super::font::Font;
 use crate::base::Result;
@@ -40,7 +40,7 @@ fn encode(pixels: &[u8], (width, height): (u32, u32)) -> Result<Vec<u8>, png::En
 struct Bitmap<'a> {
     backend: BitMapBackend<'a>,
     /// How much of each pixel a character covers.
-    glyphs: HashMap<(Font, char), Vec<(Spot, f32)>>,
+    glyphs: HashMap<(Font, char), Vec<(Pixel, f32)>>,
 }
 
 impl Bitmap<'_> {
@@ -48,8 +48,8 @@ impl Bitmap<'_> {
         match shape {
             Shape::Box(area, colour) => self.fill(*area, colour),
             Shape::Ribbon(boxes, colour) => boxes.iter().try_for_each(|area| self.fill(*area, colour)),
-            Shape::Steps(spots, width, colour) => {
-                spots.windows(2).try_for_each(|ends| self.fill(Area::of_stroke(ends[0], ends[1], *width), colour))
+            Shape::Steps(pixels, width, colour) => {
+                pixels.windows(2).try_for_each(|ends| self.fill(Area::of_stroke(ends[0], ends[1], *width), colour))
             }
             Shape::Dot(centre, radius, colour) => self.dot(*centre, *radius, colour),
             Shape::Text(content, (x, y), align, font, colour) => {
@@ -69,7 +69,7 @@ impl Bitmap<'_> {
     }
 
     /// plotters' own circles have seams when they are translucent.
-    fn dot(&mut self, centre: Spot, radius: i32, colour: &RGBAColor) -> Result<()> {
+    fn dot(&mut self, centre: Pixel, radius: i32, colour: &RGBAColor) -> Result<()> {
         for (x, y) in (-radius..=radius).flat_map(|x| (-radius..=radius).map(move |y| (x, y))) {
             let cover = (f64::from(radius) + 0.5 - f64::from(x * x + y * y).sqrt()).clamp(0.0, 1.0);
             let colour = colour.mix(cover).to_backend_color();
@@ -79,7 +79,7 @@ impl Bitmap<'_> {
     }
 
     /// plotters' own text drops each letter's side bearing, which spaces words unevenly.
-    fn text(&mut self, content: &str, (left, baseline): Spot, font: Font, colour: &RGBAColor) -> Result<()> {
+    fn text(&mut self, content: &str, (left, baseline): Pixel, font: Font, colour: &RGBAColor) -> Result<()> {
         let mut pen = left as f32;
         for character in content.chars() {
             for ((x, y), cover) in self.glyphs.entry((font, character)).or_insert_with(|| coverage(font, character)) {
@@ -92,7 +92,7 @@ impl Bitmap<'_> {
     }
 }
 
-fn coverage(font: Font, character: char) -> Vec<(Spot, f32)> {
+fn coverage(font: Font, character: char) -> Vec<(Pixel, f32)> {
     let mut pixels = Vec::new();
     if let Some(outline) = font.outline(character) {
         let corner = outline.px_bounds().min;

@@ -1,7 +1,7 @@
 //! Candidates by cost and risk, with the best trade-offs joined.
 
 use super::axis::Scale;
-use super::drawing::{Align, Area, Drawing, MARGIN, Shape, Spot, WIDTH};
+use super::drawing::{Align, Area, Drawing, MARGIN, Pixel, Shape, WIDTH};
 use super::font::Font;
 use super::heading::Sample;
 use crate::render::time_chart::Ink;
@@ -95,7 +95,7 @@ impl Scatter {
     }
 }
 
-fn draw_dots(drawing: &mut Drawing, dots: &[(Spot, &Point)]) {
+fn draw_dots(drawing: &mut Drawing, dots: &[(Pixel, &Point)]) {
     let front = front(dots);
     let stairs = front.windows(2).flat_map(|pair| [pair[0], (pair[1].0, pair[0].1), pair[1]]);
     drawing.shapes.push(Shape::Steps(stairs.collect(), 2, Ink::Blue.solid()));
@@ -112,7 +112,7 @@ fn draw_dots(drawing: &mut Drawing, dots: &[(Spot, &Point)]) {
 }
 
 /// The front from left to right. The baseline or the chosen point is part of it unless beaten.
-fn front(dots: &[(Spot, &Point)]) -> Vec<Spot> {
+fn front(dots: &[(Pixel, &Point)]) -> Vec<Pixel> {
     if dots.iter().all(|(_, point)| point.kind != PointKind::Front) {
         return Vec::new();
     }
@@ -123,7 +123,7 @@ fn front(dots: &[(Spot, &Point)]) -> Vec<Spot> {
 }
 
 /// The most prominent first, each on the first side of its dot where it covers nothing that matters.
-fn draw_labels(drawing: &mut Drawing, plot: Area, dots: &[(Spot, &Point)]) {
+fn draw_labels(drawing: &mut Drawing, plot: Area, dots: &[(Pixel, &Point)]) {
     let prominent = || dots.iter().rev().filter(|(_, point)| point.kind.stands_out());
     let mut covered: Vec<_> = prominent().map(|(spot, _)| Area::around(*spot, 11, 11)).collect();
     for ((x, y), point) in prominent().filter(|(_, point)| !point.label.is_empty()) {

@@ -1,7 +1,7 @@
 //! Tracks as shapes inside one plot.
 
 use super::axis::Scale;
-use super::drawing::{Area, Drawing, Shape, Spot};
+use super::drawing::{Area, Drawing, Pixel, Shape};
 use crate::base::Millis;
 use crate::render::time_chart::{Band, Look, Panel, Stroke};
 use crate::results::{Piece, Track};
@@ -82,8 +82,8 @@ impl Plot {
         }
     }
 
-    /// A line leaves through the top of the plot, where running along it would show a false value.
-    fn lines(&self, run: &[Piece], nudge: i32) -> Vec<Vec<Spot>> {
+    /// A line that exceeds the axis is broken off, since running along the top would show a false value.
+    fn lines(&self, run: &[Piece], nudge: i32) -> Vec<Vec<Pixel>> {
         let mut lines = Vec::new();
         let mut line = Vec::new();
         for piece in run {

@@ -1,6 +1,6 @@
 //! A drawing as SVG.
 
-use super::drawing::{Align, Area, Drawing, Shape, Spot, WIDTH};
+use super::drawing::{Align, Area, Drawing, Pixel, Shape, WIDTH};
 use super::{drawing_error, font};
 use crate::base::{Result, text};
 use crate::render::output::Artifact;
@@ -49,8 +49,8 @@ fn draw(backend: &mut SVGBackend, shape: &Shape) -> Result<()> {
             let bottoms = boxes.iter().rev().flat_map(|area| [(area.right, area.bottom), (area.left, area.bottom)]);
             backend.fill_polygon(corners(tops.chain(bottoms)), colour)
         }
-        Shape::Steps(spots, width, colour) => {
-            backend.draw_path(corners(spots.iter().copied()), &colour.stroke_width(*width as u32))
+        Shape::Steps(pixels, width, colour) => {
+            backend.draw_path(corners(pixels.iter().copied()), &colour.stroke_width(*width as u32))
         }
         Shape::Dot(centre, radius, colour) => backend.draw_circle(*centre, *radius as u32, colour, true),
         Shape::Text(content, spot, align, font, colour) => {
@@ -68,9 +68,9 @@ fn draw(backend: &mut SVGBackend, shape: &Shape) -> Result<()> {
 }
 
 /// Leaves out the spots in the middle of a horizontal stretch.
-fn corners(spots: impl Iterator<Item = Spot>) -> Vec<Spot> {
-    let mut kept: Vec<Spot> = Vec::new();
-    for spot in spots {
+fn corners(pixels: impl Iterator<Item = Pixel>) -> Vec<Pixel> {
+    let mut kept: Vec<Pixel> = Vec::new();
+    for spot in pixels {
         match kept.as_mut_slice() {
             [.., before, last] if before.1 == spot.1 && last.1 == spot.1 => *last = spot,
             _ => kept.push(spot),

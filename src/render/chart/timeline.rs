@@ -90,7 +90,7 @@ impl Sheet<'_> {
             plot.band(&mut self.drawing, band, Ink::Green.tint(BAND_OPACITY));
         }
         for span in panel.shade.iter().flat_map(|shade| plot.spans(&shade.track)) {
-            // A pale sliver would be missed, so narrow spans are stronger and all have a solid cap.
+            // A narrow, pale span is easy to miss, so narrow spans are darker and all have a solid top.
             self.drawing.fill(span, Ink::Red.tint(if span.width() < 8 { 0.35 } else { 0.18 }));
             self.drawing.fill(Area { bottom: top + 8, ..span }, Ink::Red.solid());
         }
@@ -115,7 +115,7 @@ impl Sheet<'_> {
         }
     }
 
-    /// Each at the height where its guide ends, moved up as far as it takes to clear the one below.
+    /// Puts each label at the height where its line ends, moved up as far as needed to clear the label below.
     fn guide_labels(&mut self, panel: &Panel, plot: &Plot) {
         let mut labels = guide_labels(panel, plot.scale);
         labels.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -133,7 +133,7 @@ impl Sheet<'_> {
         }
     }
 
-    /// Names the marks above the first plot, in up to three rows. One that finds no room is only ruled.
+    /// Labels the marks above the first plot, in up to three rows. A mark that finds no room gets only its line.
     fn mark_labels(&mut self) {
         let line = self.take_row(0);
         let mut placed: Vec<(Area, i32, String)> = Vec::new();

@@ -50,12 +50,12 @@ pub(crate) struct Timeline<'a, W: Write> {
 #[derive(Clone, Default)]
 struct Interval {
     requests: Stretch,
-    /// These two are of its last instant.
+    /// These two are the values at the end of the interval.
     retries: f64,
     imbalance: Option<f64>,
 }
 
-/// It waits for the run's end, so that its counts take in what fails after the last sync.
+/// The last row is held back until the run ends, so that it can count the requests that fail after the last sync.
 struct LastRow {
     service: usize,
     cells: ByteRecord,

@@ -1,19 +1,18 @@
-//! What this process has put on disk and must take away if it is stopped.
+//! Tracks temporary files and new folders, so that they are removed if the process is stopped.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Temporary files and new folders, oldest first.
 pub(super) struct Unfinished {
     paths: Vec<PathBuf>,
-    files_made: u64,
 }
 
 impl Unfinished {
     pub(super) fn lock() -> MutexGuard<'static, Self> {
-        static ALL: Mutex<Unfinished> = Mutex::new(Unfinished { paths: Vec::new(), files_made: 0 });
+        static ALL: Mutex<Unfinished> = Mutex::new(Unfinished { paths: Vec::new() });
         ALL.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -28,25 +27,18 @@ impl Unfinished {
     }
 
     pub(super) fn make_file(&mut self, dir: &Path) -> io::Result<(File, PathBuf)> {
-        loop {
-            self.files_made += 1;
-            let path = dir.join(format!(".hpasim-{}-{}.tmp", std::process::id(), self.files_made));
-            match File::create_new(&path) {
-                // Containers that share a volume also share process ids.
-                Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
-                file => {
-                    let file = file?;
-                    self.paths.push(path.clone());
-                    return Ok((file, path));
-                }
-            }
-        }
+        // The file is opened here so that it gets the usual permissions, and not the private ones of a temporary file.
+        let made =
+            tempfile::Builder::new().prefix(".hpasim-").suffix(".tmp").make_in(dir, |path| File::create_new(path))?;
+        let (file, path) = made.keep()?;
+        self.paths.push(path.clone());
+        Ok((file, path))
     }
 
     /// Removes what is left of `paths`, newest first. A folder that holds anything stays.
     pub(super) fn discard<'a>(&mut self, paths: impl DoubleEndedIterator<Item = &'a PathBuf>) {
         for path in paths.rev() {
-            // Tidying up is a courtesy: its failure must not hide the reason for it.
+            // A failure to clean up is ignored, so that it does not hide the error that led here.
             let _ = if path.is_dir() {
                 fs::remove_dir(path)
             } else if path.extension().is_some_and(|extension| extension == "tmp") {
@@ -84,7 +76,8 @@ pub(crate) fn exit_cleanly_on_interrupt() {
     }
 }
 
-/// Not under `nohup`, whose effect a handler would undo. Only Linux tells; elsewhere a terminal is the sign.
+/// Says whether a hang-up would end the process. Under `nohup` it would not, and a handler would undo that. Only Linux
+/// shows ignored signals, so elsewhere this checks for a terminal.
 #[cfg(unix)]
 fn is_ended_by_hang_up() -> bool {
     use std::io::IsTerminal;

@@ -1,4 +1,4 @@
-//! What becomes of pods that differ, of which the controller sees only the sum.
+//! Explains pods with unequal values, of which the controller sees only the sum.
 
 use crate::base::text::count;
 use crate::commands::explain::Lasting;

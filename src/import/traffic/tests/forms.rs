@@ -19,6 +19,8 @@ fn the_lines_of_a_log_are_counted() {
         r#"Mar 14 09:00:09 lb haproxy[7]: 192.0.2.1:33 [14/Mar/2025:09:00:@@.655] web shop/a 1/0/3 200 "GET / HTTP/1.1""#,
         r#"[GIN] 2025/03/14 - 09:00:@@ | 200 | 1.2ms | 192.0.2.1 | GET "/""#,
         r#"level=info time="2025-03-14T09:00:@@Z" method=GET status=200"#,
+        "\x1b[2m2025-03-14T09:00:@@Z\x1b[0m \x1b[32mINFO\x1b[0m served GET / in 3 ms",
+        "2025-03-14 09:00:@@ GET /cart served in 3 ms",
         "2025-03-14 09:00:@@,123 INFO served GET / in 3 ms",
         r#"{"ts":17419428@@.§1,"request":{"remote_ip":"192.0.2.1","method":"GET"},"size":5,"status":200}"#,
         r#"{"ClientAddr":"192.0.2.1:9","RequestCount":§,"RequestMethod":"GET","Duration":5,"time":"2025-03-14T09:00:@@.§§Z","a":1,"b":2,"c":3,"d":4,"e":5}"#,
@@ -39,6 +41,9 @@ fn tables_with_a_row_for_each_request_are_counted() {
         ("TIMESTAMP,ContextTokens,GeneratedTokens", "2025-03-14 09:00:@@.§,374,44"),
         ("response-time,Request-write,status-code,offset", "0.01,0.0001,200,@@.§"),
         ("", "17419428@@§00000000,200,1234567,GET,http://shop/"),
+        ("#date;client;method;url;status;size;duration", "17419428@@.25;§;get;/home;200;4000;31.5"),
+        ("starttime\tseconds\tctime\tdtime\tttime\twait", "Fri Mar 14 09:00:@@ 2025\t17419428@@\t1\t9\t1§\t8"),
+        ("", "\x1b[0;34m   §,HTTP/1.1,200,  0.20,   900,/home,0,2025-03-14 09:00:@@\x1b[0m"),
         ("time,status,latency_ms", "2025-03-14 09:00:@@,200,4§"),
     ] {
         assert_reads(&format!("{header}\n{}", requests(row)), "", &[2.0, 0.0, 2.0]);
@@ -148,11 +153,54 @@ fn a_log_without_a_year_is_refused() {
 fn counting_rows_that_may_be_samples_is_never_silent() {
     let polled: String =
         (10..20).map(|minute| format!("2025-03-14 09:{minute}:00 web Deployment/web 45%/50% 3\n")).collect();
-    assert!(warnings(&trace(polled, "")).contains("the rows come every 1m"));
-    assert!(warnings(&trace("t,a,b\n0,5,1\n1,6,1\n7,5,1\n30,4,1\n", "")).contains("give `--column`"));
+    assert_refused(&polled, "", &["the rows come every 1m", "--per row --step 1m"]);
+    assert_reads(&polled, "per=row; step=1m", &[1.0 / 60.0; 10]);
+    assert_refused("t,a,b\n0,5,1\n1,6,1\n7,5,1\n30,4,1\n", "", &["--column", "--per row"]);
     assert_reads(
         "time service zone rps\n2025-03-14T09:00:00Z web eu 1\n2025-03-14T09:01:00Z web eu 2\n",
         "",
         &[1.0, 2.0],
     );
+}
+
+#[test]
+fn the_measures_of_single_requests_are_never_summed_as_load() {
+    let dump = format!("date;client;method;url;status;size;duration\n{}", requests("17419428@@.§;§;get;/;200;4000;31"));
+    assert_refused(&dump, "column=*", &["--per row"]);
+    assert_refused(&dump, "column=size", &["--per row"]);
+    assert_reads(&dump, "column=size; per=row", &[8000.0, 0.0, 8000.0]);
+    assert_refused(&dump, "column=/cart; per=row", &["one column of amounts"]);
+    let error = file("t,client,size,duration\n0,1,5,3\n1,2,5,3\n2,3,5,3\n").load(&options("")).unwrap_err();
+    assert!(error.remedy().is_some_and(|remedy| remedy.contains("--per row") && !remedy.contains('*')), "{error}");
+}
+
+#[test]
+fn a_log_of_several_kinds_of_event_asks_which_to_count() {
+    for (request, other, kind) in [
+        (
+            r#""type":"request","label":"/","elapsed":0.1,"responseCode":"200""#,
+            r#""type":"workers","value":1"#,
+            "request",
+        ),
+        (r#""msg":"served","method":"GET","status":200"#, r#""msg":"cache miss","key":"a""#, "served"),
+    ] {
+        let log = requests(&[request, other].map(|fields| format!(r#"{{"ts":17419428@@.§,{fields}}}"#)).join("\n"));
+        assert_refused(&log, "", &["several kinds", kind, "--per row --column"]);
+        assert_refused(&log, "per=row", &["several kinds"]);
+        assert_reads(&log, &format!("per=row; column={kind}"), &[2.0, 0.0, 2.0]);
+    }
+    let one_kind = requests(r#"{"ts":17419428@@.§,"type":"request","label":"/","elapsed":0.1,"responseCode":"200"}"#);
+    let read = trace(one_kind, "");
+    assert_eq!((read.form.as_str(), values(&read)), ("JSON lines", vec![2.0, 0.0, 2.0]));
+}
+
+#[test]
+fn cloudwatch_series_that_share_a_label_are_still_counts() {
+    let result = |id| {
+        let times = r#"["2025-03-14T09:01:00Z","2025-03-14T09:00:00Z"]"#;
+        format!(r#"{{"Id":"{id}","Label":"RequestCount","Timestamps":{times},"Values":[3000,3000]}}"#)
+    };
+    let answer = format!(r#"{{"MetricDataResults":[{},{}]}}"#, result("east"), result("west"));
+    assert_reads(&answer, "column=*", &[100.0, 100.0]);
+    assert_reads(&answer, "column=east", &[50.0, 50.0]);
 }

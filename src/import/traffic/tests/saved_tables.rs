@@ -33,7 +33,8 @@ fn a_header_may_be_missing_or_in_any_language() {
     for header in ["", "Thời gian,Lưu lượng\n", "χρόνος,αιτήματα\n"] {
         assert_reads(&format!("{header}{ROWS}"), "per=sample", &RATES);
     }
-    assert_eq!(trace(b"Zeit,Gr\xf6\xdfe\n0,1\n1,2\n", "").column, "Größe");
+    let windows_1252 = b"Zeit;Gr\xf6\xdfe;Menge\n0;1\xa0000;7\n1;2;7\n";
+    assert_eq!(values(&trace(windows_1252, "column=Größe")), [1000.0, 2.0]);
 }
 
 #[test]

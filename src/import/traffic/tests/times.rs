@@ -199,3 +199,36 @@ fn impossible_times_are_refused() {
     assert_refused("time,rps\n1900-01-01,1\n2025-01-01,2\n", "", &["limit of 100 years"]);
     assert_refused("time,rps\n0,1\n1,2\n", "step=0", &["zero"]);
 }
+
+#[test]
+fn a_zone_that_is_named_without_its_offset_is_never_taken_for_utc() {
+    for (header, row) in [
+        ("time,rps", "2026-01-02 09:0#:00 CST,5"),
+        ("time,rps", "Fri Jan 2 09:0#:00 CST 2026,5"),
+        ("Time (CST),rps", "2026-01-02 09:0#:00,5"),
+        ("time_cst,rps", "2026-01-02 09:0#:00,5"),
+        ("Time (UTC-6),rps", "2026-01-02 09:0#:00,5"),
+        ("time,timezone,rps", "2026-01-02 09:0#:00,America/Chicago,5"),
+        ("", r#"{"time":"2026-01-02 09:0#:00 CST","rps":5}"#),
+        ("", "2026-01-02 09:0#:00 CST served GET / in 3 ms"),
+        ("", "[2026-01-02 09:0#:00 America/Chicago] served GET / in 3 ms"),
+    ] {
+        let content = format!("{header}\n{}\n{}\n", row.replace('#', "0"), row.replace('#', "1"));
+        assert_refused(&content, "", &["--timezone"]);
+        assert_eq!(start(&trace(&content, "timezone=America/Chicago")), "2026-01-02T15:00:00Z", "{content}");
+    }
+    // The first rows have a name with one meaning, and the later ones do not.
+    assert_refused("time,rps\n2026-10-31 09:00 PDT,1\n2026-11-01 09:00 PST,1\n", "", &["t.csv:3", "`PST`"]);
+    assert_eq!(start(&trace("time,rps\n2026-06-02 09:00 CDT,5\n", "step=1m")), "2026-06-02T14:00:00Z");
+    assert!("2026-06-02 09:00 IST".parse::<Bound>().is_err());
+}
+
+#[test]
+fn numbers_and_clock_times_that_could_mean_two_things_are_refused() {
+    let stopwatch = "elapsed,rps\n00:00,1\n00:30,2\n";
+    assert_refused(stopwatch, "", &["--time-format %H:%M"]);
+    assert_eq!(trace(stopwatch, "timeFormat=%H:%M").step, Millis(1_800_000));
+    let rising = "build,rps\n100,1\n130,2\n";
+    assert_refused(rising, "", &["--time-column"]);
+    assert_eq!(trace(rising, "timeColumn=build").step, Millis(30_000));
+}

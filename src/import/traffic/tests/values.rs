@@ -37,7 +37,43 @@ fn whole_numbers_a_minute_apart_may_be_counts() {
     assert_eq!(warnings(&trace(&whole, "per=1s")), "");
     assert_eq!(warnings(&trace(by_minute("value", &["6.5", "12", "6"]), "")), "");
     assert_eq!(warnings(&trace("t,value\n0,5\n15,7\n30,6", "")), "");
-    assert!(warnings(&trace("t,requests\n0,5\n15,7\n30,6", "")).contains("15 times too much"));
+}
+
+#[test]
+fn whole_numbers_of_things_that_happen_need_their_period() {
+    for header in ["requests", "Hits", "Invocations", "NumberOfMessagesSent"] {
+        let table = format!("t,{header}\n0,30\n15,60\n30,45");
+        assert_refused(&table, "", &["a count in each 15s", "--per sample", "--per 1s"]);
+        assert_reads(&table, "per=sample", &[2.0, 4.0, 3.0]);
+    }
+    assert_reads("t,requests\n0,30\n1,60\n2,45", "", &[30.0, 60.0, 45.0]);
+    assert_reads("t,active_requests\n0,30\n15,60\n30,45", "", &[30.0, 60.0, 45.0]);
+}
+
+#[test]
+fn a_counter_that_reads_zero_and_goes_on_has_not_restarted() {
+    let counter = |first: u32, failed: &[u32], reading: u32| {
+        let cell = |at: u32| if failed.contains(&at) { reading } else { first + 1200 * at }.to_string();
+        let cells: Vec<String> = (0..20).map(cell).collect();
+        trace(by_minute("orders_total", &cells.iter().map(String::as_str).collect::<Vec<_>>()), "")
+    };
+    for (first, failed, reading) in [
+        (7_000_000, &[9][..], 0),
+        (7_000_000, &[9, 10, 11], 0),
+        (7_000_000, &[3, 7, 11, 13, 15], 0),
+        (7_000_000, &[0], 0),
+        (7_000_000, &[1], 0),
+        (7_000_000, &[19], 0),
+        (7_000_000, &[9], 350),
+        (1200, &[2], 0),
+    ] {
+        let read = counter(first, failed, reading);
+        assert!(values(&read).iter().all(|rate| *rate == 20.0), "{failed:?}: {:?}", values(&read));
+        assert!(warnings(&read).contains("scrape fails"), "{failed:?}");
+    }
+    let restart = by_minute("a_total", &["5400", "6000", "6600", "0", "600", "1200"]);
+    assert_reads(&restart, "", &[10.0, 10.0, 0.0, 10.0, 10.0]);
+    assert_reads(&by_minute("a_total", &["0", "0", "600", "1200"]), "", &[0.0, 10.0, 10.0]);
 }
 
 #[test]
@@ -49,9 +85,9 @@ fn counters_are_differenced_before_they_are_summed() {
 
 #[test]
 fn a_total_that_often_falls_is_no_counter() {
-    let trace = trace(by_minute("requests_total", &["9", "4", "8", "3", "7", "2"]), "");
-    assert_eq!(values(&trace), [9.0, 4.0, 8.0, 3.0, 7.0, 2.0]);
-    assert!(warnings(&trace).contains("--per sample"));
+    let table = by_minute("requests_total", &["540", "240", "480", "180", "420", "120"]);
+    assert_refused(&table, "", &["--per sample"]);
+    assert_reads(&table, "per=sample", &[9.0, 4.0, 8.0, 3.0, 7.0, 2.0]);
 }
 
 #[test]
@@ -60,6 +96,7 @@ fn an_unnamed_rising_column_is_a_rate_with_a_warning() {
     assert!(warnings(&trace(&rising, "")).contains("--per counter"));
     assert_reads(&rising, "", &[60.5, 120.5, 240.5]);
     assert_reads(&rising, "per=counter", &[1.0, 2.0]);
+    assert_refused(by_minute("value", &["7000000", "7001200", "7002400"]), "", &["running total", "--per counter"]);
 }
 
 #[test]
@@ -196,8 +233,8 @@ fn a_word_in_the_name_of_a_service_does_not_change_its_unit() {
 }
 
 #[test]
-fn counts_that_may_not_cover_their_step_get_a_warning() {
-    assert!(warnings(&trace("t,count\n0,5\n15,7\n30,6", "step=1m")).contains("does not resample"));
+fn counts_that_may_not_cover_their_step_are_never_silent() {
+    assert_refused("t,count\n0,5\n15,7\n30,6", "step=1m", &["does not resample"]);
     assert!(warnings(&trace("t,count\n0,5\n300,7\n600,6\n660,1", "")).contains("unevenly"));
 }
 
@@ -212,7 +249,17 @@ fn a_column_of_units_or_queries_says_what_the_values_are() {
 }
 
 #[test]
-fn a_name_that_suggests_a_fraction_of_the_load_gets_a_warning() {
-    assert!(warnings(&trace(by_minute("rps_per_pod", &["1", "2"]), "")).contains("one pod"));
-    assert!(warnings(&trace(by_minute("requests (k)", &["1.5", "2"]), "")).contains("--scale"));
+fn a_fraction_of_the_load_or_something_else_is_shown_but_not_simulated() {
+    for (header, words) in [("rps_per_pod", "one pod"), ("requests (k)", "--scale"), ("latency", "not sound like load")]
+    {
+        let read = trace(by_minute(header, &["1.5", "2"]), "");
+        assert!(warnings(&read).contains(words) && read.needs_scale.is_some(), "{header}");
+    }
+    assert!(trace(by_minute("latency", &["1.5", "2"]), "column=latency").needs_scale.is_none());
+}
+
+#[test]
+fn a_sum_takes_in_neither_its_own_total_nor_other_units() {
+    assert_reads(&by_minute("eu,us,Total", &["1.5,2,3.5", "2,2,4"]), "column=*", &[3.5, 4.0]);
+    assert_refused(by_minute("rps,replicas", &["10,2", "20,3"]), "column=*", &["different units"]);
 }

@@ -1,4 +1,4 @@
-//! The cells of a time column, which are all written one way.
+//! Reads the cells of a time column, which are all written in one way.
 
 use super::dates::{self, Anchor, DAY, DateOrder, Stamp, Written};
 use super::names::Name;
@@ -9,7 +9,7 @@ use crate::base::{Millis, Notes, Origin, Result, text};
 
 /// Days from a spreadsheet's day 0 to 1970.
 const SPREADSHEET_EPOCH: f64 = 25_569.0;
-/// As spreadsheet dates, 1982 to 2064.
+/// As spreadsheet dates, these are the years 1982 to 2064.
 const LIKELY_SERIALS: std::ops::Range<f64> = 30_000.0..60_000.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,7 +27,7 @@ pub(super) enum Notation<'a> {
 }
 
 impl Notation<'_> {
-    /// Judges by a column's name and its first cells.
+    /// Picks the notation from a column's name and its first cells.
     pub(super) fn of(name: &Name, cells: &[&str]) -> Self {
         let values: Vec<f64> = cells.iter().filter_map(|cell| plain_number(cell)).collect();
         if values.len() * 2 <= cells.len() {
@@ -48,14 +48,14 @@ impl Notation<'_> {
             return Self::Serial;
         }
         let unit = unit.unwrap_or(1.0);
-        // Seconds since 1970 are that whatever the header says, unless the column counts up to them.
+        // Values in the range of Unix times are read as such, whatever unit the header names.
         let are_epoch_seconds = values.iter().all(|value| (1e9..4e9).contains(value));
         let is_epoch = |value: &&f64| are_epoch_seconds || **value * unit.min(1.0) >= 1e8;
         if values.iter().filter(is_epoch).count() * 2 > values.len() { Self::Any } else { Self::Elapsed(unit) }
     }
 
     /// States what was guessed about the column called `name`.
-    pub(super) fn disclose(self, name: &str, first: &str, file: &Origin, notes: &mut Notes) {
+    pub(super) fn note_assumptions(self, name: &str, first: &str, file: &Origin, notes: &mut Notes) -> Result<()> {
         let reason = match self {
             Self::Any
                 if dates::parse(first)
@@ -63,14 +63,13 @@ impl Notation<'_> {
                     .is_some_and(|it| it.anchor == Anchor::Midnight) =>
             {
                 if first.matches(':').count() == 1 && Name::new(name).has("elapsed offset relative duration") {
-                    let first = text::quoted(first);
-                    notes.warn(format!(
-                        "{file}: {first} is read as hours and minutes; write minutes and seconds as 0:mm:ss"
-                    ));
+                    return Err(file
+                        .error(format!("{} could be hours and minutes, or minutes and seconds", text::quoted(first)))
+                        .fix("add `--time-format %H:%M` for hours, or write minutes as 0:mm:ss"));
                 }
                 "times of day without a date, hours first".to_owned()
             }
-            Self::Any | Self::Given(_) => return,
+            Self::Any | Self::Given(_) => return Ok(()),
             Self::Elapsed(1.0) => "seconds since the start".to_owned(),
             Self::Elapsed(unit) => format!("time since the start, in units of {}s", text::significant(unit, 6)),
             Self::Serial => "spreadsheet dates, counted in days".to_owned(),
@@ -84,11 +83,12 @@ impl Notation<'_> {
                 text::quoted(first)
             ));
         }
+        Ok(())
     }
 
     /// A reading that is good enough to judge a column by.
-    pub(super) fn glance(self, cell: &str) -> Option<Stamp> {
-        Clock::new(None).read(self, cell, 0, &mut NumberReader::new(None))
+    pub(super) fn read_leniently(self, cell: &str) -> Option<Stamp> {
+        TimeReader::new(None).read(self, cell, 0, &mut NumberReader::new(None))
     }
 }
 
@@ -99,15 +99,15 @@ pub(super) fn plain_number(cell: &str) -> Option<f64> {
 
 /// Reads a file's times, and learns its order of day and month from them.
 #[derive(Debug)]
-pub(super) struct Clock {
+pub(super) struct TimeReader {
     given: Option<DateOrder>,
-    /// With the first date that is valid in this order only.
+    /// The order, and the first date that is valid in this order only.
     proven: Option<(DateOrder, String)>,
     /// The first date that was read before the order was known, and its line.
     guessed: Option<(u64, String)>,
 }
 
-impl Clock {
+impl TimeReader {
     pub(super) fn new(given: Option<DateOrder>) -> Self {
         Self { given, proven: None, guessed: None }
     }
@@ -154,14 +154,14 @@ impl Clock {
         written.by_order(self.given.or(self.proven.as_ref().map(|proof| proof.0)).unwrap_or(DateOrder::Dmy))
     }
 
-    /// The order to read the file in again, if dates were read in the wrong one.
+    /// Returns the order with which to read the file again, if earlier dates were read in the wrong one.
     pub(super) fn correction(&self) -> Option<DateOrder> {
         let was_wrong = self.given.is_none() && self.guessed.is_some();
         self.proven.as_ref().map(|proof| proof.0).filter(|order| was_wrong && *order == DateOrder::Mdy)
     }
 
-    /// Refuses a file that left the order open. For use when the user gave none.
-    pub(super) fn conclude(&self, file: &Origin, notes: &mut Notes) -> Result<()> {
+    /// Refuses a file in which no date shows the order. Call it only if the user gave none.
+    pub(super) fn finish(&self, file: &Origin, notes: &mut Notes) -> Result<()> {
         match (&self.proven, &self.guessed) {
             (Some((order, cell)), _) => {
                 let order = if *order == DateOrder::Dmy { "dmy" } else { "mdy" };

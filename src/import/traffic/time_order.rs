@@ -1,5 +1,5 @@
-//! The order in which a series' times come. It alone tells the two passes through the hour that
-//! repeats when daylight saving ends.
+//! Follows the order of a series' times. Only that order can tell apart the two passes through the hour that repeats
+//! when daylight saving ends.
 
 use super::dates::{Anchor, DAY, HOUR, Stamp};
 use crate::base::Millis;
@@ -7,23 +7,23 @@ use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
 /// Logs are written as requests end, so they are out of order by this much.
-const SLACK: Millis = Millis::from_secs(300);
+const OUT_OF_ORDER: Millis = Millis::from_secs(300);
 
 #[derive(Debug, Default)]
-pub(super) struct Course {
+pub(super) struct TimeOrder {
     first: Option<Millis>,
     previous: Millis,
-    /// The last move that was not zero.
-    stride: Millis,
+    /// The last difference between two times that was not zero.
+    last_step: Millis,
     /// Midnights passed, for times without a date.
     days: i64,
-    /// Where the times turned back by what could be a change of clocks.
+    /// The lines and times at which the series went back by what could be a change of clocks.
     repeats: Vec<(u64, Millis)>,
     is_shuffled: bool,
 }
 
-impl Course {
-    /// The next time, on one axis: since 1970 in UTC if it is dated, else since the start.
+impl TimeOrder {
+    /// Converts the next time to milliseconds since 1970 in UTC if it has a date, and since the start otherwise.
     pub(super) fn place(&mut self, stamp: Stamp, zone: Option<&TimeZone>, line: u64) -> Millis {
         let time = match (stamp.anchor, zone) {
             (Anchor::Local, Some(zone)) => self.in_zone(stamp.time, zone),
@@ -39,7 +39,7 @@ impl Course {
                 self.watch_for_repeat(time, line);
             }
             if time != self.previous {
-                self.stride = time - self.previous;
+                self.last_step = time - self.previous;
             }
         }
         self.first.get_or_insert(time);
@@ -54,13 +54,13 @@ impl Course {
 
     /// How far `time` is beyond the previous one, in the direction in which the file runs.
     fn advance(&self, time: Millis) -> Millis {
-        let is_newest_first = self.first.is_some_and(|first| self.previous + SLACK < first);
+        let is_newest_first = self.first.is_some_and(|first| self.previous + OUT_OF_ORDER < first);
         if is_newest_first { self.previous - time } else { time - self.previous }
     }
 
     fn turns_back(&self, time: Millis) -> bool {
         let advance = self.advance(time);
-        advance < SLACK * -1 || (advance == Millis::ZERO && self.stride.0.abs() == HOUR.0)
+        advance < OUT_OF_ORDER * -1 || (advance == Millis::ZERO && self.last_step.0.abs() == HOUR.0)
     }
 
     fn in_zone(&self, wall_time: Millis, zone: &TimeZone) -> Millis {
@@ -80,12 +80,17 @@ impl Course {
         if self.is_shuffled || !self.turns_back(time) || self.first == Some(self.previous) {
             return;
         }
-        let stride = Millis(self.stride.0.abs());
+        let last_step = Millis(self.last_step.0.abs());
         let true_advance = self.advance(time) + HOUR;
-        // With few samples in an hour, a swapped or doubled row looks the same, except by day.
+        // With few samples an hour, a swapped or doubled row looks the same. Clocks only change at night, so by day the
+        // test is stricter.
         let is_night = !(4..23).contains(&(time.0.rem_euclid(DAY.0) / HOUR.0));
-        let fits = true_advance >= SLACK * -1
-            && if is_night { true_advance <= (stride * 2).max(SLACK * 3) } else { true_advance <= SLACK * 3 };
+        let fits = true_advance >= OUT_OF_ORDER * -1
+            && if is_night {
+                true_advance <= (last_step * 2).max(OUT_OF_ORDER * 3)
+            } else {
+                true_advance <= OUT_OF_ORDER * 3
+            };
         let is_new_year = self.repeats.last().is_none_or(|(_, last)| (time - *last).0.abs() > (DAY * 300).0);
         if fits && is_new_year {
             self.repeats.push((line, time));
