@@ -1,6 +1,6 @@
 //! Reading scenarios and flags: assumptions, overrides and refusals.
 
-use crate::harness::{Run, Sandbox, assert_near, cpu_hpa, merged, plain_scenario, project_file, simulate};
+use crate::harness::{Run, Sandbox, assert_near, cpu_hpa, merged, plain_scenario, simulate};
 use serde_json::json;
 
 const SALE: &str = "\
