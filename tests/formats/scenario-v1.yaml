@@ -71,7 +71,7 @@ services:
     load: {shapes: [{constant: 20}]}
     workload: {requests: {cpu: 250m}, rpsAtRequest: 5, timeout: never}
     metrics:
-      kafka: {source: backlog, target: 50, partitions: 12}
+      kafka: {source: backlog, target: 50, partitions: 12, rebalance: 10s}
 pipeline: {resolution: 30s, scrapeInterval: 15s, rateWindow: 2m, offset: 4s}
 controller: {kubernetesVersion: "1.33", syncPeriod: 15s, syncOffset: 1s, tolerance: 0.1, downscaleStabilization: 5m, cpuInitializationPeriod: 5m, initialReadinessDelay: 30s}
 events:
