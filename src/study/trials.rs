@@ -93,8 +93,9 @@ impl<'a> Trials<'a> {
         progress: &'a dyn Progress,
     ) -> Result<Self> {
         let plan = candidates.scenario.plan()?;
-        let own_gate =
-            owner.filter(|_| plan.cluster.is_none() && plan.services.len() > 1).and_then(|it| candidates.gate.only(it));
+        let own_gate = owner
+            .filter(|_| plan.has_independent_services() && plan.services.len() > 1)
+            .and_then(|it| candidates.gate.only(it));
         let mut trials = Self {
             candidates,
             progress,
