@@ -34,6 +34,8 @@ pub(crate) struct Margins {
     /// The run as given comes first.
     pub(crate) trials: Vec<Trial>,
     pub(crate) latency: LatencyMargin,
+    /// A change that gives no pod more load may leave the HPA's scale-up beyond the proven load, if no later than today's.
+    pub(crate) allows_todays_scale_up: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -83,7 +85,7 @@ impl Scenario {
             rise: file.latency.rise.map_or(Some(LatencyMargin::RISE), |rise| rise.0),
             bounds: [file.latency.mean, file.latency.p99].map(|bound| bound.map_or(0.0, Millis::as_secs)),
         };
-        Ok(Some(Margins { trials: trials.into_iter().flatten().collect(), latency }))
+        Ok(Some(Margins { trials: trials.into_iter().flatten().collect(), latency, allows_todays_scale_up: false }))
     }
 }
 

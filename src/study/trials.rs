@@ -8,7 +8,7 @@ mod target_rules;
 pub(crate) use allowance::{Allowance, MENDED};
 pub(crate) use extremes::Extreme;
 pub(crate) use observed::{Measure, Observed};
-pub(crate) use target_rules::BrokenRule;
+pub(crate) use target_rules::{BrokenRule, latest_scale_up};
 
 use super::candidates::Candidates;
 use crate::base::{Millis, Progress, Result};
@@ -77,6 +77,7 @@ pub(super) struct Trials<'a> {
     gate: Gate,
     extremes: Extremes,
     has_margins: bool,
+    allows_todays_scale_up: bool,
     /// Today's configuration fails, or misses a requirement.
     is_mending: bool,
     /// Each trial on the first seed, the run as given first; then the other seeds; then the extremes.
@@ -105,6 +106,7 @@ impl<'a> Trials<'a> {
             gate: own_gate.unwrap_or_else(|| candidates.gate.clone()),
             extremes: Extremes::of(&plan),
             has_margins: margins.is_some(),
+            allows_todays_scale_up: margins.is_some_and(|margins| margins.allows_todays_scale_up),
             is_mending: false,
             cases: Vec::new(),
         };
@@ -215,7 +217,8 @@ impl<'a> Trials<'a> {
             }
             // An extreme may leave a pod next to no load, and then no target is within a step of it.
             let [before, after] = [&case.today, observed].map(|it| it.value(Measure::PeakPodLoad, &service.name));
-            let may_keep_todays = self.is_mending || case.conditions.extreme.is_some() && after <= before;
+            let may_keep_todays = self.is_mending
+                || after <= before && (self.allows_todays_scale_up || case.conditions.extreme.is_some());
             broken.extend(target_rules::late_scale_up(plan, service, today, may_keep_todays));
             broken.extend(target_rules::mostly_idle(service, today));
         }

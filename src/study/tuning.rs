@@ -12,6 +12,7 @@ pub(crate) use stress::{Checked, MORE_LOAD};
 use super::comparison::{Comparison, Configuration};
 use super::search::{Finding, Outcome};
 use super::settings::{Choices, Searched, searched};
+use super::trials::latest_scale_up;
 use crate::base::{Origin, Progress, Result, text};
 use crate::edit::{Changes, Destination};
 use crate::results::gate::{Check, Gate};
@@ -93,7 +94,13 @@ pub(crate) fn search(
         let left_out = destination.map(|it| keep_editable(&mut choices, it, scenario)).transpose()?.flatten();
         Ok(Tuning { kept, left_out, ..Tuner::new(scenario, gate, (choices, bounds), margins, request)?.run(progress)? })
     };
-    let tuning = run(margins.clone(), margins.is_some())?;
+    let mut tuning = run(margins.clone(), margins.is_some())?;
+    // Pods that rest on their minimum are far below their target. Bringing that down to their load may be too much at
+    // once, as when they burn CPU at start. A part of the way is still better than today.
+    let found_nothing = tuning.settings.is_empty() && tuning.meets_requirements() && !tuning.ran_out_of_budget();
+    if let Some(margins) = margins.clone().filter(|_| found_nothing && latest_scale_up(&plan).is_some()) {
+        tuning = run(Some(Margins { allows_todays_scale_up: true, ..margins }), true)?;
+    }
     let Some(margins) = margins.filter(|_| !tuning.meets_requirements()) else { return Ok(tuning) };
     let mut tuning = match run(None, true)? {
         within_floors if within_floors.meets_requirements() => within_floors,

@@ -83,6 +83,17 @@ fn cpu_that_may_all_be_idle_keeps_the_target_above_it() {
 }
 
 #[test]
+fn pods_that_burn_cpu_at_start_get_a_smaller_request_and_no_more_load() {
+    // Eight pods use 50m each. A target near that would take one pod's start for the load of ten more.
+    let workload = json!({"provenLoad": 5, "startup": {"cpu": "500m", "warmup": "1m"}});
+    let sandbox = steady(json!([cpu_hpa(8, 60, 60)]), workload);
+    let advice = tune(&sandbox, &[&SIZING[..], &["--set", "load.shapes=[{constant: 40}]"]].concat());
+    assert!(number(&advice["savingPercent"]) > 40.0 && advice["best"]["lowestReplicas"] == 8, "{}", advice["set"]);
+    let [today, advised] = ["baseline", "best"].map(|side| number(&advice["trials"][3][side]["web"]["peakReplicas"]));
+    assert!(advised <= 1.5 * today + 1.0);
+}
+
+#[test]
 fn latency_rises_by_a_fifth_at_most_unless_the_owner_allows_more() {
     // The mean is 1 / (100 - load): 20 ms at today's 50, 24 ms at 58.3, and 40 ms at 75.
     let points = json!([{"load": 20, "mean": 0.0125}, {"load": 50, "mean": 0.02}]);

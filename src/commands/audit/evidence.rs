@@ -5,7 +5,8 @@ use crate::edit::UNDO;
 use crate::render::blocks::{Table, Tone};
 use crate::render::times::{latency, to_the_minute};
 use crate::scenario::Setting;
-use crate::study::fleet::{Finding, Judged, Outcome, PastChange};
+use crate::study::fleet::{Finding, Judged, Outcome, PastChange, Verdict};
+use crate::study::search::Cause;
 use crate::views::advice::{HEADROOM, TRIALS};
 
 pub(super) const PAST_CHANGES: &str = "Changes in the window";
@@ -19,6 +20,11 @@ pub(super) fn describe(finding: &mut Finding, judged: &Judged, place: &str) {
         // How cores and memory add up to a cost is the same for every workload, and is in the manual.
         let units = advice.comparison.cost().ratio(&advice.baseline().summary);
         finding.details.retain(|detail| Some(detail) != units.as_ref());
+        if finding.verdict == Verdict::Fine {
+            let mut obstacles = advice.tuning.findings.iter().flat_map(|it| &it.obstacles).rev();
+            let telling = obstacles.find(|obstacle| !matches!(obstacle.cause, Cause::EndOfRange));
+            finding.reason.extend(telling.map(|obstacle| format!("; {}", advice.tell(obstacle))));
+        }
         finding.headroom = advice.headroom_json();
     }
     match &judged.advice {

@@ -1,6 +1,6 @@
 //! Two rules for a target, which hold whatever the load does. They apply to workloads with a proven load.
 
-use crate::scenario::{Plan, ServicePlan};
+use crate::scenario::{Plan, STEP, ServicePlan};
 
 /// Idle CPU may be this share of the CPU at the target. With more, a small rise in it sends the HPA to its maximum.
 const MOST_IDLE_SHARE: f64 = 0.85;
@@ -38,6 +38,15 @@ pub(super) fn late_scale_up(
     let (at, allowed) = (scales_up_at(service)?, service.evidence.allowed_load()?);
     let most = if may_keep_todays { allowed.max(scales_up_at(today)?) } else { allowed };
     (at > most * (1.0 + 1e-9)).then_some(BrokenRule::ScalesUpTooLate { at, allowed })
+}
+
+/// The multiple of its proven load at which a pod gets help, if that is beyond one step for some workload.
+pub(crate) fn latest_scale_up(plan: &Plan) -> Option<f64> {
+    let multiple = |service| match late_scale_up(plan, service, service, false)? {
+        BrokenRule::ScalesUpTooLate { at, allowed } => Some(STEP * at / allowed),
+        BrokenRule::MostlyIdle(_) => None,
+    };
+    plan.loaded().filter_map(multiple).reduce(f64::max)
 }
 
 pub(super) fn mostly_idle(service: &ServicePlan, today: &ServicePlan) -> Option<BrokenRule> {

@@ -3,7 +3,7 @@
 use crate::base::text::significant;
 use crate::render::blocks::{Table, Tone};
 use crate::scenario::{LoadUnit, ServicePlan, Trial};
-use crate::study::trials::Measure;
+use crate::study::trials::{Measure, latest_scale_up};
 use crate::study::tuning::{Advice, Headroom, LARGEST_MULTIPLE, Limit};
 use crate::views::run::summary::reaction;
 use serde_json::{Value, json};
@@ -34,6 +34,12 @@ impl Advice {
             }
             None => "No load is proven for a pod, so this trusts the capacity that the scenario states".to_owned(),
         });
+        let [today, advised] = [self.baseline(), self.best()].map(|it| latest_scale_up(&it.configuration.plan));
+        if let Some((today, advised)) = today.zip(advised) {
+            sentences.push(format!(
+                "The HPA adds a pod only at {advised:.1} times that load, which is unproven but no later than today's {today:.1}"
+            ));
+        }
         let trials = tuning.stress.trials.iter().map(|(trial, _)| trial).filter(|trial| **trial != Trial::AsGiven);
         let extremes = tuning.stress.extremes.iter().map(|extreme| extreme.description().to_owned());
         let passed = trials.map(Trial::to_string).chain(extremes).collect::<Vec<_>>().join("; ");
