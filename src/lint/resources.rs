@@ -6,7 +6,7 @@ use crate::k8s::hpa::{MetricSource, Target};
 use crate::k8s::workload::{Container, Workload};
 use crate::k8s::{Resource, Resources, annotation};
 
-/// The share of the request from which other containers hide the application.
+/// If sidecars hold this share of a pod's request, its utilization says little of the application.
 const DILUTING_SHARE: f64 = 0.25;
 const LEAST_HEADROOM: f64 = 1.5;
 /// The ratio of limit to request from which people misjudge where scaling starts.
@@ -70,18 +70,22 @@ impl Usage<'_> {
     }
 
     /// With any pod-level request, a container without one is harmless.
-    fn goes_by_the_pod(&self, workload: &Workload) -> bool {
+    fn uses_pod_level_requests(&self, workload: &Workload) -> bool {
         let applies = self.container.is_none() && self.scaling.subject.flags.version.has_pod_level_requests();
         applies && workload.pod_requests != Resources::default()
     }
 
     fn pod_request(&self, workload: &Workload) -> Option<f64> {
-        workload.pod_requests.get(self.resource).filter(|_| self.goes_by_the_pod(workload)).map(Quantity::as_f64)
+        workload
+            .pod_requests
+            .get(self.resource)
+            .filter(|_| self.uses_pod_level_requests(workload))
+            .map(Quantity::as_f64)
     }
 
     fn request(&self, workload: &Workload) -> Option<f64> {
         let requests = || self.counted(workload).filter_map(|container| container.requests.get(self.resource));
-        self.pod_request(workload).or_else(|| match self.goes_by_the_pod(workload) {
+        self.pod_request(workload).or_else(|| match self.uses_pod_level_requests(workload) {
             true => requests().map(Quantity::as_f64).reduce(|sum, request| sum + request),
             false => self.total(workload, |container| container.requests),
         })
@@ -89,7 +93,7 @@ impl Usage<'_> {
 
     fn needs_each_request(&self, workload: &Workload) -> bool {
         matches!(self.target, Target::Utilization(_))
-            && !(self.goes_by_the_pod(workload) && self.request(workload).is_some())
+            && !(self.uses_pod_level_requests(workload) && self.request(workload).is_some())
     }
 
     fn amount(&self, value: f64) -> String {

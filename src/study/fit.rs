@@ -75,8 +75,8 @@ pub(crate) fn fit_and_test(scenario: &Scenario, request: &Request, progress: &dy
     let unit = Model::new(&given, load, &history, progress)?.service().unit;
 
     // With some cost in it, a plan has the CPU request and the ceiling that a fitted cost will meet.
-    let trial = (unit == LoadUnit::Rps).then(|| (Parameter::Cost, "1ms".to_owned()));
-    let mut model = Model::new(&*scenario.under(&settings(load, trial)?)?.plan()?, load, &history, progress)?;
+    let any_cost = (unit == LoadUnit::Rps).then(|| (Parameter::Cost, "1ms".to_owned()));
+    let mut model = Model::new(&*scenario.under(&settings(load, any_cost)?)?.plan()?, load, &history, progress)?;
     if let Some(recorded) = &recordings.cpu {
         history.cpu = Some(cpu_unit::read(recorded, request.cpu_unit, &history, &model, &mut notes)?);
     }
@@ -176,7 +176,7 @@ fn fit(
         false => startup::fit(history, model),
     };
     let idle = Idle {
-        held: model.costs().idle,
+        assumed: model.costs().idle,
         is_known: written(Parameter::Idle.path()).is_some(),
         is_fixed: is_flag(Parameter::Idle.path()),
     };

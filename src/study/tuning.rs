@@ -6,7 +6,7 @@ mod probes;
 mod stress;
 mod tuner;
 
-pub(crate) use headroom::{Headroom, LARGEST_MULTIPLE, Limit};
+pub(crate) use headroom::{Headroom, LARGEST_MULTIPLE, Limit, PodCapacity};
 pub(crate) use stress::{Checked, MORE_LOAD};
 
 use super::comparison::{Comparison, Configuration};

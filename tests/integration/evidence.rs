@@ -145,11 +145,11 @@ fn headroom_is_what_the_pods_and_the_maximum_can_serve() {
     // Eight pods serve 800 a second, twice the load; twenty serve five times. No request waits.
     let workload = json!({"cpuCeiling": 1, "timeout": "10ms", "provenLoad": 50});
     let advice = tune(&steady(json!([cpu_hpa(2, 20, 50)]), workload), &["--vary", "min"]);
-    let side = |place: usize| &advice["headroom"][place]["baseline"];
-    assert_near(number(&side(0)["multiple"]), 2.0, 0.03);
-    assert_near(number(&side(1)["multiple"]), 5.0, 0.03);
-    assert_eq!(side(1)["givesOutFirst"], "at the maximum");
-    assert_near(number(&side(2)["multiple"]), 1.25, 0.03);
+    let side = |row: usize, rise: &str| &advice["headroom"][row][rise]["baseline"];
+    assert_near(number(&side(0, "sudden")["multiple"]), 2.0, 0.03);
+    assert_near(number(&side(0, "slow")["multiple"]), 5.0, 0.03);
+    assert_eq!(side(0, "slow")["givesOutFirst"], "at the maximum");
+    assert_near(number(&side(1, "sudden")["multiple"]), 1.25, 0.03);
 }
 
 #[test]

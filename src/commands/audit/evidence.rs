@@ -33,10 +33,11 @@ pub(super) fn describe(finding: &mut Finding, judged: &Judged, place: &str) {
         None => finding.evidence = vec![("The change", settings(finding))],
     }
     finding.evidence.extend(judged.advice.iter().map(|advice| (HEADROOM, advice.headroom())));
-    if !finding.settings.is_empty() {
-        finding
-            .details
-            .push(format!("To undo it, set {} again, or apply {place}/{UNDO}", Setting::joined(&finding.today)));
+    let (advised, today) = (Setting::joined(&finding.settings), Setting::joined(&finding.today));
+    match finding.verdict {
+        _ if finding.settings.is_empty() => {}
+        Verdict::Regressed => finding.details.push(format!("To roll back to {advised}, apply {place}/patch.yaml")),
+        _ => finding.details.push(format!("To undo the advice, set {today} again, or apply {place}/{UNDO}")),
     }
 }
 

@@ -121,7 +121,7 @@ impl Audit {
             headline += &format!(". In all, the advice {verb} {}{unit} a month", text::number(total.abs().round()));
             let mending: f64 = self.findings.iter().map(|it| -self.saved(it).min(0.0)).sum();
             if total > 0.0 && mending > 0.0 {
-                headline += &format!(", after {} for mending trouble", text::number(mending.round()));
+                headline += &format!(", net of {} for mending trouble", text::number(mending.round()));
             }
         }
         blocks::Verdict {
@@ -186,7 +186,10 @@ impl Audit {
         let (plain, bullet) = (markdown::plain, |it: &String| markdown::bullet(0, it));
         let mut blocks = vec![
             format!("### Autoscaling audit: {}", plain(&self.verdict().headline)),
-            plain(&format!("hpasim replayed {}.", self.subject())),
+            plain(&format!(
+                "hpasim replayed {}. \"Pods off\" is how far its model was from the recorded replicas, on average.",
+                self.subject()
+            )),
             markdown::table(RANKING, &self.table(true)),
             markdown::table(PAST_CHANGES, &past_changes(&self.findings)),
         ];
@@ -195,6 +198,7 @@ impl Audit {
             let tables = finding.evidence.iter().map(|(title, table)| markdown::table(title, table));
             if !finding.settings.is_empty() {
                 blocks.push(format!("### {}: {}", plain(&finding.title()), finding.verdict.word()));
+                blocks.push(plain(&format!("Why: {}.", finding.reason)));
                 blocks.extend(std::iter::once(sentences).chain(tables));
             }
         }
@@ -205,7 +209,7 @@ impl Audit {
         if self.findings.iter().any(|it| !it.settings.is_empty()) {
             let command = markdown::code("sh", &format!("{}\n", self.next_audit));
             blocks.push(markdown::section(
-                "After the merge, this tells what each change did, and undoes one that did harm",
+                "After the merge, this tells what each change did, and gives the values that undo one that did harm",
                 command,
             ));
         }

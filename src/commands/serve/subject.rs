@@ -18,16 +18,16 @@ pub(super) struct Subject {
     scenario: Arc<Scenario>,
     /// The workload's place in the plan.
     pub(super) service: usize,
-    /// Before each of its paths, in a scenario with several.
+    /// `services.NAME.`, if the scenario has several services.
     prefix: String,
     /// What follows `hpasim run`.
     words: Vec<String>,
-    /// That a pod's capacity is a guess, which no longer shows once it has been set.
+    /// The warnings that a pod's capacity is a guess. They are saved, since setting the guessed value silences them.
     pub(super) guesses: Vec<Warning>,
     pub(super) controls: Vec<Control>,
 }
 
-/// How the page departs from the start.
+/// The user's changes to the scenario.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct State {
@@ -46,7 +46,7 @@ enum AddedEvent {
 
 impl Subject {
     pub(super) fn all_in(given: Scenario, words: &[String]) -> Result<Vec<Self>> {
-        // A guess that followed the controls would hide what they do, so it is made once and then set.
+        // The capacity is guessed once. Guessing again after each move of a slider would cancel the effect of that move.
         let notes = &given.plan()?.notes;
         let (mut guesses, mut pins) = (Vec::new(), Vec::new());
         for warning in &notes.warnings {

@@ -140,7 +140,7 @@ impl Target {
         if matches!(self, Self::Utilization(_)) { level as f64 } else { level as f64 / 1000.0 }
     }
 
-    /// The target itself, in those units.
+    /// The target as a percentage, or in cores, bytes or the metric's own unit, and not in thousandths of them.
     pub(crate) fn whole_level(self) -> f64 {
         self.in_whole_units(self.level())
     }

@@ -79,11 +79,12 @@ pub(in crate::sim) struct MergeRules {
 /// The recent results of a pod's readiness probes.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ProbeState {
-    /// The turn within each probe period at which this pod is probed.
+    /// The time slot within each probe period in which this pod is probed.
     pub(super) turn: u32,
     pub(super) is_failing: bool,
     /// The number of consecutive probes whose result contradicts `is_failing`.
     pub(super) streak: u32,
+    /// When its queue last made a probe wait beyond its timeout.
     pub(super) last_long_wait: Millis,
 }
 

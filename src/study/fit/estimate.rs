@@ -109,8 +109,8 @@ impl CostFit {
 /// What the scenario says of idle CPU.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Idle {
-    /// The value to hold unless the history settles it.
-    pub(super) held: f64,
+    /// The value to assume unless the history settles it.
+    pub(super) assumed: f64,
     /// It is the user's, and no default.
     pub(super) is_known: bool,
     /// It is not to be fitted.
@@ -121,7 +121,7 @@ impl Idle {
     /// Continues the reason for a cost that was fitted with this held.
     pub(super) fn condition(self) -> String {
         match self.is_known {
-            true => format!("with idleCpu held at {}m", text::significant(self.held * 1000.0, 3)),
+            true => format!("with idleCpu held at {}m", text::significant(self.assumed * 1000.0, 3)),
             false => "with idleCpu held at 0, so it includes any idle CPU".to_owned(),
         }
     }

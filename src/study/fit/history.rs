@@ -45,7 +45,7 @@ impl Column {
         self.covers(&(time..time + Millis(1))).then(|| self.nearest(time)).filter(|value| !value.is_nan())
     }
 
-    /// Also in a gap, or outside the span.
+    /// The last value before `time`, also in a gap or outside the span.
     pub(super) fn nearest(&self, time: Millis) -> f64 {
         self.scale * self.steps.value_at((time - self.span.start).max(Millis::ZERO))
     }
@@ -218,7 +218,7 @@ impl RecordedHistory {
 pub(super) struct RecordedCpu {
     pub(super) cores: Column,
     pub(super) is_per_pod: bool,
-    /// The part of it that is not the application's.
+    /// The sidecars' part of the recorded CPU.
     pub(super) sidecars: Costs,
 }
 

@@ -2,8 +2,8 @@
 
 use crate::study::statistics::mean;
 
-/// Neighbours share their errors, so the line's own error is taken over this many stretches.
-const STRETCHES: usize = 20;
+/// Residuals are autocorrelated, so standard errors are taken over this many blocks of samples.
+const BLOCKS: usize = 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Line {
@@ -24,35 +24,36 @@ impl Line {
     pub(super) fn through(points: &[(f64, f64)]) -> Self {
         let count = points.len();
         let (mean_x, mean_y) = (mean(points.iter().map(|p| p.0)), mean(points.iter().map(|p| p.1)));
-        let own: Vec<f64> = points.iter().map(|point| point.0 - mean_x).collect();
-        let around = |k: usize| mean([k.wrapping_sub(2), k + 2].into_iter().filter_map(|k| own.get(k).copied()));
+        let centred_x: Vec<f64> = points.iter().map(|point| point.0 - mean_x).collect();
+        let around = |k: usize| mean([k.wrapping_sub(2), k + 2].into_iter().filter_map(|k| centred_x.get(k).copied()));
         let centre = mean((0..count).map(around));
         let neighbours: Vec<f64> = (0..count).map(|k| around(k) - centre).collect();
         let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-        let likeness = dot(&own, &neighbours) / (dot(&own, &own) * dot(&neighbours, &neighbours)).sqrt();
-        let instrument = if likeness > 0.5 { &neighbours } else { &own };
+        let correlation =
+            dot(&centred_x, &neighbours) / (dot(&centred_x, &centred_x) * dot(&neighbours, &neighbours)).sqrt();
+        let instrument = if correlation > 0.5 { &neighbours } else { &centred_x };
 
-        let rises: Vec<f64> = points.iter().map(|point| point.1 - mean_y).collect();
-        let leverage = dot(instrument, &own);
-        let spread = (dot(&own, &own) / count as f64).sqrt() / mean_x;
-        let is_upright = spread > 1e-6;
-        let slope = if is_upright { dot(instrument, &rises) / leverage } else { 0.0 };
-        let misses: Vec<f64> = rises.iter().zip(&own).map(|(y, x)| y - slope * x).collect();
-        let length = count.div_ceil(STRETCHES).max(1);
+        let centred_y: Vec<f64> = points.iter().map(|point| point.1 - mean_y).collect();
+        let instrument_dot_x = dot(instrument, &centred_x);
+        let spread = (dot(&centred_x, &centred_x) / count as f64).sqrt() / mean_x;
+        let x_varies = spread > 1e-6;
+        let slope = if x_varies { dot(instrument, &centred_y) / instrument_dot_x } else { 0.0 };
+        let residuals: Vec<f64> = centred_y.iter().zip(&centred_x).map(|(y, x)| y - slope * x).collect();
+        let length = count.div_ceil(BLOCKS).max(1);
         let error = |weights: &[f64]| {
-            let stretches = weights.chunks(length).zip(misses.chunks(length));
-            stretches.map(|(weights, misses)| dot(weights, misses).powi(2)).sum::<f64>().sqrt()
+            let blocks = weights.chunks(length).zip(residuals.chunks(length));
+            blocks.map(|(weights, residuals)| dot(weights, residuals).powi(2)).sum::<f64>().sqrt()
         };
         // Without an instrument, the flattening may be as large as the gap to the line of x on y.
-        let flattening = match likeness > 0.5 || slope <= 0.0 {
+        let flattening = match correlation > 0.5 || slope <= 0.0 {
             true => 0.0,
-            false => dot(&rises, &rises) / dot(&rises, &own) - slope,
+            false => dot(&centred_y, &centred_y) / dot(&centred_y, &centred_x) - slope,
         };
         Self {
             slope,
             mean_x,
             mean_y,
-            slope_error: if is_upright { error(instrument) / leverage + flattening / 2.0 } else { f64::INFINITY },
+            slope_error: if x_varies { error(instrument) / instrument_dot_x + flattening / 2.0 } else { f64::INFINITY },
             level_error: error(&vec![1.0; count]) / count as f64,
             spread,
         }

@@ -1,4 +1,4 @@
-//! The scenario's workload under its recorded load, ready to run with trial costs.
+//! The scenario's workload under its recorded load, ready to run with other costs.
 
 use super::costs::Costs;
 use super::{Column, RecordedHistory};
@@ -64,13 +64,13 @@ impl<'a> Model<'a> {
         &mut self.plan.services[self.service].config.templates[0].startup
     }
 
-    /// The application's.
+    /// The application's CPU per request, and its idle CPU.
     pub(super) fn costs(&self) -> Costs {
         let application = &self.pod().containers[0];
         Costs { per_request: application.cpu_per_request, idle: application.idle_cpu }
     }
 
-    /// Those of the sidecars that count beside the application, unless `only` names that alone.
+    /// The same for all sidecars together. They are zero if `only` names the application's container.
     pub(super) fn sidecars(&self, only: Option<&str>) -> Costs {
         self.pod().counted(only).filter(|(index, _)| *index > 0).fold(Costs::default(), |sum, (_, sidecar)| Costs {
             per_request: sum.per_request + sidecar.cpu_per_request,
@@ -98,7 +98,7 @@ impl<'a> Model<'a> {
         let application = &mut plan.services[self.service].config.templates[0].containers[0];
         (application.cpu_per_request, application.idle_cpu) = (costs.per_request, costs.idle);
         let mut counts = Counts { service: self.service, replicas: Steps::default(), ready: Steps::default() };
-        // Once it is cancelled the fit runs out on empty counts, and its result is dropped.
+        // Once it is cancelled, the fit finishes quickly on empty counts, and its result is dropped.
         if !self.progress.is_cancelled() {
             sim::run(&plan, &mut counts);
             self.progress.advance();

@@ -40,7 +40,7 @@ fn find(history: &RecordedHistory, model: &Model) -> Option<Shift> {
     };
     let samples: Vec<_> = cpu.cores.samples(history.span.clone()).filter_map(sample).collect();
     let uses: Vec<f64> = samples.iter().map(|sample| sample.2).collect();
-    // An HPA holds the CPU level whatever a request costs, so one line could only explain that as idle CPU.
+    // An HPA keeps a pod's CPU level whatever a request costs. One line could pass that off as idle CPU, so idle CPU is capped.
     let most_idle = quantile(&uses, 0.05).min(0.6 * mean(uses.iter().copied()));
     let margin = FEWEST_SAMPLES.max(samples.len() / 50);
     let (mut single, mut best) = (f64::INFINITY, None::<(f64, Shift)>);
@@ -48,20 +48,20 @@ fn find(history: &RecordedHistory, model: &Model) -> Option<Shift> {
         let terms =
             |&(_, rate, cores): &(Millis, f64, f64)| [rate * rate, rate * (cores - idle), (cores - idle).powi(2)];
         let plus = |sums: [f64; 3], more: [f64; 3], sign: f64| [0, 1, 2].map(|at| sums[at] + sign * more[at]);
-        let miss = |[xx, xy, yy]: [f64; 3]| yy - xy * xy / xx;
+        let squared_error = |[xx, xy, yy]: [f64; 3]| yy - xy * xy / xx;
         let all = samples.iter().fold([0.0; 3], |sums, sample| plus(sums, terms(sample), 1.0));
-        single = single.min(miss(all));
+        single = single.min(squared_error(all));
         let mut early = [0.0; 3];
         for (count, sample) in samples.iter().enumerate().take(samples.len().saturating_sub(margin)) {
             let late = plus(all, early, -1.0);
-            let both = miss(early) + miss(late);
+            let both = squared_error(early) + squared_error(late);
             if count >= margin && both.is_finite() && best.as_ref().is_none_or(|(least, _)| both < *least) {
                 best = Some((both, Shift { at: sample.0, before: early[1] / early[0], after: late[1] / late[0] }));
             }
             early = plus(early, terms(sample), 1.0);
         }
     }
-    let (miss, shift) = best?;
+    let (squared_error, shift) = best?;
     let (low, high) = (shift.before.min(shift.after), shift.before.max(shift.after));
-    (miss < CLEARLY_BETTER * single && low > 0.0 && high > LEAST_RATIO * low).then_some(shift)
+    (squared_error < CLEARLY_BETTER * single && low > 0.0 && high > LEAST_RATIO * low).then_some(shift)
 }

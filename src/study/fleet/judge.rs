@@ -289,10 +289,15 @@ fn why_it_saves(Rebuilt { pod, hpa, .. }: &Rebuilt, saving: f64) -> String {
     let (used, pods) = time
         .filter_map(|it| pod.cores(it, None).zip(replicas.at(it)))
         .fold((0.0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
+    let since = if pod.time.start > 60 { " since its last change" } else { "" };
     let use_share = pod
         .request(None)
         .map(|request| format!("it uses {:.0}% of the CPU that it requests", 100.0 * used / (pods * request)));
-    let facts =
-        use_share.into_iter().chain((at_min >= 50).then(|| format!("it is at its minimum {at_min}% of the time")));
-    facts.chain([format!("this step saves {:.0}% of its cost", 100.0 * saving)]).collect::<Vec<_>>().join("; ")
+    let facts = use_share
+        .into_iter()
+        .chain((at_min >= 50).then(|| format!("it is at its minimum {at_min}% of the time{since}")));
+    facts
+        .chain([format!("this step saves {:.0}% of its CPU and memory", 100.0 * saving)])
+        .collect::<Vec<_>>()
+        .join("; ")
 }

@@ -11,10 +11,10 @@ use std::ops::Range;
 
 const HOUR: usize = 60;
 const DAY: usize = 24 * HOUR;
-/// Advice lets the mean rise by a fifth. The 99th percentile is read from buckets, and so is coarser.
+/// These lie above the fifth that advice allows. The 99th percentile is read from buckets, so it needs more room.
 const SLOWER_MEAN: f64 = 1.3;
 const SLOWER_P99: f64 = 1.6;
-/// In seconds. A smaller rise is none.
+/// A rise in latency of fewer seconds is ignored.
 const NOTICEABLE: f64 = 0.002;
 /// Trouble must be this many times as frequent as before.
 const MORE_OFTEN: f64 = 2.0;
@@ -34,9 +34,13 @@ pub(super) fn find(history: &History, periods: &Periods) -> Option<Regression> {
     let (all, record) = (&periods.all, history.pod.record);
     (0..all.len() - 1).find_map(|good| {
         let later = &all[good + 1..];
-        let harms =
-            later.iter().map(|after| harm(history, &all[good], after, periods.cuts_capacity(&all[good], after)));
-        let harm = harms.collect::<Option<Vec<_>>>()?.pop()?;
+        let harm_in = |after: &Period| harm(history, &all[good], after, periods.cuts_capacity(&all[good], after));
+        let mut harm = harm_in(&later[0])?;
+        for pair in later.windows(2) {
+            // Less than a day may have had no peak yet. That is no recovery, unless the change gave capacity back.
+            let is_untested = pair[1].time.len() < DAY && !periods.cuts_capacity(&pair[1], &pair[0]);
+            harm = harm_in(&pair[1]).or(is_untested.then_some(harm))?;
+        }
         let changed = Some(periods.differences(&all[good], periods.current())).filter(|it| !it.is_empty())?;
         let time = later[0].time.start..record.window().end;
         Some(Regression {
@@ -57,8 +61,8 @@ fn harm(history: &History, before: &Period, after: &Period, is_cut: bool) -> Opt
     let first = |minutes: usize| after.start..after.end.min(after.start + minutes);
     let count =
         |time: &Range<usize>, holds: &dyn Fn(usize) -> bool| time.clone().filter(|minute| holds(*minute)).count();
-    // The minutes of a state after a cut, if it has become more frequent.
-    let new_minutes = |holds: &dyn Fn(usize) -> bool| {
+    // For how long something held after a cut, in words, if it has become more frequent.
+    let time_if_more_frequent = |holds: &dyn Fn(usize) -> bool| {
         let (was, is) = (count(before, holds), count(after, holds));
         let is_new = is as f64 / after.len() as f64 > MORE_OFTEN * was as f64 / before.len() as f64;
         (is_cut && is >= OVERLOAD_MINUTES && is_new).then(|| span(60.0 * is as f64))
@@ -68,7 +72,7 @@ fn harm(history: &History, before: &Period, after: &Period, is_cut: bool) -> Opt
     };
     let fails_steadily = |time: &Range<usize>| median_failed(time) > MORE_OFTEN * median_failed(before) + MORE_FAILED;
     let fails_with_load =
-        new_minutes(&|minute| history.is_overloaded(minute) && history.extra_failed_share(minute) > 0.0);
+        time_if_more_frequent(&|minute| history.is_overloaded(minute) && history.extra_failed_share(minute) > 0.0);
     if fails_with_load.is_some() || fails_steadily(&first(2 * HOUR)) && fails_steadily(after) {
         let percent = |time: &Range<usize>| {
             text::significant(100.0 * history.per_request(time.clone(), |it| it.failed_share).unwrap_or(0.0), 2)
@@ -83,10 +87,14 @@ fn harm(history: &History, before: &Period, after: &Period, is_cut: bool) -> Opt
                 .filter(|(was, is)| *is > factor * was && *is > was + NOTICEABLE)
         };
         if let Some((was, is)) = slower(&first(if is_cut { DAY } else { 2 * HOUR })).and(slower(after)) {
-            return Some(format!("its {name} is {}, against {} before", latency(is), latency(was)));
+            return Some(format!(
+                "its usual {name} is {}, against {} at the same hours before",
+                latency(is),
+                latency(was)
+            ));
         }
     }
-    if let Some(length) = new_minutes(&|minute| history.is_overloaded(minute)) {
+    if let Some(length) = time_if_more_frequent(&|minute| history.is_overloaded(minute)) {
         return Some(format!("its requests were over three times as slow as usual for {length}"));
     }
 
@@ -96,18 +104,18 @@ fn harm(history: &History, before: &Period, after: &Period, is_cut: bool) -> Opt
         let [was, is] = [before, after].map(|time| text::significant(rate(time) * DAY as f64, 2));
         return Some(format!("its containers restart {is} times a day, against {was} before"));
     }
-    if let Some(length) = new_minutes(&|minute| history.pod.is_saturated(minute)) {
+    if let Some(length) = time_if_more_frequent(&|minute| history.pod.is_saturated(minute)) {
         return Some(format!("its CPU was saturated for {length}"));
     }
-    let length = new_minutes(&|minute| history.is_on_plateau(minute))?;
+    let length = time_if_more_frequent(&|minute| history.is_on_plateau(minute))?;
     let cores = text::significant(history.plateau.as_ref()?.cores, 2);
     Some(format!(
         "the CPU of its pods stopped rising at {cores} cores for {length}, as when a pool or a thread is full"
     ))
 }
 
-/// A value before and after, for the hours of the day that both times have. A few busy hours are no rise over whole days.
-/// Each hour counts by its median, so that one outage is none either.
+/// A value before and after. Only the same hours of the day are compared, so that a peak is not set against a daily mean.
+/// Each hour counts by its median, which ignores a single outage.
 fn at_the_same_hours(
     history: &History,
     before: &Range<usize>,

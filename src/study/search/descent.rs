@@ -2,7 +2,7 @@
 //!
 //! A higher target is cheaper and riskier. So whatever the other settings are, the best target is the highest that
 //! passes, and bisection finds it. The other settings change one at a time, in ever smaller steps, and the target is
-//! found again after each. To save runs, a candidate first meets only the cases that others have failed. It meets all
+//! found again after each. To save runs, a candidate is first screened on the cases that others have failed. It is run on all
 //! of them when it is about to be kept.
 
 use crate::study::candidates::{Candidate, with_value};
@@ -13,10 +13,10 @@ use std::collections::HashMap;
 
 /// Changing one more setting must save this share of the cost.
 const CHANGE_PENALTY: f64 = 0.01;
-/// In the first round, a setting is tried at so many values along its whole range.
-const FIRST_ROUND_VALUES: usize = 7;
-/// In each later round, it steps by its range divided by this.
-const ROUNDS: [usize; 4] = [1, 6, 12, 24];
+/// In the first pass, a setting is tried at so many values along its whole range.
+const FIRST_PASS_VALUES: usize = 7;
+/// In each pass, its step is its range divided by one of these.
+const STEP_DIVISORS: [usize; 4] = [1, 6, 12, 24];
 
 /// Runs a candidate through the case with this number. Case 0 gives its cost.
 pub(super) type Judge<'a> = &'a (dyn Fn(&[usize], usize) -> Score + Sync);
@@ -29,8 +29,8 @@ pub(super) struct Descent<'a> {
     others: Vec<usize>,
     judge: Judge<'a>,
     cases: usize,
-    /// The cases that every candidate meets. The one that was failed last comes first.
-    first_cases: Vec<usize>,
+    /// The cases that every candidate is run on. The one that was failed last comes first.
+    screening_cases: Vec<usize>,
     known: HashMap<(Candidate, usize), Score>,
     budget: usize,
     pub(super) change_penalty: f64,
@@ -39,11 +39,11 @@ pub(super) struct Descent<'a> {
 }
 
 impl<'a> Descent<'a> {
-    /// Of the `cases`, the `first_cases` are the likeliest to be failed.
+    /// There are `cases` in all. The first `screened` of them are the likeliest to be failed.
     pub(super) fn new(
         choices: &'a [Choices],
         judge: Judge<'a>,
-        (first_cases, cases): (usize, usize),
+        (screened, cases): (usize, usize),
         budget: usize,
     ) -> Self {
         Self {
@@ -52,7 +52,7 @@ impl<'a> Descent<'a> {
             others: Vec::new(),
             judge,
             cases,
-            first_cases: (0..first_cases).rev().collect(),
+            screening_cases: (0..screened).rev().collect(),
             known: HashMap::new(),
             budget,
             change_penalty: CHANGE_PENALTY,
@@ -66,14 +66,14 @@ impl<'a> Descent<'a> {
         self.target = free.iter().position(|setting| self.choices[*setting].is_load_target()).map(|it| free.remove(it));
         self.others = free;
         let mut best = self.mended(start)?;
-        for round in ROUNDS {
+        for divisor in STEP_DIVISORS {
             loop {
-                let (first_cases, to_beat) = (self.first_cases.len(), self.penalized_cost(&best));
-                let stepped = self.step_each_setting(best.clone(), round);
+                let (screening_cases, to_beat) = (self.screening_cases.len(), self.penalized_cost(&best));
+                let stepped = self.step_each_setting(best.clone(), divisor);
                 match self.confirmed(stepped, to_beat) {
                     Some(better) => best = better,
-                    // It failed a case that it had not met, so the round is repeated with that case.
-                    None if self.first_cases.len() > first_cases => {}
+                    // It failed a case that it had not been run on, so the pass is repeated with that case.
+                    None if self.screening_cases.len() > screening_cases => {}
                     None => break,
                 }
             }
@@ -107,19 +107,20 @@ impl<'a> Descent<'a> {
     }
 
     fn has_too_many_pods(&mut self, candidate: &[usize]) -> bool {
-        self.first_cases.clone().into_iter().any(|case| self.score(candidate, case).has_too_many_pods)
+        self.screening_cases.clone().into_iter().any(|case| self.score(candidate, case).has_too_many_pods)
     }
 
-    /// Whether it is safe in the first cases. Too many pods do not count here, so that a lower target always helps.
-    fn passes_first_cases(&mut self, candidate: &[usize]) -> bool {
-        let failed = (0..self.first_cases.len()).find(|it| self.score(candidate, self.first_cases[*it]).miss > 0.0);
+    /// Whether it is safe in the screening cases. Too many pods do not count here, so that a lower target always helps.
+    fn passes_screening_cases(&mut self, candidate: &[usize]) -> bool {
+        let failed =
+            (0..self.screening_cases.len()).find(|it| self.score(candidate, self.screening_cases[*it]).miss > 0.0);
         if let Some(failed) = failed {
-            self.first_cases[..=failed].rotate_right(1);
+            self.screening_cases[..=failed].rotate_right(1);
         }
         failed.is_none()
     }
 
-    /// The first of all cases that the candidate fails. From now on, every candidate meets that case first.
+    /// The first of all cases that the candidate fails. From now on, every candidate is screened on that case first.
     pub(super) fn failed_case(&mut self, candidate: &[usize]) -> Option<usize> {
         let due = (0..self.cases).filter(|case| !self.known.contains_key(&(candidate.to_vec(), *case)));
         let due: Vec<_> = due.take(self.budget.saturating_sub(self.runs)).collect();
@@ -127,8 +128,8 @@ impl<'a> Descent<'a> {
         let judge = self.judge;
         self.known.par_extend(due.into_par_iter().map(|case| ((candidate.to_vec(), case), judge(candidate, case))));
         let failed = (0..self.cases).find(|case| !self.score(candidate, *case).passes())?;
-        self.first_cases.retain(|case| *case != failed);
-        self.first_cases.insert(0, failed);
+        self.screening_cases.retain(|case| *case != failed);
+        self.screening_cases.insert(0, failed);
         Some(failed)
     }
 
@@ -143,12 +144,12 @@ impl<'a> Descent<'a> {
         None
     }
 
-    /// The other values of a setting that this round tries. Today's is always among them.
-    fn values_to_try(&self, setting: usize, index: usize, round: usize) -> Vec<usize> {
+    /// The other values of a setting that this pass tries. Today's is always among them.
+    fn values_to_try(&self, setting: usize, index: usize, divisor: usize) -> Vec<usize> {
         let (length, today) = (self.choices[setting].len(), self.choices[setting].today);
-        let step = (length / round).max(1);
-        let mut values: Vec<_> = match round == ROUNDS[0] || length <= FIRST_ROUND_VALUES {
-            true => (0..FIRST_ROUND_VALUES).map(|part| part * (length - 1) / (FIRST_ROUND_VALUES - 1)).collect(),
+        let step = (length / divisor).max(1);
+        let mut values: Vec<_> = match divisor == STEP_DIVISORS[0] || length <= FIRST_PASS_VALUES {
+            true => (0..FIRST_PASS_VALUES).map(|part| part * (length - 1) / (FIRST_PASS_VALUES - 1)).collect(),
             false => vec![index.saturating_sub(step), (index + step).min(length - 1)],
         };
         values.dedup();
@@ -157,13 +158,14 @@ impl<'a> Descent<'a> {
         values
     }
 
-    fn step_each_setting(&mut self, mut best: Candidate, round: usize) -> Candidate {
+    fn step_each_setting(&mut self, mut best: Candidate, divisor: usize) -> Candidate {
         let to_beat = self.penalized_cost(&best);
         best = self.with_best_target(&best, to_beat * (1.0 + 1e-9)).unwrap_or(best);
         // A queue's workers can do well at a low and at a high target, and flap in between. Bisection would miss that.
-        let far_target = self.target.filter(|target| round == ROUNDS[0] && !self.choices[*target].is_utilization);
-        for setting in far_target.into_iter().chain(self.others.clone()) {
-            for index in self.values_to_try(setting, best[setting], round) {
+        let target_to_scan =
+            self.target.filter(|target| divisor == STEP_DIVISORS[0] && !self.choices[*target].is_utilization);
+        for setting in target_to_scan.into_iter().chain(self.others.clone()) {
+            for index in self.values_to_try(setting, best[setting], divisor) {
                 let to_beat = self.penalized_cost(&best);
                 best = self.with_best_target(&self.stepped(&best, setting, index), to_beat).unwrap_or(best);
             }
@@ -184,11 +186,11 @@ impl<'a> Descent<'a> {
         stepped
     }
 
-    /// The candidate with the best target that passes the first cases, if it then costs less than `to_beat`.
+    /// The candidate with the best target that passes the screening cases, if it then costs less than `to_beat`.
     fn with_best_target(&mut self, candidate: &[usize], to_beat: f64) -> Option<Candidate> {
         let Some(target) = self.target else {
             let is_better = self.penalized_cost(candidate) < to_beat
-                && self.passes_first_cases(candidate)
+                && self.passes_screening_cases(candidate)
                 && !self.has_too_many_pods(candidate);
             return is_better.then(|| candidate.to_vec());
         };
@@ -198,12 +200,12 @@ impl<'a> Descent<'a> {
         // Cost falls at most as fast as the target rises. So the cost tells how far the target must rise at least.
         while self.penalized_cost(&at(index)) >= to_beat {
             index = targets.index_times(index, self.penalized_cost(&at(index)) / to_beat).max(index + 1);
-            if index >= targets.len() || !self.passes_first_cases(&at(index)) {
+            if index >= targets.len() || !self.passes_screening_cases(&at(index)) {
                 return None;
             }
         }
         // It also tells how far the target can fall while the candidate stays the cheaper one.
-        while !self.passes_first_cases(&at(index)) {
+        while !self.passes_screening_cases(&at(index)) {
             let lowest = targets.index_times(index, (self.penalized_cost(&at(index)) / to_beat).max(0.7));
             if lowest >= index {
                 return None;
@@ -214,7 +216,7 @@ impl<'a> Descent<'a> {
         let mut passing = vec![at(index), at(highest)];
         if targets.today < highest
             && self.penalized_cost(&at(targets.today)) < self.penalized_cost(&at(highest))
-            && self.passes_first_cases(&at(targets.today))
+            && self.passes_screening_cases(&at(targets.today))
         {
             passing.push(at(targets.today));
         }
@@ -234,14 +236,14 @@ impl<'a> Descent<'a> {
         loop {
             let (mut low, mut high, mut next) = (passing, failing, passing + 1);
             while low + 1 < high {
-                if self.score(&with_value(candidate, target, next), self.first_cases[0]).miss == 0.0 {
+                if self.score(&with_value(candidate, target, next), self.screening_cases[0]).miss == 0.0 {
                     low = next
                 } else {
                     high = next
                 }
                 next = low.midpoint(high);
             }
-            if low == passing || self.passes_first_cases(&with_value(candidate, target, low)) {
+            if low == passing || self.passes_screening_cases(&with_value(candidate, target, low)) {
                 return low;
             }
             failing = low;
@@ -276,7 +278,9 @@ impl<'a> Descent<'a> {
         while self.failed_case(&candidate).is_some() {
             let mut best = (self.miss(&candidate), f64::NEG_INFINITY, candidate.clone());
             for setting in self.target.into_iter().chain(self.others.clone()) {
-                for index in ROUNDS.map(|round| self.values_to_try(setting, candidate[setting], round)).concat() {
+                for index in
+                    STEP_DIVISORS.map(|divisor| self.values_to_try(setting, candidate[setting], divisor)).concat()
+                {
                     let other = with_value(&candidate, setting, index);
                     // The run as given alone may already show that it is no better.
                     if self.score(&other, 0).miss <= best.0 {
@@ -291,14 +295,14 @@ impl<'a> Descent<'a> {
     }
 
     fn miss(&mut self, candidate: &[usize]) -> f64 {
-        let mut cases = self.first_cases.clone();
+        let mut cases = self.screening_cases.clone();
         // A sum of floats depends on its order.
         cases.sort_unstable();
         let scores = cases.into_iter().map(|case| self.score(candidate, case));
         scores.map(|score| score.miss + f64::from(u8::from(score.has_too_many_pods))).sum()
     }
 
-    /// Allows the few runs that explain the answer. Tells whether the search had to do without any.
+    /// Allows the few runs that explain the answer, and tells whether the budget had run out.
     pub(super) fn lift_budget(&mut self) -> bool {
         self.budget = usize::MAX;
         std::mem::take(&mut self.ran_out_of_budget)

@@ -2,7 +2,8 @@
 
 use crate::base::Millis;
 use crate::results::summary::{Overload, summarize};
-use crate::scenario::{Feed, Plan, Signal};
+use crate::scenario::{Feed, Plan, Signal, Trial};
+use serde::Serialize;
 
 /// No larger multiple is tried.
 pub(crate) const LARGEST_MULTIPLE: f64 = 16.0;
@@ -14,13 +15,24 @@ const DOUBLING: Millis = Millis::from_secs(3600);
 const FAILED_SHARE: f64 = 1e-4;
 const BACKLOG_SECONDS: f64 = 60.0;
 
+/// What a pod is taken to serve.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum PodCapacity {
+    /// All that the scenario says, which is mostly its CPU limit.
+    AsModelled,
+    /// What its CPU request allows.
+    FullNodes,
+    /// One step above its proven load.
+    ProvenLoad,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Headroom {
-    pub(crate) is_sudden: bool,
-    /// True if pods are taken to give out one step above their proven load; false if they serve up to their CPU limit.
-    pub(crate) stops_at_proven_load: bool,
-    /// Today's, and the advice's.
-    pub(crate) sides: [Limit; 2],
+    pub(crate) capacity: PodCapacity,
+    /// The limits of today's configuration and of the advice, under load that rises at once.
+    pub(crate) sudden: [Limit; 2],
+    pub(crate) slow: [Limit; 2],
 }
 
 #[derive(Clone, Debug)]
@@ -39,24 +51,30 @@ pub(super) fn of(plans: [&Plan; 2]) -> Vec<Headroom> {
     if today.loaded().next().is_none() || today.loaded().flat_map(|it| &it.config.feeds).any(is_replayed) {
         return Vec::new();
     }
-    let has_proven_load = today.loaded().any(|service| service.evidence.proven_load.is_some());
+    let capacities = |plan: &Plan| Vec::from_iter(plan.loaded().map(|service| service.config.pod().capacity(false)));
     let mut all = Vec::new();
-    for stops_at_proven_load in [false, true].into_iter().filter(|stops| has_proven_load || !stops) {
-        for is_sudden in [true, false] {
-            let sides = plans.map(|plan| limit(plan, is_sudden, stops_at_proven_load));
-            all.push(Headroom { is_sudden, stops_at_proven_load, sides });
+    for capacity in [PodCapacity::AsModelled, PodCapacity::FullNodes, PodCapacity::ProvenLoad] {
+        let bounded = plans.map(|plan| capacity.applied_to(plan.clone().at_its_peak()));
+        if capacity == PodCapacity::AsModelled || bounded.each_ref().map(capacities) != plans.map(capacities) {
+            let [sudden, slow] = [true, false].map(|is_sudden| bounded.each_ref().map(|plan| limit(plan, is_sudden)));
+            all.push(Headroom { capacity, sudden, slow });
         }
     }
     all
 }
 
-fn limit(plan: &Plan, is_sudden: bool, stops_at_proven_load: bool) -> Limit {
-    let mut plan = plan.clone();
-    for service in plan.services.iter_mut().filter(|_| stops_at_proven_load) {
-        let pod = &mut service.config.templates[0];
-        pod.max_rps = pod.max_rps.min(service.evidence.allowed_load().unwrap_or(pod.max_rps));
+impl PodCapacity {
+    fn applied_to(self, mut plan: Plan) -> Plan {
+        for service in plan.services.iter_mut().filter(|_| self == Self::ProvenLoad) {
+            let pod = &mut service.config.templates[0];
+            pod.max_rps = pod.max_rps.min(service.evidence.allowed_load().unwrap_or(pod.max_rps));
+        }
+        if self == Self::FullNodes { Trial::FullNodes.applied_to(plan) } else { plan }
     }
-    let plan = plan.at_its_peak();
+}
+
+/// The load of `plan` stays at its peak.
+fn limit(plan: &Plan, is_sudden: bool) -> Limit {
     let peak: f64 = plan.loaded().map(|service| service.load.first()).sum();
     let failure = |multiple: f64| {
         let rise =

@@ -96,7 +96,7 @@ impl Probe<'_> {
             (is_calm && load > STEP).then(|| (1.0 - cost(&observed.summary) / cost(self.best), load))
         };
         let (saving, load) = [2.0, 4.0].into_iter().filter_map(step).max_by(|a, b| a.0.total_cmp(&b.0))?;
-        (saving >= WORTHWHILE).then(|| {
+        (saving >= 2.0 * WORTHWHILE).then(|| {
             format!(
                 "Further steps could save about {:.0}% of what is left, but need evidence that a pod of {name} can serve {} times its proven load",
                 100.0 * saving,

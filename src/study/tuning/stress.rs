@@ -14,14 +14,14 @@ pub(crate) const MORE_LOAD: f64 = 1.2;
 
 #[derive(Debug)]
 pub(crate) struct Stress {
-    /// The worst over as many seeds again.
+    /// The winner's worst result on as many seeds again.
     pub(crate) other_seeds: Vec<Check>,
-    /// The baseline's and the winner's.
+    /// The results of the baseline and of the winner under more load.
     pub(crate) more_load: [Checked; 2],
     pub(crate) unseen: Option<Unseen>,
-    /// Today's and the winner's, on the first seed. Empty without margins.
+    /// The summaries of today's configuration and of the winner, on the first seed. Empty without margins.
     pub(crate) trials: Vec<(Trial, [Summary; 2])>,
-    /// Today's and the winner's.
+    /// The runs of both with the load as given.
     pub(crate) as_given: [Observed; 2],
     /// Those at which the trials were repeated.
     pub(crate) extremes: Vec<Extreme>,
@@ -39,9 +39,9 @@ pub(crate) struct Checked {
 pub(crate) struct Unseen {
     pub(crate) from: Millis,
     pub(crate) settings: Vec<Setting>,
-    /// The baseline's and theirs, after `from`. Only figures that add up over time are filled in.
+    /// The figures of the baseline and of those settings, after `from`. Only figures that add up over time are filled in.
     pub(crate) figures: [Figures; 2],
-    /// Theirs, over the whole run.
+    /// How those settings fare against the requirements, over the whole run.
     pub(crate) checks: Vec<Check>,
 }
 

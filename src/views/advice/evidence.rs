@@ -4,7 +4,7 @@ use crate::base::text::significant;
 use crate::render::blocks::{Table, Tone};
 use crate::scenario::{LoadUnit, ServicePlan, Trial};
 use crate::study::trials::{Measure, latest_scale_up};
-use crate::study::tuning::{Advice, Headroom, LARGEST_MULTIPLE, Limit};
+use crate::study::tuning::{Advice, Headroom, LARGEST_MULTIPLE, Limit, PodCapacity};
 use crate::views::run::summary::reaction;
 use serde_json::{Value, json};
 
@@ -45,45 +45,45 @@ impl Advice {
         let passed = trials.map(Trial::to_string).chain(extremes).collect::<Vec<_>>().join("; ");
         sentences.extend(
             (!passed.is_empty())
-                .then(|| format!("In the model it does as well as today, within the margins, with: {passed}")),
+                .then(|| format!("In the model it does about as well as today, or better, with: {passed}")),
         );
         sentences
     }
 
     pub(crate) fn headroom(&self) -> Table {
         let has_change = !self.tuning.settings.is_empty();
-        let all = &self.tuning.stress.headroom;
-        let has_both = all.iter().any(|it| it.stops_at_proven_load);
-        let row = |it: &Headroom| {
-            let pods = match it.stops_at_proven_load {
-                true => ", if a pod gives out at 1.25 × its proven load",
-                false if has_both => ", if only CPU bounds a pod",
-                false => "",
-            };
-            let name = format!("{}{pods}", if it.is_sudden { "at once" } else { "doubling each hour" });
-            let cells = it.sides.iter().take(1 + usize::from(has_change)).map(written);
-            (Tone::Plain, std::iter::once(name).chain(cells).collect())
+        let cell = |[today, advised]: &[Limit; 2]| {
+            let before = if has_change { format!("{} → ", written(today)) } else { String::new() };
+            let cause = cause(advised).map(|cause| format!(" ({cause})")).unwrap_or_default();
+            format!("{before}{}{cause}", written(advised))
         };
-        Table::new(
-            ["load that rises", "today", "advised"].into_iter().take(2 + usize::from(has_change)),
-            all.iter().map(row).collect(),
-        )
+        let row = |it: &Headroom| {
+            let pods = match it.capacity {
+                PodCapacity::AsModelled => "all that its limit allows",
+                PodCapacity::FullNodes => "what its request allows",
+                PodCapacity::ProvenLoad => "1.25 × its proven load",
+            };
+            (Tone::Plain, vec![pods.to_owned(), cell(&it.sudden), cell(&it.slow)])
+        };
+        let header = ["if a pod serves", "load that jumps", "load that doubles each hour"];
+        Table::new(header, self.tuning.stress.headroom.iter().map(row).collect())
     }
 
     /// The same, for a place that has no tables.
     pub(crate) fn headroom_sentences(&self) -> Vec<String> {
+        let Table { header, rows } = self.headroom();
         let sentence = |(_, row): (Tone, Vec<String>)| {
-            format!("Headroom for load that rises {}: {}", row[0], row[1..].join(" → "))
+            format!("Headroom {} {}: {} for {}, {} for {}", header[0], row[0], row[1], header[1], row[2], header[2])
         };
-        self.headroom().rows.into_iter().map(sentence).collect()
+        rows.into_iter().map(sentence).collect()
     }
 
     pub(crate) fn headroom_json(&self) -> Value {
         let side = |limit: &Limit| json!({"multiple": limit.multiple, "givesOutFirst": cause(limit)});
-        let each = self.tuning.stress.headroom.iter().map(|it| {
-            json!({"sudden": it.is_sudden, "podsStopAtProvenLoad": it.stops_at_proven_load, "baseline": side(&it.sides[0]), "best": side(&it.sides[1])})
-        });
-        each.collect()
+        let sides = |[today, advised]: &[Limit; 2]| json!({"baseline": side(today), "best": side(advised)});
+        let each =
+            |it: &Headroom| json!({"podCapacity": it.capacity, "sudden": sides(&it.sudden), "slow": sides(&it.slow)});
+        self.tuning.stress.headroom.iter().map(each).collect()
     }
 
     /// Today's values, as after `--set`. A list of policies is only in undo.yaml.
@@ -99,10 +99,9 @@ fn cause(limit: &Limit) -> Option<&'static str> {
 }
 
 fn written(limit: &Limit) -> String {
-    let multiple = match limit.multiple {
+    match limit.multiple {
         0.0 => "none".to_owned(),
         LARGEST_MULTIPLE => format!("over {LARGEST_MULTIPLE}×"),
         multiple => format!("{multiple:.1}×"),
-    };
-    cause(limit).map_or(multiple.clone(), |cause| format!("{multiple} ({cause})"))
+    }
 }

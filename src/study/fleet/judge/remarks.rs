@@ -2,7 +2,7 @@
 
 use super::backtest::Tested;
 use crate::base::text;
-use crate::render::times::{span, to_the_minute};
+use crate::render::times::span;
 use crate::study::fleet::history::History;
 use crate::study::fleet::past_advice::{self, PastAdvice};
 use crate::study::fleet::rebuild::Rebuilt;
@@ -13,11 +13,14 @@ const THROTTLED: f64 = 0.25;
 pub(super) fn of_backtest(Rebuilt { pod, written, .. }: &Rebuilt, tested: &Tested) -> Vec<String> {
     let mut remarks = Vec::new();
     if pod.time.start > 60 {
-        let since = to_the_minute(pod.record.date(pod.time.start));
-        remarks.push(format!("The backtest begins at {since}, when its configuration last changed. The advice uses the load of the whole window"));
+        remarks.push(
+            "The backtest begins at its last change, and the advice uses the load of the whole window".to_owned(),
+        );
     }
     if tested.rested_on_minimum {
-        remarks.push("It rested on its minimum, so its history has not tested how the model scales".to_owned());
+        remarks.push(
+            "It rested on its minimum throughout the backtest, so that has not tested how the model scales".to_owned(),
+        );
     } else if written.autoscaler.is_none() && tested.is_close {
         let window = tested.down_window.map_or("the default".to_owned(), |seconds| {
             format!("a scale-down window of {seconds}s, inferred from the history")
@@ -48,7 +51,7 @@ pub(super) fn of_history(
     if unknown > 30 && pod.check_scraped().is_ok() {
         let length = span(60.0 * unknown as f64);
         remarks.push(format!(
-            "Its load is not known for {length}, and is taken to be the highest of those hours on other days"
+            "Its load is not known for {length}, and is filled in from other days and from its replicas"
         ));
     }
     if history.usual.failed_share.is_nan() {
