@@ -16,7 +16,7 @@ use descent::Descent;
 pub(crate) const WORTHWHILE: f64 = 0.05;
 /// A history is never exact. So on one, changing one more setting must save this share, and not only 1%.
 const CHANGE_PENALTY_ON_A_HISTORY: f64 = 0.03;
-/// A maximum that is raised is this many times the peak, where that costs nothing.
+/// A maximum that is raised is this many times the peak.
 pub(crate) const MAX_OVER_PEAK: f64 = 1.25;
 
 /// What became of the settings of one workload, or of all if they cannot be told apart.
@@ -75,8 +75,9 @@ pub(super) fn search(
             Some(max) => mend_with_maximum(start, free, (*max, &candidates.choices[*max]), &trials, &mut descent)?,
             None => descent.run(start, free),
         };
-        runs += weight * descent.runs as f64;
-        let ran_out_of_budget = descent.lift_budget();
+        runs += weight * descent.runs.min(share.max(cases.1)) as f64;
+        descent.lift_budget();
+        let ran_out_of_budget = descent.ran_out_of_budget;
 
         let outcome = match best.as_ref().map(|best| 1.0 - descent.cost(best) / descent.cost(&current)) {
             None if fails => Outcome::Failing,
@@ -114,8 +115,7 @@ fn by_workload(all: &[Choices]) -> Vec<(Option<&str>, Vec<usize>)> {
     groups
 }
 
-/// The highest maximum is the likeliest to mend, so the search starts there. But a maximum that is reached is part of
-/// the cost, so it is then searched with the others.
+/// The highest maximum is the likeliest to mend, so the search starts there and the maximum is chosen afterwards.
 fn mend_with_maximum(
     start: Candidate,
     mut free: Vec<usize>,
@@ -124,15 +124,18 @@ fn mend_with_maximum(
     descent: &mut Descent,
 ) -> Result<Option<Candidate>> {
     let highest = (0..maxima.len()).rev().map(|it| with_value(&start, max, it)).find(|it| descent.cost(it).is_finite());
-    let Some(mended) = descent.run(highest.unwrap_or(start), free.clone()) else { return Ok(None) };
-    free.insert(0, max);
-    let best = descent.run(mended.clone(), free).unwrap_or(mended);
-
+    let Some(mut best) = descent.run(highest.unwrap_or(start), free.clone()) else { return Ok(None) };
+    // A queue's workers use any maximum that they are given, so there it is part of the cost, and is searched.
+    if trials.has_queue() {
+        free.insert(0, max);
+        return Ok(Some(descent.run(best.clone(), free).unwrap_or(best)));
+    }
+    // Elsewhere a maximum that is never reached costs nothing.
     let wanted = MAX_OVER_PEAK * trials.peak_replicas(&best)?;
-    let roomy = maxima.numbers.partition_point(|it| *it < wanted).clamp(best[max], maxima.len() - 1);
-    let roomy = with_value(&best, max, roomy);
-    let is_free = best[max] != maxima.today && descent.cost(&roomy) <= 1.01 * descent.cost(&best);
-    // A queue's workers use any maximum that they are given, and then a higher one leaves no room either.
-    let leaves_room = is_free && trials.peak_replicas(&roomy)? < maxima.numbers[roomy[max]];
-    Ok(Some(if leaves_room && descent.failed_case(&roomy).is_none() { roomy } else { best }))
+    let lowest = maxima.numbers.partition_point(|it| *it < wanted);
+    descent.lift_budget();
+    if let Some(index) = (lowest..best[max]).find(|it| descent.failed_case(&with_value(&best, max, *it)).is_none()) {
+        best[max] = index;
+    }
+    Ok(Some(best))
 }

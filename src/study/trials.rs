@@ -148,6 +148,12 @@ impl<'a> Trials<'a> {
         self.alone.is_some()
     }
 
+    /// Whether a workload whose cost counts takes its work from a queue.
+    pub(super) fn has_queue(&self) -> bool {
+        let mut services = self.cases[0].today_plan.loaded();
+        services.any(|it| it.config.serving.is_queue() && self.owner.is_none_or(|owner| owner == it.name))
+    }
+
     fn plan(&self, candidate: &[usize], conditions: Conditions) -> Result<Plan> {
         self.progress.check()?;
         let mut plan = self.candidates.plan(candidate, conditions.seed)?.until(self.end);

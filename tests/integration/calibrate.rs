@@ -152,7 +152,11 @@ fn the_fit_does_not_see_the_time_that_is_held_out() {
     };
     sandbox.write("history.csv", sandbox.read("history.csv").lines().enumerate().map(change).collect::<String>());
     let after = on_file(&sandbox, flags);
-    assert_eq!(after["set"], before["set"]);
+    // The proven load is no fit. It comes from the whole history, and no run depends on it.
+    let fitted = |answer: &Value| {
+        [COST, IDLE, "workload.startup.cpu"].map(|key| answer["set"][key].as_str().unwrap().to_owned())
+    };
+    assert_eq!(fitted(&after), fitted(&before));
     assert!(after["replicaError"].as_f64().unwrap() > 20.0);
 }
 

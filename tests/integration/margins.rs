@@ -47,9 +47,12 @@ fn it_names_the_trial_that_stops_it_and_a_scenario_can_leave_that_out() {
     let changes =
         merged(flat(750, cpu_hpa(2, 60, 30)), json!({"workload": {"cpuCeiling": 1, "startup": {"ready": "45s"}}}));
     let sandbox = generous(changes);
-    let held = tune(&sandbox, &["--margins", "{deploy: false}"]);
+    let held = tune(&sandbox, &["--margins", "{deploy: false, surge: none}"]);
     assert_eq!(json!([held["best"]["lowestReplicas"], held["heldBy"][0]["trial"]]), json!([12, "zoneLoss"]));
-    let free = tune(&sandbox, &["--margins", "{deploy: false, zoneLoss: none}"]);
+    let free = tune(&sandbox, &["--margins", "{deploy: false, surge: none, zoneLoss: none}"]);
+    // Half as much again is 1,125 a second at once, which takes twelve pods.
+    let surged = tune(&sandbox, &["--margins", "{deploy: false, zoneLoss: none}"]);
+    assert_eq!(json!([surged["best"]["lowestReplicas"], surged["heldBy"][0]["trial"]]), json!([12, "surge"]));
     assert_eq!(json!([free["best"]["lowestReplicas"], free["trials"].as_array().unwrap().len()]), json!([9, 3]));
     assert!(sandbox.refusal(&["tune", "s.json", "--margins", "{zoneLoss: 33}"]).contains("20%"));
 }

@@ -152,7 +152,7 @@ impl Examined<'_> {
             return Vec::new();
         }
         let length = pod.startup.pending + pod.startup.ready + AFTER_A_START;
-        let counts: Vec<_> = replicas.changes(history.span.clone()).collect();
+        let counts: Vec<_> = replicas.changes(history.fitted()).collect();
         let rises: Vec<_> =
             counts.windows(2).map(|it| (it[1].0, it[1].1 - it[0].1)).filter(|rise| rise.1 > 0.0).collect();
         let start = |rises: &[(Millis, f64)]| {

@@ -35,7 +35,7 @@ pub(super) struct Descent<'a> {
     budget: usize,
     pub(super) change_penalty: f64,
     pub(super) runs: usize,
-    ran_out_of_budget: bool,
+    pub(super) ran_out_of_budget: bool,
 }
 
 impl<'a> Descent<'a> {
@@ -85,8 +85,9 @@ impl<'a> Descent<'a> {
     fn score(&mut self, candidate: &[usize], case: usize) -> Score {
         let key = (candidate.to_vec(), case);
         if !self.known.contains_key(&key) {
-            self.ran_out_of_budget |= self.runs + self.cases >= self.budget;
-            if !self.ran_out_of_budget {
+            if self.runs + self.cases >= self.budget {
+                self.ran_out_of_budget = true;
+            } else {
                 self.runs += 1;
                 self.known.insert(key.clone(), (self.judge)(candidate, case));
             }
@@ -302,10 +303,9 @@ impl<'a> Descent<'a> {
         scores.map(|score| score.miss + f64::from(u8::from(score.has_too_many_pods))).sum()
     }
 
-    /// Allows the few runs that explain the answer, and tells whether the budget had run out.
-    pub(super) fn lift_budget(&mut self) -> bool {
+    /// Allows the few runs that finish and explain the answer.
+    pub(super) fn lift_budget(&mut self) {
         self.budget = usize::MAX;
-        std::mem::take(&mut self.ran_out_of_budget)
     }
 }
 

@@ -105,9 +105,8 @@ impl Bounds {
         self.value(settings, "workload.requests.cpu")?.parse().ok()
     }
 
-    /// The maximum that keeps the service's reach with this request, if the one in `settings` does not.
-    fn needed_max(&self, settings: &[Setting]) -> Option<i64> {
-        let max = self.value(settings, "max").and_then(|it| it.parse().ok()).unwrap_or(self.today_max);
+    /// The maximum that keeps the service's reach with the request in `settings`, if `max` does not.
+    fn needed_max(&self, settings: &[Setting], max: i64) -> Option<i64> {
         let needed = i64::from(pods_for(self.reach, self.request(settings).filter(|it| it.milli() > 0)?.as_f64()));
         (needed > max).then_some(if needed > 10 { (needed + 4) / 5 * 5 } else { needed })
     }
@@ -115,7 +114,8 @@ impl Bounds {
     /// Adds what goes with a changed request: the limit of a Guaranteed pod, and a maximum that reaches as far.
     pub(crate) fn complete(&self, settings: &mut Vec<Setting>) {
         let Some(request) = self.request(settings) else { return };
-        let max = self.needed_max(settings);
+        let max = self.value(settings, "max").and_then(|it| it.parse().ok()).unwrap_or(self.today_max);
+        let max = self.needed_max(settings, max);
         let mut set = |path: &str, value: String| {
             let path = format!("{}{path}", self.prefix);
             settings.retain(|setting| setting.path != path);
@@ -152,7 +152,7 @@ impl Bounds {
             ));
         }
         let is_max_kept = self.owners_keep(Kind::Max) || self.user_keeps(Kind::Max, "max");
-        let max = self.needed_max(settings).filter(|_| is_max_kept)?;
+        let max = self.needed_max(settings, self.today_max).filter(|_| is_max_kept)?;
         Some(format!("it would take a maximum of {max} to reach as much CPU, and the maximum is kept"))
     }
 
