@@ -10,7 +10,7 @@ mod track;
 
 pub(crate) use follow::follow;
 use latencies::Latencies;
-pub(crate) use stretch::Stretch;
+pub(crate) use stretch::RequestTotals;
 pub use summary::Summary;
 pub(crate) use summary::figure;
 pub(crate) use track::{Piece, Track};

@@ -95,24 +95,19 @@ pub(crate) fn outcome(checks: &[Check]) -> (Tone, String) {
     }
 }
 
-/// The columns of a CSV with a row for each configuration: those before its verdicts, and those after.
-/// They are the same for any scenario. A column never moves, so a newly compared figure goes last.
-fn columns() -> (impl Iterator<Item = Figure>, impl Iterator<Item = Figure>) {
-    let (first, later) = Figure::COMPARED.split_at(10);
+/// Returns the figures in a CSV with a row for each configuration. They are the same for any scenario.
+fn columns() -> impl Iterator<Item = Figure> {
     let movement = [Figure::MEAN_REPLICAS, Figure::AT_MAX, Figure::SCALE_UPS, Figure::SCALE_DOWNS];
-    (first.iter().copied().chain(movement), later.iter().copied())
+    Figure::COMPARED.iter().copied().chain(movement)
 }
 
 /// Returns the header of that CSV. `own` names a further column to put after `met`.
 pub(crate) fn csv_columns(own: Option<&'static str>) -> impl Iterator<Item = &'static str> {
-    let (first, later) = columns();
-    first.map(|figure| figure.key).chain(["met"]).chain(own).chain(later.map(|figure| figure.key))
+    columns().map(|figure| figure.key).chain(["met"]).chain(own)
 }
 
 pub(crate) fn csv_cells(csv: &mut CsvWriter<impl Write>, summary: &Summary, checks: &[Check], own: Option<&str>) {
-    let (first, later) = columns();
-    first.for_each(|figure| _ = csv.number(figure.of(summary)));
+    columns().for_each(|figure| _ = csv.number(figure.of(summary)));
     csv.text(&checks.iter().map(|check| check.met).min().map(|met| met.to_string()).unwrap_or_default());
     own.into_iter().for_each(|verdict| _ = csv.text(verdict));
-    later.for_each(|figure| _ = csv.number(figure.of(summary)));
 }

@@ -16,7 +16,7 @@ pub(crate) const CONTESTED: &str = "another HPA selects the same pods, so neithe
 
 /// An event in words.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Told {
+pub(crate) struct EventInWords {
     /// A stable word for what happened, such as `scaleUp` or `rollout`.
     pub(crate) event: &'static str,
     /// `HPA`, `KEDA`, `CPA`, `scenario`, `Deployment`, `kubelet` or `Cluster Autoscaler`.
@@ -26,8 +26,8 @@ pub(crate) struct Told {
     pub(crate) reason: String,
 }
 
-pub(crate) fn of_event(event: &Event<'_>, plan: &Plan) -> Told {
-    let told = |event, by, reason: String| Told { event, by, change: None, reason };
+pub(crate) fn of_event(event: &Event<'_>, plan: &Plan) -> EventInWords {
+    let told = |event, by, reason: String| EventInWords { event, by, change: None, reason };
     match &event.kind {
         EventKind::Rescale { from, to, by } => {
             let moved = if to > from { "scaleUp" } else { "scaleDown" };
@@ -37,7 +37,7 @@ pub(crate) fn of_event(event: &Event<'_>, plan: &Plan) -> Told {
                 Actor::Cpa(decision) => told(moved, "CPA", of_cpa(decision)),
                 Actor::Outside => told("setReplicas", "scenario", format!("replicas are set to {to} from outside")),
             };
-            Told { change: Some(((*from).into(), (*to).into())), ..told }
+            EventInWords { change: Some(((*from).into(), (*to).into())), ..told }
         }
         EventKind::Scenario(action) => {
             let (event, reason) = of_action(action, plan);
@@ -80,7 +80,7 @@ pub(crate) fn of_event(event: &Event<'_>, plan: &Plan) -> Told {
                     format!("unneeded: requests fill {}% of the nodes", number(100.0 * utilization)),
                 ),
             };
-            Told { event, by: "Cluster Autoscaler", change, reason }
+            EventInWords { event, by: "Cluster Autoscaler", change, reason }
         }
     }
 }
@@ -249,9 +249,9 @@ fn of_cpa(decision: &cpa::Decision) -> String {
 }
 
 /// The same reasons as in `events.csv`, after what was done.
-pub(crate) const WORDING: Wording = Wording { sync: tell_sync, event: tell_event };
+pub(crate) const WORDING: Wording = Wording { sync: describe_sync, event: describe_event };
 
-fn tell_sync(hpa: &Hpa) -> String {
+fn describe_sync(hpa: &Hpa) -> String {
     match *hpa.decision() {
         Decision { current, replicas, .. } if current == replicas => {
             format!("stays at {current}: {}", of_sync(hpa))
@@ -260,7 +260,7 @@ fn tell_sync(hpa: &Hpa) -> String {
     }
 }
 
-fn tell_event(event: &Event<'_>, plan: &Plan) -> String {
+fn describe_event(event: &Event<'_>, plan: &Plan) -> String {
     let told = of_event(event, plan);
     match told.change {
         Some((from, to)) => format!("{from} → {to} ({}): {}", told.by, told.reason),

@@ -4,7 +4,7 @@ use super::latencies::Latencies;
 use crate::sim::Span;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Stretch {
+pub(crate) struct RequestTotals {
     pub(crate) served: f64,
     pub(crate) failed: f64,
     /// The requests that were served, but took longer than `slowAfter`.
@@ -12,7 +12,7 @@ pub(crate) struct Stretch {
     pub(crate) latencies: Latencies,
 }
 
-impl Stretch {
+impl RequestTotals {
     #[inline]
     pub(crate) fn add(&mut self, span: &Span<'_>) {
         self.served += span.flow.served;

@@ -6,7 +6,7 @@ use crate::controller::hpa::Hpa;
 use crate::controller::keda::Keda;
 use crate::import::traffic::Bound;
 use crate::k8s::cpa::CpaSpec;
-use crate::render::reasons::{self, Told};
+use crate::render::reasons::{self, EventInWords};
 use crate::results::follow;
 use crate::scenario::Plan;
 use crate::sim::{Event, Nodes, Observer, PodCounts, SyncView};
@@ -108,7 +108,7 @@ impl Observer for Watch<'_> {
 }
 
 /// `HPA: 4 → 8, cpu at 100% against a target of 50% asks for 8`.
-fn describe(told: &Told) -> String {
+fn describe(told: &EventInWords) -> String {
     let change = told.change.map(|(from, to)| format!("{from} → {to}, "));
     format!("{}: {}{}", told.by, change.unwrap_or_default(), told.reason)
 }

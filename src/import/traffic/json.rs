@@ -220,7 +220,8 @@ fn cloudwatch_data(document: &Value) -> Option<Vec<Listed<'_>>> {
         let is_alone =
             |key: &str, other: &str| results.iter().all(|it| it[key] != item[key] || it[other] == item[other]);
         let name = if is_alone("Id", "Label") { id.clone() } else { label.clone() };
-        let description = format!("{id} {label}");
+        // Whole numbers are most often the sum of events in each period, whatever the label says.
+        let description = format!("events {id} {label}");
         let points = side_by_side(&item["Timestamps"], &item["Values"])?;
         // The pages of a long answer repeat the name.
         match listed.iter_mut().find(|it| it.series.name == name) {

@@ -2,7 +2,7 @@
 
 use crate::base::Millis;
 use crate::render::csv::CsvWriter;
-use crate::results::Stretch;
+use crate::results::RequestTotals;
 use crate::scenario::{Plan, Scalers, ServiceConfig, UNLIMITED};
 use crate::sim::{Observer, Span, SyncView};
 use csv::ByteRecord;
@@ -49,7 +49,7 @@ pub(crate) struct Timeline<'a, W: Write> {
 
 #[derive(Clone, Default)]
 struct Interval {
-    requests: Stretch,
+    requests: RequestTotals,
     /// These two are the values at the end of the interval.
     retries: f64,
     imbalance: Option<f64>,

@@ -1,7 +1,7 @@
 //! What one workload's clients saw over time.
 
 use crate::base::Millis;
-use crate::results::{Stretch, Track};
+use crate::results::{RequestTotals, Track};
 use crate::sim::Span;
 
 /// Each value holds for the time between two syncs.
@@ -18,7 +18,7 @@ pub(crate) struct ClientHistory {
     /// Attempts a second, at the busiest pod and at the mean of the Ready ones.
     pub(crate) busiest_pod: Track,
     pub(crate) mean_pod: Track,
-    stretch: Stretch,
+    stretch: RequestTotals,
     since: Millis,
     /// The sums since the last sync of all attempts, those of the busiest pod, and those of the mean pod.
     sums: [f64; 3],

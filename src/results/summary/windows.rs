@@ -2,7 +2,7 @@
 
 use super::WorstWindow;
 use crate::base::Millis;
-use crate::results::{Latencies, Stretch};
+use crate::results::{Latencies, RequestTotals};
 use crate::sim::Span;
 
 const WINDOW: Millis = Millis::from_secs(300);
@@ -45,7 +45,7 @@ impl Worst {
 
 #[derive(Debug, Default)]
 pub(super) struct Windows {
-    stride: Stretch,
+    stride: RequestTotals,
     stride_ends: Millis,
     /// For each stride, the totals at its start and its latencies.
     ring: [(RunningTotals, Latencies); RING],

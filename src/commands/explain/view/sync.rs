@@ -22,7 +22,7 @@ pub(super) enum Past<'a> {
 
 /// Explains the latest sync of `hpa`.
 pub(super) fn sync(page: &mut Page, hpa: &Hpa, keda: Option<&ScaledObjectSpec>, past: Past) {
-    let story = Story { hpa, decision: hpa.decision(), past };
+    let story = SyncSteps { hpa, decision: hpa.decision(), past };
     page.line("").styled(STRONG, story.verdict()).line("");
     for (index, metric) in hpa.spec().metrics.iter().enumerate() {
         let Some((partitions, ceiling)) = keda.and_then(|spec| spec.lag_ceiling(&metric.name())) else { continue };
@@ -45,13 +45,13 @@ pub(super) fn sync(page: &mut Page, hpa: &Hpa, keda: Option<&ScaledObjectSpec>, 
     super::section(page, "What would move it", outlook::what_would_move(hpa, story.with_windows(), keda));
 }
 
-struct Story<'a> {
+struct SyncSteps<'a> {
     hpa: &'a Hpa,
     decision: &'a Decision,
     past: Past<'a>,
 }
 
-impl Story<'_> {
+impl SyncSteps<'_> {
     fn name(&self, metric: usize) -> String {
         self.hpa.spec().metrics[metric].name()
     }

@@ -203,4 +203,5 @@ fn cloudwatch_series_that_share_a_label_are_still_counts() {
     let answer = format!(r#"{{"MetricDataResults":[{},{}]}}"#, result("east"), result("west"));
     assert_reads(&answer, "column=*", &[100.0, 100.0]);
     assert_reads(&answer, "column=east", &[50.0, 50.0]);
+    assert_refused(answer.replace("RequestCount", "checkout"), "column=*", &["--per sample"]);
 }
