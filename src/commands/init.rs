@@ -32,12 +32,12 @@ pub(crate) struct Request {
 }
 
 #[derive(Debug)]
-pub(crate) struct Starter {
+pub(crate) struct FirstScenario {
     pub(crate) text: String,
     pub(crate) notes: Notes,
 }
 
-pub(crate) fn init(request: Request) -> Result<Starter> {
+pub(crate) fn init(request: Request) -> Result<FirstScenario> {
     let file = request.file.as_deref();
     if let Some(file) = file.filter(|file| file.symlink_metadata().is_ok()) {
         return Err(Origin::file(file)
@@ -46,7 +46,7 @@ pub(crate) fn init(request: Request) -> Result<Starter> {
     }
     let starter = match request.inputs {
         Some(inputs) => tried(inputs, file.and_then(Path::parent).unwrap_or(Path::new("")))?,
-        None => Starter { text: EXAMPLE.to_owned(), notes: Notes::default() },
+        None => FirstScenario { text: EXAMPLE.to_owned(), notes: Notes::default() },
     };
     if let Some(file) = file {
         output::write_file(file, &[], &[], |out| out.write_all(starter.text.as_bytes()))?;
@@ -55,7 +55,7 @@ pub(crate) fn init(request: Request) -> Result<Starter> {
 }
 
 /// Makes the scenario and plans it once, so that anything `run` would refuse is refused now.
-fn tried(inputs: Inputs, folder: &Path) -> Result<Starter> {
+fn tried(inputs: Inputs, folder: &Path) -> Result<FirstScenario> {
     let trace = inputs.trace.as_ref().and_then(|trace| trace.text_at("file")).map(Path::new);
     if trace.is_some_and(|trace| inputs.files.has(trace) && !Portable::lasts(trace)) {
         return Err(Origin::flag("--trace")
@@ -67,7 +67,7 @@ fn tried(inputs: Inputs, folder: &Path) -> Result<Starter> {
     // The folder may not exist yet, so the scenario is planned with paths relative to the working folder.
     let trial = Source { text: for_manifests(&scenario, Path::new(""))?, origin: Origin::document("the new scenario") };
     Scenario::from_source(&trial, Inputs { files, ..Inputs::default() })?.plan()?;
-    Ok(Starter { text: for_manifests(&scenario, folder)?, notes: scenario.baseline().notes.clone() })
+    Ok(FirstScenario { text: for_manifests(&scenario, folder)?, notes: scenario.baseline().notes.clone() })
 }
 
 /// The text of a scenario that is to be saved in `folder`.

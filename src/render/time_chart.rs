@@ -84,11 +84,11 @@ pub(crate) enum Role {
     Guide,
     Trouble,
     /// The load with its retries, or that of the busiest pod.
-    Pressure,
+    Attempts,
     /// The latency that only a few requests exceed.
     Tail,
     /// What a configuration is compared with, while it is being changed.
-    Ghost,
+    Previous,
     /// One of several compared; 0 is the baseline. Colours repeat after eight.
     Variant(usize),
 }
@@ -144,8 +144,8 @@ impl Role {
             Self::Actual => (Grey, Stroke::Thin, Some(2.0)),
             Self::Guide => (Muted, Stroke::Dashed, Some(2.5)),
             Self::Trouble => (Red, Stroke::Area, None),
-            Self::Pressure => (Orange, Stroke::Bold, None),
-            Self::Ghost => (Grey, Stroke::Bold, None),
+            Self::Attempts => (Orange, Stroke::Bold, None),
+            Self::Previous => (Grey, Stroke::Bold, None),
             Self::Tail => (Indigo, Stroke::Bold, None),
             Self::Variant(index) => (VARIANTS[index % VARIANTS.len()], Stroke::Bold, None),
         };

@@ -44,7 +44,7 @@ fn chart(finding: &Finding, judged: &Judged, plan: &Plan) -> TimeChart {
         .with("recorded", Role::Given, Track::of(duration, judged.recorded_replicas.iter().copied()))
         .with("simulated, as it is now", Role::Set, simulated(plan));
     if let Some(advised) = &judged.advised_plan {
-        replicas = replicas.with("advised", Role::Pressure, simulated(advised));
+        replicas = replicas.with("advised", Role::Attempts, simulated(advised));
     }
     let load = Track::of(duration, service.load.changes().take_while(|(time, _)| *time < duration));
     let mark = |change: &PastChange| {

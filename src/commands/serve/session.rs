@@ -149,7 +149,7 @@ impl Session {
             let label = if question.pinned.is_some() { "pinned" } else { "at the start" };
             chart.panels[place]
                 .series
-                .insert(0, Series::new(label, Role::Ghost, before.services[subject.service].replicas.clone()));
+                .insert(0, Series::new(label, Role::Previous, before.services[subject.service].replicas.clone()));
             chart.panels[..=place].rotate_right(1);
         }
         let figure = |figure: Figure| {

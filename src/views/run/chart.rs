@@ -127,13 +127,13 @@ fn service_panels(service: &ServicePlan, history: &ServiceHistory, figures: &Fig
             load = load.with("failed", Role::Stuck, clients.failed.clone());
         }
         if figures.attempts_per_request > 1.0 {
-            load = load.with("attempts, with retries", Role::Pressure, clients.attempts.clone());
+            load = load.with("attempts, with retries", Role::Attempts, clients.attempts.clone());
         }
         panels.push(load.with("capacity of the ready pods", Role::Capacity, history.capacity.clone()));
     }
     if figures.peak_imbalance.is_some() {
         let pods = Panel::new(format!("{rate}, at one pod")).with("mean", Role::Given, clients.mean_pod.clone());
-        panels.push(pods.with("busiest pod", Role::Pressure, clients.busiest_pod.clone()));
+        panels.push(pods.with("busiest pod", Role::Attempts, clients.busiest_pod.clone()));
     }
     // For a queue, the backlog is the point; for a server that times out, the shading tells enough.
     if peak(&history.backlog) > 0.0 && service.config.serving.timeout > QUEUE_PATIENCE {
