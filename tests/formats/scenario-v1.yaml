@@ -43,6 +43,11 @@ services:
       container: app
       replicas: 12
       zones: 3
+      provenLoad: 150
+      loadCeiling: 400
+      mostCpuUsed: 1200m
+      recordedLatency: [{load: 50, mean: 40ms, p99: 180ms}, {load: 150, mean: 60ms, p99: 280ms}]
+      unsettled: {idleCpu: 40m, startupCpu: 800m}
       requests: {cpu: 500m, memory: 512Mi}
       limits: {cpu: 2, memory: 2Gi}
       devices: {example.com/card: 1}
@@ -94,6 +99,6 @@ variants:
   patient: {set: {services.web.downWindow: 600}}
   same: {manifests: [*web]}
 require: ["failedPercent <= 50", "workloads.web.peakReplicas <= 60"]
-margins: {growth: 10%, zoneLoss: 50%, deploy: false, fullNodes: false, at: 1h}
+margins: {growth: 10%, zoneLoss: 50%, deploy: false, fullNodes: false, surge: 30%, at: 1h, latency: {rise: 10%, mean: 50ms, p99: 250ms}}
 doubt: It is made up.
 recordedReplicas: {file: traffic-v1.csv, timeFormat: "%d/%m/%Y %H:%M"}
