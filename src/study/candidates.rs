@@ -14,6 +14,8 @@ pub(super) struct Candidates<'a> {
     pub(super) gate: &'a Gate,
     pub(super) choices: Vec<Choices>,
     pub(super) bounds: Vec<Bounds>,
+    /// Every candidate but today's has these too.
+    pub(super) imposed: Vec<Setting>,
     /// How many seeds the winner must hold on.
     pub(super) seeds: usize,
 }
@@ -36,7 +38,10 @@ impl Candidates<'_> {
     /// Those in which the candidate differs from today, with those that must follow them.
     pub(super) fn settings(&self, candidate: &[usize]) -> Vec<Setting> {
         let changed = self.choices.iter().zip(candidate).filter(|(choices, index)| choices.today != **index);
-        let mut settings = changed.map(|(choices, index)| choices.axis.settings[*index].clone()).collect();
+        let mut settings: Vec<_> = changed.map(|(choices, index)| choices.axis.settings[*index].clone()).collect();
+        if !settings.is_empty() {
+            settings.extend(self.imposed.iter().filter(|it| self.today_of(it) != Some(it.value_text())).cloned());
+        }
         self.bounds.iter().for_each(|bounds| bounds.complete(&mut settings));
         settings
     }

@@ -30,6 +30,8 @@ pub(crate) struct Request {
     pub(crate) skips_unseen_time: bool,
     /// Tries only values that give the workload more pods, as a mend for trouble that the model knows only roughly.
     pub(crate) only_adds_capacity: bool,
+    /// Every change must have these, though today's configuration may not.
+    pub(crate) imposed: Vec<Setting>,
 }
 
 #[derive(Debug)]
@@ -83,7 +85,8 @@ pub(crate) fn search(
     // Without a load no trial shows a risk.
     let margins = scenario.margins()?.filter(|_| plan.loaded().next().is_some());
     let run = |margins: Option<Margins>, keeps_floors: bool| -> Result<Tuning> {
-        let Searched { mut choices, bounds, kept } = searched(scenario, &request.varied, keeps_floors)?;
+        let Searched { mut choices, bounds, kept } =
+            searched(scenario, &request.varied, &request.imposed, keeps_floors)?;
         if request.only_adds_capacity {
             choices.iter_mut().for_each(Choices::keep_safer_values);
             choices.retain(|choices| choices.len() > 1);

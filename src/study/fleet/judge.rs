@@ -154,30 +154,26 @@ impl<'a> Judge<'a> {
                 Error::new("KEDA owns its HPA, and would undo a change to it").fix("give its ScaledObject with -f")
             );
         }
-        let set_by_user = rebuilt.autoscaler_settings();
         let adviser = Adviser {
-            scenario: &today.amended(&set_by_user)?,
+            scenario: today,
+            imposed: rebuilt.autoscaler_settings(),
             is_replayed: hpa.metrics.iter().any(|metric| !metric.is_resource()),
             can_size: pod.containers[0].request.is_some(),
             matched,
         };
-        let mut advised = match (trouble, doubt) {
+        match (trouble, doubt) {
             // These two need no model.
-            (Some(Trouble::Regression(regression)), _) => return advise::rollback(regression),
-            (Some(Trouble::Risk(remedy @ Remedy::Other(_))), _) => adviser.mend(remedy)?,
-            (Some(Trouble::Risk(remedy)), None) => adviser.mend(remedy)?,
-            (None, None) => {
+            (Some(Trouble::Regression(regression)), _) => advise::rollback(regression),
+            (Some(Trouble::Risk(Remedy::Other(remedy))), _) => Err(advise::beyond_scaling(remedy)),
+            (Some(Trouble::Risk(remedy)), None) => adviser.mend(remedy),
+            (Some(Trouble::Risk(_)), Some(doubt)) => Err(doubt),
+            (None, doubt) => {
                 demand.check_complete(history, self.least_history)?;
+                doubt.map_or(Ok(()), Err)?;
                 check_evidence(pod, today, self.least_history)?;
-                adviser.save()?
+                adviser.save()
             }
-            (None, Some(doubt)) => return demand.check_complete(history, self.least_history).and(Err(doubt)),
-            (_, Some(doubt)) => return Err(doubt),
-        };
-        if !advised.settings.is_empty() {
-            advised.settings.extend(set_by_user);
         }
-        Ok(advised)
     }
 }
 

@@ -15,7 +15,7 @@ pub(crate) struct Bounds {
     pub(super) prefix: String,
     pub(super) owners: OwnersBounds,
     /// The paths that the user gave a value with `--set`.
-    set_by_user: Vec<String>,
+    pub(super) set_by_user: Vec<String>,
     pub(super) variables: Vec<Variable>,
     today_max: i64,
     today_limit: Quantity,
@@ -165,9 +165,7 @@ impl Bounds {
 // These three are for advice that no search has found.
 
 pub(crate) fn is_kept(scenario: &Scenario, kind: Kind) -> Result<bool> {
-    let is_kept =
-        |bounds: &Bounds| bounds.owners_keep(kind) || kind.name().is_some_and(|it| bounds.user_keeps(kind, it));
-    Ok(Bounds::all(scenario)?.iter().any(is_kept))
+    Ok(Bounds::all(scenario)?.iter().any(|bounds| bounds.owners_keep(kind)))
 }
 
 pub(crate) fn refusal_of(scenario: &Scenario, settings: &[Setting]) -> Result<Option<String>> {

@@ -19,9 +19,15 @@ pub(crate) struct Searched {
 }
 
 /// Each of `varied` is `PATH=VALUES`, or the name of settings that take their usual values. Given values are tried even
-/// for a setting that is kept.
-pub(crate) fn searched(scenario: &Scenario, varied: &[String], keeps_floors: bool) -> Result<Searched> {
-    let bounds = Bounds::all(scenario)?;
+/// for a setting that is kept, as those in `imposed` are.
+pub(crate) fn searched(
+    scenario: &Scenario,
+    varied: &[String],
+    imposed: &[Setting],
+    keeps_floors: bool,
+) -> Result<Searched> {
+    let mut bounds = Bounds::all(scenario)?;
+    bounds.iter_mut().for_each(|it| it.set_by_user.extend(imposed.iter().map(|setting| setting.path.clone())));
     let (usual, are_kept): (Vec<_>, Vec<_>) = usual_choices(scenario, &bounds, keeps_floors)?.into_iter().unzip();
     let (given, named): (Vec<_>, Vec<_>) = varied.iter().partition(|written| written.contains('='));
     let axes = given.into_iter().map(|written| Axis::parse(written)).collect::<Result<Vec<_>>>()?;

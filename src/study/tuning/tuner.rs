@@ -60,7 +60,7 @@ impl<'a> Tuner<'a> {
             return Err(flag.error(problem).fix(format!("allow {} or more, or lower --seeds", 4 * seeds)));
         }
         work.times(budget).check_all_runs("it").map_err(|error| error.at(&flag).fix("lower it, or `duration`"))?;
-        let candidates = Candidates { scenario, gate, choices, bounds, seeds };
+        let candidates = Candidates { scenario, gate, choices, bounds, imposed: request.imposed.clone(), seeds };
         candidates.check_paths()?;
         Ok(Self { candidates, margins, budget, tests_unseen_time: !request.skips_unseen_time })
     }

@@ -2,7 +2,7 @@
 
 use crate::base::text::significant;
 use crate::render::blocks::{Table, Tone};
-use crate::scenario::{LoadUnit, ServicePlan, Trial};
+use crate::scenario::{LoadUnit, ServicePlan, Setting, Trial};
 use crate::study::trials::{Measure, latest_scale_up};
 use crate::study::tuning::{Advice, Headroom, LARGEST_MULTIPLE, Limit, PodCapacity};
 use crate::views::run::summary::reaction;
@@ -39,6 +39,16 @@ impl Advice {
             sentences.push(format!(
                 "The HPA adds a pod only at {advised:.1} times that load, which is unproven but no later than today's {today:.1}"
             ));
+        }
+        let changes = |path: &str| tuning.settings.iter().any(|setting| setting.path.contains(path));
+        let rises = |(setting, today): (&Setting, &Option<String>)| {
+            setting.path.contains("target") && setting.value.as_number() > today.as_ref().and_then(|it| it.parse().ok())
+        };
+        if changes("requests.cpu") && tuning.settings.iter().zip(&tuning.today).any(rises) {
+            sentences.push(
+                "Roll out the request before the target or with it, and undo the target first. On the old request, the new target would remove pods"
+                    .to_owned(),
+            );
         }
         let trials = tuning.stress.trials.iter().map(|(trial, _)| trial).filter(|trial| **trial != Trial::AsGiven);
         let extremes = tuning.stress.extremes.iter().map(|extreme| extreme.description().to_owned());

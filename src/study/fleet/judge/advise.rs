@@ -14,8 +14,10 @@ use crate::study::tuning::{self, Advice};
 const REDUCTIONS: [f64; 2] = [10.0, 2.0];
 
 pub(super) struct Adviser<'a> {
-    /// The model of the workload over the whole window, with what the user set.
+    /// The model of the workload over the whole window.
     pub(super) scenario: &'a Scenario,
+    /// What the user set on every autoscaler.
+    pub(super) imposed: Vec<Setting>,
     /// Its HPA scales on a metric that is only replayed. That does not answer to the pods, so no target can be tried.
     pub(super) is_replayed: bool,
     pub(super) can_size: bool,
@@ -54,7 +56,8 @@ impl Adviser<'_> {
             // A maximum that was reached has hidden the demand. So nothing else changes until that has been seen.
             Remedy::RaiseMaximum(max) => {
                 let settings = vec![Setting::parse(&format!("max={max}"), "the audit")?];
-                let refusal = match is_kept(self.scenario, Kind::Max)? {
+                let refusal = match is_kept(self.scenario, Kind::Max)? || self.imposed.iter().any(|it| it.path == "max")
+                {
                     true => Some("the maximum is kept".to_owned()),
                     false => refusal_of(self.scenario, &settings)?,
                 };
@@ -107,6 +110,7 @@ impl Adviser<'_> {
             seeds: Some(2),
             skips_unseen_time: true,
             only_adds_capacity,
+            imposed: self.imposed.clone(),
             ..Default::default()
         };
         self.matched.search(|destination| Advice::find(scenario, &request, destination, &()))
