@@ -1,9 +1,11 @@
 //! Fetches a range of any length from a Prometheus-compatible server.
 
+mod clusters;
 pub(crate) mod queries;
 mod server;
 
-pub(crate) use server::{Access, Server};
+pub(crate) use clusters::{namespace_of, replica_labels};
+pub(crate) use server::{Access, Server, is_too_large};
 
 use super::traffic as trace;
 use super::traffic::{Answer, Bound, Labelled, MOST_SAMPLES, TraceOptions};
@@ -108,10 +110,8 @@ pub(crate) fn fetch(server: &Server, query: &str, period: Period, options: &Trac
 /// One request, from `start` to `end` in seconds since 1970. An answer that the server calls partial is an error.
 pub(crate) fn whole_answer(server: &Server, query: &str, times: [i64; 3]) -> Result<Vec<Labelled>> {
     let [start, end, step] = times.map(|seconds| seconds.to_string());
-    let range = [("query", query), ("start", &start), ("end", &end), ("step", &step)];
-    // Thanos and VictoriaMetrics can be told to fail instead.
-    let strict = [("partial_response", "false"), ("deny_partial_response", "1")];
-    let body = server.query_range(&[&range[..], &strict].concat())?;
+    // Google's service refuses any other parameter.
+    let body = server.query_range(&[("query", query), ("start", &start), ("end", &end), ("step", &step)])?;
     let answer = Answer::parse(&body, server.origin()).map_err(|error| server.without_secrets(&error))?;
     if answer.is_partial {
         let said = text::printable(&server.redact(&answer.remarks.join("; "))).into_owned();

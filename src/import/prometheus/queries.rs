@@ -1,15 +1,17 @@
 //! The PromQL of an audit. Each series that it gives says what it is in the label `series`.
 
+mod bounds;
 mod namespace;
 mod promql;
 mod traffic;
 mod workloads;
 
 pub(crate) use namespace::{Dialect, Intervals};
+pub(super) use promql::label_name;
 
 use crate::base::{Origin, Result};
-use namespace::Namespace;
-use promql::HPA;
+use namespace::{HIGHEST, Namespace};
+use promql::{CPU, HPA, union};
 
 /// Queries that are asked, and kept, together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +52,7 @@ pub(crate) struct Queries {
     pub(crate) dialect: Dialect,
 }
 
-pub(crate) const CLUSTER_LABELS: [&str; 5] =
+pub(super) const CLUSTER_LABELS: [&str; 5] =
     ["cluster", "_cluster", "cluster_name", "k8s_cluster_name", "kubernetes_cluster"];
 
 impl Queries {
@@ -73,17 +75,58 @@ impl Queries {
         })
     }
 
-    pub(crate) fn autoscalers(&self) -> String {
-        let target = "scaletargetref_kind,scaletargetref_name,scaletargetref_api_version";
-        let (clusters, selector) = (CLUSTER_LABELS.join(","), &self.selector);
-        format!(
-            "max by (namespace,exported_namespace,horizontalpodautoscaler,{target},{clusters}) (max_over_time({HPA}_info{{{selector}}}[2h]))"
-        )
+    /// A metric of the whole cluster, with `$` in `form` standing for it.
+    fn select(&self, form: &str, metric: &str, matchers: &str) -> String {
+        form.replace('$', &format!("{metric}{{{}{matchers}}}", self.selector))
     }
 
-    /// Gives a series if the metric has any with these matchers.
-    pub(crate) fn presence(&self, metric: &str, matchers: &str) -> String {
-        format!("count(count_over_time({metric}{{{}{matchers}}}[2h]))", self.selector)
+    /// Each HPA, with what it scales unless an allow-list drops that.
+    pub(crate) fn autoscalers(&self) -> String {
+        let hpa = "namespace,exported_namespace,horizontalpodautoscaler";
+        let target = "scaletargetref_kind,scaletargetref_name,scaletargetref_api_version";
+        let [info, maximum] = ["info", "spec_max_replicas"].map(|it| self.select(HIGHEST, &format!("{HPA}_{it}"), ""));
+        format!("max by ({hpa},{target}) ({info} or on ({hpa}) {maximum})")
+    }
+
+    /// Gives a series if the metric has any.
+    pub(crate) fn presence(&self, metric: &str) -> String {
+        format!("count({})", self.select(HIGHEST, metric, ""))
+    }
+
+    /// Gives a series if cAdvisor has only the labels of before Kubernetes 1.16. A Docker host has no `pod_name`.
+    pub(crate) fn old_names(&self) -> String {
+        format!("count({})", self.select(HIGHEST, CPU, r#"container="",container_name!="",pod_name!="""#))
+    }
+
+    /// The values of the labels that commonly name a cluster.
+    pub(super) fn named_clusters(&self) -> String {
+        let [pods, usage] = ["kube_pod_owner", CPU].map(|metric| self.select("$", metric, r#"namespace!="""#));
+        let (labels, hpas) = (CLUSTER_LABELS.join(","), self.select("$", &format!("{HPA}_spec_max_replicas"), ""));
+        [pods, usage, hpas].map(|series| format!("count by ({labels}) ({series})")).join(" or ")
+    }
+
+    /// A series for each HPA, Deployment and StatefulSet, with all its labels.
+    pub(super) fn objects(&self) -> String {
+        let metrics =
+            [&format!("{HPA}_spec_max_replicas"), "kube_deployment_spec_replicas", "kube_statefulset_replicas"];
+        metrics.map(|metric| self.select("0 * $", metric, "")).join(" or ")
+    }
+
+    /// The pods of each namespace. One that is known under several values of `label` counts once for each.
+    pub(super) fn pod_count(&self, label: Option<&str>) -> String {
+        let prefix = if self.dialect.is_exported { "exported_" } else { "" };
+        let (pods, label) = (self.select("$", "kube_pod_owner", ""), label.map(label_name).unwrap_or_default());
+        format!("count by ({prefix}namespace) (count by ({prefix}namespace,{prefix}pod,uid,{label}) ({pods}))")
+    }
+
+    /// Sums that no two clusters have alike.
+    pub(crate) fn fingerprint(&self) -> String {
+        let sum = |labels: &str, metric: &str| format!("sum(max by ({labels}) ({}))", self.select(HIGHEST, metric, ""));
+        let hpa = "namespace,exported_namespace,horizontalpodautoscaler";
+        union([
+            ("cpuSeconds", sum("namespace,pod,container,pod_name,container_name", CPU)),
+            ("maxReplicas", sum(hpa, &format!("{HPA}_spec_max_replicas"))),
+        ])
     }
 
     /// For each counter that the namespace has, how often it is scraped: see `Intervals`.
@@ -99,7 +142,7 @@ impl Queries {
         match group {
             Group::Counts => Some(workloads::counts(&namespace)),
             Group::Cpu => Some(workloads::cpu(&namespace)),
-            Group::Pods => Some(workloads::pods(&namespace)),
+            Group::Pods => Some(format!("{} or {}", workloads::pods(&namespace), bounds::all(&namespace))),
             Group::Traffic => traffic::requests(&namespace),
             Group::Latency => traffic::latency(&namespace),
         }

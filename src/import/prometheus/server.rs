@@ -14,6 +14,9 @@ const PATIENCE_TO_CONNECT: Duration = Duration::from_secs(10);
 /// Before each retry, unless the server names a time.
 const PAUSES: [u64; 2] = [1, 3];
 const LONGEST_PAUSE: u64 = 30;
+/// How Prometheus, Mimir, Thanos and VictoriaMetrics, and the proxies before them, refuse a query that needs too much.
+const TOO_LARGE: [&str; 8] =
+    ["too many", "exceed", "limit", "timed out", "timeout", "status 413", "status 504", "not enough memory"];
 const CREDENTIALS: &str = "set HPASIM_PROMETHEUS_AUTH to `Bearer TOKEN` or `USER:PASSWORD`; \
     Mimir and Cortex also need `--header 'X-Scope-OrgID: TENANT'`";
 
@@ -41,6 +44,22 @@ pub(crate) struct Server {
     /// What to blank out, should the server repeat it.
     secrets: Vec<String>,
     notes: Notes,
+}
+
+/// Whether the same query would fail again, while one for a shorter time may pass.
+pub(crate) fn is_too_large(error: &Error) -> bool {
+    let said = error.message().to_lowercase();
+    let is_busy = said.contains("status 429") || said.starts_with("no answer: timeout: connect");
+    !is_busy && TOO_LARGE.iter().any(|words| said.contains(words))
+}
+
+/// One failed request.
+struct Failure {
+    error: Error,
+    /// The same request may pass later.
+    may_pass: bool,
+    /// In seconds, if the server names a time.
+    retry_after: Option<u64>,
 }
 
 impl Server {
@@ -124,29 +143,47 @@ impl Server {
     pub(super) fn query_range(&self, parameters: &[(&str, &str)]) -> Result<String> {
         let mut pauses = PAUSES.into_iter();
         loop {
-            let mut response = self.send(parameters).map_err(|cause| self.unreachable(&cause))?;
-            let status = response.status().as_u16();
-            let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
-            let (location, retry_after) = (header(header::LOCATION), header(header::RETRY_AFTER));
-            if matches!(status, 429 | 503)
-                && let Some(pause) = pauses.next()
-            {
-                let pause = retry_after.and_then(|seconds| seconds.parse().ok()).unwrap_or(pause);
-                std::thread::sleep(Duration::from_secs(pause.min(LONGEST_PAUSE)));
-                continue;
-            }
-            let mut body = Vec::new();
-            let read = response.body_mut().as_reader().take(LARGEST_BODY + 1).read_to_end(&mut body);
-            if read.map_err(|cause| self.unreachable(&cause.into()))? as u64 > LARGEST_BODY {
-                return Err(self
-                    .origin
-                    .error("its answer is larger than the limit of 512 MiB")
-                    .fix("put `sum(...)` around the query"));
-            }
-            let body = String::from_utf8(body).unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
-            let is_result = status == 200 && body.trim_start().starts_with('{') && body.contains("\"resultType\"");
-            return if is_result { Ok(body) } else { Err(self.refusal(status, &body, location.as_deref())) };
+            let failure = match self.ask_once(parameters) {
+                Ok(body) => return Ok(body),
+                Err(failure) => failure,
+            };
+            let Some(pause) = pauses.next().filter(|_| failure.may_pass && !is_too_large(&failure.error)) else {
+                return Err(failure.error);
+            };
+            std::thread::sleep(Duration::from_secs(failure.retry_after.unwrap_or(pause).min(LONGEST_PAUSE)));
         }
+    }
+
+    fn ask_once(&self, parameters: &[(&str, &str)]) -> std::result::Result<String, Failure> {
+        let broken = |cause: ureq::Error| {
+            use std::io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+            let was_cut = matches!(&cause, ureq::Error::Io(it)
+                if matches!(it.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof));
+            Failure { error: self.unreachable(&cause), may_pass: was_cut, retry_after: None }
+        };
+        let mut response = self.send(parameters).map_err(broken)?;
+        let status = response.status().as_u16();
+        let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
+        let (location, retry_after) = (header(header::LOCATION), header(header::RETRY_AFTER));
+        let mut body = Vec::new();
+        let read = response.body_mut().as_reader().take(LARGEST_BODY + 1).read_to_end(&mut body);
+        if read.map_err(|cause| broken(cause.into()))? as u64 > LARGEST_BODY {
+            let error = self.origin.error("its answer is larger than the limit of 512 MiB");
+            return Err(Failure {
+                error: error.fix("put `sum(...)` around the query"),
+                may_pass: false,
+                retry_after: None,
+            });
+        }
+        let body = String::from_utf8(body).unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
+        if status == 200 && body.trim_start().starts_with('{') && body.contains("\"resultType\"") {
+            return Ok(body);
+        }
+        Err(Failure {
+            error: self.refusal(status, &body, location.as_deref()),
+            may_pass: matches!(status, 429 | 500 | 502 | 503),
+            retry_after: retry_after.and_then(|seconds| seconds.parse().ok()),
+        })
     }
 
     fn refusal(&self, status: u16, body: &str, location: Option<&str>) -> Error {

@@ -1,22 +1,22 @@
 //! Asks a server for what the store lacks, one query at a time.
 
-use super::store::{Index, LONGEST, Scaled, Series, Store, VERSION};
-use crate::base::{Error, Millis, Notes, Origin, Progress, Result, text};
-use crate::import::prometheus::queries::{CLUSTER_LABELS, Group, Intervals, Queries};
-use crate::import::prometheus::{Access, Period, Server, whole_answer};
+mod autoscalers;
+mod folder;
+
+use super::store::{Index, LONGEST, Series, Store, VERSION};
+use crate::base::{Millis, Notes, Origin, Progress, Result, text};
+use crate::import::prometheus::queries::{Group, Intervals, Queries};
+use crate::import::prometheus::{Access, Period, Server, is_too_large, replica_labels, whole_answer};
 use crate::import::traffic::{Labelled, TraceOptions};
-use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::OnceLock;
 
 /// A query that is refused for its size is halved, down to this many seconds.
 const SHORTEST_PART: i64 = 3600;
-/// How Prometheus, Mimir, Thanos and VictoriaMetrics word such a refusal.
-const TOO_LARGE: [&str; 7] = ["too many", "exceed", "limit", "timed out", "timeout", "status 413", "status 504"];
 /// The newest samples may still be on their way.
 const SETTLING: jiff::SignedDuration = jiff::SignedDuration::from_mins(5);
+/// How an installation labels and scrapes its series is looked up at so many times.
+const PROBES: i64 = 24;
 
 pub(crate) struct Live<'a> {
     pub(crate) access: Access<'a>,
@@ -27,11 +27,9 @@ pub(crate) struct Live<'a> {
 
 pub(crate) struct Fetcher {
     server: Server,
-    selector: String,
+    queries: Queries,
     /// The last moment of the audit.
     end: i64,
-    /// Found out when the first query is needed.
-    queries: OnceLock<Result<Queries>>,
 }
 
 impl Live<'_> {
@@ -44,18 +42,15 @@ impl Live<'_> {
                 .error("an audit covers at most 400 days")
                 .fix("two weeks hold most patterns"));
         }
-        let (server, queries) = (Server::new(&self.access)?, Queries::new(self.selector)?);
-        notes.extend(server.notes());
-        let source = BuildHasherDefault::<DefaultHasher>::default().hash_one((server.identity(), self.selector, 2));
-        let folder = root.join("_fetched").join(format!("{:08x}", source as u32));
-        let fetcher = Fetcher { server, selector: self.selector.to_owned(), end, queries: OnceLock::new() };
-        let path = folder.join(format!("fleet-{start}-{end}.json"));
-        let store = match path.exists() {
-            true => Store::open(&path)?,
-            false => {
-                Store::create(&path, &Index { version: VERSION, start, end, workloads: fetcher.workloads(&queries)? })?
-            }
-        };
+        let mut fetcher = Fetcher { server: Server::new(&self.access)?, queries: Queries::new(self.selector)?, end };
+        notes.extend(fetcher.server.notes());
+        let workloads = autoscalers::find(&mut fetcher)?;
+        fetcher.queries.dialect.has_old_names = !fetcher.lately(&fetcher.queries.old_names())?.is_empty();
+        fetcher.queries.dialect.replica_labels =
+            replica_labels(&fetcher.server, &fetcher.queries, fetcher.probes(start))?;
+
+        let path = folder::of_cluster(&fetcher, root, self.selector)?.join(format!("fleet-{start}-{end}.json"));
+        let store = Store::create(&path, &Index { version: VERSION, start, end, workloads })?;
         let known = || store.index.workloads.iter().map(|it| it.namespace.as_str());
         for absent in namespaces.iter().filter(|wanted| known().all(|it| it != *wanted)) {
             notes.warn(format!(
@@ -69,79 +64,15 @@ impl Live<'_> {
 }
 
 impl Fetcher {
-    fn at_the_end(&self, query: &str) -> Result<Vec<Labelled>> {
-        whole_answer(&self.server, query, [self.end, self.end, 60])
+    /// The answer in each ten minutes of the audit's last two hours.
+    fn lately(&self, query: &str) -> Result<Vec<Labelled>> {
+        whole_answer(&self.server, query, [self.end - 7200, self.end, 600])
     }
 
-    fn has(&self, queries: &Queries, metric: &str, matchers: &str) -> Result<bool> {
-        Ok(!self.at_the_end(&queries.presence(metric, matchers))?.is_empty())
-    }
-
-    fn workloads(&self, queries: &Queries) -> Result<Vec<Scaled>> {
-        let found = self.at_the_end(&queries.autoscalers())?;
-        for label in CLUSTER_LABELS {
-            let clusters: BTreeSet<_> = found.iter().filter_map(|it| it.metric.get(label)).collect();
-            if let Some(first) = clusters.first().filter(|_| clusters.len() > 1) {
-                let names = text::list(clusters.iter().map(|it| text::quoted(it)));
-                let flag = text::shell_word(&format!("{label}={}", serde_json::Value::from(first.as_str())));
-                let error = self.server.origin().error(format!("it holds several clusters: {names}"));
-                return Err(error.fix(format!("audit one at a time, like --selector {}", text::printable(&flag))));
-            }
-        }
-        let mut workloads = BTreeMap::new();
-        for series in &found {
-            let label = |name: &str| series.metric.get(name).cloned();
-            let namespace = label("exported_namespace").or(label("namespace")).unwrap_or_default();
-            let (Some(kind), Some(name)) = (label("scaletargetref_kind"), label("scaletargetref_name")) else {
-                continue;
-            };
-            let api_version = label("scaletargetref_api_version").unwrap_or_else(|| "apps/v1".to_owned());
-            let scaled = Scaled {
-                namespace: namespace.clone(),
-                name: name.clone(),
-                kind: kind.clone(),
-                api_version,
-                hpas: Vec::new(),
-            };
-            let hpas = &mut workloads.entry((namespace, name, kind)).or_insert(scaled).hpas;
-            hpas.extend(label("horizontalpodautoscaler").filter(|hpa| !hpas.contains(hpa)).clone());
-        }
-        workloads.retain(|_, scaled| !scaled.hpas.is_empty());
-        if workloads.is_empty() { Err(self.why_none(queries)?) } else { Ok(workloads.into_values().collect()) }
-    }
-
-    fn why_none(&self, queries: &Queries) -> Result<Error> {
-        let has = |metric| self.has(queries, metric, "");
-        let (problem, remedy) =
-            if has("kube_hpa_spec_max_replicas")? || has("kube_horizontalpodautoscaler_spec_max_replicas")? {
-                (
-                    "its kube-state-metrics does not say what each HPA scales",
-                    "upgrade that to 2.3 or later, and keep kube_horizontalpodautoscaler_info",
-                )
-            } else if has("kube_pod_owner")? {
-                (
-                    "it knows no HPA at the end of that time",
-                    "check that kube-state-metrics collects `horizontalpodautoscalers`",
-                )
-            } else {
-                (
-                    "it has no series of kube-state-metrics at the end of that time",
-                    "check --end and --selector, and that kube-state-metrics is installed and scraped",
-                )
-            };
-        Ok(self.server.origin().error(problem).fix(remedy))
-    }
-
-    fn queries(&self) -> Result<&Queries> {
-        let find = || {
-            let mut queries = Queries::new(&self.selector)?;
-            let cpu = "container_cpu_usage_seconds_total";
-            queries.dialect.is_exported =
-                self.has(&queries, "kube_horizontalpodautoscaler_info", r#"exported_namespace!="""#)?;
-            queries.dialect.has_old_names = self.has(&queries, cpu, r#"container="",container_name!="""#)?;
-            Ok(queries)
-        };
-        self.queries.get_or_init(find).as_ref().map_err(Error::clone)
+    /// Evenly spaced times from `start` to the end, as the first, the last and the step.
+    fn probes(&self, start: i64) -> [i64; 3] {
+        let step = ((self.end - start) / PROBES / 600).max(1) * 600;
+        [start + (self.end - start) % step, self.end, step]
     }
 
     /// Each answer is kept as soon as it has come.
@@ -155,6 +86,7 @@ impl Fetcher {
         let mut groups = Group::ALL.to_vec();
         let mut intervals = None;
         for day in store.days() {
+            store.forget_if_empty(name, &day)?;
             for group in groups.clone() {
                 let path = store.path(name, group.name(), &day);
                 if path.exists() {
@@ -165,7 +97,7 @@ impl Fetcher {
                     Some(intervals) => intervals,
                     None => intervals.insert(self.intervals(name, day.start)?),
                 };
-                let query = self.queries()?.of(group, name, intervals);
+                let query = self.queries.of(group, name, intervals);
                 match query.map_or(Ok(Vec::new()), |query| self.series(&query, day.clone(), group)) {
                     Ok(series) => Store::write(&path, &series)?,
                     Err(error) if group.is_optional() => {
@@ -186,19 +118,18 @@ impl Fetcher {
     }
 
     fn intervals(&self, namespace: &str, start: i64) -> Result<Intervals> {
-        let step = ((self.end - start) / 48 / 600).max(1) * 600;
-        let answer = whole_answer(&self.server, &self.queries()?.intervals(namespace), [start, self.end, step])?;
-        Ok(Intervals::from_answer(&answer))
+        // A last day that has just begun is too short to tell.
+        let times = self.probes(start.min(self.end - 6 * 3600));
+        let query = self.queries.intervals(namespace);
+        let answer = match whole_answer(&self.server, &query, times) {
+            Err(error) if is_too_large(&error) => whole_answer(&self.server, &query, [self.end - 600, self.end, 600]),
+            answer => answer,
+        };
+        Ok(Intervals::from_answer(&answer?))
     }
 
     fn series(&self, query: &str, time: Range<i64>, group: Group) -> Result<Vec<Series>> {
         let step = group.step();
-        let is_too_large = |error: &Error| {
-            let said = error.message().to_lowercase();
-            !said.contains("status 429")
-                && !said.starts_with("no answer: timeout: connect")
-                && TOO_LARGE.iter().any(|words| said.contains(words))
-        };
         match whole_answer(&self.server, query, [time.start, time.end - step, step]) {
             Ok(found) => Ok(found.into_iter().map(|it| changes(it, &time, group)).collect()),
             Err(error) if time.end - time.start > SHORTEST_PART && is_too_large(&error) => {

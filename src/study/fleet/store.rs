@@ -1,6 +1,7 @@
 //! What was fetched, on disk: an index, and a file for each namespace, day and group of series.
 
 use crate::base::{Error, Origin, Result};
+use crate::import::prometheus::queries::Group;
 use crate::render::output::{safe_name, write_file};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::de::DeserializeOwned;
@@ -31,10 +32,26 @@ pub(crate) struct Index {
 pub(crate) struct Scaled {
     pub(crate) namespace: String,
     pub(crate) name: String,
+    /// Empty if Prometheus does not say what the HPA scales. `name` is then the HPA's.
     pub(crate) kind: String,
     pub(crate) api_version: String,
     /// More than one is a fault.
     pub(crate) hpas: Vec<String>,
+}
+
+impl Scaled {
+    /// Sorted, and with all the HPAs of one workload together.
+    pub(super) fn merged(all: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut workloads = BTreeMap::<_, Self>::new();
+        for scaled in all {
+            let key = (scaled.namespace.clone(), scaled.name.clone(), scaled.kind.clone());
+            let hpas = &mut workloads.entry(key).or_insert_with(|| scaled.clone()).hpas;
+            hpas.extend(scaled.hpas);
+            hpas.sort();
+            hpas.dedup();
+        }
+        workloads.into_values().collect()
+    }
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -74,6 +91,20 @@ impl Store {
 
     pub(crate) fn path(&self, namespace: &str, group: &str, day: &Range<i64>) -> PathBuf {
         self.folder.join(safe_name(namespace)).join(format!("{group}-{}-{}.json.gz", day.start, day.end))
+    }
+
+    /// A day without counts or CPU may have come from a server that lacked them only then, so it is asked for again.
+    pub(super) fn forget_if_empty(&self, namespace: &str, day: &Range<i64>) -> Result<()> {
+        let path = |group: Group| self.path(namespace, group.name(), day);
+        // Only a small file can be empty, and the others are not worth unpacking.
+        let is_small = |path: &Path| path.metadata().is_ok_and(|it| it.len() < 100);
+        let is_empty = |path: PathBuf| is_small(&path) && Self::read(&path).is_ok_and(|series| series.is_empty());
+        if is_empty(path(Group::Counts)) || is_empty(path(Group::Cpu)) {
+            for path in Group::ALL.map(path).into_iter().filter(|path| path.exists()) {
+                std::fs::remove_file(&path).map_err(|cause| Error::io("remove", &path, &cause))?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn write(path: &Path, series: &[Series]) -> Result<()> {

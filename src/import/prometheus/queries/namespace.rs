@@ -120,18 +120,14 @@ impl<'a> Namespace<'a> {
     }
 
     /// Adds each pod's workload, by its owners. They are looked for a while back, since a pod's rate outlasts it.
+    /// This is most of a query's cost, so series that are aggregated alike go through it together.
     pub(super) fn by_workload(&self, aggregation: &str, labels: &str, per_pod: &str) -> String {
         let lately = |metric, matchers: &str| self.state(HIGHEST, metric, matchers);
         let of_set = lately("kube_pod_owner", &format!("owner_kind=~{}", either_case("ReplicaSet")));
         let in_set = renamed(&of_set, "replicaset", "owner_name");
         let sets = lately("kube_replicaset_owner", r#"owner_kind!~"<none>|""#);
-        let through_set = format!(
-            "max by (pod,replicaset) ({in_set}) * on (replicaset) group_left({OWNER}) topk by (replicaset) (1, max by (replicaset,{OWNER}) ({sets}))"
-        );
-        let owners = format!(
-            "topk by (pod) (1, max by (pod,{OWNER}) (({through_set}) or on (pod) {}))",
-            lately("kube_pod_owner", "")
-        );
+        let through_set = format!("{in_set} * on (replicaset) group_left({OWNER}) topk by (replicaset) (1, {sets})");
+        let owners = format!("topk by (pod) (1, {through_set} or on (pod) {})", lately("kube_pod_owner", ""));
         format!("{aggregation} by ({OWNER},{labels}) (({per_pod}) * on (pod) group_left({OWNER}) {owners})")
     }
 }

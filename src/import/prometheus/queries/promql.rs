@@ -1,12 +1,18 @@
 //! Small pieces of PromQL.
 
 pub(super) const HPA: &str = "kube_horizontalpodautoscaler";
+pub(super) const CPU: &str = "container_cpu_usage_seconds_total";
 /// The labels that name a workload.
 pub(super) const OWNER: &str = "owner_kind,owner_name";
 
 /// JSON's escapes are PromQL's too.
 pub(super) fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
+}
+
+/// In quotes if it has other characters than Prometheus 2 allows, as `k8s.cluster.name` has.
+pub(crate) fn label_name(name: &str) -> String {
+    if name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_') { name.to_owned() } else { quoted(name) }
 }
 
 pub(super) fn renamed(expression: &str, to: &str, from: &str) -> String {

@@ -1,7 +1,7 @@
 //! Requests, their failures and their latency, from whatever counts them.
 
 use super::namespace::{LATEST, Namespace};
-use super::promql::{renamed, union};
+use super::promql::{label_name, renamed, union};
 
 /// In the order of trust: a proxy still counts when a pod is too busy to be scraped.
 #[derive(Clone, Copy, PartialEq)]
@@ -69,7 +69,7 @@ impl Source {
         let selectors = matchers.iter().flat_map(|it| self.selectors(namespace, metric, it));
         let rates = selectors.map(|it| form.replace('$', &it)).collect::<Vec<_>>().join(" or ");
         // Two jobs may scrape one pod, and two replicas of the server each scrape it.
-        let replicas = namespace.dialect.replica_labels.join(",");
+        let replicas = namespace.dialect.replica_labels.iter().map(|it| label_name(it)).collect::<Vec<_>>().join(",");
         let once = |scrape: &str| format!("max without ({scrape}{replicas}) ({rates})");
         let named = match self {
             Self::Istio => renamed(&once("job,"), "owner_name", "destination_workload"),

@@ -1,9 +1,8 @@
 //! What kube-state-metrics and cAdvisor tell of autoscalers and their pods.
 
 use super::namespace::{HIGHEST, LATEST, Namespace};
-use super::promql::{HPA, OWNER, either_case, labelled, renamed, union};
+use super::promql::{CPU, HPA, OWNER, either_case, labelled, renamed, union};
 
-const CPU: &str = "container_cpu_usage_seconds_total";
 const CPU_COUNTER: &str = "cadvisor";
 /// A pod is young for so many seconds.
 const YOUNG: u32 = 300;
@@ -12,19 +11,28 @@ pub(super) fn cpu_counter(namespace: &Namespace) -> (&'static str, Vec<String>) 
     (CPU_COUNTER, vec![namespace.of_containers(CPU)])
 }
 
+/// A gauge in each minute. Servers differ in how long they hold a sample, so a short gap is bridged alike on all.
+fn each_minute(labels: &str, series: impl Fn(&str) -> String) -> String {
+    format!("max by ({labels}) ({}) or max by ({labels}) ({})", series("$"), series(LATEST))
+}
+
 pub(super) fn counts(namespace: &Namespace) -> String {
     let of_hpa = |suffix: &str, labels: &str, matchers: &str| {
-        let series = namespace.state("$", &format!("{HPA}_{suffix}"), matchers);
-        format!("max by (horizontalpodautoscaler,{labels}) ({series})")
+        let labels = format!("horizontalpodautoscaler,{labels}");
+        each_minute(&labels, |form| namespace.state(form, &format!("{HPA}_{suffix}"), matchers))
     };
-    let of_workload = |deployment: &str, stateful_set: &str| {
-        let kinds = [("Deployment", "deployment", deployment), ("StatefulSet", "statefulset", stateful_set)];
-        let kinds = kinds.map(|(kind, label, suffix)| {
-            let series = namespace.state("$", &format!("kube_{label}_{suffix}"), "");
-            labelled(&renamed(&series, "owner_name", label), "owner_kind", kind)
-        });
-        format!("max by ({OWNER}) ({})", kinds.join(" or "))
+    let of_kind = |kind: &str, suffix: &str| {
+        let label = kind.to_lowercase();
+        let series = each_minute(&label, |form| namespace.state(form, &format!("kube_{label}_{suffix}"), ""));
+        format!("max by ({OWNER}) ({})", labelled(&renamed(&series, "owner_name", &label), "owner_kind", kind))
     };
+    let replicas = [of_kind("Deployment", "spec_replicas"), of_kind("StatefulSet", "replicas")];
+    // Some allow-lists keep only the count of available pods.
+    let ready = [
+        of_kind("Deployment", "status_replicas_ready"),
+        of_kind("Deployment", "status_replicas_available"),
+        of_kind("StatefulSet", "status_replicas_ready"),
+    ];
     let is_false = |conditions| format!(r#"condition=~{},status="false""#, either_case(conditions));
     let metric = "metric_name,metric_target_type,container";
     union([
@@ -33,13 +41,13 @@ pub(super) fn counts(namespace: &Namespace) -> String {
         ("desired", of_hpa("status_desired_replicas", "", "")),
         ("current", of_hpa("status_current_replicas", "", "")),
         ("target", of_hpa("spec_target_metric", metric, "")),
-        ("reading", of_hpa("status_target_metric", metric, r#"metric_name!~"cpu|memory""#)),
+        ("reading", of_hpa("status_target_metric", metric, r#"metric_name!="memory""#)),
         ("blocked", of_hpa("status_condition", "", &is_false("AbleToScale|ScalingActive"))),
         ("unable", of_hpa("status_condition", "", &is_false("AbleToScale"))),
         ("toleranceUp", of_hpa("spec_behavior_scale_up_tolerance", "", "")),
         ("toleranceDown", of_hpa("spec_behavior_scale_down_tolerance", "", "")),
-        ("replicas", of_workload("spec_replicas", "replicas")),
-        ("ready", of_workload("status_replicas_ready", "status_replicas_ready")),
+        ("replicas", replicas.join(" or ")),
+        ("ready", ready.join(" or ")),
     ])
 }
 
@@ -51,13 +59,14 @@ fn created_within(namespace: &Namespace, seconds: u32) -> String {
 pub(super) fn cpu(namespace: &Namespace) -> String {
     let each = namespace.usage(&namespace.rate(CPU_COUNTER), CPU);
     let young = format!("{each} and on (pod) {}", created_within(namespace, YOUNG));
-    union([
-        ("cpu", namespace.by_workload("sum", "container", &each)),
-        ("scraped", namespace.by_workload("count", "container", &each)),
-        ("mostCpu", namespace.by_workload("max", "container", &each)),
-        ("youngCpu", namespace.by_workload("sum", "container", &young)),
-        ("youngPods", namespace.by_workload("count", "container", &young)),
-    ])
+    let sums = union([
+        ("cpu", each.clone()),
+        ("scraped", format!("{each} >= bool 0")),
+        ("youngCpu", young.clone()),
+        ("youngPods", format!("({young}) >= bool 0")),
+    ]);
+    let most = union([("mostCpu", namespace.by_workload("max", "container", &each))]);
+    format!("{} or {most}", namespace.by_workload("sum", "series,container", &sums))
 }
 
 pub(super) fn pods(namespace: &Namespace) -> String {
@@ -70,30 +79,32 @@ pub(super) fn pods(namespace: &Namespace) -> String {
     let periods = |kind| namespace.usage("rate($[10m])", &format!("container_cpu_cfs_{kind}periods_total"));
     let throttled = format!("{} / {}", periods("throttled_"), periods(""));
     let memory = namespace.usage(LATEST, "container_memory_working_set_bytes");
-    union([
-        ("request", resources(namespace, "requests")),
-        ("limit", resources(namespace, "limits")),
-        ("memory", namespace.by_workload("avg", "container", &memory)),
-        ("startup", namespace.by_workload("avg", "", &startup(namespace))),
-        ("throttled", namespace.by_workload("avg", "container", &throttled)),
-        ("kills", namespace.by_workload("sum", "", &format!("{restarts} > 0 and on (pod,container) {killed}"))),
-        ("restarts", namespace.by_workload("sum", "", &restarts)),
-        ("crashing", namespace.by_workload("count", "", &format!("max by (pod) ({crashing})"))),
-    ])
+    let sizes = union([("request", resources(namespace, "requests")), ("limit", resources(namespace, "limits"))]);
+    let means = union([("memory", memory), ("startup", startup(namespace)), ("throttled", throttled)]);
+    let sums = union([
+        ("kills", format!("{restarts} > 0 and on (pod,container) {killed}")),
+        ("restarts", restarts),
+        ("crashing", format!("max by (pod) ({crashing})")),
+    ]);
+    // An evicted pod keeps its series, with its old requests.
+    let stopped = namespace.state(LATEST, "kube_pod_status_phase", &format!("phase!~{}", either_case("Running")));
+    let of_running_pods = format!("({sizes}) unless on (pod) ({stopped} == 1)");
+    [
+        namespace.by_workload("max", "series,container,resource", &of_running_pods),
+        namespace.by_workload("avg", "series,container", &means),
+        namespace.by_workload("sum", "series", &sums),
+    ]
+    .join(" or ")
 }
 
-/// With native sidecars. Only running pods count, since an evicted one keeps its series.
+/// With native sidecars.
 fn resources(namespace: &Namespace, family: &str) -> String {
     let [regular, init] = ["container", "init_container"].map(|kind| {
         namespace.state(LATEST, &format!("kube_pod_{kind}_resource_{family}"), r#"resource=~"cpu|memory""#)
     });
     let always = format!("restart_policy=~{}", either_case("Always"));
     let native = namespace.state(LATEST, "kube_pod_init_container_info", &always);
-    let stopped = namespace.state(LATEST, "kube_pod_status_phase", &format!("phase!~{}", either_case("Running")));
-    let each = format!(
-        "max by (pod,container,resource) ({regular} or ({init} and on (pod,container) {native})) unless on (pod) ({stopped} == 1)"
-    );
-    namespace.by_workload("max", "container,resource", &each)
+    format!("max by (pod,container,resource) ({regular} or ({init} and on (pod,container) {native}))")
 }
 
 /// The time of being ready is the latest one, so only new pods tell, and by their first.
