@@ -14,7 +14,7 @@ use crate::scenario::Setting;
 use crate::study::Shard;
 use crate::study::fleet::{Finding, Judge, Live, Matcher, Record, Scaled, Store, Verdict};
 use rayon::prelude::*;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 /// So many workloads' histories are in memory at once.
@@ -50,6 +50,8 @@ pub(crate) struct Audit {
     start: i64,
     end: i64,
     notes: Notes,
+    /// No query failed, and no file of the store is missing or damaged.
+    is_all_read: bool,
     fail_on: Vec<Verdict>,
     /// The command that tells, after a merge, what the advice did.
     next_audit: String,
@@ -70,12 +72,13 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
     let scratch = scratch.map_err(|cause| Error::io("write", &std::env::temp_dir(), &cause))?;
     let root = scratch.as_ref().map_or(folder.path(), |it| it.path()).to_owned();
 
-    let (store, fetcher) = match &request.source {
+    let (mut store, fetcher) = match &request.source {
         Source::Live(live) => {
             live.open(&root, &request.namespaces, &mut notes).map(|(it, fetcher)| (it, Some(fetcher)))?
         }
         Source::Recorded(index) => (Store::open(index)?, None),
     };
+    store.index.name_targets(|| matcher.autoscalers())?;
     let chosen = chosen(&store, request)?;
     let namespaces = || chosen.chunk_by(|a, b| a.0.namespace == b.0.namespace);
     progress.expect(chosen.len() + fetcher.as_ref().map_or(0, |_| namespaces().count() * store.days().count()));
@@ -94,13 +97,17 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
             Err(error) => finding.unknown(&error),
         }
     };
-    let mut findings = Vec::new();
+    let (mut findings, mut unread) = (Vec::new(), BTreeSet::new());
     for namespace in namespaces() {
         let name = &namespace[0].0.namespace;
         let fetched = fetcher.as_ref().map_or(Ok(()), |it| it.namespace(&store, name, &mut notes, progress));
         for batch in namespace.chunks(BATCH) {
             let scaled: Vec<_> = batch.iter().map(|(scaled, _)| *scaled).collect();
-            match fetched.clone().and_then(|()| Record::read_all(&store, &scaled)) {
+            let records = fetched.clone().and_then(|()| Record::read_all(&store, &scaled));
+            if !records.as_ref().is_ok_and(|records| records.iter().all(|it| !it.is_partly_unread)) {
+                unread.insert(text::quoted(name));
+            }
+            match records {
                 Ok(records) => findings.par_extend(records.into_par_iter().zip(batch).map(|(record, (_, place))| {
                     let finding = judge_and_report(&record, place);
                     progress.advance();
@@ -112,6 +119,10 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
         }
     }
     findings.sort_by(Finding::rank);
+    if !unread.is_empty() {
+        notes
+            .warn(format!("not all series of {} could be read, so the audit fails; run it again", text::list(&unread)));
+    }
 
     let editable =
         findings.iter().filter(|it| it.destination.is_some()).filter_map(|it| Some((it, it.changes.as_ref()?)));
@@ -125,6 +136,7 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
         start: store.index.start,
         end: store.index.end,
         notes,
+        is_all_read: unread.is_empty(),
         fail_on: request.fail_on.clone(),
         next_audit: next_audit(request),
         edits,

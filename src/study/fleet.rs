@@ -1,12 +1,16 @@
 //! A cluster's workloads from their series in Prometheus: rebuilt, tested on their own history, and judged.
 
+mod bounds;
+mod completion;
 mod demand;
 mod fetch;
 mod finding;
 mod history;
 mod judge;
 mod matching;
+mod missing;
 mod past_advice;
+mod patchable;
 mod periods;
 mod plateau;
 mod rebuild;

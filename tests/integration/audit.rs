@@ -138,7 +138,7 @@ fn a_server_that_fails_halfway_is_later_asked_only_for_the_rest() {
     assert_eq!(asked, ["cpu", "pods", "traffic", "latency"]);
     let before = mock.requests().len();
     sandbox.ask(&args);
-    assert_eq!(mock.requests().len(), before);
+    assert!(mock.requests()[before..].iter().all(|request| group_of(request).is_none()));
 }
 
 #[test]

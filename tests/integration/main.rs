@@ -22,6 +22,7 @@ mod harness;
 #[cfg(unix)]
 mod help_examples;
 mod init;
+mod installations;
 mod kafka;
 mod keda;
 mod latency;

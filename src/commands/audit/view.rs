@@ -73,7 +73,8 @@ impl Answer for Audit {
     }
 
     fn passes(&self) -> bool {
-        self.edits.as_ref().is_none_or(|edits| edits.are_all_made())
+        self.is_all_read
+            && self.edits.as_ref().is_none_or(|edits| edits.are_all_made())
             && self.findings.iter().all(|finding| !self.fail_on.contains(&finding.verdict))
     }
 }
@@ -132,12 +133,11 @@ impl Audit {
     }
 
     fn table(&self, has_reasons: bool) -> Table {
-        let hours = (self.end - self.start) as f64 / 3600.0;
         let row = |it: &Finding| {
             let mut cells = vec![
                 it.title(),
                 it.verdict.word().to_owned(),
-                it.core_hours.map(|core_hours| text::significant(core_hours / hours, 3)).unwrap_or_default(),
+                it.mean_cores.map(|cores| text::significant(cores, 3)).unwrap_or_default(),
                 if it.settings.is_empty() { String::new() } else { text::number(self.saved(it).round()) },
                 match it.replica_error {
                     _ if it.rested_on_minimum => "untested".to_owned(),

@@ -85,6 +85,8 @@ impl Fetcher {
     ) -> Result<()> {
         let mut groups = Group::ALL.to_vec();
         let mut intervals = None;
+        // What was too large on one day would be so on the next.
+        let mut longest_parts = Group::ALL.map(|_| i64::MAX);
         for day in store.days() {
             store.forget_if_empty(name, &day)?;
             for group in groups.clone() {
@@ -98,7 +100,8 @@ impl Fetcher {
                     None => intervals.insert(self.intervals(name, day.start)?),
                 };
                 let query = self.queries.of(group, name, intervals);
-                match query.map_or(Ok(Vec::new()), |query| self.series(&query, day.clone(), group)) {
+                let longest = &mut longest_parts[group as usize];
+                match query.map_or(Ok(Vec::new()), |query| self.series(&query, day.clone(), group, longest)) {
                     Ok(series) => Store::write(&path, &series)?,
                     Err(error) if group.is_optional() => {
                         notes.warn(format!(
@@ -128,18 +131,23 @@ impl Fetcher {
         Ok(Intervals::from_answer(&answer?))
     }
 
-    fn series(&self, query: &str, time: Range<i64>, group: Group) -> Result<Vec<Series>> {
-        let step = group.step();
-        match whole_answer(&self.server, query, [time.start, time.end - step, step]) {
-            Ok(found) => Ok(found.into_iter().map(|it| changes(it, &time, group)).collect()),
-            Err(error) if time.end - time.start > SHORTEST_PART && is_too_large(&error) => {
-                let middle = time.start + (time.end - time.start) / 2 / step * step;
-                let mut both = self.series(query, time.start..middle, group)?;
-                both.extend(self.series(query, middle..time.end, group)?);
-                Ok(both)
+    /// Asks in parts of at most `longest` seconds, and halves that whenever a part is too large.
+    fn series(&self, query: &str, time: Range<i64>, group: Group, longest: &mut i64) -> Result<Vec<Series>> {
+        let (step, mut start, mut series) = (group.step(), time.start, Vec::new());
+        while start < time.end {
+            let part = start..time.end.min(start.saturating_add(*longest));
+            match whole_answer(&self.server, query, [part.start, part.end - step, step]) {
+                Ok(found) => {
+                    series.extend(found.into_iter().map(|it| changes(it, &part, group)));
+                    start = part.end;
+                }
+                Err(error) if part.end - part.start > SHORTEST_PART && is_too_large(&error) => {
+                    *longest = (part.end - part.start) / 2 / step * step;
+                }
+                Err(error) => return Err(error),
             }
-            Err(error) => Err(error),
         }
+        Ok(series)
     }
 }
 

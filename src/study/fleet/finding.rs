@@ -34,6 +34,8 @@ pub(crate) struct Finding {
     pub(crate) remarks: Vec<String>,
     /// Requested, as recorded.
     pub(crate) core_hours: Option<f64>,
+    /// The same on average, over the time that Prometheus has.
+    pub(crate) mean_cores: Option<f64>,
     /// The backtest's mean error in pods.
     pub(crate) replica_error: Option<f64>,
     /// Then the backtest has not tested the model.
@@ -84,6 +86,7 @@ impl Finding {
             reason: String::new(),
             remarks: Vec::new(),
             core_hours: None,
+            mean_cores: None,
             replica_error: None,
             rested_on_minimum: false,
             harm_minutes: 0.0,

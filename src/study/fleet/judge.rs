@@ -15,6 +15,7 @@ use super::rebuild::{HISTORY, Pod, Rebuilt, Recorded};
 use super::record::Record;
 use super::regression::{self, Regression};
 use super::risks::{self, Remedy, Risk};
+use super::{completion, missing, patchable};
 use crate::base::{Error, Millis, Result, text};
 use crate::edit::Changes;
 use crate::render::output::OutputFolder;
@@ -61,7 +62,7 @@ impl<'a> Judge<'a> {
 
     /// Whatever goes wrong is this workload's alone.
     pub(crate) fn judge(&self, record: &Record, place: &str) -> (Finding, Option<Judged>) {
-        let mut finding = Finding { core_hours: Some(record.core_hours()), ..Finding::of(&record.scaled) };
+        let mut finding = Finding::of(&record.scaled);
         match self.examine(record, place, &mut finding) {
             Ok(judged) => (finding, Some(judged)),
             Err(error) => (finding.unknown(&error), None),
@@ -76,7 +77,12 @@ impl<'a> Judge<'a> {
         folder.commit()?;
 
         let matched = self.matcher.find(record);
-        let written = matched.written()?;
+        let (written, mut record) = (matched.written()?, record.clone());
+        let completed = completion::complete(&mut record, &written);
+        let record = &record;
+        finding.core_hours = record.core_hours();
+        finding.mean_cores = finding.core_hours.map(|core_hours| core_hours * 60.0 / record.length as f64);
+        finding.remarks = completed?;
         let pod = Pod::of(record, written.workload.as_ref().map(|it| it.containers[it.main_container].name.as_str()))?;
         let (hpa, history) = (Recorded::of(&pod)?, History::of(&pod));
         let demand = Demand::of(&history, &hpa);
@@ -97,9 +103,11 @@ impl<'a> Judge<'a> {
                 _ => Error::new("its load is known for under ten minutes"),
             });
         }
-        finding.remarks = [matched.remarks.clone(), rebuilt.disagreements()?].concat();
+        missing::check_requests(&pod, &hpa)?;
+        finding.remarks.extend([matched.remarks.clone(), rebuilt.disagreements()?].concat());
+        finding.remarks.extend(patchable::remark(&rebuilt));
         finding.destination.clone_from(&matched.destination);
-        finding.remarks.extend(remarks::of_history(&rebuilt, &history, &past));
+        finding.remarks.extend(remarks::of_history(&rebuilt, &past));
 
         // The workload is judged from its files, as anyone would run them later.
         let mut folder = OutputFolder::new(&dir, self.matcher.files());
@@ -149,16 +157,13 @@ impl<'a> Judge<'a> {
         doubt: Option<Error>,
     ) -> Result<Advised> {
         let Rebuilt { hpa, written, pod, demand, .. } = rebuilt;
-        if written.autoscaler.is_none() && pod.record.scaled.hpas[0].starts_with("keda-hpa-") {
-            return Err(
-                Error::new("KEDA owns its HPA, and would undo a change to it").fix("give its ScaledObject with -f")
-            );
-        }
+        patchable::check_owner(pod.record, written)?;
         let set_by_user = rebuilt.autoscaler_settings();
         let adviser = Adviser {
             scenario: &today.amended(&set_by_user)?,
-            is_replayed: hpa.metrics.iter().any(|metric| !metric.is_resource()),
-            can_size: pod.containers[0].request.is_some(),
+            only_the_minimum: !patchable::knows_metric_types(rebuilt)
+                || hpa.metrics.iter().any(|metric| !metric.is_resource()),
+            can_size: pod.containers[0].request.is_some() && pod.pod_level_request.is_none(),
             matched,
         };
         let mut advised = match (trouble, doubt) {
@@ -245,6 +250,7 @@ fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mu
     if settings.is_empty() {
         return Ok(());
     }
+    patchable::check_settings(rebuilt, settings)?;
     finding.settings = settings.clone();
     finding.changes = Some(Changes::advised(today, settings)?);
     finding.saved_core_hours = (old.core_hours - new.core_hours) * HOURS_A_MONTH * 3600.0 / before.duration_seconds;

@@ -34,6 +34,10 @@ impl Matcher {
         self.manifests.files()
     }
 
+    pub(crate) fn autoscalers(&self) -> Vec<Autoscaler> {
+        self.manifests.autoscalers()
+    }
+
     pub(super) fn find(&self, record: &Record) -> Matched {
         let scaled = &record.scaled;
         let namespace = Some(scaled.namespace.clone());

@@ -2,6 +2,7 @@
 
 mod autoscaler;
 mod evidence;
+mod no_cpu;
 mod pod;
 mod startup;
 mod workload;
@@ -11,6 +12,7 @@ pub(super) use evidence::{Fitted, proven_cpu, settings as evidence};
 pub(super) use pod::Pod;
 pub(super) use workload::Driver;
 
+use super::bounds::{RecordedBounds, bounds};
 use super::demand::Demand;
 use crate::base::{Error, Millis, Notes, Origin, Quantity, Result, text};
 use crate::document::{Node, Source, parse_value};
@@ -78,15 +80,28 @@ impl Rebuilt<'_> {
             document["metrics"][self.own_name(metric.name)] = json!({"trace": column(&format!("metric_{place}"))});
         }
         let origin = Origin::file(&file);
-        let autoscaler = match self.written.autoscaler {
+        let mut autoscaler = match self.written.autoscaler {
             Some(autoscaler) => autoscaler.object.clone(),
             None => Arc::new(parse_value(&self.hpa.manifest(self.pod, down_window).to_string(), &origin)?),
         };
-        let objects = self.written.objects.iter().map(|it| it.node.clone()).chain([autoscaler]).collect();
+        self.recorded_bounds().add_to(&mut document, &mut autoscaler);
+        let objects = self.objects()?.into_iter().chain([autoscaler]).collect();
         let given = self.settings.iter().filter(|setting| !setting.is_for_an_autoscaler()).cloned();
         let settings = self.drift()?.into_iter().map(|(setting, _)| setting).chain(given).collect();
         let inputs = Inputs { file: Some(file), objects, settings, ..Inputs::on_disk() };
         Scenario::from_source(&Source { text: document.to_string(), origin }, inputs)
+    }
+
+    fn recorded_bounds(&self) -> RecordedBounds {
+        bounds(self.pod.record).beyond(&self.written.objects, self.written.workload.as_ref(), self.hpa.min)
+    }
+
+    /// The workload and what bounds it, from the manifests and from Prometheus.
+    fn objects(&self) -> Result<Vec<Arc<Node>>> {
+        let recorded = self.recorded_bounds().objects;
+        let recorded =
+            recorded.iter().map(|it| parse_value(&it.to_string(), &Origin::document("Prometheus")).map(Arc::new));
+        self.written.objects.iter().map(|it| Ok(it.node.clone())).chain(recorded).collect()
     }
 
     /// What the user set on every autoscaler. That is no part of the history, so it is part of the advice.
@@ -223,7 +238,7 @@ impl Rebuilt<'_> {
     /// Writes a scenario that needs nothing beyond its folder.
     pub(super) fn write(&self, scenario: &Scenario, doubt: Option<&str>, folder: &mut OutputFolder) -> Result<()> {
         let (draft, here) = (scenario.baseline(), Origin::document(SCENARIO));
-        let workloads = self.written.objects.iter().map(|it| Ok(Object::authored(&it.node)));
+        let workloads = self.objects()?.into_iter().map(|it| Ok(Object::authored(&it)));
         let objects: Vec<Node> =
             draft.autoscalers.iter().map(Autoscaler::to_manifest).chain(workloads).collect::<Result<_>>()?;
         let mut portable = Portable { document: draft.document.clone(), objects: Some(objects) };

@@ -1,89 +1,38 @@
 //! One workload's history, minute by minute.
 
-use super::store::{Scaled, Store};
-use crate::base::Result;
-use crate::import::prometheus::queries::Group;
+mod minutes;
+mod read;
+
+pub(crate) use minutes::Minutes;
+
+use super::store::Scaled;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 pub(crate) const MINUTE: i64 = 60;
-/// A series with no value in the last so many minutes has ended.
-const LATELY: usize = 120;
+/// In place of a container's name, for what a pod requests beyond its containers.
+pub(super) const WHOLE_POD: &str = "(pod)";
 
 type Labels = BTreeMap<String, String>;
 
-/// A value for each minute, or NaN.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Minutes(Vec<f32>);
-
-impl Minutes {
-    pub(crate) fn at(&self, minute: usize) -> Option<f64> {
-        self.0.get(minute).map(|value| f64::from(*value)).filter(|value| !value.is_nan())
-    }
-
-    pub(crate) fn values(&self, time: Range<usize>) -> impl Iterator<Item = f64> {
-        time.filter_map(|minute| self.at(minute))
-    }
-
-    /// Its value at the end, if it goes on until then.
-    pub(crate) fn last(&self) -> Option<f64> {
-        // Through its shortest text, so that 0.1 does not come back as 0.10000000149.
-        self.0.iter().rev().take(LATELY).find(|value| !value.is_nan())?.to_string().parse().ok()
-    }
-
-    /// The minute from which it has been as it is at the end.
-    fn settled_from(&self) -> usize {
-        let last = self.last().map(|value| value as f32);
-        let other = self.0.iter().rposition(|value| !value.is_nan() && Some(*value) != last);
-        other.map_or_else(|| self.0.iter().position(|value| !value.is_nan()).unwrap_or(0), |minute| minute + 1)
-    }
-}
-
+#[derive(Clone)]
 pub(crate) struct Record {
     pub(crate) scaled: Scaled,
-    /// In seconds since 1970.
+    pub(super) hpas_of_namespace: Arc<[String]>,
+    /// Its requests or their latency could not be fetched for some day.
+    pub(crate) is_partly_unread: bool,
+    /// In seconds since 1970. It is later than the audit's if the server has nothing from before.
     start: i64,
     pub(crate) length: usize,
     series: BTreeMap<Labels, Minutes>,
 }
 
+fn matches(labels: &Labels, kind: &str, wanted: &[(&str, &str)]) -> bool {
+    [("series", kind)].iter().chain(wanted).all(|(name, value)| labels.get(*name).is_some_and(|it| it == value))
+}
+
 impl Record {
-    /// `all` are of one namespace.
-    pub(crate) fn read_all(store: &Store, all: &[&Scaled]) -> Result<Vec<Self>> {
-        let (start, length) = (store.index.start, ((store.index.end - store.index.start) / MINUTE) as usize);
-        let new = |scaled: &&Scaled| Self { scaled: Scaled::clone(scaled), start, length, series: BTreeMap::new() };
-        let mut records: Vec<_> = all.iter().map(new).collect();
-        for (day, group) in store.days().flat_map(|day| Group::ALL.map(|group| (day.clone(), group))) {
-            let path = store.path(&all[0].namespace, group.name(), &day);
-            if group.is_optional() && !path.exists() {
-                continue;
-            }
-            for series in Store::read(&path)? {
-                // A rate, or a count of restarts, is of the step before its time.
-                let is_restarts = series.labels.get("series").is_some_and(|it| it == "restarts");
-                let lag = if group.has_rates() || is_restarts { group.step() } else { 0 };
-                let place = |time: i64| (time.saturating_sub(start + lag) / MINUTE).clamp(0, length as i64) as usize;
-                for record in records.iter_mut().filter(|record| record.owns(&series.labels)) {
-                    let minutes =
-                        record.series.entry(series.labels.clone()).or_insert_with(|| Minutes(vec![f32::NAN; length]));
-                    for (&(from, value), &(to, _)) in series.points.iter().zip(series.points.iter().skip(1)) {
-                        minutes.0[place(from)..place(to.max(from))]
-                            .iter_mut()
-                            .for_each(|it| *it = value.unwrap_or(*it));
-                    }
-                }
-            }
-        }
-        Ok(records)
-    }
-
-    fn owns(&self, labels: &Labels) -> bool {
-        let Scaled { name, kind, hpas, .. } = &self.scaled;
-        labels.get("horizontalpodautoscaler") == hpas.first()
-            || labels.get("owner_name") == Some(name)
-                && labels.get("owner_kind").is_none_or(|owner| owner.eq_ignore_ascii_case(kind))
-    }
-
     /// The series of one kind, each with a way to read its labels.
     pub(crate) fn all<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = (impl Fn(&str) -> &'a str, &'a Minutes)> {
         let of_kind = self.series.iter().filter(move |(labels, _)| labels.get("series").is_some_and(|it| it == kind));
@@ -92,11 +41,13 @@ impl Record {
 
     /// The series of one kind with these labels. Without one, it never has a value.
     pub(crate) fn find(&self, kind: &str, wanted: &[(&str, &str)]) -> &Minutes {
-        static NONE: Minutes = Minutes(Vec::new());
-        let fits = |labels: &Labels| {
-            [("series", kind)].iter().chain(wanted).all(|(name, value)| labels.get(*name).is_some_and(|it| it == value))
-        };
-        self.series.iter().find(|(labels, _)| fits(labels)).map_or(&NONE, |(_, minutes)| minutes)
+        static NONE: Minutes = Minutes::NONE;
+        self.series.iter().find(|(labels, _)| matches(labels, kind, wanted)).map_or(&NONE, |(_, minutes)| minutes)
+    }
+
+    /// Whether a series of that kind has a value at any time.
+    pub(super) fn has(&self, kind: &str) -> bool {
+        self.all(kind).any(|(_, minutes)| minutes.span().is_some())
     }
 
     pub(crate) fn one(&self, kind: &str) -> &Minutes {
@@ -131,17 +82,67 @@ impl Record {
         jiff::Timestamp::from_second(self.start + minute as i64 * MINUTE).unwrap_or_default()
     }
 
+    /// Whether its HPA cannot scale at the end. An HPA also calls itself inactive while its workload is at zero.
+    pub(super) fn is_blocked(&self) -> bool {
+        self.one("blocked").last() == Some(1.0) && self.replicas().last() != Some(0.0)
+    }
+
+    /// What one pod requests at the end.
+    pub(super) fn requested_cores(&self) -> Option<f64> {
+        self.cpu_requests().filter_map(Minutes::last).reduce(|sum, cores| sum + cores)
+    }
+
+    /// The same, if the pod has a request of its own.
+    pub(super) fn pod_level_request(&self) -> Option<f64> {
+        self.find("request", &[("container", WHOLE_POD)]).last().and(self.requested_cores())
+    }
+
+    fn cpu_requests(&self) -> impl Iterator<Item = &Minutes> {
+        self.all("request").filter(|(label, _)| label("resource") == "cpu").map(|(_, minutes)| minutes)
+    }
+
     /// What its pods requested over the whole time. Through a gap in the recording, the last value holds.
-    pub(crate) fn core_hours(&self) -> f64 {
-        let requests: Vec<_> =
-            self.all("request").filter(|(label, _)| label("resource") == "cpu").map(|(_, it)| it).collect();
+    pub(crate) fn core_hours(&self) -> Option<f64> {
+        let requests: Vec<_> = self.cpu_requests().collect();
         let request = |minute| requests.iter().filter_map(|it| it.at(minute)).reduce(|sum, cores| sum + cores);
         let (current, mut pods) = (self.one("current"), 0.0);
-        let mut cores = (0..self.length).find_map(request).unwrap_or(0.0);
+        let mut cores = (0..self.length).find_map(request)?;
         let held = |minute| {
             (pods, cores) = (current.at(minute).unwrap_or(pods), request(minute).unwrap_or(cores));
             pods * cores / 60.0
         };
-        (0..self.length).map(held).sum()
+        Some((0..self.length).map(held).sum())
+    }
+
+    pub(super) fn insert(&mut self, kind: &str, labels: &[(&str, &str)], value: impl Fn(usize) -> Option<f64>) {
+        let mut minutes = Minutes::unknown(0..self.length);
+        for minute in 0..self.length {
+            minutes.set(minute..minute + 1, value(minute).unwrap_or(f64::NAN) as f32);
+        }
+        let labels = [("series", kind)].into_iter().chain(labels.iter().copied());
+        self.series.insert(labels.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(), minutes);
+    }
+
+    pub(super) fn remove(&mut self, kind: &str, wanted: &[(&str, &str)]) {
+        self.series.retain(|labels, _| !matches(labels, kind, wanted));
+    }
+
+    /// Sets a label of the series that have the `wanted` ones.
+    pub(super) fn relabel(&mut self, kind: &str, wanted: &[(&str, &str)], (name, value): (&str, &str)) {
+        for (mut labels, minutes) in std::mem::take(&mut self.series) {
+            if matches(&labels, kind, wanted) {
+                labels.insert(name.to_owned(), value.to_owned());
+            }
+            self.series.insert(labels, minutes);
+        }
+    }
+
+    /// A Deployment without any series.
+    #[cfg(test)]
+    pub(super) fn empty(name: &str, length: usize) -> Self {
+        let [namespace, name, kind, api_version] = ["shop", name, "Deployment", "apps/v1"].map(str::to_owned);
+        let scaled = Scaled { namespace, hpas: vec![name.clone()], name, kind, api_version };
+        let hpas_of_namespace = scaled.hpas.clone().into();
+        Self { scaled, hpas_of_namespace, is_partly_unread: false, start: 0, length, series: BTreeMap::new() }
     }
 }

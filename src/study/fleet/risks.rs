@@ -120,7 +120,9 @@ fn of_autoscaler(history: &History, hpa: &Recorded) -> Option<Risk> {
         let names = text::list(record.scaled.hpas.iter().map(|it| text::quoted(it)));
         return Risk::new(format!("{names} scale the same pods, which stops them both"), Remedy::Other("keep one"));
     }
-    if hpa.cpu_metric().is_some_and(|it| it.form == "utilization" && pod.request(it.container).is_none()) {
+    let lacks_request =
+        hpa.cpu_metric().is_some_and(|it| it.form == "utilization" && pod.request(it.container).is_none());
+    if lacks_request && record.is_blocked() {
         return Risk::new(
             "a container has no CPU request, so the HPA cannot scale",
             Remedy::Other("give each one a request"),

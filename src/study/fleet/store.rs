@@ -79,7 +79,7 @@ impl Store {
     }
 
     pub(crate) fn create(path: &Path, index: &Index) -> Result<Self> {
-        write_file(path, &[], &[], |out| Ok(serde_json::to_writer_pretty(out, index)?))?;
+        write_json(path, index)?;
         Self::open(path)
     }
 
@@ -121,6 +121,11 @@ impl Store {
         GzDecoder::new(file).take(LARGEST_FILE).read_to_end(&mut bytes).map_err(|cause| damaged(path, cause))?;
         decode(path, &bytes)
     }
+}
+
+/// It replaces what an earlier audit wrote there.
+pub(super) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_file(path, &[], &["{".to_owned()], |out| Ok(serde_json::to_writer_pretty(out, value)?))
 }
 
 fn decode<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {

@@ -60,6 +60,11 @@ impl Intervals {
     }
 }
 
+/// The rate between a counter's last two samples, while they are fresh. Every server gives the same for it.
+fn latest_rate(interval: u32) -> String {
+    format!("(irate($[{}s]) and count_over_time($[{}s]))", 4 * interval + JITTER, interval + JITTER)
+}
+
 pub(super) struct Namespace<'a> {
     /// The user's matchers, each with a comma after it.
     pub(super) selector: &'a str,
@@ -83,15 +88,29 @@ impl<'a> Namespace<'a> {
         format!("{metric}{{{}{namespace_label}={},{matchers}}}", self.selector, self.name)
     }
 
+    fn interval(&self, counter: &str) -> u32 {
+        self.intervals.0.get(counter).copied().unwrap_or(USUAL_INTERVAL)
+    }
+
     /// The rate of a counter, with `$` standing for it. It is not `rate`, which loses samples that are far apart, and
     /// which on VictoriaMetrics counts a pod that has gone at its full rate for the whole range.
     pub(super) fn rate(&self, counter: &str) -> String {
-        let interval = self.intervals.0.get(counter).copied().unwrap_or(USUAL_INTERVAL);
-        if interval <= LONGEST_SHORT_INTERVAL {
-            return "(increase($[2m]) / 120)".to_owned();
+        match self.interval(counter) {
+            ..=LONGEST_SHORT_INTERVAL => "(increase($[2m]) / 120)".to_owned(),
+            // A range of four such intervals would flatten a rush.
+            longer => latest_rate(longer),
         }
-        // A range of four such intervals would flatten a rush, so the last two samples give it while they are fresh.
-        format!("(irate($[{}s]) and count_over_time($[{}s]))", 4 * interval + JITTER, interval + JITTER)
+    }
+
+    /// The same for cAdvisor. Its samples are unevenly spaced, so Prometheus' `increase` loses 2% at any interval.
+    pub(super) fn uneven_rate(&self, counter: &str) -> String {
+        match self.interval(counter) {
+            interval @ ..=LONGEST_SHORT_INTERVAL => {
+                let step = if interval < 30 { 15 } else { 30 };
+                format!("(sum_over_time({}[59s:{step}s]) / {})", latest_rate(interval), 60 / step)
+            }
+            longer => latest_rate(longer),
+        }
     }
 
     /// A series of kube-state-metrics, with `$` in `form` standing for it.

@@ -57,7 +57,7 @@ fn created_within(namespace: &Namespace, seconds: u32) -> String {
 }
 
 pub(super) fn cpu(namespace: &Namespace) -> String {
-    let each = namespace.usage(&namespace.rate(CPU_COUNTER), CPU);
+    let each = namespace.usage(&namespace.uneven_rate(CPU_COUNTER), CPU);
     let young = format!("{each} and on (pod) {}", created_within(namespace, YOUNG));
     let sums = union([
         ("cpu", each.clone()),

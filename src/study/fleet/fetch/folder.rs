@@ -5,7 +5,7 @@ use super::Fetcher;
 use crate::base::Result;
 use crate::import::prometheus::whole_answer;
 use crate::import::traffic::Labelled;
-use crate::render::output::write_file;
+use crate::study::fleet::store::write_json;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -59,7 +59,7 @@ pub(super) fn of_cluster(fetcher: &Fetcher, root: &Path, selector: &str) -> Resu
             Some(kept) if kept.time >= fingerprint.time => {}
             None if holds_answers(&folder) => continue,
             // The server drops its oldest days, so the latest fingerprint is the one to keep.
-            _ => write_file(&folder.join(FILE), &[], &[], |out| Ok(serde_json::to_writer(out, &fingerprint)?))?,
+            _ => write_json(&folder.join(FILE), &fingerprint)?,
         }
         return Ok(folder);
     }

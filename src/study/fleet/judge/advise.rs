@@ -17,7 +17,8 @@ pub(super) struct Adviser<'a> {
     /// The model of the workload over the whole window, with what the user set.
     pub(super) scenario: &'a Scenario,
     /// Its HPA scales on a metric that is only replayed. That does not answer to the pods, so no target can be tried.
-    pub(super) is_replayed: bool,
+    /// Nor can one if the type of a metric is not known.
+    pub(super) only_the_minimum: bool,
     pub(super) can_size: bool,
     pub(super) matched: &'a Matched,
 }
@@ -101,7 +102,7 @@ impl Adviser<'_> {
 
     /// Searches the usual settings and `also`.
     fn search(&self, scenario: &Scenario, also: &str, only_adds_capacity: bool) -> Result<Advice> {
-        let varied = if self.is_replayed { vec!["min"] } else { vec!["all", also] };
+        let varied = if self.only_the_minimum { vec!["min"] } else { vec!["all", also] };
         let request = tuning::Request {
             varied: varied.into_iter().map(str::to_owned).collect(),
             seeds: Some(2),

@@ -3,7 +3,7 @@
 use super::backtest::Tested;
 use crate::base::text;
 use crate::render::times::span;
-use crate::study::fleet::history::History;
+use crate::study::fleet::missing;
 use crate::study::fleet::past_advice::{self, PastAdvice};
 use crate::study::fleet::rebuild::Rebuilt;
 
@@ -35,11 +35,7 @@ pub(super) fn of_backtest(Rebuilt { pod, written, .. }: &Rebuilt, tested: &Teste
     remarks
 }
 
-pub(super) fn of_history(
-    Rebuilt { pod, hpa, demand, .. }: &Rebuilt,
-    history: &History,
-    past: &PastAdvice,
-) -> Vec<String> {
+pub(super) fn of_history(Rebuilt { pod, hpa, demand, .. }: &Rebuilt, past: &PastAdvice) -> Vec<String> {
     let mut remarks = Vec::new();
     if let Some(share) = pod.partly_scraped().filter(|_| pod.check_scraped().is_ok()) {
         remarks.push(format!(
@@ -54,11 +50,7 @@ pub(super) fn of_history(
             "Its load is not known for {length}, and is filled in from other days and from its replicas"
         ));
     }
-    if history.usual.failed_share.is_nan() {
-        remarks.push(
-            "Its failed requests are not recorded, so only its CPU, restarts and readiness show its health".to_owned(),
-        );
-    }
+    remarks.extend(missing::remarks(pod));
     if let Some(ceiling) = past.ceiling {
         remarks.push(format!(
             "A pod has been seen to give out at {} cores, so advice stays below that. Once that is mended, remove {} from its folder",

@@ -1,5 +1,6 @@
 //! A workload's pods, as the history shows them.
 
+use super::no_cpu;
 use crate::base::{Error, Result};
 use crate::study::fleet::record::{Minutes, Record};
 use crate::study::statistics::{SATURATED, mean, quantile};
@@ -31,6 +32,8 @@ pub(crate) struct Pod<'a> {
     /// The application first. Never empty.
     pub(crate) containers: Vec<Container<'a>>,
     pub(super) sees_young_pods: bool,
+    /// It stands in for the sum of the containers' requests.
+    pub(crate) pod_level_request: Option<f64>,
     // These are asked for in every minute, and a series is found by its labels.
     ready: &'a Minutes,
     replicas: &'a Minutes,
@@ -60,13 +63,13 @@ impl<'a> Pod<'a> {
         };
         containers.sort_by_cached_key(|it| std::cmp::Reverse(rank(it)));
         let Some(first) = containers.first() else {
-            return Err(Error::new("Prometheus has no CPU of its pods")
-                .fix("scrape cAdvisor's container_cpu_usage_seconds_total, and kube_pod_owner"));
+            return Err(no_cpu::cause(record));
         };
         Ok(Self {
             record,
             time,
             sees_young_pods: first.young_pods.values(record.window()).any(|pods| pods > 0.0),
+            pod_level_request: record.pod_level_request(),
             ready: record.ready(),
             replicas: record.replicas(),
             current: record.one("current"),
@@ -155,7 +158,7 @@ impl<'a> Pod<'a> {
     }
 
     pub(crate) fn request(&self, only: Option<&str>) -> Option<f64> {
-        self.counted(only).map(|it| it.request).sum()
+        self.pod_level_request.filter(|_| only.is_none()).or_else(|| self.counted(only).map(|it| it.request).sum())
     }
 
     /// What all pods requested, on average over the minutes of `time` that were recorded.
