@@ -1,13 +1,19 @@
 //! What a patch may change of an HPA whose manifest is not given.
 
-use super::rebuild::{Pod, Rebuilt, Written};
+use super::rebuild::{Metric, Pod, Rebuilt, Recorded, Written};
 use super::record::Record;
 use crate::base::{Error, Result, text};
 use crate::k8s::AutoscalerKind;
 use crate::scenario::Setting;
+use crate::study::statistics::quantile;
 
 /// What the HPA read must lie within this share of a utilization, and twice as near to it as to any other.
 const NEAR: f64 = 0.1;
+/// The HPA's tolerance is a tenth, and its samples are not Prometheus'.
+const BEYOND_TOLERANCE: f64 = 1.12;
+/// Less than this tells nothing of what an HPA follows.
+const FEWEST_RISES: usize = 3;
+const FEWEST_MINUTES: usize = 10;
 
 /// KEDA would undo a change to an HPA that it owns, under whatever name.
 pub(super) fn check_owner(record: &Record, written: &Written) -> Result<()> {
@@ -52,10 +58,37 @@ pub(super) fn knows_metric_types(Rebuilt { pod, hpa, written, .. }: &Rebuilt) ->
         return true;
     }
     let is_told = pod.containers.len() == 1 || hpa.metrics.iter().any(|metric| metric.container.is_some());
-    hpa.metrics.iter().all(|metric| {
-        metric.is_resource()
-            && (is_told || metric.name == "cpu" && metric.form == "utilization" && reads_whole_pod(pod))
-    })
+    let is_shown = |metric: &Metric| {
+        metric.name == "cpu" && metric.form == "utilization" && (reads_whole_pod(pod) || follows_whole_pod(pod, hpa))
+    };
+    hpa.metrics.iter().all(|metric| metric.is_resource() && (is_told || is_shown(metric)))
+}
+
+/// Whether the HPA's decisions rule out every single container: it did nothing while that was well above the target,
+/// or added pods while that was below.
+fn follows_whole_pod(pod: &Pod, hpa: &Recorded) -> bool {
+    let [metric] = &hpa.metrics[..] else { return false };
+    let replicas = pod.record.replicas();
+    let evidence = |container: Option<&str>| {
+        let at_target = pod.request(container)? * metric.target / 100.0;
+        let (mut passed_over, mut at_rises) = (0, Vec::new());
+        for minute in pod.time.clone() {
+            let ratio = |at: usize| Some(pod.cores(at, container)? / (at_target * pod.ready(minute)?));
+            let (Some(now), Some(next), Some(pods)) = (ratio(minute), ratio(minute + 1), replicas.at(minute)) else {
+                continue;
+            };
+            let stays = (minute..minute + 4).all(|it| replicas.at(it) == Some(pods));
+            passed_over += usize::from(stays && pods < f64::from(hpa.max) && now.min(next) > BEYOND_TOLERANCE);
+            at_rises.extend(replicas.at(minute + 1).filter(|after| *after > pods).map(|_| now.max(next)));
+        }
+        Some((passed_over, at_rises))
+    };
+    let Some((of_whole_pod, rises)) = evidence(None) else { return false };
+    let rose_below_target = |ratios: &[f64]| ratios.len() >= FEWEST_RISES && quantile(ratios, 0.5) < 1.0;
+    let is_ruled_out = |(passed_over, rises): (usize, Vec<f64>)| {
+        passed_over >= FEWEST_MINUTES.max(5 * of_whole_pod) || rose_below_target(&rises)
+    };
+    !rose_below_target(&rises) && pod.containers.iter().filter_map(|it| evidence(Some(it.name))).all(is_ruled_out)
 }
 
 /// Whether the utilization that the HPA read is the whole pod's, and clearly no single container's.
@@ -91,5 +124,38 @@ pub(super) fn check_settings(rebuilt: &Rebuilt, settings: &[Setting]) -> Result<
                 .fix("set that by hand, or give its manifest with -f"))
         }
         None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The load rises slowly. The application requests 500m, and its proxy 250m for a tenth as much use. The HPA aims at
+    /// 50% of what it reads, which is `read` times the application's utilization.
+    fn is_taken_for_the_whole_pod(read: f64) -> bool {
+        let cores = |minute: usize| 1.0 + minute as f64 / 200.0;
+        let mut counts = vec![4.0];
+        for minute in 0..600 {
+            let needed = read * cores(minute) / 0.25;
+            counts.push(if needed > 1.1 * counts[minute] { needed.ceil() } else { counts[minute] });
+        }
+        let mut record = Record::empty("web", 600);
+        ["replicas", "ready", "current"].into_iter().for_each(|kind| record.insert(kind, &[], |it| Some(counts[it])));
+        record.insert("min", &[], |_| Some(4.0));
+        record.insert("max", &[], |_| Some(40.0));
+        record.insert("target", &[("metric_name", "cpu"), ("metric_target_type", "utilization")], |_| Some(50.0));
+        for (container, request, share) in [("app", 0.5, 1.0), ("proxy", 0.25, 0.1)] {
+            record.insert("cpu", &[("container", container)], |minute| Some(share * cores(minute)));
+            record.insert("request", &[("container", container), ("resource", "cpu")], |_| Some(request));
+        }
+        let pod = Pod::of(&record, None).unwrap();
+        follows_whole_pod(&pod, &Recorded::of(&pod).unwrap())
+    }
+
+    #[test]
+    fn the_decisions_of_an_hpa_show_whether_it_reads_the_whole_pod() {
+        assert!(is_taken_for_the_whole_pod(1.1 * 0.5 / 0.75));
+        assert!(!is_taken_for_the_whole_pod(1.0));
     }
 }

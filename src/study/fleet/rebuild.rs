@@ -7,7 +7,7 @@ mod pod;
 mod startup;
 mod workload;
 
-pub(super) use autoscaler::Recorded;
+pub(super) use autoscaler::{Metric, Recorded};
 pub(super) use evidence::{Fitted, proven_cpu, settings as evidence};
 pub(super) use pod::Pod;
 pub(super) use workload::Driver;
