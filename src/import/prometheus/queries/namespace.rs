@@ -60,6 +60,11 @@ impl Intervals {
     }
 }
 
+/// The rate between a counter's last two samples, while they are fresh. Every server gives the same for it.
+fn latest_rate(interval: u32) -> String {
+    format!("(irate($[{}s]) and count_over_time($[{}s]))", 4 * interval + JITTER, interval + JITTER)
+}
+
 pub(super) struct Namespace<'a> {
     /// The user's matchers, each with a comma after it.
     pub(super) selector: &'a str,
@@ -83,15 +88,29 @@ impl<'a> Namespace<'a> {
         format!("{metric}{{{}{namespace_label}={},{matchers}}}", self.selector, self.name)
     }
 
+    fn interval(&self, counter: &str) -> u32 {
+        self.intervals.0.get(counter).copied().unwrap_or(USUAL_INTERVAL)
+    }
+
     /// The rate of a counter, with `$` standing for it. It is not `rate`, which loses samples that are far apart, and
     /// which on VictoriaMetrics counts a pod that has gone at its full rate for the whole range.
     pub(super) fn rate(&self, counter: &str) -> String {
-        let interval = self.intervals.0.get(counter).copied().unwrap_or(USUAL_INTERVAL);
-        if interval <= LONGEST_SHORT_INTERVAL {
-            return "(increase($[2m]) / 120)".to_owned();
+        match self.interval(counter) {
+            ..=LONGEST_SHORT_INTERVAL => "(increase($[2m]) / 120)".to_owned(),
+            // A range of four such intervals would flatten a rush.
+            longer => latest_rate(longer),
         }
-        // A range of four such intervals would flatten a rush, so the last two samples give it while they are fresh.
-        format!("(irate($[{}s]) and count_over_time($[{}s]))", 4 * interval + JITTER, interval + JITTER)
+    }
+
+    /// The same for cAdvisor. Its samples are unevenly spaced, so Prometheus' `increase` loses 2% at any interval.
+    pub(super) fn uneven_rate(&self, counter: &str) -> String {
+        match self.interval(counter) {
+            interval @ ..=LONGEST_SHORT_INTERVAL => {
+                let step = if interval < 30 { 15 } else { 30 };
+                format!("(sum_over_time({}[59s:{step}s]) / {})", latest_rate(interval), 60 / step)
+            }
+            longer => latest_rate(longer),
+        }
     }
 
     /// A series of kube-state-metrics, with `$` in `form` standing for it.
@@ -120,18 +139,14 @@ impl<'a> Namespace<'a> {
     }
 
     /// Adds each pod's workload, by its owners. They are looked for a while back, since a pod's rate outlasts it.
+    /// This is most of a query's cost, so series that are aggregated alike go through it together.
     pub(super) fn by_workload(&self, aggregation: &str, labels: &str, per_pod: &str) -> String {
         let lately = |metric, matchers: &str| self.state(HIGHEST, metric, matchers);
         let of_set = lately("kube_pod_owner", &format!("owner_kind=~{}", either_case("ReplicaSet")));
         let in_set = renamed(&of_set, "replicaset", "owner_name");
         let sets = lately("kube_replicaset_owner", r#"owner_kind!~"<none>|""#);
-        let through_set = format!(
-            "max by (pod,replicaset) ({in_set}) * on (replicaset) group_left({OWNER}) topk by (replicaset) (1, max by (replicaset,{OWNER}) ({sets}))"
-        );
-        let owners = format!(
-            "topk by (pod) (1, max by (pod,{OWNER}) (({through_set}) or on (pod) {}))",
-            lately("kube_pod_owner", "")
-        );
+        let through_set = format!("{in_set} * on (replicaset) group_left({OWNER}) topk by (replicaset) (1, {sets})");
+        let owners = format!("topk by (pod) (1, {through_set} or on (pod) {})", lately("kube_pod_owner", ""));
         format!("{aggregation} by ({OWNER},{labels}) (({per_pod}) * on (pod) group_left({OWNER}) {owners})")
     }
 }

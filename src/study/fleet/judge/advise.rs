@@ -19,7 +19,8 @@ pub(super) struct Adviser<'a> {
     /// What the user set on every autoscaler.
     pub(super) imposed: Vec<Setting>,
     /// Its HPA scales on a metric that is only replayed. That does not answer to the pods, so no target can be tried.
-    pub(super) is_replayed: bool,
+    /// Nor can one if the type of a metric is not known.
+    pub(super) only_the_minimum: bool,
     pub(super) can_size: bool,
     pub(super) matched: &'a Matched,
 }
@@ -104,7 +105,7 @@ impl Adviser<'_> {
 
     /// Searches the usual settings and `also`.
     fn search(&self, scenario: &Scenario, also: &str, only_adds_capacity: bool) -> Result<Advice> {
-        let varied = if self.is_replayed { vec!["min"] } else { vec!["all", also] };
+        let varied = if self.only_the_minimum { vec!["min"] } else { vec!["all", also] };
         let request = tuning::Request {
             varied: varied.into_iter().map(str::to_owned).collect(),
             seeds: Some(2),
