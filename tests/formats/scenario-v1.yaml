@@ -46,7 +46,7 @@ services:
       provenLoad: 150
       loadCeiling: 400
       mostCpuUsed: 1200m
-      recordedLatency: [{load: 50, mean: 40ms, p99: 180ms}, {load: 150, mean: 60ms, p99: 280ms}]
+      recordedLatency: [{load: 50, mean: 0.04, p99: 0.18}, {load: 150, mean: 0.06, p99: 0.28}]
       unsettled: {idleCpu: 40m, startupCpu: 800m}
       requests: {cpu: 500m, memory: 512Mi}
       limits: {cpu: 2, memory: 2Gi}

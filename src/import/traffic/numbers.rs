@@ -22,7 +22,7 @@ pub(super) struct Number {
 /// What a number tells about its column's decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Mark {
-    NoMark,
+    Absent,
     Proves(Decimal),
     /// The number has this one mark with three digits after it, which could also group thousands.
     Ambiguous(Decimal),
@@ -61,7 +61,7 @@ pub(super) fn parse(cell: &str, decimal: Decimal) -> Option<Number> {
     if cell.as_bytes().iter().all(is_plain)
         && let Ok(value) = cell.parse::<f64>()
     {
-        let mark = cell.split_once('.').map_or(Mark::NoMark, |(whole, part)| lone_mark(whole, part, Decimal::Point));
+        let mark = cell.split_once('.').map_or(Mark::Absent, |(whole, part)| lone_mark(whole, part, Decimal::Point));
         if mark != Mark::Ambiguous(Decimal::Point) || decimal == Decimal::Point {
             return Some(Number { value: sign * value, unit: Unit::default(), mark });
         }
@@ -101,7 +101,7 @@ fn lone_mark(whole: &str, part: &str, mark: Decimal) -> Mark {
 /// The digits with a decimal point and nothing else.
 fn without_grouping(digits: &str, decimal: Decimal, has_exponent: bool) -> Option<(String, Mark)> {
     let (whole, part, mark) = match digits.rfind(['.', ',']) {
-        None => (digits, "", Mark::NoMark),
+        None => (digits, "", Mark::Absent),
         Some(at) => {
             let (whole, symbol, part) = (&digits[..at], &digits[at..=at], &digits[at + 1..]);
             let (this, other) =
@@ -201,7 +201,7 @@ impl NumberReader {
     pub(super) fn read(&mut self, cell: &str, line: u64) -> Option<Number> {
         let number = parse(cell, self.given.unwrap_or(Decimal::Point))?;
         match number.mark {
-            Mark::NoMark => {}
+            Mark::Absent => {}
             Mark::Proves(Decimal::Point) => self.proves_point = true,
             Mark::Proves(Decimal::Comma) => self.proves_comma = true,
             Mark::Ambiguous(Decimal::Point) => _ = self.ambiguous_point.get_or_insert_with(|| (line, cell.into())),
