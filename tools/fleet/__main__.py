@@ -1,34 +1,52 @@
-"""Writes two days of a small cluster as OpenMetrics, for `promtool tsdb create-blocks-from openmetrics`.
+"""The README's example fleet. It needs Python alone to write series, and prometheus and promtool to record.
 
-usage: python tools/fleet FILE [CLUSTER]...
+python3 tools/fleet series FILE CLUSTER...   writes its eight days as OpenMetrics, the same in each cluster
+python3 tools/fleet record HPASIM            replaces scenarios/fleet with what that binary fetches of them
 
-Each cluster runs the same workloads. One whose name begins with `old` has the labels of an old installation.
+A cluster whose name begins with `old` has the labels of an old installation.
 """
 
+import shutil
 import sys
-from collections import defaultdict
+import tempfile
 from pathlib import Path
+from typing import TextIO
 
-from cluster import DAY, WORKLOADS, play
-from exporters import START, as_scraped, of_moment
+from cluster import Running
+from example import WORKLOADS
+from exporters import Exporter, write
+from server import Prometheus
+from workload import HISTORY
 
-OUTAGE = range(DAY + 3600, DAY + 4800)
+STORE = Path(__file__).resolve().parents[2] / "scenarios/fleet"
 
 
-def main(file: str, *clusters: str) -> None:
-    series: defaultdict[tuple[str, tuple[tuple[str, str], ...]], list[str]] = defaultdict(list)
+def write_series(out: TextIO, clusters: list[str]) -> None:
     for workload in WORKLOADS:
-        for moment in (it for it in play(workload, days=2) if it.now not in OUTAGE):
-            for metric, labels, value in of_moment(workload, moment):
-                series[metric, tuple(labels.items())].append(f"{value} {START + moment.now}\n")
-    with Path(file).open("w") as out:
-        for (metric, pairs), samples in sorted(series.items()):
-            for cluster in clusters or ("prod",):
-                scraped = as_scraped(metric, dict(pairs), cluster.startswith("old")) | {"cluster": cluster}
-                name = metric + "{" + ",".join(f'{label}="{text}"' for label, text in scraped.items()) + "} "
-                out.writelines(name + sample for sample in samples)
-        out.write("# EOF\n")
+        _, series = Exporter(Running(workload), has_traps=True).record(HISTORY)
+        for cluster in clusters:
+            write(out, series, cluster)
+
+
+def record(hpasim: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        prometheus = Prometheus(Path(folder))
+        with prometheus.adding() as out:
+            write_series(out, ["prod"])
+        prometheus.audit(str(hpasim.resolve()), 0, HISTORY, "-o", "audit")
+        [index] = Path(folder).glob("audit/_fetched/*/fleet-*.json")
+        shutil.rmtree(STORE)
+        shutil.copytree(index.parent / "shop", STORE / "shop")
+        shutil.copy(index, STORE / "fleet.json")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    match sys.argv[1:]:
+        case ["series", file, *clusters] if clusters:
+            with Path(file).open("w") as samples:
+                write_series(samples, clusters)
+                samples.write("# EOF\n")
+        case ["record", hpasim]:
+            record(Path(hpasim))
+        case _:
+            sys.exit(__doc__)

@@ -1,0 +1,228 @@
+"""What the audit's advice does to awkward services, in the week after it and over several rounds.
+
+usage: HPASIM=BINARY python -m unittest test_advice
+
+It needs prometheus and promtool on the PATH. With FLEET_FOLDER set, each test leaves its files in a folder there.
+"""
+
+import os
+import tempfile
+import unittest
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import ClassVar
+
+import awkward
+from workload import HISTORY, WEEK, Json, Settings, Workload
+from world import Outcome, World
+
+# By how many percent of all requests two weeks may differ before one counts as worse.
+FAILURE_NOISE = 0.02
+# Advice may add a fifth to the latency. The rest allows for histograms, and for a busier week.
+MOST_LATENCY = 1.25
+
+
+class WorldTest(unittest.TestCase):
+    world: ClassVar[World]
+
+    @classmethod
+    def start_world(cls, workloads: list[Workload]) -> None:
+        if kept := os.environ.get("FLEET_FOLDER"):
+            folder = Path(kept).resolve() / cls.__name__
+            folder.mkdir(parents=True)
+        else:
+            folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        cls.world = World(str(Path(os.environ["HPASIM"]).resolve()), folder, workloads)
+
+    def assert_no_slower(self, after: Outcome, before: Outcome) -> None:
+        self.assertLessEqual(after.mean_latency / before.mean_latency, MOST_LATENCY, "the mean latency")
+        self.assertLessEqual(after.p99_latency / before.p99_latency, MOST_LATENCY, "the 99th percentile")
+
+
+def told(row: Json) -> str:
+    return f"{row['name']} is {row['verdict']}, with {row['set']}: {row['reason']}"
+
+
+class WeekAfter(WorldTest):
+    rows: ClassVar[dict[str, Json]]
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.start_world(awkward.WORKLOADS)
+        cls.world.play(HISTORY)
+        cls.rows = cls.world.audit(HISTORY)
+
+    @classmethod
+    @cache
+    def today(cls, name: str, on_full_nodes: bool = False) -> Outcome:
+        return cls.world.week_after(name, cls.world.running[name].settings, on_full_nodes)
+
+    @classmethod
+    @cache
+    def after(cls, name: str, on_full_nodes: bool = False) -> Outcome:
+        return cls.world.week_after(name, cls.world.advised(cls.rows[name]), on_full_nodes)
+
+    def advised(self) -> list[Json]:
+        """The rows with advice for services that have no trouble with scaling."""
+        rows = [self.rows[it.name] for it in [*awkward.HEALTHY, *awkward.TROUBLED_OTHERWISE]]
+        return [row for row in rows if row["set"]]
+
+    def test_no_more_requests_fail_even_on_full_nodes(self) -> None:
+        for row in self.advised():
+            for on_full_nodes in (False, True):
+                with self.subTest(told(row), on_full_nodes=on_full_nodes):
+                    failed = self.after(row["name"], on_full_nodes).failed_percent
+                    # Most weeks have no failures, and today's then need not be played.
+                    if failed > FAILURE_NOISE:
+                        today = self.today(row["name"], on_full_nodes)
+                        self.assertLessEqual(failed, today.failed_percent + FAILURE_NOISE)
+
+    def test_latency_rises_by_a_fifth_at_most(self) -> None:
+        for row in self.advised():
+            with self.subTest(told(row)):
+                self.assert_no_slower(self.after(row["name"]), self.today(row["name"]))
+
+    def test_a_saving_saves_and_adds_a_tenth_to_the_pods_at_most(self) -> None:
+        for row in self.advised():
+            if row["verdict"] == "saving":
+                with self.subTest(told(row)):
+                    after, today = self.after(row["name"]), self.today(row["name"])
+                    self.assertLess(after.core_hours, today.core_hours)
+                    self.assertLessEqual(after.pod_hours / today.pod_hours, 1.1)
+
+    def test_the_owners_bounds_hold(self) -> None:
+        for workload in awkward.BOUNDED:
+            row, bounds = self.rows[workload.name], workload.bounds
+            with self.subTest(told(row)):
+                # Each of them wastes so much that its bounds leave room for a saving.
+                self.assertEqual(row["verdict"], "saving" if not bounds.keep else row["verdict"])
+                advised = self.world.advised(row)
+                self.assertGreaterEqual(advised.min, max(2, bounds.zones, bounds.min_available + 1))
+                if bounds.is_guaranteed:
+                    self.assertEqual(advised.request, advised.limit)
+                if bounds.keep:
+                    self.assertEqual((advised.min, advised.request), (workload.settings.min, workload.settings.request))
+                if bounds.limit_range:
+                    self.assertGreaterEqual(advised.request, bounds.limit_range[0])
+                    self.assertLessEqual(advised.limit / advised.request, bounds.limit_range[1])
+                if bounds.quota:
+                    self.assertLessEqual(advised.max, bounds.quota[0])
+                    self.assertLessEqual(advised.max * advised.limit, bounds.quota[1])
+
+    def test_no_limit_goes_below_what_a_start_uses(self) -> None:
+        for row in self.advised():
+            with self.subTest(told(row)):
+                program = self.world.running[row["name"]].program
+                self.assertGreaterEqual(self.world.advised(row).limit, program.startup_cores)
+
+    def test_the_wasteful_services_save_half(self) -> None:
+        names = [it.name for it in awkward.WASTEFUL]
+        kept = sum(self.after(it).core_hours for it in names) / sum(self.today(it).core_hours for it in names)
+        self.assertLessEqual(kept, 0.5, [told(self.rows[it]) for it in names])
+
+    def test_a_harmful_change_is_rolled_back(self) -> None:
+        for workload in awkward.BROKEN_BY_A_CHANGE:
+            row = self.rows[workload.name]
+            with self.subTest(told(row)):
+                self.assertEqual(row["verdict"], "regressed")
+                self.assertEqual(self.world.advised(row), workload.settings)
+
+    def test_a_harmless_change_is_not_blamed(self) -> None:
+        for workload in [*awkward.HEALTHY, *awkward.TROUBLED_OTHERWISE]:
+            with self.subTest(told(self.rows[workload.name])):
+                self.assertNotEqual(self.rows[workload.name]["verdict"], "regressed")
+
+    def test_a_healthy_service_is_not_at_risk(self) -> None:
+        for workload in awkward.HEALTHY:
+            with self.subTest(told(self.rows[workload.name])):
+                self.assertNotEqual(self.rows[workload.name]["verdict"], "at-risk")
+
+    def test_a_service_that_is_fine_is_left(self) -> None:
+        row = self.rows[awkward.FINE.name]
+        self.assertEqual((row["verdict"], row["set"]), ("fine", {}), told(row))
+
+    def test_a_crash_loop_is_a_risk_that_no_setting_mends(self) -> None:
+        row = self.rows[awkward.CRASHING.name]
+        self.assertEqual((row["verdict"], row["set"]), ("at-risk", {}), told(row))
+
+    def test_failures_in_a_rush_are_a_risk_that_is_mended(self) -> None:
+        name = awkward.RUSHED.name
+        self.assertEqual(self.rows[name]["verdict"], "at-risk", told(self.rows[name]))
+        self.assertLessEqual(
+            self.after(name).failed_percent, self.today(name).failed_percent / 4, told(self.rows[name])
+        )
+
+
+@dataclass
+class Round:
+    row: Json
+    settings: Settings
+    week: Outcome
+
+    def __str__(self) -> str:
+        week = self.week
+        met = f"{week.failed_percent:.2f}% failed, {week.mean_latency:.3f} s, {week.p99_latency:.3f} s at the 99th"
+        return f"{told(self.row)}\n    Then: {week.core_hours:.0f} core-hours, {week.pod_hours:.0f} pod-hours, {met}"
+
+
+class Rounds(WorldTest):
+    """Each week the last two weeks are audited, and whatever is advised is merged."""
+
+    COUNT = 6
+    WITH_A_CEILING = awkward.HIDDEN_CEILING[:2]
+    WITHOUT_A_CEILING = (*awkward.WASTEFUL, *awkward.SLOW_WITH_LOAD)
+    untouched: ClassVar[dict[str, Outcome]]
+    rounds: ClassVar[dict[str, list[Round]]]
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.start_world([*cls.WITH_A_CEILING, *cls.WITHOUT_A_CEILING])
+        world = cls.world
+        world.play(HISTORY)
+        cls.untouched = {name: world.week_after(name, it.settings) for name, it in world.running.items()}
+        cls.rounds = {name: [] for name in world.running}
+        for _ in range(cls.COUNT):
+            rows = world.audit(2 * WEEK)
+            for name, row in rows.items():
+                world.running[name].deploy(world.advised(row))
+            for name, week in world.play(WEEK).items():
+                cls.rounds[name].append(Round(rows[name], world.running[name].settings, week))
+        (world.folder / "rounds.txt").write_text("\n".join(cls.story(name) for name in cls.rounds))
+
+    @classmethod
+    def story(cls, name: str) -> str:
+        return "".join(f"\n{number}. {it}" for number, it in enumerate(cls.rounds[name], 1))
+
+    def test_the_cost_falls_and_settles(self) -> None:
+        for name, rounds in self.rounds.items():
+            with self.subTest(self.story(name)):
+                costs = [it.week.core_hours / self.untouched[name].core_hours for it in rounds]
+                self.assertLess(costs[-1], 0.5 if name in [it.name for it in awkward.WASTEFUL] else 0.95)
+                self.assertAlmostEqual(costs[-1] / costs[-2], 1, delta=0.1)
+
+    def test_without_a_ceiling_nothing_fails_and_nothing_is_taken_back(self) -> None:
+        for workload in self.WITHOUT_A_CEILING:
+            rounds = self.rounds[workload.name]
+            with self.subTest(self.story(workload.name)):
+                self.assertLessEqual(max(it.week.failed_percent for it in rounds), FAILURE_NOISE)
+                for earlier, later in pairwise(rounds):
+                    if later.row["verdict"] != "regressed" or workload in awkward.WASTEFUL:
+                        self.assertLessEqual(later.week.core_hours / earlier.week.core_hours, 1.03)
+
+    def test_latency_does_not_creep(self) -> None:
+        for workload in self.WITHOUT_A_CEILING:
+            with self.subTest(self.story(workload.name)):
+                self.assert_no_slower(self.rounds[workload.name][-1].week, self.untouched[workload.name])
+
+    def test_a_hidden_ceiling_is_met_once_and_rolled_back(self) -> None:
+        for workload in self.WITH_A_CEILING:
+            rounds = self.rounds[workload.name]
+            with self.subTest(self.story(workload.name)):
+                bad = [number for number, it in enumerate(rounds) if it.week.failed_percent > FAILURE_NOISE]
+                self.assertEqual(len(bad), 1, "the weeks with failures")
+                # The first step stays below the ceiling, and the last audit no longer sees the bad week.
+                self.assertIn(bad[0], range(1, self.COUNT - 3))
+                self.assertEqual(rounds[bad[0] + 1].row["verdict"], "regressed")
+                self.assertEqual(rounds[bad[0] + 1].settings, rounds[bad[0] - 1].settings)
