@@ -8,14 +8,14 @@ It needs prometheus and promtool on the PATH. With FLEET_FOLDER set, each test l
 import os
 import tempfile
 import unittest
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import ClassVar
 
 import awkward
-from workload import HISTORY, WEEK, Json, Settings, Workload
+from workload import HISTORY, WEEK, Bounds, Json, Settings, Workload
 from world import Outcome, World
 
 # By how many percent of all requests two weeks may differ before one counts as worse.
@@ -96,8 +96,9 @@ class WeekAfter(WorldTest):
         for workload in awkward.BOUNDED:
             row, bounds = self.rows[workload.name], workload.bounds
             with self.subTest(told(row)):
-                # Each of them wastes so much that its bounds leave room for a saving.
-                self.assertEqual(row["verdict"], "saving" if not bounds.keep else row["verdict"])
+                # Unless their values are kept, they waste so much that their bounds leave room for a saving.
+                if not bounds.keep:
+                    self.assertEqual(row["verdict"], "saving")
                 advised = self.world.advised(row)
                 self.assertGreaterEqual(advised.min, max(2, bounds.zones, bounds.min_available + 1))
                 if bounds.is_guaranteed:
@@ -167,12 +168,17 @@ class Round:
         return f"{told(self.row)}\n    Then: {week.core_hours:.0f} core-hours, {week.pod_hours:.0f} pod-hours, {met}"
 
 
+def with_fixed_requests(workloads: list[Workload]) -> list[Workload]:
+    """Then every saving puts more load on each pod."""
+    return [replace(it, bounds=Bounds(keep="requests")) for it in workloads]
+
+
 class Rounds(WorldTest):
     """Each week the last two weeks are audited, and whatever is advised is merged."""
 
     COUNT = 6
-    WITH_A_CEILING = awkward.HIDDEN_CEILING[:2]
-    WITHOUT_A_CEILING = (*awkward.WASTEFUL, *awkward.SLOW_WITH_LOAD)
+    WITH_A_CEILING = with_fixed_requests(awkward.HIDDEN_CEILING[:2])
+    WITHOUT_A_CEILING = awkward.WASTEFUL + with_fixed_requests(awkward.SLOW_WITH_LOAD)
     untouched: ClassVar[dict[str, Outcome]]
     rounds: ClassVar[dict[str, list[Round]]]
 
@@ -196,20 +202,21 @@ class Rounds(WorldTest):
         return "".join(f"\n{number}. {it}" for number, it in enumerate(cls.rounds[name], 1))
 
     def test_the_cost_falls_and_settles(self) -> None:
-        for name, rounds in self.rounds.items():
-            with self.subTest(self.story(name)):
-                costs = [it.week.core_hours / self.untouched[name].core_hours for it in rounds]
-                self.assertLess(costs[-1], 0.5 if name in [it.name for it in awkward.WASTEFUL] else 0.95)
-                self.assertAlmostEqual(costs[-1] / costs[-2], 1, delta=0.1)
+        # Latency leaves the last group next to nothing to save.
+        for workloads, most in ((awkward.WASTEFUL, 0.5), (self.WITH_A_CEILING, 0.95), (awkward.SLOW_WITH_LOAD, 1.02)):
+            for name in (it.name for it in workloads):
+                with self.subTest(self.story(name)):
+                    costs = [it.week.core_hours / self.untouched[name].core_hours for it in self.rounds[name]]
+                    self.assertLess(costs[-1], most)
+                    self.assertAlmostEqual(costs[-1] / costs[-2], 1, delta=0.1)
 
-    def test_without_a_ceiling_nothing_fails_and_nothing_is_taken_back(self) -> None:
+    def test_without_a_ceiling_nothing_fails_and_the_cost_never_rises(self) -> None:
         for workload in self.WITHOUT_A_CEILING:
             rounds = self.rounds[workload.name]
             with self.subTest(self.story(workload.name)):
                 self.assertLessEqual(max(it.week.failed_percent for it in rounds), FAILURE_NOISE)
                 for earlier, later in pairwise(rounds):
-                    if later.row["verdict"] != "regressed" or workload in awkward.WASTEFUL:
-                        self.assertLessEqual(later.week.core_hours / earlier.week.core_hours, 1.03)
+                    self.assertLessEqual(later.week.core_hours / earlier.week.core_hours, 1.03)
 
     def test_latency_does_not_creep(self) -> None:
         for workload in self.WITHOUT_A_CEILING:
