@@ -81,7 +81,7 @@ BADLY_RECORDED = [
     Workload(
         "sale-unrecorded", weekly_sale, Settings(6, 40, 60), prometheus_outage=range(SALE - 2 * HOUR, SALE + 2 * HOUR)
     ),
-    Workload("sale-then-change", weekly_sale, Settings(6, 40, 60), changes={6 * DAY: Settings(6, 45, 60)}),
+    Workload("sale-then-change", weekly_sale, Settings(6, 40, 60), changes={6 * DAY: Settings(6, 45, 60)}, tick=15),
 ]
 
 BOUNDED = [

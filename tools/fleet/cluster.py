@@ -175,9 +175,9 @@ class Running:
     def serve(self, requests: Requests) -> Usage:
         """Spreads a tick's load evenly over the Ready pods, and gives what the HPA then measures."""
         now, tick, program = self.now, self.workload.tick, self.program
-        # The load wanders by 2%, and forgets where it was within a few minutes.
+        # The noise forgets where it was within a few minutes.
         kept = math.exp(-tick / 150)
-        self.drift = kept * self.drift + self.noise.gauss(0, 0.02 * math.sqrt(1 - kept**2))
+        self.drift = kept * self.drift + self.noise.gauss(0, self.workload.noise * math.sqrt(1 - kept**2))
         load = self.workload.load(now) * math.exp(self.drift)
         self.ready = len([pod for pod in self.pods if pod.ready_at <= now])
         offered = load / self.ready if self.ready else math.inf
@@ -186,7 +186,7 @@ class Running:
         self.rate = min(offered, cpu_capacity, program.most_requests) if self.ready else 0
         self.count(requests, load * tick, self.rate / offered, self.rate / cpu_capacity)
 
-        usage, serving = Usage(), program.idle_cores + self.rate * program.cpu_per_request
+        usage, serving = Usage(), round(program.idle_cores + self.rate * program.cpu_per_request, 3)
         for pod in self.pods:
             cores = serving
             if now < pod.ready_at + MINUTE:

@@ -1,15 +1,29 @@
 """The README's example fleet, which has a workload for each verdict."""
 
+import random
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
-from workload import DAY, HOUR, Program, Settings, Workload, daily
+from workload import DAY, HOUR, MINUTE, Program, Settings, Workload, daily
 
 PROGRAM = Program(cpu_per_request=0.005, idle_cores=0.01, startup=45)
 SLOW_SCALE_DOWN = {"scaleDown": {"stabilizationWindowSeconds": 1800}}
 PAYMENTS = Settings(2, 20, 40, request=0.5, limit=1)
 
+
+def in_steps(load: Callable[[int], float]) -> Callable[[int], float]:
+    """Holds a noisy load for five minutes at a time. A store keeps only changes, so the example stays small."""
+
+    @cache
+    def step(start: int) -> float:
+        return round(load(start) * random.Random(start).gauss(1, 0.015))
+
+    return lambda now: step(now - now % (5 * MINUTE))
+
+
 WORKLOADS = [
-    replace(it, tick=15, prometheus_outage=range(DAY + HOUR, DAY + HOUR + 1200))
+    replace(it, load=in_steps(it.load), noise=0, tick=15, prometheus_outage=range(DAY + HOUR, DAY + HOUR + 1200))
     for it in (
         # Its minimum is far above its need.
         Workload("cart", daily(300), Settings(12, 20, 60, request=0.5, limit=1), PROGRAM, counted_by="linkerd"),

@@ -47,7 +47,7 @@ class Exporter:
         self.running, self.workload = running, running.workload
         # The traps multiply the series, so a large fleet does without them.
         self.has_traps = has_traps
-        self.counted: defaultdict[str, float] = defaultdict(float)
+        self.counted: defaultdict[str, int] = defaultdict(int)
         self.pod_counters: defaultdict[Pod, list[float]] = defaultdict(lambda: [0, 0, 0])
 
     def record(self, until: int) -> tuple[list[Minute], list[Series]]:
@@ -71,8 +71,8 @@ class Exporter:
     def state_of(self, pod: Pod, minute: Minute) -> PodState:
         counters = self.pod_counters[pod]
         if pod.ready_at < minute.now and minute.ready:
-            counters[0] += minute.requests.count / minute.ready
-            counters[1] += minute.requests.failed / minute.ready
+            counters[0] += round(minute.requests.count / minute.ready)
+            counters[1] += round(minute.requests.failed / minute.ready)
             # Load comes in bursts, so some of a minute's 600 periods reach the limit before the mean does.
             counters[2] += 600 * min(minute.share_of_limit, 1) ** 6
         memory = mebibytes(pod, minute)
@@ -83,9 +83,9 @@ class Exporter:
         )
 
     def counter(self, name: str, minutes: list[Minute], increases: Iterable[float]) -> Samples:
-        totals = list(accumulate(increases, initial=self.counted[name]))[1:]
+        totals = list(accumulate(map(round, increases), initial=self.counted[name]))[1:]
         self.counted[name] = totals[-1]
-        return [(minute.now, int(total)) for minute, total in zip(minutes, totals, strict=True)]
+        return [(minute.now, total) for minute, total in zip(minutes, totals, strict=True)]
 
     def proxy_counters(self, minutes: list[Minute]) -> Iterator[Series]:
         """Istio's series are summed over the pods, as a federating Prometheus keeps them."""
@@ -189,12 +189,12 @@ def cgroups(workload: Workload, pod: Pod, states: list[PodState], has_traps: boo
     shares = {"app": 1, "istio-proxy": 0.1} if workload.has_proxy else {"app": 1.0}
     images = {"app": f"example/{workload.name}:{pod.release}", "istio-proxy": "example/proxy:1"}
     for container, share in shares.items():
-        seconds = [(it.now, round(share * it.cpu_seconds, 2)) for it in states]
+        seconds = [(it.now, round(share * it.cpu_seconds, 4)) for it in states]
         for job in ("kubelet", "cadvisor") if has_traps else ("kubelet",):
             yield cpu, own | {"container": container, "image": images[container], "job": job}, seconds
     if has_traps:
         # The pod's own cgroup and its pause container would each count it all again.
-        seconds = [(it.now, round(sum(shares.values()) * it.cpu_seconds, 2)) for it in states]
+        seconds = [(it.now, round(sum(shares.values()) * it.cpu_seconds, 4)) for it in states]
         yield cpu, own, seconds
         yield cpu, own | {"container": "POD"}, seconds
     app, few = own | {"container": "app", "image": images["app"]}, states[::4]

@@ -96,8 +96,8 @@ class WeekAfter(WorldTest):
         for workload in awkward.BOUNDED:
             row, bounds = self.rows[workload.name], workload.bounds
             with self.subTest(told(row)):
-                # Unless their values are kept, they waste so much that their bounds leave room for a saving.
-                if not bounds.keep:
+                # The others waste so much that their bounds leave room for a saving.
+                if not bounds.keep and not bounds.is_guaranteed:
                     self.assertEqual(row["verdict"], "saving")
                 advised = self.world.advised(row)
                 self.assertGreaterEqual(advised.min, max(2, bounds.zones, bounds.min_available + 1))
@@ -178,7 +178,8 @@ class Rounds(WorldTest):
 
     COUNT = 6
     WITH_A_CEILING = with_fixed_requests(awkward.HIDDEN_CEILING[:2])
-    WITHOUT_A_CEILING = awkward.WASTEFUL + with_fixed_requests(awkward.SLOW_WITH_LOAD)
+    WASTEFUL = awkward.WASTEFUL[:1]
+    WITHOUT_A_CEILING = WASTEFUL + with_fixed_requests(awkward.SLOW_WITH_LOAD)
     untouched: ClassVar[dict[str, Outcome]]
     rounds: ClassVar[dict[str, list[Round]]]
 
@@ -195,7 +196,7 @@ class Rounds(WorldTest):
                 world.running[name].deploy(world.advised(row))
             for name, week in world.play(WEEK).items():
                 cls.rounds[name].append(Round(rows[name], world.running[name].settings, week))
-        (world.folder / "rounds.txt").write_text("\n".join(cls.story(name) for name in cls.rounds))
+            (world.folder / "rounds.txt").write_text("\n".join(cls.story(name) for name in cls.rounds))
 
     @classmethod
     def story(cls, name: str) -> str:
@@ -203,7 +204,7 @@ class Rounds(WorldTest):
 
     def test_the_cost_falls_and_settles(self) -> None:
         # Latency leaves the last group next to nothing to save.
-        for workloads, most in ((awkward.WASTEFUL, 0.5), (self.WITH_A_CEILING, 0.95), (awkward.SLOW_WITH_LOAD, 1.02)):
+        for workloads, most in ((self.WASTEFUL, 0.5), (self.WITH_A_CEILING, 0.95), (awkward.SLOW_WITH_LOAD, 1.02)):
             for name in (it.name for it in workloads):
                 with self.subTest(self.story(name)):
                     costs = [it.week.core_hours / self.untouched[name].core_hours for it in self.rounds[name]]

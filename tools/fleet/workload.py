@@ -84,6 +84,8 @@ class Workload:
     is_released_daily: bool = False
     # The seconds between two steps, each with a sync of the HPA. Only a quick load or a busy start needs the real 15.
     tick: int = MINUTE
+    # The share by which the load wanders from minute to minute.
+    noise: float = 0.02
     # On full nodes a pod gets only the CPU that it requests.
     has_full_nodes: bool = False
     # Half of the requests fail in these seconds, since another service is down.
