@@ -17,7 +17,8 @@ fn main() {
     divan::main();
 }
 
-/// The example's first five workloads in each of twenty namespaces, with its two days repeated for two weeks.
+/// Five of the example's workloads in each of twenty namespaces, with its first week repeated.
+/// `payments` is left out, since its change would be repeated too, and so is the last one.
 fn write_fleet(folder: &Path) {
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/fleet");
     let mut index: Value = serde_json::from_slice(&fs::read(example.join("fleet.json")).unwrap()).unwrap();
@@ -25,10 +26,10 @@ fn write_fleet(folder: &Path) {
     let namespaces: Vec<_> = (0..NAMESPACES).map(|number| format!("team-{number}")).collect();
     for (day, group) in (0..DAYS).flat_map(|day| ["counts", "cpu", "pods", "traffic", "latency"].map(|it| (day, it))) {
         let name = |day: i64| format!("{group}-{}-{}.json.gz", start + day * DAY, start + (day + 1) * DAY);
-        let file = File::open(example.join("shop").join(name(day % 2))).unwrap();
+        let file = File::open(example.join("shop").join(name(day % 7))).unwrap();
         let mut series: Vec<Value> = serde_json::from_reader(BufReader::new(GzDecoder::new(file))).unwrap();
         for point in series.iter_mut().flat_map(|it| it["points"].as_array_mut().unwrap()) {
-            point[0] = json!(point[0].as_i64().unwrap() + (day - day % 2) * DAY);
+            point[0] = json!(point[0].as_i64().unwrap() + (day - day % 7) * DAY);
         }
         for namespace in &namespaces {
             fs::create_dir_all(folder.join(namespace)).unwrap();
@@ -37,7 +38,8 @@ fn write_fleet(folder: &Path) {
         }
     }
     let moved_to = |namespace: &String| {
-        let mut workloads = index["workloads"].as_array().unwrap()[..5].to_vec();
+        let mut workloads = index["workloads"].as_array().unwrap()[..6].to_vec();
+        workloads.retain(|workload| workload["name"] != "payments");
         workloads.iter_mut().for_each(|workload| workload["namespace"] = json!(namespace));
         workloads
     };

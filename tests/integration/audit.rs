@@ -1,5 +1,5 @@
-//! `hpasim audit`, on the example fleet. Its workloads are, in order: cart, checkout, reports, search,
-//! sessions and thumbnails.
+//! `hpasim audit`, on the example fleet. Its workloads are, in order: cart, checkout, payments, reports,
+//! search, sessions and thumbnails.
 
 use crate::fleet::{self, DAYS, answer, group_of};
 use crate::harness::{Sandbox, assert_near, cpu_hpa, merged};
@@ -9,14 +9,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// `reports` gets no advice, so it is quickly judged.
-const QUICK: [&str; 2] = ["--shard", "3/6"];
+const QUICK: [&str; 2] = ["--shard", "4/7"];
 
 fn recorded(sandbox: &Sandbox, flags: &[&str]) -> Value {
     sandbox.ask(&[&["audit", "--recorded", &fleet::index(), "-o", "out"], flags].concat())
 }
 
 fn live<'a>(url: &'a str, flags: &[&'a str]) -> Vec<&'a str> {
-    [&["audit", "--prometheus", url, "-o", "out"], &DAYS[..], flags].concat()
+    [&["audit", "--prometheus", url, "-o", "out", "--min-history", "1d"], &DAYS[..], flags].concat()
 }
 
 fn verdicts(audit: &Value) -> Vec<String> {
@@ -28,39 +28,41 @@ fn named<'a>(audit: &'a Value, name: &str) -> &'a Value {
     audit["workloads"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()
 }
 
-/// What follows from how the fleet was made.
+/// What follows from how the fleet was made, on its first two days as on all eight.
 fn assert_the_stories_are_told(sandbox: &Sandbox, audit: &Value) {
-    let mut told = verdicts(audit);
-    told[..2].sort();
-    told[2..4].sort();
-    assert_eq!(
-        told,
+    let told = verdicts(audit);
+    for verdict in
         ["checkout at-risk", "thumbnails at-risk", "cart saving", "search saving", "sessions fine", "reports unknown"]
-    );
-    // Twelve pods of half a core for two days. `cart-db`, the pause containers and the second scrape add nothing.
-    assert_near(named(audit, "cart")["coreHours"].as_f64().unwrap(), 12.0 * 0.5 * 48.0, 0.01);
+    {
+        assert!(told.contains(&verdict.to_owned()), "{verdict} is not in {audit}");
+    }
+    // Twelve pods of half a core. `cart-db`, the pause containers and the second scrape add nothing.
+    let hours = audit["auditedSeconds"].as_f64().unwrap() / 3600.0;
+    assert_near(named(audit, "cart")["coreHours"].as_f64().unwrap(), 12.0 * 0.5 * hours, 0.01);
     let mean = |name: &str, column: &str| {
         let mut values = sandbox.table(&format!("out/shop/{name}/history.csv")).numbers(column);
         values.retain(|value| !value.is_nan());
         values.iter().sum::<f64>() / values.len() as f64
     };
-    assert_near(mean("cart", "cpu_cores"), 0.58 * 1.5 + 12.0 * 0.01, 0.05);
-    // Each of them has its requests counted by another program. The mean load is 58% of the peak, at 5ms a request.
-    for (name, peak_cores) in [("cart", 1.5), ("checkout", 5.0), ("reports", 2.0), ("search", 4.0)] {
-        assert_near(mean(name, "requests_per_second"), 0.58 * peak_cores / 0.005, 0.05);
+    // The mean load is 65% of the peak. A request takes 5ms of CPU, and an idle pod 10m.
+    assert_near(mean("cart", "cpu_cores"), 0.65 * 300.0 * 0.005 + 12.0 * 0.01, 0.05);
+    // Each of them has its requests counted by another program.
+    for (name, peak) in [("cart", 300.0), ("checkout", 1000.0), ("reports", 400.0), ("search", 400.0)] {
+        assert_near(mean(name, "requests_per_second"), 0.65 * peak, 0.05);
     }
-    assert_near(mean("search", "p95_seconds"), 0.095, 0.01);
+    // With a mean of 46 ms, 88.6% take under 100 ms and 99.6% under 250. Prometheus interpolates between them.
+    assert_near(mean("search", "p95_seconds"), 0.1 + 0.15 * (95.0 - 88.6) / (99.6 - 88.6), 0.02);
     assert!(named(audit, "thumbnails")["reason"].as_str().unwrap().contains("killed for their memory"));
     let is_throttled = |name| named(audit, name)["remarks"].to_string().contains("throttles");
     assert!(is_throttled("checkout") && !is_throttled("cart"));
-    // Five cores at 70% of half a core need 15 pods, of which the history shows what four can use.
+    // Five cores at 70% of half a core need 15 pods.
     assert!(named(audit, "checkout")["set"]["max"].as_f64().unwrap() >= 15.0);
     assert!(named(audit, "reports")["reason"].as_str().unwrap().contains("other writer"));
     assert!(named(audit, "search")["replicaError"].as_f64().unwrap() < 1.0);
 
     let search = sandbox.read("out/shop/search/scenario.yaml") + &sandbox.read("out/shop/search/manifests.yaml");
     for fact in
-        ["istio-proxy:", r#"cpu: "100m""#, r#"ready: "45s""#, "stabilizationWindowSeconds: 1800", "cpuPerRequest: 5"]
+        ["istio-proxy", r#"cpu: "100m""#, r#"ready: "45s""#, "stabilizationWindowSeconds: 1800", "cpuPerRequest: 5"]
     {
         assert!(search.contains(fact), "{fact} is not in {search}");
     }
@@ -72,20 +74,36 @@ fn the_example_is_ranked_and_each_folder_runs_offline() {
     let sandbox = Sandbox::new();
     let audit = recorded(&sandbox, &[]);
     assert_the_stories_are_told(&sandbox, &audit);
-    assert_eq!(sandbox.table("out/audit.csv").0.len(), 6);
+    // `checkout` fails requests every afternoon, which is more harm than the restarts of `thumbnails`.
+    assert_eq!(verdicts(&audit)[..3], ["payments regressed", "checkout at-risk", "thumbnails at-risk"]);
+    assert_eq!(verdicts(&audit)[5..], ["sessions fine", "reports unknown"]);
+    assert_eq!(named(&audit, "payments")["set"], json!({"target": 40}));
+    assert_eq!(sandbox.table("out/audit.csv").0.len(), 7);
     assert!(sandbox.read("out/report.html").contains("shop/cart/report.html"));
 
     let (run, cart) = (["run", "out/shop/cart/scenario.yaml", "--write", "none"], named(&audit, "cart"));
     let [today, advised] =
         [&[][..], &["-f", "out/shop/cart/hpa.yaml"]].map(|more| sandbox.ask(&[&run[..], more].concat()));
-    assert_near(today["coreHours"].as_f64().unwrap(), 288.0, 0.01);
+    assert_near(today["coreHours"].as_f64().unwrap(), 12.0 * 0.5 * 24.0 * 8.0, 0.01);
     assert_eq!([&advised["failedPercent"], &advised["overloadedSeconds"]], [0.0, 0.0]);
-    assert!(cart["savedCoreHoursMonthly"].as_f64().unwrap() > 0.05 * 6.0 * 730.0);
+    assert!(cart["savedCoreHoursMonthly"].as_f64().unwrap() > 0.5 * 6.0 * 730.0);
     assert!(!sandbox.path("out/shop/reports/hpa.yaml").exists());
 
-    // Its count was set to 15 by hand, which its load never asks for.
+    // Its count was set to 9 by hand, which its load never asks for.
     let moment = sandbox.ask(&["explain", "out/shop/reports/scenario.yaml", "--at", "2h"]);
-    assert!(moment["recordedReplicas"] == 15.0 && moment["replicas"] != 15);
+    assert!(moment["recordedReplicas"] == 9.0 && moment["replicas"] != 9);
+}
+
+#[test]
+fn a_saving_needs_a_week_and_a_verdict_can_fail_a_job() {
+    let (sandbox, mock) = (Sandbox::new(), Mock::start(|request, _| answer(request, "cart")));
+    let two_days = [&["audit", "--prometheus", &mock.url, "-o", "out", "--shard", "1/7"], &DAYS[..]].concat();
+    let cart = &sandbox.ask(&two_days)["workloads"][0];
+    assert_eq!([&cart["verdict"], &cart["set"]], [&json!("unknown"), &json!({})]);
+    assert!(sandbox.path("out/shop/cart/scenario.yaml").exists());
+
+    let status = |verdicts| sandbox.call(&[&two_days[..], &["--fail-on", verdicts]].concat()).status;
+    assert_eq!([status("regressed,at-risk"), status("regressed,unknown")], [0, 1]);
 }
 
 #[test]
@@ -96,24 +114,24 @@ fn an_edit_keeps_the_file_and_a_disagreement_is_named() {
         resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}\n";
     let sandbox = Sandbox::new();
     sandbox.write("k8s/checkout.yaml", manifest);
-    let audit = recorded(&sandbox, &["-f", "k8s", "--edit", "--shard", "2/6"]);
+    let audit = recorded(&sandbox, &["-f", "k8s", "--edit", "--shard", "2/7"]);
     let checkout = named(&audit, "checkout");
     assert!(checkout["remarks"].to_string().contains("runs min=2, and the manifest says 3"));
     let edited = sandbox.read("k8s/checkout.yaml");
     assert!(edited.starts_with("# Sized for the launch.\n"));
     assert!(edited.contains(&format!("maxReplicas: {}  # the budget\n", checkout["set"]["max"])), "{edited}");
-    assert_eq!(recorded(&sandbox, &["-f", "k8s", "--edit", "--shard", "2/6"])["edited"], json!([]));
+    assert_eq!(recorded(&sandbox, &["-f", "k8s", "--edit", "--shard", "2/7"])["edited"], json!([]));
 }
 
 #[test]
-fn a_pull_request_shows_the_old_values_the_trials_and_a_window_that_the_history_contradicts() {
+fn a_pull_request_shows_the_old_values_the_headroom_and_a_window_that_the_history_contradicts() {
     let sandbox = Sandbox::new();
     let search = json!({"metadata": {"name": "search"}, "spec": {"scaleTargetRef": {"name": "search"}}});
     sandbox.write("search.json", merged(cpu_hpa(2, 40, 35), search).to_string());
     let text = sandbox
-        .call(&["audit", "--recorded", &fleet::index(), "-f", "search.json", "--shard", "4/6", "--markdown"])
+        .call(&["audit", "--recorded", &fleet::index(), "-f", "search.json", "--shard", "5/7", "--markdown"])
         .stdout;
-    for words in ["| target | 35 |", "| 25% more load |", "fits a scale-down window of 1800s"] {
+    for words in ["| target | 35 |", "25% more load", "Headroom", "undo.yaml", "fits a scale-down window of 1800s"] {
         assert!(text.contains(words), "{text}");
     }
 }
@@ -189,7 +207,7 @@ fn names_stay_text_and_credentials_stay_out() {
     let name = "=../<b>|[x](y)";
     let mock = Mock::start(move |request, _| answer(request, name));
     let sandbox = Sandbox::new();
-    let mut command = sandbox.command(&live(&mock.url, &["--shard", "1/6", "--markdown"]));
+    let mut command = sandbox.command(&live(&mock.url, &["--shard", "1/7", "--markdown"]));
     let done = command.env("HPASIM_PROMETHEUS_AUTH", "Bearer s3cret").output().unwrap();
     let markdown = String::from_utf8(done.stdout).unwrap();
     assert!(markdown.contains("saving") && !markdown.contains("<b>") && !markdown.contains("[x](y)"), "{markdown}");

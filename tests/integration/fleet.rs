@@ -1,10 +1,11 @@
-//! The example fleet, whose stories `tools/fleet/cluster.py` tells, behind a mock or a real server.
+//! The example fleet, whose stories `tools/fleet/example.py` tells, behind a mock or a real server.
 
 use crate::harness::{Sandbox, project_file};
 use crate::prometheus::{Running, matrix, start_prometheus, times};
 use serde_json::{Value, json};
 use std::io::Read;
 
+/// The first two of its eight days, which are quicker to fetch and to judge.
 pub(crate) const DAYS: [&str; 4] = ["--start", "2026-05-04", "--end", "2026-05-06"];
 
 pub(crate) fn index() -> String {
@@ -46,10 +47,10 @@ pub(crate) fn answer(request: &str, cart: &str) -> (String, String) {
     ("200 OK".into(), matrix(result.into()).to_string())
 }
 
-/// A real Prometheus with the same workloads in two clusters, `prod` and `old-prod`.
+/// A real Prometheus with those two days in two clusters, `prod` and `old-prod`.
 pub(crate) fn in_prometheus(sandbox: &Sandbox) -> (Running, String) {
     let mut python = std::process::Command::new("python3");
-    python.arg(project_file("tools/fleet")).arg(sandbox.path("samples.txt")).args(["prod", "old-prod"]);
+    python.arg(project_file("tools/fleet")).arg("series").arg(sandbox.path("samples.txt")).args(["2", "prod", "old-prod"]);
     assert!(python.status().unwrap().success());
     let (server, address) = start_prometheus(sandbox, "");
     (server, format!("http://{address}"))

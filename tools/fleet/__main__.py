@@ -1,7 +1,7 @@
 """The README's example fleet. It needs Python alone to write series, and prometheus and promtool to record.
 
-python3 tools/fleet series FILE CLUSTER...   writes its eight days as OpenMetrics, the same in each cluster
-python3 tools/fleet record HPASIM            replaces scenarios/fleet with what that binary fetches of them
+python3 tools/fleet series FILE DAYS CLUSTER...   writes its first days as OpenMetrics, the same in each cluster
+python3 tools/fleet record HPASIM                 replaces scenarios/fleet with what that binary fetches of eight days
 
 A cluster whose name begins with `old` has the labels of an old installation.
 """
@@ -16,14 +16,14 @@ from cluster import Running
 from example import WORKLOADS
 from exporters import Exporter, write
 from server import Prometheus
-from workload import HISTORY
+from workload import DAY, HISTORY
 
 STORE = Path(__file__).resolve().parents[2] / "scenarios/fleet"
 
 
-def write_series(out: TextIO, clusters: list[str]) -> None:
+def write_series(out: TextIO, seconds: int, clusters: list[str]) -> None:
     for workload in WORKLOADS:
-        _, series = Exporter(Running(workload), has_traps=True).record(HISTORY)
+        _, series = Exporter(Running(workload), has_traps=True).record(seconds)
         for cluster in clusters:
             write(out, series, cluster)
 
@@ -32,7 +32,7 @@ def record(hpasim: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         prometheus = Prometheus(Path(folder))
         with prometheus.adding() as out:
-            write_series(out, ["prod"])
+            write_series(out, HISTORY, ["prod"])
         prometheus.audit(str(hpasim.resolve()), 0, HISTORY, "-o", "audit")
         [index] = Path(folder).glob("audit/_fetched/*/fleet-*.json")
         shutil.rmtree(STORE)
@@ -42,9 +42,9 @@ def record(hpasim: Path) -> None:
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["series", file, *clusters] if clusters:
+        case ["series", file, days, *clusters] if clusters:
             with Path(file).open("w") as samples:
-                write_series(samples, clusters)
+                write_series(samples, int(days) * DAY, clusters)
                 samples.write("# EOF\n")
         case ["record", hpasim]:
             record(Path(hpasim))
