@@ -50,7 +50,11 @@ pub(crate) fn answer(request: &str, cart: &str) -> (String, String) {
 /// A real Prometheus with those two days in two clusters, `prod` and `old-prod`.
 pub(crate) fn in_prometheus(sandbox: &Sandbox) -> (Running, String) {
     let mut python = std::process::Command::new("python3");
-    python.arg(project_file("tools/fleet")).arg("series").arg(sandbox.path("samples.txt")).args(["2", "prod", "old-prod"]);
+    python
+        .arg(project_file("tools/fleet"))
+        .arg("series")
+        .arg(sandbox.path("samples.txt"))
+        .args(["2", "prod", "old-prod"]);
     assert!(python.status().unwrap().success());
     let (server, address) = start_prometheus(sandbox, "");
     (server, format!("http://{address}"))

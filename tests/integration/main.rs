@@ -1,6 +1,7 @@
 //! Drives the built command as users do. One module a behaviour.
 
 mod admission;
+mod advice;
 mod audit;
 mod browser;
 mod calibrate;
