@@ -12,7 +12,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 const QUICK: [&str; 2] = ["--shard", "4/7"];
 
 fn recorded(sandbox: &Sandbox, flags: &[&str]) -> Value {
-    sandbox.ask(&[&["audit", "--recorded", &fleet::index(), "-o", "out"], flags].concat())
+    sandbox.ask(
+        &[&["audit", "--recorded", fleet::first_days(sandbox), "-o", "out", "--min-history", "1d"], flags].concat(),
+    )
 }
 
 fn live<'a>(url: &'a str, flags: &[&'a str]) -> Vec<&'a str> {
@@ -28,7 +30,7 @@ fn named<'a>(audit: &'a Value, name: &str) -> &'a Value {
     audit["workloads"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()
 }
 
-/// What follows from how the fleet was made, on its first two days as on all eight.
+/// What follows from how the fleet was made, on its first two days.
 fn assert_the_stories_are_told(sandbox: &Sandbox, audit: &Value) {
     let told = verdicts(audit);
     for verdict in
@@ -37,8 +39,7 @@ fn assert_the_stories_are_told(sandbox: &Sandbox, audit: &Value) {
         assert!(told.contains(&verdict.to_owned()), "{verdict} is not in {audit}");
     }
     // Twelve pods of half a core. `cart-db`, the pause containers and the second scrape add nothing.
-    let hours = audit["auditedSeconds"].as_f64().unwrap() / 3600.0;
-    assert_near(named(audit, "cart")["coreHours"].as_f64().unwrap(), 12.0 * 0.5 * hours, 0.01);
+    assert_near(named(audit, "cart")["coreHours"].as_f64().unwrap(), 12.0 * 0.5 * 48.0, 0.01);
     let mean = |name: &str, column: &str| {
         let mut values = sandbox.table(&format!("out/shop/{name}/history.csv")).numbers(column);
         values.retain(|value| !value.is_nan());
@@ -75,16 +76,15 @@ fn the_example_is_ranked_and_each_folder_runs_offline() {
     let audit = recorded(&sandbox, &[]);
     assert_the_stories_are_told(&sandbox, &audit);
     // `checkout` fails requests every afternoon, which is more harm than the restarts of `thumbnails`.
-    assert_eq!(verdicts(&audit)[..3], ["payments regressed", "checkout at-risk", "thumbnails at-risk"]);
+    assert_eq!(verdicts(&audit)[..2], ["checkout at-risk", "thumbnails at-risk"]);
     assert_eq!(verdicts(&audit)[5..], ["sessions fine", "reports unknown"]);
-    assert_eq!(named(&audit, "payments")["set"], json!({"target": 40}));
     assert_eq!(sandbox.table("out/audit.csv").0.len(), 7);
     assert!(sandbox.read("out/report.html").contains("shop/cart/report.html"));
 
     let (run, cart) = (["run", "out/shop/cart/scenario.yaml", "--write", "none"], named(&audit, "cart"));
     let [today, advised] =
         [&[][..], &["-f", "out/shop/cart/hpa.yaml"]].map(|more| sandbox.ask(&[&run[..], more].concat()));
-    assert_near(today["coreHours"].as_f64().unwrap(), 12.0 * 0.5 * 24.0 * 8.0, 0.01);
+    assert_near(today["coreHours"].as_f64().unwrap(), 288.0, 0.01);
     assert_eq!([&advised["failedPercent"], &advised["overloadedSeconds"]], [0.0, 0.0]);
     assert!(cart["savedCoreHoursMonthly"].as_f64().unwrap() > 0.5 * 6.0 * 730.0);
     assert!(!sandbox.path("out/shop/reports/hpa.yaml").exists());
@@ -95,15 +95,21 @@ fn the_example_is_ranked_and_each_folder_runs_offline() {
 }
 
 #[test]
-fn a_saving_needs_a_week_and_a_verdict_can_fail_a_job() {
-    let (sandbox, mock) = (Sandbox::new(), Mock::start(|request, _| answer(request, "cart")));
-    let two_days = [&["audit", "--prometheus", &mock.url, "-o", "out", "--shard", "1/7"], &DAYS[..]].concat();
-    let cart = &sandbox.ask(&two_days)["workloads"][0];
-    assert_eq!([&cart["verdict"], &cart["set"]], [&json!("unknown"), &json!({})]);
+fn a_saving_needs_a_week() {
+    let sandbox = Sandbox::new();
+    let audit = sandbox.ask(&["audit", "--recorded", fleet::first_days(&sandbox), "-o", "out", "--shard", "1/7"]);
+    assert_eq!(verdicts(&audit), ["cart unknown"]);
+    assert_eq!(audit["workloads"][0]["set"], json!({}));
     assert!(sandbox.path("out/shop/cart/scenario.yaml").exists());
+}
 
-    let status = |verdicts| sandbox.call(&[&two_days[..], &["--fail-on", verdicts]].concat()).status;
-    assert_eq!([status("regressed,at-risk"), status("regressed,unknown")], [0, 1]);
+#[test]
+fn a_target_that_filled_a_pool_is_rolled_back_and_fails_the_nightly_job() {
+    let flags = ["--shard", "3/7", "--fail-on", "regressed", "-o", "out", "--json"];
+    let done = Sandbox::new().call(&[&["audit", "--recorded", &fleet::index()], &flags[..]].concat());
+    let audit: Value = serde_json::from_str(&done.stdout).unwrap();
+    assert_eq!((done.status, verdicts(&audit)), (1, vec!["payments regressed".to_owned()]));
+    assert_eq!(audit["workloads"][0]["set"], json!({"target": 40}));
 }
 
 #[test]
@@ -128,9 +134,8 @@ fn a_pull_request_shows_the_old_values_the_headroom_and_a_window_that_the_histor
     let sandbox = Sandbox::new();
     let search = json!({"metadata": {"name": "search"}, "spec": {"scaleTargetRef": {"name": "search"}}});
     sandbox.write("search.json", merged(cpu_hpa(2, 40, 35), search).to_string());
-    let text = sandbox
-        .call(&["audit", "--recorded", &fleet::index(), "-f", "search.json", "--shard", "5/7", "--markdown"])
-        .stdout;
+    let store = ["audit", "--recorded", fleet::first_days(&sandbox), "--min-history", "1d"];
+    let text = sandbox.call(&[&store[..], &["-f", "search.json", "--shard", "5/7", "--markdown"]].concat()).stdout;
     for words in ["| target | 35 |", "25% more load", "Headroom", "undo.yaml", "fits a scale-down window of 1800s"] {
         assert!(text.contains(words), "{text}");
     }

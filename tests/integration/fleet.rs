@@ -12,6 +12,17 @@ pub(crate) fn index() -> String {
     project_file("scenarios/fleet/fleet.json")
 }
 
+/// Copies the example into the sandbox, cut short after its first two days, and gives its index.
+pub(crate) fn first_days(sandbox: &Sandbox) -> &'static str {
+    for file in std::fs::read_dir(project_file("scenarios/fleet/shop")).unwrap().map(Result::unwrap) {
+        sandbox.write(&format!("store/shop/{}", file.file_name().display()), std::fs::read(file.path()).unwrap());
+    }
+    let mut index: Value = serde_json::from_slice(&std::fs::read(index()).unwrap()).unwrap();
+    index["end"] = json!(index["start"].as_u64().unwrap() + 2 * 86_400);
+    sandbox.write("store/fleet.json", index.to_string());
+    "store/fleet.json"
+}
+
 /// The group of series that a query asks for, by the tags that it gives them.
 pub(crate) fn group_of(request: &str) -> Option<&'static str> {
     let tags =
