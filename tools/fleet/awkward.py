@@ -34,7 +34,8 @@ WASTEFUL = [
 
 HIDDEN_CEILING = [
     Workload("pool", daily(350), LOW_TARGET, POOL, is_released_daily=True),
-    Workload("pool-uncounted", daily(350), LOW_TARGET, POOL, counted_by=None),
+    # Its quiet nights show that its CPU is load, so that advice can raise it.
+    Workload("pool-uncounted", daily(350, night=0.03), LOW_TARGET, POOL, counted_by=None),
     Workload(
         "one-thread",
         daily(700),

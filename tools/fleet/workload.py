@@ -97,12 +97,12 @@ class Workload:
     is_scraped: Callable[[int, int], bool] = lambda now, number: True
 
 
-def daily(peak: float) -> Callable[[int], float]:
-    """Is highest at 14:00, and 30% of that at 02:00. Days differ by up to a tenth, and no two weeks are alike."""
+def daily(peak: float, night: float = 0.3) -> Callable[[int], float]:
+    """Is highest at 14:00, and at 02:00 the share `night` of that. The peaks of days differ by up to a tenth."""
 
     def load(now: int) -> float:
         day, second = divmod(now - 2 * HOUR, DAY)
-        height = 0.7 + 0.05 * math.sin(2.4 * day + peak)
-        return peak * (0.3 + height * (1 - math.cos(2 * math.pi * second / DAY)) / 2)
+        height = 1 - night + 0.05 * math.sin(2.4 * day + peak)
+        return peak * (night + height * (1 - math.cos(2 * math.pi * second / DAY)) / 2)
 
     return load
