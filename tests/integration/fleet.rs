@@ -1,14 +1,26 @@
-//! The example fleet, whose stories `tools/fleet/cluster.py` tells, behind a mock or a real server.
+//! The example fleet, whose stories `tools/fleet/example.py` tells, behind a mock or a real server.
 
 use crate::harness::{Sandbox, project_file};
 use crate::prometheus::{Running, matrix, start_prometheus, times};
 use serde_json::{Value, json};
 use std::io::Read;
 
+/// The first two of its eight days, which are quicker to fetch and to judge.
 pub(crate) const DAYS: [&str; 4] = ["--start", "2026-05-04", "--end", "2026-05-06"];
 
 pub(crate) fn index() -> String {
     project_file("scenarios/fleet/fleet.json")
+}
+
+/// Copies the example into the sandbox, cut short after its first two days, and gives its index.
+pub(crate) fn first_days(sandbox: &Sandbox) -> &'static str {
+    for file in std::fs::read_dir(project_file("scenarios/fleet/shop")).unwrap().map(Result::unwrap) {
+        sandbox.write(&format!("store/shop/{}", file.file_name().display()), std::fs::read(file.path()).unwrap());
+    }
+    let mut index: Value = serde_json::from_slice(&std::fs::read(index()).unwrap()).unwrap();
+    index["end"] = json!(index["start"].as_u64().unwrap() + 2 * 86_400);
+    sandbox.write("store/fleet.json", index.to_string());
+    "store/fleet.json"
 }
 
 /// The group of series that a query asks for, by the tags that it gives them.
@@ -46,10 +58,14 @@ pub(crate) fn answer(request: &str, cart: &str) -> (String, String) {
     ("200 OK".into(), matrix(result.into()).to_string())
 }
 
-/// A real Prometheus with the same workloads in two clusters, `prod` and `old-prod`.
+/// A real Prometheus with those two days in two clusters, `prod` and `old-prod`.
 pub(crate) fn in_prometheus(sandbox: &Sandbox) -> (Running, String) {
     let mut python = std::process::Command::new("python3");
-    python.arg(project_file("tools/fleet")).arg(sandbox.path("samples.txt")).args(["prod", "old-prod"]);
+    python
+        .arg(project_file("tools/fleet"))
+        .arg("series")
+        .arg(sandbox.path("samples.txt"))
+        .args(["2", "prod", "old-prod"]);
     assert!(python.status().unwrap().success());
     let (server, address) = start_prometheus(sandbox, "");
     (server, format!("http://{address}"))
