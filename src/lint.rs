@@ -52,7 +52,9 @@ pub(crate) fn with_warnings(mut plan: Plan, draft: &Draft) -> Result<Plan> {
         if finding.rules_out_a_run {
             let Finding { origin, message, consequence, fix, rule, .. } = finding;
             let message = format!("{message}. {consequence} A simulation would not show that [{}]", rule.name());
-            return Err(origin.error(message).fix(fix));
+            return Err(origin
+                .error(message)
+                .fix(format!("{fix}; to simulate without it, give only the autoscaler and its workload")));
         }
         plan.notes.warn(finding.to_string());
     }

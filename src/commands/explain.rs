@@ -22,7 +22,7 @@ use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
 use crate::import::traffic::Bound;
 use crate::k8s::cpa::CpaSpec;
-use crate::k8s::hpa::{HpaStatus, Metric, Target};
+use crate::k8s::hpa::{HpaSpec, HpaStatus, Metric, Target};
 use crate::k8s::keda::ScaledObjectSpec;
 use crate::k8s::{Autoscaler, AutoscalerKind};
 use crate::lint;
@@ -125,6 +125,20 @@ pub(crate) struct Horizontal {
     pub(crate) lasting: Option<Lasting>,
     /// A dump's status, unless flags have replaced some of it.
     pub(crate) status: Option<HpaStatus>,
+}
+
+impl Horizontal {
+    /// The HPA with its maximum lowered to the partitions, if every metric is a lag that they cut.
+    pub(crate) fn held_by_partitions(&self) -> Option<Hpa> {
+        let (keda, spec) = (self.keda.as_ref()?, self.hpa.spec());
+        let mut highest = spec.min_replicas.max(self.count.unwrap_or(0));
+        for metric in &spec.metrics {
+            let (partitions, _) = keda.lag_ceiling(&metric.name()).filter(|_| is_shared_total(metric))?;
+            highest = highest.max(i32::try_from(partitions).ok()?);
+        }
+        (highest < spec.max_replicas)
+            .then(|| Hpa::new(HpaSpec { max_replicas: highest, ..spec.clone() }, *self.hpa.flags()))
+    }
 }
 
 /// The count that the latest sync's metrics ask for, within the bounds.

@@ -127,10 +127,9 @@ pub(super) fn vertical(scaling: &Scaling, neighbours: &Neighbours) -> Option<Fin
     Some(match utilizations.find(|(resource, ..)| controls(resource.name())) {
         Some((resource, ..)) => Rule::VerticalAutoscaler
             .at(&vpa.node.origin, message)
-            .so(format!(
-                "{autoscaler} divides by the {resource} request, so each undoes the other. The VPA is not simulated."
-            ))
-            .fix(format!("leave {resource} out of its `controlledResources`, or give the HPA an AverageValue target")),
+            .so(format!("{autoscaler} divides by the {resource} request, so each undoes the other."))
+            .fix(format!("leave {resource} out of its `controlledResources`, or give the HPA an AverageValue target"))
+            .ruling_out_a_run(),
         None => Rule::NotSimulated
             .at(&vpa.node.origin, message)
             .so("A simulation keeps the requests of the manifest.")

@@ -70,7 +70,7 @@ impl Draft {
         let (file, template) = (self.workload_file(selected)?, self.manifests.workload(&selected.target)?);
         let pod = file.pod_resources(template.as_ref(), &self.document.origin);
         let limit_ranges = self.manifests.limit_ranges(&selected.target)?;
-        let maximum = self.replica_range(selected).map_or(0, |range| *range.end());
+        let (minimum, maximum) = self.replica_range(selected).unwrap_or(0..=0).into_inner();
         let mut quotas = Vec::new();
         for object in self.manifests.quotas(&selected.target) {
             let quota = self.manifests.read_quota(object)?;
@@ -78,7 +78,8 @@ impl Draft {
             if quota.covers(&pod) == Some(false) {
                 continue;
             }
-            for room in quota.room_for(&[self.quota_user(selected, &file, template.as_ref())]) {
+            // Taking the fewest pods to have been running leaves the most to others, which is safe.
+            for room in quota.room_for(&[self.quota_user(selected, &file, template.as_ref(), minimum)]) {
                 let taken = room.limit.taken_by(&pod) * i128::from(maximum);
                 quotas.push((room, taken));
             }
@@ -124,21 +125,17 @@ impl Draft {
         self.autoscalers_of(selected).find_map(Autoscaler::replica_range)
     }
 
-    /// The workload's part of a quota's `status.used`. If its pods are not known, they are taken to be its minimum.
+    /// The workload's part of a quota's `status.used`. It had `assumed_pods`, unless a status or the scenario says.
     pub(super) fn quota_user(
         &self,
         selected: &Selected,
         file: &WorkloadFile,
         template: Option<&Workload>,
+        assumed_pods: u32,
     ) -> QuotaUser {
         let object = self.manifests.find(&selected.target);
-        let known = self.pods_when_dumped(selected, file);
-        let minimum = self.replica_range(selected).map_or(1, |range| *range.start());
-        file.quota_user(&selected.target, object, template, known.unwrap_or(minimum))
-    }
-
-    pub(super) fn pods_when_dumped(&self, selected: &Selected, file: &WorkloadFile) -> Option<u32> {
-        file.pods_when_dumped(self.manifests.find(&selected.target), self.autoscalers_of(selected).next())
+        let pods = file.pods_when_dumped(object, self.autoscalers_of(selected).next()).unwrap_or(assumed_pods);
+        file.quota_user(&selected.target, object, template, pods)
     }
 
     fn floors_of_budgets(&self, selected: &Selected) -> Result<Vec<(u32, String)>> {

@@ -73,7 +73,7 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, base_plan
     let duration = traces.duration(file.duration, &top, &mut notes)?;
     top.limit_steps("duration", duration, controller.sync_period, MOST_SYNCS, "syncs")?;
     let start = file.start.map(|date| date.0).or_else(|| traces.start(&mut notes));
-    let quotas = Quotas::of(draft, &file, &selection, base_plan, &mut notes)?;
+    let quotas = Quotas::of(draft, &selection)?;
     let context = Context {
         locator,
         cache,
@@ -119,7 +119,7 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, base_plan
         sync_offset: sync_offset(&top, &file, duration)?,
         events,
         cluster,
-        quotas: quotas.rooms.clone(),
+        quotas: quotas.rooms(draft, &file, &selection, &services, base_plan)?,
         price: file.price.as_ref().map(|price| price::plan(&top, price, &services, &mut notes)).transpose()?,
         services,
         notes,

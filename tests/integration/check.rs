@@ -366,10 +366,11 @@ fn the_pods_of_cron_jobs_and_lone_pods_can_match_the_selector() {
 }
 
 #[test]
-fn a_run_is_refused_where_a_fault_that_it_does_not_model_stops_all_scaling() {
+fn a_run_is_refused_where_a_fault_that_it_does_not_model_decides_the_result() {
     let other = DEPLOYMENT.replace("webapp", "canary");
     for (rule, appended) in [
         ("refused-pod", "{kind: LimitRange, spec: {limits: [{type: Container, min: {cpu: 600m}}]}}".to_owned()),
+        ("vertical-autoscaler", "{kind: VerticalPodAutoscaler, spec: {targetRef: {name: webapp}}}".to_owned()),
         ("selector-overlap", other.replace("cpu: 500m, ", "").replace(", limits: {cpu: 1}", "")),
         ("selector-overlap", format!("{other}---\n{}", HPA.replace("webapp", "canary").replace("web}", "canary}"))),
     ] {

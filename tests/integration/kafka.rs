@@ -63,6 +63,9 @@ fn an_even_distribution_asks_for_divisors_of_the_partitions() {
 fn explain_stops_at_the_partitions_as_a_run_does() {
     let sandbox = Sandbox::new();
     sandbox.write("s.json", consumers(1, 30, 1500, json!({})).to_string());
+    let rules = sandbox.ask(&["explain", "s.json"]);
+    let last = rules["thresholds"].as_array().unwrap().last().unwrap();
+    assert_eq!((&last["replicas"], &last["upAt"]), (&json!(12), &Value::Null));
     let asked = ["explain", "s.json", "--replicas", "12", "--metric", "kafka=70000"];
     for question in [&asked[..], &["explain", "s.json", "--at", "30m"]] {
         let said = sandbox.call(question).stdout.split_whitespace().collect::<Vec<_>>().join(" ");

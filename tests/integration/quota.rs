@@ -45,6 +45,10 @@ fn admission_stops_the_pods_at_the_quota_which_is_named_as_the_cause() {
 #[test]
 fn a_dumped_quota_leaves_what_is_free_and_what_the_workload_had() {
     let dumped = merged(quota(json!({"pods": 20})), json!({"status": {"used": {"pods": 18}}}));
+    // Without a status, it had the eight pods that the run begins with.
+    let step = json!({"shapes": [{"constant": 400}, {"step": {"at": "1m", "by": 400}}]});
+    let run = simulate(plain_scenario(), json!({"manifests": [cpu_hpa(2, 60, 50), dumped], "load": step}));
+    assert_eq!(run.at(600.0, "ready"), 10.0);
     let hpa = merged(cpu_hpa(2, 60, 50), json!({"status": {"currentReplicas": 3, "desiredReplicas": 3}}));
     assert_eq!(simulate(plain_scenario(), json!({"manifests": [hpa, dumped]})).at(600.0, "ready"), 5.0);
 }

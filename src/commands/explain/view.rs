@@ -105,11 +105,18 @@ fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) {
         );
     }
     thresholds::targets(page, hpa, requests);
+    let held = subject.held_by_partitions();
+    let hpa = held.as_ref().unwrap_or(hpa);
     let (min, max) = (hpa.spec().min_replicas, hpa.spec().max_replicas);
     match *count {
         Some(count) if !(min..=max).contains(&count) => {
             page.heading("When it scales")
                 .line(format!("  At {count}, outside {min} to {max}, it does not read its metrics."));
+        }
+        _ if min == max && held.is_some() => {
+            page.heading("When it scales")
+                .line(format!("  Never: the partitions ask for no more than its minimum of {min}."));
+            return;
         }
         _ if min == max => {
             page.heading("When it scales").line(format!("  Never: its minimum and maximum are both {min}."));

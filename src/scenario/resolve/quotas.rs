@@ -1,65 +1,71 @@
 //! The ResourceQuotas of the simulated workloads, and what each of their pods takes of them.
 
 use super::scope::parts;
-use super::service::scope_of;
 use crate::base::{Notes, Result, text};
-use crate::k8s::{Object, PodResources, QuotaRoom, ResourceQuota, TargetRef};
+use crate::k8s::{PodResources, QuotaRoom, ResourceQuota, TargetRef};
 use crate::scenario::format::{ScenarioFile, WorkloadFile};
-use crate::scenario::{Draft, Plan, Selected};
+use crate::scenario::{Draft, Plan, Selected, ServicePlan};
 
-#[derive(Default)]
-pub(super) struct Quotas {
-    /// What each limit of each quota leaves to the simulated workloads together.
-    pub(super) rooms: Vec<QuotaRoom>,
-    /// Each quota by its name, with the place of its first limit in `rooms`.
-    read: Vec<(TargetRef, ResourceQuota, usize)>,
+/// A plan lists all their limits in this order.
+pub(super) struct Quotas(Vec<SharedQuota>);
+
+struct SharedQuota {
+    id: TargetRef,
+    quota: ResourceQuota,
+    /// The place of its first limit in the plan.
+    first_limit: usize,
+    /// The places of the services in its namespace.
+    services: Vec<usize>,
 }
 
 impl Quotas {
-    pub(super) fn of(
+    pub(super) fn of(draft: &Draft, selection: &[Selected]) -> Result<Self> {
+        let (mut all, mut limits) = (Vec::<SharedQuota>::new(), 0);
+        for (service, selected) in selection.iter().enumerate() {
+            for object in draft.manifests.quotas(&selected.target) {
+                if let Some(known) = all.iter_mut().find(|known| known.id == object.id) {
+                    known.services.push(service);
+                    continue;
+                }
+                let quota = draft.manifests.read_quota(object)?;
+                let first_limit = limits;
+                limits += quota.limits.len();
+                all.push(SharedQuota { id: object.id.clone(), quota, first_limit, services: vec![service] });
+            }
+        }
+        Ok(Self(all))
+    }
+
+    /// Returns what each limit leaves to the simulated workloads together.
+    pub(super) fn rooms(
+        &self,
         draft: &Draft,
         file: &ScenarioFile,
         selection: &[Selected],
+        services: &[ServicePlan],
         base_plan: Option<&Plan>,
-        notes: &mut Notes,
-    ) -> Result<Self> {
-        let mut sharing: Vec<(&Object, Vec<&Selected>)> = Vec::new();
-        for selected in selection {
-            for object in draft.manifests.quotas(&selected.target) {
-                match sharing.iter_mut().find(|(known, _)| std::ptr::eq(*known, object)) {
-                    Some((_, workloads)) => workloads.push(selected),
-                    None => sharing.push((object, vec![selected])),
-                }
-            }
-        }
-        let (mut quotas, undescribed) = (Self::default(), WorkloadFile::default());
-        for (object, workloads) in sharing {
-            let quota = draft.manifests.read_quota(object)?;
+    ) -> Result<Vec<QuotaRoom>> {
+        let (mut rooms, undescribed) = (Vec::new(), WorkloadFile::default());
+        for SharedQuota { quota, services: sharing, .. } in &self.0 {
             let mut users = Vec::new();
-            for selected in workloads {
+            for (selected, service) in sharing.iter().map(|place| (&selection[*place], &services[*place])) {
                 let own = parts(draft, file, selected).map_or(&undescribed, |(_, own)| &own.workload);
-                let user = draft.quota_user(selected, own, draft.manifests.workload(&selected.target)?.as_ref());
-                if quota.covers(&user.pod) != Some(true) {
-                    continue;
+                let template = draft.manifests.workload(&selected.target)?;
+                let user = draft.quota_user(selected, own, template.as_ref(), service.initial_replicas.unsigned_abs());
+                if quota.covers(&user.pod) == Some(true) {
+                    users.push(user);
                 }
-                if quota.has_status() && draft.pods_when_dumped(selected, own).is_none() {
-                    let reason = "the minimum, taken as its part of the quota's `status.used`";
-                    notes.assume(scope_of(draft, selected).key("workload.replicas"), user.pods, reason);
-                }
-                users.push(user);
             }
-            let first = quotas.rooms.len();
             for room in quota.room_for(&users) {
                 // A variant's other requests do not change what the rest of the namespace took.
                 let in_base = base_plan.and_then(|plan| plan.quotas.iter().find(|known| known.limit == room.limit));
-                quotas.rooms.push(in_base.filter(|_| quota.has_status()).cloned().unwrap_or(room));
+                rooms.push(in_base.filter(|_| quota.has_status()).cloned().unwrap_or(room));
             }
-            quotas.read.push((object.id.clone(), quota, first));
         }
-        Ok(quotas)
+        Ok(rooms)
     }
 
-    /// Returns what one pod takes of each room that it takes anything of, by the room's place.
+    /// Returns what one pod takes of each limit that it takes anything of, by the limit's place in the plan.
     pub(super) fn use_of(
         &self,
         draft: &Draft,
@@ -69,9 +75,10 @@ impl Quotas {
     ) -> Vec<(usize, i128)> {
         let objects = draft.manifests.quotas(&selected.target);
         let mut uses = Vec::new();
-        for (_, quota, first) in self.read.iter().filter(|(id, ..)| objects.iter().any(|object| object.id == *id)) {
+        let applies = |shared: &&SharedQuota| objects.iter().any(|object| object.id == shared.id);
+        for SharedQuota { quota, first_limit, .. } in self.0.iter().filter(applies) {
             let covers = quota.covers(pod);
-            for (place, limit) in (*first..).zip(&quota.limits).filter(|_| covers != Some(false)) {
+            for (place, limit) in (*first_limit..).zip(&quota.limits).filter(|_| covers != Some(false)) {
                 if covers.is_none() || !limit.can_count(pod) {
                     notes.warn(format!(
                         "{limit} is not applied, since it cannot be told what the pods of {} take of it\n  fix: give the workload's manifest",

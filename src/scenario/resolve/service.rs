@@ -15,7 +15,7 @@ use crate::scenario::{
 
 const MOST_SIDECARS: usize = 1000;
 
-pub(super) fn scope_of<'d>(draft: &'d Draft, selected: &Selected) -> Scope<'d> {
+fn scope_of<'d>(draft: &'d Draft, selected: &Selected) -> Scope<'d> {
     let top = Scope::top(&draft.document);
     selected.section.as_ref().map_or_else(|| top.named("services", &selected.name), |section| top.below(section))
 }

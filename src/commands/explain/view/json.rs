@@ -93,7 +93,10 @@ fn horizontal(keys: &mut Keys, autoscaler: &Autoscaler, subject: &Horizontal) {
     if let Some(keda) = keda {
         add(keys, json!({"generatedHpa": autoscaler.generated_hpa(keda)}));
     }
-    let mut counts = explain::counts_to_show(spec, MOST_ROWS);
+    let held = subject.held_by_partitions();
+    let hpa = held.as_ref().unwrap_or(hpa);
+    let max = hpa.spec().max_replicas;
+    let mut counts = explain::counts_to_show(hpa.spec(), MOST_ROWS);
     if let Some((count, Err(place))) =
         count.filter(|count| (min..=max).contains(count)).map(|count| (count, counts.binary_search(&count)))
     {
