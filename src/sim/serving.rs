@@ -37,6 +37,8 @@ pub(super) struct Serving {
 
 /// How requests are served. An event can move a workload to `Queueing`, but never back.
 #[derive(Debug)]
+// Every span asks which model it is, and a plain tag is the quickest to test.
+#[repr(u8)]
 enum Model {
     /// All pods share one backlog, and a request fails only at its timeout.
     Fluid(FluidQueue),

@@ -251,7 +251,7 @@ fn scaled_objects_have_rules_of_their_own() {
                 &[
                     ("minReplicaCount: 2", "minReplicaCount: 0"),
                     ("prometheus", "cpu, metricType: Utilization"),
-                    ("threshold", "value"),
+                    ("query: 'sum(rate(hits[1m]))', threshold", "value"),
                 ],
             ),
         ],
