@@ -44,7 +44,7 @@ enum Command {
     Compare(compare::CompareCommand),
     /// Run every combination of some settings, and find the best trade-offs of cost and risk
     Sweep(sweep::SweepCommand),
-    /// Find the cheapest configuration that does as well as today's in six trials, and write the change
+    /// Find the cheapest configuration that does as well as today's, and write the change
     Tune(tune::TuneCommand),
     /// Test and tune every HPA that a Prometheus knows, and rank what to change
     Audit(audit::AuditCommand),

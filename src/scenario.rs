@@ -21,6 +21,7 @@ mod portable;
 mod recorded;
 mod requirement;
 mod resolve;
+mod scale_up_load;
 mod selection;
 mod serving;
 mod setting;

@@ -1,12 +1,14 @@
 //! What a history has shown of a workload's pods, and so how far advice may trust the model.
 
-use super::{Feed, ServiceConfig, Signal};
-use crate::k8s::Resource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One step of advice may give a pod this many times its proven load.
 pub(crate) const STEP: f64 = 1.25;
+
+/// Beyond the recorded loads, latency is taken to grow this many times as fast as its trend.
+/// Such curves bend upwards, and the buckets of a histogram hide where that begins.
+const GROWTH_BEYOND_RECORDING: f64 = 2.0;
 
 /// Loads are those of one pod, in the unit of the service's load. CPU is in cores.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +54,7 @@ impl Evidence {
             _ if above == points.len() => (&points[(points.len() - 1) / 2], last),
             _ => (&points[above - 1], &points[above]),
         };
+        let load = load + (GROWTH_BEYOND_RECORDING - 1.0) * (load - last.load).max(0.0);
         let share = (load - low.load) / (high.load - low.load);
         // In a queue, one over the latency falls in a straight line as the load rises. That is steeper than a
         // straight line in the latency itself, and so the safer guess.
@@ -61,39 +64,6 @@ impl Evidence {
             if share > 1.0 { 1.0 / speed.max(0.001 / high).min(1.0 / high) } else { 1.0 / speed }
         })
     }
-}
-
-impl ServiceConfig {
-    /// The load on each pod at which the HPA adds one. `None` if no metric rises with a pod's load.
-    pub(crate) fn load_at_scale_up(&self, tolerance: f64) -> Option<f64> {
-        let counts_requests = self.feeds.iter().any(|feed| {
-            matches!(feed, Feed::Signal(feed) if feed.signal.is_counter() || matches!(feed.signal, Signal::InFlight))
-        });
-        // The tolerance applies to idle CPU too, which makes it a larger share of the load.
-        let idle_as_load =
-            self.cpu_at_target().map(|cpu| if cpu.per_request > 0.0 { cpu.idle / cpu.per_request } else { 0.0 });
-        (counts_requests || idle_as_load.is_some())
-            .then(|| (1.0 + tolerance) * self.load_per_pod() + tolerance * idle_as_load.unwrap_or(0.0))
-    }
-
-    /// What the HPA's first metric on CPU counts of one pod.
-    pub(crate) fn cpu_at_target(&self) -> Option<CountedCpu> {
-        let (pod, hpa) = (self.pod(), self.scalers.hpa.as_ref()?);
-        let (_, container, target) = hpa.resource_metrics().find(|(resource, ..)| **resource == Resource::Cpu)?;
-        Some(CountedCpu {
-            target: pod.use_at_target(&Resource::Cpu, container, target)?,
-            idle: pod.counted(container).map(|(_, it)| it.idle_cpu).sum(),
-            per_request: pod.counted(container).map(|(_, it)| it.cpu_per_request).sum(),
-        })
-    }
-}
-
-/// In cores.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct CountedCpu {
-    pub(crate) target: f64,
-    pub(crate) idle: f64,
-    per_request: f64,
 }
 
 #[cfg(test)]
@@ -106,12 +76,12 @@ mod tests {
     }
 
     #[test]
-    fn the_latency_of_a_queue_is_followed_beyond_the_recording() {
+    fn the_latency_of_a_queue_is_followed_and_grows_twice_as_fast_beyond_the_recording() {
         // One server that takes 10 ms has a mean latency of 1 / (100 - load).
         let queue = recorded(&[(20.0, 1.0 / 80.0), (40.0, 1.0 / 60.0), (50.0, 1.0 / 50.0)]);
-        for load in [30.0, 45.0, 90.0] {
+        for (load, as_if) in [(30.0, 30.0), (45.0, 45.0), (70.0, 90.0)] {
             let [mean, p99] = queue.latency_at(load);
-            assert!((mean * (100.0 - load) - 1.0).abs() < 1e-9 && p99.is_nan(), "{load}");
+            assert!((mean * (100.0 - as_if) - 1.0).abs() < 1e-9 && p99.is_nan(), "{load}");
         }
         assert!(queue.latency_at(150.0)[0] >= 20.0);
     }

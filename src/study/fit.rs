@@ -1,6 +1,7 @@
 //! Fits a pod's costs to the first part of a history, and tests the model on the rest.
 
 mod backtest;
+mod column_source;
 mod costs;
 mod cpu_fit;
 mod cpu_unit;
@@ -18,12 +19,13 @@ mod startup;
 mod utilization;
 
 pub(crate) use backtest::{Backtest, Score};
+pub(crate) use column_source::ColumnSource;
 pub(crate) use cpu_unit::CpuUnit;
 pub(crate) use estimate::{Estimate, Parameter, Standing};
 pub(crate) use health_columns::{ErrorsUnit, HealthColumns, LatencyUnit};
 pub(crate) use history::{Column, RecordedHistory};
 pub(crate) use model::replicas_of;
-pub(crate) use recordings::{ColumnSource, Recordings};
+pub(crate) use recordings::Recordings;
 pub(crate) use utilization::from_utilization;
 
 use crate::base::{Millis, Notes, Origin, Progress, Result, Warning, text};

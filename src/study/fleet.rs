@@ -15,6 +15,7 @@ mod periods;
 mod plateau;
 mod rebuild;
 mod record;
+mod recorded;
 mod regression;
 mod risks;
 mod store;

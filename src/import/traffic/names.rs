@@ -193,6 +193,11 @@ impl Name {
             && self.rate_period().is_none()
     }
 
+    /// Whether it is the bare `value` of an export, which is as often a count as a rate.
+    pub(super) fn is_only_value(&self) -> bool {
+        self.words == ["value"]
+    }
+
     pub(super) fn counts_cpu_seconds(&self) -> bool {
         self.text.contains("seconds_total") && self.rate_period().is_none()
     }

@@ -116,14 +116,15 @@ pub(super) fn per(
     if per != Per::SECOND || step <= Millis::from_secs(1) {
         return Ok(per);
     }
-    let looks_counted = !trend.has_fractions && name.is_count_of_events();
+    // The bound is a little under a minute, since samples come early as well as late.
+    let may_be_counted = !trend.has_fractions && step >= Millis::from_secs(59);
+    let looks_counted = (!trend.has_fractions && name.is_count_of_events()) || (may_be_counted && name.is_only_value());
     if name.per() == Some(Per::Counter) || (looks_counted && !series.may_be_gauge) {
         return Err(file
             .error(format!("{subject} could be a count in each {step} or a rate per second, and the file does not tell"))
             .fix("add `--per sample` for a count in each step, `--per 1s` for a rate, or `--per counter` for a running total"));
     }
-    // The bound is a little under a minute, since samples come early as well as late.
-    if looks_counted || (!trend.has_fractions && step >= Millis::from_secs(59)) {
+    if looks_counted || may_be_counted {
         collector.notes.warn(format!(
             "{file}: {subject} is read as a rate per second; if it counts what came in each {step}, \
              that is {} times too much: add `--per sample` (or `--per 1s` to confirm)",

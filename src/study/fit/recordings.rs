@@ -1,10 +1,11 @@
 //! The columns beside the load, and reading them from files.
 
+use super::ColumnSource;
 use super::health_columns::{Health, HealthColumns};
 use crate::base::{Origin, Result, text};
-use crate::import::traffic::{TraceFile, TraceOptions};
+use crate::import::traffic::TraceFile;
 use crate::load::Trace;
-use crate::scenario::{LoadSource, Portable, Scenario};
+use crate::scenario::{Portable, Scenario};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -18,14 +19,6 @@ pub(crate) struct Recordings {
     pub(crate) paths: Vec<PathBuf>,
     /// The load's file, if it came through a pipe and must be saved for the scenario to run again.
     pub(crate) piped: Option<TraceFile>,
-}
-
-/// Where one column is. With neither a file nor a name, it was not recorded.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct ColumnSource {
-    /// By default, the load's.
-    pub(crate) file: Option<PathBuf>,
-    pub(crate) name: Option<String>,
 }
 
 impl Recordings {
@@ -55,33 +48,5 @@ impl Recordings {
             paths: [replicas, ready, cpu].into_iter().filter_map(|column| column.file).collect(),
             piped: (!Portable::lasts(&source.path)).then_some(file),
         })
-    }
-}
-
-impl ColumnSource {
-    pub(crate) fn is_given(&self) -> bool {
-        self.file.is_some() || self.name.is_some()
-    }
-
-    pub(super) fn read(&self, flag: &str, source: &LoadSource, load_file: &mut TraceFile) -> Result<Option<Trace>> {
-        if !self.is_given() {
-            return Ok(None);
-        }
-        let (name, options) = (self.name.as_deref(), &source.options);
-        if let Some(other) = self.file.as_ref().filter(|file| **file != source.path) {
-            // Another file has times of its own. The load's flags for them are only a last resort.
-            let own = TraceOptions {
-                time_column: None,
-                time_format: None,
-                step: None,
-                from: None,
-                to: None,
-                ..options.clone()
-            };
-            let mut file = TraceFile::open(other)?;
-            let mut read = |options| file.levels(options, name, flag);
-            return read(&own).or_else(|error| read(options).map_err(|_| error)).map(Some);
-        }
-        load_file.levels(options, name, flag).map(Some)
     }
 }

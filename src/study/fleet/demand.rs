@@ -1,7 +1,7 @@
 //! The load of the whole window, and whether enough of it is known. Missing data is never taken for low load.
 
 use super::history::History;
-use super::rebuild::Recorded;
+use super::recorded::Recorded;
 use crate::base::{Error, Millis, Result};
 use crate::render::times::{span, to_the_minute};
 use crate::study::statistics::quantile;

@@ -1,7 +1,7 @@
 //! How a workload's requests and pods fared in each minute of the whole window.
 
 use super::plateau::Plateau;
-use super::rebuild::Pod;
+use super::recorded::Pod;
 use crate::study::evidence::{Sample, Usual, rounded};
 use crate::study::statistics::quantile;
 use serde::{Deserialize, Serialize};

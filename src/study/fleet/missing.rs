@@ -1,6 +1,6 @@
 //! Series that Prometheus lacks: which they are, what that costs the advice, and how to turn them on.
 
-use super::rebuild::{Pod, Recorded};
+use super::recorded::{Pod, Recorded};
 use crate::base::{Error, Result, text};
 
 pub(super) const ALLOW_LIST: &str = "add it to the metrics that are kept: Azure's `default-targets-metrics-keep-list`, \

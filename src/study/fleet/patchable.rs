@@ -1,7 +1,8 @@
 //! What a patch may change of an HPA whose manifest is not given.
 
-use super::rebuild::{Metric, Pod, Rebuilt, Recorded, Written};
+use super::rebuild::{Rebuilt, Written};
 use super::record::Record;
+use super::recorded::{Metric, Pod, Recorded};
 use crate::base::{Error, Result, text};
 use crate::k8s::AutoscalerKind;
 use crate::scenario::Setting;

@@ -1,8 +1,8 @@
 //! The configurations that a workload had in the window, and how it fared under each.
 
 use super::history::History;
-use super::rebuild::Recorded;
 use super::record::Minutes;
+use super::recorded::Recorded;
 use crate::base::Quantity;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;

@@ -2,7 +2,7 @@
 //!
 //! Where no failures are counted, this is the only sign of such an overload. The HPA does not see it either.
 
-use super::rebuild::Pod;
+use super::recorded::Pod;
 use crate::study::statistics::{mean, quantile};
 
 /// The CPU of a pod stays within this share of one level, for this many minutes in a row and this many in all.

@@ -1,19 +1,14 @@
 //! A workload's scenario, from its history and from the user's manifests where there are any.
 
-mod autoscaler;
 mod evidence;
-mod no_cpu;
-mod pod;
-mod startup;
 mod workload;
 
-pub(super) use autoscaler::{Metric, Recorded};
 pub(super) use evidence::{Fitted, proven_cpu, settings as evidence};
-pub(super) use pod::Pod;
 pub(super) use workload::Driver;
 
 use super::bounds::{RecordedBounds, bounds};
 use super::demand::Demand;
+use super::recorded::{Pod, Recorded};
 use crate::base::{Error, Millis, Notes, Origin, Quantity, Result, text};
 use crate::document::{Node, Source, parse_value};
 use crate::k8s::keda::trigger_names;

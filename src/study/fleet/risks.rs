@@ -2,7 +2,7 @@
 
 use super::demand::{Demand, HIDDEN_DEMAND};
 use super::history::History;
-use super::rebuild::Recorded;
+use super::recorded::Recorded;
 use crate::base::text;
 use crate::render::times::span;
 use crate::results::figure::Figure;

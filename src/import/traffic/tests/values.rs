@@ -31,8 +31,8 @@ fn the_header_says_what_a_value_stands_for() {
 #[test]
 fn whole_numbers_a_minute_apart_may_be_counts() {
     let whole = by_minute("value", &["600", "1200", "60"]);
-    assert!(warnings(&trace(&whole, "")).contains("--per sample"));
-    assert_reads(&whole, "", &[600.0, 1200.0, 60.0]);
+    assert_refused(&whole, "", &["--per sample", "--per 1s"]);
+    assert_reads(&whole, "per=1s", &[600.0, 1200.0, 60.0]);
     assert_reads(&whole, "per=sample", &[10.0, 20.0, 1.0]);
     assert_eq!(warnings(&trace(&whole, "per=1s")), "");
     assert_eq!(warnings(&trace(by_minute("value", &["6.5", "12", "6"]), "")), "");

@@ -5,7 +5,8 @@ use crate::scenario::Setting;
 use crate::study::fit::{
     self, Calibration, ColumnSource, CpuUnit, HealthColumns, Recordings, fit_and_test, replicas_of,
 };
-use crate::study::fleet::rebuild::{Driver, Pod, Rebuilt};
+use crate::study::fleet::rebuild::{Driver, Rebuilt};
+use crate::study::fleet::recorded::Pod;
 
 /// In seconds.
 const DOWN_WINDOWS: [u32; 9] = [0, 60, 120, 300, 600, 900, 1200, 1800, 3600];

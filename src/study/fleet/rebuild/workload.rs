@@ -1,10 +1,9 @@
 //! A scenario's `workload`, from the pods that the history shows.
 
-use super::pod::{Container, Pod};
-use super::startup::StartupCpu;
 use crate::base::{CpuTime, Quantity};
 use crate::scenario::default_cpu_ceiling;
 use crate::study::evidence::rounded;
+use crate::study::fleet::recorded::{Container, Pod, StartupCpu};
 use crate::study::statistics::{SATURATED, quantile};
 use serde_json::{Value, json};
 

@@ -14,7 +14,7 @@ pub(crate) struct Metric<'a> {
     /// The target in each minute.
     pub(crate) targets: &'a Minutes,
     /// What the HPA read, for a metric other than CPU and memory.
-    pub(super) readings: &'a Minutes,
+    pub(crate) readings: &'a Minutes,
 }
 
 pub(crate) struct Recorded<'a> {
@@ -29,7 +29,7 @@ impl Metric<'_> {
     }
 
     /// As a manifest has it.
-    pub(super) fn written_target(&self) -> Value {
+    pub(crate) fn written_target(&self) -> Value {
         match self.form {
             "utilization" => json!(self.target.round() as i64),
             _ => json!(Quantity::from_milli((self.target * 1000.0).round() as i64).to_string()),
@@ -98,7 +98,7 @@ impl<'a> Recorded<'a> {
     }
 
     /// `down_window` is in seconds.
-    pub(super) fn manifest(&self, pod: &Pod, down_window: Option<u32>) -> Value {
+    pub(crate) fn manifest(&self, pod: &Pod, down_window: Option<u32>) -> Value {
         let scaled = &pod.record.scaled;
         let mut spec = json!({
             "scaleTargetRef": {"apiVersion": scaled.api_version, "kind": scaled.kind, "name": scaled.name},

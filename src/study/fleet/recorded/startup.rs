@@ -9,7 +9,7 @@ const MINUTES_WITH_A_RATE: f64 = 4.0;
 /// In core-seconds. Less than this may be uneven load.
 const NOTICEABLE: f64 = 3.0;
 
-pub(super) enum StartupCpu {
+pub(crate) enum StartupCpu {
     None,
     /// So many cores beside its work, for so many seconds from its start.
     Burnt {
@@ -54,7 +54,7 @@ impl Pod<'_> {
         (minute.saturating_sub(YOUNG_MINUTES)..=minute + 1).any(is_starting)
     }
 
-    pub(super) fn startup_cpu(&self) -> StartupCpu {
+    pub(crate) fn startup_cpu(&self) -> StartupCpu {
         let application = &self.containers[0];
         let compared: Vec<_> = self.record.window().filter(|it| application.young_pods.at(*it) > Some(0.0)).collect();
         let (mut heights, mut amounts) = (Vec::new(), Vec::new());

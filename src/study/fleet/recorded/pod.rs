@@ -14,13 +14,13 @@ const DOWN_MINUTES: usize = 5;
 pub(crate) struct Container<'a> {
     pub(crate) name: &'a str,
     /// Of all pods that were scraped, and how many those were.
-    pub(super) cpu: &'a Minutes,
-    pub(super) scraped: &'a Minutes,
+    pub(crate) cpu: &'a Minutes,
+    pub(crate) scraped: &'a Minutes,
     /// The part of each that is from pods in their first five minutes.
-    pub(super) young_cpu: &'a Minutes,
-    pub(super) young_pods: &'a Minutes,
+    pub(crate) young_cpu: &'a Minutes,
+    pub(crate) young_pods: &'a Minutes,
     /// Of the pod that used the most.
-    pub(super) most_cpu: &'a Minutes,
+    pub(crate) most_cpu: &'a Minutes,
     pub(crate) request: Option<f64>,
     pub(crate) limit: Option<f64>,
 }
@@ -31,7 +31,7 @@ pub(crate) struct Pod<'a> {
     pub(crate) time: Range<usize>,
     /// The application first. Never empty.
     pub(crate) containers: Vec<Container<'a>>,
-    pub(super) sees_young_pods: bool,
+    pub(crate) sees_young_pods: bool,
     /// It stands in for the sum of the containers' requests.
     pub(crate) pod_level_request: Option<f64>,
     // These are asked for in every minute, and a series is found by its labels.
@@ -131,7 +131,7 @@ impl<'a> Pod<'a> {
     }
 
     /// Of all pods together.
-    pub(super) fn cpu_of(&self, container: &Container, minute: usize) -> Option<f64> {
+    pub(crate) fn cpu_of(&self, container: &Container, minute: usize) -> Option<f64> {
         Some(
             container.cpu.at(minute)?
                 / Some(self.scraped_share(container, minute)).filter(|it| *it >= LEAST_SCRAPED)?,
