@@ -62,9 +62,11 @@ fn assert_the_stories_are_told(sandbox: &Sandbox, audit: &Value) {
     assert!(named(audit, "search")["replicaError"].as_f64().unwrap() < 1.0);
 
     let search = sandbox.read("out/shop/search/scenario.yaml") + &sandbox.read("out/shop/search/manifests.yaml");
-    for fact in ["istio-proxy", r#"cpu: "100m""#, r#"ready: "45s""#, "cpuPerRequest: 5"] {
+    for fact in ["istio-proxy", r#"cpu: "100m""#, r#"ready: "45s""#] {
         assert!(search.contains(fact), "{fact} is not in {search}");
     }
+    let milliseconds = search.lines().find_map(|line| line.strip_prefix("  cpuPerRequest: ")?.strip_suffix("ms"));
+    assert_near(milliseconds.unwrap().parse().unwrap(), 5.0, 0.02);
     // Its window is 1800s. Two days have too few scale-downs to tell that from the next shorter one.
     assert!([1200, 1800].iter().any(|it| search.contains(&format!("stabilizationWindowSeconds: {it}"))), "{search}");
     assert!(!search.contains("migrate"));
