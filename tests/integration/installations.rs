@@ -192,7 +192,7 @@ fn victoria_metrics_is_read_right_however_it_is_set_up() {
 fn the_example_fleet_gets_the_same_advice_on_every_server() {
     let sandbox = Sandbox::new();
     let mut python = std::process::Command::new("python3");
-    python.arg(project_file("tools/fleet")).arg(sandbox.path("samples.txt")).arg("prod");
+    python.arg(project_file("tools/fleet")).arg("series").arg(sandbox.path("samples.txt")).args(["2", "prod"]);
     assert!(python.status().unwrap().success());
     let advice = |server: Server| {
         let (_running, url) = server.start(&sandbox);
