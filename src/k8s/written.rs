@@ -61,7 +61,10 @@ impl Object {
     /// What its author wrote, without a status or what a server added.
     pub(crate) fn authored(node: &Node) -> Node {
         let mut authored = node.clone();
-        authored.remove("status");
+        // What other workloads have used of a quota bounds this one.
+        if node.get("kind").and_then(Node::as_str) != Some("ResourceQuota") {
+            authored.remove("status");
+        }
         authored.insert("metadata", metadata::authored(node));
         authored
     }

@@ -43,7 +43,7 @@ impl<'a> History<'a> {
             let load = if counts_requests { rate? } else { pod.working_cpu(minute)? };
             let is_crashing = [restarts, crashing].iter().any(|series| series.at(minute).is_some_and(|it| it > 0.0));
             Some(Sample {
-                least_load: load / most,
+                least_load: load / if counts_requests { most } else { pod.most_using_cpu(minute)? },
                 most_load: load / fewest,
                 requests: RATE_WINDOW * rate.unwrap_or(0.0),
                 is_impaired: is_crashing || pod.is_saturated(minute) || pod.is_down(minute),

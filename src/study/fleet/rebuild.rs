@@ -3,7 +3,7 @@
 mod evidence;
 mod workload;
 
-pub(super) use evidence::{Fitted, proven_cpu, settings as evidence};
+pub(super) use evidence::{Fitted, disproves, settings as evidence};
 pub(super) use workload::Driver;
 
 use super::bounds::{RecordedBounds, bounds};

@@ -4,19 +4,17 @@ use super::backtest::Tested;
 use crate::base::{Origin, Result};
 use crate::scenario::{LatencyMargin, Scenario, Setting};
 use crate::study::fit::{Parameter, Standing};
-use crate::study::fleet::history::{Ceiling, History};
+use crate::study::fleet::history::History;
 use crate::study::fleet::past_advice::PastAdvice;
 use crate::study::fleet::periods::Periods;
-use crate::study::fleet::rebuild::{Driver, Fitted, Rebuilt, evidence, proven_cpu};
+use crate::study::fleet::rebuild::{Driver, Fitted, Rebuilt, disproves, evidence};
 
 /// Latency is never quite the same from week to week, so advice may always raise it by this share.
 const LEAST_LATENCY_RISE: f64 = 0.02;
 
 /// Adds what this window has shown to what earlier audits have.
 pub(super) fn remember(past: &mut PastAdvice, history: &History, periods: &Periods) {
-    // A ceiling no longer holds once pods have served more in good health.
-    let still_holds = |ceiling: &Ceiling| proven_cpu(history).is_none_or(|proven| proven <= 1.05 * ceiling.cores);
-    past.ceiling = history.ceiling().or(past.ceiling).filter(still_holds);
+    past.ceiling = history.ceiling().into_iter().chain(past.ceiling).find(|ceiling| !disproves(history, ceiling));
     let days = periods.all.iter().filter(|period| period.time.len() >= 1440);
     let latencies = days.filter_map(|period| history.healthy_mean_latency(period.time.clone()));
     past.lowest_mean_latency = latencies.chain(past.lowest_mean_latency).reduce(f64::min);

@@ -22,11 +22,20 @@ pub(crate) struct Fitted<'a> {
 fn healthy_cpu<'a>(history: &'a History) -> impl Iterator<Item = (f64, &'a Sample)> {
     let pod = history.pod;
     let exact = history.healthy().filter(|(minute, _)| !pod.may_burn_unseen(*minute));
-    exact.filter_map(|(minute, sample)| Some((pod.working_cpu(minute)? / pod.ready_around(minute)?.1, sample)))
+    exact.filter_map(|(minute, sample)| Some((pod.working_cpu(minute)? / pod.most_using_cpu(minute)?, sample)))
+}
+
+/// Whether pods have served clearly more in good health than they did when they gave out.
+pub(crate) fn disproves(history: &History, ceiling: &Ceiling) -> bool {
+    let (proven, ceiling) = match ceiling.requests_per_second.filter(|_| history.counts_requests) {
+        Some(rate) => (proven_load(history.healthy().map(|(_, sample)| sample.least_load), MINUTE), rate),
+        None => (proven_cpu(history), ceiling.cores),
+    };
+    proven.is_some_and(|proven| proven > 1.05 * ceiling)
 }
 
 /// In cores.
-pub(crate) fn proven_cpu(history: &History) -> Option<f64> {
+fn proven_cpu(history: &History) -> Option<f64> {
     proven_load(healthy_cpu(history).map(|(cores, _)| cores), MINUTE)
 }
 

@@ -88,6 +88,11 @@ impl<'a> Pod<'a> {
         counts().reduce(f64::min).zip(counts().reduce(f64::max))
     }
 
+    /// The most pods that this minute's CPU may be from. In a deploy, the rates of old pods linger beside the new ones'.
+    pub(crate) fn most_using_cpu(&self, minute: usize) -> Option<f64> {
+        Some(self.ready_around(minute)?.1.max(self.containers[0].scraped.at(minute).unwrap_or(0.0)))
+    }
+
     /// Most of the pods are not Ready, so their CPU says nothing of the load.
     pub(crate) fn is_down(&self, minute: usize) -> bool {
         let is_short = |it: usize| self.ready.at(it).zip(self.replicas.at(it)).map(|(ready, all)| 2.0 * ready < all);
