@@ -11,6 +11,7 @@ mod init;
 mod input;
 mod progress;
 mod replay;
+mod repository;
 mod run;
 mod schema;
 mod serve;

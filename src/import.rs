@@ -1,8 +1,8 @@
 //! What comes from outside: files, the traffic readers and Prometheus.
 
 mod files;
-mod manifests;
 pub(crate) mod prometheus;
+pub(crate) mod repository;
 mod text_file;
 pub(crate) mod traffic;
 

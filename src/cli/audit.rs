@@ -2,6 +2,7 @@
 
 use super::connection::{ConnectionArgs, credentials};
 use super::input::{JobsArgs, OutputArgs};
+use super::repository::RepositoryArgs;
 use super::show_markdown;
 use crate::base::{Millis, Result};
 use crate::commands::audit::{Request, Source, audit};
@@ -30,9 +31,11 @@ pub(super) struct AuditCommand {
     /// In place of a server: the index of what an earlier audit fetched, from its `_fetched` folder
     #[arg(long, value_name = "FILE", conflicts_with_all = ["prometheus", "selector", "start", "end"])]
     recorded: Option<PathBuf>,
-    /// Manifests, which add each HPA's `behavior`: a file, a folder, or - for standard input. Repeatable
+    /// Manifests, which add each HPA's `behavior`: a file, a folder, a repository, a chart, or - for standard input. Repeatable
     #[arg(short = 'f', long = "filename", value_name = "PATH")]
     manifests: Vec<PathBuf>,
+    #[command(flatten)]
+    repository: RepositoryArgs,
     /// Only this namespace. Repeatable
     #[arg(short, long = "namespace", value_name = "NAME")]
     namespaces: Vec<String>,
@@ -54,9 +57,12 @@ pub(super) struct AuditCommand {
     /// Exit with 1 if a workload has one of these verdicts, such as regressed,at-risk
     #[arg(long, value_name = "VERDICTS", value_delimiter = ',')]
     fail_on: Vec<Verdict>,
-    /// Write the advice into the manifests' files
+    /// Write the advice into the files that each workload is deployed from
     #[arg(long, requires = "manifests")]
     edit: bool,
+    /// Write a patch and a pull request's text for each owner in CODEOWNERS, or else each namespace, into `_owners/`
+    #[arg(long, requires = "manifests")]
+    by_owner: bool,
     /// Print the text of a pull request in place of the usual one
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
@@ -88,7 +94,9 @@ impl AuditCommand {
             shard: self.shard,
             least_history: self.min_history,
             fail_on: self.fail_on,
+            repository: self.repository.options(),
             edits: self.edit,
+            by_owner: self.by_owner,
             output: self.output.output(),
         };
         let audit = self.jobs.run(|bar| audit(&request, bar))?;

@@ -38,8 +38,10 @@ impl CheckCommand {
         let allowed = self.allow.iter().map(|name| name.trim().parse().map_err(|error: Error| error.about("--allow")));
         let request = Request { allowed: allowed.collect::<Result<_>>()?, shows_notes: self.notes };
         let scenario = Scenario::load(self.scenario.inputs()?)?;
-        // They may tell why there is nothing to check.
-        scenario.baseline().notes.warnings.iter().for_each(console::warn);
-        show(&check(&scenario, &request)?, self.json)
+        let findings = check(&scenario, &request);
+        // They may tell why there is nothing to check, unless the error says the same.
+        let error = findings.as_ref().err().map(Error::to_string);
+        scenario.baseline().notes.warnings.iter().filter(|it| Some(it.to_string()) != error).for_each(console::warn);
+        show(&findings?, self.json)
     }
 }

@@ -1,6 +1,7 @@
 //! The flags that several commands share.
 
 use super::progress::Bar;
+use super::repository::RepositoryArgs;
 use super::trace_flags::TraceFlags;
 use crate::base::{Error, Origin, Result, text};
 use crate::commands::Answer;
@@ -20,9 +21,11 @@ pub(super) struct ScenarioArgs {
     // Taken only so that the refusal can name the flag that is missing.
     #[arg(hide = true)]
     strays: Vec<String>,
-    /// Manifests: a file, a folder, or - for standard input. Repeatable; replaces objects of the same kind and name
+    /// Manifests: a file, a folder, a repository, a chart, or - for standard input. Repeatable; replaces objects of the same kind and name
     #[arg(short = 'f', long = "filename", value_name = "PATH")]
     pub(super) manifests: Vec<PathBuf>,
+    #[command(flatten)]
+    repository: RepositoryArgs,
     /// Which workload, when there are several
     #[arg(long, value_name = "NAME")]
     pub(super) workload: Option<String>,
@@ -99,6 +102,7 @@ impl ScenarioArgs {
         Ok(Inputs {
             file: self.scenario.clone(),
             manifests: self.manifests.clone(),
+            repository: self.repository.options(),
             workload: self.workload.clone(),
             settings: self.settings.iter().map(|setting| Setting::parse(setting, "--set")).collect::<Result<_>>()?,
             ..Inputs::on_disk()

@@ -25,7 +25,7 @@ pub(super) struct TuneCommand {
     /// `none` drops the trials and the floors, and keeps to --require alone; or the scenario's `margins`, like '{growth: 50%}'
     #[arg(long, value_name = "MARGINS")]
     margins: Option<String>,
-    /// Change the manifests' files in place; or, with =FILE, the Kustomize patch or the Helm values that they are rendered from
+    /// Write the advice into the files that the workload is deployed from; or, with =FILE, into the Kustomize patch or the Helm values that piped manifests were rendered from
     #[arg(long, value_name = "FILE", require_equals = true)]
     edit: Option<Option<PathBuf>>,
     /// Print the text of a pull request in place of the usual one

@@ -6,9 +6,9 @@ mod report;
 mod view;
 
 use crate::base::{Error, Millis, Notes, Progress, Result, text};
-use crate::edit::{Edit, Edits, edit_manifests};
+use crate::edit::Edits;
 use crate::import::Files;
-use crate::k8s::Manifests;
+use crate::import::repository::{Options, Repository};
 use crate::render::output::{Artifact, Output, OutputFolder, safe_name};
 use crate::scenario::Setting;
 use crate::study::Shard;
@@ -29,12 +29,14 @@ pub(crate) enum Source<'a> {
 pub(crate) struct Request<'a> {
     pub(crate) source: Source<'a>,
     pub(crate) manifests: Vec<PathBuf>,
+    pub(crate) repository: Options,
     /// Empty stands for all.
     pub(crate) namespaces: Vec<String>,
     /// For every workload's scenario.
     pub(crate) settings: Vec<Setting>,
     pub(crate) shard: Option<Shard>,
     pub(crate) edits: bool,
+    pub(crate) by_owner: bool,
     /// How much history a saving needs.
     pub(crate) least_history: Millis,
     /// A workload with one of these verdicts makes the audit fail.
@@ -60,11 +62,13 @@ pub(crate) struct Audit {
 }
 
 pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit> {
-    let (mut notes, mut manifests) = (Notes::default(), Manifests::default());
-    for path in &request.manifests {
-        Files::on_disk().read_manifests(path, request.output.folder.as_deref(), &mut manifests, &mut notes)?;
+    if request.by_owner && request.output.wanted.is_empty() {
+        return Err(Error::new("--by-owner writes files, and --write none forbids that").fix("leave one of them out"));
     }
-    let matcher = Matcher::new(manifests, request.edits);
+    let (mut notes, skip) = (Notes::default(), request.output.folder.as_deref());
+    let repository = Repository::read(&Files::on_disk(), &request.manifests, skip, &request.repository)?;
+    repository.report(&mut notes)?;
+    let matcher = Matcher::new(repository, request.edits || request.by_owner);
     let mut folder = request.output.open("audit", matcher.files());
     view::check(&folder, request.output.wanted)?;
     // Each workload is judged from its files, as anyone would run them later.
@@ -124,13 +128,6 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
             .warn(format!("not all series of {} could be read, so the audit fails; run it again", text::list(&unread)));
     }
 
-    let editable =
-        findings.iter().filter(|it| it.destination.is_some()).filter_map(|it| Some((it, it.changes.as_ref()?)));
-    let edit = |(finding, changes): (&Finding, _)| Edit {
-        workload: finding.title(),
-        outcome: edit_manifests(std::iter::once(changes)),
-    };
-    let edits = request.edits.then(|| Edits { each: editable.map(edit).collect(), are_in_place: true });
     let mut audit = Audit {
         findings,
         start: store.index.start,
@@ -139,11 +136,25 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
         is_all_read: unread.is_empty(),
         fail_on: request.fail_on.clone(),
         next_audit: next_audit(request),
-        edits,
+        edits: None,
         written: Vec::new(),
     };
+    if request.edits || request.by_owner {
+        audit.prepare_edits(&matcher, request.edits);
+    }
+    editing::retire_owners_files(&mut folder);
+    if request.by_owner {
+        audit.write_by_owner(&matcher, &mut folder)?;
+    }
     audit.write(&mut folder, request.output.wanted)?;
+    progress.check()?;
     audit.written = folder.commit()?;
+    // The report comes first, so that no file is ever edited without one. It is corrected if the edit then fails.
+    if request.edits && !audit.edits.as_mut().is_some_and(Edits::make) {
+        let mut folder = request.output.open("audit", matcher.files());
+        audit.write(&mut folder, request.output.wanted)?;
+        folder.commit()?;
+    }
     Ok(audit)
 }
 

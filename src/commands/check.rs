@@ -5,7 +5,7 @@ mod view;
 use crate::base::Result;
 use crate::k8s::Autoscaler;
 use crate::lint::{self, Finding, Hints, Level, Rule};
-use crate::scenario::{Draft, Scenario};
+use crate::scenario::{Draft, Scenario, Variant};
 
 #[derive(Debug, Default)]
 pub(crate) struct Request {
@@ -22,10 +22,25 @@ pub(crate) struct Findings {
     hidden: Vec<Finding>,
 }
 
+/// Stages that deploy one object differently are checked in turn.
 pub(crate) fn check(scenario: &Scenario, request: &Request) -> Result<Findings> {
     let draft = scenario.baseline();
-    let autoscalers = chosen(draft)?;
-    let (shown, hidden) = lint::findings(&draft.manifests, &autoscalers, &Hints::from_draft(draft)?)
+    let mut stages = Vec::new();
+    for manifests in draft.manifests.contested_by_stage() {
+        stages.push(scenario.draft(&Variant { manifests: Some(manifests), ..Variant::default() })?);
+    }
+    let (mut autoscalers, mut found) = (Vec::<Autoscaler>::new(), Vec::new());
+    for draft in stages.iter().chain(stages.is_empty().then_some(draft)) {
+        let (mut own, earlier) = (chosen(draft)?, found.len());
+        for finding in lint::findings(&draft.manifests, &own, &Hints::from_draft(draft)?) {
+            if !found[..earlier].contains(&finding) {
+                found.push(finding);
+            }
+        }
+        own.retain(|new| autoscalers.iter().all(|old| old.object != new.object));
+        autoscalers.append(&mut own);
+    }
+    let (shown, hidden) = found
         .into_iter()
         .filter(|finding| !request.allowed.contains(&finding.rule))
         .partition(|finding| request.shows_notes || finding.level != Level::Note);

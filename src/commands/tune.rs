@@ -3,10 +3,10 @@
 mod view;
 
 use super::Answer;
-use crate::base::{Progress, Result};
-use crate::edit::{Changes, Destination, Edit, EditRequest, Edits};
+use crate::base::{Progress, Result, text};
+use crate::edit::{Changes, Destination, EditRequest, Edits, Wanted};
 use crate::render::console::Page;
-use crate::render::output::{Output, replace_files};
+use crate::render::output::{Artifact, Output, replace_files};
 use crate::results::gate::Gate;
 use crate::scenario::Scenario;
 use crate::study::comparison::{Comparison, Configuration};
@@ -64,14 +64,23 @@ pub(crate) fn tune(scenario: &Scenario, request: &Request, progress: &dyn Progre
     if is_met && !wanted.is_empty() {
         advice.changes.write(&mut folder)?;
     }
-    let edit = destination.filter(|_| is_met).map(|it| it.prepare(&Vec::from_iter(&advice.changes.each)));
-    let outcome = edit.clone().map(|files| Ok(files?.into_iter().map(|(path, _)| path).collect()));
-    let workload = advice.comparison.entries[0].configuration.plan.name.clone();
-    let edits = outcome.map(|outcome| Edits { each: vec![Edit { workload, outcome }], are_in_place: true });
+    let edits = destination.as_ref().filter(|_| is_met).map(|destination| {
+        let mut names: Vec<_> = advice.changes.each.iter().map(|change| change.workload.as_str()).collect();
+        names.dedup();
+        let edit = Wanted { workload: text::list(&names), changes: &advice.changes, destination: Ok(destination) };
+        Edits::prepare(&Vec::from_iter((!names.is_empty()).then_some(edit)))
+    });
     let mut tuned = Tuned { advice, edits };
     tuned.advice.comparison.write_with(&tuned.json(), || tuned.advice.report(), &mut folder, wanted)?;
     progress.check()?;
-    edit.into_iter().flatten().try_for_each(|files| replace_files(&files))?;
+    let path = folder.path().to_owned();
     tuned.advice.comparison.written = folder.commit()?;
+    // The report comes first, so that no file is ever edited without one. It is corrected if the edit then fails.
+    if !tuned.edits.as_mut().is_none_or(Edits::make) && wanted.has(Artifact::Summary) {
+        replace_files(&[(
+            path.join(Artifact::Summary.file_name()),
+            format!("{:#}\n", serde_json::json!(tuned.json())),
+        )])?;
+    }
     Ok(tuned)
 }

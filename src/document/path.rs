@@ -8,10 +8,10 @@ use std::str::FromStr;
 const LONGEST: usize = 32;
 
 /// Keys joined by dots, with `[0]` for a list item and `["a.b"]` for a key that holds a dot.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct KeyPath(Vec<Step>);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Step {
     Key(String),
     Index(usize),
@@ -56,6 +56,30 @@ impl KeyPath {
             part.parse().map_or_else(|_| Step::Key(part.replace("~1", "/").replace("~0", "~")), Step::Index)
         };
         Self(pointer.split('/').skip(1).map(step).collect())
+    }
+
+    pub(crate) fn to_pointer(&self) -> String {
+        let part = |step: &Step| match step {
+            Step::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+            Step::Index(index) => format!("/{index}"),
+        };
+        self.0.iter().map(part).collect()
+    }
+
+    pub(crate) fn last_key(&self) -> Option<&str> {
+        match self.0.last()? {
+            Step::Key(key) => Some(key),
+            Step::Index(_) => None,
+        }
+    }
+
+    /// Each way to cut it in two, from the one with the shortest start. The start is never empty.
+    pub(crate) fn splits(&self) -> impl DoubleEndedIterator<Item = (Self, Self)> + use<'_> {
+        (1..=self.0.len()).map(|length| (Self(self.0[..length].to_vec()), Self(self.0[length..].to_vec())))
+    }
+
+    pub(crate) fn enters_a_list(&self) -> bool {
+        self.0.iter().any(|step| matches!(step, Step::Index(_)))
     }
 
     pub(crate) fn join(mut self, rest: &KeyPath) -> Self {
@@ -141,6 +165,20 @@ impl Node {
             _ if self.text().is_some() && self.text() == other.text() => Vec::new(),
             _ => vec![(KeyPath::default(), other.clone())],
         }
+    }
+
+    /// The scalars, nulls, empty maps and empty lists in it.
+    pub(crate) fn leaves(&self) -> Vec<(KeyPath, &Node)> {
+        fn add<'a>(node: &'a Node, path: KeyPath, leaves: &mut Vec<(KeyPath, &'a Node)>) {
+            node.entries().iter().for_each(|(key, child)| add(child, path.clone().key(key), leaves));
+            node.items().iter().enumerate().for_each(|(index, item)| add(item, path.clone().index(index), leaves));
+            if node.entries().is_empty() && node.items().is_empty() {
+                leaves.push((path, node));
+            }
+        }
+        let mut leaves = Vec::new();
+        add(self, KeyPath::default(), &mut leaves);
+        leaves
     }
 
     /// The scalar at `path`, as written.

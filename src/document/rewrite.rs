@@ -52,6 +52,11 @@ fn one_line(value: &Node, style: Style) -> String {
     if style == Style::Json { serde_json::to_string(value).unwrap_or_default() } else { yaml::flow(value) }
 }
 
+/// Whether it is a map or a list with another inside.
+fn has_lines(value: &Node) -> bool {
+    value.entries().iter().map(|(_, child)| child).chain(value.items()).any(|child| !child.entries().is_empty())
+}
+
 fn through_alias(written: &Node) -> Error {
     written.error("this value comes through an alias, so others may share it")
 }
@@ -78,8 +83,37 @@ impl Editor<'_> {
                 let mut all = children.iter().zip(written.items()).zip(items);
                 all.try_for_each(|((placed, written), wanted)| self.change(placed, written, wanted, style))
             }
+            Value::List(items) if !is_map && !children.is_empty() && items.starts_with(written.items()) => {
+                self.append(children, &items[children.len()..], style);
+                Ok(())
+            }
             _ => self.replace(placed, written, wanted, style),
         }
+    }
+
+    fn append(&mut self, children: &[Located], new: &[Node], style: Style) {
+        let (first, end) = (children[0].range.start, children[children.len() - 1].range.end);
+        if style == Style::Block {
+            let dash = self.text[..first].rfind('-').unwrap_or(first);
+            let items: String = new.iter().map(|item| yaml::whole_item(item)).collect();
+            self.splices.push((self.line_end(end)..self.line_end(end), self.lines_like(dash, &items)));
+        } else {
+            self.splices.push((end..end, new.iter().map(|item| format!(", {}", one_line(item, style))).collect()));
+        }
+    }
+
+    fn is_empty(&self, placed: &Located) -> bool {
+        placed.is_null() || ["{}", "[]"].contains(&&self.text[placed.range.clone()])
+    }
+
+    /// Whether it is a block of text after a `|`, and so stands line for line as it reads.
+    fn is_literal(&self, placed: &Located) -> bool {
+        let Form::Scalar(text, _) = &placed.form else { return false };
+        self.text[placed.range.clone()].trim().lines().map(str::trim).eq(text.trim().lines().map(str::trim))
+    }
+
+    fn line_end(&self, from: usize) -> usize {
+        self.text[from..].find(['\r', '\n']).map_or(self.text.len(), |length| from + length)
     }
 
     fn change_map(
@@ -94,6 +128,13 @@ impl Editor<'_> {
         for (key, old) in written.entries() {
             let new = wanted.get(key).unwrap_or(&null);
             match map.entry(key) {
+                Some((key, placed)) if style == Style::Block && self.is_empty(placed) && has_lines(new) => {
+                    // What takes several lines goes below the key, and a comment stays beside it.
+                    let (lines, end) = (yaml::whole(new).replace('\n', "\n  "), self.line_end(placed.range.end));
+                    self.splices
+                        .push((self.text[..placed.range.start].trim_end().len()..placed.range.end, String::new()));
+                    self.splices.push((end..end, self.lines_like(key.range.start, &format!("  {}", lines.trim_end()))));
+                }
                 Some((_, placed)) => self.change(placed, old, new, style)?,
                 None if old.differences(new).is_empty() => {}
                 None => return Err(through_alias(old)),
@@ -105,7 +146,7 @@ impl Editor<'_> {
         for (key, value) in wanted.entries().iter().filter(is_new) {
             let entry = Node::map([(key.as_str(), value.clone())], &value.origin);
             if style == Style::Block {
-                let line_end = self.text[end..].find(['\r', '\n']).map_or(self.text.len(), |length| end + length);
+                let line_end = self.line_end(end);
                 self.splices.push((line_end..line_end, self.lines_like(children[0].range.start, &entry.to_yaml())));
             } else {
                 let first = children[0].range.start;
@@ -124,13 +165,22 @@ impl Editor<'_> {
         let (above, start) = self.text[..model].rsplit_once('\n').unwrap_or(("", &self.text[..model]));
         let is_crlf = self.text[model..].split_once('\n').map_or(above, |(line, _)| line).ends_with('\r');
         let indent: String = start.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
-        lines.lines().map(|line| format!("{}\n{indent}{line}", if is_crlf { "\r" } else { "" })).collect()
+        let end = if is_crlf { "\r\n" } else { "\n" };
+        lines
+            .lines()
+            .map(|line| if line.is_empty() { end.to_owned() } else { format!("{end}{indent}{line}") })
+            .collect()
     }
 
     fn replace(&mut self, placed: &Located, written: &Node, wanted: &Node, style: Style) -> Result<()> {
         let (mut range, old) = (placed.range.clone(), &self.text[placed.range.clone()]);
         let new = match (&placed.form, wanted.text()) {
             (Form::Alias, _) => return Err(through_alias(written)),
+            (Form::Scalar(before, false), Some(text)) if before.contains('\n') && self.is_literal(placed) => {
+                let start = range.start + (old.len() - old.trim_start().len());
+                range.start = start;
+                self.lines_like(start, text.trim()).trim_start().to_owned()
+            }
             (Form::Scalar(..), _) if old.contains("{{") => {
                 return Err(written.error("this value is part of a template"));
             }
@@ -209,6 +259,30 @@ mod tests {
         assert_eq!(edited("a:\n- b: 1\nz: 1\n", &[("a", "[{b: 2}, {b: 3}]")]).unwrap(), "a:\n- b: 2\n- b: 3\nz: 1\n");
         assert_eq!(edited("a: |-\n  old\nz: 1\n", &[("a", "new")]).unwrap(), "a: new\nz: 1\n");
         assert_eq!(edited("{\"cpu\": 2}", &[("cpu", "500m")]).unwrap(), "{\"cpu\": \"500m\"}");
+    }
+
+    #[test]
+    fn a_list_grows_and_a_block_of_lines_stays_one() {
+        let patch = r#"{patch: "a: 1\nb: 2"}"#;
+        for (text, path, value, expected) in [
+            (
+                "a:\n  - x # why\nz: 1\n",
+                "a[1]",
+                patch,
+                "a:\n  - x # why\n  - patch: |-\n      a: 1\n      b: 2\nz: 1\n",
+            ),
+            ("a: [] # none\r\n", "a[0]", patch, "a: # none\r\n  - patch: |-\r\n      a: 1\r\n      b: 2\r\n"),
+            ("a: [x]\n", "a[1]", "{b: 1}", "a: [x, {b: 1}]\n"),
+            ("a: {}\n", "a.b.c", "1", "a:\n  b:\n    c: 1\n"),
+            (
+                "a: | # c\r\n  b: 1\r\n\r\n  c: 2\r\nz: 1",
+                "a",
+                r#""b: 1\n\nc:\n  d: 3\n""#,
+                "a: | # c\r\n  b: 1\r\n\r\n  c:\r\n    d: 3\r\nz: 1",
+            ),
+        ] {
+            assert_eq!(edited(text, &[(path, value)]).unwrap(), expected);
+        }
     }
 
     #[test]

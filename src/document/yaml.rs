@@ -15,13 +15,29 @@ type Comments<'a> = &'a dyn Fn(&str) -> Option<String>;
 impl Node {
     /// The tree as a document with one value a line, as manifests are kept and compared.
     pub(crate) fn to_yaml(&self) -> String {
-        if self.entries().is_empty() { flow(self) + "\n" } else { entries(self, 0, "{}".len(), &|_| None) }
+        if self.items().iter().any(Node::is_map) {
+            whole(self)
+        } else if self.entries().is_empty() {
+            flow(self) + "\n"
+        } else {
+            entries(self, 0, "{}".len(), &|_| None)
+        }
     }
 }
 
 /// A map as a compact document.
 pub(crate) fn block(map: &Node, comment: Comments<'_>) -> String {
     entries(map, 0, LONGEST_FLOW, comment)
+}
+
+/// A map or a list with one value a line.
+pub(super) fn whole(node: &Node) -> String {
+    if node.is_map() { node.to_yaml() } else { node.items().iter().map(whole_item).collect() }
+}
+
+/// One item of a list, with one value a line.
+pub(super) fn whole_item(node: &Node) -> String {
+    dashed(node, 0, "{}".len())
 }
 
 /// One item of a compact list, `indent` columns in.
@@ -45,10 +61,23 @@ fn entries(map: &Node, indent: usize, longest_flow: usize, comment: Comments<'_>
                     items.iter().map(|each| dashed(each, indent + 2, longest_flow)).collect::<String>()
                 )
             }
+            Value::Scalar { text, .. } if is_lines(text) => {
+                let lines = text.lines().map(|line| format!("{:indent$}  {line}\n", ""));
+                format!("{head} |{}\n{}", if text.ends_with('\n') { "" } else { "-" }, lines.collect::<String>())
+            }
             _ => commented(&format!("{head} {short}"), &comment(key).unwrap_or_default()),
         };
     }
     lines
+}
+
+/// Whether it is text of several lines that a block after `|` gives back as it is.
+fn is_lines(text: &str) -> bool {
+    let is_tidy =
+        |line: &str| !line.is_empty() && !line.ends_with(' ') && line.chars().all(|c| c == ' ' || c.is_ascii_graphic());
+    text.trim_end().contains('\n')
+        && !text.starts_with(' ')
+        && text.strip_suffix('\n').unwrap_or(text).split('\n').all(is_tidy)
 }
 
 fn has_comments(map: &Node, comment: Comments<'_>) -> bool {

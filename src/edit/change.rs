@@ -1,6 +1,7 @@
 //! What the advice changes in the cluster's objects, as whole manifests and as patches.
 
-use crate::base::{Origin, Quantity, Result, text};
+use super::files::changed_fields;
+use crate::base::{Error, Origin, Quantity, Result, text};
 use crate::document::{KeyPath, Node, Value};
 use crate::k8s::workload::APPS_KINDS;
 use crate::k8s::{Autoscaler, AutoscalerKind, Object, TargetRef};
@@ -120,9 +121,21 @@ impl Changes {
 }
 
 impl Change {
+    /// Whether the manifest has the advised values, as it does after an edit that is not applied yet.
+    pub(super) fn is_written_already(&self) -> bool {
+        self.objects.as_ref().is_some_and(|(before, after)| before.differences(after).is_empty())
+    }
+
+    pub(super) fn has_no_place(&self) -> Error {
+        let (workload, part) =
+            (text::quoted(&self.workload), if matches!(self.subject, Subject::Cpu(_)) { "CPU" } else { "autoscaler" });
+        Error::new(format!("the files have no place for the change to the {part} of {workload}"))
+            .fix("give the workload's manifest too, and write its HPA as autoscaling/v2; or apply patch.yaml")
+    }
+
     fn of_autoscaler(before: &Autoscaler, after: &Autoscaler, selected: &Selected, draft: &Draft) -> Result<Self> {
         let rewritten = |autoscaler: &Autoscaler| Some(autoscaler.rewritten(&draft.manifests)?.1);
-        let objects = after.rewritten(&draft.manifests);
+        let mut objects = after.rewritten(&draft.manifests);
         let is_as_written =
             draft.manifests.autoscalers().iter().any(|it| it.object == before.object && it.spec == before.spec);
         let present = if is_as_written { objects.as_ref().map(|it| it.0.clone()) } else { rewritten(before) };
@@ -130,6 +143,13 @@ impl Change {
             Some((old, (_, new))) => (old, new.clone()),
             None => (before.to_manifest()?, after.to_manifest()?),
         };
+        // Whatever else sets `before` apart from its manifest is not advised, and so is not written.
+        if let Some((written, edited)) = objects.as_mut().filter(|_| !is_as_written) {
+            *edited = written.clone();
+            if !changed_fields(&old, &new).into_iter().all(|(path, value)| edited.set(&path, value).is_ok()) {
+                objects = None;
+            }
+        }
         Ok(Self {
             workload: selected.name.clone(),
             subject: Subject::Autoscaler(before.clone(), after.clone()),

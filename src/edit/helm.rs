@@ -1,158 +1,117 @@
-//! Helm values with the `autoscaling` and `resources` blocks that `helm create` writes.
-//!
-//! Only a key that is there already is known to reach the chart's templates, so no other is added.
+//! Writes a change to a rendered object into the values of its release.
 
-use super::{Dialect, mismatch};
-use crate::base::{Error, Quantity, Result, text};
+mod keys;
+
+pub(super) use keys::{can_say, values_for};
+
+use super::editor::Editor;
+use super::files::{change_at, change_file, scalar_like};
+use super::work::{Goal, Work};
+use crate::base::{Error, Result, text};
 use crate::document::{KeyPath, Node};
-use crate::edit::change::{CPU_REQUEST, Change, Subject};
-use crate::k8s::Autoscaler;
-use crate::scenario::{Draft, Selected, behavior_path};
+use crate::import::repository::{Address, Home, Layer, Recipe, Release};
+use keys::{all_values, set_value};
+use std::path::Path;
 
-/// How far below the top a subchart's or a component's values are looked for.
-const DEEPEST: usize = 3;
-const BLOCKS: [&str; 4] = ["autoscaling", "autoscaling.hpa", "hpa", "horizontalPodAutoscaler"];
-const BOUNDS: [[&str; 2]; 2] = [["minReplicas", "minReplicaCount"], ["maxReplicas", "maxReplicaCount"]];
-const TARGETS: [(&str, [&str; 2]); 2] = [
-    ("cpu", ["targetCPUUtilizationPercentage", "targetCPU"]),
-    ("memory", ["targetMemoryUtilizationPercentage", "targetMemory"]),
-];
-
-pub(super) struct Values(Vec<Component>);
-
-/// The values of one workload.
-struct Component {
-    workload: String,
-    /// Each a path in the autoscaler's spec, and the path in the values that it is rendered from.
-    fields: Vec<(KeyPath, KeyPath)>,
-    request: Option<KeyPath>,
-}
-
-/// The path of each map that may hold a workload's blocks.
-fn parents(node: &Node, path: KeyPath, depth: usize) -> Vec<KeyPath> {
-    let inner = node
-        .entries()
-        .iter()
-        .filter(|(key, child)| depth < DEEPEST && child.is_map() && !BLOCKS.contains(&key.as_str()));
-    let below: Vec<_> = inner.flat_map(|(key, child)| parents(child, path.clone().key(key), depth + 1)).collect();
-    [vec![path], below].concat()
-}
-
-impl Values {
-    pub(super) fn new(values: &Node, draft: &Draft) -> Result<Self> {
-        let (mut components, mut first_mismatch) = (Vec::new(), None);
-        let written = draft.manifests.autoscalers();
-        for selected in draft.selection()? {
-            let Some(autoscaler) = selected.autoscalers.first().map(|place| &written[*place]) else { continue };
-            let mut matching = Vec::new();
-            for parent in parents(values, KeyPath::default(), 0) {
-                match Component::new(values, &parent, autoscaler, &selected, draft) {
-                    Ok(component) => matching.extend(component.map(|it| (parent, it))),
-                    Err(error) => _ = first_mismatch.get_or_insert(error),
-                }
-            }
-            if matching.len() > 1 {
-                let places = text::list(matching.iter().map(|(parent, _)| text::quoted(&parent.to_string())));
-                matching.retain(|(parent, _)| {
-                    parent
-                        .to_string()
-                        .rsplit('.')
-                        .next()
-                        .is_some_and(|key| !key.is_empty() && selected.name.contains(key))
-                });
-                if matching.len() != 1 {
-                    let error = values.error(format!("{autoscaler} may be rendered from any of {places}"));
-                    return Err(error.fix("put its values in a file of their own"));
-                }
-            }
-            components.extend(matching.pop().map(|(_, component)| component));
-        }
-        let no_block = || {
-            values.error("it has no `autoscaling` block with bounds or a target").fix("give the values that set them")
+pub(super) fn write(work: &mut Work, release: &Release, address: Address, goal: &Goal) -> Result<()> {
+    let (editor, all) = (work.editor, all_values(release));
+    for (key, value) in values_for(editor, address, &goal.after, goal.is_second_try)? {
+        let layer = layer_for(editor, release, address.rendering, &key)?;
+        // A generated ConfigMap's name holds a hash of its text, and so changes in the HelmRelease too.
+        work.carriers.extend(layer.config_map.into_iter().chain(editor.rendering(address.rendering).parent));
+        let set = |values: &mut Node| match &layer.only_key {
+            Some(_) => Ok(*values = scalar_like(Some(values), &value)),
+            None => set_value(values, &key, &value, &all),
         };
-        if components.is_empty() { Err(first_mismatch.unwrap_or_else(no_block)) } else { Ok(Self(components)) }
+        let first_document = KeyPath::default().index(0);
+        match &layer.home {
+            Home::File(file) => {
+                work.edit_file(file, goal, |texts| {
+                    change_file(file, texts, |all| change_at(all, &[first_document], &set))
+                })?;
+            }
+            Home::Field(holder, field) => {
+                work.edit_object(*holder, goal, |it| change_at(it, std::slice::from_ref(field), &set))?
+            }
+            Home::Text(holder, field) => {
+                work.edit_object(*holder, goal, |it| change_at(it, &[field.clone(), first_document], &set))?
+            }
+            Home::Secret => return Err(in_a_secret(release)),
+        }
     }
+    Ok(())
 }
 
-impl Component {
-    /// `None` if `parent` has no values of an autoscaler; an error if it has other ones.
-    fn new(
-        values: &Node,
-        parent: &KeyPath,
-        autoscaler: &Autoscaler,
-        selected: &Selected,
-        draft: &Draft,
-    ) -> Result<Option<Self>> {
-        let mut fields = Vec::new();
-        for block in BLOCKS {
-            let path = parent.clone().join(&block.parse()?);
-            let Some(block) = values.find(&path).filter(|it| it.text_at("enabled") != Some("false")) else { continue };
-            for (field, key) in fields_in(block, autoscaler) {
-                fields.push((field.parse()?, path.clone().key(key)));
-            }
+/// The layer that has the last word on the key, if it is this stage's own. Else one that overrides it, and among those
+/// the one that holds the most of the key's path already.
+fn layer_for<'a>(editor: &Editor, release: &'a Release, rendering: usize, key: &KeyPath) -> Result<&'a Layer> {
+    let whole = key.up_to_a_list();
+    let sets_it =
+        |layer: &Layer| layer.only_key.as_ref().map_or(layer.values.find(&whole).is_some(), |only| only == key);
+    let last_word = release.layers.iter().rposition(sets_it);
+    let (mut own, mut refusal) = (Vec::new(), None);
+    for layer in release.layers[last_word.unwrap_or(0)..].iter().filter(|it| it.only_key.is_none() || sets_it(it)) {
+        match check_own(editor, release, rendering, layer) {
+            Ok(()) if sets_it(layer) => return Ok(layer),
+            Ok(()) => own.push(layer),
+            Err(error) => refusal = Some(error),
         }
-        for (field, path) in &fields {
-            let (rendered, written) = (autoscaler.spec.find(field), values.find(path));
-            let is_unset =
-                |it: &Node| it.text().is_none_or(str::is_empty) && it.entries().is_empty() && it.items().is_empty();
-            if let Some(written) =
-                written.filter(|it| rendered.map_or(!is_unset(it), |rendered| !rendered.differences(it).is_empty()))
-            {
-                return Err(mismatch(written, rendered));
-            }
-        }
-        let request = Some(parent.clone().join(&CPU_REQUEST.parse()?)).filter(|path| values.find(path).is_some());
-        if let Some((written, workload)) =
-            request.as_ref().and_then(|path| values.find(path)).zip(draft.manifests.workload(&selected.target)?)
+    }
+    let likeness = |layer: &&Layer| {
+        let held = key.splits().take_while(|(start, _)| layer.values.find(start).is_some()).count();
+        (!is_charts_default(release, layer), held, !layer.values.is_null())
+    };
+    let no_values = || release.origin.error(format!("it has no values to put {} in", text::quoted(&key.to_string())));
+    own.into_iter()
+        .max_by_key(likeness)
+        .ok_or_else(|| refusal.unwrap_or_else(|| no_values().fix("give a file of values with -f")))
+}
+
+fn is_charts_default(release: &Release, layer: &Layer) -> bool {
+    matches!(&layer.home, Home::File(file) if *file == release.chart.path.join("values.yaml"))
+}
+
+fn check_own(editor: &Editor, release: &Release, rendering: usize, layer: &Layer) -> Result<()> {
+    let renderings = &editor.repository.renderings;
+    if is_charts_default(release, layer) {
+        let is_generator = |object: &Node| object.text_at("kind") == Some("ApplicationSet");
+        if renderings[rendering].parent.is_some()
+            || renderings.iter().flat_map(|it| it.objects.iter()).any(is_generator)
         {
-            let rendered = workload.containers[workload.main_container].requests.cpu;
-            if !fields.is_empty()
-                && written.decode::<Quantity>().ok().map(Quantity::milli) != rendered.map(Quantity::milli)
-            {
-                return Err(mismatch(written, rendered.map(|it| Node::plain(it, &written.origin)).as_ref()));
-            }
+            return Err(layer
+                .values
+                .error("these are the chart's defaults, which other stages may be deployed with")
+                .fix(
+                    "give the stage's own values, or the Applications that `argocd appset generate` prints, with -f",
+                ));
         }
-        Ok::<_, Error>((!fields.is_empty()).then(|| Self { workload: selected.name.clone(), fields, request }))
+    }
+    if let Some(config_map) = layer.config_map {
+        let uses_it = |recipe: &Recipe| matches!(recipe, Recipe::Release(it) if it.layers.iter().any(|it| it.config_map == Some(config_map)));
+        let name = editor.object(config_map).text_at("metadata.name");
+        let may_use_it = |address: Address| {
+            address.rendering == config_map.rendering
+                && editor.object(address).items_at("spec.valuesFrom").iter().any(|it| it.text_at("name") == name)
+        };
+        if renderings.iter().filter(|it| uses_it(&it.recipe) || it.parent.is_some_and(may_use_it)).count() > 1 {
+            return Err(editor
+                .object(config_map)
+                .error("several releases take their values from it")
+                .fix("give each its own"));
+        }
+    }
+    match &layer.home {
+        Home::Secret => Err(in_a_secret(release)),
+        Home::File(file) => editor.check_own(file),
+        // It could be patched, but the release's own values are the better place.
+        Home::Text(holder, _) if layer.config_map.is_some() => {
+            let written = Path::new(&**editor.object(*holder).origin.name());
+            editor.check_own(&written.canonicalize().map_err(|cause| Error::io("read", written, &cause))?)
+        }
+        _ => Ok(()),
     }
 }
 
-/// Each field of the spec that the block has a key for, with that key.
-fn fields_in(block: &Node, autoscaler: &Autoscaler) -> Vec<(String, &'static str)> {
-    let (spec, mut fields) = (&autoscaler.spec, Vec::new());
-    let present =
-        |keys: [&'static str; 2]| keys.into_iter().find(|key| block.text_at(key).is_some_and(|it| !it.is_empty()));
-    for keys in BOUNDS {
-        let field = keys.into_iter().find(|key| spec.get(key).is_some()).unwrap_or(keys[0]);
-        fields.extend(present(keys).map(|key| (field.to_owned(), key)));
-    }
-    for (resource, keys) in TARGETS {
-        let place =
-            spec.items_at("metrics").iter().position(|metric| metric.text_at("resource.name") == Some(resource));
-        fields.extend(
-            place.map(|place| format!("metrics[{place}].resource.target.averageUtilization")).zip(present(keys)),
-        );
-    }
-    if !fields.is_empty() && block.entries().iter().any(|(key, _)| key == "behavior") {
-        fields.push((behavior_path(autoscaler.kind).to_owned(), "behavior"));
-    }
-    fields
-}
-
-impl Dialect for Values {
-    fn say(&self, change: &Change, documents: &mut [Node]) -> Option<()> {
-        let (values, own) = (&mut documents[0], self.0.iter().find(|it| it.workload == change.workload)?);
-        match &change.subject {
-            Subject::Cpu(changed) => changed.iter().try_for_each(|cpu| {
-                let path = own.request.as_ref()?.to_string().replace(CPU_REQUEST, cpu.path).parse().ok()?;
-                values.set(&path, Node::string(cpu.after.to_string(), &values.origin.clone())).ok()
-            }),
-            Subject::Autoscaler(before, after) => {
-                before.spec.differences(&after.spec).into_iter().try_for_each(|(path, value)| {
-                    let place =
-                        own.fields.iter().find_map(|(field, place)| Some(place.clone().join(&path.below(field)?)))?;
-                    values.set(&place, value).ok()
-                })
-            }
-        }
-    }
+fn in_a_secret(release: &Release) -> Error {
+    release.origin.error("the value comes from a Secret").fix("move it into the release's `values`")
 }

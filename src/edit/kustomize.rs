@@ -1,150 +1,215 @@
-//! Kustomize's two kinds of patch.
+//! Writes a change to a rendered object into the files of its kustomization.
+//!
+//! One trial serves all the objects of a stage. In a copy, each value that might be meant gets a number of its own, and
+//! each document and kustomization an annotation of its own. Where those come out tells what reaches which field.
 
-use super::{Dialect, mismatch};
+mod patch;
+mod written;
+
+use super::editor::Editor;
+use super::files::{change_at, change_file, changed_fields, scalar_like, text_of};
+use super::work::{Goal, Work};
 use crate::base::{Error, Result};
 use crate::document::{KeyPath, Node};
-use crate::edit::change::{CONTAINERS, CPU_REQUEST, Change};
-use crate::scenario::Draft;
+use crate::import::repository::{Address, Folder, Role, Texts};
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use written::{Sheet, Spot, Written};
 
-/// The autoscalers and the workloads that are simulated, as they were rendered.
-fn rendered(draft: &Draft) -> Result<Vec<&Node>> {
-    let mut objects = Vec::new();
-    for selected in draft.selection()? {
-        objects.extend(selected.autoscalers.iter().map(|place| &*draft.autoscalers[*place].object));
-        let workload = draft.manifests.find(&selected.target).and_then(|it| draft.manifests.holder_of_template(it));
-        objects.extend(workload.map(|workload| &*workload.node));
-    }
-    Ok(objects)
+const FIRST_MARK: usize = 7_000_001;
+const ANNOTATION: &str = "hpasim-trial-";
+
+pub(super) struct Trial<'a> {
+    editor: &'a Editor,
+    folder: &'a Folder,
+    rendering: usize,
+    files: Vec<(PathBuf, Role)>,
+    written: Vec<Written>,
+    /// For each field of an object, the value that moves it and nothing else.
+    values: HashMap<(usize, KeyPath), Spot>,
+    /// For each of `written`, the objects that it reaches.
+    reached: Vec<Vec<usize>>,
 }
 
-fn identity(object: &Node) -> (Option<&str>, Option<&str>) {
-    (object.text_at("kind"), object.text_at("metadata.name"))
-}
+impl<'a> Trial<'a> {
+    pub(super) fn new(
+        editor: &'a Editor,
+        rendering: usize,
+        folder: &'a Folder,
+        goals: &BTreeMap<Address, Goal>,
+    ) -> Self {
+        let contents = folder.contents(&Texts::new());
+        let deployer = editor.rendering(rendering).parent.map(|parent| editor.object(parent));
+        let (mut sheets, written) = written::all(editor, folder, &contents.files, deployer);
 
-/// Strategic merge patches, one a document.
-pub(super) struct MergePatches {
-    /// Each patched object, with the place of its patch.
-    patched: Vec<(Node, usize)>,
-}
-
-impl MergePatches {
-    pub(super) fn new(documents: &[Node], draft: &Draft) -> Result<Self> {
-        let (objects, mut patched) = (rendered(draft)?, Vec::new());
-        for object in &objects {
-            let (kind, name) = identity(object);
-            let of_kind: Vec<_> = (0..documents.len()).filter(|place| identity(&documents[*place]).0 == kind).collect();
-            // A kustomization may add to a name, or aim a patch at an object of any name.
-            let own_name =
-                |place: &&usize| identity(&documents[**place]).1.filter(|own| name.is_some_and(|it| it.contains(own)));
-            let nearest =
-                of_kind.iter().filter(|it| own_name(it).is_some()).max_by_key(|it| own_name(it).map(str::len));
-            let is_only = of_kind.len() == 1 && objects.iter().filter(|it| identity(it).0 == kind).count() == 1;
-            if let Some(&place) = nearest.or(of_kind.first().filter(|_| is_only)) {
-                check(&documents[place], object)?;
-                patched.push((Node::clone(object), place));
-            }
+        let mut fields = Vec::new();
+        for (address, goal) in goals {
+            let object = editor.object(*address);
+            let present = changed_fields(object, &goal.after).into_iter().map(|(path, _)| path);
+            fields.extend(present.filter_map(|path| Some((object.find(&path)?.text()?, path))));
         }
-        if patched.is_empty() {
-            let error = Error::new("it patches no autoscaler or workload of the manifests")
-                .fix("give the patch that sets their values");
-            return Err(documents.first().map_or(error.clone(), |first| error.at(&first.origin)));
-        }
-        Ok(Self { patched })
-    }
-}
-
-/// Of a workload only the CPU requests matter, since a kustomization also changes images and labels.
-fn check(patch: &Node, object: &Node) -> Result<()> {
-    for container in patch.items_at(CONTAINERS) {
-        let rendered = object.items_at(CONTAINERS).iter().find(|it| it.text_at("name") == container.text_at("name"));
-        let rendered = rendered.and_then(|it| it.at(CPU_REQUEST));
-        if let Some(written) = container.at(CPU_REQUEST).filter(|it| it.text() != rendered.and_then(Node::text)) {
-            return Err(mismatch(written, rendered));
-        }
-    }
-    let (Some(written), Some(spec), None) = (patch.get("spec"), object.get("spec"), object.at(CONTAINERS)) else {
-        return Ok(());
-    };
-    let differs = |(path, value): &(KeyPath, Node)| !value.is_null() && !path.to_string().starts_with("scaleTargetRef");
-    spec.differences(written)
-        .into_iter()
-        .find(differs)
-        .map_or(Ok(()), |(path, value)| Err(mismatch(&value, spec.find(&path))))
-}
-
-impl Dialect for MergePatches {
-    fn say(&self, change: &Change, documents: &mut [Node]) -> Option<()> {
-        let (before, _) = change.objects.as_ref()?;
-        let (_, place) = self.patched.iter().find(|(object, _)| identity(object) == identity(before))?;
-        let spec = change.patch.as_ref()?.get("spec")?;
-        merge(documents[*place].entry("spec", &spec.origin), spec, "spec");
-        Some(())
-    }
-}
-
-/// Maps merge by key and containers by name; anything else is replaced.
-fn merge(into: &mut Node, patch: &Node, key: &str) {
-    if patch.is_map() {
-        patch.entries().iter().for_each(|(key, value)| merge(into.entry(key, &value.origin), value, key));
-    } else if key == "containers" {
-        let mut containers = into.items().to_vec();
-        for new in patch.items() {
-            match containers.iter_mut().find(|old| old.text_at("name") == new.text_at("name")) {
-                Some(old) => merge(old, new, ""),
-                None => containers.push(new.clone()),
-            }
-        }
-        *into = Node::list(containers, &into.origin);
-    } else {
-        *into = patch.clone();
-    }
-}
-
-/// A JSON patch. It does not name its object, so it can say only what it sets already.
-pub(super) struct Operations {
-    /// The object whose values it has.
-    patched: Node,
-}
-
-/// The place of each operation that sets a value in a spec, with that value's path.
-fn settings(operations: &Node) -> impl Iterator<Item = (usize, KeyPath, &Node)> {
-    operations.items().iter().enumerate().filter_map(|(place, operation)| {
-        let pointer =
-            operation.text_at("path").filter(|pointer| pointer.starts_with("/spec/") && !pointer.ends_with("/-"))?;
-        let value = operation.get("value").filter(|_| matches!(operation.text_at("op"), Some("add" | "replace")))?;
-        Some((place, KeyPath::of_pointer(pointer), value))
-    })
-}
-
-impl Operations {
-    pub(super) fn new(operations: &Node, draft: &Draft) -> Result<Self> {
-        let objects = rendered(draft)?;
-        let differing = |object: &Node| {
-            settings(operations)
-                .find(|(_, path, value)| object.find(path).is_none_or(|it| !it.differences(value).is_empty()))
+        let candidates: Vec<_> = written.iter().filter(|it| it.is_own).flat_map(|it| it.values_like(&fields)).collect();
+        let mut mark = |spot: &Spot, change: &dyn Fn(&mut Node) -> Result<()>| {
+            // What cannot be marked does not come out, and so is not edited.
+            _ = sheets.get_mut(&spot.sheet).map(|sheet| change_at(sheet, &spot.steps, change));
         };
-        let is_aimed_at = |object: &&&Node| settings(operations).any(|(_, path, _)| object.find(&path).is_some());
-        let aimed_at: Vec<_> = objects.iter().filter(is_aimed_at).collect();
-        let matching: Vec<_> = aimed_at.iter().filter(|object| differing(object).is_none()).collect();
-        match (&matching[..], aimed_at.first().and_then(|object| Some((object, differing(object)?)))) {
-            ([only], _) => Ok(Self { patched: Node::clone(only) }),
-            ([], Some((object, (_, path, value)))) => Err(mismatch(value, object.find(&path))),
-            _ => Err(operations
-                .error("it is not clear which object this patches")
-                .fix("pick one workload with --workload")),
+        for (place, spot) in candidates.iter().enumerate() {
+            mark(spot, &|old| Ok(*old = scalar_like(Some(old), &Node::plain(FIRST_MARK + place, &old.origin))));
+        }
+        for (place, document) in written.iter().enumerate() {
+            let holder = match document.role {
+                Role::Kustomization
+                    if contents.needs_kustomize && document.node.text_at("kind") != Some("Component") =>
+                {
+                    "commonAnnotations"
+                }
+                Role::Resource | Role::Patch if document.node.get("kind").is_some() => "metadata.annotations",
+                _ => continue,
+            };
+            mark(&document.spot, &|it| {
+                it.set(&holder.parse::<KeyPath>()?.key(&format!("{ANNOTATION}{place}")), Node::string("x", &it.origin))
+            });
+        }
+
+        let (values, reached) = (HashMap::new(), vec![Vec::new(); written.len()]);
+        let mut trial = Self { editor, folder, rendering, files: contents.files, written, values, reached };
+        trial.observe(&sheets, &candidates);
+        trial
+    }
+
+    /// If the trial does not render, nothing is learned, and each object gets a new patch.
+    fn observe(&mut self, sheets: &BTreeMap<Sheet, Node>, candidates: &[Spot]) {
+        let (mut folder, mut texts) = (self.folder.clone(), Texts::new());
+        for (sheet, marked) in sheets {
+            match (sheet, &mut folder.additions) {
+                (Sheet::File(path), _) => {
+                    _ = texts
+                        .insert(path.clone(), Vec::from_iter(marked.items().iter().map(Node::to_yaml)).join("---\n"))
+                }
+                (Sheet::Deployer, Some((path, additions))) => {
+                    marked.find(path).into_iter().for_each(|it| *additions = it.clone())
+                }
+                (Sheet::Deployer, None) => {}
+            }
+        }
+        let before = &self.editor.rendering(self.rendering).objects;
+        let after = folder.render(self.editor.repository.programs(), &texts).unwrap_or_default();
+        let mut arrivals = vec![Vec::new(); candidates.len()];
+        for (object, (before, after)) in before.iter().zip(&after).enumerate().filter(|_| before.len() == after.len()) {
+            for (path, value) in before.differences(after) {
+                let place = value.text().and_then(|it| it.parse::<usize>().ok()?.checked_sub(FIRST_MARK));
+                place
+                    .and_then(|place| arrivals.get_mut(place))
+                    .into_iter()
+                    .for_each(|it| it.push((object, path.clone())));
+            }
+            for (key, _) in after.at("metadata.annotations").map_or(&[][..], Node::entries) {
+                let place = key.strip_prefix(ANNOTATION).and_then(|it| it.parse::<usize>().ok());
+                place.and_then(|place| self.reached.get_mut(place)).into_iter().for_each(|it| it.push(object));
+            }
+        }
+        for (spot, mut arrivals) in candidates.iter().zip(arrivals).filter(|(_, arrivals)| arrivals.len() == 1) {
+            self.values.insert(arrivals.remove(0), spot.clone());
         }
     }
-}
 
-impl Dialect for Operations {
-    fn say(&self, change: &Change, documents: &mut [Node]) -> Option<()> {
-        let (before, after) =
-            change.objects.as_ref().filter(|(before, _)| identity(before) == identity(&self.patched))?;
-        for (path, value) in before.differences(after) {
-            let (place, rest) =
-                settings(&documents[0]).filter_map(|(place, own, _)| Some((place, path.below(&own)?))).last()?;
-            documents[0].set(&KeyPath::default().index(place).key("value").join(&rest), value).ok()?;
+    pub(super) fn write(&self, work: &mut Work, address: Address, goal: &Goal) -> Result<()> {
+        let before = self.editor.object(address);
+        let mut unplaced = Vec::new();
+        for (path, value) in changed_fields(before, &goal.after) {
+            if let Some(file) = self.generator_file(before, &path) {
+                let text = value.text().unwrap_or_default().to_owned();
+                work.edit_file(file, goal, |texts| Ok(_ = texts.insert(file.clone(), text)))?;
+            } else if goal.is_second_try {
+                unplaced.push((path, value));
+            } else if let Some(spot) = self.values.get(&(address.object, path.clone())) {
+                self.edit(work, spot, goal, &|old| Ok(*old = scalar_like(Some(old), &value)))?;
+            } else if let Some(own) = self.own_document(address.object, before, &path) {
+                self.edit(work, &own.spot, goal, &|document| patch::merge(document, before, &path, &value))?;
+            } else {
+                unplaced.push((path, value));
+            }
         }
-        Some(())
+        if unplaced.is_empty() { Ok(()) } else { self.add_patch(work, address, goal, &unplaced) }
+    }
+
+    fn edit(&self, work: &mut Work, spot: &Spot, goal: &Goal, change: &dyn Fn(&mut Node) -> Result<()>) -> Result<()> {
+        match (&spot.sheet, self.editor.rendering(self.rendering).parent) {
+            (Sheet::File(file), _) => {
+                work.edit_file(file, goal, |texts| change_file(file, texts, |all| change_at(all, &spot.steps, change)))
+            }
+            (Sheet::Deployer, Some(parent)) => work.edit_object(parent, goal, |it| change_at(it, &spot.steps, change)),
+            (Sheet::Deployer, None) => Err(Error::new("nothing deploys it")),
+        }
+    }
+
+    /// The file that a generator makes this field of a ConfigMap from.
+    fn generator_file(&self, object: &Node, path: &KeyPath) -> Option<&PathBuf> {
+        let text = object.find(path).filter(|_| object.text_at("kind") == Some("ConfigMap"))?.text()?;
+        let data = self.files.iter().filter(|(_, role)| *role == Role::Data).map(|(file, _)| file);
+        data.into_iter().find(|file| text_of(file, &Texts::new()).is_ok_and(|it| it == text))
+    }
+
+    fn reaching(&self, object: usize) -> impl DoubleEndedIterator<Item = (&Written, &Vec<usize>)> {
+        self.written.iter().zip(&self.reached).filter(move |(_, reached)| reached.contains(&object))
+    }
+
+    /// The stage's last patch for this object alone, or its resource if the field is new.
+    fn own_document(&self, object: usize, rendered: &Node, path: &KeyPath) -> Option<&Written> {
+        let is_new = rendered.find(path).is_none_or(|it| it.text().is_none());
+        let takes_it = |it: &Written| match it.role {
+            Role::Patch => patch::can_merge(&it.node, rendered, path),
+            Role::Resource => is_new && patch::can_merge(&it.node, rendered, path),
+            _ => false,
+        };
+        self.reaching(object).rfind(|(it, reached)| it.is_own && reached.len() == 1 && takes_it(it)).map(|(it, _)| it)
+    }
+
+    /// The patch goes into the stage's own kustomization that is nearest to the object, else into its top one, and else
+    /// into the Flux or Argo CD object.
+    fn add_patch(&self, work: &mut Work, address: Address, goal: &Goal, fields: &[(KeyPath, Node)]) -> Result<()> {
+        let object = self.editor.object(address);
+        let resource = self.reaching(address.object).find(|(it, _)| it.role == Role::Resource);
+        let first_name = resource.filter(|_| !goal.is_second_try).and_then(|(it, _)| it.node.text_at("metadata.name"));
+        let nearest = self.reaching(address.object).find(|(it, _)| it.is_own && it.role == Role::Kustomization);
+        let top = self
+            .written
+            .iter()
+            .rfind(|it| it.role == Role::Kustomization && it.spot.sheet == Sheet::File(self.folder.kustomization()));
+        let deployer = self.written.iter().find(|it| it.role == Role::Data);
+        // Flux and Argo CD put their patches after the kustomization's, so a second try there has the last word.
+        let has_patches = deployer.is_some_and(|it| !it.node.items_at("patches").is_empty());
+        let own_top = top.filter(|it| it.is_own && !(goal.is_second_try && has_patches));
+        let (holder, target) = match (first_name.zip(nearest), own_top.or(deployer)) {
+            (Some((name, (nearest, _))), _) => (nearest, patch::Target { name, namespace: None }),
+            (None, Some(holder)) => (holder, self.target_at_the_top(address, [top, deployer])),
+            (None, None) => {
+                let shared =
+                    top.map(|_| self.folder.kustomization()).or_else(|| resource.and_then(|(it, _)| it.file()));
+                shared.iter().try_for_each(|file| self.editor.check_own(file))?;
+                return Err(object
+                    .error("it cannot be edited where it is written, and its folder has no kustomization")
+                    .fix("write the value out, or give the stage a kustomization"));
+            }
+        };
+        let entry = patch::entry(object, &target, fields)?;
+        self.edit(work, &holder.spot, goal, &|holder| {
+            let next = holder.items_at("patches").len();
+            holder.set(&KeyPath::default().key("patches").index(next), entry.clone())
+        })
+    }
+
+    /// A kustomization's patches act before its own prefix, suffix and namespace.
+    fn target_at_the_top(&self, address: Address, holders: [Option<&Written>; 2]) -> patch::Target<'_> {
+        let (object, objects) = (self.editor.object(address), &self.editor.rendering(self.rendering).objects);
+        let setting = |key| holders.iter().flatten().rev().find_map(|it| it.node.text_at(key)).unwrap_or_default();
+        let name = object.text_at("metadata.name").unwrap_or_default();
+        let namesakes =
+            objects.iter().filter(|it| ["kind", "metadata.name"].iter().all(|key| it.at(key) == object.at(key)));
+        let name = name.strip_prefix(setting("namePrefix")).unwrap_or(name);
+        patch::Target {
+            name: name.strip_suffix(setting("nameSuffix")).unwrap_or(name),
+            namespace: object.text_at("metadata.namespace").filter(|_| namesakes.count() > 1),
+        }
     }
 }

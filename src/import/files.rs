@@ -50,6 +50,15 @@ impl Files {
             || self.has_disk && (path == Path::new("-") || path.exists())
     }
 
+    pub(super) fn has_disk(&self) -> bool {
+        self.has_disk
+    }
+
+    /// Whether the path leads to a file or a folder on the disk, and not to a pipe or to what is held.
+    pub(super) fn is_on_disk(&self, path: &Path) -> bool {
+        self.has_disk && !self.documents.contains_key(path) && (path.is_file() || path.is_dir())
+    }
+
     pub(super) fn is_folder(&self, path: &Path) -> bool {
         self.has_disk && path.is_dir()
     }

@@ -8,8 +8,25 @@ use std::ops::RangeInclusive;
 
 pub(super) const POSITIVE: RangeInclusive<i32> = 1..=i32::MAX;
 pub(super) const NOT_NEGATIVE: RangeInclusive<i32> = 0..=i32::MAX;
-pub(super) const RENDER_FIRST: &str = "render the chart first: helm template CHART | hpasim ... -f -";
 const MOST_ITEMS: usize = 10_000;
+
+/// Go's templates start a name with a dot or a dollar, where Jinja and its like start it with a letter.
+pub(super) fn is_helm_template(text: &str) -> bool {
+    let actions = text.split("{{").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0));
+    actions.flat_map(|action| action.split([' ', '(', '-'])).any(|word| word.starts_with(['.', '$']))
+}
+
+pub(super) fn render_first(template: &str) -> &'static str {
+    if is_helm_template(template) {
+        "give the chart's folder with -f, or render it first: helm template CHART | hpasim ... -f -"
+    } else {
+        "render it with whatever deploys it, such as Ansible or Jinja, and give the result"
+    }
+}
+
+pub(crate) fn has_placeholder(text: &str) -> bool {
+    ["${", "$(", "{{"].iter().any(|opening| text.contains(opening))
+}
 
 /// A place in an object, which may hold nothing.
 #[derive(Clone)]
@@ -48,8 +65,8 @@ impl<'a> Field<'a> {
 
     pub(super) fn report(&self, gravity: Gravity, complaint: impl Display, remedy: impl Into<String>) {
         let remedy = match self.node.and_then(Node::text) {
-            Some(written) if written.contains("{{") => RENDER_FIRST.to_owned(),
-            Some(written) if written.contains("${") || written.contains("$(") => {
+            Some(written) if written.contains("{{") => render_first(written).to_owned(),
+            Some(written) if has_placeholder(written) => {
                 "fill in the placeholder first, as your deployment does (envsubst, Terraform, Flux)".to_owned()
             }
             _ => remedy.into(),

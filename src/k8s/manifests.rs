@@ -1,9 +1,12 @@
 //! The objects that a user gave, and the autoscalers and workloads among them.
 
 mod bounding;
+mod contested;
 mod objects;
 mod others;
 mod sources;
+
+pub(crate) use contested::Contested;
 
 use super::workload::{self, Workload};
 use super::{Autoscaler, Object, TargetRef, annotation, cpa, hpa, keda};
@@ -28,23 +31,58 @@ pub(crate) struct Manifests {
     files: Vec<PathBuf>,
     /// CPAs, by their object, whose target an overlay has given to another CPA.
     superseded: Vec<(Arc<Node>, TargetRef)>,
+    contested: Vec<Contested>,
+}
+
+/// A later object replaces its namesake.
+impl FromIterator<Object> for Manifests {
+    fn from_iter<T: IntoIterator<Item = Object>>(objects: T) -> Self {
+        let mut manifests = Self::default();
+        objects.into_iter().for_each(|object| _ = manifests.put(object));
+        manifests
+    }
 }
 
 impl Manifests {
     /// Adds an object or a List. An object that is there already is replaced, as by `kubectl apply`.
     pub(crate) fn add(&mut self, object: &Node, notes: &mut Notes) -> Result<()> {
-        if self.add_document(object.clone(), notes)? {
-            return Ok(());
+        if !objects::is_manifest(object) {
+            return Err(object
+                .error("this is not a Kubernetes object")
+                .fix("give it `apiVersion` and `kind`, or give a path"));
         }
-        Err(object.error("this is not a Kubernetes object").fix("give it `apiVersion` and `kind`, or give a path"))
+        let new = Self::of([object], notes)?;
+        new.passed_over.iter().for_each(|other| notes.warn(other.to_string()));
+        self.add_all(&new, notes)
     }
 
-    /// Tells whether the document holds Kubernetes objects, of whatever kind.
-    fn add_document(&mut self, document: Node, notes: &mut Notes) -> Result<bool> {
-        let (mut objects, mut others) = (Vec::new(), Vec::new());
-        let is_manifest = objects::collect(document, &mut objects, &mut others)? || !others.is_empty();
-        others.iter().for_each(|other| notes.warn(other.to_string()));
-        self.passed_over.append(&mut others);
+    /// What they hold that is passed over is left for the caller to tell.
+    pub(crate) fn of<'a>(documents: impl IntoIterator<Item = &'a Node>, notes: &mut Notes) -> Result<Self> {
+        let (mut manifests, mut objects) = (Self::default(), Vec::new());
+        for document in documents {
+            objects::collect(document.clone(), &mut objects, &mut manifests.passed_over)?;
+        }
+        manifests.add_objects(&objects, notes)?;
+        Ok(manifests)
+    }
+
+    /// Adds the other's objects as [`Manifests::add`] does.
+    pub(crate) fn add_all(&mut self, other: &Manifests, notes: &mut Notes) -> Result<()> {
+        self.add_objects(&other.objects, notes)?;
+        self.take_notes_of(other);
+        Ok(())
+    }
+
+    fn take_notes_of(&mut self, other: &Manifests) {
+        if !self.contested.is_empty() {
+            self.contested.retain(|it| other.find(it.id()).is_none());
+        }
+        self.contested.extend_from_slice(&other.contested);
+        self.files.extend_from_slice(&other.files);
+        self.passed_over.extend_from_slice(&other.passed_over);
+    }
+
+    fn add_objects(&mut self, objects: &[Object], notes: &mut Notes) -> Result<()> {
         if let Some(extra) = objects.get(MOST_OBJECTS.saturating_sub(self.objects.len())) {
             let limit = text::number(MOST_OBJECTS as f64);
             return Err(extra
@@ -54,11 +92,11 @@ impl Manifests {
         }
         for object in objects {
             let (id, node) = (object.id.clone(), object.node.clone());
-            if let Some(old) = self.put(object).filter(|old| old.node != node && id.kind != "ConfigMap") {
+            if let Some(old) = self.put(object.clone()).filter(|old| old.node != node && id.kind != "ConfigMap") {
                 notes.warn(format!("{}: {id} replaces the one at {}", node.origin, old.node.origin));
             }
         }
-        Ok(is_manifest)
+        Ok(())
     }
 
     /// Gives back the object that it replaces.
@@ -99,13 +137,21 @@ impl Manifests {
         kept.retain(|object| !Autoscaler::of(object).is_some_and(yields));
         (self.by_name, self.by_kind) = Default::default();
         kept.into_iter().chain(other.objects.iter().cloned()).for_each(|object| _ = self.put(object));
-        self.files.extend_from_slice(&other.files);
-        self.passed_over.extend_from_slice(&other.passed_over);
+        self.take_notes_of(other);
         self.superseded.extend_from_slice(&other.superseded);
         let is_new = |cpa: &Autoscaler| other.objects.iter().any(|object| Arc::ptr_eq(&object.node, &cpa.object));
         let (new, old): (Vec<_>, Vec<_>) = cpa::find(&self.objects).into_iter().partition(is_new);
         let replaced = old.into_iter().filter(|old| new.iter().any(|new| new.target.same_as(&old.target)));
         self.superseded.extend(replaced.map(|cpa| (cpa.object, cpa.target)));
+    }
+
+    pub(crate) fn all_passed_over(&self) -> &[Error] {
+        &self.passed_over
+    }
+
+    /// With the files that they came from, and what those hold that is passed over.
+    pub(crate) fn read_from(self, files: Vec<PathBuf>, passed_over: Vec<Error>) -> Self {
+        Self { files, passed_over, ..self }
     }
 
     /// Every file that was read.

@@ -39,6 +39,13 @@ fn target_origin(autoscaler: &Autoscaler) -> &Origin {
 }
 
 pub(super) fn check(subject: &Subject, neighbours: &Neighbours, found: &mut Vec<Finding>) {
+    // What a placeholder stands for is not known, and is asked for by another finding.
+    let reference = subject.autoscaler.spec.get("scaleTargetRef").map_or(&[][..], Node::entries);
+    if subject.autoscaler.kind == AutoscalerKind::Hpa
+        && reference.iter().any(|(_, it)| it.text().is_some_and(crate::k8s::has_placeholder))
+    {
+        return;
+    }
     let unknown = unknown_kind(subject);
     found.extend(match subject.object {
         Some(workload) => replicas_in_source(subject, workload),

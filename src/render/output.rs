@@ -229,10 +229,9 @@ pub(crate) fn replace_files(files: &[(PathBuf, String)]) -> Result<()> {
     for (path, text) in files {
         let failed = |cause| Error::io("write", path, &cause).fix("make it and its folder writable");
         let target = path.canonicalize().map_err(failed)?;
-        let permissions = target.metadata().map_err(failed)?.permissions();
-        if permissions.readonly() {
-            return Err(failed(ErrorKind::PermissionDenied.into()));
-        }
+        // Renaming would replace even a file that its user may not write.
+        let permissions =
+            File::options().write(true).open(&target).and_then(|it| it.metadata()).map_err(failed)?.permissions();
         let file = folder.stage(target).map_err(|error| error.fix("make its folder writable"))?;
         file.out.get_ref().set_permissions(permissions).map_err(failed)?;
         file.fill(|out| out.write_all(text.as_bytes()))?;

@@ -25,7 +25,8 @@ impl Scenario {
         let from_flags = self.inputs.manifests.iter().map(|path| Node::string(path.to_string_lossy(), &here));
         let listed: Vec<Node> = self.listed_manifests.iter().cloned().chain(from_flags).collect();
         let is_piped = |item: &Node| item.text().is_some() && self.permanent_path(item).is_none();
-        let is_changed = self.inputs.settings.iter().any(|setting| setting.is_for_an_autoscaler());
+        let is_chosen = !self.inputs.repository.stages.is_empty() || self.inputs.repository.release.is_some();
+        let is_changed = is_chosen || self.inputs.settings.iter().any(|setting| setting.is_for_an_autoscaler());
         let objects = (is_changed || listed.iter().any(is_piped)).then(|| self.current_objects()).transpose()?;
         if objects.is_none() {
             document.insert("manifests", Node::list(listed, &here));

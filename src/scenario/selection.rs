@@ -94,6 +94,7 @@ impl Draft {
             });
             selected.append(&mut others);
         }
+        selected.iter().try_for_each(|it| self.manifests.check_uncontested(&it.target))?;
         Ok(selected)
     }
 
@@ -174,9 +175,15 @@ impl Draft {
         match found[..] {
             [(only, _)] => Ok(workloads.claim(only)),
             [] if self.autoscalers.is_empty() => Err(self.no_autoscaler(origin)),
-            [] => Err(origin
-                .error(format!("no autoscaler in the manifests scales a workload named {}", text::quoted(wanted)))
-                .fix(text::suggestion(wanted, workloads.all().map(|(_, workload)| workload.name.as_str())))),
+            [] => {
+                let mut remedy = text::suggestion(wanted, workloads.all().map(|(_, workload)| workload.name.as_str()));
+                if let Some(unread) = self.manifests.all_passed_over().first() {
+                    remedy += &format!("; or it is in what was not read: {unread}");
+                }
+                Err(origin
+                    .error(format!("no autoscaler in the manifests scales a workload named {}", text::quoted(wanted)))
+                    .fix(remedy))
+            }
             _ => {
                 let qualified = found
                     .iter()

@@ -6,6 +6,7 @@ use super::{Draft, Plan, Requirement, Setting, migrate, resolve};
 use crate::base::{Error, Notes, Origin, Result, text};
 use crate::document::{Node, Source, Value, parse};
 use crate::import::Files;
+use crate::import::repository::{Options, Repository};
 use crate::k8s::Manifests;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -17,6 +18,7 @@ pub(crate) struct Inputs {
     pub(crate) files: Arc<Files>,
     pub(crate) file: Option<PathBuf>,
     pub(crate) manifests: Vec<PathBuf>,
+    pub(crate) repository: Options,
     /// Objects that were read already. They count as those of `manifests` do.
     pub(crate) objects: Vec<Arc<Node>>,
     pub(crate) workload: Option<String>,
@@ -51,6 +53,8 @@ pub(crate) struct Scenario {
     pub(super) variants: Option<Node>,
     /// The file's `manifests`, as written.
     pub(super) listed_manifests: Vec<Node>,
+    /// The files and folders of the baseline's manifests.
+    pub(crate) repository: Option<Arc<Repository>>,
     pub(super) cache: Arc<Cache>,
     /// The plan whose guess of capacity is reused here. See [`Scenario::under`].
     base_plan: Option<Arc<Plan>>,
@@ -85,6 +89,7 @@ impl Scenario {
             baseline,
             variants: None,
             listed_manifests: Vec::new(),
+            repository: None,
             cache: Arc::default(),
             base_plan: None,
             plan: OnceLock::new(),
@@ -101,13 +106,15 @@ impl Scenario {
         baseline.decode()?;
 
         let mut notes = Notes::default();
-        let listed = scenario.baseline.document.get("manifests");
-        let mut manifests =
-            listed.map(|listed| scenario.read_manifests(listed, &mut notes)).transpose()?.unwrap_or_default();
-        let mut from_flags = Manifests::default();
-        for path in &scenario.inputs.manifests {
-            scenario.files().read_manifests(path, scenario.inputs.output.as_deref(), &mut from_flags, &mut notes)?;
+        let listed = scenario.baseline.document.get("manifests").map_or(&[][..], one_or_many);
+        let repository = scenario.read_repository(listed, &scenario.inputs.manifests)?;
+        repository.check_options()?;
+        let mut manifests = listed_manifests(listed, &repository, &mut notes)?;
+        let (mut from_flags, first_flag) = (Manifests::default(), listed.iter().filter_map(Node::text).count());
+        for argument in first_flag..first_flag + scenario.inputs.manifests.len() {
+            repository.add_to(argument, &mut from_flags, &mut notes)?;
         }
+        scenario.repository = Some(Arc::new(repository));
         scenario.inputs.objects.iter().try_for_each(|object| from_flags.add(object, &mut notes))?;
         manifests.overlay(&from_flags);
 
@@ -135,19 +142,16 @@ impl Scenario {
 
     /// Reads a path, an inline object, or a list of those.
     pub(crate) fn read_manifests(&self, listed: &Node, notes: &mut Notes) -> Result<Manifests> {
-        let mut manifests = Manifests::default();
-        for item in one_or_many(listed) {
-            match item.text() {
-                Some(path) => self.files().read_manifests(
-                    &self.locator().locate(Path::new(path), &item.origin)?,
-                    self.inputs.output.as_deref(),
-                    &mut manifests,
-                    notes,
-                )?,
-                None => manifests.add(item, notes)?,
-            }
-        }
-        Ok(manifests)
+        let listed = one_or_many(listed);
+        listed_manifests(listed, &self.read_repository(listed, &[])?, notes)
+    }
+
+    /// The paths among `listed`, and then `more`.
+    fn read_repository(&self, listed: &[Node], more: &[PathBuf]) -> Result<Repository> {
+        let located =
+            listed.iter().filter_map(|item| Some(self.locator().locate(Path::new(item.text()?), &item.origin)));
+        let paths = [&located.collect::<Result<Vec<_>>>()?, more].concat();
+        Repository::read(self.files(), &paths, self.inputs.output.as_deref(), &self.inputs.repository)
     }
 
     pub(super) fn locator(&self) -> Locator<'_> {
@@ -206,6 +210,7 @@ impl Scenario {
             baseline,
             variants: self.variants.clone(),
             listed_manifests: self.listed_manifests.clone(),
+            repository: self.repository.clone(),
             cache: self.cache.clone(),
             base_plan: None,
             plan: OnceLock::new(),
@@ -264,6 +269,20 @@ impl Scenario {
             .chain(self.files().trace_paths())
             .collect()
     }
+}
+
+/// The inline objects and what the paths hold, in their order. `repository` has read the paths.
+fn listed_manifests(listed: &[Node], repository: &Repository, notes: &mut Notes) -> Result<Manifests> {
+    let (mut manifests, mut argument) = (Manifests::default(), 0);
+    for item in listed {
+        if item.text().is_some() {
+            repository.add_to(argument, &mut manifests, notes)?;
+            argument += 1;
+        } else {
+            manifests.add(item, notes)?;
+        }
+    }
+    Ok(manifests)
 }
 
 fn one_or_many(listed: &Node) -> &[Node] {

@@ -125,8 +125,7 @@ fn keep_editable(all: &mut Vec<Choices>, destination: &Destination, scenario: &S
         first.is_some_and(|changes| !changes.each.iter().all(|change| destination.can_say(change)))
     };
     let left_out = text::list(all.extract_if(.., has_no_place).map(|choices| choices.axis.path).collect::<Vec<_>>());
-    let place =
-        destination.file().map_or("the manifests, in their API version".to_owned(), |it| it.display().to_string());
+    let place = destination.name();
     if all.is_empty() && !left_out.is_empty() {
         let error = Origin::flag("--edit").error(format!("there is no place for {left_out} in {place}"));
         return Err(error.fix("write their present values there, or leave --edit out and apply patch.yaml"));

@@ -115,23 +115,6 @@ fn a_target_that_filled_a_pool_is_rolled_back_and_fails_the_nightly_job() {
 }
 
 #[test]
-fn an_edit_keeps_the_file_and_a_disagreement_is_named() {
-    let manifest = "# Sized for the launch.\napiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\n\
-        metadata: {name: checkout, namespace: shop}\nspec:\n  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: checkout}\n  \
-        minReplicas: 3\n  maxReplicas: 4  # the budget\n  metrics:\n  - type: Resource\n    \
-        resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}\n";
-    let sandbox = Sandbox::new();
-    sandbox.write("k8s/checkout.yaml", manifest);
-    let audit = recorded(&sandbox, &["-f", "k8s", "--edit", "--shard", "2/7"]);
-    let checkout = named(&audit, "checkout");
-    assert!(checkout["remarks"].to_string().contains("runs min=2, and the manifest says 3"));
-    let edited = sandbox.read("k8s/checkout.yaml");
-    assert!(edited.starts_with("# Sized for the launch.\n"));
-    assert!(edited.contains(&format!("maxReplicas: {}  # the budget\n", checkout["set"]["max"])), "{edited}");
-    assert_eq!(recorded(&sandbox, &["-f", "k8s", "--edit", "--shard", "2/7"])["edited"], json!([]));
-}
-
-#[test]
 fn a_pull_request_shows_the_old_values_the_headroom_and_a_window_that_the_history_contradicts() {
     let sandbox = Sandbox::new();
     let search = json!({"metadata": {"name": "search"}, "spec": {"scaleTargetRef": {"name": "search"}}});

@@ -34,7 +34,7 @@ spec:
     resource: {name: cpu, target: {type: Utilization, averageUtilization: 30}}
 ";
 
-const LOAD: [&str; 8] = [
+pub(crate) const LOAD: [&str; 8] = [
     "--unit",
     "cores",
     "--set",
@@ -45,7 +45,7 @@ const LOAD: [&str; 8] = [
     "pipeline=ideal",
 ];
 /// One value for each setting, so that the text of the edit is known.
-const FORCED: [&str; 8] =
+pub(crate) const FORCED: [&str; 8] =
     ["--vary", "min=3", "--vary", "target=60", "--vary", "downWindow=120", "--vary", "workload.requests.cpu=1500m"];
 
 fn tune(sandbox: &Sandbox, flags: &[&str]) -> Value {
@@ -145,6 +145,15 @@ fn a_source_whose_values_are_not_the_rendered_ones_is_refused_at_its_line() {
             .refusal(&[&["tune", "-f", "all.yaml", "--edit=source.yaml"][..], &LOAD].concat());
         assert!(error.contains(complaint), "{error}");
     }
+}
+
+#[test]
+fn the_values_in_a_helm_release_are_edited_like_those_in_a_file() {
+    let release = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nspec:\n  values:\n    autoscaling: {minReplicas: 12}\n";
+    let sandbox = Sandbox::new();
+    sandbox.write("all.yaml", format!("{WORKLOAD}---\n{HPA}")).write("release.yaml", release);
+    tune(&sandbox, &[&["-f", "all.yaml", "--edit=release.yaml"][..], &FORCED].concat());
+    assert_eq!(sandbox.read("release.yaml"), release.replace("12", "3"));
 }
 
 #[test]

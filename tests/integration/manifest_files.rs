@@ -33,8 +33,8 @@ fn a_kustomize_patch_does_not_replace_the_object_that_it_patches() {
             "app/prod/more.yaml",
             "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web}}",
         );
-    let done = sandbox.call(&["check", "-f", "app"]);
-    assert!(done.status == 0 && done.stderr.contains("kubectl kustomize"), "{done:?}");
+    let done = sandbox.call(&["check", "-f", "app", "--json"]);
+    assert_eq!((done.status, maximums(&serde_json::from_str(&done.stdout).unwrap())), (0, vec![json!(7)]));
 }
 
 #[test]

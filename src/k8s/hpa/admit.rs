@@ -5,6 +5,7 @@ use super::{
 };
 use crate::document::Node;
 use crate::k8s::field::{Field, NOT_NEGATIVE, POSITIVE, all};
+use crate::k8s::has_placeholder;
 use crate::k8s::metadata::{DNS_LABEL, is_dns_label, is_qualified_name};
 use crate::k8s::{Gravity, Resource, Review};
 
@@ -51,6 +52,9 @@ fn reference<'a>(field: &Field<'a>) -> Option<&'a str> {
     field.map(&["apiVersion", "kind", "name"])?;
     field.key("apiVersion").matching(|version| version.matches('/').count() < 2, "free of a second `/`");
     path_segment(&field.key("name"), "web");
+    for key in ["apiVersion", "kind", "name"] {
+        field.key(key).matching(|word| !has_placeholder(word), "free of placeholders");
+    }
     path_segment(&field.key("kind"), "Deployment")
 }
 

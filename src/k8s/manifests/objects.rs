@@ -10,15 +10,25 @@ pub(super) fn kinds() -> impl Iterator<Item = &'static str> {
     [hpa::KIND, keda::KIND, "ConfigMap", super::VPA_KIND].into_iter().chain(bounds).chain(workload::kinds())
 }
 
-/// Adds them to `found`, and tells whether the document holds Kubernetes objects of any kind.
-pub(super) fn collect(mut document: Node, found: &mut Vec<Object>, others: &mut Vec<Error>) -> Result<bool> {
+/// Whether the document holds Kubernetes objects of any kind, or Helm values that bear on scaling.
+pub(super) fn is_manifest(document: &Node) -> bool {
+    document.text_at("kind").is_some()
+        || document.at("spec.scaleTargetRef").or(document.at("spec.template")).is_some()
+        || document.items().iter().any(is_manifest)
+        || cpa::values(document).is_some()
+        || super::others::describe(document).is_some()
+}
+
+/// Adds them to `found`.
+pub(super) fn collect(mut document: Node, found: &mut Vec<Object>, others: &mut Vec<Error>) -> Result<()> {
     if let Value::List(items) = document.value {
-        return items.into_iter().try_fold(false, |any, item| Ok(collect(item, found, others)? || any));
+        return items.into_iter().try_for_each(|item| collect(item, found, others));
     }
     refuse_mistyped_kind(&document)?;
     others.extend(super::others::describe(&document));
     let Some(kind) = document.text_at("kind").map(str::to_owned) else {
-        return Ok(cpa::values(&document).map(|values| found.push(values)).is_some());
+        found.extend(cpa::values(&document));
+        return Ok(());
     };
     if let Some(item_kind) = kind.strip_suffix("List")
         && let Some(mut items) = document.remove("items")
@@ -32,7 +42,7 @@ pub(super) fn collect(mut document: Node, found: &mut Vec<Object>, others: &mut 
     } else if kinds().any(|known| known == kind) || makes_pods(&kind, &document) {
         found.push(Object::new(&kind, document));
     }
-    Ok(true)
+    Ok(())
 }
 
 /// A Pod counts only if it stands alone. One with an owner is a copy of a template.

@@ -3,10 +3,10 @@
 use crate::base::Error;
 use crate::document::Node;
 
-const RENDER: &str = "render the chart with them: helm template CHART -f VALUES | hpasim ... -f -";
+const RENDER: &str = "give their chart too: -f CHART -f VALUES, or pipe in `helm template` with `-f -`";
 
 /// By API group: its kinds, what such an object is, and the next step.
-const OTHERS: [(&str, &[&str], &str, &str); 9] = [
+const OTHERS: [(&str, &[&str], &str, &str); 11] = [
     (
         "keda.sh",
         &["ScaledJob"],
@@ -39,6 +39,18 @@ const OTHERS: [(&str, &[&str], &str, &str); 9] = [
     ),
     ("helm.toolkit.fluxcd.io", &["HelmRelease"], "holds Helm values, not manifests", RENDER),
     (
+        "helm.fluxcd.io",
+        &["HelmRelease"],
+        "holds Helm values for Flux 1, not manifests",
+        "pipe in `helm template CHART -f VALUES` with `-f -`",
+    ),
+    (
+        "argoproj.io",
+        &["ApplicationSet"],
+        "generates Applications from what only a cluster knows",
+        "give those too, with another -f: argocd appset generate FILE -o yaml",
+    ),
+    (
         "datadoghq.com",
         &["WatermarkPodAutoscaler", "DatadogPodAutoscaler"],
         "is an autoscaler of Datadog's, which is not simulated",
@@ -67,7 +79,10 @@ pub(super) fn may_be_in(text: &str) -> bool {
 pub(super) fn describe(document: &Node) -> Option<Error> {
     let Some(kind) = document.text_at("kind") else {
         let message = "this is a file of Helm values, not a manifest, so its autoscaling is not read";
-        return sets_bounds(document, 4).then(|| document.error(message).fix(RENDER));
+        // A scenario has such keys among its variants and events.
+        let is_scenario = ["manifests", "load", "variants"].iter().any(|key| document.get(key).is_some());
+        return (!is_scenario && document.get("apiVersion").is_none() && sets_scaling(document, 5))
+            .then(|| document.error(message).fix(RENDER));
     };
     let version = document.text_at("apiVersion")?;
     let group =
@@ -76,7 +91,16 @@ pub(super) fn describe(document: &Node) -> Option<Error> {
     Some(document.error(format!("this {kind} is passed over: it {what}")).fix(*remedy))
 }
 
-fn sets_bounds(values: &Node, depth: u32) -> bool {
-    let has_maximum = |node: &Node| ["maxReplicas", "maxReplicaCount"].iter().any(|key| node.get(key).is_some());
-    depth > 0 && values.entries().iter().any(|(_, node)| has_maximum(node) || sets_bounds(node, depth - 1))
+fn sets_scaling(values: &Node, depth: u32) -> bool {
+    const SIGNS: [&str; 7] = [
+        "autoscaling",
+        "hpa",
+        "minReplicas",
+        "maxReplicas",
+        "minReplicaCount",
+        "maxReplicaCount",
+        "targetCPUUtilizationPercentage",
+    ];
+    depth > 0
+        && values.entries().iter().any(|(key, node)| SIGNS.contains(&key.as_str()) || sets_scaling(node, depth - 1))
 }

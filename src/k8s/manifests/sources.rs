@@ -1,28 +1,26 @@
-//! Takes the objects out of the text of a file.
+//! Takes the documents out of the text of a file.
 
 use super::{Manifests, objects, others};
 use crate::base::{Error, Notes, Result, text};
 use crate::document::{Node, Source, parse};
-use crate::k8s::field::RENDER_FIRST;
+use crate::k8s::field::{is_helm_template, render_first};
 use crate::k8s::pasted;
-use std::path::Path;
 
 impl Manifests {
-    /// A file that merely lies in a folder is only held to account if it names a kind that is read.
-    pub(crate) fn add_found(&mut self, source: &Source, path: &Path, notes: &mut Notes) -> Result<bool> {
-        let lower = source.text.to_lowercase();
-        let is_manifest = lower.contains("apiversion");
-        if is_manifest && objects::kinds().any(|kind| lower.contains(&kind.to_lowercase())) {
-            return self.add_source(source, path, notes);
-        }
-        // What is left to find is a custom workload, or the values of the CPA's chart.
-        let may_matter = ["containers", "linear", "ladder", "scaled"].iter().any(|word| lower.contains(word))
-            || others::may_be_in(&lower);
-        Ok(may_matter && self.add_source(source, path, notes).unwrap_or(false) || is_manifest)
+    /// Whether the text names a kind that is read.
+    pub(crate) fn names_a_kind(text: &str) -> bool {
+        let lower = text.to_lowercase();
+        lower.contains("apiversion") && objects::kinds().any(|kind| lower.contains(&kind.to_lowercase()))
     }
 
-    /// Tells whether it holds Kubernetes objects.
-    pub(crate) fn add_source(&mut self, source: &Source, path: &Path, notes: &mut Notes) -> Result<bool> {
+    /// Whether it may hold a custom workload, the values of the CPA's chart, or something that deploys or scales.
+    pub(crate) fn may_matter(text: &str) -> bool {
+        let lower = text.to_lowercase();
+        ["containers", "linear", "ladder", "scaled", "fluxcd.io", "secret"].iter().any(|word| lower.contains(word))
+            || others::may_be_in(&lower)
+    }
+
+    pub(crate) fn documents(source: &Source, notes: &mut Notes) -> Result<Vec<Node>> {
         let mut parsed = parse(source);
         let is_object = |document: &Node| document.get("kind").is_some() || !document.items().is_empty();
         if !parsed.as_ref().is_ok_and(|parsed| parsed.documents.iter().any(is_object))
@@ -31,19 +29,12 @@ impl Manifests {
             parsed = parse(&objects);
         }
         let parsed = parsed.map_err(|error| blame_template(source, error))?;
-        let mut holds_manifests = false;
-        for document in parsed.documents {
-            holds_manifests |= self.add_document(document, notes)?;
-        }
-        if holds_manifests {
+        if parsed.documents.iter().any(objects::is_manifest) {
             for (key, origin) in parsed.repeated_keys {
                 notes.warn(format!("{origin}: {} is given twice; the later one is used", text::quoted(&key)));
             }
         }
-        if path != Path::new("-") {
-            self.files.push(path.to_owned());
-        }
-        Ok(holds_manifests)
+        Ok(parsed.documents)
     }
 }
 
@@ -51,12 +42,10 @@ impl Manifests {
 fn blame_template(source: &Source, error: Error) -> Error {
     let failed_at = error.line().unwrap_or(0);
     let is_action = |(line, number): &(&str, u64)| {
-        line.starts_with("{{") || line.contains("{{") && (*number..*number + 3).contains(&failed_at)
+        let is_near = (*number..*number + 3).contains(&failed_at);
+        ["{{", "{%"].iter().any(|opening| line.starts_with(opening) || is_near && line.contains(opening))
     };
-    match source.text.lines().zip(1..).find(is_action) {
-        Some((_, number)) => {
-            source.origin.at_line(number).error("this is an unrendered Helm template, not a manifest").fix(RENDER_FIRST)
-        }
-        None => error,
-    }
+    let Some((_, number)) = source.text.lines().zip(1..).find(is_action) else { return error };
+    let what = if is_helm_template(&source.text) { "an unrendered Helm template" } else { "an unrendered template" };
+    source.origin.at_line(number).error(format!("this is {what}, not a manifest")).fix(render_first(&source.text))
 }

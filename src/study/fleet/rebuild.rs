@@ -46,6 +46,55 @@ pub(super) struct Rebuilt<'a> {
     pub(super) settings: &'a [Setting],
 }
 
+impl Written<'_> {
+    /// KEDA calls the metric of its second trigger `s1-...`.
+    fn own_name(&self, metric: &str) -> String {
+        let triggers = self.autoscaler.filter(|it| it.kind == AutoscalerKind::Keda).map(|it| trigger_names(&it.spec));
+        let place = metric.strip_prefix('s').and_then(|rest| rest.split_once('-')?.0.parse::<usize>().ok());
+        triggers.zip(place).and_then(|(names, place)| names.get(place).cloned()).unwrap_or_else(|| metric.to_owned())
+    }
+
+    /// The settings that make the manifest what the cluster runs, each with the manifest's own value.
+    pub(super) fn drift(&self, live_hpa: &Recorded) -> Result<Vec<(Setting, String)>> {
+        let Some(autoscaler) = self.autoscaler else { return Ok(Vec::new()) };
+        let (is_keda, notes) = (autoscaler.kind == AutoscalerKind::Keda, &mut Notes::default());
+        let spec = if is_keda { autoscaler.keda(&|_| None, notes)?.hpa } else { autoscaler.hpa(notes)? };
+        let mut pairs = vec![
+            ("min".to_owned(), json!(live_hpa.min), f64::from(live_hpa.min), f64::from(spec.min_replicas)),
+            ("max".to_owned(), json!(live_hpa.max), f64::from(live_hpa.max), f64::from(spec.max_replicas)),
+        ];
+        let other_metrics = || {
+            Error::new("its manifest has other metrics than the cluster's HPA")
+                .fix("give the manifests that were applied")
+        };
+        if spec.metrics.len() != live_hpa.metrics.len() {
+            return Err(other_metrics());
+        }
+        let settable = target_paths(autoscaler)?;
+        for live in &live_hpa.metrics {
+            let name = self.own_name(live.name);
+            let metric = spec
+                .metrics
+                .iter()
+                .find(|it| it.name().rsplit('/').next() == Some(&name) || it.name() == name)
+                .ok_or_else(other_metrics)?;
+            if settable.iter().any(|(known, _)| *known == metric.name()) {
+                pairs.push((
+                    format!("target.{}", metric.name()),
+                    live.written_target(),
+                    live.target,
+                    metric.target.whole_level(),
+                ));
+            }
+        }
+        let setting = |(path, value, _, written): (String, Value, f64, f64)| {
+            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            Ok((Setting::new(&path, &value, &Origin::flag("the cluster"))?, text::number(written)))
+        };
+        pairs.into_iter().filter(|(.., live, written)| (live - written).abs() > 1e-6 * live).map(setting).collect()
+    }
+}
+
 impl Rebuilt<'_> {
     /// `down_window` is for an HPA that has no manifest. A backtest has only the time since the configuration changed.
     pub(super) fn scenario(&self, driver: Driver, down_window: Option<u32>, is_for_backtest: bool) -> Result<Scenario> {
@@ -72,7 +121,8 @@ impl Rebuilt<'_> {
             document["workload"]["replicas"] = json!(ends.reduce(f64::max).map(|count| count as u32));
         }
         for (place, metric) in self.hpa.metrics.iter().enumerate().filter(|(_, it)| !it.is_resource()) {
-            document["metrics"][self.own_name(metric.name)] = json!({"trace": column(&format!("metric_{place}"))});
+            document["metrics"][self.written.own_name(metric.name)] =
+                json!({"trace": column(&format!("metric_{place}"))});
         }
         let origin = Origin::file(&file);
         let mut autoscaler = match self.written.autoscaler {
@@ -82,7 +132,7 @@ impl Rebuilt<'_> {
         self.recorded_bounds().add_to(&mut document, &mut autoscaler);
         let objects = self.objects()?.into_iter().chain([autoscaler]).collect();
         let given = self.settings.iter().filter(|setting| !setting.is_for_an_autoscaler()).cloned();
-        let settings = self.drift()?.into_iter().map(|(setting, _)| setting).chain(given).collect();
+        let settings = self.written.drift(self.hpa)?.into_iter().map(|(setting, _)| setting).chain(given).collect();
         let inputs = Inputs { file: Some(file), objects, settings, ..Inputs::on_disk() };
         Scenario::from_source(&Source { text: document.to_string(), origin }, inputs)
     }
@@ -106,7 +156,11 @@ impl Rebuilt<'_> {
 
     /// The path that sets the target of a recorded metric.
     pub(super) fn target_path(&self, metric: &str) -> String {
-        if self.hpa.metrics.len() == 1 { "target".to_owned() } else { format!("target.{}", self.own_name(metric)) }
+        if self.hpa.metrics.len() == 1 {
+            "target".to_owned()
+        } else {
+            format!("target.{}", self.written.own_name(metric))
+        }
     }
 
     /// The minutes of `history.csv`.
@@ -125,59 +179,11 @@ impl Rebuilt<'_> {
         time.clone().map(point).collect()
     }
 
-    /// KEDA calls the metric of its second trigger `s1-...`.
-    fn own_name(&self, metric: &str) -> String {
-        let triggers =
-            self.written.autoscaler.filter(|it| it.kind == AutoscalerKind::Keda).map(|it| trigger_names(&it.spec));
-        let place = metric.strip_prefix('s').and_then(|rest| rest.split_once('-')?.0.parse::<usize>().ok());
-        triggers.zip(place).and_then(|(names, place)| names.get(place).cloned()).unwrap_or_else(|| metric.to_owned())
-    }
-
-    /// The settings that make the manifest what the cluster runs, each with the manifest's own value.
-    fn drift(&self) -> Result<Vec<(Setting, String)>> {
-        let Some(autoscaler) = self.written.autoscaler else { return Ok(Vec::new()) };
-        let (is_keda, notes) = (autoscaler.kind == AutoscalerKind::Keda, &mut Notes::default());
-        let spec = if is_keda { autoscaler.keda(&|_| None, notes)?.hpa } else { autoscaler.hpa(notes)? };
-        let mut pairs = vec![
-            ("min".to_owned(), json!(self.hpa.min), f64::from(self.hpa.min), f64::from(spec.min_replicas)),
-            ("max".to_owned(), json!(self.hpa.max), f64::from(self.hpa.max), f64::from(spec.max_replicas)),
-        ];
-        let other_metrics = || {
-            Error::new("its manifest has other metrics than the cluster's HPA")
-                .fix("give the manifests that were applied")
-        };
-        if spec.metrics.len() != self.hpa.metrics.len() {
-            return Err(other_metrics());
-        }
-        let settable = target_paths(autoscaler)?;
-        for live in &self.hpa.metrics {
-            let name = self.own_name(live.name);
-            let metric = spec
-                .metrics
-                .iter()
-                .find(|it| it.name().rsplit('/').next() == Some(&name) || it.name() == name)
-                .ok_or_else(other_metrics)?;
-            if settable.iter().any(|(known, _)| *known == metric.name()) {
-                pairs.push((
-                    format!("target.{}", metric.name()),
-                    live.written_target(),
-                    live.target,
-                    metric.target.whole_level(),
-                ));
-            }
-        }
-        let setting = |(path, value, _, written): (String, Value, f64, f64)| {
-            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            Ok((Setting::new(&path, &value, &Origin::flag("the cluster"))?, text::number(written)))
-        };
-        pairs.into_iter().filter(|(.., live, written)| (live - written).abs() > 1e-6 * live).map(setting).collect()
-    }
-
     pub(super) fn disagreements(&self) -> Result<Vec<String>> {
         let differs = |(setting, written): (Setting, String)| {
             format!("The cluster runs {setting}, and the manifest says {written}")
         };
-        let mut remarks: Vec<_> = self.drift()?.into_iter().map(differs).collect();
+        let mut remarks: Vec<_> = self.written.drift(self.hpa)?.into_iter().map(differs).collect();
         for (workload, live) in
             self.written.workload.iter().flat_map(|it| self.pod.containers.iter().map(move |live| (it, live)))
         {
