@@ -1,6 +1,7 @@
 //! `hpasim init`.
 
 use super::input::LoadArgs;
+use super::repository::RepositoryArgs;
 use crate::base::Result;
 use crate::commands::init::{Request, init};
 use crate::render::console;
@@ -27,6 +28,8 @@ pub(super) struct InitCommand {
     /// Manifests: a file, a folder, or - for standard input. Repeatable [default: an example]
     #[arg(short = 'f', long = "filename", value_name = "PATH")]
     manifests: Vec<PathBuf>,
+    #[command(flatten)]
+    repository: RepositoryArgs,
     /// Only this workload [default: all that are autoscaled]
     #[arg(long, value_name = "NAME")]
     workload: Option<String>,
@@ -41,7 +44,12 @@ impl InitCommand {
     pub(super) fn execute(self) -> Result<ExitCode> {
         let file = self.destination();
         let has_inputs = !self.manifests.is_empty() || self.workload.is_some() || self.load.trace.is_some();
-        let mut inputs = Inputs { manifests: self.manifests, workload: self.workload, ..Inputs::on_disk() };
+        let mut inputs = Inputs {
+            repository: self.repository.options(),
+            manifests: self.manifests,
+            workload: self.workload,
+            ..Inputs::on_disk()
+        };
         self.load.add_to(&mut inputs);
         let starter = init(Request { inputs: has_inputs.then_some(inputs), file: file.clone() })?;
         starter.notes.warnings.iter().for_each(console::warn);

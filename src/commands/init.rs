@@ -115,7 +115,7 @@ fn for_manifests(scenario: &Scenario, folder: &Path) -> Result<String> {
     }
     if let Some(objects) = &portable.objects {
         text += "\n";
-        text += &commented("manifests:", "as they were piped in");
+        text += &commented("manifests:", "as they were read");
         text.extend(objects.iter().map(|object| yaml::item(object, 2)));
     }
     Ok(text)

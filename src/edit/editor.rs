@@ -3,7 +3,9 @@
 use super::known_keys::KnownKeys;
 use crate::base::{Error, Origin, Result, text};
 use crate::document::Node;
-use crate::import::repository::{Address, CHOOSE_A_STAGE, Recipe, Rendering, Repository, git_root, shown};
+use crate::import::repository::{
+    Address, CHOOSE_A_STAGE, Recipe, Rendering, Repository, git_root, kustomization_in, shown,
+};
 use crate::k8s::{Object, TargetRef};
 use crate::scenario::Portable;
 use std::collections::HashMap;
@@ -80,10 +82,27 @@ impl Editor {
             return Err(fault.clone());
         }
         match rendering.objects.iter().position(|it| it == object) {
-            _ if matches!(rendering.recipe, Recipe::File(..)) => file_of(object, near),
+            _ if matches!(rendering.recipe, Recipe::File(..)) => {
+                self.check_deployed(rendering).and_then(|()| file_of(object, near))
+            }
             Some(object) => Ok(Place::Rendered(Address { rendering: place, object })),
             None => Err(object.error("it stands in a list that cannot be edited").fix("make it a document of its own")),
         }
+    }
+
+    /// A plain file that a kustomization leaves out is likely not applied at all, unless the user named it.
+    fn check_deployed(&self, plain: &Rendering) -> Result<()> {
+        let Some(file) = plain.reads.first().filter(|file| !self.given.contains(file)) else { return Ok(()) };
+        let is_in_it = |it: &Rendering| matches!(&it.recipe, Recipe::Folder(folder) if file.starts_with(&folder.path));
+        if let Some(fault) = self.repository.renderings.iter().filter(|it| is_in_it(it)).find_map(|it| it.fault.clone())
+        {
+            return Err(fault);
+        }
+        if file.parent().and_then(kustomization_in).is_some() {
+            let error = Origin::file(&shown(file)).error("the kustomization beside it does not list it");
+            return Err(error.fix("list it there, or name the file with -f if it is applied by itself"));
+        }
+        Ok(())
     }
 
     /// Fails unless one stage alone reads the file, also among those that were not given.

@@ -16,6 +16,7 @@ mod stages;
 
 pub(crate) use choice::CHOOSE_A_STAGE;
 pub(crate) use kustomization::{Folder, Role};
+pub(crate) use listing::kustomization_in;
 pub(crate) use paths::{Texts, git_root, shown};
 pub(crate) use programs::Programs;
 pub(crate) use release::{Address, Home, Layer, Release, merge_values};

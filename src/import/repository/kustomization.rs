@@ -9,7 +9,7 @@ use super::origins::{default_namespace, objects_in, printed_objects};
 use super::paths::{Texts, first_document, shown, source};
 use super::programs::Programs;
 use crate::base::{Error, Origin, Result, text};
-use crate::document::{KeyPath, Node, parse_value};
+use crate::document::{KeyPath, Node, Source};
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
@@ -172,15 +172,18 @@ impl Contents {
     /// Adds the files other than resources that a kustomization, a transformer or a generator names.
     fn add_named_by(&mut self, settings: &Node, folder: &Path, texts: &Texts) {
         let all = |keys: &'static [&str]| keys.iter().flat_map(|key| settings.items_at(key));
-        let is_inline = |name: &&Node| name.text().is_some_and(|it| it.contains(['\n', '{']));
+        let is_inline = |name: &&Node| name.text().is_some_and(|it| it.contains('\n') || it.starts_with('{'));
         let patches = all(&["patchesStrategicMerge", "paths"]).filter(|it| !is_inline(it));
         let by_path = all(&["patches", "patchesJson6902"]).chain([settings]).filter_map(|it| it.get("path"));
         for name in patches.chain(by_path) {
             self.add(folder, name, Role::Patch, texts);
         }
         for name in all(&["generators", "transformers", "validators"]) {
-            match name.text().filter(|_| is_inline(&name)).map(|inline| parse_value(inline, &name.origin)) {
-                Some(inline) => inline.iter().for_each(|inline| self.add_named_by(inline, folder, texts)),
+            match name.text().filter(|_| is_inline(&name)) {
+                Some(inline) => {
+                    let inline = Source { text: inline.to_owned(), origin: name.origin.clone() };
+                    objects_in(&inline).iter().flatten().for_each(|it| self.add_named_by(it, folder, texts));
+                }
                 None => self.add(folder, name, Role::Settings, texts),
             }
         }

@@ -54,7 +54,7 @@ impl Listing {
         // What is given twice counts where it is given last.
         let mut seen = HashSet::new();
         entries.reverse();
-        entries.retain(|entry| seen.insert(entry.real.clone()));
+        entries.retain(|entry| !files.is_on_disk(&entry.path) || seen.insert(entry.real.clone()));
         entries.reverse();
         Ok(Self { entries })
     }
@@ -64,7 +64,7 @@ impl Listing {
     }
 }
 
-pub(super) fn kustomization_in(folder: &Path) -> Option<PathBuf> {
+pub(crate) fn kustomization_in(folder: &Path) -> Option<PathBuf> {
     KUSTOMIZATIONS.iter().map(|name| folder.join(name)).find(|path| path.is_file())
 }
 

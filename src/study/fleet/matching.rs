@@ -93,7 +93,12 @@ impl Matcher {
                     text::list(&differences)
                 ));
                 let pending = pending.fix("apply that change or take it back, and audit again");
-                (matched, if differences.is_empty() { Ok(rendering) } else { Err(pending) })
+                // The values of a kustomization that is not applied tell nothing of a pending change.
+                let obstacle = self.repository.renderings[rendering]
+                    .fault
+                    .clone()
+                    .or((!differences.is_empty()).then_some(pending));
+                (matched, obstacle.map_or(Ok(rendering), Err))
             }
             _ => {
                 let unsure = Error::new(format!("it could be deployed from any of {places}")).fix(CHOOSE_A_STAGE);
