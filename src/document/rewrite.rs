@@ -95,7 +95,7 @@ impl Editor<'_> {
         let (first, end) = (children[0].range.start, children[children.len() - 1].range.end);
         if style == Style::Block {
             let dash = self.text[..first].rfind('-').unwrap_or(first);
-            let items: String = new.iter().map(|item| yaml::whole_item(item)).collect();
+            let items: String = new.iter().map(yaml::whole_item).collect();
             self.splices.push((self.line_end(end)..self.line_end(end), self.lines_like(dash, &items)));
         } else {
             self.splices.push((end..end, new.iter().map(|item| format!(", {}", one_line(item, style))).collect()));

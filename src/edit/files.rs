@@ -80,6 +80,11 @@ pub(super) fn scalar_like(old: Option<&Node>, new: &Node) -> Node {
     }
 }
 
+/// Puts `new` in the place of `old`, and keeps its quotes.
+pub(super) fn overwrite(old: &mut Node, new: &Node) -> Result<()> {
+    old.set(&KeyPath::default(), scalar_like(Some(old), new))
+}
+
 /// Each field in which `after` differs, with its new value. A new map counts field by field, and a new list as one.
 pub(super) fn changed_fields(before: &Node, after: &Node) -> Vec<(KeyPath, Node)> {
     fn add(path: KeyPath, value: &Node, fields: &mut Vec<(KeyPath, Node)>) {

@@ -5,7 +5,7 @@ mod keys;
 pub(super) use keys::{can_say, values_for};
 
 use super::editor::Editor;
-use super::files::{change_at, change_file, scalar_like};
+use super::files::{change_at, change_file, overwrite};
 use super::work::{Goal, Work};
 use crate::base::{Error, Result, text};
 use crate::document::{KeyPath, Node};
@@ -20,7 +20,7 @@ pub(super) fn write(work: &mut Work, release: &Release, address: Address, goal: 
         // A generated ConfigMap's name holds a hash of its text, and so changes in the HelmRelease too.
         work.carriers.extend(layer.config_map.into_iter().chain(editor.rendering(address.rendering).parent));
         let set = |values: &mut Node| match &layer.only_key {
-            Some(_) => Ok(*values = scalar_like(Some(values), &value)),
+            Some(_) => overwrite(values, &value),
             None => set_value(values, &key, &value, &all),
         };
         let first_document = KeyPath::default().index(0);

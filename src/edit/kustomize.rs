@@ -7,7 +7,7 @@ mod patch;
 mod written;
 
 use super::editor::Editor;
-use super::files::{change_at, change_file, changed_fields, scalar_like, text_of};
+use super::files::{change_at, change_file, changed_fields, overwrite, text_of};
 use super::work::{Goal, Work};
 use crate::base::{Error, Result};
 use crate::document::{KeyPath, Node};
@@ -54,7 +54,7 @@ impl<'a> Trial<'a> {
             _ = sheets.get_mut(&spot.sheet).map(|sheet| change_at(sheet, &spot.steps, change));
         };
         for (place, spot) in candidates.iter().enumerate() {
-            mark(spot, &|old| Ok(*old = scalar_like(Some(old), &Node::plain(FIRST_MARK + place, &old.origin))));
+            mark(spot, &|old| overwrite(old, &Node::plain(FIRST_MARK + place, &old.origin)));
         }
         for (place, document) in written.iter().enumerate() {
             let holder = match document.role {
@@ -123,7 +123,7 @@ impl<'a> Trial<'a> {
             } else if goal.is_second_try {
                 unplaced.push((path, value));
             } else if let Some(spot) = self.values.get(&(address.object, path.clone())) {
-                self.edit(work, spot, goal, &|old| Ok(*old = scalar_like(Some(old), &value)))?;
+                self.edit(work, spot, goal, &|old| overwrite(old, &value))?;
             } else if let Some(own) = self.own_document(address.object, before, &path) {
                 self.edit(work, &own.spot, goal, &|document| patch::merge(document, before, &path, &value))?;
             } else {
