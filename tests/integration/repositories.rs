@@ -191,9 +191,9 @@ fn checkout(min: u32) -> String {
 
 /// The exit status, and the text of the pull request.
 fn audit(sandbox: &Sandbox, flags: &[&str]) -> (i32, String) {
-    let index = fleet::index();
+    let index = fleet::first_days(sandbox);
     let done =
-        sandbox.call(&[&["audit", "--recorded", &index, "--shard", "2/6", "-o", "out", "--markdown"], flags].concat());
+        sandbox.call(&[&["audit", "--recorded", index, "--shard", "2/7", "-o", "out", "--markdown"], flags].concat());
     (done.status, done.stdout + &done.stderr)
 }
 
