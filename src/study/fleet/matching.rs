@@ -1,8 +1,9 @@
 //! Which of the user's manifests are a recorded workload's: those with its name, its namespace and its present values.
 
 use super::finding::Finding;
-use super::rebuild::{Pod, Recorded, Written};
+use super::rebuild::Written;
 use super::record::Record;
+use super::recorded::{Pod, Recorded};
 use crate::base::{Error, Quantity, Result, text};
 use crate::edit::{Destination, Editor};
 use crate::import::repository::{CHOOSE_A_STAGE, Repository};
@@ -67,7 +68,7 @@ impl Matcher {
     }
 
     pub(crate) fn autoscalers(&self) -> Vec<Autoscaler> {
-        self.manifests.autoscalers()
+        self.repository.chosen_manifests().flat_map(|(_, manifests)| manifests.autoscalers()).collect()
     }
 
     pub(super) fn find(&self, record: &Record) -> Matched {
