@@ -93,7 +93,7 @@ fn labels_and_intervals_change_nothing(audit: &Auditor) {
     for case in ["each-15s", "each-2m"] {
         assert_eq!(audit.assert_is_read_right(case, &[SEARCH])["set"], plain["set"], "{case}");
     }
-    for case in ["each-30s", "evicted", "docker-host", "lower-case", "replicas", "old-kill", "grpc"] {
+    for case in ["each-30s", "evicted", "docker-host", "lower-case", "replicas", "exported", "old-kill", "grpc"] {
         audit.assert_is_read_right(case, &[]);
     }
     assert!(audit.assert_is_read_right("micrometer", &[])["remarks"].to_string().contains("percentiles-histogram"));

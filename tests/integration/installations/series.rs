@@ -76,6 +76,15 @@ impl Recording {
             .changed(|series| _ = series.labels.entry("pod".into()).and_modify(|it| it.push('s')))
     }
 
+    fn without_honor_labels(self) -> Self {
+        self.changed(|series| {
+            for label in ["namespace", "pod", "container"].into_iter().filter(|_| series.metric.starts_with("kube_")) {
+                let own = series.labels.insert(label.to_owned(), "exporter".to_owned());
+                series.labels.extend(own.map(|value| (format!("exported_{label}"), value)));
+            }
+        })
+    }
+
     /// From then on it has no pods.
     fn asleep_from(self, time: i64) -> Self {
         self.changed(|series| {
@@ -161,6 +170,7 @@ fn ways_to_label_and_scrape() -> Vec<(&'static str, Recording)> {
         ("docker-host", usual().with(CPU, "container_name=redis", counter(1.0))),
         ("lower-case", usual().changed(|it| it.labels.values_mut().for_each(|value| *value = value.to_lowercase()))),
         ("replicas", pair()),
+        ("exported", pair().without_honor_labels()),
         ("old-kill", old_kill),
         ("new-kill", killed().with(restarts, app, |time| if time < 2 * HOUR { 3.0 } else { 4.0 })),
         ("grpc", grpc),

@@ -118,9 +118,16 @@ impl<'a> Namespace<'a> {
         if !self.dialect.is_exported {
             return form.replace('$', &self.select(metric, "namespace", matchers));
         }
-        let own = form.replace('$', &self.select(metric, "exported_namespace", matchers));
-        // The exporter's own pod and container must not pass for the object's.
-        ["pod", "container"].iter().fold(own, |it, label| renamed(&it, label, &format!("exported_{label}")))
+        let mut series = form.replace('$', &self.select(metric, "exported_namespace", matchers));
+        // The exporter's own pod and container must not pass for the object's. Only series that have them are renamed,
+        // since VictoriaMetrics refuses a query beyond 16 KiB.
+        if metric.starts_with("kube_pod_") {
+            series = renamed(&series, "pod", "exported_pod");
+        }
+        if metric.contains("container") || metric.ends_with("target_metric") {
+            series = renamed(&series, "container", "exported_container");
+        }
+        series
     }
 
     /// A series of cAdvisor, without the pod's cgroup and its pause container.
