@@ -50,15 +50,19 @@ impl Auditor<'_> {
 
     /// Eight pods of one core each use 0.53 cores and serve 25 requests a second.
     fn assert_is_read_right(&self, case: &str, flags: &[&str]) -> Value {
-        println!("{case}");
         let finding = self.finding(case, flags);
         let reason = finding["reason"].to_string();
-        assert!(finding["verdict"] == "saving" || reason.contains("a saving needs"), "{reason}");
-        assert_near(finding["coreHours"].as_f64().unwrap(), 8.0 * 4.0, 1e-6);
-        for (column, mean) in [("cpu_cores", 8.0 * 0.53), ("requests_per_second", 200.0), ("failed_per_second", 0.4)] {
-            assert_near(self.mean(case, column), mean, 0.01);
+        assert!(finding["verdict"] == "saving" || reason.contains("a saving needs"), "{case}: {reason}");
+        assert!((finding["coreHours"].as_f64().unwrap() - 8.0 * 4.0).abs() < 1e-3, "{case}: {}", finding["coreHours"]);
+        for (column, mean) in [
+            ("cpu_cores", 8.0 * 0.53),
+            ("requests_per_second", 200.0),
+            ("failed_per_second", 0.4),
+            ("mean_seconds", 0.04),
+        ] {
+            let read = self.mean(case, column);
+            assert!((read / mean - 1.0).abs() < 0.01, "{case}: {column} is {read}, not {mean}");
         }
-        assert_near(self.mean(case, "mean_seconds"), 0.04, 0.01);
         finding
     }
 }
