@@ -62,7 +62,7 @@ impl Object {
     pub(crate) fn authored(node: &Node) -> Node {
         let mut authored = node.clone();
         // What other workloads have used of a quota bounds this one.
-        if node.get("kind").and_then(Node::as_str) != Some("ResourceQuota") {
+        if node.text_at("kind") != Some("ResourceQuota") {
             authored.remove("status");
         }
         authored.insert("metadata", metadata::authored(node));
