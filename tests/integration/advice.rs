@@ -12,13 +12,13 @@ fn assert_passes(class: &str) {
 }
 
 #[test]
-#[ignore = "needs python3, prometheus, promtool and an optimized build; .ci/run provides them"]
+#[ignore = "needs python3, prometheus and promtool; .ci/run provides them"]
 fn advice_does_no_harm_in_the_week_after() {
     assert_passes("WeekAfter");
 }
 
 #[test]
-#[ignore = "needs python3, prometheus, promtool and an optimized build; .ci/run provides them"]
+#[ignore = "needs python3, prometheus and promtool; .ci/run provides them"]
 fn over_six_rounds_the_cost_settles_and_a_hidden_ceiling_is_met_once() {
     assert_passes("Rounds");
 }
