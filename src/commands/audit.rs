@@ -168,6 +168,8 @@ fn next_audit(request: &Request) -> String {
         add("--selector", selector);
     }
     request.manifests.iter().for_each(|path| add("-f", &path.to_string_lossy()));
+    request.repository.stages.iter().for_each(|stage| add("--stage", stage));
+    request.repository.release.iter().for_each(|release| add("--release", release));
     request.namespaces.iter().for_each(|namespace| add("-n", namespace));
     request.output.folder.iter().for_each(|folder| add("-o", &folder.to_string_lossy()));
     words.join(" ") + " --fail-on regressed,at-risk"

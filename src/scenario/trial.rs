@@ -49,6 +49,10 @@ pub(crate) struct LatencyMargin {
 impl LatencyMargin {
     pub(crate) const RISE: f64 = 0.2;
 
+    pub(crate) fn with_share_of_rise(self, share: f64) -> Self {
+        Self { rise: self.rise.map(|rise| rise * share), ..self }
+    }
+
     /// The most that the mean and the 99th percentile may be, given today's.
     pub(crate) fn most(self, today: [f64; 2]) -> [f64; 2] {
         [0, 1].map(|place| self.rise.map_or(f64::MAX, |rise| ((1.0 + rise) * today[place]).max(self.bounds[place])))

@@ -96,10 +96,15 @@ fn pods_that_burn_cpu_at_start_get_a_smaller_request_and_no_more_load() {
 #[test]
 fn latency_rises_by_a_fifth_at_most_unless_the_owner_allows_more() {
     // The mean is 1 / (100 - load): 20 ms at today's 50, 24 ms at 58.3, and 40 ms at 75.
-    let points = json!([{"load": 20, "mean": 0.0125}, {"load": 50, "mean": 0.02}]);
+    let points = json!([{"load": 20, "mean": 0.0125}, {"load": 50, "mean": 0.02}, {"load": 80, "mean": 0.05}]);
     let sandbox = steady(json!([cpu_hpa(2, 60, 50)]), json!({"recordedLatency": points}));
     let pods = |flags: &[&str]| number(&tune(&sandbox, flags)["best"]["peakReplicas"]);
     assert_eq!([pods(&[]), pods(&["--margins", "{latency: {mean: 40ms}}"])], [7.0, 6.0]);
+
+    // A percentile gets half as much: 22 ms, which is passed at a load of 54.5.
+    let points = json!([{"load": 20, "p99": 0.0125}, {"load": 50, "p99": 0.02}, {"load": 80, "p99": 0.05}]);
+    let sandbox = steady(json!([cpu_hpa(2, 60, 50)]), json!({"recordedLatency": points}));
+    assert_eq!(tune(&sandbox, &[])["best"]["peakReplicas"], 8);
 
     let sandbox = steady(json!([cpu_hpa(2, 60, 30)]), json!({"cpuCeiling": 1, "serviceTime": "10ms"}));
     let advice = tune(&sandbox, &[]);

@@ -22,6 +22,9 @@ const MORE_PODS: f64 = 0.08;
 /// With a smaller request, the CPU that new pods burn looks larger to the HPA. It may add this share of pods in a deploy.
 const MORE_PODS_IN_A_DEPLOY: f64 = 0.5;
 
+/// A recorded percentile is read from wide buckets, and may show only this share of a true rise.
+const SHOWN_BY_BUCKETS: f64 = 0.5;
+
 /// The most that one measure of one workload may be in one trial.
 #[derive(Clone, Debug)]
 pub(crate) struct Allowance {
@@ -98,8 +101,9 @@ impl Terms<'_> {
     fn of_evidence(&self, service: &ServicePlan, trial: Trial, now: &dyn Fn(Measure) -> f64) -> Vec<(Measure, f64)> {
         let mut limits = Vec::new();
         if trial == Trial::AsGiven {
-            let measures = [Measure::RecordedMean, Measure::RecordedP99];
-            limits.extend(measures.into_iter().zip(self.latency.most(measures.map(now))));
+            let today = [Measure::RecordedMean, Measure::RecordedP99].map(now);
+            limits.push((Measure::RecordedMean, self.latency.most(today)[0]));
+            limits.push((Measure::RecordedP99, self.latency.with_share_of_rise(SHOWN_BY_BUCKETS).most(today)[1]));
         }
         let Some(allowed) = service.evidence.allowed_load() else { return limits };
         let [pod_hours, peak] = [Figure::POD_HOURS, Figure::PEAK_REPLICAS].map(Measure::Figure);

@@ -109,7 +109,7 @@ fn monitoring_json_is_read_as_series() {
         r#"{"Label":"RequestCount","Datapoints":[{"Timestamp":"2025-03-14T09:02:00Z","Sum":120,"Average":1,"Unit":"Count"},
             {"Timestamp":"2025-03-14T09:00:00Z","Sum":60,"Average":1},{"Timestamp":"2025-03-14T09:01:00Z","Sum":60,"Average":1}]}"#,
         r#"[{"target":"web","datapoints":[[1,1741942800],[null,1741942860],[2,1741942920]]}]"#,
-        r#"{"results":{"A":{"frames":[{"schema":{"fields":[{"type":"time"},{"name":"Value","type":"number"}]},
+        r#"{"results":{"A":{"frames":[{"schema":{"fields":[{"type":"time"},{"name":"web","type":"number"}]},
             "data":{"values":[[1741942800000,1741942860000,1741942920000],[1,1,2]]}}]}}}"#,
         r#"{"rows":[{"t":1741942800,"rps":1},{"t":1741942860,"rps":null},{"t":1741942920,"rps":2}]}"#,
         "[[1741942800,1],[1741942860,1],[1741942920,2]]",
