@@ -4,7 +4,10 @@
 pub(crate) mod cluster_autoscaler;
 pub(crate) mod cpa;
 pub(crate) mod hpa;
+pub(crate) mod karpenter;
 pub(crate) mod keda;
+pub(crate) mod node_autoscaler;
+pub(crate) mod nodes;
 
 use std::fmt;
 

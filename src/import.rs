@@ -1,6 +1,7 @@
 //! What comes from outside: files, the traffic readers and Prometheus.
 
 mod files;
+pub(crate) mod price_list;
 pub(crate) mod prometheus;
 pub(crate) mod repository;
 mod text_file;

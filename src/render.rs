@@ -12,6 +12,7 @@ pub(crate) mod footer;
 pub(crate) mod html;
 pub(crate) mod logs;
 pub(crate) mod markdown;
+pub(crate) mod node_reasons;
 pub(crate) mod output;
 pub(crate) mod reasons;
 pub(crate) mod sparkline;

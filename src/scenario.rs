@@ -5,6 +5,7 @@
 
 mod apply;
 mod cache;
+mod cluster_plan;
 mod containers;
 mod described;
 mod draft;
@@ -13,7 +14,6 @@ pub(crate) mod format;
 mod locator;
 mod metric_id;
 mod migrate;
-mod node_size;
 mod owners;
 mod plan;
 mod pod_model;
@@ -30,16 +30,19 @@ mod source;
 mod trial;
 mod work;
 
+pub(crate) use cluster_plan::{ClusterPlan, ClusterStart};
 pub(crate) use draft::Draft;
 pub(crate) use evidence::{Evidence, LatencyAtLoad, STEP};
 pub(crate) use metric_id::{ByMetric, MetricId};
-pub(crate) use node_size::NodeSize;
 pub(crate) use owners::{Kept, OwnersBounds};
 pub(crate) use plan::{
-    Action, ClusterPlan, Feed, GuessedCapacity, LoadUnit, NodeSupply, Pipeline, Plan, Price, Scalers, ServiceAction,
-    ServiceConfig, ServicePlan, Signal, SignalFeed, TimedAction,
+    Action, Feed, GuessedCapacity, LoadUnit, Pipeline, Plan, Price, Scalers, ServiceAction, ServiceConfig, ServicePlan,
+    Signal, SignalFeed, TimedAction,
 };
-pub(crate) use pod_model::{ContainerModel, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling, pods_for};
+pub(crate) use pod_model::{
+    CORES_A_GPU, ContainerModel, GIB_A_CORE, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling, is_gpu,
+    pods_for,
+};
 pub(crate) use portable::Portable;
 pub(crate) use recorded::{LoadSource, RecordedLoad};
 pub(crate) use requirement::Requirement;

@@ -16,7 +16,7 @@ mod quotas;
 mod service;
 mod serving;
 
-pub(crate) use observer::{Actor, Event, EventKind, NodeChange, Nodes, Observer, Span, SyncView};
+pub(crate) use observer::{Actor, Event, EventKind, NodeChange, NodeStep, Nodes, Observer, Span, SyncView};
 pub(crate) use pods::PodCounts;
 #[cfg(test)]
 pub(crate) use serving::Flow;

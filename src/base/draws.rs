@@ -11,6 +11,8 @@ pub(crate) enum Purpose {
     Bursts = 2,
     ScrapeOffset = 3,
     StartupSpread = 4,
+    /// Ties among nodes and among waiting pods, and the phase of Karpenter's loop.
+    Nodes = 5,
 }
 
 /// A stream of random numbers that is the same on every platform.
@@ -30,6 +32,11 @@ impl Draws {
     /// Uniform in [0, 1).
     pub(crate) fn uniform(&mut self) -> f64 {
         self.0.random()
+    }
+
+    /// One of the numbers from 0 to `count` - 1. `count` is not zero.
+    pub(crate) fn below(&mut self, count: usize) -> usize {
+        (self.uniform() * count as f64) as usize
     }
 
     /// Normal, with mean 0 and deviation 1.

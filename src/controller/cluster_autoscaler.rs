@@ -1,133 +1,72 @@
-//! The Cluster Autoscaler with one node group. Follows its FAQ and `core/static_autoscaler.go`.
+//! The Cluster Autoscaler: it grows and shrinks groups of alike nodes. It looks at requests, never at usage.
 //!
-//! It looks at requests, never at usage. Pods are taken to be spread evenly over the nodes.
+//! Follows `core/static_autoscaler.go` of Cluster Autoscaler 1.36.
 
-use crate::base::Millis;
-use std::collections::VecDeque;
+mod flags;
+mod scale_down;
+mod scale_up;
 
-/// `--max-scale-down-parallelism`. Nodes with pods on them are drained one at a time.
-const EMPTY_NODES_AT_ONCE: u32 = 10;
+pub(crate) use flags::{ClusterAutoscalerFlags, Expanders};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct ClusterAutoscalerFlags {
-    pub(crate) min: u32,
-    pub(crate) max: u32,
-    pub(crate) provision_time: Millis,
-    pub(crate) scan_interval: Millis,
-    pub(crate) utilization_threshold: f64,
-    pub(crate) unneeded_time: Millis,
-    pub(crate) delay_after_add: Millis,
-}
+use super::nodes::{Decision, FIRST_DEVICE, Ledger, Stay, Wait};
+use crate::base::{Draws, Millis};
+use scale_down::ScaleDown;
 
-/// The cluster at one scan. Amounts of room are in nodes: 2.5 fills two nodes and a half.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Observation {
-    pub(crate) nodes: u32,
-    pub(crate) provisioning: u32,
-    /// Nodes with no pod.
-    pub(crate) empty: u32,
-    /// Room that unschedulable pods lack, beyond what is free on schedulable nodes.
-    pub(crate) lacking: f64,
-    /// The room that scheduled pods take, including leftovers that are too small for another pod.
-    pub(crate) occupied: f64,
-    /// The larger of the scheduled pods' CPU and memory requests.
-    pub(crate) requested: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Decision {
-    /// Pods are unschedulable.
-    Add(u32),
-    /// These nodes have been unneeded for long enough. `utilization` is the cluster's before their removal.
-    Remove { nodes: u32, utilization: f64 },
-}
+/// It adds no node while all unschedulable pods are younger than this, since more may follow.
+const NEW_POD_DELAY: Millis = Millis::from_secs(2);
+const NEW_GPU_POD_DELAY: Millis = Millis::from_secs(30);
 
 #[derive(Clone, Debug)]
 pub(crate) struct ClusterAutoscaler {
     flags: ClusterAutoscalerFlags,
-    last_add: Option<Millis>,
-    /// Since when the first, second, ... spare node has been unneeded.
-    unneeded_since: VecDeque<Millis>,
-}
-
-/// Rounds an amount of room up to whole nodes, ignoring the rounding error in a sum of fractions.
-pub(crate) fn nodes_for(room: f64) -> u32 {
-    (room - 1e-9).ceil() as u32
+    next_scan: Millis,
+    /// No node is removed before this time, since some were added.
+    removes_from: Millis,
+    scale_down: ScaleDown,
 }
 
 impl ClusterAutoscaler {
     pub(crate) fn new(flags: ClusterAutoscalerFlags) -> Self {
-        Self { flags, last_add: None, unneeded_since: VecDeque::new() }
+        Self { flags, next_scan: Millis::ZERO, removes_from: Millis::ZERO, scale_down: ScaleDown::default() }
     }
 
-    pub(crate) fn flags(&self) -> &ClusterAutoscalerFlags {
-        &self.flags
+    pub(crate) fn due(&self) -> Millis {
+        self.next_scan
     }
 
-    pub(crate) fn scan(&mut self, now: Millis, cluster: &Observation) -> Option<Decision> {
-        let allowed = self.flags.max.saturating_sub(cluster.nodes + cluster.provisioning);
-        let to_add = nodes_for(cluster.lacking).saturating_sub(cluster.provisioning).min(allowed);
-        if to_add > 0 {
-            self.last_add = Some(now);
-            return Some(Decision::Add(to_add));
+    pub(crate) fn scan(&mut self, now: Millis, ledger: &Ledger<'_>, draws: &mut Draws) -> Vec<Decision> {
+        self.next_scan = now + self.flags.scan_interval;
+        if !are_all_new(now, ledger)
+            && let Some(decision) = self.scale_up(ledger, draws)
+        {
+            self.removes_from = now + self.flags.delay_after_add;
+            return vec![decision];
         }
-        // Each removal raises the others' utilization, and the next needs it below the threshold.
-        let by_threshold = (cluster.requested / self.flags.utilization_threshold).floor() as u32;
-        let kept = by_threshold.max(nodes_for(cluster.occupied + cluster.lacking)).max(self.flags.min);
-        self.unneeded_since.resize(
-            cluster.nodes.saturating_sub(kept).max(cluster.empty.min(cluster.nodes.saturating_sub(self.flags.min)))
-                as usize,
-            now,
-        );
-        if self.last_add.is_some_and(|added| now - added < self.flags.delay_after_add) {
-            return None;
-        }
-        let due = self.unneeded_since.partition_point(|since| now - *since >= self.flags.unneeded_time) as u32;
-        let nodes = due.min(cluster.empty.clamp(1, EMPTY_NODES_AT_ONCE));
-        self.unneeded_since.drain(..nodes as usize);
-        (nodes > 0).then(|| Decision::Remove { nodes, utilization: cluster.requested / f64::from(cluster.nodes) })
+        self.scale_down.find_unneeded(now, ledger, &self.flags);
+        if now < self.removes_from { Vec::new() } else { self.scale_down.remove(now, ledger, &self.flags) }
+    }
+
+    pub(crate) fn scale_up(&self, ledger: &Ledger<'_>, draws: &mut Draws) -> Option<Decision> {
+        scale_up::decide(ledger, &self.flags.expanders, draws)
+    }
+
+    /// What keeps each of the ledger's nodes, as of the latest scan.
+    pub(crate) fn why_nodes_stay(&self, now: Millis, ledger: &Ledger<'_>) -> Vec<Stay> {
+        let why = |node| match self.scale_down.why_it_stays(now, ledger, node, &self.flags) {
+            Stay::UnneededUntil(time) => Stay::UnneededUntil(time.max(self.removes_from)),
+            stay => stay,
+        };
+        ledger.nodes.iter().map(why).collect()
+    }
+
+    pub(crate) fn why_pods_wait(&self, kind: usize, ledger: &Ledger<'_>) -> Wait {
+        scale_up::why_pods_wait(kind, ledger)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn autoscaler() -> ClusterAutoscaler {
-        let minutes = |count: i64| Millis::from_secs(60 * count);
-        ClusterAutoscaler::new(ClusterAutoscalerFlags {
-            min: 1,
-            max: 12,
-            provision_time: minutes(3),
-            scan_interval: Millis::from_secs(10),
-            utilization_threshold: 0.5,
-            unneeded_time: minutes(10),
-            delay_after_add: minutes(10),
-        })
-    }
-
-    #[test]
-    fn it_orders_what_is_lacking_once_and_within_the_maximum() {
-        let full = Observation { nodes: 8, occupied: 8.0, requested: 8.0, ..Observation::default() };
-        let scan =
-            |lacking, provisioning| autoscaler().scan(Millis::ZERO, &Observation { lacking, provisioning, ..full });
-        assert_eq!(
-            [scan(2.25, 0), scan(2.25, 3), scan(9.0, 1)],
-            [Some(Decision::Add(3)), None, Some(Decision::Add(3))]
-        );
-    }
-
-    #[test]
-    fn a_node_goes_after_ten_minutes_under_half_use() {
-        let mut autoscaler = autoscaler();
-        let mut scan = |second, nodes| {
-            autoscaler.scan(
-                Millis::from_secs(second),
-                &Observation { nodes, occupied: 2.0, requested: 2.0, ..Observation::default() },
-            )
-        };
-        assert_eq!([scan(0, 5), scan(590, 5)], [None, None]);
-        assert_eq!(scan(600, 5), Some(Decision::Remove { nodes: 1, utilization: 0.4 }));
-        assert_eq!(scan(1800, 4), None, "four nodes are exactly half used");
-    }
+/// The pending pods are in the order of their age.
+fn are_all_new(now: Millis, ledger: &Ledger<'_>) -> bool {
+    let needs_a_device = |kind: usize| ledger.catalog.kinds[kind].requests.0[FIRST_DEVICE..].iter().any(|it| *it > 0);
+    ledger.pending.first().is_none_or(|oldest| now - oldest.since < NEW_POD_DELAY)
+        || ledger.pending.iter().find(|it| needs_a_device(it.kind)).is_some_and(|it| now - it.since < NEW_GPU_POD_DELAY)
 }

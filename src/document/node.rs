@@ -99,6 +99,15 @@ impl Node {
         }
     }
 
+    /// The items of a list, or a single value as the only item.
+    pub(crate) fn as_items(&self) -> &[Node] {
+        match &self.value {
+            Value::Null => &[],
+            Value::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
     pub(crate) fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_))
     }

@@ -42,6 +42,15 @@ impl DisruptionBudget {
 }
 
 impl BudgetRule {
+    /// The `disruptionsAllowed` of its status, for so many Ready pods of so many replicas.
+    pub(crate) fn disruptions_allowed(self, ready: u32, replicas: u32) -> u32 {
+        match self {
+            Self::MinAvailable(amount) => ready.saturating_sub(amount.rounded_up(replicas)),
+            Self::MaxUnavailable(amount) => ready.saturating_sub(replicas.saturating_sub(amount.rounded_up(replicas))),
+            Self::Missing => 0,
+        }
+    }
+
     /// The fewest healthy pods of which one may be evicted, or `None` if no count is enough.
     /// Both kinds of percentage round up.
     pub(crate) fn fewest_pods(self) -> Option<u32> {

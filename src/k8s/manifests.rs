@@ -100,7 +100,7 @@ impl Manifests {
     }
 
     /// Gives back the object that it replaces.
-    fn put(&mut self, object: Object) -> Option<Object> {
+    pub(crate) fn put(&mut self, object: Object) -> Option<Object> {
         let namesakes = self.by_name.entry(object.id.name.clone()).or_default();
         if let Some(place) = namesakes.iter().find(|place| self.objects[**place].id.same_as(&object.id)) {
             return Some(std::mem::replace(&mut self.objects[*place], object));
@@ -193,6 +193,24 @@ impl Manifests {
                 || takers
                     .iter()
                     .any(|(scaled, name)| *name == object.id.name && scaled.id.shares_namespace(&object.id)))
+    }
+
+    /// The workloads that keep a number of pods running. A Deployment's ReplicaSets hold the same pods as it does, and
+    /// a Rollout takes the place of the Deployment whose template it borrows.
+    pub(crate) fn long_running_workloads(&self) -> impl Iterator<Item = &Object> {
+        let lenders: Vec<_> = self
+            .of_kind("Rollout")
+            .filter(|it| it.node.at("spec.workloadRef").is_some())
+            .filter_map(|it| self.holder_of_template(it))
+            .collect();
+        self.objects.iter().filter(move |object| {
+            let has_ended = matches!(object.node.text_at("status.phase"), Some("Succeeded" | "Failed"));
+            !["DaemonSet", "Job", "CronJob"].contains(&object.id.kind.as_str())
+                && self.template(object).is_some_and(|template| template.at("spec.containers").is_some())
+                && !has_ended
+                && !object.owners().any(|owner| self.find(&owner).is_some())
+                && !lenders.iter().any(|lender| lender.id == object.id)
+        })
     }
 
     /// The workload itself, or the Deployment from which a Rollout borrows its pod template.

@@ -46,7 +46,7 @@ impl PodResources {
         self.pod_requests.or(self.pod_limits) != Resources::default()
     }
 
-    pub(super) fn request(&self, resource: &Resource) -> Option<Quantity> {
+    pub(crate) fn request(&self, resource: &Resource) -> Option<Quantity> {
         self.pod_requests.get(resource).or_else(|| self.total(|container| container.requests.get(resource)))
     }
 

@@ -61,6 +61,6 @@ impl Review {
             }
             notes.warn(error.to_string());
         }
-        read.ok_or_else(|| Error::new("the autoscaler cannot be read"))
+        read.ok_or_else(|| Error::new("the object cannot be read"))
     }
 }

@@ -3,6 +3,7 @@
 mod count;
 mod probes;
 mod read;
+mod scheduling;
 mod spec;
 mod strategy;
 mod zones;
@@ -10,6 +11,7 @@ mod zones;
 pub(crate) use count::CountOrPercent;
 pub(crate) use probes::Probe;
 pub(super) use read::{read, resources};
+pub(crate) use scheduling::{NotEvictable, PodTerm, Scheduling, SpreadTerm};
 pub(crate) use spec::{Container, Workload};
 pub(crate) use strategy::{Canary, CanaryStep, Ordinals, Replacement, Strategy};
 pub(crate) use zones::ZoneSpread;

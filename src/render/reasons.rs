@@ -1,6 +1,8 @@
 //! Decisions and events in one sentence each, for `events.csv`, charts and comparisons.
 
 use super::amounts::level;
+use super::node_reasons;
+use crate::base::Millis;
 use crate::base::text::{count, list, number};
 use crate::controller::Direction;
 use crate::controller::cpa::{self, Basis};
@@ -10,7 +12,7 @@ use crate::k8s::hpa::{Policy, PolicyKind};
 use crate::k8s::workload::CountOrPercent;
 use crate::results::history::Wording;
 use crate::scenario::{Action, ByMetric, Plan, ServiceAction};
-use crate::sim::{Actor, Event, EventKind, NodeChange, SyncView};
+use crate::sim::{Actor, Event, EventKind, NodeStep, SyncView};
 
 pub(crate) const CONTESTED: &str = "another HPA selects the same pods, so neither follows its metrics";
 
@@ -19,7 +21,7 @@ pub(crate) const CONTESTED: &str = "another HPA selects the same pods, so neithe
 pub(crate) struct EventInWords {
     /// A stable word for what happened, such as `scaleUp` or `rollout`.
     pub(crate) event: &'static str,
-    /// `HPA`, `KEDA`, `CPA`, `scenario`, `Deployment`, `kubelet` or `Cluster Autoscaler`.
+    /// `HPA`, `KEDA`, `CPA`, `scenario`, `Deployment`, `kubelet`, `Karpenter`, `Cluster Autoscaler` or `cloud`.
     pub(crate) by: &'static str,
     /// Replicas, or nodes, before and after.
     pub(crate) change: Option<(i64, i64)>,
@@ -53,9 +55,16 @@ pub(crate) fn of_event(event: &Event<'_>, plan: &Plan) -> EventInWords {
         EventKind::Readiness { pods, is_lost: false } => {
             told("readinessRegained", "kubelet", format!("{} Ready again", count(pods, "pod")))
         }
-        EventKind::Evicted { pods } => {
-            told("evicted", "scenario", format!("{} drained from nodes that were removed", count(pods, "pod")))
+        EventKind::Evicted { pods, is_lost: false } => {
+            let autoscaler = plan.cluster.as_ref().and_then(|cluster| cluster.autoscaler.as_ref());
+            let reason = format!("{} evicted from nodes that are leaving", count(pods, "pod"));
+            told("evicted", autoscaler.map_or("scenario", |it| it.name()), reason)
         }
+        EventKind::Evicted { pods, is_lost: true } => told(
+            "podsLost",
+            "cloud",
+            format!("{} lost with nodes that went before they were drained", count(pods, "pod")),
+        ),
         EventKind::Admission { refusing_quota: Some(quota), pods } => {
             told("quotaExceeded", "admission", format!("{} refuses pods beyond {pods}", plan.quotas[*quota].limit))
         }
@@ -63,24 +72,13 @@ pub(crate) fn of_event(event: &Event<'_>, plan: &Plan) -> EventInWords {
             told("quotaMet", "admission", "no quota refuses pods any longer".to_owned())
         }
         EventKind::Nodes(change) => {
-            let (event, change, reason) = match *change {
-                NodeChange::Ordered { nodes, unschedulable_pods } => (
-                    "nodesOrdered",
-                    None,
-                    format!("{} for {} without room", count(nodes, "node"), count(unschedulable_pods, "pod")),
-                ),
-                NodeChange::Joined { from, to } => (
-                    "nodesJoined",
-                    Some((from.into(), to.into())),
-                    format!("{} now schedulable", count(to - from, "node")),
-                ),
-                NodeChange::Removed { from, to, utilization } => (
-                    "nodesRemoved",
-                    Some((from.into(), to.into())),
-                    format!("unneeded: requests fill {}% of the nodes", number(100.0 * utilization)),
-                ),
+            let (event, by, reason) =
+                plan.cluster.as_ref().map(|it| node_reasons::of_change(change, it)).unwrap_or_default();
+            let change = match change.step {
+                NodeStep::Joined { from, to } | NodeStep::Removed { from, to } => Some((from.into(), to.into())),
+                NodeStep::Ordered(_) | NodeStep::Tainted(_) => None,
             };
-            EventInWords { event, by: "Cluster Autoscaler", change, reason }
+            EventInWords { event, by, change, reason }
         }
     }
 }
@@ -96,6 +94,12 @@ pub(crate) fn of_action(action: &Action, plan: &Plan) -> (&'static str, String) 
             "the controller restarts, and forgets its recommendations and scale events".to_owned(),
         ),
         Action::CordonNodes(nodes) => ("cordonNodes", format!("{} cordoned", share(nodes, "node"))),
+        Action::InterruptSpot(nodes) => ("interruptSpot", format!("{} interrupted", share(nodes, "spot node"))),
+        Action::LoseZone(zone, length) => {
+            let name = plan.cluster.as_ref().map_or("", |cluster| &cluster.catalog.zones[*zone]);
+            let length = if *length < Millis::NEVER { format!(" for {length}") } else { String::new() };
+            ("loseZone", format!("zone {name} is lost{length}"))
+        }
         Action::Service(_, ServiceAction::Rollout) => ("rollout", "a rollout begins".to_owned()),
         Action::Service(_, ServiceAction::KillPods(pods)) => ("killPods", format!("{} killed", share(pods, "pod"))),
         Action::Service(_, ServiceAction::SetReplicas(replicas)) => {

@@ -3,8 +3,9 @@
 use super::Summary;
 use super::summary::Tally;
 use crate::base::{Millis, Progress};
+use crate::controller::nodes::Ledger;
 use crate::scenario::Plan;
-use crate::sim::{self, Event, Nodes, Observer, Span, SyncView};
+use crate::sim::{self, Event, Observer, Span, SyncView};
 use std::ops::ControlFlow;
 
 /// If `progress` is cancelled the run ends early, and its summary means nothing.
@@ -43,9 +44,9 @@ impl Observer for Observers<'_, '_> {
         self.others.on_event(event);
     }
 
-    fn on_nodes(&mut self, time: Millis, nodes: Nodes) {
-        self.tally.on_nodes(time, nodes);
-        self.others.on_nodes(time, nodes);
+    fn on_nodes(&mut self, time: Millis, ledger: &Ledger<'_>) {
+        self.tally.on_nodes(time, ledger);
+        self.others.on_nodes(time, ledger);
     }
 
     fn wants_true_values(&self, service: usize) -> bool {

@@ -3,20 +3,23 @@
 mod clients;
 mod metric;
 mod moments;
+mod nodes;
 mod remarks;
 mod service;
 
 pub(crate) use clients::ClientHistory;
 pub(crate) use metric::MetricHistory;
 pub(crate) use moments::Episode;
+pub(crate) use nodes::NodeHistory;
 pub(crate) use remarks::Remark;
 pub(crate) use service::ServiceHistory;
 
 use super::Track;
 use crate::base::Millis;
 use crate::controller::hpa::Hpa;
+use crate::controller::nodes::Ledger;
 use crate::scenario::Plan;
-use crate::sim::{Actor, Event, EventKind, Nodes, Observer, Span, SyncView};
+use crate::sim::{Actor, Event, EventKind, Observer, Span, SyncView};
 use remarks::Importance;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -31,10 +34,7 @@ pub(crate) struct History {
     pub(crate) replicas: Track,
     replicas_by_service: Vec<i32>,
     replica_sum: i64,
-    /// These three have no value without a cluster.
-    pub(crate) nodes: Track,
-    pub(crate) schedulable_nodes: Track,
-    pub(crate) ordered_nodes: Track,
+    pub(crate) nodes: NodeHistory,
     detail: Detail,
 }
 
@@ -66,7 +66,6 @@ pub(crate) struct Wording {
 
 impl History {
     pub(crate) fn new(plan: &Arc<Plan>, detail: Detail) -> Self {
-        let track = || Track::new(plan.duration);
         let replicas_by_service: Vec<_> = plan.services.iter().map(|service| service.initial_replicas).collect();
         let replica_sum = replicas_by_service.iter().copied().map(i64::from).sum();
         Self {
@@ -75,9 +74,7 @@ impl History {
             replicas_by_service,
             replica_sum,
             services: plan.services.iter().map(|_| ServiceHistory::new(plan)).collect(),
-            nodes: track(),
-            schedulable_nodes: track(),
-            ordered_nodes: track(),
+            nodes: NodeHistory::new(plan),
             detail,
         }
     }
@@ -91,6 +88,7 @@ impl Observer for History {
     fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
         if !matches!(self.detail, Detail::Replicas) {
             self.services[sync.service].on_sync(sync, self.detail);
+            self.nodes.on_sync(sync);
         }
         let before = std::mem::replace(&mut self.replicas_by_service[sync.service], sync.replicas);
         if sync.replicas != before {
@@ -109,10 +107,8 @@ impl Observer for History {
         }
     }
 
-    fn on_nodes(&mut self, time: Millis, nodes: Nodes) {
-        self.nodes.set(time, nodes.total.into());
-        self.schedulable_nodes.set(time, nodes.total.saturating_sub(nodes.cordoned).into());
-        self.ordered_nodes.set(time, (nodes.total + nodes.provisioning).into());
+    fn on_nodes(&mut self, time: Millis, ledger: &Ledger<'_>) {
+        self.nodes.on_nodes(time, ledger);
     }
 
     fn wants_true_values(&self, _service: usize) -> bool {

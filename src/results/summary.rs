@@ -3,13 +3,16 @@
 mod bill;
 mod count;
 mod figures;
+mod nodes;
 mod overload;
 mod tally;
 mod windows;
 
-pub(crate) use bill::{CORES_A_GPU, GIB_A_CORE, HOURS_A_MONTH};
+pub(crate) use bill::HOURS_A_MONTH;
 pub(crate) use figures::figure;
 pub use figures::{Elasticity, Figures, Overload, WorstWindow};
+pub(crate) use nodes::BillSplit;
+pub use nodes::{NodeFigures, PoolFigures};
 pub(crate) use tally::{REVERSAL_WINDOW, Tally};
 
 use crate::base::Assumption;
@@ -38,12 +41,15 @@ pub struct Summary {
     /// attempts and the worst window each come from the workload that did worst in them.
     #[serde(flatten)]
     pub figures: Figures,
-    /// Present if the scenario has a cluster.
+    /// The hours of every node, from its order to its deletion. Present if the scenario has a cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_hours: Option<f64>,
     /// Present if the scenario has a cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub peak_nodes: Option<u64>,
+    /// Present if the scenario has a cluster.
+    #[serde(flatten)]
+    pub nodes: Option<NodeFigures>,
     /// Values that the scenario did not give.
     pub assumptions: Vec<Assumption>,
     /// What may make the result mislead.

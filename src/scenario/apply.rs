@@ -6,7 +6,8 @@ use super::setting::{Destination, SHORT_NAMES, behavior_path};
 use super::{Draft, Selected, Setting};
 use crate::base::{Error, Result, text};
 use crate::document::{KeyPath, Node, Value};
-use crate::k8s::AutoscalerKind;
+use crate::k8s::{AutoscalerKind, node_pool};
+use std::sync::Arc;
 
 impl Draft {
     pub(crate) fn apply(&mut self, setting: &Setting) -> Result<()> {
@@ -14,6 +15,7 @@ impl Draft {
         let (service, destination) = setting.route()?;
         let (kind, any_hpa) = match &destination {
             Destination::Scenario(path) => return self.set_key(path, setting),
+            Destination::NodePool(name, path) => return self.set_in_node_pool(name.as_deref(), path, setting),
             Destination::Service(path) => {
                 refuse_skipped_section(path, setting)?;
                 let section = self.section_for(service.as_deref(), setting)?;
@@ -38,11 +40,37 @@ impl Draft {
                 let below = path.split_first().map(|(_, below)| below).unwrap_or_default();
                 (behavior_path(autoscaler.kind).parse::<KeyPath>()?.join(&below), setting.value.clone())
             }
-            Destination::Spec(_, path) | Destination::Service(path) | Destination::Scenario(path) => {
-                (path, setting.value.clone())
-            }
+            Destination::Spec(_, path)
+            | Destination::Service(path)
+            | Destination::Scenario(path)
+            | Destination::NodePool(_, path) => (path, setting.value.clone()),
         };
         setting.write_spec(autoscaler, &path, value, &mut self.notes)
+    }
+
+    fn set_in_node_pool(&mut self, name: Option<&str>, path: &KeyPath, setting: &Setting) -> Result<()> {
+        let pools: Vec<_> = self.manifests.of_kind(node_pool::KIND).collect();
+        let names = || pools.iter().map(|pool| pool.id.name.as_str());
+        let mut pool = match (name, &pools[..]) {
+            (_, []) => return Err(setting.value.error("the manifests have no NodePool").fix("give it with -f")),
+            (None, [only]) => (*only).clone(),
+            (None, _) => {
+                let error = setting.value.error(format!("there are several NodePools: {}", text::list(names())));
+                return Err(error.fix(format!("name one, as in nodePools.NAME.{path}")));
+            }
+            (Some(name), _) => match pools.iter().find(|pool| pool.id.name == name) {
+                Some(pool) => (*pool).clone(),
+                None => {
+                    return Err(setting
+                        .value
+                        .error(format!("there is no NodePool {}", text::quoted(name)))
+                        .fix(text::suggestion(name, names())));
+                }
+            },
+        };
+        pool.node = Arc::new(node_pool::with_value(&pool.node, path, &setting.value)?);
+        self.manifests.put(pool);
+        Ok(())
     }
 
     /// Sets a key of the scenario. An unknown first key may be a mistyped short name such as `max`, so those are

@@ -1,10 +1,13 @@
-//! Sampled loads, which many plans of one scenario can share.
+//! Sampled loads and price lists, which many plans of one scenario can share.
 
-use crate::base::Millis;
+use crate::base::{Millis, Result};
 use crate::document::Node;
+use crate::import::{Files, price_list};
 use crate::load::Load;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// Sampled loads are kept up to this many samples in all, 16 bytes each.
 const MOST_SHARED_SAMPLES: i64 = 4_000_000;
@@ -15,6 +18,7 @@ const MOST_ENTRIES: usize = 256;
 pub(super) struct Cache {
     shares_loads: AtomicBool,
     loads: Mutex<Vec<(LoadKey, Load)>>,
+    price_lists: Mutex<HashMap<PathBuf, Arc<[Node]>>>,
 }
 
 /// All that a load's values depend on.
@@ -28,6 +32,19 @@ pub(super) struct LoadKey {
 }
 
 impl Cache {
+    /// Reads each file once, since a pipe can be read no more often.
+    pub(super) fn price_list(&self, files: &Files, path: &Path) -> Result<Arc<[Node]>> {
+        let mut lists = self.price_lists.lock().unwrap_or_else(PoisonError::into_inner);
+        if !lists.contains_key(path) {
+            lists.insert(path.to_owned(), price_list::read(&files.document(path)?)?.into());
+        }
+        Ok(lists[path].clone())
+    }
+
+    pub(super) fn price_list_paths(&self) -> Vec<PathBuf> {
+        self.price_lists.lock().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect()
+    }
+
     pub(super) fn share_loads(&self) {
         self.shares_loads.store(true, Ordering::Relaxed);
     }

@@ -21,6 +21,18 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
+    /// The keys of `cluster` that describe one group of nodes of one size.
+    pub(super) const KEYS_OF_ONE_SIZE: [&str; 7] =
+        ["coresPerNode", "memoryPerNode", "devicesPerNode", "podsPerNode", "nodes", "autoscaler.min", "autoscaler.max"];
+
+    /// Whether it has a cluster of instance types, as against none or one of `coresPerNode`.
+    pub(crate) fn has_instance_types(&self) -> bool {
+        self.document.get("cluster").is_some_and(|cluster| {
+            let has = |key: &&str| cluster.at(key).is_some();
+            ["instanceTypes", "groups"].iter().any(has) || !Self::KEYS_OF_ONE_SIZE.iter().any(has)
+        })
+    }
+
     /// The name after `--workload`.
     pub(crate) fn focus(&self) -> Option<&str> {
         self.focus.as_ref().and_then(Node::text)

@@ -1,17 +1,19 @@
 //! The scenario file, key by key. These comments are also the descriptions in its JSON Schema.
 
+mod cluster;
 mod load;
 mod schema;
 mod values;
 mod workload;
 
+pub(crate) use cluster::{ClusterFile, GroupFile, InstanceTypeFile, NodeAutoscalerFile, StartWord};
 pub(crate) use load::{LoadFile, NoiseFile, ShapeFile};
 pub(crate) use schema::schema;
 pub(crate) use values::{AnyValue, Ceiling, CountOrNone, Date, DurationOrNever, Moment, Share, WordOr};
 pub(crate) use workload::{Abandoned, BalancingWord, MetricFile, SidecarFile, SourceWord, WorkloadFile};
 
 use super::Price;
-use crate::base::{Millis, Quantity};
+use crate::base::Millis;
 use crate::controller::hpa::KubernetesVersion;
 use crate::k8s::workload::CountOrPercent;
 use schemars::JsonSchema;
@@ -41,7 +43,7 @@ pub(crate) struct ScenarioFile {
     pub(crate) duration: Option<Millis>,
     /// The date of time zero, for labels and cron triggers. Default: the trace's first time.
     pub(crate) start: Option<Date>,
-    /// Decides noise, bursts, start-up spread and when scrapes fall. Default: 0.
+    /// Decides noise, bursts, start-up spread, when scrapes fall, and ties among nodes. Default: 0.
     pub(crate) seed: Option<u64>,
     /// Files, folders or inline objects, exactly as applied to a cluster.
     #[serde(rename = "manifests")]
@@ -184,6 +186,19 @@ pub(crate) struct EventFile {
     _restart_controller: Option<Nothing>,
     /// So many nodes are cordoned from now on; 0 ends it.
     pub(crate) cordon_nodes: Option<CountOrPercent>,
+    /// So many of the spot nodes get their two minutes' notice.
+    pub(crate) interrupt_spot: Option<CountOrPercent>,
+    /// A zone's nodes go at once with their pods, and none can be launched there.
+    pub(crate) lose_zone: Option<ZoneLossFile>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ZoneLossFile {
+    pub(crate) zone: String,
+    /// Default: until the end.
+    #[serde(rename = "for")]
+    pub(crate) length: Option<Millis>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -205,43 +220,6 @@ pub(crate) struct OutageFile {
     pub(crate) length: Millis,
     /// Default: all.
     pub(crate) metric: Option<String>,
-}
-
-/// One node group, whose size is given by `nodes` or left to `autoscaler`.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub(crate) struct ClusterFile {
-    /// Allocatable CPU, such as 3920m. Default: 16.
-    pub(crate) cores_per_node: Option<Quantity>,
-    /// Allocatable memory. Default: it never runs out.
-    pub(crate) memory_per_node: Option<Quantity>,
-    /// Extended resources, such as `nvidia.com/gpu: 4`. Default: they never run out.
-    #[serde(default)]
-    pub(crate) devices_per_node: BTreeMap<String, u32>,
-    /// Default: 110.
-    pub(crate) pods_per_node: Option<u32>,
-    /// The node count: a number, or shapes as for a load. Beside `autoscaler`, the number to start with.
-    pub(crate) nodes: Option<WordOr<u32, LoadFile>>,
-    pub(crate) autoscaler: Option<NodeAutoscalerFile>,
-}
-
-/// The Cluster Autoscaler.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub(crate) struct NodeAutoscalerFile {
-    /// Default: 1.
-    pub(crate) min: Option<u32>,
-    pub(crate) max: u32,
-    /// From the order to a schedulable node. Default: 3m.
-    pub(crate) provision_time: Option<Millis>,
-    /// Default: 10s.
-    pub(crate) scan_interval: Option<Millis>,
-    /// Nodes whose requests are below this share may go. Default: 0.5.
-    pub(crate) utilization_threshold: Option<f64>,
-    /// How long a node must be unneeded. Default: 10m.
-    pub(crate) unneeded_time: Option<Millis>,
-    /// No node goes for this long after one was ordered. Default: 10m.
-    pub(crate) delay_after_add: Option<Millis>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -1,8 +1,7 @@
 //! A scenario with every value settled and checked: all that a run needs.
 
-use super::{ByMetric, Evidence, MetricId, NodeSize, PodModel, ServingRules, Topic};
+use super::{ByMetric, ClusterPlan, Evidence, MetricId, PodModel, ServingRules, Topic};
 use crate::base::{Millis, Notes};
-use crate::controller::cluster_autoscaler::ClusterAutoscalerFlags;
 use crate::controller::hpa;
 use crate::k8s::cpa::CpaSpec;
 use crate::k8s::hpa::{HpaSpec, Metric, Target};
@@ -195,6 +194,10 @@ pub(crate) struct Scalers {
 }
 
 impl Scalers {
+    pub(crate) fn has_any(&self) -> bool {
+        self.hpa.is_some() || !self.cpas.is_empty()
+    }
+
     /// Returns the HPAs that sync. A paused ScaledObject has no HPA, and any other HPAs are then left out too.
     pub(crate) fn acting_hpas(&self) -> impl Iterator<Item = &HpaSpec> {
         let is_paused = self.keda.as_ref().is_some_and(|keda| keda.overrides.is_paused);
@@ -298,6 +301,9 @@ pub(crate) enum Action {
     RestartController,
     /// How many nodes are cordoned from now on.
     CordonNodes(CountOrPercent),
+    InterruptSpot(CountOrPercent),
+    /// The zone's index in the catalog, and how long it is lost.
+    LoseZone(usize, Millis),
 }
 
 #[derive(Clone, Debug)]
@@ -316,19 +322,6 @@ pub(crate) enum ServiceAction {
         config: Arc<ServiceConfig>,
         changes: String,
     },
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct ClusterPlan {
-    pub(crate) node: NodeSize,
-    pub(crate) supply: NodeSupply,
-    pub(crate) initial_nodes: u32,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum NodeSupply {
-    Given(Load),
-    Autoscaled(ClusterAutoscalerFlags),
 }
 
 /// What requests cost. Adds `cost` to the summary.

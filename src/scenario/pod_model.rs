@@ -1,6 +1,5 @@
 //! How one pod turns requests into CPU and memory, and how long it takes to come and go.
 
-use super::NodeSize;
 use crate::base::Millis;
 use crate::k8s::hpa::Target;
 use crate::k8s::{Resource, Resources};
@@ -8,6 +7,10 @@ use std::collections::BTreeMap;
 
 /// Stands for a capacity without a limit. It is finite so that sums and ratios of it stay numbers.
 pub(crate) const UNLIMITED: f64 = 1e18;
+/// Without a price, this many GiB count as one core, which is near what the large clouds charge.
+pub(crate) const GIB_A_CORE: f64 = 8.0;
+/// Without a price, a GPU counts as this many cores. That is about the cost of a small GPU.
+pub(crate) const CORES_A_GPU: f64 = 20.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct PodModel {
@@ -129,17 +132,15 @@ impl PodModel {
             .map_or_else(|| requests.fold(0.0, |sum, request| sum + request.as_f64()), |request| request.as_f64())
     }
 
-    /// The largest of the shares of a node's CPU, memory and devices that one pod requests.
-    pub(crate) fn share_of(&self, node: &NodeSize) -> f64 {
-        let cpu = self.reserved(&Resource::Cpu) * 1000.0 / node.millicores as f64;
-        let memory = node.memory.map(|memory| self.reserved(&Resource::Memory) / memory);
-        let of_device = |(name, count): (&String, &u32)| Some(f64::from(*count) / f64::from(*node.devices.get(name)?));
-        self.devices.iter().filter_map(of_device).chain(memory).fold(cpu, f64::max)
-    }
-
-    /// How many such pods one node holds.
-    pub(crate) fn pods_per_node(&self, node: &NodeSize) -> u32 {
-        ((1.0 / self.share_of(node) + 1e-9) as u32).min(node.pods)
+    /// The part of so many requested cores and GiB that so many pods do not use while they serve `rate`, in cores. Use
+    /// that is not described counts as full. Sums over hours may be given in place of all four.
+    pub(crate) fn idle_requests(&self, cores: f64, gib: f64, pods: f64, rate: f64) -> f64 {
+        let (application, all) = (&self.containers[0], self.containers.iter());
+        let used_cores: f64 = all.clone().map(|it| it.idle_cpu * pods + it.cpu_per_request * rate).sum();
+        let used_bytes = all.map(|it| it.base_memory * pods).sum::<f64>() + self.memory.per_rps * rate;
+        let idle_cores = if application.cpu_per_request > 0.0 { cores - used_cores } else { 0.0 };
+        let idle_gib = if application.base_memory > 0.0 { gib - used_bytes / f64::from(1 << 30) } else { 0.0 };
+        idle_cores.max(0.0) + idle_gib.max(0.0) / GIB_A_CORE
     }
 
     /// The rate at which one pod's use of a resource meets a target, if load moves it there at all.
@@ -162,6 +163,11 @@ impl PodModel {
             _ => Some(target.whole_level()),
         }
     }
+}
+
+/// Whether an extended resource is a GPU or a slice of one.
+pub(crate) fn is_gpu(device: &str) -> bool {
+    device.contains("gpu") || device.starts_with("nvidia.com/")
 }
 
 /// The cores that a container without a limit is taken to get, by its request.

@@ -63,15 +63,19 @@ impl Scenario {
         self.locator().locate(Path::new(written.text()?), &written.origin).ok().filter(|path| Portable::lasts(path))
     }
 
-    /// Paths are the values of `file`, and the items of `manifests` that are not objects.
+    /// Paths are the values of `file`, and the items of `manifests` and `instanceTypes` that are not objects.
     fn move_paths(&self, node: &mut Node, folder: &Path) -> Result<()> {
         let Value::Map(entries) = &mut node.value else {
             return node.items_mut().iter_mut().try_for_each(|item| self.move_paths(item, folder));
         };
         for (key, value) in entries {
             match key.rsplit('.').next() {
-                Some("file" | "manifests") if value.text().is_some() => self.move_path(value, folder)?,
-                Some("manifests") => value.items_mut().iter_mut().try_for_each(|item| self.move_path(item, folder))?,
+                Some("file" | "manifests" | "instanceTypes") if value.text().is_some() => {
+                    self.move_path(value, folder)?
+                }
+                Some("manifests" | "instanceTypes") => {
+                    value.items_mut().iter_mut().try_for_each(|item| self.move_path(item, folder))?
+                }
                 _ => self.move_paths(value, folder)?,
             }
         }

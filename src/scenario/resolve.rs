@@ -19,6 +19,7 @@ use super::locator::Locator;
 use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Selected, ServicePlan, Signal, Work};
 use crate::base::{Millis, Notes, Result, Warning, text};
 use crate::controller::hpa;
+pub(super) use cluster::{Nodes, PodSource, why_no_node};
 use load::Traces;
 use quotas::Quotas;
 pub(super) use scope::Scope;
@@ -91,8 +92,12 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, base_plan
         .iter()
         .map(|selected| service::plan(&context, draft, &file, selected, &mut notes))
         .collect::<Result<Vec<_>>>()?;
-    let cluster = cluster::plan(&context, draft, &file, &selection, &mut services, &mut notes)?;
-    let events = events::plan(&context, draft, &file, &selection, &services, cluster.as_ref(), &mut notes)?;
+    let nodes = cluster::nodes(&context, draft, &file, &mut notes)?;
+    let zones = nodes.as_ref().map(|nodes| &nodes.zones[..]);
+    let events = events::plan(&context, draft, &file, &selection, &services, zones, &mut notes)?;
+    let cluster = nodes
+        .map(|nodes| cluster::plan(&context, (draft, &file, &selection), nodes, (&mut services, &events), &mut notes))
+        .transpose()?;
     let pipeline = pipeline::plan(&context, &top, &file, &services, &mut notes)?;
     if services.iter().any(|service| service.config.scalers.hpa.is_some()) {
         notes.extend(&controller_notes);
@@ -100,6 +105,8 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, base_plan
     let is_drawn = |service: &ServicePlan| service.config.pod().startup.spread > 0.0;
     if file.seed.is_none() && (load::is_random(&file) || services.iter().any(is_drawn)) {
         notes.assume("seed", 0, "decides noise, bursts and spread");
+    } else if file.seed.is_none() && draft.has_instance_types() {
+        notes.assume("seed", 0, "decides ties among nodes, as chance does in a cluster");
     }
     let has_cron = services
         .iter()
@@ -137,18 +144,33 @@ fn sync_offset(top: &Scope<'_>, file: &ScenarioFile, duration: Millis) -> Result
     }
 }
 
-/// Workloads that are left out matter when they would have taken room on the nodes.
+/// Workloads that are left out, or whose autoscalers are, matter for the room on the nodes.
 fn warn_of_unsimulated(draft: &Draft, file: &ScenarioFile, selection: &[Selected], notes: &mut Notes) {
     if file.cluster.is_none() {
         return;
     }
-    let mut left_out = draft.autoscaled_workloads();
-    left_out.retain(|workload| selection.iter().all(|selected| selected.target != workload.target));
-    if !left_out.is_empty() {
-        let names = text::list(left_out.iter().map(|workload| text::quoted(&workload.name)));
-        notes.warn(format!(
-            "not simulated, and so taking no room on the nodes: {names}; give each a load under `services`"
-        ));
+    let (mut left_out, mut fixed) = (Vec::new(), Vec::new());
+    for workload in draft.autoscaled_workloads() {
+        match selection.iter().find(|selected| selected.target.same_as(&workload.target)) {
+            None => left_out.push(text::quoted(&workload.name)),
+            Some(selected) if selected.autoscalers.is_empty() => fixed.push(text::quoted(&workload.name)),
+            Some(_) => {}
+        }
+    }
+    let jobs = ["Job", "CronJob"].into_iter().flat_map(|kind| draft.manifests.of_kind(kind));
+    let jobs: Vec<_> = jobs.filter(|_| draft.has_instance_types()).map(|job| text::quoted(&job.id.name)).collect();
+    for (names, what, remedy) in [
+        (left_out, "not simulated, and so taking no room on the nodes", "give each a load under `services`"),
+        (fixed, "kept at their replicas, since no load drives their autoscalers", "give each a load under `services`"),
+        (
+            jobs,
+            "Jobs are not simulated, and so take no room on the nodes",
+            "a Deployment with `setReplicas` can stand in",
+        ),
+    ] {
+        if !names.is_empty() {
+            notes.warn(format!("{what}: {}; {remedy}", text::list(names)));
+        }
     }
 }
 

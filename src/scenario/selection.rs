@@ -3,8 +3,8 @@
 use super::Draft;
 use crate::base::{Error, Origin, Result, text};
 use crate::document::KeyPath;
-use crate::k8s::{Autoscaler, AutoscalerKind, TargetRef};
-use std::collections::HashMap;
+use crate::k8s::{Autoscaler, AutoscalerKind, Object, TargetRef};
+use std::collections::{HashMap, HashSet};
 
 /// A workload to simulate, with everything that scales it.
 #[derive(Clone, Debug)]
@@ -15,7 +15,7 @@ pub(crate) struct Selected {
     /// Indexes into the draft's autoscalers.
     pub(crate) autoscalers: Vec<usize>,
     /// Where its `load`, `workload` and `metrics` are; `None` for a workload that comes along only
-    /// because a CPA scales it.
+    /// because a CPA scales it, or because it takes room on the nodes.
     pub(super) section: Option<KeyPath>,
 }
 
@@ -58,7 +58,8 @@ impl Unclaimed {
 }
 
 impl Draft {
-    /// The workloads to simulate: those that the scenario describes, then those of CPAs if it has a cluster.
+    /// The workloads to simulate: those that the scenario describes, then those of CPAs if it has a cluster, and then
+    /// all others if that has instance types.
     pub(crate) fn selection(&self) -> Result<Vec<Selected>> {
         let mut others = Unclaimed::of(self);
         let mut selected = Vec::new();
@@ -79,10 +80,12 @@ impl Draft {
                     ..found
                 });
             }
-        } else {
+        } else if !self.has_instance_types() || self.describes_one_workload() {
             let named = self.focus.as_ref().or(self.document.at("workload.name"));
             let found = match named.and_then(|node| Some((node.text()?, &node.origin))) {
-                Some((name, origin)) => self.take_named(&mut others, name, origin)?,
+                Some((name, origin)) => self
+                    .take_named(&mut others, name, origin)
+                    .or_else(|error| self.unscaled(name, &[]).filter(|_| self.has_instance_types()).ok_or(error))?,
                 None => self.take_only(&mut others)?,
             };
             selected.push(Selected { section: Some(KeyPath::default()), ..found });
@@ -94,8 +97,35 @@ impl Draft {
             });
             selected.append(&mut others);
         }
+        if self.has_instance_types() {
+            self.add_other_workloads(&mut selected);
+        }
+        if selected.is_empty() {
+            let error = self.document.origin_of("manifests").error("there is no workload to place on the nodes");
+            return Err(error.fix("give Deployments or StatefulSets with -f, or under `manifests` in the scenario"));
+        }
         selected.iter().try_for_each(|it| self.manifests.check_uncontested(&it.target))?;
         Ok(selected)
+    }
+
+    fn describes_one_workload(&self) -> bool {
+        self.focus.is_some() || ["load", "workload", "metrics"].iter().any(|key| self.document.get(key).is_some())
+    }
+
+    /// Adds every other workload that keeps pods running. Each stays at its replicas.
+    fn add_other_workloads(&self, selected: &mut Vec<Selected>) {
+        let mut taken = HashMap::<String, Vec<TargetRef>>::new();
+        selected.iter().for_each(|it| taken.entry(it.target.name.clone()).or_default().push(it.target.clone()));
+        let mut names: HashSet<_> = selected.iter().map(|it| it.name.clone()).collect();
+        for Object { id, .. } in self.manifests.long_running_workloads() {
+            if taken.get(&id.name).is_some_and(|targets| targets.iter().any(|target| target.same_as(id))) {
+                continue;
+            }
+            let namespace = id.namespace.as_deref().unwrap_or(&id.kind);
+            let spellings = [id.name.clone(), format!("{namespace}/{}", id.name), format!("{namespace}/{id}")];
+            let name = spellings.into_iter().find(|name| names.insert(name.clone())).unwrap_or_else(|| id.to_string());
+            selected.push(Selected { name, target: id.clone(), autoscalers: Vec::new(), section: None });
+        }
     }
 
     /// The one that `--workload` names, or the only one that the scenario describes.

@@ -23,6 +23,8 @@ pub(super) enum Destination {
     Spec(AutoscalerKind, KeyPath),
     /// A short name, and the metric's name after `target.`.
     Short(&'static str, Option<String>),
+    /// A field of a NodePool's spec, with the pool's name unless it is the only one.
+    NodePool(Option<String>, KeyPath),
     /// Any other key of the scenario.
     Scenario(KeyPath),
 }
@@ -47,7 +49,9 @@ impl Setting {
         let value = match value.trim() {
             yaml if yaml.starts_with(['[', '{', '"', '\'']) || yaml == "null" => parse_value(yaml, origin)?,
             // As a number, 1.30 would be written back as 1.3.
-            version if path.ends_with("kubernetesVersion") => Node::string(version, origin),
+            version if ["kubernetesVersion", "karpenterVersion"].iter().any(|key| path.ends_with(key)) => {
+                Node::string(version, origin)
+            }
             plain => Node::plain(plain, origin),
         };
         Ok(Self { path: path.to_owned(), value })
@@ -111,9 +115,9 @@ impl Setting {
         self.route().ok()?.0
     }
 
-    /// Whether it changes an autoscaler, as against the scenario's own keys.
+    /// Whether it changes an autoscaler or a NodePool, as against the scenario's own keys.
     pub(crate) fn is_for_an_autoscaler(&self) -> bool {
-        matches!(self.route(), Ok((_, Destination::Spec(..) | Destination::Short(..))))
+        matches!(self.route(), Ok((_, Destination::Spec(..) | Destination::Short(..) | Destination::NodePool(..))))
     }
 
     /// Writes a field of the autoscaler's spec.
@@ -252,6 +256,10 @@ impl Destination {
             ("hpa", _) => Self::Spec(AutoscalerKind::Hpa, rest),
             ("keda", _) => Self::Spec(AutoscalerKind::Keda, rest),
             ("cpa", _) => Self::Spec(AutoscalerKind::Cpa, rest),
+            ("nodePool", _) => Self::NodePool(None, rest),
+            ("nodePools", _) if let Some((name, rest)) = rest.split_first() => {
+                Self::NodePool(Some(name.to_owned()), rest)
+            }
             ("load" | "workload" | "metrics", _) => Self::Service(path),
             (_, Some(name)) if rest.is_empty() => Self::Short(name, None),
             ("target", _) => Self::Short("target", Some(rest.to_string())),

@@ -106,7 +106,7 @@ impl Scenario {
         baseline.decode()?;
 
         let mut notes = Notes::default();
-        let listed = scenario.baseline.document.get("manifests").map_or(&[][..], one_or_many);
+        let listed = scenario.baseline.document.get("manifests").map_or(&[][..], Node::as_items);
         let repository = scenario.read_repository(listed, &scenario.inputs.manifests)?;
         repository.check_options()?;
         let mut manifests = listed_manifests(listed, &repository, &mut notes)?;
@@ -121,7 +121,7 @@ impl Scenario {
         let document = &mut scenario.baseline.document;
         scenario.variants = document.remove("variants");
         if let Some(listed) = document.remove("manifests") {
-            scenario.listed_manifests = one_or_many(&listed).to_vec();
+            scenario.listed_manifests = listed.as_items().to_vec();
             document.insert("manifests", Node::list(Vec::new(), &listed.origin));
         }
         scenario.baseline.notes = notes;
@@ -142,7 +142,7 @@ impl Scenario {
 
     /// Reads a path, an inline object, or a list of those.
     pub(crate) fn read_manifests(&self, listed: &Node, notes: &mut Notes) -> Result<Manifests> {
-        let listed = one_or_many(listed);
+        let listed = listed.as_items();
         listed_manifests(listed, &self.read_repository(listed, &[])?, notes)
     }
 
@@ -267,6 +267,7 @@ impl Scenario {
             .chain(self.baseline.manifests.files())
             .cloned()
             .chain(self.files().trace_paths())
+            .chain(self.cache.price_list_paths())
             .collect()
     }
 }
@@ -283,14 +284,6 @@ fn listed_manifests(listed: &[Node], repository: &Repository, notes: &mut Notes)
         }
     }
     Ok(manifests)
-}
-
-fn one_or_many(listed: &Node) -> &[Node] {
-    match &listed.value {
-        Value::Null => &[],
-        Value::List(items) => items,
-        _ => std::slice::from_ref(listed),
-    }
 }
 
 fn read_document(source: &Source) -> Result<Node> {

@@ -1,7 +1,8 @@
 //! How much simulating a plan takes, so that what would run for hours is refused before it starts.
 
-use super::{Action, Balancing, NodeSupply, Plan, ServiceAction, ServiceConfig, ServicePlan};
+use super::{Action, Balancing, ClusterPlan, Plan, ServiceAction, ServiceConfig, ServicePlan};
 use crate::base::{Error, Millis, Result, text};
+use crate::controller::node_autoscaler::NodeAutoscalerFlags;
 use std::iter::Sum;
 
 const MOST_STEPS: f64 = 1e10;
@@ -27,10 +28,7 @@ impl Work {
         let every = |period: Millis| ratio(plan.duration, period);
         let syncs = every(plan.controller.sync_period).max(1.0);
         let scrapes = plan.pipeline.map_or(0.0, |it| every(it.resolution) + every(it.scrape_interval));
-        let node_changes = plan.cluster.as_ref().map_or(0.0, |cluster| match &cluster.supply {
-            NodeSupply::Given(nodes) => nodes.most_changes(plan.duration),
-            NodeSupply::Autoscaled(settings) => every(settings.scan_interval),
-        });
+        let of_nodes = plan.cluster.as_ref().map_or(0.0, |cluster| steps_of_nodes(cluster, plan));
         let mut actions = vec![Vec::new(); plan.services.len()];
         for event in &plan.events {
             if let Action::Service(index, action) = &event.action {
@@ -38,7 +36,7 @@ impl Work {
             }
         }
         let steps = |(service, actions): (&ServicePlan, &Vec<&ServiceAction>)| {
-            let tasks = syncs + scrapes + node_changes + service.load.most_changes(plan.duration);
+            let tasks = syncs + scrapes + service.load.most_changes(plan.duration);
             let later = actions.iter().filter_map(|action| match action {
                 ServiceAction::Reconfigure { config, .. } => Some(&**config),
                 _ => None,
@@ -46,7 +44,10 @@ impl Work {
             let configs = std::iter::once(&service.config).chain(later);
             configs.map(|config| steps_under(config, plan, service, actions, tasks)).fold(0.0, f64::max)
         };
-        Self { syncs: syncs * plan.services.len() as f64, steps: plan.services.iter().zip(&actions).map(steps).sum() }
+        Self {
+            syncs: syncs * plan.services.len() as f64,
+            steps: plan.services.iter().zip(&actions).map(steps).sum::<f64>() + of_nodes,
+        }
     }
 
     pub(crate) fn times(self, runs: usize) -> Self {
@@ -70,6 +71,22 @@ impl Sum for Work {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         parts.fold(Self::default(), |sum, it| Self { syncs: sum.syncs + it.syncs, steps: sum.steps + it.steps })
     }
+}
+
+/// Each change of the node count and each pass of the autoscaler goes through the nodes, and each pod that is placed
+/// is scored on many.
+fn steps_of_nodes(cluster: &ClusterPlan, plan: &Plan) -> f64 {
+    const SCORED: f64 = 800.0;
+    let pods: f64 = plan.services.iter().map(|service| f64::from(service.initial_replicas)).sum();
+    let (passes, nodes) = match (&cluster.node_counts, &cluster.autoscaler) {
+        (Some(counts), _) => (counts.most_changes(plan.duration), counts.peak(plan.duration)),
+        (None, Some(NodeAutoscalerFlags::ClusterAutoscaler(flags))) => {
+            (ratio(plan.duration, flags.scan_interval), pods)
+        }
+        (None, _) => (ratio(plan.duration, plan.controller.sync_period), pods),
+    };
+    let nodes = nodes.max(cluster.first_nodes.len() as f64);
+    passes * (1.0 + nodes / ITEMS_A_STEP) + pods * nodes.min(SCORED) / ITEMS_A_STEP
 }
 
 /// Estimates one service's steps. Pod groups cannot be merged while they start, are young or shut down, so each step

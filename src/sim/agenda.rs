@@ -10,12 +10,13 @@ pub(super) enum Task {
     /// The number is the event's index in the plan.
     ScenarioEvent(u32),
     Load(u32),
+    /// Nodes join, are drained and go.
     Nodes,
     /// Probes the readiness of some of the pods.
     Probes(u32),
     /// Pod transitions, rollout steps and scheduling.
     Pods(u32),
-    NodeScan,
+    NodeAutoscaler,
     ResourceSample(u32),
     PrometheusScrape(u32),
     KedaPoll(u32),
@@ -74,7 +75,7 @@ mod tests {
             Nodes,
             Probes(0),
             Pods(0),
-            NodeScan,
+            NodeAutoscaler,
             ResourceSample(0),
             PrometheusScrape(0),
             KedaPoll(0),

@@ -1,10 +1,12 @@
 //! The main loop, which runs each task from the agenda and adds the tasks that follow from it.
 
+mod nodes;
+
 use super::agenda::{Agenda, Task};
 use super::autoscalers::{Autoscalers, rescale};
-use super::cluster::{Cluster, NodeDemand};
+use super::cluster::Cluster;
 use super::metrics::first_sample_time;
-use super::observer::{Actor, Event, EventKind, NodeChange, Observer, SyncView};
+use super::observer::{Actor, Event, EventKind, Observer, SyncView};
 use super::pods::MergeRules;
 use super::quotas::FreeQuota;
 use super::service::Service;
@@ -18,6 +20,7 @@ pub(super) struct Engine<'a> {
     agenda: Agenda,
     services: Vec<ScaledService<'a>>,
     cluster: Option<Cluster<'a>>,
+    seen: nodes::Seen,
     free_quota: FreeQuota,
     /// Only a test turns this off, to show that merging pod groups changes nothing.
     pub(super) merges: bool,
@@ -37,33 +40,39 @@ struct ScaledService<'a> {
     can_turn_unready: bool,
 }
 
+/// The services at time zero, and the quota that they leave. With a cluster, `with_a_node` counts the pods of each.
+fn first_services(plan: &Plan, with_a_node: Option<Vec<u32>>) -> (Vec<ScaledService<'_>>, FreeQuota) {
+    let mut free_quota = FreeQuota::of(plan);
+    let services = plan.services.iter().enumerate().map(|(index, own)| {
+        let mut service =
+            Service::new(plan, index, with_a_node.as_ref().map(|counts| counts[index]), free_quota.amounts());
+        free_quota.charge(&mut service);
+        ScaledService {
+            service,
+            autoscalers: Autoscalers::new(&own.config.scalers, plan.controller),
+            pods_due: Millis::NEVER,
+            is_probed: false,
+            is_refused: false,
+            can_turn_unready: own.config.lets_pods_turn_unready(),
+        }
+    });
+    (services.collect(), free_quota)
+}
+
 impl<'a> Engine<'a> {
     pub(super) fn new(plan: &'a Plan, observer: &'a mut dyn Observer) -> Self {
-        let mut cluster = plan.cluster.as_ref().map(|cluster| Cluster::new(cluster, plan.services.len()));
-        let mut free_quota = FreeQuota::of(plan);
-        let services = plan.services.iter().enumerate().map(|(index, own)| {
-            let room = cluster.as_ref().map(|cluster| cluster.room_for(index));
-            let mut service = Service::new(plan, index, room, free_quota.amounts());
-            free_quota.charge(&mut service);
-            if let Some(cluster) = &mut cluster {
-                cluster.ledger.set_occupied(index, service.occupied(cluster.node));
-            }
-            ScaledService {
-                service,
-                autoscalers: Autoscalers::new(&own.config.scalers, plan.controller),
-                pods_due: Millis::NEVER,
-                is_probed: false,
-                is_refused: false,
-                can_turn_unready: own.config.lets_pods_turn_unready(),
-            }
+        let cluster = plan.cluster.as_ref().map(|cluster| {
+            let (admitted, _) = first_services(plan, None);
+            Cluster::new(cluster, &Vec::from_iter(admitted.iter().map(|it| it.service.pods.counts.total())), plan.seed)
         });
-        let services = services.collect();
+        let (services, free_quota) = first_services(plan, cluster.as_ref().map(Cluster::bound_pods));
         let mut engine = Self {
             plan,
             observer,
             agenda: Agenda::new(plan.duration),
             services,
             cluster,
+            seen: nodes::Seen::NOTHING,
             free_quota,
             merges: true,
             true_values: Vec::new(),
@@ -79,12 +88,7 @@ impl<'a> Engine<'a> {
                 self.services[*index].can_turn_unready |= config.lets_pods_turn_unready();
             }
         }
-        if let Some(cluster) = &self.cluster {
-            self.observer.on_nodes(Millis::ZERO, cluster.ledger.nodes);
-            self.agenda.add(cluster.next_change(), Task::Nodes);
-            self.agenda
-                .add(if cluster.scan_interval().is_some() { Millis::ZERO } else { Millis::NEVER }, Task::NodeScan);
-        }
+        self.follow_cluster(Millis::ZERO);
         for number in 0..self.services.len() as u32 {
             self.wake_pods(number, Millis::ZERO);
             self.start_probes(Millis::ZERO, number);
@@ -129,7 +133,10 @@ impl<'a> Engine<'a> {
                 None
             }
             (Task::Load(number), _) => Some(self.change_load(now, number)),
-            (Task::Nodes, _) => self.change_nodes(now),
+            (Task::Nodes, _) => {
+                self.advance_nodes(now);
+                None
+            }
             (Task::Probes(number), _) => self.probe(now, number),
             (Task::Pods(number), _) => {
                 if self.services[number as usize].pods_due == now {
@@ -137,7 +144,10 @@ impl<'a> Engine<'a> {
                 }
                 None
             }
-            (Task::NodeScan, _) => self.scan_nodes(now),
+            (Task::NodeAutoscaler, _) => {
+                self.run_node_autoscaler(now);
+                None
+            }
             (Task::ResourceSample(number), Some(pipeline)) => {
                 self.advanced(now, number).sample_resources(pipeline);
                 Some(now + pipeline.resolution)
@@ -170,29 +180,20 @@ impl<'a> Engine<'a> {
         }
     }
 
-    fn wake_unscheduled_pods(&mut self, now: Millis) {
-        for number in 0..self.services.len() {
-            if self.services[number].service.pods.counts.unscheduled > 0 {
-                self.wake_pods(number as u32, now);
-            }
-        }
-    }
-
     #[inline(never)]
     fn reconcile(&mut self, now: Millis, number: u32) {
         self.advanced(now, number);
         let index = number as usize;
         let service = &mut self.services[index].service;
         self.free_quota.offer_to(service);
-        let next = service.reconcile(self.cluster.as_ref().map(|cluster| cluster.room_for(index)), self.observer);
-        let freed_room = self
-            .cluster
-            .as_mut()
-            .is_some_and(|cluster| cluster.ledger.set_occupied(index, service.occupied(cluster.node)));
+        service.run_controller(self.observer);
+        let next = if self.cluster.is_some() {
+            self.place_pods(now, index)
+        } else {
+            service.start_pods(|group| group.count);
+            service.follow_pods(self.observer)
+        };
         self.wake_pods(number, next);
-        if freed_room {
-            self.wake_unscheduled_pods(now);
-        }
         if !self.free_quota.is_unlimited() {
             self.charge_quotas(now, index);
         }
@@ -284,7 +285,8 @@ impl<'a> Engine<'a> {
             cpa: autoscalers.last_cpa_decision.as_ref(),
             true_values: &self.true_values,
             config: service.config,
-            nodes: self.cluster.as_ref().map(|cluster| cluster.ledger.nodes),
+            ledger: self.cluster.as_ref().map(|cluster| &cluster.ledger),
+            node_autoscaler: self.cluster.as_ref().and_then(|cluster| cluster.autoscaler.as_ref()),
         })
     }
 
@@ -302,63 +304,10 @@ impl<'a> Engine<'a> {
     fn poll_cpa(&mut self, now: Millis, number: u32, which: usize) -> Option<Millis> {
         let period = self.advanced(now, number).config.scalers.cpas.get(which)?.poll_period;
         let ScaledService { service, autoscalers, .. } = &mut self.services[number as usize];
-        if autoscalers.poll_cpa(which, self.cluster.as_ref()?.sizes(), service, self.observer) {
+        if autoscalers.poll_cpa(which, self.cluster.as_mut()?.sizes(), service, self.observer) {
             self.wake_pods(number, now);
         }
         Some(now + period)
-    }
-
-    #[inline(never)]
-    fn change_nodes(&mut self, now: Millis) -> Option<Millis> {
-        let cluster = self.cluster.as_mut()?;
-        let before = cluster.ledger.nodes.total;
-        let change = cluster.change();
-        let next = cluster.next_change();
-        self.follow_nodes(now, before, change);
-        Some(next)
-    }
-
-    #[inline(never)]
-    fn scan_nodes(&mut self, now: Millis) -> Option<Millis> {
-        let cluster = self.cluster.as_mut()?;
-        let (before, interval, was_idle) =
-            (cluster.ledger.nodes.total, cluster.scan_interval()?, cluster.next_change() == Millis::NEVER);
-        let mut demand = NodeDemand::default();
-        for scaled in &self.services {
-            scaled.service.add_node_demand(cluster.node, now, &mut demand);
-        }
-        if let Some(change) = cluster.scan(now, &demand) {
-            if was_idle {
-                self.agenda.add(cluster.next_change(), Task::Nodes);
-            }
-            self.follow_nodes(now, before, Some(change));
-        }
-        Some(now + interval)
-    }
-
-    /// Reports the nodes, drains those that went, and offers new room to waiting pods.
-    fn follow_nodes(&mut self, now: Millis, before: u32, change: Option<NodeChange>) {
-        let Some(cluster) = &self.cluster else { return };
-        self.observer.on_nodes(now, cluster.ledger.nodes);
-        if let Some(change) = change {
-            self.observer.on_event(&Event { time: now, service: None, kind: EventKind::Nodes(change) });
-        }
-        if cluster.ledger.nodes.total < before {
-            let scheduled = self
-                .services
-                .iter()
-                .map(|scaled| &scaled.service.pods.counts)
-                .map(|counts| counts.active() - counts.unscheduled);
-            let displaced: Vec<u32> = scheduled.map(|pods| cluster.ledger.displaced(pods, before)).collect();
-            for (number, pods) in (0..).zip(displaced).filter(|(_, pods)| *pods > 0) {
-                self.advanced(now, number);
-                let service = &mut self.services[number as usize].service;
-                let pods = service.pods.evict(now, pods, |group| service.config.templates[group.template].shutdown);
-                service.report_event(self.observer, EventKind::Evicted { pods });
-                self.wake_pods(number, now);
-            }
-        }
-        self.wake_unscheduled_pods(now);
     }
 
     #[inline(never)]
@@ -382,12 +331,20 @@ impl<'a> Engine<'a> {
                 None
             }
             Action::CordonNodes(share) => {
-                self.cluster.iter_mut().for_each(|cluster| cluster.ledger.cordon(*share));
-                self.follow_nodes(now, 0, None);
+                self.cluster.iter_mut().for_each(|cluster| cluster.cordon(now, *share));
+                None
+            }
+            Action::InterruptSpot(share) => {
+                self.cluster.iter_mut().for_each(|cluster| cluster.interrupt_spot(now, *share));
+                None
+            }
+            Action::LoseZone(zone, length) => {
+                self.cluster.iter_mut().for_each(|cluster| cluster.lose_zone(now, *zone, *length));
                 None
             }
         };
         self.observer.on_event(&Event { time: now, service, kind: EventKind::Scenario(action) });
+        self.follow_cluster(now);
         // An edit triggers an extra sync, which does not move the periodic ones.
         for index in edited.filter(|_| self.plan.controller.version.syncs_on_edit()) {
             self.advanced(now, index as u32);
@@ -423,7 +380,7 @@ impl<'a> ScaledService<'a> {
                 }
             }
             ServiceAction::KillPods(share) => {
-                service.pods.evict(now, share.rounded_up(service.pods.counts.active()), |_| Millis::ZERO);
+                service.pods.kill(now, share.rounded_up(service.pods.counts.active()));
             }
             ServiceAction::Reconfigure { config, .. } => {
                 service.configure(config);

@@ -6,6 +6,8 @@ use crate::base::Millis;
 use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
 use crate::controller::keda::{self, Keda};
+use crate::controller::node_autoscaler::NodeAutoscaler;
+use crate::controller::nodes::{AddCause, Ledger, Node, NodeId, RemoveCause};
 use crate::scenario::{Action, ServiceConfig};
 use std::ops::ControlFlow;
 
@@ -22,7 +24,7 @@ pub(crate) trait Observer {
     fn on_event(&mut self, _event: &Event<'_>) {}
 
     /// Called at time zero and at each change, if there is a cluster.
-    fn on_nodes(&mut self, _time: Millis, _nodes: Nodes) {}
+    fn on_nodes(&mut self, _time: Millis, _ledger: &Ledger<'_>) {}
 
     /// Whether to work out [`SyncView::true_values`] for this service's next sync.
     fn wants_true_values(&self, _service: usize) -> bool {
@@ -46,8 +48,8 @@ impl Observer for Vec<&mut dyn Observer> {
         self.iter_mut().for_each(|observer| observer.on_event(event));
     }
 
-    fn on_nodes(&mut self, time: Millis, nodes: Nodes) {
-        self.iter_mut().for_each(|observer| observer.on_nodes(time, nodes));
+    fn on_nodes(&mut self, time: Millis, ledger: &Ledger<'_>) {
+        self.iter_mut().for_each(|observer| observer.on_nodes(time, ledger));
     }
 
     #[inline]
@@ -127,7 +129,8 @@ pub(crate) struct SyncView<'a> {
     /// value is NaN with no pod to average over. The list is empty unless [`Observer::wants_true_values`].
     pub(crate) true_values: &'a [f64],
     pub(crate) config: &'a ServiceConfig,
-    pub(crate) nodes: Option<Nodes>,
+    pub(crate) ledger: Option<&'a Ledger<'a>>,
+    pub(crate) node_autoscaler: Option<&'a NodeAutoscaler>,
 }
 
 impl SyncView<'_> {
@@ -142,10 +145,20 @@ impl SyncView<'_> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Nodes {
     pub(crate) total: u32,
-    /// These are counted in `total`.
+    /// These are cordoned or tainted for removal, and are counted in `total`.
     pub(crate) cordoned: u32,
     /// These have been ordered, and are not yet counted in `total`.
     pub(crate) provisioning: u32,
+}
+
+impl Nodes {
+    pub(crate) fn of(ledger: &Ledger<'_>) -> Self {
+        ledger.totals.iter().fold(Self::default(), |sum, pool| Self {
+            total: sum.total + pool.nodes - pool.starting,
+            cordoned: sum.cordoned + pool.cordoned,
+            provisioning: sum.provisioning + pool.starting,
+        })
+    }
 }
 
 #[derive(Debug)]
@@ -174,16 +187,17 @@ pub(crate) enum EventKind<'a> {
         pods: u32,
         is_lost: bool,
     },
-    /// Pods were evicted because their nodes were removed.
+    /// Pods were evicted from a node that is drained, or were lost with one that went first.
     Evicted {
         pods: u32,
+        is_lost: bool,
     },
     /// One of the plan's quotas begins to refuse new pods, or none does any longer. `pods` exist.
     Admission {
         refusing_quota: Option<usize>,
         pods: u32,
     },
-    Nodes(NodeChange),
+    Nodes(&'a NodeChange),
 }
 
 /// Who wrote `spec.replicas`, with its reasons.
@@ -196,10 +210,30 @@ pub(crate) enum Actor<'a> {
     Outside,
 }
 
-/// What the node autoscaler did.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum NodeChange {
-    Ordered { nodes: u32, unschedulable_pods: u32 },
+/// What happened to some nodes at once.
+#[derive(Clone, Debug)]
+pub(crate) struct NodeChange {
+    pub(crate) step: NodeStep,
+    /// Each with its offering.
+    pub(crate) nodes: Vec<(NodeId, usize)>,
+    /// The pods on them, without DaemonSets.
+    pub(crate) pods: u32,
+}
+
+/// `from` and `to` count all nodes that have joined.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum NodeStep {
+    Ordered(AddCause),
     Joined { from: u32, to: u32 },
-    Removed { from: u32, to: u32, utilization: f64 },
+    Tainted(RemoveCause),
+    Removed { from: u32, to: u32 },
+}
+
+impl NodeChange {
+    /// `None` for no nodes.
+    pub(super) fn of<'a>(step: NodeStep, nodes: impl Iterator<Item = &'a Node> + Clone) -> Option<Self> {
+        let pods = nodes.clone().map(|node| node.active_pods).sum();
+        Some(Self { step, nodes: nodes.map(|node| (node.id, node.offering)).collect(), pods })
+            .filter(|it| !it.nodes.is_empty())
+    }
 }

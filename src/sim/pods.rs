@@ -2,12 +2,14 @@
 
 mod canary;
 mod deployment;
+mod eviction;
 mod group;
 mod owner;
 mod probes;
 mod quota;
 mod stateful_set;
 
+pub(super) use eviction::{Deletion, Which};
 pub(super) use group::{Group, MergeRules, Stage};
 pub(super) use owner::Owner;
 pub(crate) use quota::RefusedPods;
@@ -67,6 +69,8 @@ pub(super) struct Pods {
     pub(super) quota_room: Vec<i128>,
     /// What the quotas refused when the controller last tried.
     refused: Option<RefusedPods>,
+    /// Those that the ledger of nodes has yet to hear of. This is `None` without a cluster.
+    deletions: Option<Vec<Deletion>>,
 }
 
 impl PodQueues for Pods {
@@ -108,24 +112,17 @@ impl Pods {
             (group.stage == Stage::Unscheduled, group.stage == Stage::Pending, !group.is_ready(), group.since)
         };
         let shutdown = templates[set.template].shutdown;
-        self.terminate(
-            now,
-            active.saturating_sub(set.size),
-            |_| shutdown,
-            |groups| {
-                (0..groups.len())
-                    .filter(|index| is_active(&groups[*index]))
-                    .max_by_key(|index| deletion_rank(&groups[*index]))
-            },
-        );
+        self.terminate(now, active.saturating_sub(set.size), (shutdown, true), |groups| {
+            (0..groups.len())
+                .filter(|index| is_active(&groups[*index]))
+                .max_by_key(|index| deletion_rank(&groups[*index]))
+        });
     }
 
-    /// Deletes pods that are on a node, oldest first, and gives how many there were.
-    pub(super) fn evict(&mut self, now: Millis, count: u32, shutdown: impl Fn(&Group) -> Millis) -> u32 {
-        let is_evictable = |group: &Group| group.stage != Stage::Unscheduled && !group.is_terminating();
-        let count = count.min(self.count(is_evictable));
-        self.terminate(now, count, shutdown, |groups| groups.iter().position(is_evictable));
-        count
+    /// Kills so many of the pods that are on a node, oldest first.
+    pub(super) fn kill(&mut self, now: Millis, count: u32) {
+        let is_on_a_node = |group: &Group| group.stage != Stage::Unscheduled && !group.is_terminating();
+        self.terminate(now, count, (Millis::ZERO, false), |groups| groups.iter().position(is_on_a_node));
     }
 
     /// Deletes a StatefulSet's pods, which all lie in one group.
@@ -138,23 +135,22 @@ impl Pods {
             self.split(index, to_delete.start - first);
             index += 1;
         }
-        let group = self.split(index, to_delete.end - to_delete.start);
-        group.terminate(now, templates[group.template].shutdown);
+        let template = self.split(index, to_delete.end - to_delete.start).template;
+        self.delete(index, now, templates[template].shutdown, false);
     }
 
     fn terminate(
         &mut self,
         now: Millis,
         mut count: u32,
-        shutdown: impl Fn(&Group) -> Millis,
+        (shutdown, is_scale_down): (Millis, bool),
         pick: impl Fn(&[Group]) -> Option<usize>,
     ) {
         while count > 0
             && let Some(index) = pick(&self.groups)
         {
-            let to_delete = self.split(index, count);
-            count -= to_delete.count;
-            to_delete.terminate(now, shutdown(to_delete));
+            count -= self.split(index, count).count;
+            self.delete(index, now, shutdown, is_scale_down);
         }
     }
 
@@ -170,13 +166,13 @@ impl Pods {
         &mut self.groups[index]
     }
 
-    /// Schedules the waiting pods. `place` is given a template and a count, and returns how many of those pods fit.
+    /// Schedules the waiting pods. `place` is given a group, and returns how many of its pods have a node.
     pub(super) fn schedule(
         &mut self,
         now: Millis,
         templates: &[PodModel],
         mut draws: impl FnMut() -> Draws,
-        mut place: impl FnMut(&PodModel, u32) -> u32,
+        mut place: impl FnMut(&Group) -> u32,
     ) {
         let mut index = 0;
         while let Some(group) = self.groups.get(index) {
@@ -185,7 +181,7 @@ impl Pods {
                 continue;
             }
             let pod = &templates[group.template];
-            let mut placed = place(pod, group.count);
+            let mut placed = place(group);
             let batches = if pod.startup.spread > 0.0 { MOST_STARTUP_BATCHES } else { 1 }.min(placed);
             let mut stream = None;
             for remaining in (1..=batches).rev() {

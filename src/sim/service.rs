@@ -5,14 +5,13 @@ mod work;
 
 pub(super) use readings::MetricsApi;
 
-use super::cluster::{NEW_POD_DELAY, NodeDemand, Room, place};
 use super::metrics::ScrapedSeries;
 use super::observer::{Event, EventKind, Observer, Span};
-use super::pods::{Group, Owner, Pods, Stage};
+use super::pods::{Group, Owner, Pods};
 use super::serving::{Assignment, Flow, Serving};
 use crate::base::{Draws, Millis, Purpose};
 use crate::load::Changes;
-use crate::scenario::{ByMetric, Feed, MetricId, NodeSize, Plan, PodModel, ServiceConfig, Topic, UNLIMITED, pods_for};
+use crate::scenario::{ByMetric, Feed, MetricId, Plan, PodModel, ServiceConfig, Topic, UNLIMITED, pods_for};
 
 pub(super) struct Service<'a> {
     index: usize,
@@ -43,8 +42,8 @@ pub(super) struct Service<'a> {
 }
 
 impl<'a> Service<'a> {
-    /// Creates the service at time zero. As many pods as fit start as Ready and long running.
-    pub(super) fn new(plan: &'a Plan, index: usize, room: Option<Room<'_>>, free_quota: Vec<i128>) -> Self {
+    /// Creates the service at time zero. The pods that are admitted and have a node start as Ready and long running.
+    pub(super) fn new(plan: &'a Plan, index: usize, with_a_node: Option<u32>, free_quota: Vec<i128>) -> Self {
         let own = &plan.services[index];
         let (config, replicas) = (&own.config, own.initial_replicas.unsigned_abs());
         let mut service = Self {
@@ -69,7 +68,10 @@ impl<'a> Service<'a> {
         };
         service.pods.quota_room = free_quota;
         let admitted = service.pods.admit(Millis::ZERO, replicas, 0, &config.templates);
-        let running = room.map_or(admitted, |room| place(config.pod(), admitted, room).0);
+        let running = with_a_node.map_or(admitted, |count| count.min(admitted));
+        if with_a_node.is_some() {
+            service.pods.record_deletions();
+        }
         let first = (running > 0).then(|| Group::long_running(running, config.pod()));
         service
             .pods
@@ -229,36 +231,33 @@ impl<'a> Service<'a> {
         limit < UNLIMITED && group.is_running() && self.memory_of(group) > limit
     }
 
-    /// Runs the workload's controller, the scheduler and the kubelets until nothing changes, and returns the time at
-    /// which one of them next has work.
-    pub(super) fn reconcile(&mut self, room: Option<Room<'_>>, observer: &mut dyn Observer) -> Millis {
-        let (now, templates) = (self.clock, &self.config.templates[..]);
+    /// Runs the kubelets and the workload's controller until nothing changes. New pods are left without a node.
+    pub(super) fn run_controller(&mut self, observer: &mut dyn Observer) {
         let was_rolling_out = self.owner.is_rolling_out();
-        self.pods.progress(now, templates);
-        self.owner.settle(now, &mut self.pods, self.config);
-        self.schedule(room);
-        self.recount();
-        self.kill_for_memory(observer);
+        self.pods.progress(self.clock, &self.config.templates);
+        self.owner.settle(self.clock, &mut self.pods, self.config);
         if was_rolling_out && !self.owner.is_rolling_out() {
             self.report_event(observer, EventKind::RolloutFinished);
         }
-        let next = self.owner.next_change(now, &self.pods, self.config.min_ready);
-        if self.rebalance_ends > now { next.min(self.rebalance_ends) } else { next }
     }
 
-    fn schedule(&mut self, room: Option<Room<'_>>) {
+    /// Starts the pods that have got a node. `bound` says how many of a group those are.
+    #[inline]
+    pub(super) fn start_pods(&mut self, bound: impl FnMut(&Group) -> u32) {
         let (now, plan, templates) = (self.clock, self.plan, &self.config.templates[..]);
-        let mut free = room.map(|room| Room { nodes: room.nodes - self.occupied(room.node), ..room });
         // The draws are keyed by the time, so that two variants get the same start-up times whenever both add pods.
         let draws =
             || Draws::new(plan.seed, &plan.services[self.index].name, Purpose::StartupSpread, now.0.unsigned_abs());
-        self.pods.schedule(now, templates, draws, |pod, count| {
-            let Some(room) = free else { return count };
-            let (placed, left) = place(pod, count, room);
-            free = Some(left);
-            placed
-        });
+        self.pods.schedule(now, templates, draws, bound);
         self.pods.progress(now, templates);
+    }
+
+    /// Shares the load among the pods as they are now, and returns when they or their controller next have work.
+    pub(super) fn follow_pods(&mut self, observer: &mut dyn Observer) -> Millis {
+        self.recount();
+        self.kill_for_memory(observer);
+        let next = self.owner.next_change(self.clock, &self.pods, self.config.min_ready);
+        if self.rebalance_ends > self.clock { next.min(self.rebalance_ends) } else { next }
     }
 
     /// Each kill leaves more load for the other pods, which may take them over the limit in turn.
@@ -275,24 +274,6 @@ impl<'a> Service<'a> {
             self.report_event(observer, EventKind::OutOfMemory { pods, restart_in });
             self.recount();
         }
-    }
-
-    /// Returns the room that its scheduled pods take, in nodes.
-    pub(super) fn occupied(&self, node: &NodeSize) -> f64 {
-        self.room_of(node, |group| group.stage != Stage::Unscheduled)
-    }
-
-    /// Adds what its pods ask of the nodes to `demand`.
-    pub(super) fn add_node_demand(&self, node: &NodeSize, now: Millis, demand: &mut NodeDemand) {
-        let is_scheduled = |group: &Group| group.stage != Stage::Unscheduled;
-        demand.waiting += self.room_of(node, |group| !is_scheduled(group) && now - group.start_time >= NEW_POD_DELAY);
-        demand.requested += self.pods.sum(&self.config.templates, is_scheduled, |pod| pod.share_of(node));
-        demand.pods = demand.pods.saturating_add(self.pods.counts.total());
-        demand.unschedulable_pods = demand.unschedulable_pods.saturating_add(self.pods.counts.unscheduled);
-    }
-
-    fn room_of(&self, node: &NodeSize, is_counted: impl Fn(&Group) -> bool) -> f64 {
-        self.pods.sum(&self.config.templates, is_counted, |pod| 1.0 / f64::from(pod.pods_per_node(node)))
     }
 
     pub(super) fn report_event(&self, observer: &mut dyn Observer, kind: EventKind<'_>) {

@@ -80,7 +80,7 @@ impl Observer for Watch<'_> {
                 replicas: sync.replicas,
                 recorded: None,
                 pods: *sync.pods,
-                nodes: sync.nodes,
+                nodes: sync.ledger.map(Nodes::of),
                 hpa: sync.hpa.cloned(),
                 true_values: sync.true_values.to_vec(),
                 keda: sync.keda.cloned(),

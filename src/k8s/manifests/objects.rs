@@ -2,7 +2,7 @@
 
 use crate::base::{Error, Result, text};
 use crate::document::{Node, Value};
-use crate::k8s::{Object, budget, cpa, hpa, keda, limit_range, quota, workload};
+use crate::k8s::{Object, budget, cpa, hpa, keda, limit_range, node, node_pool, quota, workload};
 
 /// The kinds that are read, beside those with a pod template.
 pub(super) fn kinds() -> impl Iterator<Item = &'static str> {
@@ -39,10 +39,14 @@ pub(super) fn collect(mut document: Node, found: &mut Vec<Object>, others: &mut 
             document.get("apiVersion").into_iter().for_each(|version| item.insert("apiVersion", version.clone()));
         }
         collect(items, found, others)?;
-    } else if kinds().any(|known| known == kind) || makes_pods(&kind, &document) {
+    } else if kinds().any(|known| known == kind) || makes_pods(&kind, &document) || tells_of_nodes(&kind, &document) {
         found.push(Object::new(&kind, document));
     }
     Ok(())
+}
+
+fn tells_of_nodes(kind: &str, object: &Node) -> bool {
+    node::is_one(kind, object) || node_pool::is_one(kind, object)
 }
 
 /// A Pod counts only if it stands alone. One with an owner is a copy of a template.

@@ -27,9 +27,9 @@ const OTHERS: [(&str, &[&str], &str, &str); 11] = [
     ),
     (
         "karpenter.sh",
-        &["NodePool", "Provisioner"],
-        "tells Karpenter how to add nodes, which is not simulated",
-        "describe the nodes under `cluster` in a scenario",
+        &["Provisioner"],
+        "is for Karpenter before 0.33, which is not simulated",
+        "write it as a NodePool of karpenter.sh/v1",
     ),
     (
         "template.openshift.io",

@@ -13,10 +13,12 @@ impl Manifests {
         lower.contains("apiversion") && objects::kinds().any(|kind| lower.contains(&kind.to_lowercase()))
     }
 
-    /// Whether it may hold a custom workload, the values of the CPA's chart, or something that deploys or scales.
+    /// Whether it may hold a custom workload, a Node, the values of the CPA's chart, or something that deploys or scales.
     pub(crate) fn may_matter(text: &str) -> bool {
         let lower = text.to_lowercase();
-        ["containers", "linear", "ladder", "scaled", "fluxcd.io", "secret"].iter().any(|word| lower.contains(word))
+        ["containers", "linear", "ladder", "scaled", "fluxcd.io", "secret", "allocatable"]
+            .iter()
+            .any(|word| lower.contains(word))
             || others::may_be_in(&lower)
     }
 

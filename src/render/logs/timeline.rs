@@ -4,7 +4,7 @@ use crate::base::Millis;
 use crate::render::csv::CsvWriter;
 use crate::results::RequestTotals;
 use crate::scenario::{Plan, Scalers, ServiceConfig, UNLIMITED};
-use crate::sim::{Observer, Span, SyncView};
+use crate::sim::{Nodes, Observer, Span, SyncView};
 use csv::ByteRecord;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
@@ -174,7 +174,7 @@ impl<'a, W: Write> Timeline<'a, W> {
         if self.has_latency {
             csv.number(sync.latency.unwrap_or(f64::NAN));
         }
-        if let Some(nodes) = sync.nodes {
+        if let Some(nodes) = sync.ledger.map(Nodes::of) {
             csv.integer(sync.pods.unscheduled.into()).integer(nodes.total.into());
         } else if self.has_nodes {
             csv.empty().empty();

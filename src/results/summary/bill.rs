@@ -1,11 +1,7 @@
 //! What the pods of one workload requested, and what that comes to.
 
-use crate::scenario::{Plan, PodModel};
+use crate::scenario::{CORES_A_GPU, GIB_A_CORE, Plan, PodModel, is_gpu};
 
-/// Without a price, this many GiB count as one core, which is near what the large clouds charge.
-pub(crate) const GIB_A_CORE: f64 = 8.0;
-/// Without a price, a GPU counts as this many cores. That is about the cost of a small GPU.
-pub(crate) const CORES_A_GPU: f64 = 20.0;
 pub(crate) const HOURS_A_MONTH: f64 = 730.0;
 
 /// The figures of the same names.
@@ -22,8 +18,7 @@ impl Bill {
         let devices = |weight: &dyn Fn(&str) -> f64| {
             pod.devices.iter().fold(0.0, |sum, (name, count)| sum + f64::from(*count) * pod_hours * weight(name))
         };
-        let gpus =
-            devices(&|name| if name.contains("gpu") || name.starts_with("nvidia.com/") { CORES_A_GPU } else { 0.0 });
+        let gpus = devices(&|name| if is_gpu(name) { CORES_A_GPU } else { 0.0 });
         let cost = plan.price.as_ref().map(|price| {
             let devices = devices(&|name| price.device_hour.get(name).copied().unwrap_or(0.0));
             core_hours * price.cpu_hour + gib_hours * price.gib_hour + devices

@@ -9,7 +9,7 @@ pub(crate) mod figure;
 pub(super) use combine::{Workloads, percent_failed};
 
 use figure::Unit::{Latency, Paid, Percent, Plain, Seconds};
-use figure::{AsNumber, CLUSTER, DEVICES, Figure, OBJECTIVE, PRICE, SERVICE_TIME, STICKY, scaling, service};
+use figure::{AsNumber, CLUSTER, DEVICES, Figure, OBJECTIVE, PRICE, SERVICE_TIME, STICKY, bill, scaling, service};
 use serde::Serialize;
 use std::sync::LazyLock;
 
@@ -49,6 +49,12 @@ macro_rules! figures {
                 Self::OVERLOAD_START,
                 Self::NODE_HOURS,
                 Self::PEAK_NODES,
+                Self::NODE_COST,
+                Self::MONTHLY_NODE_COST,
+                Self::IDLE_NODE_COST,
+                Self::UNREQUESTED_NODE_COST,
+                Self::FINAL_HOURLY_COST,
+                Self::FINAL_PENDING,
             ];
         }
     };
@@ -64,6 +70,17 @@ impl Figure {
         scaling("nodeHours", Paid).called("node-hours").needing(CLUSTER).of_whole_run(|it| it.node_hours);
     const PEAK_NODES: Self =
         scaling("peakNodes", Plain).needing(CLUSTER).of_whole_run(|it| Some(it.peak_nodes? as f64));
+    pub(crate) const NODE_COST: Self =
+        bill("nodeCost").called("node bill").of_whole_run(|it| it.nodes.as_ref()?.node_cost);
+    pub(crate) const MONTHLY_NODE_COST: Self =
+        bill("monthlyNodeCost").called("node bill a month").of_whole_run(|it| it.nodes.as_ref()?.monthly_node_cost);
+    const IDLE_NODE_COST: Self = bill("idleNodeCost").of_whole_run(|it| it.nodes.as_ref()?.idle_node_cost);
+    const UNREQUESTED_NODE_COST: Self =
+        bill("unrequestedNodeCost").of_whole_run(|it| it.nodes.as_ref()?.unrequested_node_cost);
+    const FINAL_HOURLY_COST: Self = bill("finalHourlyCost").of_whole_run(|it| it.nodes.as_ref()?.final_hourly_cost);
+    pub(crate) const FINAL_PENDING: Self = scaling("finalPending", Plain)
+        .needing(CLUSTER)
+        .of_whole_run(|it| Some(it.nodes.as_ref()?.final_pending as f64));
 }
 
 figures! {
@@ -158,6 +175,9 @@ figures! {
         worst_window: WorstWindow, worst_window, [];
         /// Time in which some pod had no node.
         pending_seconds: f64, sum, [PENDING = scaling("pendingSeconds", Seconds)];
+        /// The pods that were evicted from nodes that went, if the scenario has a cluster.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        evictions: Option<u64>, sum_if_all, [EVICTIONS = scaling("evictions", Plain).needing(CLUSTER)];
         /// Containers killed at their memory limit.
         oom_kills: u64, sum, [OOM_KILLS = service("oomKills", Plain).called("OOM kills")];
         /// Time in which a ResourceQuota refused pods.

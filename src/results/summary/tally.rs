@@ -3,14 +3,16 @@
 use super::bill::Bill;
 use super::count::CountOverTime;
 use super::figures::{Workloads, percent_failed};
+use super::nodes::NodeTally;
 use super::overload::OverloadTracker;
 use super::windows::Windows;
 use super::{Elasticity, Figures, Summary};
 use crate::base::Millis;
 use crate::controller::Direction;
+use crate::controller::nodes::Ledger;
 use crate::k8s::cpa::CpaMode;
 use crate::scenario::{Action, Plan, Scalers, ServiceAction, ServicePlan};
-use crate::sim::{Actor, Event, EventKind, Nodes, Observer, Span, SyncView};
+use crate::sim::{Actor, Event, EventKind, Observer, Span, SyncView};
 use std::ops::ControlFlow;
 
 /// A rescale is a reversal if it undoes the direction of the one before within this time.
@@ -22,7 +24,7 @@ pub(crate) struct Tally<'a> {
     plan: &'a Plan,
     services: Vec<ServiceTally>,
     all_replicas: CountOverTime,
-    nodes: CountOverTime,
+    nodes: Option<NodeTally>,
 }
 
 struct ServiceTally {
@@ -65,6 +67,7 @@ struct Totals {
     scale_downs: u64,
     reversals: u64,
     oom_kills: u64,
+    evictions: u64,
     /// Each of these is still to be divided by the duration.
     elasticity: Elasticity,
 }
@@ -89,7 +92,12 @@ impl<'a> Tally<'a> {
         });
         let all_replicas =
             CountOverTime::new(plan.services.iter().map(|service| i64::from(service.initial_replicas)).sum());
-        Self { plan, services: services.collect(), all_replicas, nodes: CountOverTime::new(0) }
+        Self {
+            plan,
+            services: services.collect(),
+            all_replicas,
+            nodes: plan.cluster.as_ref().map(|cluster| NodeTally::new(&cluster.catalog)),
+        }
     }
 
     /// Sets, for each service, the overloaded seconds after which the run is stopped.
@@ -109,14 +117,16 @@ impl<'a> Tally<'a> {
             [only] => only.clone(),
             each => Figures::combined(&Workloads { each, plan, replicas: self.all_replicas.finish(plan.duration) }),
         };
-        let nodes = plan.cluster.as_ref().map(|_| self.nodes.finish(plan.duration));
+        let nodes =
+            self.nodes.zip(plan.cluster.as_ref()).map(|(nodes, cluster)| nodes.finish(plan, &cluster.catalog, &each));
         Summary {
             version: Summary::VERSION,
             name: plan.name.clone(),
             duration_seconds: plan.duration.as_secs(),
             figures,
-            node_hours: nodes.map(|nodes| nodes.hours),
-            peak_nodes: nodes.map(|nodes| nodes.peak),
+            node_hours: nodes.as_ref().map(|(hours, ..)| *hours),
+            peak_nodes: nodes.as_ref().map(|(_, peak, _)| *peak),
+            nodes: nodes.map(|(.., figures)| figures),
             assumptions: plan.notes.assumptions.clone(),
             warnings: plan.notes.warnings_in_words(),
             workloads: plan.services.iter().map(|service| service.name.clone()).zip(each).collect(),
@@ -157,6 +167,7 @@ impl Observer for Tally<'_> {
                     service.first_refusal.get_or_insert_with(|| format!("{limit} refused pods beyond {pods}"));
                 }
             }
+            EventKind::Evicted { pods, is_lost: false } => service.totals.evictions += u64::from(*pods),
             EventKind::OutOfMemory { pods, .. } => service.totals.oom_kills += u64::from(*pods),
             EventKind::Scenario(Action::Service(_, ServiceAction::Reconfigure { config, .. })) => {
                 service.max_replicas = max_replicas(&config.scalers);
@@ -166,8 +177,8 @@ impl Observer for Tally<'_> {
         }
     }
 
-    fn on_nodes(&mut self, time: Millis, nodes: Nodes) {
-        self.nodes.add(time, i64::from(nodes.total) - self.nodes.value);
+    fn on_nodes(&mut self, time: Millis, ledger: &Ledger<'_>) {
+        self.nodes.iter_mut().for_each(|nodes| nodes.on_nodes(time, ledger));
     }
 
     #[inline]
@@ -298,6 +309,7 @@ impl ServiceTally {
             peak_imbalance: totals.peak_imbalance,
             worst_window: served.worst,
             pending_seconds: totals.pending_seconds,
+            evictions: plan.cluster.as_ref().map(|_| totals.evictions),
             oom_kills: totals.oom_kills,
             refused_seconds: self.is_refused.finish(plan.duration).mean * seconds,
             refusal: self.first_refusal,

@@ -131,7 +131,7 @@ written_as_text!(Moment, "TimeOrDate", "Since the start, such as 1h30m; or a dat
 pub(crate) struct AnyValue(#[schemars(with = "serde_json::Value")] IgnoredAny);
 
 /// A single word or number, or a map. Unlike with serde's `untagged`, errors keep their place.
-#[derive(Debug, JsonSchema)]
+#[derive(Clone, Copy, Debug, JsonSchema)]
 #[schemars(untagged, inline)]
 pub(crate) enum WordOr<W, M> {
     Word(W),

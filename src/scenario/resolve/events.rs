@@ -1,20 +1,28 @@
 //! Timed events. A timed `set` is resolved here, so that a run meets no error on its way.
 
-use super::{Context, Scope, checked_count, cluster, service};
-use crate::base::{Notes, Result, text};
+use super::{Context, Scope, checked_count, service};
+use crate::base::{Millis, Notes, Result, text};
 use crate::document::Node;
 use crate::k8s::workload::CountOrPercent;
-use crate::scenario::format::{EventFile, OutageFile, ScenarioFile};
+use crate::scenario::format::{EventFile, OutageFile, ScenarioFile, ZoneLossFile};
 use crate::scenario::selection::by_name;
 use crate::scenario::setting::Destination;
 use crate::scenario::{
-    Action, Balancing, ClusterPlan, Draft, Feed, Selected, ServiceAction, ServiceConfig, ServicePlan, Setting,
-    TimedAction,
+    Action, Balancing, Draft, Feed, Selected, ServiceAction, ServiceConfig, ServicePlan, Setting, TimedAction,
 };
 use std::sync::Arc;
 
-const ACTIONS: [&str; 7] =
-    ["rollout", "metricsOutage", "killPods", "setReplicas", "set", "restartController", "cordonNodes"];
+const ACTIONS: [&str; 9] = [
+    "rollout",
+    "metricsOutage",
+    "killPods",
+    "setReplicas",
+    "set",
+    "restartController",
+    "cordonNodes",
+    "interruptSpot",
+    "loseZone",
+];
 const MOST_EVENTS: usize = 10_000;
 /// Each timed `set` is resolved anew for every service, and a rollout's keeps one more pod template.
 const MOST_SETTINGS: usize = 1000;
@@ -28,7 +36,7 @@ pub(super) fn plan(
     file: &ScenarioFile,
     selection: &[Selected],
     services: &[ServicePlan],
-    cluster: Option<&ClusterPlan>,
+    zones: Option<&[String]>,
     notes: &mut Notes,
 ) -> Result<Vec<TimedAction>> {
     check_counts(&Scope::top(&draft.document), services.len())?;
@@ -41,7 +49,7 @@ pub(super) fn plan(
         context,
         selection,
         services,
-        cluster,
+        zones,
         original: draft,
         edited: None,
         configs: vec![None; services.len()],
@@ -85,7 +93,8 @@ struct Planner<'a> {
     context: &'a Context<'a>,
     selection: &'a [Selected],
     services: &'a [ServicePlan],
-    cluster: Option<&'a ClusterPlan>,
+    /// This is `None` without a cluster.
+    zones: Option<&'a [String]>,
     original: &'a Draft,
     edited: Option<Draft>,
     /// Each service's configuration, once an event has changed it.
@@ -132,8 +141,16 @@ impl Planner<'_> {
                 event.set_replicas.ok_or_else(|| has_no_value("setReplicas"))?,
             )?)),
             ["restartController"] => vec![Action::RestartController],
-            ["cordonNodes"] if self.cluster.is_none() => {
-                return Err(scope.error("cordonNodes", "needs nodes").fix("add a `cluster`"));
+            [key @ ("cordonNodes" | "interruptSpot" | "loseZone")] if self.zones.is_none() => {
+                return Err(scope.error(key, "needs nodes").fix("add a `cluster`"));
+            }
+            ["interruptSpot"] => vec![Action::InterruptSpot(share(
+                scope,
+                "interruptSpot",
+                event.interrupt_spot.ok_or_else(|| has_no_value("interruptSpot"))?,
+            )?)],
+            ["loseZone"] => {
+                vec![self.zone_loss(scope, event.lose_zone.as_ref().ok_or_else(|| has_no_value("loseZone"))?)?]
             }
             ["cordonNodes"] => vec![Action::CordonNodes(share(
                 scope,
@@ -146,6 +163,20 @@ impl Planner<'_> {
                     .fix(format!("give each event one of: {}", text::list(ACTIONS))));
             }
         })
+    }
+
+    fn zone_loss(&self, scope: &Scope<'_>, loss: &ZoneLossFile) -> Result<Action> {
+        let zones = self.zones.unwrap_or_default();
+        let Some(zone) = zones.iter().position(|zone| *zone == loss.zone) else {
+            let names = zones.iter().map(String::as_str);
+            let remedy = if zones.is_empty() {
+                "list them in `cluster.zones`".to_owned()
+            } else {
+                text::suggestion(&loss.zone, names)
+            };
+            return Err(scope.error("loseZone.zone", "is not among the cluster's zones").fix(remedy));
+        };
+        Ok(Action::LoseZone(zone, loss.length.map_or(Ok(Millis::NEVER), |it| scope.positive("loseZone.for", it))?))
     }
 
     fn outage(&self, scope: &Scope<'_>, outage: &OutageFile, concerned: &[usize]) -> Result<Vec<Action>> {
@@ -220,7 +251,7 @@ impl Planner<'_> {
             noted.warnings.iter().chain(&draft.notes.warnings).for_each(|warning| self.notes.warn(warning.clone()));
             let previous = self.configs[index].as_deref().unwrap_or(&own.config);
             let is_rolling = rolling.is_some_and(|rolling| rolling.contains(&index));
-            self.check_change(scope, &own.name, previous, &config, is_rolling)?;
+            Self::check_change(scope, previous, &config, is_rolling)?;
             config
                 .templates
                 .splice(..0, previous.templates[..previous.templates.len() - usize::from(!is_rolling)].iter().cloned());
@@ -232,14 +263,7 @@ impl Planner<'_> {
         Ok(actions)
     }
 
-    fn check_change(
-        &self,
-        scope: &Scope<'_>,
-        service: &str,
-        previous: &ServiceConfig,
-        next: &ServiceConfig,
-        is_rolling: bool,
-    ) -> Result<()> {
+    fn check_change(scope: &Scope<'_>, previous: &ServiceConfig, next: &ServiceConfig, is_rolling: bool) -> Result<()> {
         let sources = |config: &ServiceConfig| {
             config.scalers.fed_metrics().map(|metric| metric.source.clone()).collect::<Vec<_>>()
         };
@@ -279,14 +303,7 @@ impl Planner<'_> {
                 .error("", "changes the containers or requests of running pods")
                 .fix("that takes new pods: write `rollout: {set: {...}}`"));
         }
-        self.cluster.map_or(Ok(()), |cluster| {
-            cluster::check_fit(
-                &Scope::top(&self.original.document).below("cluster"),
-                &cluster.node,
-                service,
-                next.pod(),
-            )
-        })
+        Ok(())
     }
 }
 
@@ -299,7 +316,7 @@ fn check_timed(setting: &Setting) -> Result<()> {
             path if path.starts_with("workload") => return Ok(()),
             _ => "change the load with its shapes, such as `step`",
         },
-        Destination::Scenario(_) => {
+        Destination::Scenario(_) | Destination::NodePool(..) => {
             "a timed `set` takes min, max, target, upWindow, downWindow, and paths below hpa, keda, cpa and workload"
         }
     };

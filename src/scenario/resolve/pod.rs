@@ -23,6 +23,8 @@ pub(super) struct PodBuilder<'a> {
     pub(super) hpa: Option<&'a HpaSpec>,
     /// This is `None` without a load.
     pub(super) unit: Option<LoadUnit>,
+    /// It has neither a load nor an autoscaler.
+    pub(super) only_takes_room: bool,
     /// Whether requests are priced or take room on nodes.
     pub(super) requests_matter: bool,
     pub(super) has_pod_level_requests: bool,
@@ -201,6 +203,7 @@ impl PodBuilder<'_> {
         let (scope, given) = (self.scope.below("startup"), &self.file.startup);
         let (ready, reason) = match self.template.and_then(|template| template.ready_after) {
             Some(earliest) => (earliest, "the earliest that the probes allow"),
+            None if self.only_takes_room => (Millis::ZERO, "it has no probe"),
             None => (Millis::from_secs(10), "from a running container to Ready; no probe says more"),
         };
         let startup = Startup {

@@ -52,6 +52,23 @@ pub(super) fn plan(
     selected: &Selected,
     notes: &mut Notes,
 ) -> Result<ServicePlan> {
+    if selected.section.is_some() || !selected.autoscalers.is_empty() {
+        return described(context, draft, file, selected, notes);
+    }
+    // It only takes room. What is assumed of each such workload would bury what matters.
+    let mut own_notes = Notes::default();
+    let service = described(context, draft, file, selected, &mut own_notes)?;
+    own_notes.warnings.into_iter().for_each(|warning| notes.warn(warning));
+    Ok(service)
+}
+
+fn described(
+    context: &Context<'_>,
+    draft: &Draft,
+    file: &ScenarioFile,
+    selected: &Selected,
+    notes: &mut Notes,
+) -> Result<ServicePlan> {
     let scope = scope_of(draft, selected);
     let own = parts(draft, file, selected).map(|(_, own)| own);
     let written = own.and_then(|own| own.load.as_ref());
@@ -92,6 +109,8 @@ pub(super) fn plan(
                 .manifests
                 .find(&selected.target)
                 .and_then(|object| object.node.at("spec.replicas")?.decode().ok());
+            let unused_autoscaler = || draft.autoscalers.iter().find(|it| it.target.same_as(&selected.target));
+            let in_manifest = in_manifest.or_else(|| Some(*unused_autoscaler()?.replica_range()?.start()));
             checked_count(
                 &scope,
                 "workload.replicas",
@@ -130,6 +149,7 @@ pub(super) fn config(
         template: workload.as_ref(),
         hpa: scalers.hpa.as_ref(),
         unit: own.load.as_ref().map(|load| load.unit.unwrap_or_default()),
+        only_takes_room: selected.section.is_none() && selected.autoscalers.is_empty(),
         requests_matter: file.price.is_some() || file.cluster.is_some(),
         has_pod_level_requests: context.controller.version.has_pod_level_requests(),
     };

@@ -45,7 +45,7 @@ fn nodes(entries: &[Entry]) -> Panel {
         return chart::nodes(&entries[0].history);
     }
     entries.iter().enumerate().fold(Panel::of_counts("Nodes"), |panel, (index, entry)| {
-        panel.with(&entry.configuration.name, Role::Variant(index), entry.history.nodes.clone())
+        panel.with(&entry.configuration.name, Role::Variant(index), entry.history.nodes.joined.clone())
     })
 }
 

@@ -191,13 +191,13 @@ fn metric(history: &MetricHistory) -> Panel {
 pub(crate) fn nodes(history: &History) -> Panel {
     let differs = |track: &Track| {
         let outline = |track: &Track| track.pieces().iter().map(|it| (it.end, it.mean.to_bits())).collect::<Vec<_>>();
-        outline(track) != outline(&history.nodes)
+        outline(track) != outline(&history.nodes.joined)
     };
     let others = [
-        ("with those on order", Role::Wanted, &history.ordered_nodes),
-        ("schedulable", Role::Set, &history.schedulable_nodes),
+        ("with those on order", Role::Wanted, &history.nodes.with_ordered),
+        ("schedulable", Role::Set, &history.nodes.schedulable),
     ];
-    let nodes = Panel::of_counts("Nodes").with("nodes", Role::Given, history.nodes.clone());
+    let nodes = Panel::of_counts("Nodes").with("nodes", Role::Given, history.nodes.joined.clone());
     let others = others.into_iter().filter(|(.., track)| differs(track));
     others.fold(nodes, |panel, (label, role, track)| panel.with(label, role, track.clone()))
 }

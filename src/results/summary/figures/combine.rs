@@ -22,7 +22,7 @@ impl Workloads<'_> {
         self.each.iter().map(read).sum()
     }
 
-    pub(super) fn sum_if_all(&self, read: fn(&Figures) -> Option<f64>) -> Option<f64> {
+    pub(super) fn sum_if_all<T: Sum>(&self, read: fn(&Figures) -> Option<T>) -> Option<T> {
         self.each.iter().map(read).sum()
     }
 

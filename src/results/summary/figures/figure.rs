@@ -62,6 +62,14 @@ pub(super) const fn scaling(key: &'static str, unit: Unit) -> Figure {
     Figure { key, label: key, unit, is_of_service: false, needs: None, source: Source::Run(|_| None) }
 }
 
+/// Starts a figure of what the nodes cost.
+pub(super) const fn bill(key: &'static str) -> Figure {
+    scaling(key, Unit::Paid).needing(Need {
+        is_met: |plan, _| plan.cluster.as_ref().is_some_and(|cluster| cluster.catalog.is_priced),
+        remedy: "give the scenario `cluster.instanceTypes` with prices",
+    })
+}
+
 /// Starts a figure that depends on what a pod can serve.
 pub(super) const fn service(key: &'static str, unit: Unit) -> Figure {
     Figure { is_of_service: true, ..scaling(key, unit) }
@@ -84,18 +92,20 @@ impl AsNumber for u64 {
     }
 }
 
-impl AsNumber for Option<f64> {
+impl<T: AsNumber> AsNumber for Option<T> {
     fn as_number(&self) -> Option<f64> {
-        *self
+        self.as_ref()?.as_number()
     }
 }
 
 impl Figure {
     /// The figures by which configurations are compared.
     pub(crate) const COMPARED: &[Self] = &[
+        Self::NODE_COST,
         Self::POD_HOURS,
         Self::COST,
         Self::NODE_HOURS,
+        Self::EVICTIONS,
         Self::OVERLOADED,
         Self::FAILED_REQUESTS,
         Self::FAILED_PERCENT,
@@ -108,6 +118,7 @@ impl Figure {
         Self::DEVICE_HOURS,
         Self::RESOURCE_HOURS,
         Self::MONTHLY_COST,
+        Self::MONTHLY_NODE_COST,
         Self::ATTEMPTS,
         Self::SLOW,
         Self::P50,
@@ -126,6 +137,7 @@ impl Figure {
         Self::PEAK_WAIT,
         Self::SHORTFALL,
         Self::REVERSALS,
+        Self::EVICTIONS,
         Self::PEAK_REPLICAS,
         Self::ATTEMPTS,
         Self::SLOW,
@@ -231,7 +243,11 @@ mod tests {
     use serde_json::Value;
 
     fn numbers(value: &Value, path: &str) -> Vec<(String, f64)> {
-        let entries = value.as_object().into_iter().flatten().filter(|(key, _)| *key != "workloads");
+        let entries = value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| !["workloads", "finalNodes", "pools"].contains(&key.as_str()));
         let below = |(key, value): (&String, &Value)| match value.as_f64() {
             Some(number) => vec![(format!("{path}{key}"), number)],
             None => numbers(value, &format!("{path}{key}.")),
