@@ -24,6 +24,11 @@ impl Quantity {
         Self { nanos: milli as i128 * NANOS_PER_MILLI, binary: false }
     }
 
+    /// To the nearest milli-unit.
+    pub(crate) fn from_f64(amount: f64) -> Self {
+        Self::from_milli((amount * 1000.0).round() as i64)
+    }
+
     /// Rounded away from zero, as the controller reads it.
     pub(crate) fn milli(self) -> i64 {
         (self.nanos.unsigned_abs().div_ceil(NANOS_PER_MILLI as u128) as i128 * self.nanos.signum()) as i64

@@ -169,7 +169,7 @@ pub(super) fn target_quantity(field: &Field, level: f64) -> Option<Quantity> {
     if !(0.001..9e15).contains(&level) {
         return field.refuse(format!("is {level}, which an HPA cannot aim at"), "write a target from 0.001 to 9e15");
     }
-    Some(Quantity::from_milli((level * 1000.0).round() as i64))
+    Some(Quantity::from_f64(level))
 }
 
 fn activation(kind: &str, metadata: &Field, keys: Option<&Keys>) -> f64 {

@@ -2,7 +2,7 @@
 
 use super::BASELINE;
 use super::spread::Spread;
-use crate::base::{Millis, Notes, Progress, Result, text};
+use crate::base::{Assumption, Millis, Notes, Progress, Result, text};
 use crate::lint;
 use crate::results::gate::{Check, Gate};
 use crate::results::history::{Detail, History};
@@ -106,7 +106,13 @@ pub(crate) fn notes(configurations: &[Configuration]) -> Notes {
         }
         for assumed in &own.assumptions {
             let owners = owners(&|notes| notes.assumptions.contains(assumed));
-            all.assume(&assumed.key, &assumed.value, format!("for {owners}: {}", assumed.reason));
+            let is_alike = |it: &&mut Assumption| it.key == assumed.key && it.reason.starts_with(&assumed.reason);
+            let other_value = format!("; {} for {owners}", assumed.value);
+            match all.assumptions.iter_mut().find(is_alike) {
+                Some(known) if known.reason.contains(&other_value) => {}
+                Some(known) => known.reason += &other_value,
+                None => all.assume(&assumed.key, &assumed.value, format!("for {owners}: {}", assumed.reason)),
+            }
         }
     }
     all

@@ -1,6 +1,6 @@
 //! The owners' bounds as Prometheus has them, for a workload whose manifests do not show them.
 
-use super::record::{Minutes, Record};
+use super::record::{DAY, Minutes, Record};
 use crate::base::{Origin, Quantity};
 use crate::document::Node;
 use crate::k8s::workload::Workload;
@@ -10,7 +10,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 const KEEP: &str = "hpasim/keep";
-const DAY: usize = 1440;
 /// A budget counts a workload's pods if the counts agree for this share of the time. They are sampled at other moments.
 const AGREEING: f64 = 0.9;
 /// Two counts that agree through so many different values do not do so by chance.
@@ -119,7 +118,7 @@ fn quantity(minutes: &Minutes) -> Option<String> {
     let value = minutes.last()?;
     // The shortest text of a stored value has lost the last digits of an amount of bytes.
     let value = if value > 1e6 { f64::from(value as f32) } else { value };
-    Some(Quantity::from_milli((value * 1000.0).round() as i64).to_string())
+    Some(Quantity::from_f64(value).to_string())
 }
 
 fn limit_ranges(record: &Record) -> Vec<Value> {

@@ -1,6 +1,7 @@
 //! The load of the whole window, and whether enough of it is known. Missing data is never taken for low load.
 
 use super::history::History;
+use super::record::DAY;
 use super::recorded::Recorded;
 use crate::base::{Error, Millis, Result};
 use crate::render::times::{span, to_the_minute};
@@ -11,7 +12,6 @@ use std::ops::Range;
 pub(super) const HIDDEN_DEMAND: f64 = 1.25;
 /// Once this share of the requests fails for another reason than load, the CPU no longer shows the load.
 const OUTAGE_SHARE: f64 = 0.1;
-const DAY: usize = 1440;
 const WEEK: usize = 7 * DAY;
 /// In minutes. A longer gap is filled from other days, and must not hide a time of day or of the week altogether.
 const SHORT_GAP: usize = 10;

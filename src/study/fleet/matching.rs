@@ -201,7 +201,7 @@ impl Matched {
         for container in written.workload.iter().flat_map(|it| &it.containers) {
             for (what, amounts) in [("request", container.requests), ("limit", container.limits)] {
                 let live = record.find(what, &[("container", &container.name), ("resource", "cpu")]).last();
-                let live = live.map(|cores| Quantity::from_milli((cores * 1000.0).round() as i64));
+                let live = live.map(Quantity::from_f64);
                 // What a manifest leaves out may come from a LimitRange, and what Prometheus lacks tells nothing.
                 if let Some((written, live)) =
                     amounts.cpu.zip(live).filter(|(written, live)| written.milli() != live.milli())

@@ -115,7 +115,7 @@ impl<'a> Periods<'a> {
         let values = self.settings.iter().zip(before.values.iter().zip(&after.values));
         let changed = values.filter(|(_, (before, after))| before != after).map(|(setting, (before, after))| {
             let written = |value: f64| match setting.is_amount {
-                true => Quantity::from_milli((value * 1000.0).round() as i64).to_string(),
+                true => Quantity::from_f64(value).to_string(),
                 false => format!("{value:.0}"),
             };
             ChangedSetting { path: setting.path.clone(), before: before.map(written), after: after.map(written) }

@@ -2,6 +2,7 @@
 //!
 //! Where no failures are counted, this is the only sign of such an overload. The HPA does not see it either.
 
+use super::record::DAY;
 use super::recorded::Pod;
 use crate::study::statistics::{mean, quantile};
 
@@ -15,7 +16,6 @@ const LEAST_NOISE: f64 = 0.002;
 const CALMER: f64 = 0.25;
 /// Or the workload must use this much less than it did at the same hours when its pods were below the level.
 const SHORTFALL: f64 = 0.1;
-const MINUTES_A_DAY: usize = 1440;
 
 pub(super) struct Plateau {
     /// The CPU of one pod.
@@ -67,8 +67,7 @@ impl Plateau {
     /// tell how much the load itself has changed.
     fn cuts_off_peaks(&self, totals: &[Option<f64>]) -> bool {
         let first = self.minutes[0];
-        let before =
-            |minute: usize| mean((minute % MINUTES_A_DAY..first).step_by(MINUTES_A_DAY).filter_map(|it| totals[it]));
+        let before = |minute: usize| mean((minute % DAY..first).step_by(DAY).filter_map(|it| totals[it]));
         let growth = |is_on_it: bool| {
             let minutes =
                 (first..=self.minutes[self.minutes.len() - 1]).filter(|minute| self.contains(*minute) == is_on_it);
@@ -86,11 +85,11 @@ mod tests {
     /// Four days of a wave from 0.2 to 0.6 cores, which jumps up and down by `noise` and is cut off at `ceiling`.
     fn cpu(noise: f64, ceiling: impl Fn(usize) -> f64) -> Vec<Option<f64>> {
         let at = |minute: usize| {
-            let wave = 0.4 - 0.2 * libm::cos(std::f64::consts::TAU * minute as f64 / 1440.0);
+            let wave = 0.4 - 0.2 * libm::cos(std::f64::consts::TAU * minute as f64 / DAY as f64);
             let sign = if minute.is_multiple_of(2) { 1.0 } else { -1.0 };
             Some((wave * (1.0 + sign * noise)).min(ceiling(minute)))
         };
-        (0..4 * 1440).map(at).collect()
+        (0..4 * DAY).map(at).collect()
     }
 
     #[test]

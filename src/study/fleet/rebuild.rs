@@ -188,7 +188,7 @@ impl Rebuilt<'_> {
             self.written.workload.iter().flat_map(|it| self.pod.containers.iter().map(move |live| (it, live)))
         {
             let name = text::quoted(live.name);
-            let milli = live.request.map(|cores| Quantity::from_milli((cores * 1000.0).round() as i64));
+            let milli = live.request.map(Quantity::from_f64);
             match workload.containers.iter().find(|it| it.name == live.name).map(|it| it.requests.cpu) {
                 None => remarks.push(format!("Its pods have the container {name}, which the manifest does not show")),
                 Some(written) if written.map(Quantity::milli) != milli.map(Quantity::milli) => {

@@ -10,7 +10,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+/// In seconds.
 pub(crate) const MINUTE: i64 = 60;
+/// In minutes, which a record counts in.
+pub(super) const DAY: usize = 1440;
 /// In place of a container's name, for what a pod requests beyond its containers.
 pub(super) const WHOLE_POD: &str = "(pod)";
 

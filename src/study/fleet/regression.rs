@@ -2,6 +2,7 @@
 
 use super::history::History;
 use super::periods::{ChangedSetting, Period, Periods};
+use super::record::DAY;
 use super::risks::OVERLOAD_MINUTES;
 use crate::base::text;
 use crate::render::times::{latency, span, to_the_minute};
@@ -10,7 +11,6 @@ use crate::study::statistics::quantile;
 use std::ops::Range;
 
 const HOUR: usize = 60;
-const DAY: usize = 24 * HOUR;
 /// These lie above the fifth that advice allows. The 99th percentile is read from buckets, so it needs more room.
 const SLOWER_MEAN: f64 = 1.3;
 const SLOWER_P99: f64 = 1.6;

@@ -2,6 +2,7 @@
 
 use super::demand::{Demand, HIDDEN_DEMAND};
 use super::history::History;
+use super::record::DAY;
 use super::recorded::Recorded;
 use crate::base::text;
 use crate::render::times::span;
@@ -10,7 +11,6 @@ use crate::results::summary::{FAILING_PERCENT, REVERSAL_WINDOW};
 use crate::study::search::MAX_OVER_PEAK;
 use std::ops::Range;
 
-const DAY: usize = 1440;
 /// A state of the HPA counts if it lasts this share of the time, and this many minutes.
 const NOTABLE_SHARE: f64 = 0.002;
 const NOTABLE_MINUTES: usize = 10;

@@ -65,7 +65,7 @@ impl Bounds {
             set_by_user: scenario.set_by_user().map(|setting| setting.path.clone()).collect(),
             variables: variables(scenario.baseline(), selected, service, &scenario.plan()?.controller)?,
             today_max: today_max.into(),
-            today_limit: Quantity::from_milli((1000.0 * application.cpu_ceiling).round() as i64),
+            today_limit: Quantity::from_f64(application.cpu_ceiling),
             reach,
             most_cpu_used: service.evidence.most_cpu_used.max(application.fixed_cpu(true)),
         })

@@ -80,10 +80,7 @@ impl Probe<'_> {
         let step = |times: f64| {
             let target = service.config.cpu_at_target()?.target / request;
             let larger = match is_searched("workload.requests.cpu") {
-                true => (
-                    "workload.requests.cpu",
-                    Quantity::from_milli((1000.0 * (times * request).min(ceiling)) as i64).to_string(),
-                ),
+                true => ("workload.requests.cpu", Quantity::from_f64((times * request).min(ceiling)).to_string()),
                 false => ("target", format!("{:.0}", (100.0 * times * target).min(85.0))),
             };
             let more = [larger, ("min", min.to_string())].into_iter().filter(|(path, _)| is_searched(path));

@@ -30,7 +30,10 @@ impl Advice {
         };
         sentences.push(match multiple(0).zip(multiple(1)) {
             Some((today, advised)) => {
-                format!("At the peak a pod gets {advised} times the load that one has proven in good health, and {today} times today")
+                let today = if today == advised { "as it does".to_owned() } else { format!("and {today} times") };
+                format!(
+                    "At the peak a pod gets {advised} times the load that one has proven in good health, {today} today"
+                )
             }
             None => "No load is proven for a pod, so this trusts the capacity that the scenario states".to_owned(),
         });

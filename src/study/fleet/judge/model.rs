@@ -8,6 +8,7 @@ use crate::study::fleet::history::History;
 use crate::study::fleet::past_advice::PastAdvice;
 use crate::study::fleet::periods::Periods;
 use crate::study::fleet::rebuild::{Driver, Fitted, Rebuilt, disproves, evidence};
+use crate::study::fleet::record::DAY;
 
 /// Latency is never quite the same from week to week, so advice may always raise it by this share.
 const LEAST_LATENCY_RISE: f64 = 0.02;
@@ -15,7 +16,7 @@ const LEAST_LATENCY_RISE: f64 = 0.02;
 /// Adds what this window has shown to what earlier audits have.
 pub(super) fn remember(past: &mut PastAdvice, history: &History, periods: &Periods) {
     past.ceiling = history.ceiling().into_iter().chain(past.ceiling).find(|ceiling| !disproves(history, ceiling));
-    let days = periods.all.iter().filter(|period| period.time.len() >= 1440);
+    let days = periods.all.iter().filter(|period| period.time.len() >= DAY);
     let latencies = days.filter_map(|period| history.healthy_mean_latency(period.time.clone()));
     past.lowest_mean_latency = latencies.chain(past.lowest_mean_latency).reduce(f64::min);
 }

@@ -75,5 +75,5 @@ pub(crate) fn settings(history: &History, fitted: &Fitted, ceiling: Option<Ceili
 }
 
 fn cores(amount: f64) -> Value {
-    json!(Quantity::from_milli((rounded(amount, 2) * 1000.0).round() as i64).to_string())
+    json!(Quantity::from_f64(rounded(amount, 2)).to_string())
 }

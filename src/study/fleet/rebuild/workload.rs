@@ -86,7 +86,7 @@ impl Pod<'_> {
 }
 
 fn cores(amount: f64) -> Value {
-    json!(Quantity::from_milli((amount * 1000.0).round() as i64).to_string())
+    json!(Quantity::from_f64(amount).to_string())
 }
 
 fn bytes(amount: f64) -> Value {

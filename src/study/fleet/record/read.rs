@@ -1,6 +1,6 @@
 //! Reads workloads' histories from a store.
 
-use super::{Labels, MINUTE, Minutes, Record};
+use super::{DAY, Labels, MINUTE, Minutes, Record};
 use crate::base::Result;
 use crate::import::prometheus::queries::Group;
 use crate::study::fleet::store::{Scaled, Series, Store};
@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 /// These belong to every workload of a namespace, so only their last day is kept.
 const OF_THE_NAMESPACE: [&str; 5] = ["budgetPods", "budgetHealthy", "limitRange", "quota", "scaledObject"];
-const DAY: usize = 1440;
 
 impl Record {
     /// `all` are of one namespace.

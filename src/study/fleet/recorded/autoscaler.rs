@@ -32,7 +32,7 @@ impl Metric<'_> {
     pub(crate) fn written_target(&self) -> Value {
         match self.form {
             "utilization" => json!(self.target.round() as i64),
-            _ => json!(Quantity::from_milli((self.target * 1000.0).round() as i64).to_string()),
+            _ => json!(Quantity::from_f64(self.target).to_string()),
         }
     }
 
