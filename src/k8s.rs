@@ -19,6 +19,7 @@ mod review;
 mod selector;
 #[cfg(test)]
 mod tests;
+pub(crate) mod vllm;
 pub(crate) mod workload;
 mod written;
 

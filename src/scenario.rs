@@ -10,6 +10,7 @@ mod described;
 mod draft;
 mod evidence;
 pub(crate) mod format;
+mod llm;
 mod locator;
 mod metric_id;
 mod migrate;
@@ -32,6 +33,7 @@ mod work;
 
 pub(crate) use draft::Draft;
 pub(crate) use evidence::{Evidence, LatencyAtLoad, STEP};
+pub(crate) use llm::{BatchCurve, LlmCosts, LlmModel, LlmServer, Tokens};
 pub(crate) use metric_id::{ByMetric, MetricId};
 pub(crate) use node_size::NodeSize;
 pub(crate) use owners::{Kept, OwnersBounds};

@@ -38,6 +38,7 @@ fn doubling(first: f64) -> Trace {
         needs_scale: None,
         form: "memory".to_owned(),
         column: first.to_string(),
+        titles: Vec::new(),
         measure: Measured::Amount,
         per: Per::SECOND,
         step: Millis::from_secs(60),

@@ -34,7 +34,7 @@ mod time_order;
 mod time_reader;
 
 pub(crate) use matrix::{Answer, Labelled};
-pub(crate) use options::{Bound, TraceOptions};
+pub(crate) use options::{Bound, GapFill, TraceOptions};
 pub(crate) use raw_series::median;
 
 use crate::base::{Origin, Result};

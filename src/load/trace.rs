@@ -25,6 +25,8 @@ pub(crate) struct Trace {
     pub(crate) form: String,
     /// The column or series that was read, or the pattern of those summed.
     pub(crate) column: String,
+    /// The names of all columns, if it is a table.
+    pub(crate) titles: Vec<String>,
     pub(crate) measure: Measured,
     /// What the file's values were taken to be.
     pub(crate) per: Per,

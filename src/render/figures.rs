@@ -15,10 +15,12 @@ impl Figure {
     pub(crate) fn shown_for(summary: &Summary, cost: Self) -> Vec<Self> {
         let is_telling = |figure: &Self| match figure {
             _ if [Self::CORE_HOURS, Self::GIB_HOURS].contains(figure) => {
-                cost != Self::POD_HOURS && figure.of(summary) > 0.0
+                ![Self::POD_HOURS, Self::GPU_HOURS].contains(&cost) && figure.of(summary) > 0.0
             }
             _ if [Self::RESOURCE_HOURS, Self::SHORTFALL].contains(figure) => cost == *figure,
             _ if [Self::P50, Self::P90, Self::P95, Self::WORST_FAILED, Self::WORST_SLOW].contains(figure) => false,
+            _ if [Self::P90_FIRST_TOKEN, Self::P95_FIRST_TOKEN, Self::WORST_FIRST_TOKEN].contains(figure) => false,
+            _ if *figure == Self::DEVICE_HOURS => summary.figures.device_hours != summary.figures.gpu_hours,
             _ if *figure == Self::ATTEMPTS => figure.of(summary) > 1.0,
             _ => !figure.is_of_service || summary.figures.requests > 0.0,
         };
@@ -82,7 +84,8 @@ pub(crate) fn in_brief(figures: &Figures) -> String {
         format!("{} to {} replicas", figures.lowest_replicas, figures.peak_replicas)
     };
     let p99 = figures.p99_latency_seconds.map(|p99| format!(", p99 {}", latency(p99))).unwrap_or_default();
-    format!("{} pod-hours, {service}{p99}", number(figures.pod_hours))
+    let first_token = figures.p99_first_token_seconds.map(|p99| format!(", p99 first token {}", latency(p99)));
+    format!("{} pod-hours, {service}{}", number(figures.pod_hours), first_token.unwrap_or(p99))
 }
 
 /// `met`, or each bound missed and by how much.

@@ -10,6 +10,8 @@ pub(crate) struct RequestTotals {
     /// The requests that were served, but took longer than `slowAfter`.
     late: f64,
     pub(crate) latencies: Latencies,
+    /// The times between tokens of the served requests, added up.
+    token_seconds: f64,
 }
 
 impl RequestTotals {
@@ -20,7 +22,13 @@ impl RequestTotals {
         if let Some(experience) = span.experience {
             self.late += experience.too_slow * span.flow.served;
             self.latencies.add_served(span);
+            self.token_seconds += experience.generation.map_or(0.0, |it| it.token_seconds * span.flow.served);
         }
+    }
+
+    /// The mean time between tokens. It is NaN unless a language model served something.
+    pub(crate) fn mean_token_seconds(&self) -> f64 {
+        if self.token_seconds > 0.0 { self.token_seconds / self.served } else { f64::NAN }
     }
 
     /// The requests that failed, or took longer than the objective.
@@ -30,7 +38,7 @@ impl RequestTotals {
 
     #[inline]
     pub(crate) fn clear(&mut self) {
-        (self.served, self.failed, self.late) = (0.0, 0.0, 0.0);
+        (self.served, self.failed, self.late, self.token_seconds) = (0.0, 0.0, 0.0, 0.0);
         self.latencies.clear();
     }
 }

@@ -1,10 +1,12 @@
 //! The scenario file, key by key. These comments are also the descriptions in its JSON Schema.
 
+mod llm;
 mod load;
 mod schema;
 mod values;
 mod workload;
 
+pub(crate) use llm::{LlmFile, TokenColumn};
 pub(crate) use load::{LoadFile, NoiseFile, ShapeFile};
 pub(crate) use schema::schema;
 pub(crate) use values::{AnyValue, Ceiling, CountOrNone, Date, DurationOrNever, Moment, Share, WordOr};

@@ -7,6 +7,7 @@ use crate::controller::hpa;
 use crate::k8s::cpa::CpaSpec;
 use crate::k8s::hpa::{HpaSpec, Metric, Target};
 use crate::k8s::keda::{Formula, ScaledObjectSpec};
+use crate::k8s::vllm::Query;
 use crate::k8s::workload::{CountOrPercent, Strategy};
 use crate::k8s::{QuotaRoom, Resource};
 use crate::load::{Load, Steps};
@@ -160,7 +161,10 @@ impl ServiceConfig {
 
     /// Says whether the fluid model is enough, which is one backlog with a timeout.
     pub(crate) fn is_fluid(&self) -> bool {
-        self.pod().service_time.is_none() && !self.serving.feeds_back() && !self.serving.needs_pod_queues()
+        self.pod().service_time.is_none()
+            && self.pod().llm.is_none()
+            && !self.serving.feeds_back()
+            && !self.serving.needs_pod_queues()
     }
 
     /// The load that one pod holds with no metric above its target, and within its capacity.
@@ -170,6 +174,9 @@ impl ServiceConfig {
         let rates = metrics.zip(&self.feeds).filter_map(|(metric, feed)| match (feed, metric.target) {
             (Feed::Resource { resource, container }, target) => {
                 pod.rate_at_target(resource, container.as_deref(), target)
+            }
+            (Feed::Signal(SignalFeed { signal: Signal::Vllm(query), scale, .. }), target) => {
+                pod.llm.as_ref()?.mean_curve().rate_at(query, query.level_of_one_pod(target)? / scale)
             }
             (Feed::Signal(feed), Target::AverageValue(target)) => match feed.signal {
                 Signal::RequestRate | Signal::ServedRate => Some(target.as_f64() / feed.scale),
@@ -241,6 +248,10 @@ pub(crate) struct SignalFeed {
 }
 
 impl Feed {
+    pub(crate) fn vllm_query(&self) -> Option<&Query> {
+        if let Self::Signal(SignalFeed { signal: Signal::Vllm(query), .. }) = self { Some(query) } else { None }
+    }
+
     pub(crate) fn topic(&self) -> Option<Topic> {
         if let Self::Signal(feed) = self { feed.topic } else { None }
     }
@@ -256,6 +267,7 @@ pub(crate) enum Signal {
     InFlight,
     /// The mean latency in seconds.
     Latency,
+    Vllm(Arc<Query>),
     Trace(Arc<Steps>),
     /// The replicas that a cron trigger asks for.
     Cron(Arc<Steps>),

@@ -1,10 +1,11 @@
 //! How one pod turns requests into CPU and memory, and how long it takes to come and go.
 
-use super::NodeSize;
+use super::{LlmModel, NodeSize};
 use crate::base::Millis;
 use crate::k8s::hpa::Target;
 use crate::k8s::{Resource, Resources};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// Stands for a capacity without a limit. It is finite so that sums and ratios of it stay numbers.
 pub(crate) const UNLIMITED: f64 = 1e18;
@@ -21,6 +22,7 @@ pub(crate) struct PodModel {
     pub(crate) quota_use: Vec<(usize, i128)>,
     pub(crate) max_rps: f64,
     pub(crate) service_time: Option<Millis>,
+    pub(crate) llm: Option<Arc<LlmModel>>,
     pub(crate) startup: Startup,
     pub(crate) shutdown: Millis,
     /// The memory of the application container.
@@ -72,8 +74,14 @@ impl ContainerModel {
 }
 
 impl PodModel {
-    /// The most requests a second that one pod serves: its tightest container decides.
+    /// The most requests a second that one pod serves. For a language model, they are those of the mean lengths.
     pub(crate) fn capacity(&self, starting_up: bool) -> f64 {
+        let limit = self.rate_limit(starting_up);
+        self.llm.as_ref().map_or(limit, |llm| limit.min(llm.mean_curve().capacity()))
+    }
+
+    /// The most that `maxRpsPerPod` and its tightest container allow.
+    pub(crate) fn rate_limit(&self, starting_up: bool) -> f64 {
         let limited = self
             .containers
             .iter()
@@ -91,6 +99,11 @@ impl PodModel {
     /// The application's memory when it has served `rate` for long.
     pub(crate) fn memory_for(&self, rate: f64) -> f64 {
         self.containers[0].base_memory + self.memory.per_rps * rate
+    }
+
+    pub(crate) fn gpus(&self) -> u32 {
+        let gpus = self.devices.iter().filter(|(name, _)| name.contains("gpu") || name.starts_with("nvidia.com/"));
+        gpus.fold(0, |sum, (_, count)| sum.saturating_add(*count))
     }
 
     pub(crate) fn takes_of(&self, quota: usize) -> i128 {

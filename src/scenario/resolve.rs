@@ -4,6 +4,7 @@ mod cluster;
 mod events;
 mod evidence;
 mod feeds;
+mod llm;
 mod load;
 mod pipeline;
 mod pod;

@@ -1,5 +1,6 @@
 //! The pods of one workload: what its ReplicaSets create and delete, and a count of what there is.
 
+mod batches;
 mod canary;
 mod deployment;
 mod group;

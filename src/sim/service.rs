@@ -1,6 +1,7 @@
 //! One workload: its pods, their owner, and the load that they serve.
 
 mod readings;
+mod vllm;
 mod work;
 
 pub(super) use readings::MetricsApi;
@@ -113,7 +114,9 @@ impl<'a> Service<'a> {
         if let Some(topic) = self.config.serving.topic {
             self.assign_partitions(topic);
         }
-        if self.serving.has_pod_queues() {
+        if self.serving.capacity_of_batches().is_some() {
+            self.pods.update_batches(&self.config.templates);
+        } else if self.serving.has_pod_queues() {
             self.pods.update_own_queues(&self.config.templates);
             self.serving.reassign_connections(self.clock, &mut self.pods);
         }
@@ -161,6 +164,9 @@ impl<'a> Service<'a> {
         while self.clock < now {
             let (to, flow) = self.serving.step((self.clock, now), self.config.serving.timeout, &mut self.pods);
             let seconds = (to - self.clock).as_secs();
+            if let Some(capacity) = self.serving.capacity_of_batches() {
+                self.pods.counts.capacity = capacity;
+            }
             if self.serving.experience().is_some() {
                 self.account_for_queues(seconds);
             } else {

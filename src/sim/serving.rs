@@ -1,5 +1,6 @@
-//! Serves a workload's load with its Ready pods, by one of three models.
+//! Serves a workload's load with its Ready pods, by one of four models.
 
+mod batching;
 mod distribution;
 mod experience;
 mod fluid;
@@ -7,6 +8,7 @@ mod partitions;
 mod queueing;
 mod ready_pods;
 
+pub(super) use batching::{Batch, PodBatches};
 pub(crate) use distribution::PERCENTILES;
 pub(crate) use experience::{Experience, Latency, OverloadCause};
 pub(crate) use fluid::Flow;
@@ -16,7 +18,9 @@ pub(super) use queueing::{PodQueue, PodQueues, PodState, WorkRates};
 pub(super) use ready_pods::ReadyPods;
 
 use crate::base::Millis;
+use crate::k8s::vllm::Measure;
 use crate::scenario::{LoadUnit, ServiceConfig, UNLIMITED};
+use batching::Batching;
 use fluid::FluidQueue;
 use partitions::PartitionQueues;
 use queueing::{Demand, Queueing};
@@ -46,6 +50,8 @@ enum Model {
     Partitioned(PartitionQueues),
     /// Adds response times, queue limits, retries and uneven load.
     Queueing(Box<Queueing>),
+    /// A language model, which each pod serves in a batch.
+    Batching(Box<Batching>),
 }
 
 impl Default for Model {
@@ -59,6 +65,10 @@ impl Serving {
     pub(super) fn configure(&mut self, config: &ServiceConfig, unit: LoadUnit) {
         let is_partitioned = config.is_fluid() && config.serving.topic.is_some();
         match &mut self.model {
+            Model::Batching(batching) => batching.configure(config),
+            _ if let Some(llm) = &config.pod().llm => {
+                self.model = Model::Batching(Box::new(Batching::new(llm, config.serving)));
+            }
             Model::Partitioned(_) if is_partitioned => {}
             Model::Partitioned(queues) => {
                 self.model = Model::Fluid(queues.joined());
@@ -78,9 +88,25 @@ impl Serving {
     #[inline]
     fn queueing(&self) -> Option<&Queueing> {
         match &self.model {
-            Model::Fluid(_) | Model::Partitioned(_) => None,
+            Model::Fluid(_) | Model::Partitioned(_) | Model::Batching(_) => None,
             Model::Queueing(queueing) => Some(queueing),
         }
+    }
+
+    #[inline]
+    fn batching(&self) -> Option<&Batching> {
+        if let Model::Batching(batching) = &self.model { Some(batching) } else { None }
+    }
+
+    /// Returns what the Ready pods of a language model can serve, at the lengths of its running requests.
+    #[inline]
+    pub(super) fn capacity_of_batches(&self) -> Option<f64> {
+        Some(self.batching()?.totals.capacity)
+    }
+
+    /// Returns one of vLLM's metrics for a pod that has a batch.
+    pub(super) fn reported(&self, batch: Option<&Batch>, measure: Measure) -> Option<f64> {
+        Some(self.batching()?.reported(batch?, measure, self.ready))
     }
 
     pub(super) fn is_fluid(&self) -> bool {
@@ -132,7 +158,7 @@ impl Serving {
                 let serving = if assignment.is_rebalancing { 0 } else { self.ready.min(assignment.partitions) };
                 queueing.set_ready_pods(serving, self.capacity);
             }
-            Model::Fluid(_) => {}
+            Model::Fluid(_) | Model::Batching(_) => {}
         }
     }
 
@@ -149,9 +175,11 @@ impl Serving {
     }
 
     /// Starts the queues as if the first load had lasted for a long time.
-    pub(super) fn prime(&mut self, pod_queues: &mut impl PodQueues) {
-        if let Model::Queueing(queueing) = &mut self.model {
-            queueing.prime(self.load, pod_queues);
+    pub(super) fn prime(&mut self, pod_queues: &mut (impl PodQueues + PodBatches)) {
+        match &mut self.model {
+            Model::Fluid(_) | Model::Partitioned(_) => {}
+            Model::Queueing(queueing) => queueing.prime(self.load, pod_queues),
+            Model::Batching(batching) => batching.prime(self.load, self.ready, pod_queues),
         }
     }
 
@@ -161,7 +189,7 @@ impl Serving {
         &mut self,
         (from, until): (Millis, Millis),
         timeout: Millis,
-        pod_queues: &mut impl PodQueues,
+        pod_queues: &mut (impl PodQueues + PodBatches),
     ) -> (Millis, Flow) {
         match &mut self.model {
             Model::Fluid(queue) => {
@@ -175,6 +203,7 @@ impl Serving {
                 let demand = Demand { load: self.load, ready: self.ready, capacity: self.capacity };
                 queueing.step((from, until), demand, pod_queues)
             }
+            Model::Batching(batching) => batching.step((from, until), (self.load, self.ready), pod_queues),
         }
     }
 
@@ -182,14 +211,19 @@ impl Serving {
     /// the queueing model.
     pub(super) fn may_fail_probes(&mut self, pod_queues: &mut impl PodQueues) -> bool {
         match &mut self.model {
-            Model::Fluid(_) | Model::Partitioned(_) => false,
+            Model::Fluid(_) | Model::Partitioned(_) | Model::Batching(_) => false,
             Model::Queueing(queueing) => !queueing.has_no_backlog(self.load, pod_queues),
         }
     }
 
-    /// Returns what clients saw in the latest step of the queueing model.
+    /// Returns what clients saw in the latest step of the queueing or the batching model.
+    #[inline]
     pub(super) fn experience(&self) -> Option<&Experience> {
-        Some(&self.queueing()?.experience)
+        match &self.model {
+            Model::Fluid(_) | Model::Partitioned(_) => None,
+            Model::Queueing(queueing) => Some(&queueing.experience),
+            Model::Batching(batching) => Some(&batching.experience),
+        }
     }
 
     /// Returns the requests that have been neither served nor failed.
@@ -199,6 +233,7 @@ impl Serving {
             Model::Fluid(queue) => queue.backlog(),
             Model::Partitioned(queues) => queues.backlog(),
             Model::Queueing(queueing) => queueing.state.open,
+            Model::Batching(batching) => batching.backlog(),
         }
     }
 
@@ -208,6 +243,7 @@ impl Serving {
             Model::Fluid(queue) => queue.backlog(),
             Model::Partitioned(queues) => queues.backlog(),
             Model::Queueing(queueing) => queueing.state.queued,
+            Model::Batching(batching) => batching.queued(),
         }
     }
 
@@ -218,7 +254,13 @@ impl Serving {
     /// Returns what the pods on the common queue did in the latest step of the queueing model.
     #[inline]
     pub(super) fn common_rates(&self) -> WorkRates {
-        self.queueing().map(|queueing| queueing.common_queue.rates).unwrap_or_default()
+        match &self.model {
+            Model::Fluid(_) | Model::Partitioned(_) => WorkRates::default(),
+            Model::Queueing(queueing) => queueing.common_queue.rates,
+            Model::Batching(batching) => {
+                WorkRates { attempts: self.load, worked: batching.totals.finish_rate, shed: 0.0 }
+            }
+        }
     }
 
     /// Returns the part of `worked` requests a second that falls on each Ready pod, unless its capacity is lower.
@@ -233,7 +275,7 @@ impl Serving {
         match &self.model {
             Model::Fluid(queue) if self.is_saturated(queue) => f64::INFINITY,
             Model::Fluid(_) => self.even_share,
-            Model::Partitioned(_) | Model::Queueing(_) => self.share_of(self.served_rate()),
+            Model::Partitioned(_) | Model::Queueing(_) | Model::Batching(_) => self.share_of(self.served_rate()),
         }
     }
 
@@ -250,6 +292,7 @@ impl Serving {
             Model::Fluid(_) => self.load.min(self.capacity),
             Model::Partitioned(queues) => queues.served_rate(self.load),
             Model::Queueing(queueing) => queueing.common_queue.rates_at(self.attempts()).worked,
+            Model::Batching(batching) => batching.totals.finish_rate,
         }
     }
 
@@ -264,6 +307,10 @@ impl Serving {
     #[inline]
     pub(super) fn latency(&self) -> Option<f64> {
         Some(self.response_time()? + self.queueing()?.state.wait)
+    }
+
+    pub(super) fn first_token_seconds(&self) -> Option<f64> {
+        Some(self.batching()?.totals.first_token_seconds)
     }
 
     /// Returns the state of a pod that has its own queue.

@@ -21,13 +21,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 /// Fewer than a report has, since they are sent at each move of a slider.
 const MOST_PIECES: usize = 12_000;
-const SHOWN: [Figure; 8] = [
+const SHOWN: [Figure; 10] = [
     Figure::POD_HOURS,
     Figure::MONTHLY_COST,
     Figure::PEAK_REPLICAS,
     Figure::OVERLOADED,
     Figure::FAILED_PERCENT,
     Figure::P99,
+    Figure::P99_FIRST_TOKEN,
+    Figure::MEAN_TOKEN,
     Figure::SLOW,
     Figure::REVERSALS,
 ];

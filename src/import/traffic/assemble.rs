@@ -58,6 +58,7 @@ pub(super) fn trace(mut collector: Collector) -> Result<Trace> {
         needs_scale: needs_scale(total.measure, &total.column, &collector).or(collector.not_load),
         notes: collector.notes,
         form: collector.form,
+        titles: collector.titles,
         column: total.column,
         measure: total.measure,
         per: total.per,

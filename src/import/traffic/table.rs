@@ -56,6 +56,7 @@ pub(super) fn read_delimited(input: &mut Input, separator: Separator, collector:
 
 /// Reads `rows`, which begin with those of `head`.
 pub(super) fn read(head: &Head, header: Option<&Row>, mut rows: impl Rows, collector: &mut Collector) -> Result<()> {
+    collector.titles = head.headings.iter().map(|heading| heading.name.clone()).collect();
     let plan = head.plan(collector)?;
     let mut reader = Reader { plan: &plan, headings: head.headings, header, collector, state: State::default() };
     let mut row = Row::default();

@@ -54,6 +54,7 @@ pub(super) fn apply(
         scaler: Scaler::Formula(Arc::new(formula?)),
         activation: number(&modifiers.key("activationTarget").opaque()).unwrap_or(0.0),
         cached: false,
+        query: String::new(),
     };
     kept.push((trigger, external_metric(modifiers, COMPOSITE, level)));
     kept.extend(inputs);

@@ -88,6 +88,8 @@ pub(crate) struct Trigger {
     /// Where it is written in the spec.
     pub(crate) path: String,
     pub(crate) scaler: Scaler,
+    /// Its `query`, else its `metricName`, else nothing.
+    pub(crate) query: String,
     /// It is active strictly above this value.
     pub(crate) activation: f64,
     /// `useCachedMetrics`: the HPA gets the value of the last poll.

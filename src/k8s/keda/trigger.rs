@@ -70,7 +70,9 @@ pub(super) fn admit_trigger(
         }
     };
     let path = format!("triggers[{index}]");
-    Some((Trigger { name, kind: kind.to_owned(), path, scaler, activation, cached }, metric))
+    let query = ["query", "metricName"].into_iter().find_map(|key| metadata.node?.text_at(key));
+    let query = query.unwrap_or_default().to_owned();
+    Some((Trigger { name, kind: kind.to_owned(), path, scaler, query, activation, cached }, metric))
 }
 
 /// `owner` is what holds the `metricType`.

@@ -44,6 +44,7 @@ pub(crate) fn read(
         ready_after = ready_after.max(probes::ready_after(node)?);
     }
     let min_ready = optional::<u32>(&workload.node, "spec.minReadySeconds")?.unwrap_or(0);
+    let grace_period = template.at("spec.terminationGracePeriodSeconds").and_then(Node::as_integer);
     let main_container = main_container(&workload.id.name, template, &containers[..regular.len()]);
     Ok(Workload {
         kind: workload.id.kind.clone(),
@@ -59,6 +60,8 @@ pub(crate) fn read(
         zone_spread: zones::spread(template)?,
         devices,
         ready_after,
+        max_sequences: max_sequences(&regular[main_container]),
+        grace_period: Millis::from_secs(grace_period.map_or(30, |seconds| seconds.clamp(0, i32::MAX.into()))),
         min_ready: Millis::from_secs(min_ready.into()),
         strategy: strategy::strategy(workload)?,
     })
@@ -89,6 +92,14 @@ fn add_devices(container: &Node, devices: &mut BTreeMap<String, u32>) -> Result<
         }
     }
     Ok(())
+}
+
+/// The flag may be an argument of its own, or stand in a line for a shell.
+fn max_sequences(container: &Node) -> Option<u32> {
+    let arguments = ["command", "args"].into_iter().flat_map(|key| container.items_at(key)).filter_map(Node::text);
+    let mut words = arguments.flat_map(|it| it.split([' ', '=', '\n', '"', '\''])).filter(|word| !word.is_empty());
+    words.find(|word| matches!(*word, "--max-num-seqs" | "--max_num_seqs"))?;
+    words.next()?.parse().ok()
 }
 
 /// A pod-level limit stands in for the pod's request only where no container has one.

@@ -28,6 +28,9 @@ pub(crate) struct Workload {
     pub(crate) ready_after: Option<Millis>,
     /// The application's.
     pub(crate) readiness_probe: Option<Probe>,
+    /// The application's `--max-num-seqs`, if it is vLLM.
+    pub(crate) max_sequences: Option<u32>,
+    pub(crate) grace_period: Millis,
     pub(crate) min_ready: Millis,
     pub(crate) strategy: Strategy,
 }

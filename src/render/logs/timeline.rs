@@ -41,6 +41,7 @@ pub(crate) struct Timeline<'a, W: Write> {
     has_objective: bool,
     is_sticky: bool,
     has_probes: bool,
+    has_llm: bool,
     /// By service.
     since_last_row: Vec<Interval>,
     last_rows: Vec<LastRow>,
@@ -50,9 +51,10 @@ pub(crate) struct Timeline<'a, W: Write> {
 #[derive(Clone, Default)]
 struct Interval {
     requests: RequestTotals,
-    /// These two are the values at the end of the interval.
+    /// These three are the values at the end of the interval.
     retries: f64,
     imbalance: Option<f64>,
+    running: Option<f64>,
 }
 
 /// The last row is held back until the run ends, so that it can count the requests that fail after the last sync.
@@ -88,6 +90,7 @@ impl<'a, W: Write> Timeline<'a, W> {
         let (has_retries, has_objective) =
             (any(|it| it.serving.retries.count > 0), any(|it| it.serving.slow_after.is_some()));
         let (is_sticky, has_probes) = (any(|it| it.serving.is_sticky()), any(|it| it.serving.readiness.is_some()));
+        let has_llm = any(|it| it.pod().llm.is_some());
 
         let mut header: Vec<String> = FIRST_COLUMNS.map(str::to_owned).into();
         header.extend(names.iter().flat_map(|name| [format!("{name}_seen"), format!("{name}_true")]));
@@ -105,6 +108,12 @@ impl<'a, W: Write> Timeline<'a, W> {
             ("slow", has_objective),
             ("imbalance", is_sticky),
             ("unready", has_probes),
+            ("running_per_pod", has_llm),
+            ("token_s", has_llm),
+            ("first_token_p50_s", has_llm),
+            ("first_token_p90_s", has_llm),
+            ("first_token_p95_s", has_llm),
+            ("first_token_p99_s", has_llm),
         ];
         header.extend(optional.into_iter().filter(|(_, wanted)| *wanted).map(|(name, _)| name.to_owned()));
         Self {
@@ -121,6 +130,7 @@ impl<'a, W: Write> Timeline<'a, W> {
             has_objective,
             is_sticky,
             has_probes,
+            has_llm,
             since_last_row: vec![Interval::default(); plans[0].services.len()],
             last_rows: Vec::new(),
         }
@@ -185,9 +195,10 @@ impl<'a, W: Write> Timeline<'a, W> {
         if self.has_retries {
             csv.number(sync.load + interval.retries);
         }
+        let mut latencies = interval.requests.latencies.percentiles();
+        let first_tokens = latencies.take_if(|_| sync.config.pod().llm.is_some());
         if self.has_latency {
-            let percentiles = interval.requests.latencies.percentiles().unwrap_or([f64::NAN; 4]);
-            percentiles.into_iter().for_each(|seconds| _ = csv.number(seconds));
+            latencies.unwrap_or([f64::NAN; 4]).into_iter().for_each(|seconds| _ = csv.number(seconds));
         }
         if self.has_objective {
             places.1 = sync.config.serving.slow_after.map(|_| csv.place());
@@ -198,6 +209,10 @@ impl<'a, W: Write> Timeline<'a, W> {
         }
         if self.has_probes {
             csv.integer(sync.pods.unready.into());
+        }
+        if self.has_llm {
+            csv.number(interval.running.unwrap_or(f64::NAN)).number(interval.requests.mean_token_seconds());
+            first_tokens.unwrap_or([f64::NAN; 4]).into_iter().for_each(|seconds| _ = csv.number(seconds));
         }
         if sync.time + self.plan.controller.sync_period >= self.plan.duration {
             self.last_rows.push(LastRow { service: sync.service, cells: csv.set_aside(), places });
@@ -214,6 +229,7 @@ impl<W: Write> Observer for Timeline<'_, W> {
         interval.requests.add(span);
         if let Some(experience) = span.experience {
             (interval.retries, interval.imbalance) = (experience.retries, Some(experience.imbalance));
+            interval.running = experience.generation.map(|generation| generation.running);
         }
     }
 

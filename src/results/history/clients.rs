@@ -11,8 +11,10 @@ pub(crate) struct ClientHistory {
     pub(crate) attempts: Track,
     /// The failed requests a second.
     pub(crate) failed: Track,
-    /// The [`PERCENTILES`](crate::sim::PERCENTILES) of latency, in milliseconds.
+    /// The [`PERCENTILES`](crate::sim::PERCENTILES) of latency, or of the time to the first token, in milliseconds.
     pub(crate) percentiles: [Track; 4],
+    /// The mean time between tokens, in milliseconds.
+    pub(crate) between_tokens: Track,
     /// `slowAfter`, in milliseconds.
     pub(crate) objective: Track,
     /// Attempts a second, at the busiest pod and at the mean of the Ready ones.
@@ -26,10 +28,11 @@ pub(crate) struct ClientHistory {
 
 impl ClientHistory {
     pub(super) fn new(blank: &Track) -> Self {
-        let [attempts, failed, objective, busiest_pod, mean_pod] = std::array::from_fn(|_| blank.clone());
+        let [attempts, failed, objective, busiest_pod, mean_pod, between_tokens] =
+            std::array::from_fn(|_| blank.clone());
         let percentiles = std::array::from_fn(|_| blank.clone());
         let (stretch, since, sums) = Default::default();
-        Self { attempts, failed, percentiles, objective, busiest_pod, mean_pod, stretch, since, sums }
+        Self { attempts, failed, percentiles, between_tokens, objective, busiest_pod, mean_pod, stretch, since, sums }
     }
 
     pub(super) fn on_span(&mut self, span: &Span<'_>) {
@@ -50,6 +53,7 @@ impl ClientHistory {
         if is_queueing {
             let rates = [&mut self.attempts, &mut self.busiest_pod, &mut self.mean_pod];
             rates.into_iter().zip(sums).for_each(|(track, sum)| track.set(since, sum / seconds));
+            self.between_tokens.set(since, 1e3 * self.stretch.mean_token_seconds());
             let values = self.stretch.latencies.percentiles().unwrap_or([f64::NAN; 4]);
             self.percentiles.iter_mut().zip(values).for_each(|(track, seconds)| track.set(since, 1e3 * seconds));
         }
@@ -58,6 +62,6 @@ impl ClientHistory {
 
     pub(super) fn tracks(&mut self) -> impl Iterator<Item = &mut Track> {
         let rates = [&mut self.attempts, &mut self.failed, &mut self.busiest_pod, &mut self.mean_pod];
-        rates.into_iter().chain(&mut self.percentiles)
+        rates.into_iter().chain(&mut self.percentiles).chain([&mut self.between_tokens])
     }
 }

@@ -9,7 +9,7 @@ pub(crate) mod figure;
 pub(super) use combine::{Workloads, percent_failed};
 
 use figure::Unit::{Latency, Paid, Percent, Plain, Seconds};
-use figure::{AsNumber, CLUSTER, DEVICES, Figure, OBJECTIVE, PRICE, SERVICE_TIME, STICKY, scaling, service};
+use figure::{AsNumber, CLUSTER, DEVICES, Figure, GPUS, LLM, OBJECTIVE, PRICE, SERVICE_TIME, STICKY, scaling, service};
 use serde::Serialize;
 use std::sync::LazyLock;
 
@@ -87,6 +87,9 @@ figures! {
         #[serde(skip_serializing_if = "Option::is_none")]
         device_hours: Option<f64>, sum_if_any,
             [DEVICE_HOURS = scaling("deviceHours", Paid).called("device-hours").needing(DEVICES)];
+        /// The GPUs among those, if there are any.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        gpu_hours: Option<f64>, sum_if_any, [GPU_HOURS = scaling("gpuHours", Paid).called("GPU-hours").needing(GPUS)];
         /// All their requests in cores, where 8 GiB count as one and a GPU as 20. A pod that requests nothing counts as
         /// one.
         resource_hours: f64, sum, [RESOURCE_HOURS = scaling("resourceHours", Paid).called("resource-hours")];
@@ -151,6 +154,30 @@ figures! {
         #[serde(skip_serializing_if = "Option::is_none")]
         p99_latency_seconds: Option<f64>, max_if_any,
             [P99 = service("p99LatencySeconds", Latency).called("p99").needing(SERVICE_TIME)];
+        /// For a language model, the mean time between two tokens of an answer.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        mean_token_seconds: Option<f64>, mean_of_served,
+            [MEAN_TOKEN = service("meanTokenSeconds", Latency).called("between tokens").needing(LLM)];
+        /// For a language model, the median time to the first token.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        p50_first_token_seconds: Option<f64>, max_if_any,
+            [P50_FIRST_TOKEN = service("p50FirstTokenSeconds", Latency).called("p50 first token").needing(LLM)];
+        /// Its 90th percentile.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        p90_first_token_seconds: Option<f64>, max_if_any,
+            [P90_FIRST_TOKEN = service("p90FirstTokenSeconds", Latency).called("p90 first token").needing(LLM)];
+        /// Its 95th percentile.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        p95_first_token_seconds: Option<f64>, max_if_any,
+            [P95_FIRST_TOKEN = service("p95FirstTokenSeconds", Latency).called("p95 first token").needing(LLM)];
+        /// Its 99th percentile.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        p99_first_token_seconds: Option<f64>, max_if_any,
+            [P99_FIRST_TOKEN = service("p99FirstTokenSeconds", Latency).called("p99 first token").needing(LLM)];
+        /// For a language model, the failed requests whose pods went before their answers were complete.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cut_off_requests: Option<f64>, sum_if_any,
+            [CUT_OFF = service("cutOffRequests", Plain).called("answers cut off").needing(LLM)];
         /// With sticky connections: the most that the busiest pod got, as a multiple of the mean.
         #[serde(skip_serializing_if = "Option::is_none")]
         peak_imbalance: Option<f64>, max_if_any, [PEAK_IMBALANCE = service("peakImbalance", Plain).needing(STICKY)];
@@ -187,6 +214,10 @@ figures! {
         #[serde(skip_serializing_if = "Option::is_none")]
         p99_latency_seconds: Option<f64>, max_if_any,
             [WORST_P99 = service("worstWindow.p99LatencySeconds", Latency).called("p99 of the worst 5m").needing(SERVICE_TIME)];
+        /// For a language model, the 99th percentile of the time to the first token.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        p99_first_token_seconds: Option<f64>, max_if_any,
+            [WORST_FIRST_TOKEN = service("worstWindow.p99FirstTokenSeconds", Latency).called("p99 first token of the worst 5m").needing(LLM)];
     }
 
     /// The SPEC Research Group's measures of ready pods against those that would hold the load at target.

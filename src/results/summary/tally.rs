@@ -53,6 +53,9 @@ struct Totals {
     retries: f64,
     /// The latencies of the served requests, added up.
     latency: f64,
+    /// Their times between tokens, added up.
+    token_seconds: f64,
+    cut_off: f64,
     seconds_at_max: f64,
     pending_seconds: f64,
     overloaded_seconds: f64,
@@ -200,6 +203,10 @@ impl ServiceTally {
         self.windows.add(span);
         if let Some(experience) = span.experience {
             totals.retries += experience.retries * seconds;
+            if let Some(generation) = experience.generation {
+                totals.token_seconds += generation.token_seconds * span.flow.served;
+                totals.cut_off += generation.cut_off;
+            }
             if experience.imbalance > totals.peak_imbalance.unwrap_or(1.0 + 1e-6) && span.load > 0.0 {
                 totals.peak_imbalance = Some(experience.imbalance);
             }
@@ -255,10 +262,15 @@ impl ServiceTally {
     fn finish(self, service: &ServicePlan, plan: &Plan) -> Figures {
         let (totals, seconds) = (self.totals, plan.duration.as_secs());
         let has_objective = service.config.serving.slow_after.is_some();
-        let served = self.windows.finish(plan.duration, has_objective);
+        let mut served = self.windows.finish(plan.duration, has_objective);
         let replicas = self.replicas.finish(plan.duration);
         let per_request = |amount: f64| if totals.requests > 0.0 { amount / totals.requests } else { 0.0 };
+        // The latencies of a language model are the times to its first tokens.
+        let is_llm = service.config.pod().llm.is_some();
+        let first_tokens = served.percentiles.take_if(|_| is_llm);
+        served.worst.p99_first_token_seconds = served.worst.p99_latency_seconds.take_if(|_| is_llm);
         let percentile = |which: usize| served.percentiles.map(|all| all[which]);
+        let first_token = |which: usize| first_tokens.map(|all| all[which]);
         let mean_latency = totals.peak_latency.map(|_| totals.latency / totals.served);
         let pod_hours = totals.pod_seconds / SECONDS_PER_HOUR;
         let core_hours = totals.core_seconds / SECONDS_PER_HOUR;
@@ -271,6 +283,7 @@ impl ServiceTally {
             core_hours,
             gib_hours,
             device_hours: bill.device_hours,
+            gpu_hours: bill.gpu_hours,
             resource_hours: bill.resource_hours,
             peak_replicas: replicas.peak,
             mean_replicas: replicas.mean,
@@ -295,6 +308,12 @@ impl ServiceTally {
             p90_latency_seconds: percentile(1),
             p95_latency_seconds: percentile(2),
             p99_latency_seconds: percentile(3),
+            mean_token_seconds: first_tokens.map(|_| totals.token_seconds / totals.served),
+            p50_first_token_seconds: first_token(0),
+            p90_first_token_seconds: first_token(1),
+            p95_first_token_seconds: first_token(2),
+            p99_first_token_seconds: first_token(3),
+            cut_off_requests: is_llm.then_some(totals.cut_off),
             peak_imbalance: totals.peak_imbalance,
             worst_window: served.worst,
             pending_seconds: totals.pending_seconds,

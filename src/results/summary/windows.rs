@@ -74,7 +74,7 @@ impl Windows {
     pub(super) fn add(&mut self, span: &Span<'_>) {
         self.stride.add(span);
         if span.to >= self.stride_ends {
-            self.end_stride(span.to, span.response_time.is_some());
+            self.end_stride(span.to, span.experience.is_some());
             if span.to - self.totals_at(self.first).time >= WINDOW {
                 self.check_window();
             }
@@ -146,6 +146,7 @@ impl Windows {
             failed_percent: 100.0 * self.failed.value,
             slow_percent: has_objective.then_some(100.0 * self.slow.value),
             p99_latency_seconds: percentiles.map(|[.., of_all]| self.p99.value.max(of_all)),
+            p99_first_token_seconds: None,
         };
         WindowResults { slow: self.totals_at(self.current).slow, percentiles, worst }
     }

@@ -1,6 +1,6 @@
 //! The `workload` and `metrics` sections.
 
-use super::{Ceiling, CountOrNone, DurationOrNever, Share, WordOr};
+use super::{Ceiling, CountOrNone, DurationOrNever, LlmFile, Share, WordOr};
 use crate::base::{CpuTime, Millis, Quantity};
 use crate::import::traffic::TraceOptions;
 use crate::k8s::Resources;
@@ -40,13 +40,16 @@ pub(crate) struct WorkloadFile {
     pub(crate) cpu_ceiling: Option<Ceiling>,
     /// A bottleneck other than CPU, as a load test finds it.
     pub(crate) max_rps_per_pod: Option<f64>,
-    /// A request that waits longer fails. Default: 10s, or never when a metric reads the backlog.
+    /// Makes the pods serve a language model, in batches.
+    pub(crate) llm: Option<LlmFile>,
+    /// A request that waits longer fails. Default: 10s; with `llm` 10m; else never when a metric reads the backlog.
     pub(crate) timeout: Option<DurationOrNever>,
     /// The mean response time without load. Latency and waiting by chance are modelled only when this is given.
     pub(crate) service_time: Option<Millis>,
     /// The standard deviation of that time over its mean. Default: 1, which is exponential.
     pub(crate) service_time_variation: Option<f64>,
-    /// The objective: a request that takes longer, or fails, is slow. Needs `serviceTime`.
+    /// The objective: a request that takes longer, or fails, is slow. Needs `serviceTime`; with `llm` it is
+    /// on the first token.
     pub(crate) slow_after: Option<DurationOrNever>,
     /// How requests find a pod. Default: random, or shared when a metric reads the backlog.
     pub(crate) balancing: Option<WordOr<BalancingWord, StickyBalancing>>,
@@ -61,7 +64,7 @@ pub(crate) struct WorkloadFile {
     /// A pod whose wait is longer fails its readiness probes. Default: never.
     pub(crate) fails_readiness_after: Option<DurationOrNever>,
     pub(crate) startup: StartupFile,
-    /// From deletion until a pod is gone. Default: 0s.
+    /// From deletion until a pod is gone. Default: 0s, or with `llm` the grace period.
     pub(crate) shutdown: Option<Millis>,
     pub(crate) memory: Option<MemoryFile>,
     /// The most that one pod is known to have served in good health, in the unit of the load. Advice gives no pod more
@@ -201,9 +204,13 @@ pub(crate) enum SourceWord {
     ServedRate,
     /// Requests waiting.
     Backlog,
-    /// Requests waiting or being served. Needs `serviceTime`.
+    /// Requests waiting or being served. Needs `serviceTime` or `llm`.
     InFlight,
-    /// The estimated mean, in seconds. Needs `serviceTime`.
+    /// Requests in the batches. Needs `llm`.
+    Running,
+    /// The shares of the KV cache in use, added up over the pods. Needs `llm`.
+    CacheUsage,
+    /// The estimated mean, in seconds. Needs `serviceTime`; with `llm` it is the time to the first token.
     Latency,
     /// The `trace` beside it.
     Trace,

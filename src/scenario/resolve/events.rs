@@ -252,12 +252,13 @@ impl Planner<'_> {
             return Err(scope.error("", "changes the pods' devices").fix("compare other devices as a variant"));
         }
         if previous.pod().service_time.is_some() != next.pod().service_time.is_some()
+            || previous.pod().llm.is_some() != next.pod().llm.is_some()
             || previous.serving.slow_after.is_some() != next.serving.slow_after.is_some()
         {
             return Err(scope
                 .error(
                     "",
-                    "adds or removes `serviceTime` or `slowAfter`, so that its figures would cover part of the run",
+                    "adds or removes `serviceTime`, `llm` or `slowAfter`, so that its figures would cover part of the run",
                 )
                 .fix("give it a value in `workload` from the start; an event can then change that value"));
         }

@@ -5,6 +5,7 @@ use super::{Context, Scope};
 use crate::base::{Millis, Notes, Result, text};
 use crate::k8s::hpa::{Metric, MetricSource};
 use crate::k8s::keda::{CronWindow, Scaler, Trigger};
+use crate::k8s::vllm::{Measure, OverPods, Query, Reading};
 use crate::load::Steps;
 use crate::scenario::format::{MetricFile, ServiceFile, SourceWord, WordOr};
 use crate::scenario::{ByMetric, Feed, Scalers, Signal, SignalFeed, Topic};
@@ -127,6 +128,12 @@ impl Binding<'_> {
                     .error("source", "names no file")
                     .fix("write it like source: {trace: {file: depth.csv}}"));
             }
+            (Some(SourceWord::Running), None) => self.vllm(Query::sum_of(&[Measure::Running]), file, notes)?,
+            (Some(SourceWord::CacheUsage), None) => self.vllm(Query::sum_of(&[Measure::CacheUsage]), file, notes)?,
+            (Some(SourceWord::InFlight), None) if file.workload.llm.is_some() => {
+                self.vllm(Query::sum_of(&[Measure::Running, Measure::Waiting]), file, notes)?
+            }
+            (Some(SourceWord::Latency), None) if file.workload.llm.is_some() => Signal::Latency,
             (Some(SourceWord::InFlight | SourceWord::Latency), None) if file.workload.service_time.is_none() => {
                 return Err(scope
                     .error("source", "needs the time that a request takes")
@@ -144,6 +151,9 @@ impl Binding<'_> {
                 };
                 notes.assume(scope.key("source"), "backlog", reason);
                 self.backlog()
+            }
+            (None, None) if let Some(reading) = Reading::of(self.metric, self.trigger) => {
+                self.vllm(self.known_query(reading, notes)?, file, notes)?
             }
             (None, None) => {
                 notes.assume(
@@ -163,6 +173,39 @@ impl Binding<'_> {
         })
     }
 
+    fn known_query(&self, reading: Reading, notes: &mut Notes) -> Result<Query> {
+        let query = reading.known().ok_or_else(|| {
+            self.scope.error("source", "is missing, and hpasim cannot tell what this reads of vLLM's metrics").fix(
+                "set it to backlog, running, inFlight, cacheUsage, servedRate, latency or a trace, with a `scale` if need be",
+            )
+        })?;
+        if self.trigger.is_none() && !self.metric.is_per_pod() {
+            let how = if query.over_pods == OverPods::Mean { "takes the mean of" } else { "adds up" };
+            notes.warn(format!(
+                "{} is read as if the metrics adapter {how} the pods' series; the manifest does not show its rule",
+                text::quoted(&self.metric.name())
+            ));
+        }
+        Ok(query)
+    }
+
+    /// Without a model of the batches, only the queue and the finished requests are known.
+    fn vllm(&self, query: Query, file: &ServiceFile, notes: &mut Notes) -> Result<Signal> {
+        const REMEDY: &str = "`hpasim calibrate --benchmark FILE` fits `workload.llm`";
+        if file.workload.llm.is_none() {
+            let name = text::quoted(&self.metric.name());
+            if !query.reads_only(&[Measure::Waiting, Measure::FinishedRate]) {
+                let message = format!("{name} reads vLLM's batches, which hpasim cannot tell without a model of them");
+                return Err(self.scope.origin("").error(message).fix(REMEDY));
+            }
+            notes.warn(format!(
+                "{name} reads vLLM's metrics, but the pods are simulated without batches: requests wait sooner than \
+                 they would, and the time to the first token is not known; {REMEDY}"
+            ));
+        }
+        Ok(Signal::Vllm(Arc::new(query)))
+    }
+
     fn topic(&self, signal: &Signal, file: &ServiceFile, notes: &mut Notes) -> Result<Option<Topic>> {
         let given = self.given.and_then(|given| given.rebalance);
         let Some(partitions) = self.partitions(notes)? else {
@@ -172,6 +215,7 @@ impl Binding<'_> {
         };
         // A scenario that says how its requests find a pod does not leave that to the partitions.
         let is_balanced_otherwise = file.workload.balancing.is_some()
+            || file.workload.llm.is_some()
             || file.workload.fails_readiness_after.is_some_and(|wait| wait.0 != Millis::NEVER);
         if !matches!(signal, Signal::Backlog) || is_balanced_otherwise {
             return Ok(None);

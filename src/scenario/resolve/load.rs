@@ -73,10 +73,14 @@ impl Traces {
 
     /// A trace's values in the run's time. One that begins late holds its first value until then.
     pub(super) fn steps(&self, trace: &Trace, options: &TraceOptions) -> Arc<Steps> {
-        match self.0.iter().find(|it| it.delay > Millis::ZERO && it.options == *options) {
-            None => trace.steps.clone(),
-            Some(late) => Arc::new(trace.steps.delayed(late.delay)),
+        match self.delay_of(options) {
+            Millis::ZERO => trace.steps.clone(),
+            delay => Arc::new(trace.steps.delayed(delay)),
         }
+    }
+
+    pub(super) fn delay_of(&self, options: &TraceOptions) -> Millis {
+        self.0.iter().find(|it| it.options == *options).map_or(Millis::ZERO, |it| it.delay)
     }
 
     pub(super) fn duration(&self, given: Option<Millis>, top: &Scope<'_>, notes: &mut Notes) -> Result<Millis> {
@@ -118,7 +122,7 @@ pub(super) fn trace_of<'a, 'd>(scope: &Scope<'d>, metric: &'a MetricFile) -> Opt
     }
 }
 
-fn traces_in<'a, 'd>(scope: &Scope<'d>, load: &'a LoadFile) -> Vec<(Scope<'d>, &'a TraceOptions)> {
+pub(super) fn traces_in<'a, 'd>(scope: &Scope<'d>, load: &'a LoadFile) -> Vec<(Scope<'d>, &'a TraceOptions)> {
     let trace = |(index, shape): (usize, &'a ShapeFile)| match shape {
         ShapeFile::Trace(options) => Some((scope.below(format!("shapes[{index}].trace")), &**options)),
         _ => None,

@@ -9,11 +9,13 @@ use crate::k8s::workload::{Container, Workload};
 use crate::k8s::{Resource, Resources};
 use crate::scenario::format::{Ceiling, SidecarFile, WorkloadFile};
 use crate::scenario::{
-    ContainerModel, GuessedCapacity, LoadUnit, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling,
+    ContainerModel, GuessedCapacity, LlmModel, LoadUnit, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling,
 };
+use std::sync::Arc;
 
 const ASSUMED_CPU_REQUEST: Quantity = Quantity::from_milli(1000);
 const ASSUMED_MEMORY_REQUEST: Quantity = Quantity::from_milli(1000 << 30);
+const MODEL_START: Millis = Millis::from_secs(120);
 
 pub(super) struct PodBuilder<'a> {
     /// The scope of the `workload` section.
@@ -21,6 +23,7 @@ pub(super) struct PodBuilder<'a> {
     pub(super) file: &'a WorkloadFile,
     pub(super) template: Option<&'a Workload>,
     pub(super) hpa: Option<&'a HpaSpec>,
+    pub(super) llm: Option<Arc<LlmModel>>,
     /// This is `None` without a load.
     pub(super) unit: Option<LoadUnit>,
     /// Whether requests are priced or take room on nodes.
@@ -56,6 +59,10 @@ impl PodBuilder<'_> {
         }
         let mut devices = self.template.map(|template| template.devices.clone()).unwrap_or_default();
         devices.extend(file.devices.clone());
+        if self.llm.is_some() && self.template.is_none() && devices.is_empty() {
+            notes.assume(scope.key("devices"), "{nvidia.com/gpu: 1}", "the workload's manifest was not given");
+            devices.insert("nvidia.com/gpu".to_owned(), 1);
+        }
         devices.retain(|_, count| *count > 0);
         let mut pod = PodModel {
             containers,
@@ -70,8 +77,9 @@ impl PodBuilder<'_> {
                 .max_rps_per_pod
                 .map_or(Ok(UNLIMITED), |rate| scope.within("maxRpsPerPod", rate, 1e-9..=1e12))?,
             service_time: file.service_time.map(|time| scope.positive("serviceTime", time)).transpose()?,
+            llm: self.llm.clone(),
             startup: self.startup(notes)?,
-            shutdown: scope.or_assume(notes, "shutdown", file.shutdown, Millis::ZERO, "deleted pods go at once"),
+            shutdown: self.shutdown(notes),
             memory: self.memory(described[0].limits, notes)?,
         };
         let guess = self.set_capacity(&mut pod, sizing, notes)?;
@@ -200,6 +208,10 @@ impl PodBuilder<'_> {
     fn startup(&self, notes: &mut Notes) -> Result<Startup> {
         let (scope, given) = (self.scope.below("startup"), &self.file.startup);
         let (ready, reason) = match self.template.and_then(|template| template.ready_after) {
+            earliest if self.llm.is_some() && earliest.is_none_or(|it| it < MODEL_START) => (
+                MODEL_START,
+                "a model of 8 billion parameters takes 2 to 3 minutes, without a new node or an image pull",
+            ),
             Some(earliest) => (earliest, "the earliest that the probes allow"),
             None => (Millis::from_secs(10), "from a running container to Ready; no probe says more"),
         };
@@ -221,6 +233,17 @@ impl PodBuilder<'_> {
             notes.assume(scope.key("warmup"), Millis::ZERO, "start-up CPU ends at Ready");
         }
         Ok(startup)
+    }
+
+    fn shutdown(&self, notes: &mut Notes) -> Millis {
+        let (default, reason) = match self.llm {
+            None => (Millis::ZERO, "deleted pods go at once"),
+            Some(_) => (
+                self.template.map_or(Millis::from_secs(30), |template| template.grace_period),
+                "the grace period, in which a pod finishes its answers; if the server stops at once, say 0s",
+            ),
+        };
+        self.scope.or_assume(notes, "shutdown", self.file.shutdown, default, reason)
     }
 
     fn memory(&self, limits: Resources, notes: &mut Notes) -> Result<MemoryModel> {

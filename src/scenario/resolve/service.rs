@@ -3,8 +3,9 @@
 use super::pod::{PodBuilder, Sizing, checked_containers};
 use super::scope::parts;
 use super::serving::RulesBuilder;
-use super::{Context, MOST_STEPS, Scope, checked_count, evidence, feeds, load};
+use super::{Context, MOST_STEPS, Scope, checked_count, evidence, feeds, llm, load};
 use crate::base::{Notes, Result, text};
+use crate::k8s::vllm::Measure;
 use crate::k8s::workload::Strategy;
 use crate::k8s::{Autoscaler, AutoscalerKind};
 use crate::load::Load;
@@ -12,6 +13,7 @@ use crate::scenario::format::{ScenarioFile, ServiceFile};
 use crate::scenario::{
     Draft, Feed, GuessedCapacity, MOST_REPLICAS, Scalers, Selected, ServiceConfig, ServicePlan, Signal,
 };
+use std::sync::Arc;
 
 const MOST_SIDECARS: usize = 1000;
 
@@ -64,6 +66,7 @@ pub(super) fn plan(
     }
     let inherited = context.base_plan.and_then(|plan| plan.services[plan.place_of(&selected.name)?].guessed_capacity);
     let (config, guessed_capacity) = config(context, draft, file, selected, &load, inherited, notes)?;
+    let evidence = own.map(|own| evidence::plan(&scope.below("workload"), &own.workload, config.pod())).transpose()?;
     let mut service = ServicePlan {
         name: selected.name.clone(),
         unit: written.and_then(|written| written.unit).unwrap_or_default(),
@@ -71,10 +74,7 @@ pub(super) fn plan(
         initial_replicas: 0,
         config,
         guessed_capacity,
-        evidence: own
-            .map(|own| evidence::plan(&scope.below("workload"), &own.workload))
-            .transpose()?
-            .unwrap_or_default(),
+        evidence: evidence.unwrap_or_default(),
     };
     service.initial_replicas = match (own.and_then(|own| own.workload.replicas), service.settled_replicas()) {
         (Some(given), _) => checked_count(&scope, "workload.replicas", given)?,
@@ -125,6 +125,7 @@ pub(super) fn config(
     let feeds = feeds::plan(context, &scope, own, &scalers, notes)?;
     let workload = draft.manifests.workload(&selected.target)?;
     let builder = PodBuilder {
+        llm: llm::plan(context, &scope, own, workload.as_ref(), notes)?.map(Arc::new),
         scope: scope.below("workload"),
         file: &own.workload,
         template: workload.as_ref(),
@@ -137,9 +138,11 @@ pub(super) fn config(
     let resources = own.workload.pod_resources(workload.as_ref(), scope.origin("workload"));
     pod.quota_use = context.quotas.use_of(draft, selected, &resources, notes);
 
-    let reads_backlog = feeds
-        .iter()
-        .any(|feed| matches!(feed, Feed::Signal(feed) if matches!(feed.signal, Signal::Backlog | Signal::Unfinished)));
+    let reads_backlog = feeds.iter().any(|feed| match feed.vllm_query() {
+        // A batching server has a queue at each pod.
+        Some(query) => pod.llm.is_none() && query.reads(Measure::Waiting),
+        None => matches!(feed, Feed::Signal(feed) if matches!(feed.signal, Signal::Backlog | Signal::Unfinished)),
+    });
     let rules = RulesBuilder {
         scope: builder.scope,
         file: &own.workload,

@@ -37,7 +37,7 @@ impl RulesBuilder<'_> {
             readiness: None,
             topic: self.topic,
         };
-        if rules.slow_after.is_some() {
+        if rules.slow_after.is_some() && file.llm.is_none() {
             self.need_service_time("slowAfter")?;
         }
         rules.readiness = self.readiness(&rules, notes)?;
@@ -68,7 +68,9 @@ impl RulesBuilder<'_> {
     }
 
     fn timeout(&self, notes: &mut Notes) -> Millis {
-        let (default, reason) = if self.reads_backlog {
+        let (default, reason) = if self.file.llm.is_some() {
+            (Millis::from_secs(600), "vLLM's queue has no bound, and OpenAI's client waits this long")
+        } else if self.reads_backlog {
             (Millis::NEVER, "a metric reads the backlog")
         } else {
             (Millis::from_secs(10), "a request that waits longer fails")
@@ -97,7 +99,7 @@ impl RulesBuilder<'_> {
         };
         Ok(match &self.file.balancing {
             None => {
-                if self.file.service_time.is_some() {
+                if self.file.service_time.is_some() || self.file.llm.is_some() {
                     notes.assume(self.scope.key("balancing"), word, reason);
                 }
                 default

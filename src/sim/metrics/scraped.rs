@@ -1,8 +1,11 @@
 //! One series as Prometheus scrapes it, and `rate()` as `promql/functions.go` extrapolates it.
 
 use crate::base::Millis;
+use crate::k8s::vllm::OverTime;
 use crate::scenario::Pipeline;
 use std::collections::VecDeque;
+
+const MOST_SMOOTHED_SAMPLES: i64 = 1000;
 
 /// A counter is kept as its increases between scrapes. Pods of different ages then end up with equal series, so that
 /// their groups can be merged.
@@ -10,6 +13,8 @@ use std::collections::VecDeque;
 pub(in crate::sim) struct ScrapedSeries {
     last_scrape: Option<Millis>,
     gauge: f64,
+    /// The latest samples of a gauge that a query smooths over time.
+    recent: VecDeque<f64>,
     /// The amount counted since the last scrape.
     unscraped: f64,
     increases: VecDeque<f64>,
@@ -33,6 +38,17 @@ impl ScrapedSeries {
             self.first_value = f64::INFINITY;
         }
         self.gauge = gauge;
+    }
+
+    /// Replaces the gauge that was just scraped by a function of the samples in a window.
+    pub(in crate::sim) fn smooth_gauge(&mut self, over_time: OverTime, pipeline: &Pipeline) {
+        let (OverTime::Mean(window) | OverTime::Max(window)) = over_time;
+        self.recent.push_front(self.gauge);
+        self.recent.truncate((window.0 / pipeline.scrape_interval.0).clamp(1, MOST_SMOOTHED_SAMPLES) as usize);
+        self.gauge = match over_time {
+            OverTime::Mean(_) => self.recent.iter().sum::<f64>() / self.recent.len() as f64,
+            OverTime::Max(_) => self.recent.iter().copied().fold(self.gauge, |max, it| if it > max { it } else { max }),
+        };
     }
 
     /// The gauge at the last scrape.

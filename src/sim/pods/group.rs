@@ -5,7 +5,7 @@ use crate::base::Millis;
 use crate::controller::hpa::{Phase, PodStatus, Readiness};
 use crate::scenario::{ByMetric, Feed, MetricId, PodModel};
 use crate::sim::metrics::{Meter, ScrapedSeries};
-use crate::sim::serving::PodQueue;
+use crate::sim::serving::{Batch, PodQueue};
 
 /// The kubelet polls for exits this often.
 const EXIT_NOTICED_AFTER: Millis = Millis::from_secs(1);
@@ -63,6 +63,8 @@ pub(in crate::sim) struct Group {
     pub(in crate::sim) series: ByMetric<ScrapedSeries>,
     /// Each pod's own queue. Only sticky connections and failing probes need it, and only once the pod has started.
     pub(in crate::sim) own_queue: Option<Box<PodQueue>>,
+    /// The requests of a pod that serves a language model.
+    pub(in crate::sim) batch: Option<Box<Batch>>,
     /// This is kept from a pod's first failed probe until it has passed them for a while.
     pub(super) probe_state: Option<ProbeState>,
 }
@@ -108,6 +110,7 @@ impl Group {
             meter: Meter::default(),
             series: ByMetric::default(),
             own_queue: None,
+            batch: None,
             probe_state: None,
         }
     }
@@ -244,6 +247,7 @@ impl Group {
             && (self.revision, self.held_memory) == (other.revision, other.held_memory)
             && (&self.meter, &self.series) == (&other.meter, &other.series)
             && self.own_queue.as_ref().zip(other.own_queue.as_ref()).is_none_or(|(own, other)| own.is_like(other))
+            && self.batch.as_ref().zip(other.batch.as_ref()).is_none_or(|(own, other)| own.is_like(other))
     }
 
     /// Returns the status that the API server would show for these pods.

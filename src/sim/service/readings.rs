@@ -63,6 +63,9 @@ impl Service<'_> {
             let total = self.total_of(signal);
             if !per_pod {
                 self.series[metric].scrape(self.clock, total, pipeline);
+                if let Some(over_time) = feed.vllm_query().and_then(|query| query.over_time) {
+                    self.series[metric].smooth_gauge(over_time, pipeline);
+                }
                 continue;
             }
             for index in 0..self.pods.groups.len() {
@@ -84,7 +87,8 @@ impl Service<'_> {
             Signal::InFlight => {
                 self.served_rate() * self.serving.response_time().unwrap_or(0.0) + self.serving.queued()
             }
-            Signal::Latency => self.serving.latency().unwrap_or(0.0),
+            Signal::Latency => self.serving.latency().or(self.serving.first_token_seconds()).unwrap_or(0.0),
+            Signal::Vllm(query) => self.vllm_value(query),
             Signal::Trace(_) | Signal::Cron(_) => signal.scheduled_value(self.clock).unwrap_or(0.0),
         }
     }
@@ -96,6 +100,7 @@ impl Service<'_> {
             (Signal::InFlight, Some(pod)) => pod.rates.worked * pod.response_time + pod.queued,
             (Signal::Latency, Some(pod)) => pod.response_time + pod.oldest_wait,
             (Signal::Latency, None) => total,
+            (Signal::Vllm(query), _) => self.vllm_value_of_one_pod(query, group),
             _ => total / f64::from(self.pods.counts.ready),
         }
     }
@@ -110,6 +115,7 @@ impl Service<'_> {
                     Some(pipeline) => self.query(&self.series[metric], feed, pipeline),
                     None => Some(self.total_of(&feed.signal) * feed.scale),
                 }
+                .filter(|value| !value.is_nan())
             }
             _ => None,
         }

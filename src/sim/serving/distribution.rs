@@ -41,6 +41,12 @@ impl Wait {
     }
 }
 
+/// The nearest float with so many bits of mantissa.
+pub(super) fn rounded(value: f64, bits: u32) -> f64 {
+    let spare = 52 - bits;
+    f64::from_bits((value.to_bits() + (1 << (spare - 1))) >> spare << spare)
+}
+
 fn point(index: usize) -> f64 {
     f64::from_bits(FIRST_POINT.to_bits() + ((index as u64) << SPARE_BITS))
 }
@@ -79,6 +85,17 @@ impl Distribution {
             libm::erfc((libm::log(time) + variance / 2.0) / (variance.sqrt() * SQRT_2)) / 2.0
         };
         Self::new(service_time, tabulate(|index| longer_than(point(index))))
+    }
+
+    /// A log-normal time, whose logarithm has the standard deviation `shape`.
+    pub(super) fn with_median_of_one(shape: f64) -> Self {
+        Self::new(1.0, tabulate(|index| libm::erfc(libm::log(point(index)) / (shape * SQRT_2)) / 2.0))
+    }
+
+    /// Returns this distribution with every time multiplied by `factor`.
+    pub(super) fn scaled(&self, factor: f64) -> Self {
+        let percentiles = self.percentiles.map(|seconds| factor * seconds);
+        Self { service_time: factor * self.service_time, longer: self.longer.clone(), percentiles }
     }
 
     /// Returns this distribution with a wait added. The wait is a mixture of `waits`, each with its weight.

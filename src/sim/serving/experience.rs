@@ -1,4 +1,4 @@
-//! What clients saw in one step of the queueing model, besides being served or failed.
+//! What clients saw in one step of the queueing or the batching model, besides being served or failed.
 
 use super::distribution::Distribution;
 use std::sync::Arc;
@@ -17,8 +17,22 @@ pub(crate) struct Experience {
     pub(crate) is_backed_up: bool,
     /// The share of the served requests that took longer than the objective.
     pub(crate) too_slow: f64,
-    /// The latencies of the served requests, weighted by their shares. This is empty without a service time.
+    /// The latencies of the served requests, weighted by their shares. This is empty without a service time. For a
+    /// language model, they are the times to the first token.
     pub(crate) latencies: Vec<Latency>,
+    /// Only a language model has this.
+    pub(crate) generation: Option<Generation>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Generation {
+    /// The mean time between two tokens. It is zero if nothing was served.
+    pub(crate) token_seconds: f64,
+    /// The requests whose pods went before their answers were complete. They are among the failed ones.
+    pub(crate) cut_off: f64,
+    /// The mean batch of the Ready pods, and the share of their capacity that they use.
+    pub(crate) running: f64,
+    pub(crate) busy_share: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

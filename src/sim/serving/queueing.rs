@@ -11,11 +11,11 @@ mod retries;
 pub(in crate::sim) use pod_queue::{PodQueue, PodQueues, PodState};
 pub(in crate::sim) use request_queue::WorkRates;
 
+use super::distribution::rounded;
 use super::experience::{Experience, Latency, OverloadCause};
 use super::fluid::{Flow, FluidQueue, exceeds};
 use crate::base::Millis;
 use crate::scenario::{Balancing, LoadUnit, ServiceConfig};
-use formulas::rounded;
 use request_queue::{Outcome, QueueConfig, RequestQueue};
 use retries::{ByAttempt, Retries};
 

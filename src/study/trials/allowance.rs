@@ -90,7 +90,10 @@ impl Terms<'_> {
             let is_bounded = service.config.serving.slow_after.is_some()
                 || Figure::ALL.iter().any(|it| it.unit == Unit::Latency && self.gate.bounds(*it, &service.name));
             if !is_bounded && !service.config.serving.is_queue() {
-                let figures = [Figure::MEAN_LATENCY, Figure::P99];
+                let figures = match service.config.pod().llm {
+                    Some(_) => [Figure::MEAN_TOKEN, Figure::P99_FIRST_TOKEN],
+                    None => [Figure::MEAN_LATENCY, Figure::P99],
+                };
                 limits.extend(figures.into_iter().zip(self.latency.most(figures.map(now))));
             }
             limits.retain(|(figure, _)| !is_required(self.gate, *figure, &service.name));

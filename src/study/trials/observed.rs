@@ -102,8 +102,13 @@ impl Observer for PodLoadMeter<'_> {
         if span.pods.ready == 0 {
             return;
         }
-        let (evidence, total) = (&self.plan.services[span.service].evidence, &mut self.loads[span.service]);
-        let (load, requests) = (span.load / f64::from(span.pods.ready), span.load * span.seconds);
+        let (service, total) = (&self.plan.services[span.service], &mut self.loads[span.service]);
+        let (evidence, requests) = (&service.evidence, span.load * span.seconds);
+        let load = match span.experience.and_then(|experience| experience.generation) {
+            // A batch evens out short bursts, and long requests count for more than short ones.
+            Some(generation) => generation.busy_share * service.config.pod().capacity(false),
+            None => span.load / f64::from(span.pods.ready),
+        };
         total.peak = total.peak.max(load);
         if evidence.allowed_load().is_some_and(|allowed| load > allowed) {
             total.seconds_too_high += span.seconds;

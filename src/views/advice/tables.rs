@@ -49,6 +49,7 @@ impl Advice {
         let (as_given, mut rows) = (&self.tuning.stress.as_given, Vec::new());
         let mut figures = vec![Figure::CORE_HOURS, Figure::GIB_HOURS, Figure::POD_HOURS, Figure::PEAK_REPLICAS];
         figures.extend([Figure::AT_MAX, Figure::REVERSALS, Figure::MEAN_LATENCY, Figure::P99]);
+        figures.extend([Figure::GPU_HOURS, Figure::P50_FIRST_TOKEN, Figure::P99_FIRST_TOKEN, Figure::MEAN_TOKEN]);
         if self.tuning.stress.trials.is_empty() {
             figures.extend([Figure::OVERLOADED, Figure::FAILED_PERCENT]);
         }

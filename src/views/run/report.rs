@@ -94,6 +94,11 @@ fn key_figures(result: &Summary) -> Vec<KeyFigure> {
     if let Some((p99, worst)) = figures.p99_latency_seconds.zip(worst.p99_latency_seconds) {
         all.push(plain("p99 latency", latency(p99), format!("{} in the worst five minutes", latency(worst))));
     }
+    if let Some((p99, worst)) = figures.p99_first_token_seconds.zip(worst.p99_first_token_seconds) {
+        all.push(plain("p99 first token", latency(p99), format!("{} in the worst five minutes", latency(worst))));
+    }
+    all.extend(figures.mean_token_seconds.map(|mean| plain("Between tokens", latency(mean), "on average".to_owned())));
+    all.extend(figures.gpu_hours.map(|hours| plain("GPU-hours", number(hours), String::new())));
     if let Some((slow, worst)) = figures.slow_percent.zip(worst.slow_percent) {
         all.push(plain("Slow or failed", number(slow) + "%", format!("{}% in the worst five minutes", number(worst))));
     }

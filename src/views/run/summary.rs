@@ -30,6 +30,7 @@ pub(crate) fn verdict(plan: &Plan, figures: &Figures) -> String {
     let noun = plan.unit().amount();
     let overloaded = match figures.overloaded_seconds {
         0.0 if figures.peak_latency_seconds.is_some() => "never overloaded, but queues also fill by chance".to_owned(),
+        0.0 if figures.cut_off_requests.is_some() => "never overloaded".to_owned(),
         seconds => format!("overloaded for {}", span(seconds)),
     };
     let sentence = if figures.requests == 0.0 {
@@ -48,6 +49,9 @@ pub(crate) fn verdict(plan: &Plan, figures: &Figures) -> String {
         )
     } else if figures.overloaded_seconds > 0.0 {
         format!("Nothing failed, but {overloaded}, with waits of up to {}", span(figures.peak_wait_seconds))
+    } else if let Some(p99) = figures.p99_first_token_seconds {
+        let requests = number(figures.requests);
+        format!("Never overloaded: all {requests} {noun} were served, 99% with a first token within {}", latency(p99))
     } else if let Some(p99) = figures.p99_latency_seconds {
         format!("Never overloaded: all {} {noun} were served, 99% within {}", number(figures.requests), latency(p99))
     } else {
@@ -95,6 +99,7 @@ fn worst_window(figures: &Figures) -> Option<String> {
         Some(worst.failed_percent).filter(|share| *share > 0.0).map(|share| format!("{}% failed", number(share))),
         worst.slow_percent.map(|share| format!("{}% slow", number(share))),
         worst.p99_latency_seconds.map(|p99| format!("p99 {}", latency(p99))),
+        worst.p99_first_token_seconds.map(|p99| format!("p99 first token {}", latency(p99))),
     ];
     Some(text::list(parts.into_iter().flatten())).filter(|parts| !parts.is_empty())
 }
@@ -107,7 +112,8 @@ fn key_figures(plan: &Plan, summary: &Summary) -> Vec<(&'static str, String)> {
     } else {
         String::new()
     };
-    let paid = [Figure::POD_HOURS, Figure::CORE_HOURS, Figure::GIB_HOURS, Figure::DEVICE_HOURS].into_iter();
+    let devices = if figures.device_hours == figures.gpu_hours { Figure::GPU_HOURS } else { Figure::DEVICE_HOURS };
+    let paid = [Figure::POD_HOURS, Figure::CORE_HOURS, Figure::GIB_HOURS, devices].into_iter();
     let paid = paid.filter(|it| *it == Figure::POD_HOURS || it.of(summary) > 0.0);
     let paid = text::list(paid.map(|it| format!("{} {}", number(it.of(summary)), it.label)));
     let cost = figures.cost.zip(figures.monthly_cost);
@@ -145,6 +151,17 @@ fn key_figures(plan: &Plan, summary: &Summary) -> Vec<(&'static str, String)> {
         let each = text::list(each.map(|it| format!("{} {}", it.label, it.written(it.of(summary)))));
         let slow = figures.slow_percent.map(|share| format!("; {}% slow or failed", number(share)));
         lines.push(("Latency", format!("{each}{}{whose}", slow.unwrap_or_default())));
+    }
+    if let Some(between) = figures.mean_token_seconds {
+        let each =
+            [("p50", Figure::P50_FIRST_TOKEN), ("p90", Figure::P90_FIRST_TOKEN), ("p99", Figure::P99_FIRST_TOKEN)];
+        let each = text::list(each.map(|(label, it)| format!("{label} {}", it.written(it.of(summary)))));
+        let slow = figures.slow_percent.map(|share| format!("; {}% slow or failed", number(share))).unwrap_or_default();
+        lines.push(("Tokens", format!("the first after {each}; then one every {}{slow}{whose}", latency(between))));
+    }
+    if let Some(cut_off) = figures.cut_off_requests.filter(|requests| *requests > 0.0) {
+        let remedy = "a longer grace period lets them finish";
+        lines.push(("Cut off", format!("{} answers, whose pods went first; {remedy}", number(cut_off))));
     }
     if let Some(worst) = worst_window(figures).filter(|_| summary.duration_seconds > 300.0) {
         lines.push(("Worst 5m", format!("{worst}, from {}", instant(plan, figures.worst_window.start_seconds))));

@@ -98,7 +98,8 @@ impl Workloads<'_> {
     /// Reads the workload whose worst window failed most, then was slowest, then had the highest p99.
     pub(super) fn of_worst_window(&self, read: fn(&Figures) -> f64) -> f64 {
         let severity = |one: &Figures| {
-            (one.worst_window.failed_percent, one.worst_window.slow_percent, one.worst_window.p99_latency_seconds)
+            let worst = one.worst_window;
+            (worst.failed_percent, worst.slow_percent, worst.p99_latency_seconds.or(worst.p99_first_token_seconds))
         };
         let worst = self.each.iter().reduce(|worst, one| if severity(one) > severity(worst) { one } else { worst });
         worst.map_or(0.0, read)

@@ -50,6 +50,14 @@ pub(super) const CLUSTER: Need =
     Need { is_met: |plan, _| plan.cluster.is_some(), remedy: "give the scenario a `cluster`" };
 pub(super) const SERVICE_TIME: Need =
     Need { is_met: |_, service| service.config.pod().service_time.is_some(), remedy: "set `workload.serviceTime`" };
+pub(super) const LLM: Need = Need {
+    is_met: |_, service| service.config.pod().llm.is_some(),
+    remedy: "give the workload an `llm`, which `hpasim calibrate --benchmark` fits",
+};
+pub(super) const GPUS: Need = Need {
+    is_met: |_, service| service.config.pod().gpus() > 0,
+    remedy: "set `workload.devices: {nvidia.com/gpu: 1}`",
+};
 pub(super) const OBJECTIVE: Need = Need {
     is_met: |_, service| service.config.serving.slow_after.is_some(),
     remedy: "set `workload.slowAfter`, and `workload.serviceTime`",
@@ -106,6 +114,7 @@ impl Figure {
         Self::CORE_HOURS,
         Self::GIB_HOURS,
         Self::DEVICE_HOURS,
+        Self::GPU_HOURS,
         Self::RESOURCE_HOURS,
         Self::MONTHLY_COST,
         Self::ATTEMPTS,
@@ -117,6 +126,12 @@ impl Figure {
         Self::WORST_FAILED,
         Self::WORST_SLOW,
         Self::WORST_P99,
+        Self::MEAN_TOKEN,
+        Self::P50_FIRST_TOKEN,
+        Self::P90_FIRST_TOKEN,
+        Self::P95_FIRST_TOKEN,
+        Self::P99_FIRST_TOKEN,
+        Self::WORST_FIRST_TOKEN,
     ];
 
     /// The figures that a sweep can plot against cost.
@@ -136,6 +151,12 @@ impl Figure {
         Self::WORST_FAILED,
         Self::WORST_SLOW,
         Self::WORST_P99,
+        Self::MEAN_TOKEN,
+        Self::P50_FIRST_TOKEN,
+        Self::P90_FIRST_TOKEN,
+        Self::P95_FIRST_TOKEN,
+        Self::P99_FIRST_TOKEN,
+        Self::WORST_FIRST_TOKEN,
     ];
 
     pub(super) const fn of_each_workload(self, read: fn(&Figures) -> Option<f64>) -> Self {
@@ -163,13 +184,14 @@ impl Figure {
         if summary.figures.cost.is_some_and(|cost| cost > 0.0) { Self::COST } else { Self::RESOURCE_HOURS }
     }
 
-    /// Returns the simplest figure that orders these runs by cost. That is pod-hours if all their pods have the same
-    /// size.
+    /// Returns the simplest figure that orders these runs by cost. If all their pods have the same size, that is
+    /// pod-hours, or GPU-hours for a language model.
     pub(crate) fn of_cost<'a>(baseline: &Summary, others: impl IntoIterator<Item = &'a Summary>) -> Self {
         let size = |summary: &Summary| summary.figures.resource_hours / summary.figures.pod_hours;
         let differs = |other: &Summary| difference(size(baseline), size(other)).abs() > 0.0;
         match Self::paid_in(baseline) {
             paid if paid == Self::COST || others.into_iter().any(differs) => paid,
+            _ if baseline.figures.mean_token_seconds.and(baseline.figures.gpu_hours).is_some() => Self::GPU_HOURS,
             _ => Self::POD_HOURS,
         }
     }
@@ -180,6 +202,7 @@ impl Figure {
         let all = |holds: fn(&ServingRules) -> bool| plan.services.iter().all(|it| holds(&it.config.serving));
         let lesser = match all(|rules| rules.slow_after.is_some()) {
             true => Self::SLOW,
+            false if plan.services.iter().all(|it| it.config.pod().llm.is_some()) => Self::P99_FIRST_TOKEN,
             false if all(ServingRules::is_queue) => Self::PEAK_WAIT,
             false => Self::OVERLOADED,
         };

@@ -4,7 +4,7 @@
 //! times. Other variations multiply each wait by up to `(1 + variation²) / 2`.
 
 use crate::scenario::{Balancing, LoadUnit, ServingRules};
-use crate::sim::serving::distribution::{Distribution, Wait};
+use crate::sim::serving::distribution::{Distribution, Wait, rounded};
 use std::collections::BTreeMap;
 use std::f64::consts::PI;
 use std::rc::Rc;
@@ -95,12 +95,6 @@ pub(super) struct Formulas {
     cache: BTreeMap<[u64; 3], Rc<Probabilities>>,
     /// The entry of the cache that was used last, which is usually the one needed next.
     latest: Option<([f64; 3], Rc<Probabilities>)>,
-}
-
-/// The nearest float with so many bits of mantissa.
-pub(super) fn rounded(value: f64, bits: u32) -> f64 {
-    let spare = 52 - bits;
-    f64::from_bits((value.to_bits() + (1 << (spare - 1))) >> spare << spare)
 }
 
 impl Formulas {
