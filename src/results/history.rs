@@ -74,7 +74,7 @@ impl History {
             replicas: Track::constant(plan.duration, replica_sum as f64),
             replicas_by_service,
             replica_sum,
-            services: plan.services.iter().map(|_| ServiceHistory::new(plan)).collect(),
+            services: plan.services.iter().map(|service| ServiceHistory::new(plan, service)).collect(),
             nodes: track(),
             schedulable_nodes: track(),
             ordered_nodes: track(),

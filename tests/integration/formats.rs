@@ -30,6 +30,12 @@ fn the_node_autoscaler_still_works_under_its_older_spelling() {
 }
 
 #[test]
+fn a_scenario_with_every_key_of_a_language_model_opens() {
+    let run = Sandbox::new().run(&stored("llm.yaml"), &[]);
+    assert_near(run.figure("servedRequests"), 3600.0 * (10.5 + 20.5), 0.001);
+}
+
+#[test]
 fn a_scenario_of_a_later_version_is_refused() {
     let error = Sandbox::new().write("s.yaml", "duration: 1h\nversion: 2\n").refusal(&["run", "s.yaml"]);
     assert!(error.contains("s.yaml:2") && error.contains("upgrade hpasim"), "{error}");
@@ -95,7 +101,7 @@ fn the_stored_scenarios_hold_every_key_of_the_schema() {
     let schema: Value = serde_json::from_str(&Sandbox::new().call(&["schema"]).stdout).unwrap();
     let mut unused = BTreeSet::from_iter(defined_keys(&schema, ""));
     assert!(unused.len() > 150, "{unused:?}");
-    for file in ["scenario-v1.yaml", "one-workload.yaml"].map(stored) {
+    for file in ["scenario-v1.yaml", "one-workload.yaml", "llm.yaml"].map(stored) {
         let text = std::fs::read_to_string(file).unwrap();
         let document = outline(&mut Parser::new_from_str(&text).map(|step| step.unwrap().0)).unwrap();
         tick_off(&schema, "", &document, &mut unused);

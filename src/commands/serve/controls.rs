@@ -66,6 +66,7 @@ impl Control {
             Kind::Policies(it) | Kind::SelectPolicy(it) | Kind::Tolerance(it) => group_of(it),
             Kind::PollingInterval | Kind::Cooldown => "ScaledObject",
             Kind::CpuRequest | Kind::LoadScale | Kind::StartupTime | Kind::Retries => PODS,
+            Kind::PromptTokens | Kind::OutputTokens | Kind::MaxSequences => PODS,
             _ if scalers.hpa.is_some() => "CPA",
             _ => MAIN,
         };
@@ -150,6 +151,9 @@ fn words(variable: &Variable) -> Option<(String, &'static str)> {
         Kind::LadderStep => ("From ", "The replicas at this step of the ladder."),
         Kind::LoadScale => ("Size of the load", "Multiplies the whole load."),
         Kind::StartupTime => ("Start-up time", "From a running container to Ready."),
+        Kind::PromptTokens => ("Prompt tokens", "The mean length of a prompt."),
+        Kind::OutputTokens => ("Output tokens", "The mean length of an answer."),
+        Kind::MaxSequences => ("Largest batch", "The most requests that a pod runs at once."),
         Kind::Retries => ("Retries", "How often a client tries again after a failure."),
         Kind::Policies(_) | Kind::CpuRequest => return None,
     };

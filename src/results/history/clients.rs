@@ -11,11 +11,13 @@ pub(crate) struct ClientHistory {
     pub(crate) attempts: Track,
     /// The failed requests a second.
     pub(crate) failed: Track,
-    /// The [`PERCENTILES`](crate::sim::PERCENTILES) of latency, or of the time to the first token, in milliseconds.
+    /// The [`PERCENTILES`](crate::sim::PERCENTILES) of latency in milliseconds, or of the time to the first token in
+    /// seconds.
     pub(crate) percentiles: [Track; 4],
+    pub(crate) is_llm: bool,
     /// The mean time between tokens, in milliseconds.
     pub(crate) between_tokens: Track,
-    /// `slowAfter`, in milliseconds.
+    /// `slowAfter`, in the unit of the percentiles.
     pub(crate) objective: Track,
     /// Attempts a second, at the busiest pod and at the mean of the Ready ones.
     pub(crate) busiest_pod: Track,
@@ -27,12 +29,28 @@ pub(crate) struct ClientHistory {
 }
 
 impl ClientHistory {
-    pub(super) fn new(blank: &Track) -> Self {
+    pub(super) fn new(blank: &Track, is_llm: bool) -> Self {
         let [attempts, failed, objective, busiest_pod, mean_pod, between_tokens] =
             std::array::from_fn(|_| blank.clone());
         let percentiles = std::array::from_fn(|_| blank.clone());
         let (stretch, since, sums) = Default::default();
-        Self { attempts, failed, percentiles, between_tokens, objective, busiest_pod, mean_pod, stretch, since, sums }
+        Self {
+            attempts,
+            failed,
+            percentiles,
+            is_llm,
+            between_tokens,
+            objective,
+            busiest_pod,
+            mean_pod,
+            stretch,
+            since,
+            sums,
+        }
+    }
+
+    pub(super) fn in_unit(&self, seconds: f64) -> f64 {
+        if self.is_llm { seconds } else { 1e3 * seconds }
     }
 
     pub(super) fn on_span(&mut self, span: &Span<'_>) {
@@ -55,7 +73,8 @@ impl ClientHistory {
             rates.into_iter().zip(sums).for_each(|(track, sum)| track.set(since, sum / seconds));
             self.between_tokens.set(since, 1e3 * self.stretch.mean_token_seconds());
             let values = self.stretch.latencies.percentiles().unwrap_or([f64::NAN; 4]);
-            self.percentiles.iter_mut().zip(values).for_each(|(track, seconds)| track.set(since, 1e3 * seconds));
+            let values = values.map(|seconds| self.in_unit(seconds));
+            self.percentiles.iter_mut().zip(values).for_each(|(track, value)| track.set(since, value));
         }
         self.stretch.clear();
     }

@@ -6,7 +6,7 @@ use super::{ClientHistory, Detail, MetricHistory, Remark};
 use crate::base::Millis;
 use crate::controller::hpa::{Decision, Hpa, Limit, Outcome, Rule};
 use crate::results::Track;
-use crate::scenario::{Plan, UNLIMITED};
+use crate::scenario::{Plan, ServicePlan, UNLIMITED};
 use crate::sim::{Span, SyncView};
 use std::mem::{Discriminant, discriminant};
 
@@ -73,7 +73,7 @@ impl Reason {
 }
 
 impl ServiceHistory {
-    pub(super) fn new(plan: &Plan) -> Self {
+    pub(super) fn new(plan: &Plan, service: &ServicePlan) -> Self {
         let services = plan.services.len();
         let blank =
             Track::with_detail(plan.duration, (4 * Track::DETAIL / services).clamp(FEWEST_SLICES, Track::DETAIL));
@@ -85,7 +85,7 @@ impl ServiceHistory {
             capacity: blank.clone(),
             overloaded: blank.clone(),
             backlog: blank.clone(),
-            clients: ClientHistory::new(&blank),
+            clients: ClientHistory::new(&blank, service.config.pod().llm.is_some()),
             replicas: blank.clone(),
             ready: blank.clone(),
             unscheduled: blank.clone(),
@@ -165,7 +165,8 @@ impl ServiceHistory {
     #[inline(never)]
     pub(super) fn on_sync(&mut self, sync: &SyncView<'_>, detail: Detail) {
         self.clients.end_stretch(sync.time, !sync.config.is_fluid());
-        self.clients.objective.set(sync.time, sync.config.serving.slow_after.map_or(f64::NAN, |it| it.0 as f64));
+        let objective = sync.config.serving.slow_after.map_or(f64::NAN, |it| self.clients.in_unit(it.as_secs()));
+        self.clients.objective.set(sync.time, objective);
         let Some(hpa) = sync.hpa else { return };
         let decision = hpa.decision();
         self.wanted.set(sync.time, decision.evaluation().map_or(f64::NAN, |it| it.wanted.into()));

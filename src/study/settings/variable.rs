@@ -28,6 +28,9 @@ pub(crate) enum Kind {
     LoadScale,
     StartupTime,
     Retries,
+    PromptTokens,
+    OutputTokens,
+    MaxSequences,
 }
 
 impl Kind {
@@ -240,7 +243,18 @@ fn load_and_pods(draft: &Draft, selected: &Selected, service: &ServicePlan) -> V
         Variable::new(Kind::LoadScale, "load.scale", Value::Number(number("load.scale", 1.0))),
         Variable::new(Kind::StartupTime, "workload.startup.ready", Value::Time(service.config.pod().startup.ready)),
     ];
-    if service.unit == LoadUnit::Rps {
+    if let Some(llm) = &service.config.pod().llm {
+        // Lengths that follow a trace are no single setting.
+        let is_constant = llm.arriving.each_ref().map(|steps| steps.points().len() == 1);
+        for (kind, key, today, can_vary) in [
+            (Kind::PromptTokens, "promptTokens", llm.mean_tokens.prompt, is_constant[0]),
+            (Kind::OutputTokens, "outputTokens", llm.mean_tokens.output, is_constant[1]),
+            (Kind::MaxSequences, "maxSequences", llm.server.max_sequences, true),
+        ] {
+            let today = Value::Amount(today.round().to_string());
+            all.extend(can_vary.then(|| Variable::new(kind, format!("workload.llm.{key}"), today)));
+        }
+    } else if service.unit == LoadUnit::Rps {
         let path =
             if written("workload.retries.count").is_some() { "workload.retries.count" } else { "workload.retries" };
         all.push(Variable::new(Kind::Retries, path, Value::Count(number(path, 0.0) as i64)));

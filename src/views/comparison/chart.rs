@@ -141,7 +141,9 @@ fn service_panels(entries: &[Entry], service: &ServicePlan) -> Vec<Panel> {
     replicas.remarks.sort_by_key(|remark| remark.at);
     panels.push(replicas);
     if let Some((.., timed)) = each().find(|(.., history)| peak(&history.clients.percentiles[3]) > 0.0) {
-        let p99 = chart::latency("p99 of the served requests", &timed.clients);
+        let title =
+            if timed.clients.is_llm { "p99 of the time to the first token" } else { "p99 of the served requests" };
+        let p99 = chart::latency(title, &timed.clients);
         panels.push(overlaid(p99, |history| &history.clients.percentiles[3]));
     }
     if each().any(|(_, entry, _)| entry.summary.workloads[&service.name].attempts_per_request > 1.0) {

@@ -144,27 +144,28 @@ fn service_panels(service: &ServicePlan, history: &ServiceHistory, figures: &Fig
     if figures.p99_latency_seconds.or(figures.p99_first_token_seconds).is_some() {
         let [p50, p90, _, p99] = clients.percentiles.clone();
         let band = Band { label: "p50 to p90".into(), low: p50.clone(), high: p90 };
-        let latency = Panel { band: Some(band), ..latency(latency_title(service), clients) };
+        let title = if clients.is_llm { "Time to the first token" } else { "Latency of the served requests" };
+        let latency = Panel { band: Some(band), ..latency(title, clients) };
         panels.push(latency.with("p50", Role::Actual, p50).with("p99", Role::Tail, p99));
     }
     if figures.mean_token_seconds.is_some() {
         let between = Panel { suffix: " ms", ..Panel::new("Time between tokens") };
-        panels.push(between.with("mean", Role::Actual, clients.between_tokens.clone()));
+        panels.push(between.with("mean", Role::Tail, clients.between_tokens.clone()));
     }
     // Only the first legend explains the shading.
     let labels = std::iter::once("overloaded").chain(std::iter::repeat(""));
     panels.into_iter().zip(labels).map(|(panel, label)| panel.shaded(label, history.overloaded.clone())).collect()
 }
 
-pub(crate) fn latency_title(service: &ServicePlan) -> &'static str {
-    if service.config.pod().llm.is_some() { "Time to the first token" } else { "Latency of the served requests" }
-}
-
 /// With the objective, and no other series yet.
 pub(crate) fn latency(title: &str, clients: &ClientHistory) -> Panel {
     let best_p99 = clients.percentiles[3].range().map_or(0.0, |(low, _)| low);
     let top = clients.objective.range().map(|(_, objective)| OBJECTIVES_SHOWN * objective.max(best_p99));
-    Panel { suffix: " ms", top, ..Panel::new(title) }.with("objective", Role::Guide, clients.objective.clone())
+    Panel { suffix: if clients.is_llm { " s" } else { " ms" }, top, ..Panel::new(title) }.with(
+        "objective",
+        Role::Guide,
+        clients.objective.clone(),
+    )
 }
 
 pub(crate) fn replicas(history: &ServiceHistory) -> Panel {

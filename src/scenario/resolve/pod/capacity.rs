@@ -19,51 +19,53 @@ impl PodBuilder<'_> {
         let (scope, file, application) = (&self.scope, self.file, &pod.containers[0]);
         let request = application.requests.cpu.or(pod.pod_requests.cpu).map(Quantity::as_f64);
         let spare = request.map(|request| request - application.idle_cpu).filter(|spare| *spare > 0.0);
-        pod.containers[0].cpu_per_request = match (
-            self.unit,
-            file.cpu_per_request,
-            file.rps_at_request,
-            file.max_rps_per_pod,
-        ) {
-            (None, ..) => 0.0,
-            (Some(LoadUnit::Cores), ..) => {
-                Self::warn_of_request_keys(scope, notes);
-                pod.max_rps = UNLIMITED;
-                1.0
-            }
-            (_, Some(_), Some(_), _) => {
-                return Err(scope
-                    .error("rpsAtRequest", "and `cpuPerRequest` both say what a request costs")
-                    .fix("keep one; `null` removes a value"));
-            }
-            (_, Some(cost), ..) => cost.0,
-            (_, _, Some(rate), _) => {
-                let no_request = || {
-                    scope
-                        .error("rpsAtRequest", "needs a CPU request above the idle use")
-                        .fix(format!("set `{}`", scope.key("requests.cpu")))
-                };
-                spare.ok_or_else(no_request)? / scope.within("rpsAtRequest", rate, 1e-9..=1e12)?
-            }
-            _ if self.llm.is_some() => {
-                if self.scales_on(&Resource::Cpu) {
-                    notes.warn(format!(
+        pod.containers[0].cpu_per_request =
+            match (self.unit, file.cpu_per_request, file.rps_at_request, file.max_rps_per_pod) {
+                (None, ..) => 0.0,
+                (Some(LoadUnit::Cores), ..) => {
+                    Self::warn_of_request_keys(scope, notes);
+                    pod.max_rps = UNLIMITED;
+                    1.0
+                }
+                (_, Some(_), Some(_), _) => {
+                    return Err(scope
+                        .error("rpsAtRequest", "and `cpuPerRequest` both say what a request costs")
+                        .fix("keep one; `null` removes a value"));
+                }
+                (_, Some(cost), ..) => cost.0,
+                (_, _, Some(rate), _) => {
+                    let no_request = || {
+                        scope
+                            .error("rpsAtRequest", "needs a CPU request above the idle use")
+                            .fix(format!("set `{}`", scope.key("requests.cpu")))
+                    };
+                    spare.ok_or_else(no_request)? / scope.within("rpsAtRequest", rate, 1e-9..=1e12)?
+                }
+                _ if self.llm.is_some() => {
+                    if self.scales_on(&Resource::Cpu) {
+                        notes.warn(format!(
                         "the HPA scales on CPU, which a language model's load hardly moves, and which reads 0 here; \
                              scale on vLLM's metrics, or set `{}`",
                         scope.key("cpuPerRequest")
                     ));
+                    }
+                    0.0
                 }
-                0.0
-            }
-            (.., Some(rate)) if self.is_measured(&Resource::Cpu, &application.name) => {
-                let cost = CpuTime(spare.unwrap_or(0.0) / rate);
-                scope
-                    .or_assume(notes, "cpuPerRequest", None, cost, "a pod uses its whole CPU request at `maxRpsPerPod`")
-                    .0
-            }
-            (.., Some(_)) => 0.0,
-            _ => return Ok(self.guess_capacity(pod, sizing, notes)),
-        };
+                (.., Some(rate)) if self.is_measured(&Resource::Cpu, &application.name) => {
+                    let cost = CpuTime(spare.unwrap_or(0.0) / rate);
+                    scope
+                        .or_assume(
+                            notes,
+                            "cpuPerRequest",
+                            None,
+                            cost,
+                            "a pod uses its whole CPU request at `maxRpsPerPod`",
+                        )
+                        .0
+                }
+                (.., Some(_)) => 0.0,
+                _ => return Ok(self.guess_capacity(pod, sizing, notes)),
+            };
         Ok(None)
     }
 
