@@ -58,4 +58,4 @@ pub use api::{Controller, Decision, Moment, Simulation};
 pub use base::{Assumption, Error, Result};
 pub use cli::command_line;
 pub use results::Summary;
-pub use results::summary::{Elasticity, Figures, Overload, WorstWindow};
+pub use results::summary::{Elasticity, Figures, NodeFigures, Overload, PoolFigures, WorstWindow};

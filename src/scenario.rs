@@ -11,6 +11,7 @@ mod described;
 mod draft;
 mod evidence;
 pub(crate) mod format;
+mod llm;
 mod locator;
 mod metric_id;
 mod migrate;
@@ -33,6 +34,7 @@ mod work;
 pub(crate) use cluster_plan::{ClusterPlan, ClusterStart};
 pub(crate) use draft::Draft;
 pub(crate) use evidence::{Evidence, LatencyAtLoad, STEP};
+pub(crate) use llm::{BatchCurve, LlmCosts, LlmModel, LlmServer, Tokens};
 pub(crate) use metric_id::{ByMetric, MetricId};
 pub(crate) use owners::{Kept, OwnersBounds};
 pub(crate) use plan::{

@@ -1,12 +1,14 @@
 //! The scenario file, key by key. These comments are also the descriptions in its JSON Schema.
 
 mod cluster;
+mod llm;
 mod load;
 mod schema;
 mod values;
 mod workload;
 
 pub(crate) use cluster::{ClusterFile, GroupFile, InstanceTypeFile, NodeAutoscalerFile, StartWord};
+pub(crate) use llm::{LlmFile, TokenColumn};
 pub(crate) use load::{LoadFile, NoiseFile, ShapeFile};
 pub(crate) use schema::schema;
 pub(crate) use values::{AnyValue, Ceiling, CountOrNone, Date, DurationOrNever, Moment, Share, WordOr};

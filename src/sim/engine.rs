@@ -318,6 +318,8 @@ impl<'a> Engine<'a> {
                 self.advanced(now, *index as u32);
                 self.wake_pods(*index as u32, now);
                 match self.services[*index].act(on_service, self.observer) {
+                    // Pods take the free room in the order of the events that create them.
+                    ActionResult::Rescaled if self.cluster.is_some() => return self.reconcile(now, *index as u32),
                     ActionResult::Rescaled => return,
                     ActionResult::EditedHpa => edited = *index..*index + 1,
                     ActionResult::Otherwise => {}

@@ -1,5 +1,6 @@
 //! The pods of one workload: what its ReplicaSets create and delete, and a count of what there is.
 
+mod batches;
 mod canary;
 mod deployment;
 mod eviction;
@@ -272,19 +273,6 @@ impl Pods {
                 group.own_queue = None;
             }
         }
-    }
-
-    /// Adds up `amount` over pods. It sums by revision, so that rounding does not depend on how the pods are grouped.
-    pub(super) fn sum(
-        &self,
-        templates: &[PodModel],
-        is_counted: impl Fn(&Group) -> bool,
-        amount: impl Fn(&PodModel) -> f64,
-    ) -> f64 {
-        self.groups.chunk_by(|a, b| a.revision == b.revision).fold(0.0, |sum, groups| {
-            let pods: i64 = groups.iter().filter(|group| is_counted(group)).map(|group| i64::from(group.count)).sum();
-            sum + pods as f64 * amount(&templates[groups[0].template])
-        })
     }
 
     /// Joins groups that have become alike, which keeps a sync as cheap for 10,000 pods as for 10.

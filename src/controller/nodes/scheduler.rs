@@ -10,6 +10,8 @@ const DEFAULT_ZONE_SKEW: u32 = 5;
 const TOPOLOGY_WEIGHT: i64 = 2;
 /// In a cluster of any supported size, it scores no more nodes than this.
 const MOST_SCORED: usize = 800;
+/// The chance that a node is Ready together with the next one of its order. It is fitted to the recordings.
+const JOINS_WITH_THE_NEXT: f64 = 0.5;
 
 /// One pod that was given a node.
 #[derive(Clone, Copy, Debug)]
@@ -19,8 +21,8 @@ pub(crate) struct Binding {
     pub(crate) revision: u32,
 }
 
-/// Binds the pending pods that fit. `joining` are nodes that have just become Ready. In a cluster they do so seconds
-/// apart, so each is offered to the pods before the next.
+/// Binds the pending pods that fit. `joining` are nodes that have just become Ready. In a cluster they do so moments
+/// apart, so some are offered to the pods before the others.
 pub(crate) fn schedule(ledger: &mut Ledger<'_>, joining: &[usize], now: Millis, draws: &mut Draws) -> Vec<Binding> {
     if ledger.pending.is_empty() {
         return Vec::new();
@@ -31,8 +33,11 @@ pub(crate) fn schedule(ledger: &mut Ledger<'_>, joining: &[usize], now: Millis, 
         bindings: Vec::new(),
         draws,
     };
-    for &node in joining {
-        scheduler.bind_pending(node..node + 1);
+    let mut first = 0;
+    for end in 1..joining.len() {
+        if scheduler.draws.uniform() >= JOINS_WITH_THE_NEXT {
+            scheduler.bind_pending(joining[std::mem::replace(&mut first, end)..end].iter().copied());
+        }
     }
     scheduler.bind_pending(0..ledger.nodes.len());
     let Scheduler { pending, bindings, .. } = scheduler;
@@ -59,8 +64,9 @@ struct Queued {
 }
 
 impl Scheduler<'_> {
-    /// The oldest pods go first. Those of one age come in a random order, as their ReplicaSets create them side by side.
-    fn bind_pending(&mut self, hosts: std::ops::Range<usize>) {
+    /// The oldest pods go first. Among those of one age each workload is as likely to be next, as their ReplicaSets
+    /// create them side by side.
+    fn bind_pending(&mut self, hosts: impl Iterator<Item = usize> + Clone) {
         let mut first = 0;
         while let Some(since) = self.pending.get(first).map(|pods| pods.since) {
             let end = first + self.pending[first..].partition_point(|pods| pods.since == since);
@@ -70,7 +76,7 @@ impl Scheduler<'_> {
             };
             let mut queue: Vec<_> = (first..end).map(queued).filter(|it| !it.hosts.is_empty()).collect();
             while !queue.is_empty() {
-                let next = self.draw_pod(&queue);
+                let next = self.draws.below(queue.len());
                 if !self.bind_one(&mut queue[next]) || self.pending[queue[next].place].count == 0 {
                     queue.swap_remove(next);
                 }
@@ -78,16 +84,6 @@ impl Scheduler<'_> {
             first = end;
         }
         self.pending.retain(|pods| pods.count > 0);
-    }
-
-    fn draw_pod(&mut self, queue: &[Queued]) -> usize {
-        let counts = || queue.iter().map(|queued| self.pending[queued.place].count as usize);
-        let (drawn, mut passed) = (self.draws.below(counts().sum()), 0);
-        let reaches = |count| {
-            passed += count;
-            passed > drawn
-        };
-        counts().position(reaches).unwrap_or(0)
     }
 
     fn bind_one(&mut self, queued: &mut Queued) -> bool {

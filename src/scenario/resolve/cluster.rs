@@ -13,8 +13,8 @@ use crate::controller::cpa;
 use crate::controller::karpenter::{KarpenterFlags, KarpenterVersion};
 use crate::controller::node_autoscaler::NodeAutoscalerFlags;
 use crate::controller::nodes::Catalog;
+use crate::k8s::node;
 use crate::k8s::node_pool::{self, ConsolidationPolicy};
-use crate::k8s::{Resource, node};
 use crate::scenario::format::{ClusterFile, NodeAutoscalerFile, ScenarioFile, StartWord};
 use crate::scenario::{
     Action, ClusterPlan, ClusterStart, Draft, MOST_REPLICAS, PodModel, Selected, ServiceAction, ServicePlan,
@@ -180,10 +180,7 @@ fn pod_sources(
     for (service, (selected, templates)) in selection.iter().zip(templates).enumerate() {
         first_kinds.push(pods.len());
         let written = PodSource::read(&draft.manifests, &selected.target, service)?;
-        for pod in templates {
-            let running = [Resource::Cpu, Resource::Memory].map(|resource| pod.reserved(&resource));
-            pods.push(PodSource { running, devices: pod.devices.clone(), ..written.clone() });
-        }
+        pods.extend(templates.iter().map(|pod| written.as_modelled(pod)));
     }
     Ok((pods, first_kinds))
 }

@@ -6,6 +6,7 @@ use crate::controller::nodes::{Amounts, CPU, Catalog, FIRST_DEVICE, MEMORY, PODS
 use crate::k8s::labels::{self, LabelRule};
 use crate::k8s::workload::{PodTerm, Scheduling, SpreadTerm};
 use crate::k8s::{DisruptionBudget, Manifests, PodResources, Resource, TargetRef};
+use crate::scenario::PodModel;
 use fixedbitset::FixedBitSet;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,10 +14,10 @@ use std::sync::Arc;
 /// The pods of one template. CPU is in cores and memory in bytes.
 #[derive(Clone, Debug)]
 pub(in crate::scenario) struct PodSource {
-    pub(super) service: usize,
-    pub(super) target: TargetRef,
+    service: usize,
+    target: TargetRef,
     /// The CPU and the memory that its running containers request.
-    pub(super) running: [f64; 2],
+    running: [f64; 2],
     /// The most that one of its init containers requests.
     initializing: [f64; 2],
     pub(super) devices: BTreeMap<String, u32>,
@@ -43,6 +44,12 @@ impl PodSource {
             devices: workload.as_ref().map(|workload| workload.devices.clone()).unwrap_or_default(),
             scheduling: Arc::new(scheduling.unwrap_or_default()),
         })
+    }
+
+    /// With the requests of a plan, in which the scenario's own lie over the manifest's.
+    pub(super) fn as_modelled(&self, pod: &PodModel) -> Self {
+        let running = [Resource::Cpu, Resource::Memory].map(|resource| pod.reserved(&resource));
+        Self { running, devices: pod.devices.clone(), ..self.clone() }
     }
 
     /// `devices` are the names of the places of [`Amounts`] from [`FIRST_DEVICE`] on.

@@ -41,6 +41,16 @@ impl PodBuilder<'_> {
                     };
                     spare.ok_or_else(no_request)? / scope.within("rpsAtRequest", rate, 1e-9..=1e12)?
                 }
+                _ if self.llm.is_some() => {
+                    if self.scales_on(&Resource::Cpu) {
+                        notes.warn(format!(
+                        "the HPA scales on CPU, which a language model's load hardly moves, and which reads 0 here; \
+                             scale on vLLM's metrics, or set `{}`",
+                        scope.key("cpuPerRequest")
+                    ));
+                    }
+                    0.0
+                }
                 (.., Some(rate)) if self.is_measured(&Resource::Cpu, &application.name) => {
                     let cost = CpuTime(spare.unwrap_or(0.0) / rate);
                     scope
