@@ -5,6 +5,7 @@ mod hints;
 mod keda;
 mod metrics;
 mod neighbours;
+mod nodes;
 mod owners;
 mod policies;
 mod proportional;
@@ -36,6 +37,19 @@ pub(crate) fn findings(manifests: &Manifests, autoscalers: &[Autoscaler], hints:
     for autoscaler in autoscalers {
         found.extend(examine(manifests, &neighbours, autoscaler, hints));
     }
+    in_order(found)
+}
+
+/// Every finding of `check` on one draft of a scenario.
+pub(crate) fn all_findings(scenario: &Scenario, draft: &Draft, autoscalers: &[Autoscaler]) -> Result<Vec<Finding>> {
+    let mut found = findings(&draft.manifests, autoscalers, &Hints::from_draft(draft)?);
+    if draft.focus().is_none() {
+        found.extend(nodes::findings(scenario, draft)?);
+    }
+    Ok(in_order(found))
+}
+
+fn in_order(mut found: Vec<Finding>) -> Vec<Finding> {
     found.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
     found.dedup();
     found
@@ -71,6 +85,9 @@ fn findings_for_a_run(draft: &Draft) -> Result<Vec<Finding>> {
     let simulated: Vec<_> = selection.iter().flat_map(|selected| draft.autoscalers_of(selected)).cloned().collect();
     let mut found = findings(&draft.manifests, &simulated, &Hints::from_draft(draft)?);
     found.retain(Finding::bears_on_a_run);
+    if draft.has_instance_types() {
+        found.extend(nodes::blocked_consolidation(draft));
+    }
     Ok(found)
 }
 
@@ -86,9 +103,10 @@ fn examine<'a>(
         service.metric(name, triggers.find(|(known, _)| known == name)?.1)?.target
     };
     let (spec, faults) = autoscaler.inspect(&given_target);
-    let mut found: Vec<_> = faults.iter().map(|(gravity, error)| from_fault(autoscaler, *gravity, error)).collect();
+    let mut found: Vec<_> =
+        faults.iter().map(|(gravity, error)| from_fault(&autoscaler.spec.origin, *gravity, error)).collect();
     let workload = manifests.workload(&autoscaler.target).unwrap_or_else(|error| {
-        found.push(from_fault(autoscaler, Gravity::Refused, &error));
+        found.push(from_fault(&autoscaler.spec.origin, Gravity::Refused, &error));
         None
     });
     let workload = workload.map(|workload| service.amend(workload));
@@ -122,7 +140,8 @@ fn examine<'a>(
     found
 }
 
-fn from_fault(autoscaler: &Autoscaler, gravity: Gravity, error: &Error) -> Finding {
+/// `object` is where the fault is put if it has no place of its own.
+fn from_fault(object: &Origin, gravity: Gravity, error: &Error) -> Finding {
     let (rule, consequence) = match gravity {
         Gravity::Refused | Gravity::Forgiven => (Rule::Api, "A cluster refuses the object."),
         Gravity::Broken => {
@@ -131,7 +150,7 @@ fn from_fault(autoscaler: &Autoscaler, gravity: Gravity, error: &Error) -> Findi
         Gravity::Ignored => (Rule::IgnoredSetting, "The autoscaler does not do what is written."),
         Gravity::Unmodelled | Gravity::Doubtful => (Rule::NotSimulated, "hpasim cannot tell how this part acts."),
     };
-    let origin = error.origin().unwrap_or(&autoscaler.spec.origin);
+    let origin = error.origin().unwrap_or(object);
     rule.at(origin, error.message()).so(consequence).fix(error.remedy().unwrap_or_default())
 }
 

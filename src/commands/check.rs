@@ -3,8 +3,8 @@
 mod view;
 
 use crate::base::Result;
-use crate::k8s::Autoscaler;
-use crate::lint::{self, Finding, Hints, Level, Rule};
+use crate::k8s::{Autoscaler, node_pool};
+use crate::lint::{self, Finding, Level, Rule};
 use crate::scenario::{Draft, Scenario, Variant};
 
 #[derive(Debug, Default)]
@@ -17,6 +17,7 @@ pub(crate) struct Request {
 #[derive(Debug)]
 pub(crate) struct Findings {
     autoscalers: Vec<Autoscaler>,
+    node_pools: usize,
     pub(crate) shown: Vec<Finding>,
     /// The notes that were not asked for.
     hidden: Vec<Finding>,
@@ -32,7 +33,7 @@ pub(crate) fn check(scenario: &Scenario, request: &Request) -> Result<Findings> 
     let (mut autoscalers, mut found) = (Vec::<Autoscaler>::new(), Vec::new());
     for draft in stages.iter().chain(stages.is_empty().then_some(draft)) {
         let (mut own, earlier) = (chosen(draft)?, found.len());
-        for finding in lint::findings(&draft.manifests, &own, &Hints::from_draft(draft)?) {
+        for finding in lint::all_findings(scenario, draft, &own)? {
             if !found[..earlier].contains(&finding) {
                 found.push(finding);
             }
@@ -44,12 +45,14 @@ pub(crate) fn check(scenario: &Scenario, request: &Request) -> Result<Findings> 
         .into_iter()
         .filter(|finding| !request.allowed.contains(&finding.rule))
         .partition(|finding| request.shows_notes || finding.level != Level::Note);
-    Ok(Findings { autoscalers, shown, hidden })
+    Ok(Findings { autoscalers, node_pools: draft.manifests.of_kind(node_pool::KIND).count(), shown, hidden })
 }
 
 /// Every autoscaler, unless `--workload` picks out those of one workload.
 fn chosen(draft: &Draft) -> Result<Vec<Autoscaler>> {
-    if draft.focus().is_none() && !draft.autoscalers.is_empty() {
+    if draft.focus().is_none()
+        && (!draft.autoscalers.is_empty() || draft.manifests.of_kind(node_pool::KIND).next().is_some())
+    {
         return Ok(draft.autoscalers.clone());
     }
     let selection = draft.selection()?;

@@ -4,6 +4,7 @@ mod choice;
 mod formula;
 mod given;
 mod moment;
+mod nodes;
 mod proportional;
 mod question;
 mod reading;
@@ -13,6 +14,7 @@ mod view;
 
 pub(crate) use given::{Lasting, sync_with};
 pub(crate) use moment::Moment;
+pub(crate) use nodes::{NodesMoment, WaitingPods};
 pub(crate) use proportional::{Dimension, SizeRange, size_ranges};
 pub(crate) use question::Question;
 pub(crate) use thresholds::{Edge, Threshold, counts_to_show, thresholds, thresholds_around};
@@ -48,7 +50,7 @@ pub(crate) struct Explained {
 enum Answers {
     Rules(Vec<Explanation>),
     /// Each moment comes with the manifest behind its service's HPA.
-    Moments(Arc<Plan>, Vec<(Moment, Option<Autoscaler>)>),
+    Moments(Arc<Plan>, Vec<(Moment, Option<Autoscaler>)>, Option<NodesMoment>),
 }
 
 pub(crate) fn explain(scenario: &Scenario, request: &Request, progress: &dyn Progress) -> Result<Explained> {
@@ -61,7 +63,7 @@ pub(crate) fn explain(scenario: &Scenario, request: &Request, progress: &dyn Pro
         }
         Request::At(at, origin) => {
             let plan = lint::plan_with_warnings(scenario, &Variant::default())?;
-            let mut moments = moment::moments(&plan, *at, progress).map_err(|error| error.at(origin))?;
+            let (mut moments, nodes) = moment::moments(&plan, *at, progress).map_err(|error| error.at(origin))?;
             if let (Some(recorded), [only]) = (scenario.recorded_replicas()?, &mut moments[..]) {
                 let shift =
                     plan.start.zip(recorded.start).map_or(0, |(run, own)| run.as_millisecond() - own.as_millisecond());
@@ -73,6 +75,8 @@ pub(crate) fn explain(scenario: &Scenario, request: &Request, progress: &dyn Pro
             let selection = draft.selection()?;
             if let Some(only) = draft.focused(&selection)?.filter(|_| draft.focus().is_some()) {
                 moments.retain(|moment| plan.services[moment.service].name == only.name);
+            } else if nodes.is_some() {
+                moments.retain(|moment| !plan.services[moment.service].only_takes_room());
             }
             let with_owner = |moment: Moment| {
                 let of_kind = |kind| draft.autoscaler_of(&selection[moment.service], kind);
@@ -80,7 +84,7 @@ pub(crate) fn explain(scenario: &Scenario, request: &Request, progress: &dyn Pro
                 (moment, owner)
             };
             let moments = moments.into_iter().map(with_owner).collect();
-            Ok(Explained { notes: plan.notes.clone(), answers: Answers::Moments(plan, moments) })
+            Ok(Explained { notes: plan.notes.clone(), answers: Answers::Moments(plan, moments, nodes) })
         }
     }
 }
@@ -88,7 +92,7 @@ pub(crate) fn explain(scenario: &Scenario, request: &Request, progress: &dyn Pro
 impl Explained {
     /// The time of the sync that was asked about, and one service's reason for it in a sentence.
     pub(crate) fn reason(&self, service: usize) -> Option<(Millis, String)> {
-        let Answers::Moments(_, moments) = &self.answers else { return None };
+        let Answers::Moments(_, moments, _) = &self.answers else { return None };
         let (moment, _) = moments.iter().find(|(moment, _)| moment.service == service)?;
         let latest_event = || moment.events.last().map(|(_, words)| words.clone());
         Some((moment.time, moment.hpa.as_ref().map(WORDING.sync).or_else(latest_event)?))

@@ -11,7 +11,7 @@ pub(super) fn check(scaling: &Scaling, manifests: &Manifests, neighbours: &Neigh
     for result in [budgets(scaling, manifests), admission(scaling, manifests, neighbours)] {
         match result {
             Ok(findings) => found.extend(findings),
-            Err(error) => found.push(from_fault(scaling.subject.autoscaler, Gravity::Refused, &error)),
+            Err(error) => found.push(from_fault(&scaling.subject.autoscaler.spec.origin, Gravity::Refused, &error)),
         }
     }
 }
@@ -83,7 +83,7 @@ fn unreadable_keep_annotations(scaling: &Scaling) -> Vec<Finding> {
     let mut found = Vec::new();
     for object in std::iter::once(&subject.autoscaler.object).chain(subject.object.map(|workload| &workload.node)) {
         if let Err(error) = Kept::by(object) {
-            let finding = from_fault(subject.autoscaler, Gravity::Ignored, &error);
+            let finding = from_fault(&subject.autoscaler.spec.origin, Gravity::Ignored, &error);
             found.push(finding.so("`tune` and `audit` give this workload no advice."));
         }
     }

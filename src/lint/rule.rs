@@ -69,6 +69,8 @@ rules! {
     BlockedEviction "blocked-eviction" Warning,
     FewerPodsThanZones "fewer-pods-than-zones" Warning,
     MaxAboveQuota "max-above-quota" Warning,
+    FitsNoNode "fits-no-node" Warning,
+    BlockedConsolidation "blocked-consolidation" Warning,
     CpaCordon "cpa-cordon" Warning,
     CpaUnbounded "cpa-unbounded" Warning,
     CpaSingleReplica "cpa-single-replica" Warning,

@@ -27,7 +27,9 @@ impl Figure {
         };
         let defined = Self::COMPARED.iter().copied().filter(|figure| !figure.of(summary).is_nan());
         let mut shown: Vec<_> = defined.filter(is_telling).collect();
-        shown.sort_by_key(|figure| figure.unit != Unit::Paid);
+        shown.sort_by_key(|figure| {
+            (![Self::NODE_COST, Self::MONTHLY_NODE_COST].contains(figure), figure.unit != Unit::Paid)
+        });
         shown
     }
 
@@ -59,6 +61,12 @@ impl Figure {
             Unit::Percent => number(value) + "%",
             Unit::Paid | Unit::Plain => number(value),
         }
+    }
+
+    /// `12.3 pod-hours`, or `a node bill of 12.3`.
+    pub(crate) fn with_label(self, value: f64) -> String {
+        let value = self.written(value);
+        if self == Self::NODE_COST { format!("a {} of {value}", self.label) } else { format!("{value} {}", self.label) }
     }
 
     /// `+12%` for what is paid for, else the amount; `None` if they are equal.

@@ -1,7 +1,7 @@
 //! Why a node comes, goes or stays, and why a pod waits, in one sentence each.
 
 use crate::base::text::{self, count, number};
-use crate::controller::nodes::{AddCause, Catalog, NodeId, RemoveCause, Stay, Wait};
+use crate::controller::nodes::{AddCause, Catalog, NodeId, Obstacle, PODS, RemoveCause, Stay, Wait};
 use crate::k8s::workload::NotEvictable;
 use crate::scenario::{ClusterPlan, Plan};
 use crate::sim::{NodeChange, NodeStep};
@@ -108,6 +108,19 @@ pub(crate) fn of_stay(stay: Stay, plan: &Plan, catalog: &Catalog) -> String {
         Stay::NotLookedAtUntil(time) => format!("it could not go at the last look, and the next is at {time}"),
         Stay::UnneededUntil(time) => format!("it is unneeded, and may go at {time}"),
         Stay::Nothing => "nothing: it goes when Karpenter comes to it".to_owned(),
+    }
+}
+
+/// `3 nodes short of memory`, in the manner of the scheduler's own message.
+pub(crate) fn of_obstacle(obstacle: Obstacle, nodes: u32, catalog: &Catalog) -> String {
+    let nodes = count(nodes, "node");
+    match obstacle {
+        Obstacle::Closed => format!("{nodes} starting, cordoned or leaving"),
+        Obstacle::LabelsOrTaints => format!("{nodes} with other labels or a taint"),
+        Obstacle::Resource(PODS) => format!("{nodes} without a free pod slot"),
+        Obstacle::Resource(resource) => format!("{nodes} short of {}", text::printable(&catalog.resources[resource])),
+        Obstacle::AntiAffinity => format!("{nodes} ruled out by anti-affinity"),
+        Obstacle::Spread => format!("{nodes} ruled out by a spread"),
     }
 }
 

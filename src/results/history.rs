@@ -19,7 +19,7 @@ use crate::base::Millis;
 use crate::controller::hpa::Hpa;
 use crate::controller::nodes::Ledger;
 use crate::scenario::Plan;
-use crate::sim::{Actor, Event, EventKind, Observer, Span, SyncView};
+use crate::sim::{Actor, Event, EventKind, NodeStep, Observer, Span, SyncView};
 use remarks::Importance;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -99,6 +99,11 @@ impl Observer for History {
     }
 
     fn on_event(&mut self, event: &Event<'_>) {
+        if let (Detail::Reasons(wording), EventKind::Nodes(change)) = (self.detail, &event.kind)
+            && matches!(change.step, NodeStep::Ordered(_) | NodeStep::Tainted(_))
+        {
+            self.nodes.remarks.add(event.time, Importance::Action, || (wording.event)(event, &self.plan));
+        }
         // An HPA's rescale gets its remark from its sync instead.
         if let (Detail::Reasons(wording), Some(service)) = (self.detail, event.service)
             && !matches!(event.kind, EventKind::Rescale { by: Actor::Hpa(_), .. } | EventKind::Scenario(_))

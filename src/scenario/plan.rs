@@ -113,6 +113,11 @@ pub(crate) struct ServicePlan {
 }
 
 impl ServicePlan {
+    /// Whether it has neither a load nor an autoscaler.
+    pub(crate) fn only_takes_room(&self) -> bool {
+        !self.has_load() && self.config.scalers.hpa.is_none() && self.config.scalers.cpas.is_empty()
+    }
+
     pub(crate) fn has_load(&self) -> bool {
         !self.load.shapes.is_empty()
     }
@@ -201,10 +206,6 @@ pub(crate) struct Scalers {
 }
 
 impl Scalers {
-    pub(crate) fn has_any(&self) -> bool {
-        self.hpa.is_some() || !self.cpas.is_empty()
-    }
-
     /// Returns the HPAs that sync. A paused ScaledObject has no HPA, and any other HPAs are then left out too.
     pub(crate) fn acting_hpas(&self) -> impl Iterator<Item = &HpaSpec> {
         let is_paused = self.keda.as_ref().is_some_and(|keda| keda.overrides.is_paused);

@@ -30,7 +30,7 @@ pub(super) use service::check_containers;
 const MOST_STEPS: i64 = 50_000_000;
 const MOST_SERVICES: usize = 5000;
 /// A Monday, so that a week of cron triggers starts at its beginning.
-const ASSUMED_START: jiff::Timestamp = jiff::Timestamp::constant(1_767_571_200, 0);
+pub(super) const ASSUMED_START: jiff::Timestamp = jiff::Timestamp::constant(1_767_571_200, 0);
 
 /// What every part of a plan is resolved against.
 struct Context<'a> {

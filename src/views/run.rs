@@ -1,6 +1,7 @@
 //! One run as a chart, a report and a summary.
 
 pub(crate) mod chart;
+pub(crate) mod nodes;
 pub(crate) mod report;
 pub(crate) mod summary;
 

@@ -23,7 +23,7 @@ impl Answer for Findings {
 }
 
 /// Each finding that is shown, then a line that sums up.
-fn page(Findings { autoscalers, shown, hidden }: &Findings) -> Page {
+fn page(Findings { autoscalers, node_pools, shown, hidden }: &Findings) -> Page {
     let mut page = Page::default();
     for finding in shown {
         let style = match finding.level {
@@ -35,10 +35,16 @@ fn page(Findings { autoscalers, shown, hidden }: &Findings) -> Page {
         page.styled(STRONG, &finding.message).styled(FAINT, format_args!(" [{}]", finding.rule.name())).line("");
         page.line(format_args!("  {}", finding.consequence)).line(format_args!("  fix: {}\n", finding.fix));
     }
-    match &autoscalers[..] {
-        [only] => page.text(format_args!("{only}: ")),
-        several => page.text(format_args!("{}: ", text::count(several.len(), "autoscaler"))),
+    let pools = text::count(node_pools, "NodePool");
+    let checked = match &autoscalers[..] {
+        [only] => only.to_string(),
+        several => text::count(several.len(), "autoscaler"),
     };
+    page.text(match (autoscalers.len(), node_pools) {
+        (_, 0) => format!("{checked}: "),
+        (0, _) => format!("{pools}: "),
+        _ => format!("{checked} and {pools}: "),
+    });
     let counts = [Level::Error, Level::Warning, Level::Note].into_iter().filter_map(|level| {
         let count = shown.iter().filter(|finding| finding.level == level).count();
         (count > 0).then(|| text::count(count, &level.to_string()))

@@ -1,5 +1,6 @@
 //! One sync of a run, found by running it again and stopping there.
 
+use super::nodes::NodesMoment;
 use crate::base::{Error, Millis, Progress, Result};
 use crate::controller::cpa;
 use crate::controller::hpa::Hpa;
@@ -9,7 +10,7 @@ use crate::k8s::cpa::CpaSpec;
 use crate::render::reasons::{self, EventInWords};
 use crate::results::follow;
 use crate::scenario::Plan;
-use crate::sim::{Event, Nodes, Observer, PodCounts, SyncView};
+use crate::sim::{Event, EventKind, Observer, PodCounts, SyncView};
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
@@ -26,7 +27,6 @@ pub(crate) struct Moment {
     /// What the cluster really had, if the scenario holds that.
     pub(crate) recorded: Option<f64>,
     pub(crate) pods: PodCounts,
-    pub(crate) nodes: Option<Nodes>,
     pub(crate) hpa: Option<Hpa>,
     /// Each metric as it truly was, in percent or whole units.
     pub(crate) true_values: Vec<f64>,
@@ -37,14 +37,14 @@ pub(crate) struct Moment {
     pub(crate) events: Vec<(Millis, String)>,
 }
 
-/// Each service at the last sync at or before `at`.
-pub(crate) fn moments(plan: &Plan, at: Bound, progress: &dyn Progress) -> Result<Vec<Moment>> {
+/// Each service, and the nodes if there are any, at the last sync at or before `at`.
+pub(crate) fn moments(plan: &Plan, at: Bound, progress: &dyn Progress) -> Result<(Vec<Moment>, Option<NodesMoment>)> {
     let time = last_sync(plan, at.since(plan.start)?)?;
-    let events = vec![VecDeque::new(); plan.services.len()];
-    let mut watch = Watch { plan, time, events, moments: Vec::new() };
+    let events = vec![VecDeque::new(); plan.services.len() + 1];
+    let mut watch = Watch { plan, time, events, moments: Vec::new(), nodes: None };
     follow(plan, vec![&mut watch], progress);
     progress.check()?;
-    Ok(watch.moments)
+    Ok((watch.moments, watch.nodes))
 }
 
 fn last_sync(plan: &Plan, at: Millis) -> Result<Millis> {
@@ -64,9 +64,10 @@ fn last_sync(plan: &Plan, at: Millis) -> Result<Millis> {
 struct Watch<'a> {
     time: Millis,
     plan: &'a Plan,
-    /// By service.
+    /// By service, and last those of the nodes.
     events: Vec<VecDeque<(Millis, String)>>,
     moments: Vec<Moment>,
+    nodes: Option<NodesMoment>,
 }
 
 impl Observer for Watch<'_> {
@@ -80,7 +81,6 @@ impl Observer for Watch<'_> {
                 replicas: sync.replicas,
                 recorded: None,
                 pods: *sync.pods,
-                nodes: sync.ledger.map(Nodes::of),
                 hpa: sync.hpa.cloned(),
                 true_values: sync.true_values.to_vec(),
                 keda: sync.keda.cloned(),
@@ -88,11 +88,22 @@ impl Observer for Watch<'_> {
                 events: self.events[sync.service].drain(..).collect(),
             });
         }
-        if self.moments.len() == self.events.len() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.moments.len() < self.plan.services.len() {
+            return ControlFlow::Continue(());
+        }
+        let events = self.events.pop().unwrap_or_default().into();
+        self.nodes =
+            sync.ledger.map(|it| NodesMoment { events, ..NodesMoment::of(sync.time, it, sync.node_autoscaler) });
+        ControlFlow::Break(())
     }
 
     fn on_event(&mut self, event: &Event<'_>) {
-        let concerned = event.service.map_or(0..self.events.len(), |service| service..service + 1);
+        let services = self.plan.services.len();
+        let concerned = match (&event.kind, event.service) {
+            (EventKind::Nodes(_), _) => services..services + 1,
+            (_, Some(service)) => service..service + 1,
+            (_, None) => 0..services + 1,
+        };
         let words = describe(&reasons::of_event(event, self.plan));
         for events in &mut self.events[concerned] {
             if events.len() == MOST_EVENTS {

@@ -4,6 +4,7 @@ mod arithmetic;
 mod json;
 mod keda;
 mod moment;
+mod nodes;
 mod outlook;
 mod pace;
 mod proportional;
@@ -33,9 +34,12 @@ impl Answer for Explained {
             Answers::Rules(all) => {
                 all.iter().enumerate().for_each(|(index, it)| explanation(page.text(gap(index)), it))
             }
-            Answers::Moments(plan, all) => {
+            Answers::Moments(plan, all, nodes) => {
                 for (index, (moment, owner)) in all.iter().enumerate() {
                     moment::moment(page.text(gap(index)), plan, moment, owner.as_ref());
+                }
+                if let Some((nodes, cluster)) = nodes.as_ref().zip(plan.cluster.as_ref()) {
+                    nodes::show(page.text(gap(all.len())), plan, &cluster.catalog, nodes);
                 }
             }
         }
@@ -46,9 +50,14 @@ impl Answer for Explained {
     fn json(&self) -> impl serde::Serialize {
         let answers = match &self.answers {
             Answers::Rules(all) => all.iter().map(json::explanation).collect(),
-            Answers::Moments(plan, all) => all.iter().map(|(moment, _)| json::moment(plan, moment)).collect(),
+            Answers::Moments(plan, all, _) => all.iter().map(|(moment, _)| json::moment(plan, moment)).collect(),
         };
-        json::document(answers, &self.notes)
+        let mut document = json::document(answers, &self.notes);
+        if let Answers::Moments(plan, _, Some(nodes)) = &self.answers {
+            document
+                .extend(plan.cluster.as_ref().map(|it| ("cluster".to_owned(), nodes::json(plan, &it.catalog, nodes))));
+        }
+        document
     }
 
     fn warnings(&self) -> Vec<&Warning> {
@@ -153,6 +162,13 @@ fn title(page: &mut Page, autoscaler: &Autoscaler, subject: Option<&Horizontal>)
 /// A time of a run, with its date if the run has one.
 fn when(plan: &Plan, time: Millis) -> String {
     plan.date_of(time).map_or(time.to_string(), |date| format!("{time} ({date})"))
+}
+
+fn latest_events(page: &mut Page, heading: &str, events: &[(Millis, String)], now: Millis) {
+    if !events.is_empty() {
+        let rows = events.iter().map(|(time, words)| vec![time.to_string(), (now - *time).to_string(), words.clone()]);
+        page.heading(heading).table(2, ["At", "Age", "What"], rows);
+    }
 }
 
 /// Nothing if there are no lines.

@@ -167,7 +167,7 @@ impl Session {
             .collect::<Result<Vec<_>>>()?;
         let rest = json!({
             "subtitle": summary::subject(&now.plan),
-            "verdict": summary::verdict(&now.plan, &now.summary.figures),
+            "verdict": summary::verdict(&now.plan, &now.summary),
             "tone": summary::tone(&now.summary.figures).class(),
             "figures": SHOWN.into_iter().filter_map(figure).collect::<Vec<_>>(),
             "summary": now.summary,

@@ -1,5 +1,6 @@
 //! The nodes and the bill over time.
 
+use super::remarks::{Importance, Remark, RemarkLog};
 use crate::base::Millis;
 use crate::controller::nodes::Ledger;
 use crate::results::Track;
@@ -7,6 +8,8 @@ use crate::results::summary::BillSplit;
 use crate::scenario::Plan;
 use crate::sim::{Nodes, SyncView};
 use std::collections::BTreeMap;
+
+const MOST_REMARKS: usize = 2000;
 
 /// No track has a value without a cluster, and those of money have none without prices.
 #[derive(Clone, Debug)]
@@ -17,6 +20,7 @@ pub(crate) struct NodeHistory {
     /// By the type's index, those on order included.
     pub(crate) by_type: BTreeMap<usize, Track>,
     pub(crate) pending_pods: Track,
+    pub(super) remarks: RemarkLog,
     /// The price of an hour of all nodes, the part of it that is requested, and the part of that which is used.
     pub(crate) bill: Track,
     pub(crate) requested: Track,
@@ -35,12 +39,17 @@ impl NodeHistory {
             with_ordered: track(),
             by_type: BTreeMap::new(),
             pending_pods: track(),
+            remarks: RemarkLog::new(MOST_REMARKS, Importance::Action),
             bill: track(),
             requested: track(),
             used: track(),
             split: None,
             idle: vec![0.0; plan.services.len() + 1],
         }
+    }
+
+    pub(crate) fn remarks(&self) -> Vec<Remark> {
+        self.remarks.remarks()
     }
 
     pub(super) fn on_nodes(&mut self, time: Millis, ledger: &Ledger<'_>) {

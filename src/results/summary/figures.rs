@@ -269,6 +269,10 @@ figures! {
         /// The demand beyond capacity, added up.
         excess_requests: f64, of_worst_overload,
             [OVERLOAD_EXCESS_REQUESTS = service("worstOverload.excessRequests", Plain)];
+        /// The pods that had to leave their nodes as it began or while it lasted, if any did.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        evicted_pods: Option<u64>, of_worst_overload,
+            [OVERLOAD_EVICTED_PODS = service("worstOverload.evictedPods", Plain).needing(CLUSTER)];
         /// The metrics did not show it yet.
         metric_lag_seconds: f64, of_worst_overload,
             [OVERLOAD_METRIC_LAG = service("worstOverload.metricLagSeconds", Seconds)];

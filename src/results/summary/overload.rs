@@ -23,6 +23,8 @@ pub(super) struct OverloadTracker {
     undecided: f64,
     /// The cause that such seconds were last given. It is used again if the overload ends before the next sync.
     last_cause: Cause,
+    /// When pods last had to leave their nodes outside an overload, and how many.
+    last_eviction: (Millis, u64),
     worst: Option<Overload>,
 }
 
@@ -37,6 +39,7 @@ impl OverloadTracker {
             open: None,
             undecided: 0.0,
             last_cause: SYNC_WAIT,
+            last_eviction: (Millis::NEVER, 0),
             worst: None,
         }
     }
@@ -49,6 +52,14 @@ impl OverloadTracker {
         self.pod_capacity = config.pod().capacity(false);
     }
 
+    pub(super) fn on_eviction(&mut self, time: Millis, pods: u64) {
+        match &mut self.open {
+            Some(overload) => *overload.evicted_pods.get_or_insert(0) += pods,
+            None if self.last_eviction.0 == time => self.last_eviction.1 += pods,
+            None => self.last_eviction = (time, pods),
+        }
+    }
+
     pub(super) fn is_undecided(&self) -> bool {
         self.undecided > 0.0
     }
@@ -56,8 +67,10 @@ impl OverloadTracker {
     #[inline(never)]
     pub(super) fn extend(&mut self, span: &Span<'_>, is_at_max: bool) {
         let pods = span.pods;
-        let overload =
-            self.open.get_or_insert_with(|| Overload { start_seconds: span.from.as_secs(), ..Overload::default() });
+        let overload = self.open.get_or_insert_with(|| {
+            let evicted_pods = Some(self.last_eviction).filter(|(time, _)| *time == span.from).map(|(_, pods)| pods);
+            Overload { start_seconds: span.from.as_secs(), evicted_pods, ..Overload::default() }
+        });
         overload.seconds += span.seconds;
         overload.excess_requests += span.excess() * span.seconds;
         let enough_are_coming = f64::from(pods.active()) * self.pod_capacity >= span.load;

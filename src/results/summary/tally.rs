@@ -170,7 +170,10 @@ impl Observer for Tally<'_> {
                     service.first_refusal.get_or_insert_with(|| format!("{limit} refused pods beyond {pods}"));
                 }
             }
-            EventKind::Evicted { pods, is_lost: false } => service.totals.evictions += u64::from(*pods),
+            EventKind::Evicted { pods, is_lost } => {
+                service.totals.evictions += if *is_lost { 0 } else { u64::from(*pods) };
+                service.overloads.on_eviction(event.time, (*pods).into());
+            }
             EventKind::OutOfMemory { pods, .. } => service.totals.oom_kills += u64::from(*pods),
             EventKind::Scenario(Action::Service(_, ServiceAction::Reconfigure { config, .. })) => {
                 service.max_replicas = max_replicas(&config.scalers);

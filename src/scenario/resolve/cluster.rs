@@ -66,10 +66,12 @@ pub(super) fn plan(
         nodes.catalog(draft, &pods, (context.start, context.duration), weighs_savings, notes)?;
     check_fit(&scope, &catalog, selection, draft.has_instance_types(), notes)?;
 
-    let is_at_work = |service: &ServicePlan| service.has_load() || service.config.scalers.has_any();
     let start = match given.start {
         Some(StartWord::Empty) => ClusterStart::Empty,
-        None if !services.iter().any(is_at_work) && !nodes.has_first_nodes_given && autoscaler.is_some() => {
+        None if services.iter().all(ServicePlan::only_takes_room)
+            && !nodes.has_first_nodes_given
+            && autoscaler.is_some() =>
+        {
             notes.assume(scope.key("start"), "empty", "no workload has a load, so they are applied at time zero");
             ClusterStart::Empty
         }

@@ -9,7 +9,7 @@ use crate::results::history::{Remark, ServiceHistory};
 use crate::scenario::ServicePlan;
 use crate::study::comparison::Entry;
 use crate::views::run::chart::peak;
-use crate::views::run::{chart, summary};
+use crate::views::run::{self, chart, summary};
 
 const MOST_WORKLOADS: usize = 3;
 /// The most panels of a single configuration, each of which brings its reasons.
@@ -42,7 +42,7 @@ pub(crate) fn overlay(entries: &[Entry]) -> TimeChart {
 /// One cluster if all have the same, else each one's.
 fn nodes(entries: &[Entry]) -> Panel {
     if entries.iter().all(|entry| entry.summary.node_hours == entries[0].summary.node_hours) {
-        return chart::nodes(&entries[0].history);
+        return run::nodes::counts(&entries[0].configuration.plan, &entries[0].history.nodes);
     }
     entries.iter().enumerate().fold(Panel::of_counts("Nodes"), |panel, (index, entry)| {
         panel.with(&entry.configuration.name, Role::Variant(index), entry.history.nodes.joined.clone())

@@ -1,10 +1,11 @@
 //! The chart of one run.
 
-use super::summary;
-use crate::base::{Millis, text};
+use super::{nodes, summary};
+use crate::base::Millis;
 use crate::k8s::hpa::Target;
 use crate::render::reasons;
 use crate::render::time_chart::{Band, Mark, Panel, Role, TimeChart};
+use crate::results::figure::Figure;
 use crate::results::history::{ClientHistory, History, MetricHistory, ServiceHistory};
 use crate::results::summary::Figures;
 use crate::results::{Summary, Track};
@@ -22,7 +23,8 @@ pub(crate) const QUEUE_PATIENCE: Millis = Millis::from_secs(60);
 
 /// Of more than `most` workloads, those that fared worst are shown, under an overview of all.
 pub(crate) fn of_run(plan: &Plan, result: &Summary, history: &History, most: usize) -> TimeChart {
-    let ranked = worst_first(plan, result);
+    let mut ranked = worst_first(plan, result);
+    ranked.retain(|index| !plan.services[*index].only_takes_room());
     let mut shown = ranked[..ranked.len().min(most)].to_vec();
     let mut panels = Vec::new();
     if shown.len() < ranked.len() {
@@ -37,16 +39,20 @@ pub(crate) fn of_run(plan: &Plan, result: &Summary, history: &History, most: usi
             service_panels(service, &history.services[index], &result.workloads[&service.name]).into_iter().map(named),
         );
     }
-    let nodes = nodes(history);
-    if !nodes.series.is_empty() {
-        // Causes come first: a CPA follows the nodes, while otherwise the nodes follow the pods.
-        let follows_nodes = plan.services.iter().all(|service| !service.config.scalers.cpas.is_empty());
-        panels.insert(if follows_nodes { 0 } else { panels.len() }, nodes);
+    if ranked.is_empty() {
+        let pods = Panel::of_counts("Pods").with("replicas", Role::Set, history.replicas.clone());
+        panels.push(pods.with("without a node", Role::Stuck, history.nodes.pending_pods.clone()));
     }
-    let verdict = summary::verdict(plan, &result.figures);
+    // Causes come first: a CPA follows the nodes, while otherwise the nodes follow the pods.
+    let follows_nodes = plan.services.iter().all(|service| !service.config.scalers.cpas.is_empty());
+    let of_nodes = [nodes::counts(plan, &history.nodes), nodes::bill(result, &history.nodes)];
+    let place = if follows_nodes { 0 } else { panels.len() };
+    panels.splice(place..place, of_nodes.into_iter().filter(|panel| !panel.series.is_empty()));
+    let cost = Some(Figure::NODE_COST).filter(|bill| !bill.of(result).is_nan()).unwrap_or(Figure::POD_HOURS);
+    let verdict = summary::verdict(plan, result);
     TimeChart {
         title: plan.name.clone(),
-        subtitle: format!("{verdict} · {} pod-hours", text::number(result.figures.pod_hours)),
+        subtitle: format!("{verdict} · {}", cost.with_label(cost.of(result))),
         duration: plan.duration,
         start: plan.start,
         panels,
@@ -196,18 +202,4 @@ fn metric(history: &MetricHistory) -> Panel {
         .with("target", Role::Guide, history.target.clone())
         .with("actual", Role::Actual, history.actual.clone())
         .with("seen by the HPA", Role::Seen, history.seen.clone())
-}
-
-pub(crate) fn nodes(history: &History) -> Panel {
-    let differs = |track: &Track| {
-        let outline = |track: &Track| track.pieces().iter().map(|it| (it.end, it.mean.to_bits())).collect::<Vec<_>>();
-        outline(track) != outline(&history.nodes.joined)
-    };
-    let others = [
-        ("with those on order", Role::Wanted, &history.nodes.with_ordered),
-        ("schedulable", Role::Set, &history.nodes.schedulable),
-    ];
-    let nodes = Panel::of_counts("Nodes").with("nodes", Role::Given, history.nodes.joined.clone());
-    let others = others.into_iter().filter(|(.., track)| differs(track));
-    others.fold(nodes, |panel, (label, role, track)| panel.with(label, role, track.clone()))
 }

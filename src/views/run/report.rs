@@ -1,6 +1,6 @@
 //! The report of one run, and the parts of it that other commands' reports share.
 
-use super::{chart, summary};
+use super::{chart, nodes, summary};
 use crate::base::Millis;
 use crate::base::text::{count, number};
 use crate::render::assumptions;
@@ -8,6 +8,7 @@ use crate::render::blocks::{Table, Tone, Verdict};
 use crate::render::html::{Bookmark, KeyFigure, Report, Section};
 use crate::render::times::{instant, latency, span};
 use crate::results::Summary;
+use crate::results::figure::Figure;
 use crate::results::gate::Check;
 use crate::results::history::{Episode, History};
 use crate::scenario::{LoadUnit, Plan};
@@ -30,6 +31,12 @@ pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &
             format!("Why the overload of {} at {} lasted", overload.workload, instant(plan, overload.start_seconds));
         sections.push(Section::table(title, Table::new(["Spent on", "Time", "Helped by"], rows)));
     }
+    let pools = result.nodes.iter().flat_map(|nodes| &nodes.pools).map(|(name, pool)| {
+        let bill = Figure::NODE_COST.written(pool.node_cost.unwrap_or(f64::NAN));
+        (Tone::Plain, vec![name.clone(), number(pool.node_hours), bill, nodes::what_binds(pool)])
+    });
+    sections
+        .push(Section::table("Pools", Table::new(["pool", "node-hours", "bill", "what fills it"], pools.collect())));
     if plan.services.len() > 1 {
         sections.push(Section::table("Workloads", workloads(plan, result)));
     }
@@ -58,7 +65,7 @@ fn verdict(plan: &Plan, summary: &Summary, checks: &[Check]) -> Verdict {
     if plan.guesses_capacity() {
         details.push("What a pod can serve is a guess, so take this as a sketch: see the assumptions.".to_owned());
     }
-    Verdict { tone, headline: summary::verdict(plan, figures), details }
+    Verdict { tone, headline: summary::verdict(plan, summary), details }
 }
 
 fn key_figures(result: &Summary) -> Vec<KeyFigure> {
@@ -112,7 +119,11 @@ fn key_figures(result: &Summary) -> Vec<KeyFigure> {
         all.push(harm(true, plain("OOM kills", figures.oom_kills.to_string(), String::new())));
     }
     if let Some((hours, peak)) = result.node_hours.zip(result.peak_nodes) {
-        all.push(plain("Node-hours", number(hours), format!("up to {}", count(peak, "node"))));
+        let evictions = count(figures.evictions.unwrap_or(0), "eviction");
+        all.push(plain("Node-hours", number(hours), format!("up to {}, {evictions}", count(peak, "node"))));
+    }
+    if let Some((nodes, monthly)) = result.nodes.as_ref().and_then(|nodes| Some((nodes, nodes.monthly_node_cost?))) {
+        all.insert(0, plain("Node bill a month", number(monthly), nodes::split(nodes).unwrap_or_default()));
     }
     all
 }

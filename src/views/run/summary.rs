@@ -1,5 +1,6 @@
 //! A run's summary in words and lines.
 
+use super::nodes;
 use crate::base::text;
 use crate::base::text::{count, number};
 use crate::render::blocks::Tone;
@@ -11,7 +12,7 @@ use crate::results::figure::Figure;
 use crate::results::gate::Check;
 use crate::results::history::History;
 use crate::results::summary::{Figures, Overload};
-use crate::scenario::Plan;
+use crate::scenario::{Plan, ServicePlan};
 
 pub(crate) fn tone(figures: &Figures) -> Tone {
     if figures.failed_percent > 0.0 && figures.overloaded_seconds > 0.0 {
@@ -24,10 +25,13 @@ pub(crate) fn tone(figures: &Figures) -> Tone {
 }
 
 /// How the demand fared, in one sentence.
-pub(crate) fn verdict(plan: &Plan, figures: &Figures) -> String {
+pub(crate) fn verdict(plan: &Plan, summary: &Summary) -> String {
     /// Chance always fails some fraction of one request.
     const BY_CHANCE: f64 = 0.5;
-    let noun = plan.unit().amount();
+    if let Some(nodes) = summary.nodes.as_ref().filter(|_| plan.services.iter().all(ServicePlan::only_takes_room)) {
+        return nodes::verdict(nodes);
+    }
+    let (figures, noun) = (&summary.figures, plan.unit().amount());
     let overloaded = match figures.overloaded_seconds {
         0.0 if figures.peak_latency_seconds.is_some() => "never overloaded, but queues also fill by chance".to_owned(),
         0.0 if figures.cut_off_requests.is_some() => "never overloaded".to_owned(),
@@ -75,8 +79,13 @@ pub(crate) fn traps(figures: &Figures) -> Vec<String> {
         ("Failing readiness probes", overload.lost_readiness_seconds, "by taking busy pods out of service"),
     ];
     let telling = traps.into_iter().filter(|(_, seconds, _)| *seconds >= (overload.seconds / 4.0).clamp(1.0, 60.0));
+    let evicted = overload.evicted_pods.map(|pods| {
+        let remedy = "A PodDisruptionBudget limits how many a drain takes at once";
+        format!("The worst overload came with {} that had to leave a node. {remedy}.", count(pods, "pod"))
+    });
     telling
         .map(|(cause, seconds, how)| format!("{cause} kept the overload going for {}, {how}.", span(seconds)))
+        .chain(evicted)
         .collect()
 }
 
@@ -106,7 +115,10 @@ fn worst_window(figures: &Figures) -> Option<String> {
 
 /// The main figures as labelled lines.
 fn key_figures(plan: &Plan, summary: &Summary) -> Vec<(&'static str, String)> {
-    let figures = &summary.figures;
+    let (figures, of_nodes) = (&summary.figures, nodes::lines(plan, summary));
+    if plan.services.iter().all(ServicePlan::only_takes_room) && !of_nodes.is_empty() {
+        return of_nodes;
+    }
     let at_max = if figures.seconds_at_max > 0.0 {
         format!("; {} at the maximum", span(figures.seconds_at_max))
     } else {
@@ -176,13 +188,7 @@ fn key_figures(plan: &Plan, summary: &Summary) -> Vec<(&'static str, String)> {
     if figures.oom_kills > 0 {
         lines.push(("Memory", format!("{} at the limit", count(figures.oom_kills, "OOM kill"))));
     }
-    if let (Some(hours), Some(peak)) = (summary.node_hours, summary.peak_nodes) {
-        let waiting = match figures.pending_seconds {
-            0.0 => "no pod waited for one".to_owned(),
-            seconds => format!("pods waited for one for {}", span(seconds)),
-        };
-        lines.push(("Nodes", format!("up to {peak}, {} node-hours; {waiting}", number(hours))));
-    }
+    lines.extend(of_nodes);
     lines
 }
 
@@ -243,7 +249,7 @@ pub(crate) fn replica_chart(page: &mut Page, plan: &Plan, history: &History) {
 /// The name, the length and the verdict.
 pub(crate) fn headline(page: &mut Page, plan: &Plan, summary: &Summary) {
     page.styled(STRONG, &plan.name).line(format!(": {}", subject(plan)));
-    page.styled(tone(&summary.figures).style(), verdict(plan, &summary.figures)).line("");
+    page.styled(tone(&summary.figures).style(), verdict(plan, summary)).line("");
     for sentence in traps(&summary.figures).into_iter().chain(refusals(summary)) {
         page.line(sentence);
     }
@@ -287,8 +293,15 @@ pub(crate) fn workload_row(name: &str, figures: &Figures) -> Vec<String> {
 }
 
 fn workloads(page: &mut Page, plan: &Plan, summary: &Summary) {
-    let listed = plan.services.iter().filter_map(|service| summary.workloads.get_key_value(&service.name));
-    page.line("").table(2, WORKLOAD_COLUMNS, listed.map(|(name, figures)| workload_row(name, figures)));
+    let (others, at_work): (Vec<_>, Vec<_>) = plan.services.iter().partition(|service| service.only_takes_room());
+    let listed = at_work.iter().filter_map(|service| summary.workloads.get_key_value(&service.name));
+    if !at_work.is_empty() {
+        page.line("").table(2, WORKLOAD_COLUMNS, listed.map(|(name, figures)| workload_row(name, figures)));
+    }
+    if !at_work.is_empty() && !others.is_empty() {
+        let names = text::list(others.iter().map(|service| text::printable(&service.name)));
+        page.styled(FAINT, format!("  Only taking room, and counted in the replicas above: {names}")).line("");
+    }
 }
 
 pub(crate) fn checks(page: &mut Page, checks: &[Check]) {

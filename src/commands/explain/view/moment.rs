@@ -1,7 +1,7 @@
 //! One sync of a run: the state of the workload, and each of its autoscalers' reasons.
 
 use super::sync::Past;
-use super::{amounts, keda, proportional, section, status, when};
+use super::{amounts, keda, latest_events, proportional, section, status, when};
 use crate::base::text;
 use crate::base::text::number;
 use crate::commands::explain::Moment;
@@ -72,21 +72,11 @@ pub(crate) fn moment(page: &mut Page, plan: &Plan, moment: &Moment, autoscaler: 
         state.push(format!("The load is {} {rate}{waiting}.", number(moment.load)));
         state.extend(gaps(hpa, &moment.true_values));
     }
-    state.extend(moment.nodes.map(|nodes| {
-        format!("Nodes: {}, with {} cordoned and {} more on order.", nodes.total, nodes.cordoned, nodes.provisioning)
-    }));
     section(page, "The workload", state);
     if let Some((hpa, autoscaler)) = moment.hpa.as_ref().zip(autoscaler) {
         status::describe(page, hpa, autoscaler);
     }
-    if !moment.events.is_empty() {
-        page.heading("Latest events");
-        let rows = moment
-            .events
-            .iter()
-            .map(|(time, words)| vec![time.to_string(), (moment.time - *time).to_string(), words.clone()]);
-        page.table(2, ["At", "Age", "What"], rows);
-    }
+    latest_events(page, "Latest events", &moment.events, moment.time);
 }
 
 fn pods(moment: &Moment) -> String {

@@ -109,11 +109,9 @@ impl<T: AsNumber> AsNumber for Option<T> {
 impl Figure {
     /// The figures by which configurations are compared.
     pub(crate) const COMPARED: &[Self] = &[
-        Self::NODE_COST,
         Self::POD_HOURS,
         Self::COST,
         Self::NODE_HOURS,
-        Self::EVICTIONS,
         Self::OVERLOADED,
         Self::FAILED_REQUESTS,
         Self::FAILED_PERCENT,
@@ -127,7 +125,6 @@ impl Figure {
         Self::GPU_HOURS,
         Self::RESOURCE_HOURS,
         Self::MONTHLY_COST,
-        Self::MONTHLY_NODE_COST,
         Self::ATTEMPTS,
         Self::SLOW,
         Self::P50,
@@ -143,6 +140,9 @@ impl Figure {
         Self::P95_FIRST_TOKEN,
         Self::P99_FIRST_TOKEN,
         Self::WORST_FIRST_TOKEN,
+        Self::NODE_COST,
+        Self::MONTHLY_NODE_COST,
+        Self::EVICTIONS,
     ];
 
     /// The figures that a sweep can plot against cost.
