@@ -10,6 +10,7 @@ mod kustomize;
 mod manifests;
 mod owners;
 mod proof;
+mod schedule;
 mod source;
 mod work;
 
@@ -110,14 +111,18 @@ impl Edits {
         let (outcomes, texts) = match wanted.iter().find_map(|it| it.destination.as_ref().ok()) {
             Some(Destination::Repository(editor, _)) => attempts::settle(editor, wanted),
             Some(Destination::Source(file)) => {
-                let texts = file.prepare(wanted.iter().flat_map(|it| &it.changes.each));
+                let texts = match wanted.iter().flat_map(|it| &it.changes.deliveries).next() {
+                    Some(delivery) => Err(delivery.has_no_place()),
+                    None => file.prepare(wanted.iter().flat_map(|it| &it.changes.each)),
+                };
                 let files = texts.clone().map(|texts| texts.keys().map(|path| shown(path)).collect());
                 (vec![files; wanted.len()], texts.unwrap_or_default())
             }
             None => (wanted.iter().map(|it| it.destination.clone().map(|_| Vec::new())).collect(), Texts::new()),
         };
         let edit = |(wanted, outcome): (&Wanted, Result<_>)| {
-            let is_there = wanted.changes.each.iter().all(Change::is_written_already);
+            let Changes { each, deliveries, .. } = wanted.changes;
+            let is_there = deliveries.is_empty() && each.iter().all(Change::is_written_already);
             Edit {
                 workload: wanted.workload.clone(),
                 outcome: outcome.or_else(|error| if is_there { Ok(Vec::new()) } else { Err(error) }),

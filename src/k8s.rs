@@ -4,6 +4,8 @@ mod admission;
 mod autoscaler;
 mod budget;
 pub(crate) mod cpa;
+pub(crate) mod cron;
+mod cron_job;
 mod field;
 pub(crate) mod hpa;
 pub(crate) mod keda;
@@ -16,6 +18,8 @@ mod pod_resources;
 mod quota;
 mod resource;
 mod review;
+pub(crate) mod schedule;
+mod scheduled;
 mod selector;
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,6 @@
 //! Finds what a cluster would refuse in a manifest, and what would hurt once it is applied.
 
+mod cron_jobs;
 mod finding;
 mod hints;
 mod keda;
@@ -102,6 +103,7 @@ fn examine<'a>(
         flags: hints.controller,
     };
     target::check(&subject, neighbours, &mut found);
+    cron_jobs::check(autoscaler, &mut found);
     let (hpa, keda) = match &spec {
         Some(TypedSpec::Hpa(hpa)) => (hpa, None),
         Some(TypedSpec::Keda(scaled)) => (&scaled.hpa, Some(scaled)),

@@ -22,6 +22,7 @@ mod recorded;
 mod requirement;
 mod resolve;
 mod scale_up_load;
+mod scheduled;
 mod selection;
 mod serving;
 mod setting;
@@ -37,12 +38,13 @@ pub(crate) use node_size::NodeSize;
 pub(crate) use owners::{Kept, OwnersBounds};
 pub(crate) use plan::{
     Action, ClusterPlan, Feed, GuessedCapacity, LoadUnit, NodeSupply, Pipeline, Plan, Price, Scalers, ServiceAction,
-    ServiceConfig, ServicePlan, Signal, SignalFeed, TimedAction,
+    ServiceConfig, ServicePlan, Signal, SignalFeed, TimedAction, TimedBounds,
 };
 pub(crate) use pod_model::{ContainerModel, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling, pods_for};
 pub(crate) use portable::Portable;
 pub(crate) use recorded::{LoadSource, RecordedLoad};
 pub(crate) use requirement::Requirement;
+pub(crate) use resolve::ASSUMED_START;
 pub(crate) use selection::Selected;
 pub(crate) use serving::{Balancing, ReadinessRule, RetryRule, ServingRules, Topic};
 pub(crate) use setting::{Setting, behavior_path, target_paths};

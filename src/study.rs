@@ -5,6 +5,7 @@ pub(crate) mod comparison;
 mod evidence;
 pub(crate) mod fit;
 pub(crate) mod fleet;
+pub(crate) mod schedule;
 pub(crate) mod search;
 pub(crate) mod settings;
 mod shard;

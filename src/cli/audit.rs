@@ -1,12 +1,11 @@
 //! `hpasim audit`.
 
 use super::connection::{ConnectionArgs, credentials};
-use super::input::{JobsArgs, OutputArgs};
+use super::input::{JobsArgs, OutputArgs, ZoneArgs};
 use super::repository::RepositoryArgs;
 use super::show_markdown;
 use crate::base::{Millis, Result};
 use crate::commands::audit::{Request, Source, audit};
-use crate::scenario::Setting;
 use crate::study::Shard;
 use crate::study::fleet::{Live, Verdict};
 use clap::Args;
@@ -51,6 +50,8 @@ pub(super) struct AuditCommand {
     /// Change a key of every workload's scenario, such as price.cpuHour=0.04. Repeatable
     #[arg(long = "set", value_name = "PATH=VALUE")]
     settings: Vec<String>,
+    #[command(flatten)]
+    zone: ZoneArgs,
     /// How much history a saving needs. Risks are told for any
     #[arg(long, value_name = "DURATION", default_value = "7d")]
     min_history: Millis,
@@ -90,7 +91,7 @@ impl AuditCommand {
             source: self.recorded.map_or_else(|| Source::Live(live()), Source::Recorded),
             manifests: self.manifests,
             namespaces: self.namespaces,
-            settings: self.settings.iter().map(|setting| Setting::parse(setting, "--set")).collect::<Result<_>>()?,
+            settings: self.zone.before(&self.settings)?,
             shard: self.shard,
             least_history: self.min_history,
             fail_on: self.fail_on,

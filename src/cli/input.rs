@@ -6,6 +6,7 @@ use super::trace_flags::TraceFlags;
 use crate::base::{Error, Origin, Result, text};
 use crate::commands::Answer;
 use crate::document::Node;
+use crate::k8s::schedule::check_zone;
 use crate::render::output::{Output, WriteList};
 use crate::scenario::{Inputs, Scenario, Setting};
 use clap::{Args, value_parser};
@@ -29,9 +30,30 @@ pub(super) struct ScenarioArgs {
     /// Which workload, when there are several
     #[arg(long, value_name = "NAME")]
     pub(super) workload: Option<String>,
-    /// Change a scenario key (workload.cpuPerRequest=5ms), a field below hpa., keda. or cpa., or min, max, target, upWindow, downWindow. Repeatable
+    /// Change a scenario key (workload.cpuPerRequest=5ms), a field below hpa., keda. or cpa., or min, max, target, upWindow, downWindow, schedule. Repeatable
     #[arg(long = "set", value_name = "PATH=VALUE")]
     pub(super) settings: Vec<String>,
+    #[command(flatten)]
+    zone: ZoneArgs,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct ZoneArgs {
+    /// The zone of schedules, such as Europe/Berlin [default: UTC]
+    #[arg(long, value_name = "ZONE")]
+    time_zone: Option<String>,
+}
+
+impl ZoneArgs {
+    /// Its own setting, and then those that were given with `--set`.
+    pub(super) fn before(&self, settings: &[String]) -> Result<Vec<Setting>> {
+        let own = self.time_zone.iter().map(|name| {
+            let value = Node::string(name, &Origin::flag("--time-zone"));
+            check_zone(&value)?;
+            Ok(Setting { path: "timeZone".to_owned(), value })
+        });
+        own.chain(settings.iter().map(|setting| Setting::parse(setting, "--set"))).collect()
+    }
 }
 
 /// The load, in place of the scenario's.
@@ -104,7 +126,7 @@ impl ScenarioArgs {
             manifests: self.manifests.clone(),
             repository: self.repository.options(),
             workload: self.workload.clone(),
-            settings: self.settings.iter().map(|setting| Setting::parse(setting, "--set")).collect::<Result<_>>()?,
+            settings: self.zone.before(&self.settings)?,
             ..Inputs::on_disk()
         })
     }

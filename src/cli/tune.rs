@@ -19,7 +19,7 @@ Examples:
 #[derive(Debug, Args)]
 #[command(after_help = EXAMPLES, arg_required_else_help = true)]
 pub(super) struct TuneCommand {
-    /// Search only what is named: PATH=VALUES as in a sweep; or target, min, upWindow, downWindow, policies or all, and beside those requests or max, with their usual values. Repeatable [default: all]
+    /// Search only what is named: PATH=VALUES as in a sweep; or target, min, schedule, upWindow, downWindow, policies or all, and beside those requests or max, with their usual values. Repeatable [default: all]
     #[arg(long = "vary", value_name = "PATH[=VALUES]")]
     varied: Vec<String>,
     /// `none` drops the trials and the floors, and keeps to --require alone; or the scenario's `margins`, like '{growth: 50%}'

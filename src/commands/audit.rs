@@ -87,7 +87,7 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
     let namespaces = || chosen.chunk_by(|a, b| a.0.namespace == b.0.namespace);
     progress.expect(chosen.len() + fetcher.as_ref().map_or(0, |_| namespaces().count() * store.days().count()));
 
-    let judge = Judge::new(&matcher, &request.settings, request.least_history, &root);
+    let judge = Judge::new(&matcher, &request.settings, request.least_history, &root, &store.index.workloads);
     let judge_and_report = |record: &Record, place: &str| {
         let (mut finding, judged) = judge.judge(record, place);
         let Some(judged) = judged else { return finding };

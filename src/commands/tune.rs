@@ -65,8 +65,7 @@ pub(crate) fn tune(scenario: &Scenario, request: &Request, progress: &dyn Progre
         advice.changes.write(&mut folder)?;
     }
     let edits = destination.as_ref().filter(|_| is_met).map(|destination| {
-        let mut names: Vec<_> = advice.changes.each.iter().map(|change| change.workload.as_str()).collect();
-        names.dedup();
+        let names = advice.changes.workloads();
         let edit = Wanted { workload: text::list(&names), changes: &advice.changes, destination: Ok(destination) };
         Edits::prepare(&Vec::from_iter((!names.is_empty()).then_some(edit)))
     });

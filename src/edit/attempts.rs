@@ -5,6 +5,7 @@
 
 use super::change::Change;
 use super::editor::{Editor, Place};
+use super::schedule::Delivery;
 use super::work::{Failure, Goal, Work};
 use super::{Destination, Wanted, helm, kustomize, manifests, proof};
 use crate::base::{Error, Result};
@@ -18,6 +19,8 @@ use std::path::PathBuf;
 struct Job<'a> {
     /// Each object with its place, as it is and as it is to be.
     objects: Vec<(Place, &'a Node, &'a Node)>,
+    /// Each with the file of its HPA.
+    deliveries: Vec<(PathBuf, &'a Delivery)>,
     /// The first try edits values where they stand, with the keys that served other releases of the chart. The second
     /// adds a patch at the top, and looks for keys anew.
     is_second_try: bool,
@@ -80,11 +83,20 @@ impl<'a> Job<'a> {
                 let (before, after) = change.objects.as_ref().ok_or_else(|| change.has_no_place())?;
                 objects.push((editor.locate(before, near)?, before, after));
             }
-            Ok(objects)
+            let mut deliveries = Vec::new();
+            for delivery in &wanted.changes.deliveries {
+                let Place::File(file) = editor.locate(&delivery.hpa.object, near)? else {
+                    return Err(delivery.has_no_place());
+                };
+                deliveries.push((file, delivery));
+            }
+            Ok((objects, deliveries))
         };
         match objects() {
-            Ok(objects) => Self { objects, is_second_try: false, refusal: None },
-            Err(error) => Self { objects: Vec::new(), is_second_try: false, refusal: Some(error) },
+            Ok((objects, deliveries)) => Self { objects, deliveries, is_second_try: false, refusal: None },
+            Err(error) => {
+                Self { objects: Vec::new(), deliveries: Vec::new(), is_second_try: false, refusal: Some(error) }
+            }
         }
     }
 }
@@ -103,6 +115,12 @@ fn attempt<'a>(editor: &'a Editor, jobs: &[Job], active: &[usize]) -> Result<Wor
                 }
                 Place::Rendered(address) => Ok(_ = work.advised.insert(*address, goal.clone())),
             };
+            failures.extend(done.err().map(|error| (goal.jobs, error)));
+        }
+        for (file, delivery) in &job.deliveries {
+            let goal =
+                Goal { after: Node::clone(&delivery.hpa.object), jobs: BTreeSet::from([number]), is_second_try: false };
+            let done = work.edit_file(file, &goal, |texts| delivery.append_to(file, texts));
             failures.extend(done.err().map(|error| (goal.jobs, error)));
         }
     }

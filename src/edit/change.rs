@@ -1,6 +1,7 @@
 //! What the advice changes in the cluster's objects, as whole manifests and as patches.
 
 use super::files::changed_fields;
+use super::schedule::{Delivery, SCHEDULE};
 use crate::base::{Error, Origin, Quantity, Result, text};
 use crate::document::{KeyPath, Node, Value};
 use crate::k8s::workload::APPS_KINDS;
@@ -20,6 +21,7 @@ pub(crate) struct Changes {
     /// Of every workload, changed or not. A CPA that only came along is left out.
     pub(crate) autoscalers: Vec<Node>,
     pub(crate) each: Vec<Change>,
+    pub(crate) deliveries: Vec<Delivery>,
     /// What patches the first autoscaler to what it is already.
     idle_patch: Option<Node>,
 }
@@ -57,7 +59,7 @@ pub(crate) struct CpuValue {
 
 impl Changes {
     /// The files that [`Changes::write`] writes. Those of an earlier run must not pass for this one's.
-    pub(crate) const FILES: [&str; 3] = [MANIFEST, PATCH, UNDO];
+    pub(crate) const FILES: [&str; 4] = [MANIFEST, PATCH, UNDO, SCHEDULE];
 
     /// Autoscalers are set against their manifests, so that what `--set` changed in them is part of the change.
     pub(crate) fn new(draft: &Draft, plan: &Plan, baseline: &Plan) -> Result<Self> {
@@ -72,7 +74,7 @@ impl Changes {
     }
 
     fn against(present: &[Autoscaler], draft: &Draft, plan: &Plan, baseline: &Plan) -> Result<Self> {
-        let (mut each, mut kept) = (Vec::new(), Vec::new());
+        let (mut each, mut kept, mut deliveries) = (Vec::new(), Vec::new(), Vec::new());
         for (index, selected) in draft.selection()?.iter().enumerate() {
             for (before, after) in
                 selected.autoscalers.iter().map(|place| (&present[*place], &draft.autoscalers[*place]))
@@ -81,6 +83,7 @@ impl Changes {
                 if is_changed {
                     each.push(Change::of_autoscaler(before, after, selected, draft)?);
                 }
+                deliveries.extend(Delivery::of(&selected.name, after, draft)?);
                 kept.push((is_changed || after.kind != AutoscalerKind::Cpa, after.to_manifest()?));
             }
             each.extend(Change::of_cpu(index, selected, draft, plan, baseline));
@@ -88,15 +91,30 @@ impl Changes {
         let any_matters = kept.iter().any(|(matters, _)| *matters);
         let autoscalers: Vec<_> =
             kept.into_iter().filter(|(matters, _)| *matters || !any_matters).map(|it| it.1).collect();
-        Ok(Self { idle_patch: autoscalers.first().and_then(|it| patch(it, it)), autoscalers, each })
+        Ok(Self { idle_patch: autoscalers.first().and_then(|it| patch(it, it)), autoscalers, each, deliveries })
     }
 
     pub(crate) fn write(&self, folder: &mut OutputFolder) -> Result<()> {
         let undo = self.with_commands(self.each.iter().filter_map(|change| change.undo.as_ref()).collect());
-        for (name, yaml) in [(MANIFEST, self.manifests()), (PATCH, self.patches()), (UNDO, undo)] {
+        let schedule = self.deliveries.iter().map(Delivery::to_yaml).collect::<Vec<_>>().join("---\n");
+        let schedule = (!schedule.is_empty()).then_some((SCHEDULE, schedule));
+        for (name, yaml) in
+            [(MANIFEST, self.manifests()), (PATCH, self.patches()), (UNDO, undo)].into_iter().chain(schedule)
+        {
             folder.write(name, format!("# {} tune\n{yaml}", Artifact::SIGNATURE).as_bytes())?;
         }
         Ok(())
+    }
+
+    /// The names of those that change.
+    pub(crate) fn workloads(&self) -> Vec<&str> {
+        let all = self
+            .each
+            .iter()
+            .map(|it| it.workload.as_str())
+            .chain(self.deliveries.iter().map(|it| it.workload.as_str()));
+        let mut seen = std::collections::HashSet::new();
+        all.filter(|name| seen.insert(*name)).collect()
     }
 
     /// `hpa.yaml`: the autoscalers, and each workload that changes.

@@ -33,7 +33,8 @@ impl Autoscaler {
             spec.text_at("scaleTargetRef.name").unwrap_or(&object.id.name),
         );
         let faults = review.into_faults().into();
-        Some(Self { kind, name: object.id.name.clone(), target, spec, object: object.node.clone(), faults })
+        let (name, object) = (object.id.name.clone(), object.node.clone());
+        Some(Self { kind, name, target, spec, object, jobs: Vec::new(), schedule: None, faults })
     }
 
     pub(crate) fn hpa(&self, notes: &mut Notes) -> Result<HpaSpec> {

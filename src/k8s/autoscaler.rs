@@ -2,6 +2,7 @@
 
 use super::TargetRef;
 use super::review::Fault;
+use super::schedule::{ScalingJob, Schedule};
 use crate::document::Node;
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -36,6 +37,10 @@ pub(crate) struct Autoscaler {
     pub(crate) spec: Node,
     /// The whole object as it was written.
     pub(crate) object: Arc<Node>,
+    /// The CronJobs of the manifests that change it, or may.
+    pub(crate) jobs: Vec<ScalingJob>,
+    /// Only for an HPA. It takes the place of the `jobs`.
+    pub(crate) schedule: Option<Schedule>,
     /// What is wrong outside `spec`.
     pub(super) faults: Arc<[Fault]>,
 }

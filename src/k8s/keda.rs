@@ -1,7 +1,6 @@
 //! KEDA ScaledObjects.
 
 mod admit;
-mod cron;
 mod formula;
 mod generated;
 mod kafka;
@@ -13,7 +12,6 @@ mod spec;
 mod trigger;
 
 pub(super) use admit::{admit, written_spec};
-pub(crate) use cron::CronWindow;
 pub(crate) use formula::{Formula, Value as FormulaValue};
 pub(crate) use generated::hpa_name;
 pub(super) use generated::{applicable, generated_hpa, is_text};
@@ -27,6 +25,8 @@ pub(super) const KIND: &str = "ScaledObject";
 pub(super) const VERSION: &str = "keda.sh/v1alpha1";
 pub(crate) const BEHAVIOR: &str = "advanced.horizontalPodAutoscalerConfig.behavior";
 pub(crate) const MODIFIERS: &str = "advanced.scalingModifiers";
+/// With this annotation, a ScaledObject takes over the HPA whose name it gives for its own.
+pub(super) const TRANSFER_OF_OWNERSHIP: &str = "scaledobject.keda.sh/transfer-hpa-ownership";
 /// KEDA's name for the formula's metric.
 pub(crate) const COMPOSITE: &str = "composite-metric";
 

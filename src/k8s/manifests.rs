@@ -8,6 +8,7 @@ mod sources;
 
 pub(crate) use contested::Contested;
 
+use super::cron_job::{self, CronJob};
 use super::workload::{self, Workload};
 use super::{Autoscaler, Object, TargetRef, annotation, cpa, hpa, keda};
 use crate::base::{Error, Notes, Result, text};
@@ -145,6 +146,11 @@ impl Manifests {
         self.superseded.extend(replaced.map(|cpa| (cpa.object, cpa.target)));
     }
 
+    /// Whether they show that the cluster has KEDA.
+    pub(crate) fn has_scaled_objects(&self) -> bool {
+        self.of_kind(keda::KIND).next().is_some()
+    }
+
     pub(crate) fn all_passed_over(&self) -> &[Error] {
         &self.passed_over
     }
@@ -172,16 +178,23 @@ impl Manifests {
     /// HPAs and ScaledObjects in the order given, then CPAs. None is validated yet.
     pub(crate) fn autoscalers(&self) -> Vec<Autoscaler> {
         let takes_over = |scaled: &&Object| {
-            annotation(&scaled.node, "scaledobject.keda.sh/transfer-hpa-ownership").and_then(Node::text) == Some("true")
+            annotation(&scaled.node, keda::TRANSFER_OF_OWNERSHIP).and_then(Node::text) == Some("true")
         };
         let takers: Vec<_> =
             self.of_kind(keda::KIND).filter(takes_over).map(|it| (it, keda::hpa_name(&it.node))).collect();
         let written =
             self.objects.iter().filter(|object| !self.is_generated(object, &takers)).filter_map(Autoscaler::of);
+        let mut written: Vec<_> = written.collect();
+        for job in self.of_kind(cron_job::KIND).filter_map(|object| CronJob::read(object, |id| self.find(id))) {
+            let names_any = written.iter().any(|autoscaler| job.names(autoscaler));
+            for autoscaler in &mut written {
+                autoscaler.jobs.extend(job.effect_on(autoscaler, names_any));
+            }
+        }
         let is_superseded = |cpa: &Autoscaler| {
             self.superseded.iter().any(|(object, target)| Arc::ptr_eq(object, &cpa.object) && *target == cpa.target)
         };
-        written.chain(cpa::find(&self.objects).into_iter().filter(|cpa| !is_superseded(cpa))).collect()
+        written.into_iter().chain(cpa::find(&self.objects).into_iter().filter(|cpa| !is_superseded(cpa))).collect()
     }
 
     /// Whether it is an HPA that KEDA keeps, or will take over, for a ScaledObject that is given too.

@@ -84,6 +84,7 @@ impl Finding {
                     | UnusedCooldown
                     | MaxAbovePartitions
                     | CronWindow
+                    | UnreadCronJob
                     | RefusedPod
                     | MaxAboveQuota
             )

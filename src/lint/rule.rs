@@ -66,6 +66,7 @@ rules! {
     IdleToZero "idle-to-zero" Warning,
     MaxAbovePartitions "max-above-partitions" Warning,
     CronWindow "cron-window" Warning,
+    UnreadCronJob "unread-cronjob" Warning,
     BlockedEviction "blocked-eviction" Warning,
     FewerPodsThanZones "fewer-pods-than-zones" Warning,
     MaxAboveQuota "max-above-quota" Warning,

@@ -5,8 +5,9 @@
 use super::console::{BAD, FAINT, GOOD, Page};
 use crate::base::{Quantity, text};
 use crate::document::Node;
-use crate::k8s::Resources;
+use crate::k8s::schedule::{UTC, Window};
 use crate::k8s::workload::{Container, Replacement, Strategy, Workload};
+use crate::k8s::{AutoscalerKind, Resources};
 use crate::scenario::Draft;
 use std::fmt::Display;
 
@@ -25,6 +26,11 @@ pub(crate) fn parts(draft: &Draft) -> Vec<(String, String)> {
     for autoscaler in draft.autoscalers.iter().take(MOST_AUTOSCALERS) {
         let mut spec = autoscaler.spec.clone();
         spec.get_mut("triggers").into_iter().flat_map(Node::items_mut).for_each(hide_connection);
+        if let Some(windows) =
+            autoscaler.windows().filter(|it| !it.is_empty() && autoscaler.kind == AutoscalerKind::Hpa)
+        {
+            spec.insert("schedule", Window::to_list(&windows, UTC, &spec.origin));
+        }
         parts.push((format!("{} {}", autoscaler.kind, autoscaler.name), shown(&spec)));
     }
     for selected in draft.selection().unwrap_or_default().iter().take(MOST_AUTOSCALERS) {

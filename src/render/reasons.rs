@@ -19,7 +19,7 @@ pub(crate) const CONTESTED: &str = "another HPA selects the same pods, so neithe
 pub(crate) struct EventInWords {
     /// A stable word for what happened, such as `scaleUp` or `rollout`.
     pub(crate) event: &'static str,
-    /// `HPA`, `KEDA`, `CPA`, `scenario`, `Deployment`, `kubelet` or `Cluster Autoscaler`.
+    /// `HPA`, `KEDA`, `CPA`, `CronJob`, `scenario`, `Deployment`, `kubelet` or `Cluster Autoscaler`.
     pub(crate) by: &'static str,
     /// Replicas, or nodes, before and after.
     pub(crate) change: Option<(i64, i64)>,
@@ -52,6 +52,9 @@ pub(crate) fn of_event(event: &Event<'_>, plan: &Plan) -> EventInWords {
         }
         EventKind::Readiness { pods, is_lost: false } => {
             told("readinessRegained", "kubelet", format!("{} Ready again", count(pods, "pod")))
+        }
+        EventKind::BoundsPatched { min, max } => {
+            told("boundsPatched", "CronJob", format!("the minimum is now {min}, and the maximum {max}"))
         }
         EventKind::Evicted { pods } => {
             told("evicted", "scenario", format!("{} drained from nodes that were removed", count(pods, "pod")))

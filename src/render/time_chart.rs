@@ -82,6 +82,8 @@ pub(crate) enum Role {
     Actual,
     /// A min, a max or a target. It is named beside the plot, with its value.
     Guide,
+    /// A minimum that follows the clock.
+    Scheduled,
     Trouble,
     /// The load with its retries, or that of the busiest pod.
     Attempts,
@@ -143,6 +145,7 @@ impl Role {
             Self::Seen => (Indigo, Stroke::Bold, None),
             Self::Actual => (Grey, Stroke::Thin, Some(2.0)),
             Self::Guide => (Muted, Stroke::Dashed, Some(2.5)),
+            Self::Scheduled => (Green, Stroke::Dashed, None),
             Self::Trouble => (Red, Stroke::Area, None),
             Self::Attempts => (Orange, Stroke::Bold, None),
             Self::Previous => (Grey, Stroke::Bold, None),

@@ -7,6 +7,7 @@ use super::{Draft, Selected, Setting};
 use crate::base::{Error, Result, text};
 use crate::document::{KeyPath, Node, Value};
 use crate::k8s::AutoscalerKind;
+use crate::k8s::schedule::{Schedule, Window};
 
 impl Draft {
     pub(crate) fn apply(&mut self, setting: &Setting) -> Result<()> {
@@ -30,6 +31,12 @@ impl Draft {
             service.map(|name| by_name(&selection, &name, origin).map(|place| &selection[place])).transpose()?;
         let owner = named.map_or_else(|| self.focused(&selection), |named| Ok(Some(named)))?;
         let index = self.autoscaler_for(&selection, owner, kind, any_hpa, setting)?;
+        if let Destination::Short("schedule", _) = destination {
+            let windows = Window::all_in(&setting.value, self.time_zone()?)?;
+            let given = self.document.get("hasKeda").and_then(Node::as_bool);
+            let has_keda = given.unwrap_or_else(|| self.manifests.has_scaled_objects());
+            return self.autoscalers[index].set_schedule(Schedule { windows, has_keda, origin: origin.clone() });
+        }
         let autoscaler = &mut self.autoscalers[index];
         let (path, value) = match destination {
             Destination::Short(name, metric) => setting.expand(name, metric.as_deref(), autoscaler)?,
@@ -42,6 +49,15 @@ impl Draft {
                 (path, setting.value.clone())
             }
         };
+        let overwriting = match path.last_key() {
+            Some("minReplicas") => autoscaler.jobs_that_set(|patch| patch.min),
+            Some("maxReplicas") => autoscaler.jobs_that_set(|patch| patch.max),
+            _ => None,
+        };
+        if let Some(jobs) = overwriting {
+            self.notes
+                .warn(format!("the CronJobs {jobs} overwrite `{}`; --set schedule=... replaces them", setting.path));
+        }
         setting.write_spec(autoscaler, &path, value, &mut self.notes)
     }
 

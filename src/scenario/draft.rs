@@ -4,6 +4,7 @@ use super::format::{ControllerFile, ScenarioFile, ServiceFile};
 use crate::base::{Millis, Notes, Result};
 use crate::controller::hpa;
 use crate::document::Node;
+use crate::k8s::schedule::{UTC, check_zone};
 use crate::k8s::{Autoscaler, Manifests};
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -24,6 +25,11 @@ impl Draft {
     /// The name after `--workload`.
     pub(crate) fn focus(&self) -> Option<&str> {
         self.focus.as_ref().and_then(Node::text)
+    }
+
+    /// The name of the zone that schedules are in.
+    pub(crate) fn time_zone(&self) -> Result<&str> {
+        self.document.get("timeZone").map_or(Ok(UTC), check_zone)
     }
 
     /// The document, decoded. A single workload's keys are moved to the service with the empty name.

@@ -41,6 +41,12 @@ pub(crate) struct ScenarioFile {
     pub(crate) duration: Option<Millis>,
     /// The date of time zero, for labels and cron triggers. Default: the trace's first time.
     pub(crate) start: Option<Date>,
+    /// The zone of a `schedule`, such as Europe/Berlin. Default: UTC.
+    #[serde(rename = "timeZone")]
+    _time_zone: Option<String>,
+    /// Whether a ScaledObject can take an HPA over to run its `schedule`. Default: if the manifests hold one.
+    #[serde(rename = "hasKeda")]
+    _has_keda: Option<bool>,
     /// Decides noise, bursts, start-up spread and when scrapes fall. Default: 0.
     pub(crate) seed: Option<u64>,
     /// Files, folders or inline objects, exactly as applied to a cluster.

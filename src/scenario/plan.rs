@@ -188,10 +188,26 @@ impl ServiceConfig {
 pub(crate) struct Scalers {
     /// The user's HPA, or the one that KEDA generates.
     pub(crate) hpa: Option<HpaSpec>,
+    /// The bounds of `hpa` over time, if CronJobs patch them.
+    pub(crate) patched_bounds: Arc<[TimedBounds]>,
     pub(crate) keda: Option<ScaledObjectSpec>,
     /// Further HPAs on the same pods. If there are any, Kubernetes lets none of them read its metrics.
     pub(crate) other_hpas: Vec<HpaSpec>,
     pub(crate) cpas: Vec<CpaSpec>,
+}
+
+/// From `at` on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct TimedBounds {
+    pub(crate) at: Millis,
+    pub(crate) min: i32,
+    pub(crate) max: i32,
+}
+
+impl TimedBounds {
+    pub(crate) fn applied_to(self, spec: &HpaSpec) -> HpaSpec {
+        HpaSpec { min_replicas: self.min, max_replicas: self.max, ..spec.clone() }
+    }
 }
 
 impl Scalers {

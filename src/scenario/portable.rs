@@ -54,6 +54,9 @@ impl Scenario {
             if current.spec != written.spec {
                 manifests.add(&current.to_manifest()?, &mut Notes::default())?;
             }
+            for object in current.schedule_objects(draft.controller(&mut Notes::default())?.version)? {
+                manifests.add(&object, &mut Notes::default())?;
+            }
         }
         Ok(manifests.objects().iter().map(|object| Node::clone(&object.node)).collect())
     }

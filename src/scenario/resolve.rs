@@ -5,6 +5,7 @@ mod events;
 mod evidence;
 mod feeds;
 mod load;
+mod patches;
 mod pipeline;
 mod pod;
 mod price;
@@ -16,7 +17,7 @@ mod serving;
 use super::cache::Cache;
 use super::format::{Moment, ScenarioFile};
 use super::locator::Locator;
-use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Selected, ServicePlan, Signal, Work};
+use super::{Draft, MOST_REPLICAS, MOST_SYNCS, Plan, Selected, ServicePlan, Work};
 use crate::base::{Millis, Notes, Result, Warning, text};
 use crate::controller::hpa;
 use load::Traces;
@@ -28,7 +29,7 @@ pub(super) use service::check_containers;
 const MOST_STEPS: i64 = 50_000_000;
 const MOST_SERVICES: usize = 5000;
 /// A Monday, so that a week of cron triggers starts at its beginning.
-const ASSUMED_START: jiff::Timestamp = jiff::Timestamp::constant(1_767_571_200, 0);
+pub(crate) const ASSUMED_START: jiff::Timestamp = jiff::Timestamp::constant(1_767_571_200, 0);
 
 /// What every part of a plan is resolved against.
 struct Context<'a> {
@@ -62,6 +63,7 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, base_plan
     let file = draft.decode()?;
     let top = Scope::top(&draft.document);
     top.limit_count("services", file.services.len(), MOST_SERVICES, "services", "split them over several scenarios")?;
+    draft.time_zone()?;
     let selection = draft.selection()?;
     draft.focused(&selection)?;
     let (mut notes, mut controller_notes) = (draft.notes.clone(), Notes::default());
@@ -101,12 +103,9 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, base_plan
     if file.seed.is_none() && (load::is_random(&file) || services.iter().any(is_drawn)) {
         notes.assume("seed", 0, "decides noise, bursts and spread");
     }
-    let has_cron = services
-        .iter()
-        .flat_map(|service| &service.config.feeds)
-        .any(|feed| matches!(feed, Feed::Signal(feed) if matches!(feed.signal, Signal::Cron(_))));
+    let has_cron = services.iter().any(|service| service.config.follows_the_clock());
     if has_cron && start.is_none() {
-        notes.assume("start", ASSUMED_START, "a Monday; cron triggers need a date");
+        notes.assume("start", ASSUMED_START, "a Monday; a schedule needs a date");
     }
     warn_of_unsimulated(draft, &file, &selection, &mut notes);
     let plan = Plan {

@@ -6,7 +6,7 @@ use crate::k8s::{Autoscaler, AutoscalerKind, keda};
 use std::fmt;
 
 /// Paths that stand for a field of whichever autoscaler the workload has.
-pub(super) const SHORT_NAMES: [&str; 5] = ["min", "max", "target", "upWindow", "downWindow"];
+pub(super) const SHORT_NAMES: [&str; 6] = ["min", "max", "target", "upWindow", "downWindow", "schedule"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Setting {
@@ -114,6 +114,10 @@ impl Setting {
     /// Whether it changes an autoscaler, as against the scenario's own keys.
     pub(crate) fn is_for_an_autoscaler(&self) -> bool {
         matches!(self.route(), Ok((_, Destination::Spec(..) | Destination::Short(..))))
+    }
+
+    pub(crate) fn is_a_schedule(&self) -> bool {
+        matches!(self.route(), Ok((_, Destination::Short("schedule", _))))
     }
 
     /// Writes a field of the autoscaler's spec.

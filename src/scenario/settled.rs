@@ -41,9 +41,11 @@ impl ServicePlan {
         }
         let replicas = by_metric.fold(for_the_load, i32::max);
         let can_sleep = config.feeds.iter().any(|feed| matches!(feed, Feed::Signal(_)));
+        let patched = config.patched_bounds(Millis::ZERO).map(|(bounds, _)| (bounds.min, bounds.max));
+        let (min, max) = patched.unwrap_or((hpa.min_replicas, hpa.max_replicas));
         Some(match keda {
             Some(keda) if replicas == 0 && can_sleep && !keda.overrides.is_forced_active => keda.fewest_replicas(),
-            _ => replicas.clamp(hpa.min_replicas, hpa.max_replicas),
+            _ => replicas.clamp(min, max),
         })
     }
 }

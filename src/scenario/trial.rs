@@ -146,10 +146,11 @@ impl Trial {
 }
 
 impl Plan {
-    /// Each load stays at its peak, on pods that have settled there. Nothing else happens.
+    /// Each load stays at its peak, on pods that have settled there, and each schedule as it is then. Nothing else happens.
     pub(crate) fn at_its_peak(mut self) -> Self {
         self.events.clear();
         for service in self.services.iter_mut().filter(|service| service.has_load()) {
+            service.config.stop_the_clock(service.load.busiest(self.duration));
             service.load = Load::of(vec![Shape::held([(Millis::ZERO, service.load.peak(self.duration))])]);
             service.initial_replicas = service.settled_replicas().unwrap_or(service.initial_replicas);
         }

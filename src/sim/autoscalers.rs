@@ -2,6 +2,7 @@
 
 use super::observer::{Actor, EventKind, Observer};
 use super::service::{MetricsApi, Service};
+use crate::base::Millis;
 use crate::controller::cpa::{self, ClusterSize};
 use crate::controller::hpa::{Hpa, ManagerFlags, Scale};
 use crate::controller::keda::Keda;
@@ -20,6 +21,8 @@ pub(super) struct Autoscalers {
     /// The values of the Object and External metrics for the sync under way.
     totals: ByMetric<Option<i64>>,
     reads_totals: bool,
+    /// When a CronJob next patches the HPA.
+    next_patch: Millis,
 }
 
 impl Autoscalers {
@@ -36,12 +39,14 @@ impl Autoscalers {
             queried: scalers.fed_metrics().map(|_| None).collect(),
             totals: scalers.metrics().iter().map(|_| None).collect(),
             reads_totals: scalers.metrics().iter().any(|metric| !metric.is_per_pod()),
+            next_patch: Millis::ZERO,
         }
     }
 
     /// Applies new specs, and says whether an HPA's spec changed.
     pub(super) fn configure(&mut self, scalers: &Scalers) -> bool {
         let mut is_edited = false;
+        self.next_patch = Millis::ZERO;
         for (hpa, spec) in self.hpas.iter_mut().zip(scalers.acting_hpas()) {
             is_edited |= hpa.spec() != spec;
             hpa.set_spec(spec.clone());
@@ -55,6 +60,9 @@ impl Autoscalers {
     /// Syncs each HPA, and says whether the replica count was written.
     #[inline]
     pub(super) fn sync(&mut self, service: &mut Service<'_>, observer: &mut dyn Observer) -> bool {
+        if service.clock >= self.next_patch {
+            self.patch_bounds(service, observer);
+        }
         if self.reads_totals {
             self.fetch_totals(service);
         }
@@ -66,6 +74,22 @@ impl Autoscalers {
             written |= rescale(service, replicas, Actor::Hpa(hpa), observer);
         }
         written
+    }
+
+    /// A patch takes effect at the next sync.
+    #[inline(never)]
+    fn patch_bounds(&mut self, service: &Service<'_>, observer: &mut dyn Observer) {
+        self.next_patch = Millis::NEVER;
+        let Some((hpa, (bounds, next))) = self.hpas.first_mut().zip(service.config.patched_bounds(service.clock))
+        else {
+            return;
+        };
+        self.next_patch = next;
+        let spec = bounds.applied_to(hpa.spec());
+        if spec != *hpa.spec() {
+            hpa.set_spec(spec);
+            service.report_event(observer, EventKind::BoundsPatched { min: bounds.min, max: bounds.max });
+        }
     }
 
     fn fetch_totals(&mut self, service: &Service<'_>) {

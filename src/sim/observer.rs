@@ -164,6 +164,11 @@ pub(crate) enum EventKind<'a> {
     },
     /// One of the scenario's events. A `setReplicas` that changes the count comes as a rescale instead.
     Scenario(&'a Action),
+    /// A CronJob has left the HPA with these bounds.
+    BoundsPatched {
+        min: i32,
+        max: i32,
+    },
     RolloutFinished,
     OutOfMemory {
         pods: u32,

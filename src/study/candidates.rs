@@ -5,6 +5,7 @@ use super::settings::{Bounds, Choices, Kind};
 use crate::base::{Millis, Origin, Result};
 use crate::results::gate::Gate;
 use crate::scenario::{Plan, Scenario, Setting, Variant};
+use std::collections::BTreeMap;
 
 /// For each searched setting, the index of its value.
 pub(super) type Candidate = Vec<usize>;
@@ -16,6 +17,8 @@ pub(super) struct Candidates<'a> {
     pub(super) bounds: Vec<Bounds>,
     /// Every candidate but today's has these too.
     pub(super) imposed: Vec<Setting>,
+    /// By workload, the percentage of requests that may fail now that a schedule is known to mend the others.
+    pub(super) most_failed: BTreeMap<String, f64>,
     /// How many seeds the winner must hold on.
     pub(super) seeds: usize,
 }

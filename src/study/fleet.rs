@@ -18,6 +18,7 @@ mod record;
 mod recorded;
 mod regression;
 mod risks;
+mod scheduled;
 mod store;
 
 pub(crate) use fetch::Live;

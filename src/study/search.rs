@@ -27,6 +27,8 @@ pub(crate) struct Finding {
     pub(crate) obstacles: Vec<Obstacle>,
     /// The search ended because its budget did, so something better may exist.
     pub(crate) ran_out_of_budget: bool,
+    /// If the advice has a schedule: how many times its cost the best without one has, where that was searched.
+    pub(crate) cost_without_schedule: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,13 +70,17 @@ pub(super) fn search(
             descent.change_penalty = CHANGE_PENALTY_ON_A_HISTORY;
         }
 
-        let (maxima, free): (Vec<usize>, _) = settings.iter().partition(|it| candidates.choices[**it].is(Kind::Max));
+        let of_kind = |kind| Vec::from_iter(settings.iter().copied().filter(|it| candidates.choices[*it].is(kind)));
+        let (maxima, schedules) = (of_kind(Kind::Max), of_kind(Kind::Schedule));
+        let free: Vec<_> =
+            settings.iter().copied().filter(|it| !maxima.contains(it) && !schedules.contains(it)).collect();
         let fails = descent.failed_case(&current).is_some();
         let start = candidates.within_bounds(&current, settings);
-        let best = match maxima.first().filter(|_| fails) {
-            Some(max) => mend_with_maximum(start, free, (*max, &candidates.choices[*max]), &trials, &mut descent)?,
-            None => descent.run(start, free),
+        let best_from = |start: Candidate, descent: &mut Descent| match maxima.first().filter(|_| fails) {
+            Some(max) => mend_with_maximum(start, free.clone(), (*max, &candidates.choices[*max]), &trials, descent),
+            None => Ok(descent.run(start, free.clone())),
         };
+        let (best, cost_without_schedule) = with_or_without(&schedules, start, fails, &mut descent, &best_from)?;
         runs += weight * descent.runs.min(share.max(cases.1)) as f64;
         descent.lift_budget();
         let ran_out_of_budget = descent.ran_out_of_budget;
@@ -90,11 +96,44 @@ pub(super) fn search(
             obstacles
                 .extend(settings.iter().filter_map(|it| obstacles::find(best, *it, candidates, &trials, &mut descent)));
         }
-        findings.push(Finding { workload: owner.map(str::to_owned), outcome, obstacles, ran_out_of_budget });
+        findings.push(Finding {
+            workload: owner.map(str::to_owned),
+            outcome,
+            obstacles,
+            ran_out_of_budget,
+            cost_without_schedule,
+        });
         current = best.filter(|_| !matches!(outcome, Outcome::Fine(_))).unwrap_or(current);
         progress.check()?;
     }
     Ok(Found { candidate: current, findings, runs: runs.ceil() as usize })
+}
+
+/// A schedule alone only adds cost, so single steps would never reach one that lets the minimum fall. The search is made
+/// with the `schedules` and without them. It gives the better, and for a schedule how many times its cost the other has.
+fn with_or_without(
+    schedules: &[usize],
+    start: Candidate,
+    is_mending: bool,
+    descent: &mut Descent,
+    best_from: &dyn Fn(Candidate, &mut Descent) -> Result<Option<Candidate>>,
+) -> Result<(Option<Candidate>, Option<f64>)> {
+    let with_all =
+        |candidate: &[usize], index| schedules.iter().fold(candidate.to_vec(), |it, at| with_value(&it, *at, index));
+    let scheduled = if schedules.is_empty() { None } else { best_from(with_all(&start, 1), descent)? };
+    let Some(scheduled) = scheduled else { return Ok((best_from(start, descent)?, None)) };
+    let (cost, unscheduled) = (descent.cost(&scheduled), with_all(&scheduled, 0));
+    let is_needed = descent.failed_case(&unscheduled).is_some();
+    // Any other mend adds pods for all of the day, so it cannot cost noticeably less than this.
+    if is_needed && is_mending && cost <= (1.0 + WORTHWHILE) * descent.cost(&start) {
+        return Ok((Some(scheduled), None));
+    }
+    let others = best_from(start, descent)?.into_iter().chain((!is_needed).then_some(unscheduled));
+    let other = others.map(|it| (descent.cost(&it) / cost, it)).min_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(match other {
+        Some((times, other)) if times <= if is_mending { 1.0 } else { 1.0 + WORTHWHILE } => (Some(other), None),
+        other => (Some(scheduled), other.filter(|_| !descent.ran_out_of_budget).map(|(times, _)| times)),
+    })
 }
 
 /// The settings by their workload, or all as one group if some setting is no single workload's.

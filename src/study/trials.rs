@@ -5,7 +5,7 @@ mod extremes;
 mod observed;
 mod target_rules;
 
-pub(crate) use allowance::{Allowance, MENDED};
+pub(crate) use allowance::{Allowance, MENDED, POINTS};
 pub(crate) use extremes::Extreme;
 pub(crate) use observed::{Measure, Observed};
 pub(crate) use target_rules::{BrokenRule, latest_scale_up};
@@ -16,9 +16,10 @@ use crate::results::figure::Figure;
 use crate::results::gate::{Check, Gate};
 use crate::results::summary::{summarize, summarize_within};
 use crate::scenario::{Margins, Plan, ServicePlan, Trial};
-use allowance::{Terms, is_failing};
+use allowance::{Terms, most_failed};
 use extremes::Extremes;
 use rayon::prelude::*;
+use std::collections::BTreeMap;
 
 /// The trials beside the run as given are repeated on so many seeds.
 const SEEDS_OF_A_TRIAL: usize = 2;
@@ -118,8 +119,12 @@ impl<'a> Trials<'a> {
         let mut cases = trials.all_conditions(margins).into_par_iter().map(run).collect::<Result<Vec<_>>>()?;
 
         let as_given = &cases[0].today;
-        let fails = |name: &&String| owner.is_none_or(|it| it == *name) && is_failing(as_given, &trials.gate, name);
-        let failing: Vec<_> = as_given.summary.workloads.keys().filter(fails).cloned().collect();
+        let own = as_given.summary.workloads.keys().filter(|name| owner.is_none_or(|it| it == *name));
+        let bound = |name: &String| {
+            let with_schedule = candidates.most_failed.get(name).copied();
+            Some((name.clone(), most_failed(as_given, &trials.gate, name, with_schedule)?))
+        };
+        let failing: BTreeMap<_, _> = own.filter_map(bound).collect();
         let misses = |case: &Case| !Check::all_met(&trials.checks(&case.today, case));
         trials.is_mending = !failing.is_empty() || cases.iter().any(misses);
         if let Some(margins) = margins {

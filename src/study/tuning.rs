@@ -10,13 +10,15 @@ pub(crate) use headroom::{Headroom, LARGEST_MULTIPLE, Limit, PodCapacity};
 pub(crate) use stress::{Checked, MORE_LOAD};
 
 use super::comparison::{Comparison, Configuration};
+use super::schedule::{self, Learnt};
 use super::search::{Finding, Outcome};
-use super::settings::{Choices, Searched, searched};
+use super::settings::{Choices, Kind, Searched, searched};
 use super::trials::latest_scale_up;
 use crate::base::{Origin, Progress, Result, text};
 use crate::edit::{Changes, Destination};
 use crate::results::gate::{Check, Gate};
 use crate::scenario::{Margins, Scenario, Setting, Variant};
+use std::collections::BTreeMap;
 use stress::Stress;
 use tuner::Tuner;
 
@@ -30,6 +32,8 @@ pub(crate) struct Request {
     pub(crate) skips_unseen_time: bool,
     /// Tries only values that give the workload more pods, as a mend for trouble that the model knows only roughly.
     pub(crate) only_adds_capacity: bool,
+    /// A few failures in a rush are left as they are, since a recording shows none.
+    pub(crate) only_saves: bool,
     /// Every change must have these, though today's configuration may not.
     pub(crate) imposed: Vec<Setting>,
 }
@@ -53,8 +57,10 @@ pub(crate) struct Tuning {
     /// The winner, or the nearest miss.
     pub(crate) best: Configuration,
     pub(crate) findings: Vec<Finding>,
+    /// For each workload whose schedule was searched.
+    pub(crate) schedules: Vec<Learnt>,
     pub(crate) has_margins: bool,
-    /// The paths that were not searched because the owners or the user keep them.
+    /// The paths that were not searched because the owners, the user or a CronJob keep them.
     pub(crate) kept: Vec<String>,
     /// Only a search without them met the requirements, or came near.
     pub(crate) gave_up_margins: bool,
@@ -84,20 +90,37 @@ pub(crate) fn search(
     let plan = scenario.plan()?;
     // Without a load no trial shows a risk.
     let margins = scenario.margins()?.filter(|_| plan.loaded().next().is_some());
-    let run = |margins: Option<Margins>, keeps_floors: bool| -> Result<Tuning> {
-        let Searched { mut choices, bounds, kept } =
-            searched(scenario, &request.varied, &request.imposed, keeps_floors)?;
+    let searched = |keeps_floors: bool| -> Result<Searched> {
+        let mut searched = searched(scenario, &request.varied, &request.imposed, keeps_floors)?;
         if request.only_adds_capacity {
-            choices.iter_mut().for_each(Choices::keep_safer_values);
-            choices.retain(|choices| choices.len() > 1);
+            searched.choices.iter_mut().for_each(Choices::keep_safer_values);
+            searched.choices.retain(|choices| choices.len() > 1 || choices.is(Kind::Schedule));
         }
+        Ok(searched)
+    };
+    let schedules = match plan.guesses_capacity() {
+        true => Vec::new(),
+        false => schedule::learn(scenario, &searched(true)?.choices, progress)?,
+    };
+    let most_failed = |it: &Learnt| Some((it.workload.clone(), it.proposal.as_ref().ok()?.most_failed_percent()?));
+    let most_failed: BTreeMap<_, _> =
+        schedules.iter().filter(|_| !request.only_saves).filter_map(most_failed).collect();
+    let run_within = |margins: Option<Margins>, keeps_floors: bool, most_failed| -> Result<Tuning> {
+        let Searched { mut choices, bounds, kept } = searched(keeps_floors)?;
+        choices.retain_mut(|choices| !choices.is(Kind::Schedule) || add_proposal(choices, &schedules));
         if keeps_floors && margins.is_none() && !request.varied.iter().any(|varied| varied.contains('=')) {
             choices.iter_mut().for_each(Choices::drop_very_low_targets);
         }
         let left_out = destination.map(|it| keep_editable(&mut choices, it, scenario)).transpose()?.flatten();
-        Ok(Tuning { kept, left_out, ..Tuner::new(scenario, gate, (choices, bounds), margins, request)?.run(progress)? })
+        let tuner = Tuner::new(scenario, gate, (choices, bounds, most_failed), margins, request)?;
+        Ok(Tuning { kept, left_out, schedules: schedules.clone(), ..tuner.run(progress)? })
     };
-    let mut tuning = run(margins.clone(), margins.is_some())?;
+    let run = |margins, keeps_floors| run_within(margins, keeps_floors, BTreeMap::new());
+    let mut tuning = run_within(margins.clone(), margins.is_some(), most_failed.clone())?;
+    // The schedule may fail a trial, and then nothing says that the rush can be mended so well.
+    if tuning.has(Outcome::Failing) && !most_failed.is_empty() {
+        tuning = run(margins.clone(), margins.is_some())?;
+    }
     // Pods that rest on their minimum are far below their target. Bringing that down to their load may be too much at
     // once, as when they burn CPU at start. A part of the way is still better than today.
     let found_nothing = tuning.settings.is_empty() && tuning.meets_requirements() && !tuning.ran_out_of_budget();
@@ -111,6 +134,13 @@ pub(crate) fn search(
     };
     tuning.stress.trials = Stress::in_trials(&margins.trials, [&plan, &tuning.best.plan]);
     Ok(Tuning { gave_up_margins: true, ..tuning })
+}
+
+/// Makes the schedule that was learnt the second value of the setting, and tells whether there is one.
+fn add_proposal(choices: &mut Choices, schedules: &[Learnt]) -> bool {
+    let own = schedules.iter().find(|it| choices.workload.as_ref() == Some(&it.workload));
+    choices.axis.settings.extend(own.and_then(|it| it.proposal.as_ref().ok()).map(|it| it.setting.clone()));
+    choices.len() > 1
 }
 
 /// Leaves the settings that the destination has a place for, and gives a remark on the others.
@@ -137,8 +167,8 @@ impl Advice {
     /// `comparison` has run today's configuration and the winner of `tuning`.
     pub(crate) fn new(scenario: &Scenario, gate: &Gate, tuning: Tuning, comparison: Comparison) -> Result<Self> {
         let changes = Changes::new(&tuning.best.draft, &tuning.best.plan, &comparison.entries[0].configuration.plan)?;
-        let kept =
-            (!tuning.kept.is_empty()).then(|| format!("Kept, by `hpasim/keep` or --set: {}", text::list(&tuning.kept)));
+        let kept = (!tuning.kept.is_empty())
+            .then(|| format!("Kept, by `hpasim/keep`, --set or a CronJob: {}", text::list(&tuning.kept)));
         let mut remarks = Vec::from_iter(tuning.left_out.clone().into_iter().chain(kept));
         remarks.extend(probes::remarks(scenario, &tuning, &comparison.entries[1].summary, gate));
         let mut advice = Self { tuning, comparison, changes, remarks };

@@ -1,10 +1,12 @@
 //! Advice as a verdict and as tables.
 
 mod evidence;
+mod schedule;
 mod tables;
 mod verdict;
 
 pub(crate) use evidence::HEADROOM;
+pub(crate) use schedule::settings_in_brief;
 
 use crate::render::configuration;
 use crate::study::comparison::Entry;

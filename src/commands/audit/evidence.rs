@@ -10,7 +10,7 @@ use crate::study::search::Cause;
 use crate::views::advice::{HEADROOM, TRIALS};
 
 pub(super) const PAST_CHANGES: &str = "Changes in the window";
-/// Of one workload. A schedule that patches the minimum makes two a day.
+/// Of one workload.
 const MOST_CHANGES: usize = 5;
 
 /// Puts into the finding what is worth keeping of the runs behind it.
@@ -26,6 +26,7 @@ pub(super) fn describe(finding: &mut Finding, judged: &Judged, place: &str) {
             finding.reason.extend(telling.map(|obstacle| format!("; {}", advice.tell(obstacle))));
         }
         finding.headroom = advice.headroom_json();
+        finding.schedule = advice.schedules_json().get(0).cloned().unwrap_or_default();
     }
     match &judged.advice {
         _ if finding.settings.is_empty() => {}
@@ -39,6 +40,7 @@ pub(super) fn describe(finding: &mut Finding, judged: &Judged, place: &str) {
         Verdict::Regressed => finding.details.push(format!("To roll back to {advised}, apply {place}/patch.yaml")),
         _ => finding.details.push(format!("To undo the advice, set {today} again, or apply {place}/{UNDO}")),
     }
+    finding.details.extend(finding.changes.iter().flat_map(|it| &it.deliveries).map(|delivery| delivery.undo()));
 }
 
 fn settings(finding: &Finding) -> Table {

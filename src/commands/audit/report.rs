@@ -7,17 +7,18 @@ use crate::render::configuration;
 use crate::render::html::{Report, Section};
 use crate::render::time_chart::{Mark, Panel, Role, TimeChart};
 use crate::results::Track;
-use crate::scenario::{Plan, Setting};
+use crate::scenario::Plan;
 use crate::study::fit::replicas_of;
 use crate::study::fleet::{Finding, Judged, PastChange};
-use crate::views::run::chart::load_titles;
+use crate::views::advice::settings_in_brief;
+use crate::views::run::chart::{load_titles, with_schedule};
 
 pub(super) fn report(finding: &Finding, judged: &Judged) -> Result<Report> {
     let plan = judged.today.plan()?;
     let mut sections = vec![Section::timeline("History", &chart(finding, judged, &plan))];
     sections.extend(finding.evidence.iter().map(|(title, table)| Section::table(*title, table.clone())));
     sections.push(Section::table(PAST_CHANGES, past_changes([finding])));
-    let advice = judged.advised_plan.iter().map(|_| format!("Advice: {}", Setting::joined(&finding.settings)));
+    let advice = judged.advised_plan.iter().map(|_| format!("Advice: {}", settings_in_brief(&finding.settings)));
     Ok(Report {
         title: finding.title(),
         subtitle: match &judged.tested {
@@ -46,6 +47,8 @@ fn chart(finding: &Finding, judged: &Judged, plan: &Plan) -> TimeChart {
     if let Some(advised) = &judged.advised_plan {
         replicas = replicas.with("advised", Role::Attempts, simulated(advised));
     }
+    let shown = judged.advised_plan.as_deref().unwrap_or(plan);
+    let replicas = with_schedule(replicas, "scheduled minimum", shown, &shown.services[0]);
     let load = Track::of(duration, service.load.changes().take_while(|(time, _)| *time < duration));
     let mark = |change: &PastChange| {
         let at = Millis(change.at.as_millisecond() - plan.start?.as_millisecond());

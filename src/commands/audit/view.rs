@@ -14,6 +14,7 @@ use crate::render::{footer, markdown};
 use crate::results::Summary;
 use crate::scenario::Setting;
 use crate::study::fleet::{Finding, Verdict};
+use crate::views::advice::settings_in_brief;
 use crate::views::edits;
 use serde_json::json;
 use std::io::{self, Write};
@@ -55,7 +56,7 @@ impl Answer for Audit {
                 "coreHours": it.core_hours, "replicaError": it.replica_error, "set": Setting::as_map(&it.settings),
                 "savedCoreHoursMonthly": it.saved_core_hours, "savedCostMonthly": it.saved_cost,
                 "undo": Setting::as_map(&it.today), "restedOnMinimum": it.rested_on_minimum, "harmMinutes": it.harm_minutes,
-                "provenLoad": it.proven_load, "headroom": it.headroom, "changes": it.past_changes, "evidence": it.details,
+                "provenLoad": it.proven_load, "headroom": it.headroom, "schedule": it.schedule, "changes": it.past_changes, "evidence": it.details,
                 "remarks": it.remarks, "folder": it.folder,
             })
         };
@@ -143,7 +144,7 @@ impl Audit {
                     _ if it.rested_on_minimum => "untested".to_owned(),
                     error => error.map(|error| format!("{error:.2}")).unwrap_or_default(),
                 },
-                Setting::joined(&it.settings),
+                settings_in_brief(&it.settings),
             ];
             cells.extend(has_reasons.then(|| it.reason.clone()));
             (it.verdict.tone(), cells)

@@ -86,7 +86,7 @@ impl Control {
             Value::Select(select) => {
                 Self { choices: &["Max", "Min", "Disabled"], value: format!("{select:?}"), ..slider(0.0, [0.0; 3], "") }
             }
-            Value::Policies { .. } => return None,
+            Value::Policies { .. } | Value::Schedule(_) => return None,
         })
     }
 
@@ -151,7 +151,7 @@ fn words(variable: &Variable) -> Option<(String, &'static str)> {
         Kind::LoadScale => ("Size of the load", "Multiplies the whole load."),
         Kind::StartupTime => ("Start-up time", "From a running container to Ready."),
         Kind::Retries => ("Retries", "How often a client tries again after a failure."),
-        Kind::Policies(_) | Kind::CpuRequest => return None,
+        Kind::Policies(_) | Kind::CpuRequest | Kind::Schedule => return None,
     };
     Some((format!("{label}{}", variable.subject), help))
 }

@@ -1,6 +1,6 @@
 //! The page's questions, each answered by the command that a terminal would call.
 
-use super::subject::{State, Subject};
+use super::subject::{SCHEDULE, State, Subject};
 use crate::base::{Error, Millis, Origin, Progress, Result, text};
 use crate::commands::run::{self, Run, run};
 use crate::commands::{check, explain};
@@ -105,9 +105,10 @@ impl Session {
             "run" => {
                 return Some(self.draw(subject, question).map(|it| serde_json::to_string(&it).unwrap_or_default()));
             }
-            "controls" => Ok(
-                json!({"titles": Vec::from_iter(self.subjects.iter().map(|it| &it.title)), "story": subject.story, "controls": subject.controls}),
-            ),
+            "controls" => subject.schedule_in(subject.start()).map(|schedule| {
+                let titles = Vec::from_iter(self.subjects.iter().map(|it| &it.title));
+                json!({"titles": titles, "story": subject.story, "controls": subject.controls, SCHEDULE: schedule})
+            }),
             "why" => self.why(subject, question),
             "report" => report(subject, &question.state),
             "tune" => self.tune(subject, &question.state),
@@ -161,8 +162,9 @@ impl Session {
         let selection = draft.selection()?;
         let manifests = draft
             .autoscalers_of(&selection[subject.service])
-            .map(|it| Ok(it.to_manifest()?.to_yaml()))
+            .map(|it| Ok([vec![it.to_manifest()?], it.schedule_objects(now.plan.controller.version)?].concat()))
             .collect::<Result<Vec<_>>>()?;
+        let manifests: Vec<_> = manifests.iter().flatten().map(|it| it.to_yaml()).collect();
         let rest = json!({
             "subtitle": summary::subject(&now.plan),
             "verdict": summary::verdict(&now.plan, &now.summary.figures),
@@ -203,7 +205,9 @@ impl Session {
             (!others.is_empty())
                 .then(|| format!("For the other workloads, and not applied here: {}", text::list(others))),
         );
-        let values: serde_json::Map<_, _> = tuned.into_iter().map(|it| (it.id, it.value.into())).collect();
+        let mut values: serde_json::Map<_, _> = tuned.into_iter().map(|it| (it.id, it.value.into())).collect();
+        values
+            .extend(own.iter().filter(|it| it.is_a_schedule()).map(|it| (SCHEDULE.to_owned(), it.value_text().into())));
         Ok(
             json!({"headline": verdict.headline, "details": verdict.details, "tone": verdict.tone.class(), "values": values}),
         )

@@ -4,13 +4,15 @@ use super::controls::{self, Control, POLICY_PARTS};
 use crate::base::{Error, Origin, Result, Warning, text};
 use crate::document::{KeyPath, yaml};
 use crate::scenario::{Scenario, Selected, Setting};
-use crate::study::settings::variables;
+use crate::study::settings::{Variable, variables};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 const MOST_WORKLOADS: usize = 50;
 const MOST_EVENTS: usize = 50;
+/// The id of the one value that is no number: a list of windows, as after `--set`.
+pub(super) const SCHEDULE: &str = "schedule";
 
 pub(super) struct Subject {
     pub(super) title: String,
@@ -85,11 +87,18 @@ impl Subject {
         scaled.take(MOST_WORKLOADS).map(subject).collect()
     }
 
-    pub(super) fn controls_in(&self, scenario: &Scenario) -> Result<Vec<Control>> {
+    fn variables_in(&self, scenario: &Scenario) -> Result<Vec<Variable>> {
         let (draft, plan) = (scenario.baseline(), scenario.plan()?);
-        let service = &plan.services[self.service];
-        let variables = variables(draft, &draft.selection()?[self.service], service, &plan.controller)?;
-        Ok(controls::of(&variables, &service.config.scalers))
+        variables(draft, &draft.selection()?[self.service], &plan.services[self.service], &plan.controller)
+    }
+
+    pub(super) fn controls_in(&self, scenario: &Scenario) -> Result<Vec<Control>> {
+        Ok(controls::of(&self.variables_in(scenario)?, &scenario.plan()?.services[self.service].config.scalers))
+    }
+
+    /// `None` if the workload can have none.
+    pub(super) fn schedule_in(&self, scenario: &Scenario) -> Result<Option<String>> {
+        Ok(self.variables_in(scenario)?.iter().find(|it| it.path == SCHEDULE).and_then(|it| it.today.text()))
     }
 
     pub(super) fn start(&self) -> &Scenario {
@@ -108,7 +117,7 @@ impl Subject {
 
     fn settings(&self, state: &State) -> Result<Vec<Setting>> {
         let mut settings: Vec<Setting> = Vec::new();
-        for (id, value) in &state.values {
+        for (id, value) in state.values.iter().filter(|(id, _)| *id != SCHEDULE) {
             let control = self.control(id)?;
             let is_number = control.choices.is_empty() && value.parse().is_ok_and(f64::is_finite);
             if !is_number && !control.choices.contains(&value.as_str()) {
@@ -117,13 +126,16 @@ impl Subject {
                     .fix("write a number"));
             }
         }
-        for (id, value) in &state.values {
+        for (id, value) in state.values.iter().filter(|(id, _)| *id != SCHEDULE) {
             let value = match id.split_once('#') {
                 Some((path, _)) if path.ends_with(".policies") => self.policies(path, state)?,
                 _ => value.clone(),
             };
             let made = self.control(id)?.setting(&self.prefix, &value)?;
             settings.extend(Some(made).filter(|made| settings.iter().all(|it| it.path != made.path)).clone());
+        }
+        if let Some(windows) = state.values.get(SCHEDULE) {
+            settings.push(Setting::new(&format!("{}{SCHEDULE}", self.prefix), windows, &Origin::flag(SCHEDULE))?);
         }
         if !state.events.is_empty() {
             settings.push(Setting::new("events", &self.events(state)?, &Origin::flag("events"))?);

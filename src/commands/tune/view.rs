@@ -86,6 +86,7 @@ impl Answer for Tuned {
             "trials": trials.collect::<Vec<_>>(),
             "heldBy": obstacles.collect::<Vec<_>>(),
             "headroom": advice.headroom_json(),
+            "schedules": advice.schedules_json(),
             "ranOutOfBudget": tuning.ran_out_of_budget(),
             "remarks": advice.remarks,
             "edited": edits::files(self.edits.as_ref()),
@@ -128,7 +129,8 @@ impl Advice {
     fn after_the_merge(&self) -> Vec<String> {
         let check = "To see what it did, run: hpasim audit --prometheus URL --fail-on regressed,at-risk".to_owned();
         let undo = format!("To undo it, set {} again, or apply {UNDO}", self.undo().join(" "));
-        if self.is_for_applying() { vec![check, undo] } else { Vec::new() }
+        let schedules = self.changes.deliveries.iter().map(|delivery| delivery.undo());
+        if self.is_for_applying() { [check, undo].into_iter().chain(schedules).collect() } else { Vec::new() }
     }
 
     pub(crate) fn report(&self) -> Report {

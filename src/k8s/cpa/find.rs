@@ -172,6 +172,8 @@ fn assemble(object: &Object, name: &str, targets: Vec<TargetRef>, mut spec: Node
         target,
         spec: spec.clone(),
         object: object.node.clone(),
+        jobs: Vec::new(),
+        schedule: None,
         faults: faults.clone(),
     };
     targets.into_iter().map(autoscaler).collect()

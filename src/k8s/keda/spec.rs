@@ -2,6 +2,7 @@
 
 use super::{Formula, KafkaScaler};
 use crate::base::Millis;
+use crate::k8s::cron::CronWindow;
 use crate::k8s::hpa::{HpaSpec, Metric};
 use std::ops::Range;
 use std::sync::Arc;
@@ -99,7 +100,7 @@ pub(crate) enum Scaler {
     /// `cpu` or `memory`, which the HPA reads without KEDA.
     Resource,
     Cron {
-        schedule: super::CronWindow,
+        schedule: CronWindow,
         desired_replicas: i32,
     },
     /// The length of a queue, read live.

@@ -2,9 +2,10 @@
 
 use super::metadata_keys::{self, TRIGGER_KEYS};
 use super::scalers::{self, Keys, Measure, target_key};
-use super::{COMPOSITE, CronWindow, KafkaScaler, MODIFIERS, Scaler, Trigger, TriggerTargets, cron};
+use super::{COMPOSITE, KafkaScaler, MODIFIERS, Scaler, Trigger, TriggerTargets};
 use crate::base::{Quantity, Result, text};
 use crate::document::Node;
+use crate::k8s::cron::{self, CronWindow};
 use crate::k8s::field::Field;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
 use crate::k8s::{Gravity, Resource};

@@ -157,6 +157,7 @@ impl Observer for Tally<'_> {
                     service.first_refusal.get_or_insert_with(|| format!("{limit} refused pods beyond {pods}"));
                 }
             }
+            EventKind::BoundsPatched { max, .. } => service.max_replicas = *max,
             EventKind::OutOfMemory { pods, .. } => service.totals.oom_kills += u64::from(*pods),
             EventKind::Scenario(Action::Service(_, ServiceAction::Reconfigure { config, .. })) => {
                 service.max_replicas = max_replicas(&config.scalers);

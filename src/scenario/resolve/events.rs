@@ -293,6 +293,7 @@ impl Planner<'_> {
 /// Only autoscalers and pods can change during a run.
 fn check_timed(setting: &Setting) -> Result<()> {
     let remedy = match setting.route()?.1 {
+        Destination::Short("schedule", _) => "set it for the whole run, and give its windows dates",
         Destination::Spec(..) | Destination::Short(..) => return Ok(()),
         Destination::Service(path) => match path.to_string() {
             path if path == "workload.replicas" => "use `setReplicas`",

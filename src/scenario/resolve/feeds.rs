@@ -3,14 +3,15 @@
 use super::load::{read_trace, trace_of};
 use super::{Context, Scope};
 use crate::base::{Millis, Notes, Result, text};
+use crate::k8s::cron::CronWindow;
 use crate::k8s::hpa::{Metric, MetricSource};
-use crate::k8s::keda::{CronWindow, Scaler, Trigger};
+use crate::k8s::keda::{Scaler, Trigger};
 use crate::load::Steps;
 use crate::scenario::format::{MetricFile, ServiceFile, SourceWord, WordOr};
 use crate::scenario::{ByMetric, Feed, Scalers, Signal, SignalFeed, Topic};
 use std::sync::Arc;
 
-const MOST_CRON_CHANGES: usize = 200_000;
+pub(super) const MOST_CRON_CHANGES: usize = 200_000;
 /// Kafka's `heartbeat.interval.ms`. The last consumer learns of a rebalance this much later.
 const ASSUMED_REBALANCE: Millis = Millis::from_secs(3);
 

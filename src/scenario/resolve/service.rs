@@ -3,7 +3,7 @@
 use super::pod::{PodBuilder, Sizing, checked_containers};
 use super::scope::parts;
 use super::serving::RulesBuilder;
-use super::{Context, MOST_STEPS, Scope, checked_count, evidence, feeds, load};
+use super::{Context, MOST_STEPS, Scope, checked_count, evidence, feeds, load, patches};
 use crate::base::{Notes, Result, text};
 use crate::k8s::workload::Strategy;
 use crate::k8s::{Autoscaler, AutoscalerKind};
@@ -170,6 +170,8 @@ fn scalers<'a>(
     // KEDA's HPA comes first, so that its triggers are the metrics that get fed.
     autoscalers.sort_by_key(|autoscaler| autoscaler.kind != AutoscalerKind::Keda);
     for autoscaler in autoscalers {
+        let taken_over = autoscaler.taken_over();
+        let autoscaler = taken_over.as_ref().unwrap_or(autoscaler);
         let spec = Scope::top(&autoscaler.spec);
         let (hpa, max_key) = match autoscaler.kind {
             AutoscalerKind::Hpa => (autoscaler.hpa(notes)?, "maxReplicas"),
@@ -200,7 +202,12 @@ fn scalers<'a>(
             return Err(spec.error(max_key, complaint).fix("simulate with a lower one: --set max=100000"));
         }
         context.controller.warn_of_missing_features(&autoscaler.name, &hpa, notes);
-        if scalers.hpa.is_none() { scalers.hpa = Some(hpa) } else { scalers.other_hpas.push(hpa) }
+        if scalers.hpa.is_some() {
+            scalers.other_hpas.push(hpa);
+            continue;
+        }
+        scalers.patched_bounds = patches::plan(context, autoscaler, &hpa, notes)?.into();
+        scalers.hpa = Some(hpa);
     }
     Ok(scalers)
 }

@@ -54,6 +54,7 @@ pub(crate) struct Finding {
     pub(crate) details: Vec<String>,
     /// As in the JSON of `tune`.
     pub(crate) headroom: serde_json::Value,
+    pub(crate) schedule: serde_json::Value,
     /// The change and its trials, against today, each with its title.
     pub(crate) evidence: Vec<(&'static str, Table)>,
     /// Core-hours a month; negative if the advice costs more.
@@ -96,6 +97,7 @@ impl Finding {
             today: Vec::new(),
             details: Vec::new(),
             headroom: serde_json::Value::Null,
+            schedule: serde_json::Value::Null,
             evidence: Vec::new(),
             saved_core_hours: 0.0,
             saved_cost: None,

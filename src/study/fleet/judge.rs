@@ -16,7 +16,8 @@ use super::record::Record;
 use super::recorded::{Pod, Recorded};
 use super::regression::{self, Regression};
 use super::risks::{self, Remedy, Risk};
-use super::{completion, missing, patchable};
+use super::store::Scaled;
+use super::{completion, missing, patchable, scheduled};
 use crate::base::{Error, Millis, Result, text};
 use crate::edit::Changes;
 use crate::render::output::OutputFolder;
@@ -54,11 +55,20 @@ pub(crate) struct Judge<'a> {
     /// How much history a saving needs.
     least_history: Millis,
     root: &'a Path,
+    has_keda: bool,
 }
 
 impl<'a> Judge<'a> {
-    pub(crate) fn new(matcher: &'a Matcher, settings: &'a [Setting], least_history: Millis, root: &'a Path) -> Self {
-        Self { matcher, settings, least_history, root }
+    pub(crate) fn new(
+        matcher: &'a Matcher,
+        settings: &'a [Setting],
+        least_history: Millis,
+        root: &'a Path,
+        all: &[Scaled],
+    ) -> Self {
+        let has_keda =
+            matcher.has_scaled_objects() || all.iter().flat_map(|it| &it.hpas).any(|hpa| hpa.starts_with("keda-hpa-"));
+        Self { matcher, settings, least_history, root, has_keda }
     }
 
     /// Whatever goes wrong is this workload's alone.
@@ -78,17 +88,27 @@ impl<'a> Judge<'a> {
         folder.commit()?;
 
         let matched = self.matcher.find(record);
-        let (written, mut record) = (matched.written()?, record.clone());
+        let (mut written, mut record) = (matched.written()?, record.clone());
         let completed = completion::complete(&mut record, &written);
+        let scheduled = scheduled::settle(&mut record, written.autoscaler);
+        written.jobs = scheduled.jobs;
         let record = &record;
         finding.core_hours = record.core_hours();
         finding.mean_cores = finding.core_hours.map(|core_hours| core_hours * 60.0 / record.length as f64);
-        finding.remarks = completed?;
+        finding.remarks = [completed?, scheduled.remarks].concat();
         let pod = Pod::of(record, written.workload.as_ref().map(|it| it.containers[it.main_container].name.as_str()))?;
-        let (hpa, history) = (Recorded::of(&pod)?, History::of(&pod));
+        let (mut hpa, history) = (Recorded::of(&pod)?, History::of(&pod));
+        written.leave_out_cron_triggers(&mut hpa);
         let demand = Demand::of(&history, &hpa);
-        let rebuilt =
-            Rebuilt { pod: &pod, hpa: &hpa, demand: &demand, written: &written, folder: &dir, settings: self.settings };
+        let rebuilt = Rebuilt {
+            pod: &pod,
+            hpa: &hpa,
+            demand: &demand,
+            written: &written,
+            folder: &dir,
+            settings: self.settings,
+            has_keda: self.has_keda,
+        };
         let periods = Periods::of(&history, &hpa, |metric| rebuilt.target_path(metric));
         let trouble = Trouble::of(&rebuilt, &history, &periods, finding);
 
@@ -120,6 +140,7 @@ impl<'a> Judge<'a> {
             finding.remarks.extend(remarks::of_backtest(&rebuilt, tested));
         }
         let doubt = tested.as_ref().map_err(Error::clone).and_then(|tested| backtest::check(&pod, tested)).err();
+        let doubt = scheduled.doubt.or(doubt);
         let today = model::of_whole_window(&rebuilt, &history, tested.as_ref().ok(), &past)?;
         finding.proven_load = today.plan()?.services[0].evidence.proven_load;
 

@@ -4,10 +4,12 @@ use super::finding::Finding;
 use super::rebuild::Written;
 use super::record::Record;
 use super::recorded::{Pod, Recorded};
+use super::scheduled;
 use crate::base::{Error, Quantity, Result, text};
 use crate::edit::{Destination, Editor};
 use crate::import::repository::{CHOOSE_A_STAGE, Repository};
 use crate::k8s::{Autoscaler, AutoscalerKind, Manifests, TargetRef};
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -69,6 +71,10 @@ impl Matcher {
 
     pub(crate) fn autoscalers(&self) -> Vec<Autoscaler> {
         self.repository.chosen_manifests().flat_map(|(_, manifests)| manifests.autoscalers()).collect()
+    }
+
+    pub(crate) fn has_scaled_objects(&self) -> bool {
+        self.autoscalers.values().flatten().any(|(_, it)| it.kind == AutoscalerKind::Keda)
     }
 
     pub(super) fn find(&self, record: &Record) -> Matched {
@@ -173,7 +179,13 @@ impl Matcher {
 }
 
 impl Matched {
-    fn new(manifests: Manifests, target: &TargetRef, autoscaler: Option<Autoscaler>) -> Self {
+    fn new(manifests: Manifests, target: &TargetRef, mut autoscaler: Option<Autoscaler>) -> Self {
+        // Its CronJobs may stand in another file.
+        if let Some(own) = autoscaler.as_mut().filter(|_| manifests.of_kind("CronJob").next().is_some()) {
+            let among_others =
+                manifests.autoscalers().into_iter().find(|it| it.kind == own.kind && it.name == own.name);
+            own.jobs = among_others.map(|it| it.jobs).unwrap_or_default();
+        }
         Self { manifests, target: target.clone(), autoscaler, destination: None, remarks: Vec::new() }
     }
 
@@ -187,12 +199,17 @@ impl Matched {
             object.into_iter().chain(object.and_then(|it| self.manifests.holder_of_template(it))).collect();
         objects.dedup_by_key(|it| it.id.clone());
         objects.extend(self.manifests.bounding(&self.target));
-        Ok(Written { autoscaler: self.autoscaler.as_ref(), objects, workload: self.manifests.workload(&self.target)? })
+        let workload = self.manifests.workload(&self.target)?;
+        Ok(Written { autoscaler: self.autoscaler.as_ref(), objects, jobs: Vec::new(), workload })
     }
 
     /// The bounds, targets, CPU requests and CPU limits that the manifests give otherwise than the cluster has them.
     fn differences(&self, record: &Record) -> Result<Vec<String>> {
-        let written = self.written()?;
+        let (written, mut record) = (self.written()?, Cow::Borrowed(record));
+        if written.autoscaler.is_some_and(|it| !it.jobs.is_empty()) {
+            scheduled::settle(record.to_mut(), written.autoscaler);
+        }
+        let record = &*record;
         let pod = Pod::of(record, written.workload.as_ref().map(|it| it.containers[it.main_container].name.as_str()))?;
         let mut differences = Vec::new();
         for (live, written) in written.drift(&Recorded::of(&pod)?)? {

@@ -12,6 +12,7 @@ use super::recorded::{Pod, Recorded};
 use crate::base::{Error, Millis, Notes, Origin, Quantity, Result, text};
 use crate::document::{Node, Source, parse_value};
 use crate::k8s::keda::trigger_names;
+use crate::k8s::schedule::ScalingJob;
 use crate::k8s::workload::Workload;
 use crate::k8s::{Autoscaler, AutoscalerKind, Object};
 use crate::render::csv::CsvWriter;
@@ -33,6 +34,8 @@ pub(super) struct Written<'a> {
     pub(super) autoscaler: Option<&'a Autoscaler>,
     /// The workload, the Deployment that lends a Rollout its template, and the objects that bound it.
     pub(super) objects: Vec<&'a Object>,
+    /// The CronJobs that its history shows at work.
+    pub(super) jobs: Vec<ScalingJob>,
     pub(super) workload: Option<Workload>,
 }
 
@@ -44,6 +47,7 @@ pub(super) struct Rebuilt<'a> {
     pub(super) folder: &'a Path,
     /// The user's, for every workload.
     pub(super) settings: &'a [Setting],
+    pub(super) has_keda: bool,
 }
 
 impl Written<'_> {
@@ -52,6 +56,15 @@ impl Written<'_> {
         let triggers = self.autoscaler.filter(|it| it.kind == AutoscalerKind::Keda).map(|it| trigger_names(&it.spec));
         let place = metric.strip_prefix('s').and_then(|rest| rest.split_once('-')?.0.parse::<usize>().ok());
         triggers.zip(place).and_then(|(names, place)| names.get(place).cloned()).unwrap_or_else(|| metric.to_owned())
+    }
+
+    /// The simulator works out what a cron trigger asks for, so its recorded metric is not replayed.
+    pub(super) fn leave_out_cron_triggers(&self, hpa: &mut Recorded) {
+        let Some(spec) = self.autoscaler.map(|it| &it.spec) else { return };
+        let triggers = trigger_names(spec).into_iter().zip(spec.items_at("triggers"));
+        let names: Vec<_> =
+            triggers.filter(|(_, it)| it.text_at("type") == Some("cron")).map(|(name, _)| name).collect();
+        hpa.cron_triggers = hpa.metrics.extract_if(.., |metric| names.contains(&self.own_name(metric.name))).count();
     }
 
     /// The settings that make the manifest what the cluster runs, each with the manifest's own value.
@@ -67,7 +80,7 @@ impl Written<'_> {
             Error::new("its manifest has other metrics than the cluster's HPA")
                 .fix("give the manifests that were applied")
         };
-        if spec.metrics.len() != live_hpa.metrics.len() {
+        if spec.metrics.len() != live_hpa.metrics.len() + live_hpa.cron_triggers {
             return Err(other_metrics());
         }
         let settable = target_paths(autoscaler)?;
@@ -124,6 +137,10 @@ impl Rebuilt<'_> {
             document["metrics"][self.written.own_name(metric.name)] =
                 json!({"trace": column(&format!("metric_{place}"))});
         }
+        // A ScaledObject would lose what only the HPA's manifest has.
+        if self.has_keda && self.written.autoscaler.is_some_and(|it| it.kind == AutoscalerKind::Hpa) {
+            document["hasKeda"] = json!(true);
+        }
         let origin = Origin::file(&file);
         let mut autoscaler = match self.written.autoscaler {
             Some(autoscaler) => autoscaler.object.clone(),
@@ -141,12 +158,14 @@ impl Rebuilt<'_> {
         bounds(self.pod.record).beyond(&self.written.objects, self.written.workload.as_ref(), self.hpa.min)
     }
 
-    /// The workload and what bounds it, from the manifests and from Prometheus.
+    /// The workload, its CronJobs and what bounds it, from the manifests and from Prometheus.
     fn objects(&self) -> Result<Vec<Arc<Node>>> {
         let recorded = self.recorded_bounds().objects;
         let recorded =
             recorded.iter().map(|it| parse_value(&it.to_string(), &Origin::document("Prometheus")).map(Arc::new));
-        self.written.objects.iter().map(|it| Ok(it.node.clone())).chain(recorded).collect()
+        let written =
+            self.written.objects.iter().map(|it| &it.node).chain(self.written.jobs.iter().map(|it| &it.object));
+        written.cloned().map(Ok).chain(recorded).collect()
     }
 
     /// What the user set on every autoscaler. That is no part of the history, so it is part of the advice.

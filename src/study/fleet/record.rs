@@ -71,9 +71,9 @@ impl Record {
         0..self.length
     }
 
-    /// The time since the bounds, the targets or the CPU of a pod last changed.
+    /// The time since the bounds, their schedule, the targets or the CPU of a pod last changed.
     pub(crate) fn unchanged(&self) -> Range<usize> {
-        let of_hpa = ["min", "max", "target"].into_iter().flat_map(|kind| self.all(kind));
+        let of_hpa = ["min", "max", "target", "scheduled"].into_iter().flat_map(|kind| self.all(kind));
         let of_pod = ["request", "limit"]
             .into_iter()
             .flat_map(|kind| self.all(kind))

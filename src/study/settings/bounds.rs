@@ -16,6 +16,8 @@ pub(crate) struct Bounds {
     pub(super) owners: OwnersBounds,
     /// The paths that the user gave a value with `--set`.
     pub(super) set_by_user: Vec<String>,
+    /// The bounds that CronJobs would overwrite.
+    patched: Vec<Kind>,
     pub(super) variables: Vec<Variable>,
     today_max: i64,
     today_limit: Quantity,
@@ -58,8 +60,12 @@ impl Bounds {
             let request = application.requests.cpu.map_or(0.0, Quantity::as_f64);
             reach = (f64::from(today_max) * request).min(REACH_OVER_PEAK * peak_cores);
         }
+        let is_patched =
+            |bound| scenario.baseline().autoscalers_of(selected).any(|it| it.jobs_that_set(bound).is_some());
+        let patched = [(Kind::Min, is_patched(|patch| patch.min)), (Kind::Max, is_patched(|patch| patch.max))];
         Ok(Self {
             selected: selected.clone(),
+            patched: patched.into_iter().filter(|(_, is_patched)| *is_patched).map(|(kind, _)| kind).collect(),
             prefix,
             owners: scenario.baseline().owners_bounds(selected)?,
             set_by_user: scenario.set_by_user().map(|setting| setting.path.clone()).collect(),
@@ -75,15 +81,16 @@ impl Bounds {
         &self.selected.name
     }
 
-    /// Whether the annotation `hpasim/keep` keeps settings of this kind.
+    /// Whether the annotation `hpasim/keep` or a CronJob keeps settings of this kind.
     pub(super) fn owners_keep(&self, kind: Kind) -> bool {
-        self.owners.kept.contains(&match kind {
-            Kind::Min | Kind::CpaMin => Kept::Min,
-            Kind::Max | Kind::CpaMax => Kept::Max,
-            Kind::Target | Kind::NodesPerReplica | Kind::CoresPerReplica | Kind::LadderStep => Kept::Target,
-            Kind::CpuRequest => Kept::Requests,
-            _ => Kept::Behavior,
-        })
+        self.patched.contains(&kind)
+            || self.owners.kept.contains(&match kind {
+                Kind::Min | Kind::CpaMin | Kind::Schedule => Kept::Min,
+                Kind::Max | Kind::CpaMax => Kept::Max,
+                Kind::Target | Kind::NodesPerReplica | Kind::CoresPerReplica | Kind::LadderStep => Kept::Target,
+                Kind::CpuRequest => Kept::Requests,
+                _ => Kept::Behavior,
+            })
     }
 
     /// `path` is without the name of the service. A request that is set only describes the pod, so it may be sized.

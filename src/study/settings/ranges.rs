@@ -50,7 +50,8 @@ impl Ranges<'_> {
             settings: settings.collect::<Result<_>>()?,
         };
         let choices = Choices::new(Some(variable.kind), Some(&self.service.name), axis, today);
-        Ok(Some(Choices { is_utilization: matches!(variable.today, Value::Percent(_)), ..choices }))
+        let (is_utilization, today_text) = (matches!(variable.today, Value::Percent(_)), variable.today.text());
+        Ok(Some(Choices { is_utilization, today_text: choices.today_text.clone().or(today_text), ..choices }))
     }
 
     fn values(&self, variable: &Variable) -> Option<Values> {
@@ -73,6 +74,8 @@ impl Ranges<'_> {
             (Kind::Max, Value::Count(now)) => {
                 numbers([5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 40].map(|quarters| (now * quarters + 3) / 4), *now)
             }
+            // Its other value is learnt from the load.
+            (Kind::Schedule, Value::Schedule(now)) => (Vec::from_iter(now.clone()), 0),
             (Kind::Window(Direction::Up), Value::Time(now)) => {
                 let now = now.0 / 1000;
                 numbers(UP_WINDOWS.into_iter().filter(|window| !self.keeps_floors || *window < now), now)

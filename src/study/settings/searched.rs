@@ -37,10 +37,15 @@ pub(crate) fn searched(
     }
     let is_wanted =
         |it: &&Choices| named.iter().any(|name| is_called(it, name)) || varied.is_empty() && is_called(it, ALL);
-    let can_move = |it: &&Choices| it.len() > 1 && axes.iter().all(|axis| axis.path != it.axis.path);
+    let can_move =
+        |it: &&Choices| (it.len() > 1 || it.is(Kind::Schedule)) && axes.iter().all(|axis| axis.path != it.axis.path);
     let (mut searched, mut kept) = (Vec::new(), Vec::new());
     for (choices, is_kept) in usual.iter().zip(are_kept).filter(|(it, _)| is_wanted(it) && can_move(it)) {
-        if is_kept { kept.push(choices.axis.path.clone()) } else { searched.push(choices.clone()) }
+        if !is_kept {
+            searched.push(choices.clone());
+        } else if !choices.is(Kind::Schedule) || !kept.iter().any(|path: &String| path.ends_with("min")) {
+            kept.push(choices.axis.path.clone());
+        }
     }
     for axis in axes {
         searched.push(given_choices(scenario, axis, &usual)?);
@@ -79,14 +84,16 @@ fn given_choices(scenario: &Scenario, axis: Axis, usual: &[Choices]) -> Result<C
         known.is_some_and(|known| known.today_text == Some(setting.value_text()))
             || scenario.draft(&Variant { settings: vec![setting.clone()], ..Variant::default() }).is_ok_and(|draft| {
                 let mut pairs = draft.autoscalers.iter().zip(&baseline.autoscalers);
-                draft.document == baseline.document && pairs.all(|(new, old)| new.spec == old.spec)
+                draft.document == baseline.document
+                    && pairs.all(|(new, old)| new.spec == old.spec && new.windows() == old.windows())
             })
     };
     let today = axis.settings.iter().position(changes_nothing).unwrap_or(axis.settings.len());
     let focus = baseline.focused(&baseline.selection()?)?.map(|focused| focused.name.clone());
     let workload = axis.settings[0].service().or(focus);
-    // The usual maxima are tried only where today's configuration fails. Given ones are searched as any other values.
-    let kind = known.and_then(|known| known.kind).filter(|kind| *kind != Kind::Max);
+    // The usual maxima are tried only where today's configuration fails. Given ones, and given schedules,
+    // are searched as any other values.
+    let kind = known.and_then(|known| known.kind).filter(|kind| ![Kind::Max, Kind::Schedule].contains(kind));
     let mut choices = Choices::new(kind, workload.as_deref(), axis, today);
     choices.today_text = known.and_then(|known| known.today_text.clone()).or(choices.today_text);
     choices.is_utilization = known.is_some_and(|known| known.is_utilization);

@@ -3,7 +3,9 @@
 use crate::base::{Millis, Origin, Quantity, Result};
 use crate::controller::Direction;
 use crate::controller::hpa::ManagerFlags;
+use crate::document::yaml;
 use crate::k8s::hpa::{HpaSpec, ScalingRules, SelectPolicy, Target};
+use crate::k8s::schedule::Window;
 use crate::k8s::{Autoscaler, AutoscalerKind};
 use crate::scenario::{Draft, LoadUnit, Selected, ServicePlan, Setting, behavior_path, target_paths};
 
@@ -12,6 +14,7 @@ pub(crate) enum Kind {
     Target,
     Min,
     Max,
+    Schedule,
     Window(Direction),
     Policies(Direction),
     SelectPolicy(Direction),
@@ -37,6 +40,7 @@ impl Kind {
             Self::Target => "target",
             Self::Min => "min",
             Self::Max => "max",
+            Self::Schedule => "schedule",
             Self::Window(Direction::Up) => "upWindow",
             Self::Window(Direction::Down) => "downWindow",
             Self::Policies(_) => "policies",
@@ -63,6 +67,8 @@ pub(crate) enum Value {
     /// As it is written, with its unit.
     Amount(String),
     Select(SelectPolicy),
+    /// As after `--set`. `None` if CronJobs or a formula do what no schedule can say.
+    Schedule(Option<String>),
     Policies {
         /// `None` for an HPA without `behavior`.
         rules: Option<ScalingRules>,
@@ -80,6 +86,7 @@ impl Value {
             Self::Number(number) => number.to_string(),
             Self::Amount(written) => written.clone(),
             Self::Select(select) => format!("{select:?}"),
+            Self::Schedule(written) => written.clone()?,
             Self::Policies { .. } => return None,
         })
     }
@@ -142,6 +149,11 @@ pub(crate) fn variables(
     all.extend(cpu_request(service));
     if service.has_load() {
         all.extend(load_and_pods(draft, selected, service));
+    }
+    if let Some(autoscaler) = horizontal {
+        let (windows, zone) = (autoscaler.windows().filter(|_| autoscaler.can_have_a_schedule()), draft.time_zone()?);
+        let written = windows.map(|it| yaml::flow(&Window::to_list(&it, zone, &autoscaler.spec.origin)));
+        all.push(Variable::new(Kind::Schedule, "schedule", Value::Schedule(written)));
     }
     Ok(all)
 }

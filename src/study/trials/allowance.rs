@@ -5,13 +5,14 @@ use crate::results::figure::{Figure, Unit};
 use crate::results::gate::Gate;
 use crate::results::summary::FAILING_PERCENT;
 use crate::scenario::{LatencyMargin, Plan, ServicePlan, Trial};
+use std::collections::BTreeMap;
 
 /// Seconds of overload.
 const OVERLOAD_A_DAY: f64 = 10.0;
 /// Of overload, and of a queue's longest wait.
 const LEAST_SECONDS: f64 = 30.0;
 /// Percentage points of failed requests, and of slow ones.
-const POINTS: f64 = 0.01;
+pub(crate) const POINTS: f64 = 0.01;
 const REVERSALS_A_DAY: f64 = 2.0;
 /// A workload that is stuck at its maximum never reverses. Once it is mended, it may do so this often.
 const REVERSALS_A_DAY_ONCE_MENDED: f64 = 24.0;
@@ -38,8 +39,8 @@ pub(crate) struct Allowance {
 pub(super) struct Terms<'a> {
     pub(super) gate: &'a Gate,
     pub(super) latency: LatencyMargin,
-    /// The workloads that fail so many requests that this comes before cost.
-    pub(super) failing: Vec<String>,
+    /// The workloads that fail so many requests that this comes before cost, each with the percentage that may fail.
+    pub(super) failing: BTreeMap<String, f64>,
     /// Today's configuration fails or misses a requirement, so the advice may cost more.
     pub(super) is_mending: bool,
 }
@@ -71,9 +72,9 @@ impl Terms<'_> {
         let is_as_given = trial == Trial::AsGiven;
         let mut limits = vec![
             more(Figure::OVERLOADED, (OVERLOAD_A_DAY * days).max(LEAST_SECONDS)),
-            match is_as_given && self.failing.contains(&service.name) {
-                true => (Figure::FAILED_PERCENT, MENDED),
-                false => more(Figure::FAILED_PERCENT, POINTS),
+            match self.failing.get(&service.name).filter(|_| is_as_given) {
+                Some(most) => (Figure::FAILED_PERCENT, *most),
+                None => more(Figure::FAILED_PERCENT, POINTS),
             },
             more(Figure::SLOW, POINTS),
             more(Figure::OOM_KILLS, 0.0),
@@ -144,8 +145,11 @@ fn is_required(gate: &Gate, figure: Figure, workload: &str) -> bool {
     gate.bounds(figure, workload) || figure == Figure::FAILED_PERCENT && gate.bounds(Figure::FAILED_REQUESTS, workload)
 }
 
-/// Whether so many of a workload's requests fail that this comes before cost, and no requirement says how many may.
-pub(super) fn is_failing(today: &Observed, gate: &Gate, workload: &str) -> bool {
-    today.summary.workloads[workload].failed_percent > FAILING_PERCENT
-        && !is_required(gate, Figure::FAILED_PERCENT, workload)
+/// The percentage of requests that may fail, if mending today's failures comes before cost: they are many, or a schedule
+/// brings them down to `with_schedule`. `None` also where a requirement says how many may.
+pub(super) fn most_failed(today: &Observed, gate: &Gate, workload: &str, with_schedule: Option<f64>) -> Option<f64> {
+    let failed = today.summary.workloads[workload].failed_percent;
+    let bounds =
+        (failed > FAILING_PERCENT).then_some(MENDED).into_iter().chain(with_schedule.filter(|it| *it < failed));
+    bounds.reduce(f64::min).filter(|_| !is_required(gate, Figure::FAILED_PERCENT, workload))
 }

@@ -43,11 +43,10 @@ pub(crate) struct Limit {
     pub(crate) overload: Option<Overload>,
 }
 
-/// Empty where a metric is replayed from a trace or a schedule, since that would not follow a higher load.
+/// Empty where a metric is replayed from a trace, since that would not follow a higher load.
 pub(super) fn of(plans: [&Plan; 2]) -> Vec<Headroom> {
     let today = plans[0];
-    let is_replayed =
-        |feed: &Feed| matches!(feed, Feed::Signal(feed) if matches!(feed.signal, Signal::Trace(_) | Signal::Cron(_)));
+    let is_replayed = |feed: &Feed| matches!(feed, Feed::Signal(feed) if matches!(feed.signal, Signal::Trace(_)));
     if today.loaded().next().is_none() || today.loaded().flat_map(|it| &it.config.feeds).any(is_replayed) {
         return Vec::new();
     }

@@ -12,6 +12,7 @@ use crate::study::search::{Found, search};
 use crate::study::settings::{Bounds, Choices};
 use crate::study::trials::{Extreme, Observed};
 use rayon::prelude::*;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// The default budget is this many syncs in all: some 1,700 runs of a week.
@@ -32,7 +33,7 @@ impl<'a> Tuner<'a> {
     pub(super) fn new(
         scenario: &'a Scenario,
         gate: &'a Gate,
-        (choices, bounds): (Vec<Choices>, Vec<Bounds>),
+        (choices, bounds, most_failed): (Vec<Choices>, Vec<Bounds>, BTreeMap<String, f64>),
         margins: Option<Margins>,
         request: &Request,
     ) -> Result<Self> {
@@ -60,7 +61,8 @@ impl<'a> Tuner<'a> {
             return Err(flag.error(problem).fix(format!("allow {} or more, or lower --seeds", 4 * seeds)));
         }
         work.times(budget).check_all_runs("it").map_err(|error| error.at(&flag).fix("lower it, or `duration`"))?;
-        let candidates = Candidates { scenario, gate, choices, bounds, imposed: request.imposed.clone(), seeds };
+        let candidates =
+            Candidates { scenario, gate, choices, bounds, imposed: request.imposed.clone(), most_failed, seeds };
         candidates.check_paths()?;
         Ok(Self { candidates, margins, budget, tests_unseen_time: !request.skips_unseen_time })
     }
@@ -105,6 +107,9 @@ impl<'a> Tuner<'a> {
                 self.candidates.gate,
             ))
         };
+        // A schedule is learnt on the whole run, so no time is unseen by it. It has a proof of its own.
+        let early =
+            early.filter(|early| !self.candidates.settings(&early.candidate).iter().any(Setting::is_a_schedule));
         let stress = Stress {
             other_seeds: self.worst_checks(&candidate, self.candidates.seeds..2 * self.candidates.seeds)?,
             more_load: [&baseline, &plan].map(|plan| {
@@ -127,6 +132,7 @@ impl<'a> Tuner<'a> {
             settings,
             findings,
             varied: self.candidates.choices.iter().map(|choices| choices.axis.path.clone()).collect(),
+            schedules: Vec::new(),
             left_out: None,
             kept: Vec::new(),
             has_margins: self.margins.is_some(),

@@ -1,6 +1,7 @@
 //! The change and the trials, as tables of today against the advice.
 
 use super::evidence::pod_load;
+use super::schedule::{window_in_words, windows_in_words};
 use crate::base::text::{self, count, number};
 use crate::document::{Node, yaml};
 use crate::render::blocks::{Table, Tone};
@@ -23,10 +24,15 @@ fn in_words(setting: &Setting) -> String {
     };
     let policies: Option<Vec<_>> = setting.value.items().iter().map(policy).collect();
     match (setting.value.text(), policies.filter(|all| !all.is_empty())) {
+        _ if setting.is_a_schedule() => windows_in_words(&setting.value),
         (Some(text), _) => text.to_owned(),
         (_, Some(policies)) => policies.join(", "),
         _ => yaml::flow(&setting.value),
     }
+}
+
+fn today_in_words(setting: &Setting, today: &Option<String>) -> Option<String> {
+    Some(in_words(&Setting::new(&setting.path, today.as_ref()?, &setting.value.origin).ok()?))
 }
 
 impl Advice {
@@ -36,9 +42,19 @@ impl Advice {
             return self.change_by_workload();
         }
         let settings = self.tuning.settings.iter().zip(&self.tuning.today);
-        let mut rows: Vec<_> = settings
-            .map(|(it, today)| vec![it.path.clone(), today.clone().unwrap_or("as written".into()), in_words(it)])
-            .collect();
+        let mut rows = Vec::new();
+        for (setting, today) in settings {
+            let mut row = vec![setting.path.clone(), today_in_words(setting, today).unwrap_or("as written".into())];
+            if !setting.is_a_schedule() || setting.value.items().is_empty() {
+                rows.push([row, vec![in_words(setting)]].concat());
+                continue;
+            }
+            for window in setting.value.items() {
+                rows.push(
+                    [std::mem::replace(&mut row, vec![String::new(); 2]), vec![window_in_words(window)]].concat(),
+                );
+            }
+        }
         if !rows.is_empty() {
             rows.extend(self.figures_that_move());
         }
@@ -85,7 +101,7 @@ impl Advice {
                     .map_or("", |(_, rest)| rest.trim_start_matches(['"', ']', '.']));
                 format!(
                     "{path} {}→ {}",
-                    today.as_ref().map(|it| format!("{it} ")).unwrap_or_default(),
+                    today_in_words(setting, today).map(|it| format!("{it} ")).unwrap_or_default(),
                     in_words(setting)
                 )
             });

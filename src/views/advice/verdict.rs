@@ -62,6 +62,7 @@ impl Advice {
                 tuning.budget
             ));
         }
+        details.extend(self.schedule_sentences());
         details.extend(self.shown());
         details.extend(self.limits());
         let failed = self.best().summary.figures.failed_percent;
@@ -175,7 +176,8 @@ impl Advice {
     pub(crate) fn effort(&self) -> String {
         let tuning = &self.tuning;
         let runs = count(number(tuning.runs as f64), "run");
-        format!("Searched {} in {runs} of a budget of {}", text::list(&tuning.varied), number(tuning.budget as f64))
+        let varied = if tuning.varied.is_empty() { "nothing else".to_owned() } else { text::list(&tuning.varied) };
+        format!("Searched {varied} in {runs} of a budget of {}", number(tuning.budget as f64))
     }
 
     /// What stands between the nearest miss and the bounds.

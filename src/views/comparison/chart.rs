@@ -138,6 +138,15 @@ fn service_panels(entries: &[Entry], service: &ServicePlan) -> Vec<Panel> {
             ..it
         }));
     }
+    // Several would look alike, so only the last configuration that has a schedule shows it.
+    let scheduled = entries.iter().map(|entry| &entry.configuration).rev().find_map(|it| {
+        let own = &it.plan.services[it.plan.place_of(&service.name)?];
+        own.config.follows_the_clock().then_some((it, own))
+    });
+    if let Some((configuration, own)) = scheduled {
+        let label = format!("scheduled minimum of {}", configuration.name);
+        replicas = chart::with_schedule(replicas, &label, &configuration.plan, own);
+    }
     replicas.remarks.sort_by_key(|remark| remark.at);
     panels.push(replicas);
     if let Some((.., timed)) = each().find(|(.., history)| peak(&history.clients.percentiles[3]) > 0.0) {

@@ -34,7 +34,9 @@ pub(crate) fn of_run(plan: &Plan, result: &Summary, history: &History, most: usi
         let service = &plan.services[index];
         let named = |panel| about(plan, service, panel);
         panels.extend(
-            service_panels(service, &history.services[index], &result.workloads[&service.name]).into_iter().map(named),
+            service_panels(plan, service, &history.services[index], &result.workloads[&service.name])
+                .into_iter()
+                .map(named),
         );
     }
     let nodes = nodes(history);
@@ -118,7 +120,7 @@ pub(crate) fn load_titles(unit: LoadUnit) -> (&'static str, &'static str) {
     }
 }
 
-fn service_panels(service: &ServicePlan, history: &ServiceHistory, figures: &Figures) -> Vec<Panel> {
+fn service_panels(plan: &Plan, service: &ServicePlan, history: &ServiceHistory, figures: &Figures) -> Vec<Panel> {
     let ((rate, amount), clients) = (load_titles(service.unit), &history.clients);
     let mut panels = Vec::new();
     if peak(&history.load) > 0.0 {
@@ -139,7 +141,7 @@ fn service_panels(service: &ServicePlan, history: &ServiceHistory, figures: &Fig
     if peak(&history.backlog) > 0.0 && service.config.serving.timeout > QUEUE_PATIENCE {
         panels.push(Panel::new(amount).with("backlog", Role::Given, history.backlog.clone()));
     }
-    panels.push(replicas(history));
+    panels.push(with_schedule(replicas(history), "scheduled minimum", plan, service));
     panels.extend(history.metrics.iter().map(metric));
     if let Some([p50, p90, _, p99]) = figures.p99_latency_seconds.map(|_| clients.percentiles.clone()) {
         let band = Band { label: "p50 to p90".into(), low: p50.clone(), high: p90 };
@@ -171,6 +173,13 @@ pub(crate) fn replicas(history: &ServiceHistory) -> Panel {
         panel = panel.with("failing their probes", Role::Trouble, history.unready.clone());
     }
     panel.with("set", Role::Set, history.replicas.clone())
+}
+
+/// Adds the minimum that the service's schedule gives, if it has one.
+pub(crate) fn with_schedule(mut panel: Panel, label: &str, plan: &Plan, service: &ServicePlan) -> Panel {
+    let Some(minimum) = service.config.scheduled_minimum() else { return panel };
+    panel.series.retain(|series| series.label != "min");
+    panel.with(label, Role::Scheduled, Track::of(plan.duration, minimum.points().iter().copied()))
 }
 
 fn metric(history: &MetricHistory) -> Panel {

@@ -167,6 +167,7 @@ async function tune() {
   if (refusal) return tell("caution", `Not tuned: ${refusal.message}`, refusal.fix ?? "");
   if (asked !== JSON.stringify(question)) return tell("caution", "The settings changed during the search, so its advice was not applied");
   fields.filter(({ control }) => control.id in values).forEach(({ control }) => set(control, values[control.id]));
+  if (values.schedule) question.state.values.schedule = values.schedule;
   update();
   tell(tone, headline, ...details);
 }

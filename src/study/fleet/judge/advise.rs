@@ -105,12 +105,13 @@ impl Adviser<'_> {
 
     /// Searches the usual settings and `also`.
     fn search(&self, scenario: &Scenario, also: &str, only_adds_capacity: bool) -> Result<Advice> {
-        let varied = if self.only_the_minimum { vec!["min"] } else { vec!["all", also] };
+        let varied = if self.only_the_minimum { vec!["min", "schedule"] } else { vec!["all", also] };
         let request = tuning::Request {
             varied: varied.into_iter().map(str::to_owned).collect(),
             seeds: Some(2),
             skips_unseen_time: true,
             only_adds_capacity,
+            only_saves: !only_adds_capacity,
             imposed: self.imposed.clone(),
             ..Default::default()
         };

@@ -21,6 +21,8 @@ pub(crate) struct Recorded<'a> {
     pub(crate) min: i32,
     pub(crate) max: i32,
     pub(crate) metrics: Vec<Metric<'a>>,
+    /// How many it has beside `metrics`.
+    pub(crate) cron_triggers: usize,
 }
 
 impl Metric<'_> {
@@ -68,7 +70,7 @@ impl<'a> Recorded<'a> {
         });
         match (record.one("min").last(), record.one("max").last(), metrics.collect::<Vec<_>>()) {
             (Some(min), Some(max), metrics) if !metrics.is_empty() => {
-                Ok(Self { min: min as i32, max: max as i32, metrics })
+                Ok(Self { min: min as i32, max: max as i32, metrics, cron_triggers: 0 })
             }
             _ => Err(Error::new("Prometheus lacks the bounds or the targets of its HPA")
                 .fix("keep the kube_horizontalpodautoscaler_spec_* series")),

@@ -1,4 +1,4 @@
-//! The cron scaler's window, by KEDA's `pkg/scalers/cron_scaler.go`.
+//! Cron lines as KEDA and CronJobs read them, and the cron scaler's window by KEDA's `pkg/scalers/cron_scaler.go`.
 
 use crate::base::{Error, Result, text};
 use croner::Cron;
@@ -17,6 +17,53 @@ const DAY: SignedDuration = SignedDuration::from_hours(24);
 /// The last second before a Monday.
 const A_MONDAY: Timestamp = Timestamp::constant(1_767_571_199, 0);
 
+pub(crate) const MINUTES_A_DAY: usize = 1440;
+pub(crate) const MINUTES_A_WEEK: usize = 7 * MINUTES_A_DAY;
+
+/// The times of one cron line in a time zone.
+#[derive(Clone, Debug)]
+pub(crate) struct Recurrence {
+    written: String,
+    zone_name: String,
+    zone: TimeZone,
+    line: Arc<Cron>,
+}
+
+impl PartialEq for Recurrence {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.written, &self.zone_name) == (&other.written, &other.zone_name)
+    }
+}
+
+impl Recurrence {
+    pub(crate) fn new(written: &str, zone_name: &str) -> Result<Self> {
+        let (zone, line) = (time_zone(zone_name)?, Arc::new(schedule(written)?));
+        // Go reads the name from a file, so its case matters there.
+        let zone_name = zone.iana_name().unwrap_or(zone_name).to_owned();
+        Ok(Self { written: written.to_owned(), zone_name, zone, line })
+    }
+
+    pub(crate) fn written(&self) -> &str {
+        &self.written
+    }
+
+    pub(crate) fn zone_name(&self) -> &str {
+        &self.zone_name
+    }
+
+    pub(crate) fn times_after(&self, after: Timestamp) -> impl Iterator<Item = Timestamp> {
+        std::iter::successors(Some(after), |time| next(&self.zone, &self.line, *time)).skip(1)
+    }
+
+    /// Its times on the wall clock, in minutes since Monday 00:00. `None` if it names days of the month, or months.
+    pub(crate) fn minutes_of_week(&self) -> Option<Vec<usize>> {
+        let times = std::iter::successors(Some(A_MONDAY), |time| next(&TimeZone::UTC, &self.line, *time)).skip(1);
+        let minutes = times.map(|time| time.duration_since(A_MONDAY).as_mins() as usize);
+        let is_weekly = self.written.split_whitespace().skip(2).take(2).all(|field| ["*", "?"].contains(&field));
+        is_weekly.then(|| minutes.take_while(|minute| *minute < MINUTES_A_WEEK).collect())
+    }
+}
+
 /// The times between a cron trigger's `start` and `end`.
 #[derive(Clone, Debug)]
 pub(crate) struct CronWindow {
@@ -28,6 +75,10 @@ pub(crate) struct CronWindow {
 impl CronWindow {
     pub(super) fn new(zone: TimeZone, start: Cron, end: Cron) -> Self {
         Self { zone, start: Arc::new(start), end: Arc::new(end) }
+    }
+
+    pub(super) fn between(start: &Recurrence, end: &Recurrence) -> Self {
+        Self { zone: start.zone.clone(), start: start.line.clone(), end: end.line.clone() }
     }
 
     /// Whether the next end comes no later than the next start.
@@ -70,7 +121,7 @@ impl CronWindow {
     /// A clause that says what it does and hardly was meant to, such as "stays active from Friday 08:00 to Sunday 19:00".
     pub(crate) fn surprise(&self) -> Option<String> {
         let wall = self.on_the_wall_clock();
-        let mut opened = wall.next(&wall.start, A_MONDAY)?;
+        let mut opened = next(&wall.zone, &wall.start, A_MONDAY)?;
         let (mut edge, mut was_end) = (opened, false);
         let mut windows = Vec::new();
         for _ in 0..EDGES_EXAMINED {
@@ -105,22 +156,22 @@ impl CronWindow {
 
     /// The next start or end, and whether it is an end.
     fn next_edge(&self, after: Timestamp) -> Option<(Timestamp, bool)> {
-        let (start, end) = (self.next(&self.start, after)?, self.next(&self.end, after)?);
+        let (start, end) = (next(&self.zone, &self.start, after)?, next(&self.zone, &self.end, after)?);
         Some((start.min(end), end <= start))
     }
+}
 
-    /// KEDA's cron library matches the wall clock: a time that daylight saving skips does not
-    /// fire, and one that it repeats fires twice. So each stretch of one offset is searched alone.
-    fn next(&self, schedule: &Cron, after: Timestamp) -> Option<Timestamp> {
-        let (mut from, mut inclusive) = (Timestamp::from_second(after.as_second()).ok()?, false);
-        loop {
-            let offset = self.zone.to_offset(from);
-            let on_the_wall = schedule.find_next_occurrence(&offset.to_datetime(from), inclusive).ok()?;
-            let found = offset.to_timestamp(on_the_wall).ok()?;
-            match self.zone.following(from).next().map(|transition| transition.timestamp()) {
-                Some(shift) if shift <= found => (from, inclusive) = (shift, true),
-                _ => return Some(found),
-            }
+/// The cron library of KEDA and Kubernetes matches the wall clock: a time that daylight saving skips does not
+/// fire, and one that it repeats fires twice. So each stretch of one offset is searched alone.
+fn next(zone: &TimeZone, schedule: &Cron, after: Timestamp) -> Option<Timestamp> {
+    let (mut from, mut inclusive) = (Timestamp::from_second(after.as_second()).ok()?, false);
+    loop {
+        let offset = zone.to_offset(from);
+        let on_the_wall = schedule.find_next_occurrence(&offset.to_datetime(from), inclusive).ok()?;
+        let found = offset.to_timestamp(on_the_wall).ok()?;
+        match zone.following(from).next().map(|transition| transition.timestamp()) {
+            Some(shift) if shift <= found => (from, inclusive) = (shift, true),
+            _ => return Some(found),
         }
     }
 }
@@ -131,7 +182,7 @@ fn in_words(from: Timestamp, to: Timestamp) -> String {
     format!("{} to {}", from.strftime(form), to.strftime(if is_one_day { "%H:%M" } else { form }))
 }
 
-pub(super) fn time_zone(name: &str) -> Result<TimeZone> {
+pub(crate) fn time_zone(name: &str) -> Result<TimeZone> {
     TimeZone::get(name).map_err(|_| {
         Error::new(format!("{} is not a time zone", text::quoted(name)))
             .fix("write an IANA name, like Europe/Berlin or Etc/UTC")
@@ -149,7 +200,7 @@ pub(super) fn schedule(written: &str) -> Result<Cron> {
     };
     let weekdays = written.split_whitespace().nth(4).and_then(|field| field.split('/').next()).unwrap_or_default();
     if !words(written).all(is_plain) || words(weekdays).any(|day| day == "7") {
-        return Err(refusal("uses what KEDA's cron does not know, such as L, W, #, @ or weekday 7"));
+        return Err(refusal("uses what KEDA and CronJobs do not know, such as L, W, #, @ or weekday 7"));
     }
     let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
     let schedule = parser.parse(written).map_err(|cause| refusal(&format!("is not a cron schedule ({cause})")))?;
