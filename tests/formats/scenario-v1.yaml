@@ -4,6 +4,8 @@ version: 1
 name: every-key
 duration: 2h
 start: 2026-11-27T09:00:00Z
+timeZone: Europe/Berlin
+hasKeda: false
 seed: 7
 manifests:
   - &web

@@ -22,3 +22,9 @@ fn advice_does_no_harm_in_the_week_after() {
 fn over_six_rounds_the_cost_settles_and_a_hidden_ceiling_is_met_once() {
     assert_passes("Rounds");
 }
+
+#[test]
+#[ignore = "needs python3, prometheus and promtool; .ci/run provides them"]
+fn schedules_mend_the_rushes_that_repeat_and_the_next_audit_understands_them() {
+    assert_passes("Rushes");
+}

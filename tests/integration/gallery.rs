@@ -198,3 +198,10 @@ fn the_objective_rules_out_a_target_that_never_overloads() {
     assert_eq!([&kept, &missed].map(|run| run.summary["requirements"][0]["met"] == true), [true, false]);
     assert_eq!(missed.figure("overloadedSeconds"), 0.0);
 }
+
+#[test]
+fn a_schedule_saves_the_morning_rush_for_a_tenth_of_what_a_high_minimum_adds() {
+    let (failed, cost) = (compared("morning-rush", "failedPercent"), compared("morning-rush", "podHours"));
+    assert!(failed[0] > 0.1 && failed[1..] == [0.0, 0.0], "{failed:?}");
+    assert!(cost[2] - cost[0] < (cost[1] - cost[0]) / 10.0, "{cost:?}");
+}

@@ -42,6 +42,7 @@ mod quota;
 mod replay;
 mod repositories;
 mod scenarios;
+mod schedule;
 mod serve;
 mod serving;
 mod sweep;

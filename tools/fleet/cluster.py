@@ -3,10 +3,10 @@
 import math
 import random
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from autoscaler import Autoscaler, Usage
-from workload import DAY, HOUR, MINUTE, Program, Settings, Workload
+from workload import DAY, HOUR, MINUTE, Program, Settings, Workload, fires
 
 # The seconds for which a pod must be Ready before the HPA believes its CPU.
 METRIC_WINDOW = 15
@@ -123,6 +123,10 @@ class Running:
         elif self.workload.is_released_daily and self.now % DAY == RELEASE_TIME:
             self.deploy(self.program)
         requests = Requests()
+        for line, minimum in self.settings.jobs:
+            # A job's own pod takes time to start, which is taken to be a minute.
+            if fires(line, self.now - MINUTE):
+                self.autoscaler.configure(replace(self.settings, min=minimum))
         for _ in range(MINUTE // self.workload.tick):
             self.reconcile()
             usage = self.serve(requests)
@@ -133,7 +137,7 @@ class Running:
         share_of_limit = (self.program.idle_cores + self.rate * self.program.cpu_per_request) / self.settings.limit
         minute = Minute(
             self.now,
-            self.settings,
+            self.autoscaler.settings,
             self.replicas,
             self.desired,
             self.pods,

@@ -33,6 +33,12 @@ def manifests(workload: Workload, settings: Settings) -> str:
     if bounds.quota:
         pods, cores = bounds.quota
         found.append(manifest("v1", "ResourceQuota", {"hard": {"pods": str(pods), "limits.cpu": str(cores)}}))
+    for number, (line, minimum) in enumerate(settings.jobs, 1):
+        script = f"kubectl patch hpa {workload.name} -p '{json.dumps({'spec': {'minReplicas': minimum}})}'"
+        pod = {"containers": [{"name": "kubectl", "image": "example/kubectl", "command": ["sh", "-c", script]}]}
+        job = manifest("batch/v1", "CronJob", {"schedule": line, "jobTemplate": {"spec": {"template": {"spec": pod}}}})
+        job["metadata"]["name"] += f"-schedule-{number}"
+        found.append(job)
     return "\n---\n".join(json.dumps(it, indent=2) for it in found) + "\n"
 
 

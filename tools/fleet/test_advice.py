@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import ClassVar
 
 import awkward
+import rushes
 from workload import HISTORY, WEEK, Bounds, Json, Settings, Workload
 from world import Outcome, World
 
@@ -154,6 +155,45 @@ class WeekAfter(WorldTest):
         self.assertLessEqual(
             self.after(name).failed_percent, self.today(name).failed_percent / 4, told(self.rows[name])
         )
+
+
+class Rushes(WorldTest):
+    """The advised CronJobs run for a week, and then the workloads are audited again."""
+
+    first: ClassVar[dict[str, Json]]
+    second: ClassVar[dict[str, Json]]
+    today: ClassVar[dict[str, Outcome]]
+    after: ClassVar[dict[str, Outcome]]
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.start_world([*rushes.REPEATING, rushes.BY_CHANCE])
+        world = cls.world
+        world.play(HISTORY)
+        cls.first = world.audit(HISTORY)
+        cls.today = {it.name: world.week_after(it.name, it.settings) for it in rushes.REPEATING}
+        for name in cls.today:
+            world.running[name].deploy(world.advised(cls.first[name]))
+        cls.after = world.play(WEEK)
+        cls.second = world.audit(HISTORY + WEEK)
+
+    def test_a_schedule_leaves_a_tenth_of_the_failures_at_a_tenth_more_cost(self) -> None:
+        for name, today in self.today.items():
+            with self.subTest(told(self.first[name])):
+                self.assertIn("schedule", self.first[name]["set"])
+                self.assertLessEqual(self.after[name].failed_percent, today.failed_percent / 10)
+                self.assertLessEqual(self.after[name].core_hours / today.core_hours, 1.1)
+
+    def test_rushes_at_random_times_get_no_schedule(self) -> None:
+        for rows in (self.first, self.second):
+            self.assertNotIn("schedule", rows[rushes.BY_CHANCE.name]["set"])
+
+    def test_the_next_audit_takes_the_cronjobs_for_one_configuration(self) -> None:
+        for name in self.today:
+            row = self.second[name]
+            with self.subTest(told(row)):
+                self.assertIn(row["verdict"], ("saving", "fine"))
+                self.assertLessEqual(len(row["changes"]), 1)
 
 
 @dataclass

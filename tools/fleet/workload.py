@@ -27,6 +27,8 @@ class Settings:
     request: float = 1
     limit: float = 2
     behavior: Json | None = None
+    # The cron line of each CronJob, and the minimum that it patches into the HPA.
+    jobs: tuple[tuple[str, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,17 @@ class Workload:
     prometheus_outage: range = range(0)
     # Whether cAdvisor's series are recorded, by the time and the pod's number.
     is_scraped: Callable[[int, int], bool] = lambda now, number: True
+
+
+def fires(line: str, now: int) -> bool:
+    """Reads numbers, ranges and lists for the minute, the hour and the weekday, in UTC."""
+    minutes, hours, _, _, weekdays = line.split()
+
+    def has(field: str, value: int) -> bool:
+        ranges = (part.split("-") for part in field.split(","))
+        return field == "*" or any(int(ends[0]) <= value <= int(ends[-1]) for ends in ranges)
+
+    return has(minutes, now // MINUTE % 60) and has(hours, now // HOUR % 24) and has(weekdays, (now // DAY + 1) % 7)
 
 
 def daily(peak: float, night: float = 0.3) -> Callable[[int], float]:

@@ -1,6 +1,7 @@
 """Running workloads, their Prometheus and their manifests: what an SRE audits, and applies advice to."""
 
 import copy
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -81,8 +82,13 @@ class World:
             return today
         files = ["-f", f"k8s/{row['name']}.yaml", "-f", f"audit/{row['folder']}/hpa.yaml"]
         spec = ask(self.hpasim, self.folder, "check", *files)["hpas"][0]
+        jobs, schedule = today.jobs, self.folder / f"audit/{row['folder']}/schedule.yaml"
+        if schedule.exists():
+            found = re.findall(r'schedule: "(.*?)".*?"minReplicas":(\d+)', schedule.read_text(), re.DOTALL)
+            jobs = tuple((line, int(minimum)) for line, minimum in found)
         return replace(
             today,
+            jobs=jobs,
             min=spec["minReplicas"],
             max=spec["maxReplicas"],
             target=spec["metrics"][0]["resource"]["target"]["averageUtilization"],
