@@ -23,6 +23,7 @@ mod scheduled;
 mod selector;
 #[cfg(test)]
 mod tests;
+pub(crate) mod vllm;
 pub(crate) mod workload;
 mod written;
 

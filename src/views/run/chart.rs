@@ -143,10 +143,16 @@ fn service_panels(plan: &Plan, service: &ServicePlan, history: &ServiceHistory, 
     }
     panels.push(with_schedule(replicas(history), "scheduled minimum", plan, service));
     panels.extend(history.metrics.iter().map(metric));
-    if let Some([p50, p90, _, p99]) = figures.p99_latency_seconds.map(|_| clients.percentiles.clone()) {
+    if figures.p99_latency_seconds.or(figures.p99_first_token_seconds).is_some() {
+        let [p50, p90, _, p99] = clients.percentiles.clone();
         let band = Band { label: "p50 to p90".into(), low: p50.clone(), high: p90 };
-        let latency = Panel { band: Some(band), ..latency("Latency of the served requests", clients) };
+        let title = if clients.is_llm { "Time to the first token" } else { "Latency of the served requests" };
+        let latency = Panel { band: Some(band), ..latency(title, clients) };
         panels.push(latency.with("p50", Role::Actual, p50).with("p99", Role::Tail, p99));
+    }
+    if figures.mean_token_seconds.is_some() {
+        let between = Panel { suffix: " ms", ..Panel::new("Time between tokens") };
+        panels.push(between.with("mean", Role::Tail, clients.between_tokens.clone()));
     }
     // Only the first legend explains the shading.
     let labels = std::iter::once("overloaded").chain(std::iter::repeat(""));
@@ -157,7 +163,11 @@ fn service_panels(plan: &Plan, service: &ServicePlan, history: &ServiceHistory, 
 pub(crate) fn latency(title: &str, clients: &ClientHistory) -> Panel {
     let best_p99 = clients.percentiles[3].range().map_or(0.0, |(low, _)| low);
     let top = clients.objective.range().map(|(_, objective)| OBJECTIVES_SHOWN * objective.max(best_p99));
-    Panel { suffix: " ms", top, ..Panel::new(title) }.with("objective", Role::Guide, clients.objective.clone())
+    Panel { suffix: if clients.is_llm { " s" } else { " ms" }, top, ..Panel::new(title) }.with(
+        "objective",
+        Role::Guide,
+        clients.objective.clone(),
+    )
 }
 
 pub(crate) fn replicas(history: &ServiceHistory) -> Panel {
