@@ -12,8 +12,8 @@ use serde::Deserialize;
 
 pub(crate) const UTC: &str = "Etc/UTC";
 const MOST_WINDOWS: usize = 200;
-/// Windows on dates are checked for overlaps at so many of their starts and ends, from a leap year on.
-const EDGES_EXAMINED: usize = 400;
+/// Windows on dates are checked for overlaps at so many of their starts, from a leap year on.
+const STARTS_EXAMINED: usize = 366;
 const A_LEAP_YEAR: Timestamp = Timestamp::constant(1_830_297_600, 0);
 
 /// From each `start` to the next `end`, the workload has at least `min` pods.
@@ -143,12 +143,13 @@ impl Schedule {
                 .fix("part them; only windows that repeat each week in one time zone, or those of a ScaledObject, may meet")
         };
         for (place, window) in windows.iter().enumerate() {
-            let edges = [&window.start, &window.end].map(|it| it.times_after(A_LEAP_YEAR).take(EDGES_EXAMINED / 2));
-            let edges: Vec<_> = edges.into_iter().flatten().collect();
-            for (_, other) in windows.iter().enumerate().filter(|(other, _)| *other != place) {
-                let open = CronWindow::between(&other.start, &other.end);
-                if edges.iter().any(|at| open.contains(*at) || open.contains(*at - SignedDuration::from_secs(1))) {
-                    return Err(overlap(window, other));
+            for start in window.start.times_after(A_LEAP_YEAR).take(STARTS_EXAMINED) {
+                let just_before = start - SignedDuration::from_secs(1);
+                let end = window.end.times_after(start).next();
+                let starts_within = |other: &Window| other.start.times_after(just_before).next() <= end;
+                if let Some(other) = (0..windows.len()).find(|other| *other != place && starts_within(&windows[*other]))
+                {
+                    return Err(overlap(window, &windows[other]));
                 }
             }
         }

@@ -8,12 +8,14 @@ mod wall_clock;
 mod windows;
 
 use super::settings::{Choices, Kind};
-use super::trials::POINTS;
+use super::trials::{MENDED, POINTS};
 use crate::base::{Millis, Origin, Progress, Result};
 use crate::k8s::schedule::{Week, Window};
+use crate::results::summary::FAILING_PERCENT;
 use crate::scenario::{Plan, Scenario, Setting, Variant};
 use observed::Observed;
 use rushes::Rush;
+use std::collections::BTreeMap;
 use wall_clock::WallClock;
 use windows::{Caution, Sizing};
 
@@ -68,11 +70,29 @@ impl Proposal {
         today > 2.0 * (scheduled + POINTS)
     }
 
-    /// The percentage of requests that advice may let fail, if mending them is cheap enough to be done unasked.
-    pub(crate) fn most_failed_percent(&self) -> Option<f64> {
+    /// The percentage of requests that advice may let fail, if they are mended unasked: they are many, or it is cheap.
+    fn most_failed_percent(&self) -> Option<f64> {
         let [today, scheduled] = self.failed_percent;
-        (self.halves_failures() && self.added_cost <= COST_OF_MENDING).then(|| scheduled + POINTS.max(today / 50.0))
+        let is_worth_it = today > FAILING_PERCENT || self.added_cost <= COST_OF_MENDING;
+        (self.halves_failures() && is_worth_it).then(|| scheduled + POINTS.max(today / 50.0))
     }
+}
+
+/// By workload, the percentage of requests that may fail, for one search after another until one succeeds. A failing
+/// workload is first asked to do as well as any mend must, and then only as well as its schedule does.
+pub(super) fn bounds_on_failures(all: &[Learnt]) -> Vec<BTreeMap<String, f64>> {
+    let (mut strict, mut lenient) = (BTreeMap::new(), BTreeMap::new());
+    for Learnt { workload, proposal } in all {
+        let Some((proposal, most)) = proposal.as_ref().ok().and_then(|it| Some((it, it.most_failed_percent()?))) else {
+            continue;
+        };
+        let is_failing = proposal.failed_percent[0] > FAILING_PERCENT;
+        strict.insert(workload.clone(), if is_failing { most.min(MENDED) } else { most });
+        lenient.extend(is_failing.then(|| (workload.clone(), most.max(MENDED))));
+    }
+    let mut bounds = vec![strict, lenient];
+    bounds.dedup();
+    bounds
 }
 
 /// For each workload whose schedule is among the `searched` settings.

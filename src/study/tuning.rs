@@ -102,9 +102,6 @@ pub(crate) fn search(
         true => Vec::new(),
         false => schedule::learn(scenario, &searched(true)?.choices, progress)?,
     };
-    let most_failed = |it: &Learnt| Some((it.workload.clone(), it.proposal.as_ref().ok()?.most_failed_percent()?));
-    let most_failed: BTreeMap<_, _> =
-        schedules.iter().filter(|_| !request.only_saves).filter_map(most_failed).collect();
     let run_within = |margins: Option<Margins>, keeps_floors: bool, most_failed| -> Result<Tuning> {
         let Searched { mut choices, bounds, kept } = searched(keeps_floors)?;
         choices.retain_mut(|choices| !choices.is(Kind::Schedule) || add_proposal(choices, &schedules));
@@ -116,10 +113,10 @@ pub(crate) fn search(
         Ok(Tuning { kept, left_out, schedules: schedules.clone(), ..tuner.run(progress)? })
     };
     let run = |margins, keeps_floors| run_within(margins, keeps_floors, BTreeMap::new());
-    let mut tuning = run_within(margins.clone(), margins.is_some(), most_failed.clone())?;
-    // The schedule may fail a trial, and then nothing says that the rush can be mended so well.
-    if tuning.has(Outcome::Failing) && !most_failed.is_empty() {
-        tuning = run(margins.clone(), margins.is_some())?;
+    let mut bounds = schedule::bounds_on_failures(if request.only_saves { &[] } else { &schedules }).into_iter();
+    let mut tuning = run_within(margins.clone(), margins.is_some(), bounds.next().unwrap_or_default())?;
+    if let Some(lenient) = bounds.next().filter(|_| tuning.has(Outcome::Failing)) {
+        tuning = run_within(margins.clone(), margins.is_some(), lenient)?;
     }
     // Pods that rest on their minimum are far below their target. Bringing that down to their load may be too much at
     // once, as when they burn CPU at start. A part of the way is still better than today.

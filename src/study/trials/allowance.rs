@@ -152,7 +152,6 @@ fn is_required(gate: &Gate, figure: Figure, workload: &str) -> bool {
 /// brings them down to `with_schedule`. `None` also where a requirement says how many may.
 pub(super) fn most_failed(today: &Observed, gate: &Gate, workload: &str, with_schedule: Option<f64>) -> Option<f64> {
     let failed = today.summary.workloads[workload].failed_percent;
-    let bounds =
-        (failed > FAILING_PERCENT).then_some(MENDED).into_iter().chain(with_schedule.filter(|it| *it < failed));
-    bounds.reduce(f64::min).filter(|_| !is_required(gate, Figure::FAILED_PERCENT, workload))
+    let most = with_schedule.filter(|most| *most < failed).or((failed > FAILING_PERCENT).then_some(MENDED));
+    most.filter(|_| !is_required(gate, Figure::FAILED_PERCENT, workload))
 }
