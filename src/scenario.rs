@@ -24,6 +24,7 @@ mod recorded;
 mod requirement;
 mod resolve;
 mod scale_up_load;
+mod scheduled;
 mod selection;
 mod serving;
 mod setting;
@@ -41,7 +42,7 @@ pub(crate) use metric_id::{ByMetric, MetricId};
 pub(crate) use owners::{Kept, OwnersBounds};
 pub(crate) use plan::{
     Action, Feed, GuessedCapacity, LoadUnit, Pipeline, Plan, Price, Scalers, ServiceAction, ServiceConfig, ServicePlan,
-    Signal, SignalFeed, TimedAction,
+    Signal, SignalFeed, TimedAction, TimedBounds,
 };
 pub(crate) use pod_model::{
     CORES_A_GPU, ContainerModel, GIB_A_CORE, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling, is_gpu,
@@ -50,6 +51,7 @@ pub(crate) use pod_model::{
 pub(crate) use portable::Portable;
 pub(crate) use recorded::{LoadSource, RecordedLoad};
 pub(crate) use requirement::Requirement;
+pub(crate) use resolve::ASSUMED_START;
 pub(crate) use selection::Selected;
 pub(crate) use serving::{Balancing, ReadinessRule, RetryRule, ServingRules, Topic};
 pub(crate) use setting::{Setting, behavior_path, target_paths};

@@ -21,7 +21,7 @@ pub(crate) const CONTESTED: &str = "another HPA selects the same pods, so neithe
 pub(crate) struct EventInWords {
     /// A stable word for what happened, such as `scaleUp` or `rollout`.
     pub(crate) event: &'static str,
-    /// `HPA`, `KEDA`, `CPA`, `scenario`, `Deployment`, `kubelet`, `Karpenter`, `Cluster Autoscaler` or `cloud`.
+    /// Such as `HPA`, `KEDA`, `CPA`, `CronJob`, `scenario`, `kubelet` or `Karpenter`.
     pub(crate) by: &'static str,
     /// Replicas, or nodes, before and after.
     pub(crate) change: Option<(i64, i64)>,
@@ -54,6 +54,9 @@ pub(crate) fn of_event(event: &Event<'_>, plan: &Plan) -> EventInWords {
         }
         EventKind::Readiness { pods, is_lost: false } => {
             told("readinessRegained", "kubelet", format!("{} Ready again", count(pods, "pod")))
+        }
+        EventKind::BoundsPatched { min, max } => {
+            told("boundsPatched", "CronJob", format!("the minimum is now {min}, and the maximum {max}"))
         }
         EventKind::Evicted { pods, is_lost: false } => {
             let autoscaler = plan.cluster.as_ref().and_then(|cluster| cluster.autoscaler.as_ref());

@@ -18,6 +18,7 @@ pub(crate) use tally::{REVERSAL_WINDOW, Tally};
 use crate::base::Assumption;
 use crate::scenario::Plan;
 use crate::sim;
+use figure::Figure;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -61,6 +62,22 @@ pub struct Summary {
 impl Summary {
     /// The `version` of every JSON result that has one.
     pub(crate) const VERSION: u32 = 1;
+
+    /// What one workload costs, or all of them. With a bill, a workload has its share of `today`'s by its requests, and
+    /// all by which this run's bill differs from that.
+    pub(crate) fn cost_of(&self, workload: Option<&str>, today: &Self) -> f64 {
+        let paid = Figure::paid_in(today);
+        let Some((own, todays)) = workload.and_then(|name| self.workloads.get(name).zip(today.workloads.get(name)))
+        else {
+            return paid.of(self);
+        };
+        if paid != Figure::NODE_COST {
+            return paid.of_workload(own);
+        }
+        let share = paid.of(today) * todays.resource_hours / today.figures.resource_hours;
+        // A change can free more than the workload's share, and a cost must stay above zero.
+        (share + paid.of(self) - paid.of(today)).max(share * 0.1 * paid.of(self) / paid.of(today))
+    }
 }
 
 /// Runs a plan for its summary alone.

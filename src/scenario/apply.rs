@@ -6,6 +6,7 @@ use super::setting::{Destination, SHORT_NAMES, behavior_path};
 use super::{Draft, Selected, Setting};
 use crate::base::{Error, Result, text};
 use crate::document::{KeyPath, Node, Value};
+use crate::k8s::schedule::{Schedule, Window};
 use crate::k8s::{AutoscalerKind, node_pool};
 use std::sync::Arc;
 
@@ -32,6 +33,12 @@ impl Draft {
             service.map(|name| by_name(&selection, &name, origin).map(|place| &selection[place])).transpose()?;
         let owner = named.map_or_else(|| self.focused(&selection), |named| Ok(Some(named)))?;
         let index = self.autoscaler_for(&selection, owner, kind, any_hpa, setting)?;
+        if let Destination::Short("schedule", _) = destination {
+            let windows = Window::all_in(&setting.value, self.time_zone()?)?;
+            let given = self.document.get("hasKeda").and_then(Node::as_bool);
+            let has_keda = given.unwrap_or_else(|| self.manifests.has_scaled_objects());
+            return self.autoscalers[index].set_schedule(Schedule { windows, has_keda, origin: origin.clone() });
+        }
         let autoscaler = &mut self.autoscalers[index];
         let (path, value) = match destination {
             Destination::Short(name, metric) => setting.expand(name, metric.as_deref(), autoscaler)?,
@@ -45,6 +52,15 @@ impl Draft {
             | Destination::Scenario(path)
             | Destination::NodePool(_, path) => (path, setting.value.clone()),
         };
+        let overwriting = match path.last_key() {
+            Some("minReplicas") => autoscaler.jobs_that_set(|patch| patch.min),
+            Some("maxReplicas") => autoscaler.jobs_that_set(|patch| patch.max),
+            _ => None,
+        };
+        if let Some(jobs) = overwriting {
+            self.notes
+                .warn(format!("the CronJobs {jobs} overwrite `{}`; --set schedule=... replaces them", setting.path));
+        }
         setting.write_spec(autoscaler, &path, value, &mut self.notes)
     }
 
@@ -68,6 +84,9 @@ impl Draft {
                 }
             },
         };
+        if self.written_node_pools.iter().all(|written| written.id != pool.id) {
+            self.written_node_pools.push(pool.clone());
+        }
         pool.node = Arc::new(node_pool::with_value(&pool.node, path, &setting.value)?);
         self.manifests.put(pool);
         Ok(())

@@ -4,7 +4,8 @@ use super::format::{ControllerFile, ScenarioFile, ServiceFile};
 use crate::base::{Millis, Notes, Result};
 use crate::controller::hpa;
 use crate::document::Node;
-use crate::k8s::{Autoscaler, Manifests};
+use crate::k8s::schedule::{UTC, check_zone};
+use crate::k8s::{Autoscaler, Manifests, Object};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
@@ -14,6 +15,8 @@ pub(crate) struct Draft {
     pub(crate) manifests: Manifests,
     /// Every autoscaler in the manifests, with the settings so far written into its spec.
     pub(crate) autoscalers: Vec<Autoscaler>,
+    /// The NodePools that settings have changed in the manifests, as they were written.
+    pub(super) written_node_pools: Vec<Object>,
     /// `--workload`.
     pub(super) focus: Option<Node>,
     /// The warnings and assumptions from reading the manifests and applying settings.
@@ -33,9 +36,21 @@ impl Draft {
         })
     }
 
+    /// Each NodePool that settings have changed, as it is written and as it is now.
+    pub(crate) fn changed_node_pools(&self) -> impl Iterator<Item = (&Node, &Node)> {
+        let both =
+            self.written_node_pools.iter().filter_map(|it| Some((&*it.node, &*self.manifests.find(&it.id)?.node)));
+        both.filter(|(written, now)| !written.differences(now).is_empty())
+    }
+
     /// The name after `--workload`.
     pub(crate) fn focus(&self) -> Option<&str> {
         self.focus.as_ref().and_then(Node::text)
+    }
+
+    /// The name of the zone that schedules are in.
+    pub(crate) fn time_zone(&self) -> Result<&str> {
+        self.document.get("timeZone").map_or(Ok(UTC), check_zone)
     }
 
     /// The document, decoded. A single workload's keys are moved to the service with the empty name.

@@ -6,6 +6,7 @@ mod evidence;
 mod feeds;
 mod llm;
 mod load;
+mod patches;
 mod pipeline;
 mod pod;
 mod price;
@@ -17,7 +18,7 @@ mod serving;
 use super::cache::Cache;
 use super::format::{Moment, ScenarioFile};
 use super::locator::Locator;
-use super::{Draft, Feed, MOST_REPLICAS, MOST_SYNCS, Plan, Selected, ServicePlan, Signal, Work};
+use super::{Draft, MOST_REPLICAS, MOST_SYNCS, Plan, Selected, ServicePlan, Work};
 use crate::base::{Millis, Notes, Result, Warning, text};
 use crate::controller::hpa;
 pub(super) use cluster::{Nodes, PodSource, why_no_node};
@@ -30,7 +31,7 @@ pub(super) use service::check_containers;
 const MOST_STEPS: i64 = 50_000_000;
 const MOST_SERVICES: usize = 5000;
 /// A Monday, so that a week of cron triggers starts at its beginning.
-pub(super) const ASSUMED_START: jiff::Timestamp = jiff::Timestamp::constant(1_767_571_200, 0);
+pub(crate) const ASSUMED_START: jiff::Timestamp = jiff::Timestamp::constant(1_767_571_200, 0);
 
 /// What every part of a plan is resolved against.
 struct Context<'a> {
@@ -64,6 +65,7 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, base_plan
     let file = draft.decode()?;
     let top = Scope::top(&draft.document);
     top.limit_count("services", file.services.len(), MOST_SERVICES, "services", "split them over several scenarios")?;
+    draft.time_zone()?;
     let selection = draft.selection()?;
     draft.focused(&selection)?;
     let (mut notes, mut controller_notes) = (draft.notes.clone(), Notes::default());
@@ -109,12 +111,9 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, base_plan
     } else if file.seed.is_none() && draft.has_instance_types() {
         notes.assume("seed", 0, "decides ties among nodes, as chance does in a cluster");
     }
-    let has_cron = services
-        .iter()
-        .flat_map(|service| &service.config.feeds)
-        .any(|feed| matches!(feed, Feed::Signal(feed) if matches!(feed.signal, Signal::Cron(_))));
+    let has_cron = services.iter().any(|service| service.config.follows_the_clock());
     if has_cron && start.is_none() {
-        notes.assume("start", ASSUMED_START, "a Monday; cron triggers need a date");
+        notes.assume("start", ASSUMED_START, "a Monday; a schedule needs a date");
     }
     warn_of_unsimulated(draft, &file, &selection, &mut notes);
     let plan = Plan {

@@ -6,7 +6,7 @@ use crate::k8s::{Autoscaler, AutoscalerKind, keda};
 use std::fmt;
 
 /// Paths that stand for a field of whichever autoscaler the workload has.
-pub(super) const SHORT_NAMES: [&str; 5] = ["min", "max", "target", "upWindow", "downWindow"];
+pub(super) const SHORT_NAMES: [&str; 6] = ["min", "max", "target", "upWindow", "downWindow", "schedule"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Setting {
@@ -118,6 +118,15 @@ impl Setting {
     /// Whether it changes an autoscaler or a NodePool, as against the scenario's own keys.
     pub(crate) fn is_for_an_autoscaler(&self) -> bool {
         matches!(self.route(), Ok((_, Destination::Spec(..) | Destination::Short(..) | Destination::NodePool(..))))
+    }
+
+    pub(crate) fn is_a_schedule(&self) -> bool {
+        matches!(self.route(), Ok((_, Destination::Short("schedule", _))))
+    }
+
+    /// Whether it changes a NodePool or the cluster, and so bears on every workload.
+    pub(crate) fn is_for_nodes(&self) -> bool {
+        matches!(self.route(), Ok((_, Destination::NodePool(..)))) || self.path.starts_with("cluster.")
     }
 
     /// Writes a field of the autoscaler's spec.

@@ -81,6 +81,7 @@ impl Scenario {
             document,
             manifests: Manifests::default(),
             autoscalers: Vec::new(),
+            written_node_pools: Vec::new(),
             focus,
             notes: Notes::default(),
         };

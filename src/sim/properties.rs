@@ -38,6 +38,21 @@ impl Observer for Checker {
     }
 
     fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
+        if let Some(ledger) = sync.ledger {
+            let own = |kind: usize| ledger.catalog.kinds[kind].service == sync.service;
+            let bound = ledger.nodes.iter().flat_map(|node| node.active()).filter(|pods| own(pods.kind));
+            let pending = ledger.pending.iter().filter(|pods| own(pods.kind));
+            let in_the_ledger = (bound.map(|pods| pods.count).sum(), pending.map(|pods| pods.count).sum());
+            assert_eq!(in_the_ledger, (sync.pods.active() - sync.pods.unscheduled, sync.pods.unscheduled), "{sync:?}");
+            for node in &ledger.nodes {
+                let requests = node.pods.iter().map(|pods| ledger.catalog.kinds[pods.kind].requests * pods.count);
+                assert_eq!(requests.fold(node.free, |sum, it| sum + it), ledger.offering_of(node).room, "{node:?}");
+                assert!(
+                    node.free.0.iter().all(|free| *free >= 0) && (node.is_ready || node.pods.is_empty()),
+                    "{node:?}"
+                );
+            }
+        }
         self.decisions.push((
             sync.replicas,
             sync.pods.ready,

@@ -5,7 +5,7 @@ mod extremes;
 mod observed;
 mod target_rules;
 
-pub(crate) use allowance::{Allowance, MENDED};
+pub(crate) use allowance::{Allowance, MENDED, POINTS};
 pub(crate) use extremes::Extreme;
 pub(crate) use observed::{Measure, Observed};
 pub(crate) use target_rules::{BrokenRule, latest_scale_up};
@@ -16,9 +16,10 @@ use crate::results::figure::Figure;
 use crate::results::gate::{Check, Gate};
 use crate::results::summary::{summarize, summarize_within};
 use crate::scenario::{Margins, Plan, ServicePlan, Trial};
-use allowance::{Terms, is_failing};
+use allowance::{Terms, most_failed};
 use extremes::Extremes;
 use rayon::prelude::*;
+use std::collections::BTreeMap;
 
 /// The trials beside the run as given are repeated on so many seeds.
 const SEEDS_OF_A_TRIAL: usize = 2;
@@ -118,8 +119,12 @@ impl<'a> Trials<'a> {
         let mut cases = trials.all_conditions(margins).into_par_iter().map(run).collect::<Result<Vec<_>>>()?;
 
         let as_given = &cases[0].today;
-        let fails = |name: &&String| owner.is_none_or(|it| it == *name) && is_failing(as_given, &trials.gate, name);
-        let failing: Vec<_> = as_given.summary.workloads.keys().filter(fails).cloned().collect();
+        let own = as_given.summary.workloads.keys().filter(|name| owner.is_none_or(|it| it == *name));
+        let bound = |name: &String| {
+            let with_schedule = candidates.most_failed.get(name).copied();
+            Some((name.clone(), most_failed(as_given, &trials.gate, name, with_schedule)?))
+        };
+        let failing: BTreeMap<_, _> = own.filter_map(bound).collect();
         let misses = |case: &Case| !Check::all_met(&trials.checks(&case.today, case));
         trials.is_mending = !failing.is_empty() || cases.iter().any(misses);
         if let Some(margins) = margins {
@@ -142,6 +147,15 @@ impl<'a> Trials<'a> {
             all.extend(trials.iter().map(|&trial| Conditions { trial, seed: 0, extreme: Some(extreme) }));
         }
         all
+    }
+
+    /// Chance decides which node a pod gets, and so moves a bill from seed to seed. Requests cost the same on each.
+    pub(super) fn cases_that_give_the_cost(&self) -> Vec<usize> {
+        let is_billed = Figure::paid_in(&self.cases[0].today.summary) == Figure::NODE_COST;
+        let is_as_given = |it: Conditions| it.trial == Trial::AsGiven && it.extreme.is_none();
+        (0..self.cases.len())
+            .filter(|case| *case == 0 || is_billed && is_as_given(self.cases[*case].conditions))
+            .collect()
     }
 
     pub(super) fn is_alone(&self) -> bool {
@@ -200,10 +214,8 @@ impl<'a> Trials<'a> {
     }
 
     fn score(&self, observed: &Observed, case: &Case, broken: Vec<BrokenRule>) -> Score {
-        let summary = &observed.summary;
-        let figures = self.owner.and_then(|owner| summary.workloads.get(owner)).unwrap_or(&summary.figures);
         let mut score = Score {
-            cost: Figure::paid_in(summary).of_workload(figures),
+            cost: observed.summary.cost_of(self.owner, &case.today.summary),
             miss: Check::miss(&self.checks(observed, case)),
             has_too_many_pods: false,
         };

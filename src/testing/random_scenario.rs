@@ -38,9 +38,12 @@ impl Dice {
 
     fn scenario(&mut self, seed: u64) -> Value {
         let names = &["web", "api"][..1 + self.below(2) as usize];
-        let cluster = one_of!(self, null, null,
+        let types = json!([{"name": "small", "cpu": 4, "memory": "8Gi", "pods": 6, "price": 0.2}, {"name": "large", "cpu": 16, "price": 0.7, "spotPrice": 0.3}]);
+        let cluster = one_of!(self, null, null, null,
             {"coresPerNode": 8, "autoscaler": {"max": 1 + self.below(12), "provisionTime": one_of!(self, 0, 45, 180), "unneededTime": 120}},
-            {"coresPerNode": 4, "nodes": {"shapes": [{"wave": {"mean": 8, "amplitude": self.below(10), "period": "20m"}}]}});
+            {"coresPerNode": 4, "nodes": {"shapes": [{"wave": {"mean": 8, "amplitude": self.below(10), "period": "20m"}}]}},
+            {"instanceTypes": types, "zones": ["a", "b"], "groups": [{"type": "small", "max": self.below(9)}, {"type": "large", "min": 1, "max": 3, "spot": true}]},
+            {"instanceTypes": types, "zones": ["a", "b"], "karpenterVersion": one_of!(self, "1.13", "1.14"), "autoscaler": {"provisionTime": one_of!(self, 0, 45)}});
         let mut manifests = Vec::new();
         let mut services = json!({});
         for name in names {
@@ -57,11 +60,22 @@ impl Dice {
         if !cluster.is_null() {
             manifests.push(json!({"config": {"linear": {"nodesPerReplica": 2}}, "options": {"target": one_of!(self, "deployment/dns", "deployment/dns", (if manifests[1]["kind"] == "Deployment" { "deployment/web" } else { "deployment/dns" }))}}));
         }
+        if cluster["karpenterVersion"].is_string() {
+            let node = json!({"nodeClassRef": {"group": "g", "kind": "K", "name": "n"}, "requirements": [], "expireAfter": one_of!(self, "Never", "10m")});
+            let disruption = json!({"consolidateAfter": one_of!(self, "0s", "1m"), "budgets": [{"nodes": one_of!(self, "10%", "100%")}]});
+            let spec =
+                json!({"template": {"spec": node}, "disruption": disruption, "limits": {"cpu": 8 + self.below(60)}});
+            manifests.push(json!({"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "default"}, "spec": spec}));
+        }
+        if cluster["zones"].is_array() {
+            let spec = json!({"maxUnavailable": self.below(3), "selector": {}});
+            manifests.push(json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "all"}, "spec": spec}));
+        }
         let hard = one_of!(self, null, null, null, {"pods": self.below(30)}, {"requests.cpu": self.below(20), "count/pods": 25});
         if !hard.is_null() {
             manifests.push(json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "team"}, "spec": {"hard": hard}}));
         }
-        let events = self.several(0, 5, |dice| dice.event(names, !cluster.is_null()));
+        let events = self.several(0, 5, |dice| dice.event(names, &cluster));
         json!({
             "seed": seed, "duration": 600 + self.below(3000), "manifests": manifests, "services": services, "cluster": cluster, "events": events,
             "price": {"cpuHour": 0.03},
@@ -191,11 +205,18 @@ impl Dice {
         workload
     }
 
-    fn event(&mut self, names: &[&str], has_cluster: bool) -> Value {
+    fn event(&mut self, names: &[&str], cluster: &Value) -> Value {
+        let of_nodes = match cluster {
+            Value::Null => json!({"rollout": {}}),
+            _ if cluster["zones"].is_null() => json!({"cordonNodes": "60%"}),
+            _ => {
+                one_of!(self, {"cordonNodes": "60%"}, {"interruptSpot": "50%"}, {"loseZone": {"zone": "a", "for": 200}})
+            }
+        };
         let mut event = one_of!(self, {"rollout": {}}, {"rollout": {"set": {"workload.cpuPerRequest": "12ms", "workload.requests.cpu": "500m"}}},
             {"metricsOutage": {"for": 1 + self.below(400)}}, {"killPods": one_of!(self, 1, "50%", "100%")}, {"setReplicas": self.below(20)},
             {"set": one_of!(self, {"min": 8}, {"downWindow": self.below(600)}, {"workload.timeout": 1}, {"workload.maxRpsPerPod": 25}, {"workload.retries": 1}, {"workload.queueLimit": 5})},
-            {"restartController": {}}, (if has_cluster { json!({"cordonNodes": "60%"}) } else { json!({"rollout": {}}) }));
+            {"restartController": {}}, of_nodes);
         event["at"] = json!(self.below(2400));
         event["service"] = json!(names[self.below(names.len() as u32) as usize]);
         event

@@ -28,6 +28,7 @@ const SCENARIOS: &[(&str, &str)] = files![
     "jvm-startup",
     "memory-never-falls",
     "metrics-outage",
+    "morning-rush",
     "p99-target",
     "queue-worker",
     "requests-per-pod",

@@ -174,6 +174,7 @@ impl Observer for Tally<'_> {
                 service.totals.evictions += if *is_lost { 0 } else { u64::from(*pods) };
                 service.overloads.on_eviction(event.time, (*pods).into());
             }
+            EventKind::BoundsPatched { max, .. } => service.max_replicas = *max,
             EventKind::OutOfMemory { pods, .. } => service.totals.oom_kills += u64::from(*pods),
             EventKind::Scenario(Action::Service(_, ServiceAction::Reconfigure { config, .. })) => {
                 service.max_replicas = max_replicas(&config.scalers);

@@ -33,12 +33,11 @@ impl Pods {
     /// Lets the group at `index` shut down. `is_scale_down` says that its ReplicaSet chose it.
     pub(super) fn delete(&mut self, index: usize, now: Millis, shutdown: Millis, is_scale_down: bool) {
         let group = &mut self.groups[index];
-        let (had_a_node, was_ready, is_steady) =
-            (group.stage != Stage::Unscheduled, group.is_ready(), group.stage == Stage::Steady);
+        let (had_a_node, was_ready, is_old) =
+            (group.stage != Stage::Unscheduled, group.is_ready(), !group.is_in_first_start());
         group.terminate(now, shutdown);
         if let Some(deletions) = self.deletions.as_mut().filter(|_| had_a_node) {
-            // Steady groups are merged, and then no longer know when each of their pods was bound.
-            let which = match (is_scale_down, is_steady) {
+            let which = match (is_scale_down, is_old) {
                 (true, _) if was_ready => Which::Crowded,
                 (false, true) if group.first_ordinal.is_some() => Which::BoundAt(now),
                 (false, true) => Which::BoundAt(Millis(-Millis::LONGEST.0)),
@@ -49,7 +48,7 @@ impl Pods {
     }
 
     /// Splits off at most `count` of the pods of a revision that were bound at that time, and at most `most_ready` if
-    /// they are Ready. Once pods are steady they are alike, so any will do.
+    /// they are Ready. Of pods that are past their first start, the oldest stand in.
     pub(in crate::sim) fn take_bound(
         &mut self,
         revision: u32,
@@ -60,8 +59,8 @@ impl Pods {
         let is_bound = |it: &Group| it.revision == revision && it.stage != Stage::Unscheduled && !it.is_terminating();
         let find =
             |is_it: &dyn Fn(&Group) -> bool| self.groups.iter().position(|group| is_bound(group) && is_it(group));
-        let index = find(&|group| group.stage != Stage::Steady && group.start_time == bound_at)
-            .or_else(|| find(&|group| group.stage == Stage::Steady))
+        let index = find(&|group| group.is_in_first_start() && group.start_time == bound_at)
+            .or_else(|| find(&|group| !group.is_in_first_start()))
             .or_else(|| find(&|_| true))?;
         let count = if self.groups[index].is_ready() { count.min(most_ready) } else { count };
         (count > 0).then(|| self.split(index, count))

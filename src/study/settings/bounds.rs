@@ -8,6 +8,9 @@ use crate::scenario::{Draft, Kept, OwnersBounds, Scenario, Selected, ServicePlan
 /// After a smaller request, the maximum must still hold this many times the CPU of the peak, unless it holds less today.
 const REACH_OVER_PEAK: f64 = 3.0;
 
+/// A memory request is at least this many times what a pod uses.
+pub(crate) const MEMORY_OVER_USE: f64 = 1.25;
+
 /// Those of one workload that is tuned.
 pub(crate) struct Bounds {
     pub(super) selected: Selected,
@@ -16,6 +19,8 @@ pub(crate) struct Bounds {
     pub(super) owners: OwnersBounds,
     /// The paths that the user gave a value with `--set`.
     pub(super) set_by_user: Vec<String>,
+    /// The bounds that CronJobs would overwrite.
+    patched: Vec<Kind>,
     pub(super) variables: Vec<Variable>,
     today_max: i64,
     today_limit: Quantity,
@@ -23,6 +28,8 @@ pub(crate) struct Bounds {
     reach: f64,
     /// In cores, its start included.
     most_cpu_used: f64,
+    /// The application's memory at the load that a pod is meant to have, in bytes. It is zero if that is not described.
+    memory_used: f64,
 }
 
 impl Bounds {
@@ -58,8 +65,12 @@ impl Bounds {
             let request = application.requests.cpu.map_or(0.0, Quantity::as_f64);
             reach = (f64::from(today_max) * request).min(REACH_OVER_PEAK * peak_cores);
         }
+        let is_patched =
+            |bound| scenario.baseline().autoscalers_of(selected).any(|it| it.jobs_that_set(bound).is_some());
+        let patched = [(Kind::Min, is_patched(|patch| patch.min)), (Kind::Max, is_patched(|patch| patch.max))];
         Ok(Self {
             selected: selected.clone(),
+            patched: patched.into_iter().filter(|(_, is_patched)| *is_patched).map(|(kind, _)| kind).collect(),
             prefix,
             owners: scenario.baseline().owners_bounds(selected)?,
             set_by_user: scenario.set_by_user().map(|setting| setting.path.clone()).collect(),
@@ -67,6 +78,10 @@ impl Bounds {
             today_max: today_max.into(),
             today_limit: Quantity::from_f64(application.cpu_ceiling),
             reach,
+            memory_used: service
+                .config
+                .pod()
+                .memory_for(service.config.load_per_pod().min(service.load.peak(scenario.plan()?.duration))),
             most_cpu_used: service.evidence.most_cpu_used.max(application.fixed_cpu(true)),
         })
     }
@@ -75,15 +90,16 @@ impl Bounds {
         &self.selected.name
     }
 
-    /// Whether the annotation `hpasim/keep` keeps settings of this kind.
+    /// Whether the annotation `hpasim/keep` or a CronJob keeps settings of this kind.
     pub(super) fn owners_keep(&self, kind: Kind) -> bool {
-        self.owners.kept.contains(&match kind {
-            Kind::Min | Kind::CpaMin => Kept::Min,
-            Kind::Max | Kind::CpaMax => Kept::Max,
-            Kind::Target | Kind::NodesPerReplica | Kind::CoresPerReplica | Kind::LadderStep => Kept::Target,
-            Kind::CpuRequest => Kept::Requests,
-            _ => Kept::Behavior,
-        })
+        self.patched.contains(&kind)
+            || self.owners.kept.contains(&match kind {
+                Kind::Min | Kind::CpaMin | Kind::Schedule => Kept::Min,
+                Kind::Max | Kind::CpaMax => Kept::Max,
+                Kind::Target | Kind::NodesPerReplica | Kind::CoresPerReplica | Kind::LadderStep => Kept::Target,
+                Kind::CpuRequest => Kept::Requests,
+                _ => Kept::Behavior,
+            })
     }
 
     /// `path` is without the name of the service. A request that is set only describes the pod, so it may be sized.
@@ -143,6 +159,10 @@ impl Bounds {
             && min.is_some_and(|min| min < f64::from(*count))
         {
             return Some(format!("{reason} needs a minimum of {count}"));
+        }
+        let memory = self.value(settings, "workload.requests.memory").and_then(|it| it.parse::<Quantity>().ok());
+        if memory.is_some_and(|memory| memory.as_f64() < MEMORY_OVER_USE * self.memory_used) {
+            return Some(format!("a memory request keeps {MEMORY_OVER_USE} times what a pod uses"));
         }
         let request = self.request(settings)?;
         if self.owners.is_guaranteed && request.as_f64() < self.most_cpu_used {

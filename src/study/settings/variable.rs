@@ -3,7 +3,9 @@
 use crate::base::{Millis, Origin, Quantity, Result};
 use crate::controller::Direction;
 use crate::controller::hpa::ManagerFlags;
+use crate::document::yaml;
 use crate::k8s::hpa::{HpaSpec, ScalingRules, SelectPolicy, Target};
+use crate::k8s::schedule::Window;
 use crate::k8s::{Autoscaler, AutoscalerKind};
 use crate::scenario::{Draft, LoadUnit, Selected, ServicePlan, Setting, behavior_path, target_paths};
 
@@ -12,6 +14,7 @@ pub(crate) enum Kind {
     Target,
     Min,
     Max,
+    Schedule,
     Window(Direction),
     Policies(Direction),
     SelectPolicy(Direction),
@@ -31,6 +34,13 @@ pub(crate) enum Kind {
     PromptTokens,
     OutputTokens,
     MaxSequences,
+    ConsolidateAfter,
+    ConsolidationPolicy,
+    NodeBudget,
+    UnneededTime,
+    UtilizationThreshold,
+    Expander,
+    ProvisionTime,
 }
 
 impl Kind {
@@ -40,6 +50,7 @@ impl Kind {
             Self::Target => "target",
             Self::Min => "min",
             Self::Max => "max",
+            Self::Schedule => "schedule",
             Self::Window(Direction::Up) => "upWindow",
             Self::Window(Direction::Down) => "downWindow",
             Self::Policies(_) => "policies",
@@ -47,13 +58,22 @@ impl Kind {
             Self::NodesPerReplica => "nodesPerReplica",
             Self::CoresPerReplica => "coresPerReplica",
             Self::CpuRequest => "requests",
+            _ if self.is_of_nodes() => "nodes",
             _ => return None,
         })
     }
 
-    /// The maximum and the request bear on others in the cluster, so they are searched only when they are named.
+    pub(crate) fn is_of_nodes(self) -> bool {
+        use Kind::{ConsolidateAfter, ConsolidationPolicy, Expander, NodeBudget, UnneededTime, UtilizationThreshold};
+        matches!(
+            self,
+            ConsolidateAfter | ConsolidationPolicy | NodeBudget | UnneededTime | UtilizationThreshold | Expander
+        )
+    }
+
+    /// The maximum, the request and the nodes bear on others in the cluster, so they are searched only when they are named.
     pub(crate) fn is_searched_by_default(self) -> bool {
-        self.name().is_some() && !matches!(self, Self::Max | Self::CpuRequest)
+        self.name().is_some() && !matches!(self, Self::Max | Self::CpuRequest) && !self.is_of_nodes()
     }
 }
 
@@ -66,6 +86,8 @@ pub(crate) enum Value {
     /// As it is written, with its unit.
     Amount(String),
     Select(SelectPolicy),
+    /// As after `--set`. `None` if CronJobs or a formula do what no schedule can say.
+    Schedule(Option<String>),
     Policies {
         /// `None` for an HPA without `behavior`.
         rules: Option<ScalingRules>,
@@ -83,6 +105,7 @@ impl Value {
             Self::Number(number) => number.to_string(),
             Self::Amount(written) => written.clone(),
             Self::Select(select) => format!("{select:?}"),
+            Self::Schedule(written) => written.clone()?,
             Self::Policies { .. } => return None,
         })
     }
@@ -94,7 +117,7 @@ pub(crate) struct Variable {
     pub(crate) kind: Kind,
     /// As after `--set`, without the name of the service.
     pub(crate) path: String,
-    /// What tells it from others of its kind: a target's metric, or a step's cluster size.
+    /// What tells it from others of its kind: a target's metric, a step's cluster size, or a NodePool's name.
     pub(crate) subject: String,
     pub(crate) today: Value,
 }
@@ -145,6 +168,11 @@ pub(crate) fn variables(
     all.extend(cpu_request(service));
     if service.has_load() {
         all.extend(load_and_pods(draft, selected, service));
+    }
+    if let Some(autoscaler) = horizontal {
+        let (windows, zone) = (autoscaler.windows().filter(|_| autoscaler.can_have_a_schedule()), draft.time_zone()?);
+        let written = windows.map(|it| yaml::flow(&Window::to_list(&it, zone, &autoscaler.spec.origin)));
+        all.push(Variable::new(Kind::Schedule, "schedule", Value::Schedule(written)));
     }
     Ok(all)
 }

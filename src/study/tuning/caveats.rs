@@ -17,9 +17,11 @@ impl Advice {
     fn warn_of_the_change(&mut self) {
         let (today, notes) = (&self.comparison.entries[0].configuration.draft, &mut self.comparison.notes);
         let is_request = |setting: &Setting| {
-            ["workload.requests.cpu", "workload.limits.cpu"].iter().any(|key| setting.path.ends_with(key))
+            ["workload.requests.cpu", "workload.limits.cpu", "workload.requests.memory"]
+                .iter()
+                .any(|key| setting.path.ends_with(key))
         };
-        let requests = self.changes.each.iter().filter(|change| matches!(change.subject, Subject::Cpu(_)));
+        let requests = self.changes.each.iter().filter(|change| matches!(change.subject, Subject::Resources(_)));
         let are_patched = requests.clone().all(|change| change.patch.is_some());
         let is_elsewhere = |it: &&Setting| !(it.is_for_an_autoscaler() || is_request(it) && are_patched);
         let elsewhere: Vec<_> = self.tuning.settings.iter().filter(is_elsewhere).cloned().collect();
@@ -31,7 +33,8 @@ impl Advice {
         }
         for selected in today.selection().unwrap_or_default() {
             let Some(change) = requests.clone().find(|change| change.workload == selected.name) else { continue };
-            let key = selected.key("workload.requests.cpu");
+            let is_of_memory = self.tuning.settings.iter().any(|it| it.path.ends_with("workload.requests.memory"));
+            let key = selected.key(if is_of_memory { "workload.requests.memory" } else { "workload.requests.cpu" });
             if change.objects.is_some() && today.document.at(&key).is_some() {
                 notes.warn(format!("`{key}` overrides the manifest's request, so change or remove it for later runs"));
             }

@@ -4,7 +4,6 @@ use crate::base::text::{self, count, number};
 use crate::render::blocks::{Tone, Verdict};
 use crate::render::figures;
 use crate::render::times::{instant, span};
-use crate::results::figure::Figure;
 use crate::results::gate::Check;
 use crate::scenario::STEP;
 use crate::study::search::{Cause, Obstacle, Outcome};
@@ -62,6 +61,7 @@ impl Advice {
                 tuning.budget
             ));
         }
+        details.extend(self.schedule_sentences());
         details.extend(self.shown());
         details.extend(self.limits());
         let failed = self.best().summary.figures.failed_percent;
@@ -83,7 +83,7 @@ impl Advice {
 
     fn headline(&self) -> (Tone, String) {
         let (tuning, cost) = (&self.tuning, self.comparison.cost());
-        let shown = if cost == Figure::COST { Figure::MONTHLY_COST } else { cost };
+        let shown = cost.monthly();
         let [before, after] = [self.baseline(), self.best()].map(|it| number(shown.of(&it.summary)));
         let (amounts, percent) =
             (format!("{before} → {after} {}", shown.label), text::significant(100.0 * self.saving().abs(), 2));
@@ -175,7 +175,8 @@ impl Advice {
     pub(crate) fn effort(&self) -> String {
         let tuning = &self.tuning;
         let runs = count(number(tuning.runs as f64), "run");
-        format!("Searched {} in {runs} of a budget of {}", text::list(&tuning.varied), number(tuning.budget as f64))
+        let varied = if tuning.varied.is_empty() { "nothing else".to_owned() } else { text::list(&tuning.varied) };
+        format!("Searched {varied} in {runs} of a budget of {}", number(tuning.budget as f64))
     }
 
     /// What stands between the nearest miss and the bounds.

@@ -191,9 +191,15 @@ impl Figure {
         Self::ALL.iter().copied().find(|figure| figure.key == key)
     }
 
-    /// What "cheapest" means: money if the scenario has a price, else the requested resources.
+    /// What "cheapest" means: the bill if the nodes have prices, else the price of the requests, else the requests.
     pub(crate) fn paid_in(summary: &Summary) -> Self {
-        if summary.figures.cost.is_some_and(|cost| cost > 0.0) { Self::COST } else { Self::RESOURCE_HOURS }
+        [Self::NODE_COST, Self::COST].into_iter().find(|money| money.of(summary) > 0.0).unwrap_or(Self::RESOURCE_HOURS)
+    }
+
+    /// The same for a month, if it is money.
+    pub(crate) fn monthly(self) -> Self {
+        let pairs = [(Self::COST, Self::MONTHLY_COST), (Self::NODE_COST, Self::MONTHLY_NODE_COST)];
+        pairs.into_iter().find(|(figure, _)| *figure == self).map_or(self, |(_, monthly)| monthly)
     }
 
     /// Returns the simplest figure that orders these runs by cost. If all their pods have the same size, that is
@@ -202,7 +208,7 @@ impl Figure {
         let size = |summary: &Summary| summary.figures.resource_hours / summary.figures.pod_hours;
         let differs = |other: &Summary| difference(size(baseline), size(other)).abs() > 0.0;
         match Self::paid_in(baseline) {
-            paid if paid == Self::COST || others.into_iter().any(differs) => paid,
+            paid if paid != Self::RESOURCE_HOURS || others.into_iter().any(differs) => paid,
             _ if baseline.figures.mean_token_seconds.and(baseline.figures.gpu_hours).is_some() => Self::GPU_HOURS,
             _ => Self::POD_HOURS,
         }
