@@ -2,7 +2,7 @@
 #
 # Traffic rises sevenfold in 30 seconds. The HPA sees it half a minute later, throttled pods hide how
 # large it is, and new pods take 35 seconds to start, so requests fail while it climbs in rounds.
-# Only pods that run before the sale prevent that: try `--set min=16`.
+# Only pods that run before the sale prevent that: try a minimum of 16.
 version: 1
 duration: 40m
 manifests:

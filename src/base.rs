@@ -14,7 +14,7 @@ pub(crate) use error::Origin;
 pub use error::{Error, Result};
 pub use notes::Assumption;
 pub(crate) use notes::Notes;
-pub(crate) use progress::Progress;
+pub(crate) use progress::{Estimated, Progress};
 pub(crate) use quantity::Quantity;
 pub(crate) use time::{CpuTime, Millis};
 pub(crate) use warning::Warning;

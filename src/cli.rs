@@ -14,6 +14,7 @@ mod replay;
 mod repository;
 mod run;
 mod schema;
+mod search;
 mod serve;
 mod sweep;
 mod trace;

@@ -1,6 +1,7 @@
 //! Writes the advice into the user's own files.
 
 mod attempts;
+mod caveats;
 mod change;
 mod editor;
 mod files;
@@ -14,9 +15,10 @@ mod schedule;
 mod source;
 mod work;
 
-pub(crate) use change::{Change, Changes, Subject, UNDO};
+pub(crate) use change::{Change, Changes, MANIFEST, PATCH, Subject, UNDO};
 pub(crate) use editor::Editor;
 pub(crate) use owners::Owners;
+pub(crate) use schedule::SCHEDULE;
 
 use crate::base::{Error, Origin, Result};
 use crate::import::repository::{Recipe, Rendering, Texts, shown};

@@ -4,6 +4,7 @@
 //! and `resolve` settles every default and checks every value to make the immutable [`Plan`].
 
 mod apply;
+mod arguments;
 mod cache;
 mod containers;
 mod described;
@@ -35,6 +36,7 @@ mod work;
 pub(crate) use draft::Draft;
 pub(crate) use evidence::{Evidence, LatencyAtLoad, STEP};
 pub(crate) use llm::{BatchCurve, LlmCosts, LlmModel, LlmServer, Tokens};
+pub(crate) use locator::GALLERY;
 pub(crate) use metric_id::{ByMetric, MetricId};
 pub(crate) use node_size::NodeSize;
 pub(crate) use owners::{Kept, OwnersBounds};

@@ -50,7 +50,7 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
 
 /// Quotes a word if a shell would otherwise split or expand it.
 pub(crate) fn shell_word(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|it| it.is_ascii_alphanumeric() || "=._-/%".contains(it));
+    let is_plain = !word.is_empty() && word.chars().all(|it| it.is_ascii_alphanumeric() || "=._-/%:".contains(it));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 

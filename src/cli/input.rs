@@ -5,7 +5,9 @@ use super::repository::RepositoryArgs;
 use super::trace_flags::TraceFlags;
 use crate::base::{Error, Origin, Result, text};
 use crate::commands::Answer;
+use crate::commands::serve::gallery;
 use crate::document::Node;
+use crate::import::Files;
 use crate::k8s::schedule::check_zone;
 use crate::render::output::{Output, WriteList};
 use crate::scenario::{Inputs, Scenario, Setting};
@@ -16,7 +18,7 @@ use std::process::ExitCode;
 /// The manifests and settings, from a scenario file, from flags, or from both.
 #[derive(Debug, Args)]
 pub(super) struct ScenarioArgs {
-    /// A scenario file, YAML or JSON; the flags override it
+    /// A scenario file, YAML or JSON, or gallery:NAME; the flags override it
     #[arg(value_name = "SCENARIO")]
     pub(super) scenario: Option<PathBuf>,
     // Taken only so that the refusal can name the flag that is missing.
@@ -121,13 +123,15 @@ impl ScenarioArgs {
             return Err(Error::new(format!("{} has no flag, and only one scenario goes without", text::quoted(stray)))
                 .fix(flag_for(stray)));
         }
+        let files = self.scenario.iter().try_fold(Files::on_disk(), |files, path| gallery::add_to(files, path))?;
         Ok(Inputs {
+            files: files.into(),
             file: self.scenario.clone(),
             manifests: self.manifests.clone(),
             repository: self.repository.options(),
             workload: self.workload.clone(),
             settings: self.zone.before(&self.settings)?,
-            ..Inputs::on_disk()
+            ..Inputs::default()
         })
     }
 }

@@ -1,6 +1,7 @@
 //! `hpasim serve`.
 
 use super::input::{LoadArgs, ScenarioArgs};
+use super::search::SearchArgs;
 use crate::base::Result;
 use crate::commands::serve::{Request, serve};
 use crate::render::console;
@@ -21,22 +22,33 @@ Examples:
 pub(super) struct ServeCommand {
     #[command(flatten)]
     scenario: ScenarioArgs,
-    /// The port; 0 is any that is free
-    #[arg(long, default_value_t = 0)]
-    port: u16,
+    /// The port; 0 is any that is free [default: 4720, or any if that is taken]
+    #[arg(long)]
+    port: Option<u16>,
     /// Only print the address, and open no browser
     #[arg(long)]
     no_open: bool,
-    #[command(flatten)]
+    /// A bound on a figure, such as 'failedPercent<=0.1', which the page checks and its Tune keeps to. Repeatable
+    #[arg(long = "require", value_name = "BOUND")]
+    requirements: Vec<String>,
+    #[command(flatten, next_help_heading = "For the page's Tune")]
+    search: SearchArgs,
+    #[command(flatten, next_help_heading = "The load")]
     load: LoadArgs,
 }
 
 impl ServeCommand {
-    pub(super) fn execute(self) -> Result<ExitCode> {
-        let (mut inputs, words) = (self.scenario.inputs()?, words_for_run());
+    pub(super) fn execute(mut self) -> Result<ExitCode> {
+        let search = self.search.request(&mut self.scenario);
+        let mut inputs = self.scenario.inputs()?;
         self.load.add_to(&mut inputs);
-        let own = if words.is_empty() { None } else { Some((Scenario::load(inputs)?, words)) };
-        let serving = serve(Request { own, port: self.port })?;
+        let is_given = inputs.file.is_some()
+            || !inputs.manifests.is_empty()
+            || !inputs.settings.is_empty()
+            || inputs.workload.is_some()
+            || self.load.trace.is_some();
+        let scenario = is_given.then(|| Scenario::load(inputs)).transpose()?;
+        let serving = serve(Request { scenario, requirements: self.requirements, search, port: self.port })?;
         console::print_raw(&format!("{}\n", serving.address))?;
         console::note("It serves until you press Ctrl-C.");
         if !self.no_open && open::that_detached(&serving.address).is_err() {
@@ -44,18 +56,4 @@ impl ServeCommand {
         }
         serving.wait().map(|()| ExitCode::SUCCESS)
     }
-}
-
-/// This command's arguments, less those that `run` does not take.
-fn words_for_run() -> Vec<String> {
-    let mut given = std::env::args_os().skip(2).map(|word| word.to_string_lossy().into_owned());
-    let mut words = Vec::new();
-    while let Some(word) = given.next() {
-        match word.as_str() {
-            "--port" => _ = given.next(),
-            own if own == "--no-open" || own.starts_with("--port=") => {}
-            _ => words.push(word),
-        }
-    }
-    words
 }

@@ -2,6 +2,7 @@
 
 mod editing;
 mod evidence;
+mod overview;
 mod report;
 mod view;
 

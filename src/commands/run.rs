@@ -46,7 +46,7 @@ pub(crate) fn run(scenario: &Scenario, request: &Request, progress: &dyn Progres
     logs.finish()?;
 
     let run = Run { checks: gate.check(&summary), plan, summary, history, written: Vec::new() };
-    run.write(scenario.baseline(), &mut folder, wanted)?;
+    run.write(scenario, &mut folder, wanted)?;
     Ok(Run { written: folder.commit()?, ..run })
 }
 

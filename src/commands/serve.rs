@@ -1,33 +1,42 @@
 //! A page on this machine whose controls change a scenario while its chart follows.
 
+mod advice;
+mod change;
 mod controls;
-mod gallery;
+mod drawn;
+pub(crate) mod gallery;
 mod http;
 mod session;
 mod subject;
+mod typed;
 
 pub(crate) use http::Serving;
 
 use crate::base::{Error, Result};
 use crate::scenario::Scenario;
+use crate::study::tuning;
 use session::Session;
 use subject::Subject;
 
 pub(crate) struct Request {
-    /// A scenario, with the words after `hpasim run` that give it. Without one, the gallery is served.
-    pub(crate) own: Option<(Scenario, Vec<String>)>,
-    /// With 0, any that is free.
-    pub(crate) port: u16,
+    /// Without one, the gallery is served.
+    pub(crate) scenario: Option<Scenario>,
+    /// What the page's field of requirements starts with.
+    pub(crate) requirements: Vec<String>,
+    /// For the page's Tune.
+    pub(crate) search: tuning::Request,
+    /// With 0, any that is free. Without one, the usual port if that is free.
+    pub(crate) port: Option<u16>,
 }
 
 /// Listens on loopback until the process ends.
 pub(crate) fn serve(request: Request) -> Result<Serving> {
-    let subjects = match request.own {
-        Some((scenario, words)) => Subject::all_in(scenario, &words)?,
-        None => gallery::subjects()?,
-    };
+    let mut subjects = Vec::new();
+    for (scenario, story) in request.scenario.map_or_else(gallery::scenarios, |own| Ok(vec![(own, String::new())]))? {
+        subjects.extend(Subject::all_in(&scenario, story, &request.requirements)?);
+    }
     if subjects.is_empty() {
         return Err(Error::new("nothing autoscales these workloads").fix("give an autoscaler's manifest with -f"));
     }
-    http::listen(Session::new(subjects), request.port)
+    http::listen(Session::new(subjects, request.search), request.port)
 }

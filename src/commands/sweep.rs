@@ -17,6 +17,7 @@ use crate::scenario::{Plan, Scenario, Variant};
 use crate::study::Shard;
 use crate::study::comparison::{Comparison, Configuration};
 use crate::study::settings::Axis;
+use crate::views::run::summary::has_failures;
 use grid::Grid;
 use rayon::iter::Either;
 use rayon::prelude::*;
@@ -152,6 +153,12 @@ impl Sweep {
     pub(crate) fn by_cost(&self) -> Vec<&Row> {
         let points: Vec<_> = self.rows.iter().map(|row| self.point(&row.totals)).collect();
         in_order(&points).into_iter().map(|place| &self.rows[place]).collect()
+    }
+
+    /// `None` also if there is no load that could fail.
+    pub(crate) fn cheapest_without_failures(&self) -> Option<&Row> {
+        let serves_all = |figures: &Figures| figures.requests > 0.0 && !has_failures(figures);
+        self.by_cost().into_iter().find(|row| serves_all(&row.totals.figures))
     }
 
     /// What only candidates warn of, each warning once and with the first that does. Lint costs as much

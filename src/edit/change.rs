@@ -96,8 +96,7 @@ impl Changes {
 
     pub(crate) fn write(&self, folder: &mut OutputFolder) -> Result<()> {
         let undo = self.with_commands(self.each.iter().filter_map(|change| change.undo.as_ref()).collect());
-        let schedule = self.deliveries.iter().map(Delivery::to_yaml).collect::<Vec<_>>().join("---\n");
-        let schedule = (!schedule.is_empty()).then_some((SCHEDULE, schedule));
+        let schedule = self.schedules().map(|yaml| (SCHEDULE, yaml));
         for (name, yaml) in
             [(MANIFEST, self.manifests()), (PATCH, self.patches()), (UNDO, undo)].into_iter().chain(schedule)
         {
@@ -122,6 +121,17 @@ impl Changes {
         let workloads = self.each.iter().filter(|change| matches!(change.subject, Subject::Cpu(_)));
         let workloads = workloads.filter_map(|change| Some(Object::authored(&change.objects.as_ref()?.1)));
         self.autoscalers.iter().cloned().chain(workloads).map(|it| it.to_yaml()).collect::<Vec<_>>().join("---\n")
+    }
+
+    /// `schedule.yaml`, if there is one.
+    pub(crate) fn schedules(&self) -> Option<String> {
+        let each: Vec<_> = self.deliveries.iter().map(Delivery::to_yaml).collect();
+        (!each.is_empty()).then(|| each.join("---\n"))
+    }
+
+    /// All that is to be applied, as one text.
+    pub(crate) fn manifests_and_schedules(&self) -> String {
+        Vec::from_iter([self.manifests()].into_iter().chain(self.schedules())).join("---\n")
     }
 
     /// `patch.yaml`.

@@ -30,6 +30,11 @@ impl Delivery {
         self.hpa.taken_over().is_some()
     }
 
+    /// Whether its objects hold nothing of the user's but names.
+    pub(crate) fn is_all_generated(&self) -> bool {
+        !self.is_by_keda() && self.hpa.jobs.is_empty()
+    }
+
     /// What it is, and what a GitOps tool must do about it.
     pub(crate) fn description(&self) -> String {
         let name = text::quoted(&self.hpa.name);

@@ -12,7 +12,7 @@ mod svg;
 mod timeline;
 
 pub(crate) use axis::TIME_STEPS;
-pub(crate) use drawing::Drawing;
+pub(crate) use drawing::{Drawing, NARROW_WIDTH, WIDTH};
 pub(crate) use heat_map::{HeatCell, HeatMap};
 pub(crate) use scatter::{Point, PointKind, Scatter};
 

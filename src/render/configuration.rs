@@ -3,8 +3,8 @@
 //! could be a credential.
 
 use super::console::{BAD, FAINT, GOOD, Page};
-use crate::base::{Quantity, text};
-use crate::document::Node;
+use crate::base::{Origin, Quantity, text};
+use crate::document::{Node, Source, parse};
 use crate::k8s::schedule::{UTC, Window};
 use crate::k8s::workload::{Container, Replacement, Strategy, Workload};
 use crate::k8s::{AutoscalerKind, Resources};
@@ -44,48 +44,46 @@ pub(crate) fn parts(draft: &Draft) -> Vec<(String, String)> {
     parts
 }
 
-/// Whole autoscalers, to copy. A ScaledObject's connections must come from the original.
-pub(crate) fn shareable(manifests: &[Node]) -> String {
-    let one = |manifest: &Node| {
-        let mut manifest = manifest.clone();
-        let triggers = manifest.get_mut("spec").and_then(|spec| spec.get_mut("triggers"));
-        triggers.into_iter().flat_map(Node::items_mut).for_each(hide_connection);
-        manifest.get_mut("metadata").into_iter().flat_map(|it| it.get_mut("annotations")).for_each(hide_secrets);
-        shown(&manifest) + "\n"
+/// Whether a report may hold these manifests or patches whole, because nothing in them could be a credential.
+pub(crate) fn can_be_shared(yaml: &str) -> bool {
+    let source = Source { text: yaml.to_owned(), origin: Origin::document("the change") };
+    parse(&source).is_ok_and(|parsed| !parsed.documents.iter().any(may_hold_a_credential))
+}
+
+fn may_hold_a_credential(node: &Node) -> bool {
+    let is_private = |(key, value): &(String, Node)| match key.as_str() {
+        "env" | "args" | "command" | "httpHeaders" => true,
+        "annotations" => value.entries().iter().any(|(key, _)| names_a_secret(key)) || may_hold_a_credential(value),
+        "triggers" => {
+            let mut settings = value.items().iter().filter_map(|it| it.get("metadata")).flat_map(Node::entries);
+            settings.any(|(key, value)| is_connection(key, value))
+        }
+        _ => may_hold_a_credential(value),
     };
-    let yaml = manifests.iter().take(MOST_AUTOSCALERS).map(one).collect::<Vec<_>>().join("---\n");
-    if yaml.contains(HIDDEN) {
-        format!("# What could be a credential is left out here. hpa.yaml has it all.\n{yaml}")
-    } else {
-        yaml
-    }
+    let is_address_or_path = |text: &str| text.contains("://") || text.starts_with('/') && text[1..].contains('/');
+    node.text().is_some_and(is_address_or_path)
+        || node.entries().iter().any(is_private)
+        || node.items().iter().any(may_hold_a_credential)
 }
 
 /// A unified diff of the parts that differ.
 pub(crate) fn difference(before: &Draft, after: &Draft) -> String {
-    difference_of(&parts(before), parts(after))
-}
-
-pub(crate) fn difference_of_autoscalers(before: &Draft, after: &Draft) -> String {
-    difference_of(
-        &parts(before),
-        parts(after).into_iter().take(after.autoscalers.len().min(MOST_AUTOSCALERS)).collect(),
-    )
-}
-
-fn difference_of(before: &[(String, String)], after: Vec<(String, String)>) -> String {
-    let mut difference = String::new();
-    for (name, new) in after {
+    let (before, mut difference) = (parts(before), String::new());
+    for (name, new) in parts(after) {
         let old = before.iter().find(|(known, _)| *known == name).map_or("", |(_, old)| old);
-        let (old, new) = (format!("{old}\n"), new + "\n");
-        let patch = diffy::create_patch(&old, &new);
-        if !patch.hunks().is_empty() {
-            let text = diffy::PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string();
-            let hunks = text.splitn(3, '\n').last().unwrap_or_default();
-            difference += &format!("--- {name}, before\n+++ {name}, after\n{hunks}");
-        }
+        difference += &unified(&name, &format!("{old}\n"), &(new + "\n"));
     }
     difference
+}
+
+/// Empty if the texts are equal.
+pub(crate) fn unified(name: &str, old: &str, new: &str) -> String {
+    let patch = diffy::create_patch(old, new);
+    if patch.hunks().is_empty() {
+        return String::new();
+    }
+    let text = diffy::PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string();
+    format!("--- {name}, before\n+++ {name}, after\n{}", text.splitn(3, '\n').last().unwrap_or_default())
 }
 
 pub(crate) fn show_difference(page: &mut Page, title: &str, difference: &str) {
@@ -131,23 +129,16 @@ fn as_read(workload: &Workload) -> Node {
 fn hide_connection(trigger: &mut Node) {
     let Some(metadata) = trigger.get_mut("metadata") else { return };
     for (key, value) in metadata.entries().to_vec() {
-        let is_setting =
-            value.text().is_some_and(|text| text.parse::<Quantity>().is_ok() || text.parse::<bool>().is_ok());
-        if names_a_secret(&key) || !(is_setting || HARMLESS.contains(&key.as_str())) {
+        if is_connection(&key, &value) {
             metadata.insert(&key, Node::string(HIDDEN, &value.origin));
         }
     }
 }
 
-fn hide_secrets(annotations: &mut Node) {
-    for (key, value) in annotations
-        .entries()
-        .to_vec()
-        .into_iter()
-        .filter(|(key, value)| names_a_secret(key) || value.text().is_some_and(|it| it.contains("://")))
-    {
-        annotations.insert(&key, Node::string(HIDDEN, &value.origin));
-    }
+/// Whether an entry of a trigger's metadata is anything but a plain setting.
+fn is_connection(key: &str, value: &Node) -> bool {
+    let is_setting = value.text().is_some_and(|text| text.parse::<Quantity>().is_ok() || text.parse::<bool>().is_ok());
+    names_a_secret(key) || !(is_setting || HARMLESS.contains(&key))
 }
 
 fn names_a_secret(key: &str) -> bool {

@@ -30,6 +30,11 @@ impl Figure {
         shown
     }
 
+    /// People know what a month costs, and not what a run does.
+    pub(crate) fn in_a_headline(self) -> Self {
+        if self == Self::COST { Self::MONTHLY_COST } else { self }
+    }
+
     /// How this measure of cost is made up, if that needs saying.
     pub(crate) fn ratio(self, summary: &Summary) -> Option<String> {
         let gpu = summary.figures.device_hours.map(|_| format!(", and a GPU as {CORES_A_GPU}")).unwrap_or_default();

@@ -1,15 +1,16 @@
 //! `report.html`: one file that needs no network.
 
 mod remarks;
+mod section;
 mod timeline;
 
+pub(crate) use section::{Bookmark, Card, Link, Section};
 pub(crate) use timeline::TimelineData;
 
-use super::blocks::{Table, Tone, Verdict};
-use super::chart::Drawing;
+use super::blocks::{Tone, Verdict};
 use super::output::{Artifact, OutputFolder};
-use super::time_chart::{Ink, TimeChart};
-use crate::base::{Assumption, Error, Millis, Result, Warning, text};
+use super::time_chart::Ink;
+use crate::base::{Assumption, Error, Result, Warning, text};
 use askama::Template;
 use std::collections::BTreeSet;
 use std::path::{MAIN_SEPARATOR, PathBuf};
@@ -17,6 +18,7 @@ use std::path::{MAIN_SEPARATOR, PathBuf};
 pub(crate) const STYLE: &str = include_str!("html/page/report.css");
 /// The charts' scripts, which `serve` draws with too.
 pub(crate) const VIEWER: &str = concat!(
+    include_str!("html/page/elements.js"),
     include_str!("html/page/data.js"),
     include_str!("html/page/labels.js"),
     include_str!("html/page/plot.js"),
@@ -31,6 +33,8 @@ const SCRIPT: &str = include_str!("html/page/report.js");
 pub(crate) struct Report {
     pub(crate) title: String,
     pub(crate) subtitle: String,
+    /// To the pages and files around it.
+    pub(crate) links: Vec<Link>,
     pub(crate) verdict: Verdict,
     pub(crate) key_figures: Vec<KeyFigure>,
     pub(crate) warnings: Vec<Warning>,
@@ -46,91 +50,6 @@ pub(crate) struct KeyFigure {
     pub(crate) value: String,
     pub(crate) note: String,
     pub(crate) tone: Tone,
-}
-
-#[derive(Debug)]
-pub(crate) struct Section {
-    title: String,
-    body: Body,
-}
-
-#[derive(Debug)]
-enum Body {
-    Timeline(TimelineData),
-    /// SVG whose text is escaped already.
-    Picture(String),
-    /// With a link for each row's first cell, or none at all.
-    Table(Table, Vec<Option<String>>),
-    Moments(Vec<Bookmark>),
-    Code(String),
-}
-
-/// A stretch of time worth a look. A click zooms the page's timeline to it.
-#[derive(Clone, Debug)]
-pub(crate) struct Bookmark {
-    pub(crate) start: Millis,
-    pub(crate) end: Millis,
-    pub(crate) title: String,
-    pub(crate) detail: String,
-}
-
-impl Section {
-    /// Panels that zoom together.
-    pub(crate) fn timeline(title: impl Into<String>, figure: &TimeChart) -> Self {
-        Self { title: title.into(), body: Body::Timeline(TimelineData::new(figure)) }
-    }
-
-    /// A scatter chart or a heat map.
-    pub(crate) fn picture(title: impl Into<String>, drawing: &Drawing) -> Result<Self> {
-        Ok(Self { title: title.into(), body: Body::Picture(drawing.svg()?) })
-    }
-
-    /// A long table is cut short, and says so.
-    pub(crate) fn table(title: impl Into<String>, mut table: Table) -> Self {
-        let mut title = title.into();
-        if table.rows.len() > Table::MOST_ROWS {
-            title += &format!(" (the first {} of {})", Table::MOST_ROWS, table.rows.len());
-            table.rows.truncate(Table::MOST_ROWS);
-        }
-        Self { title, body: Body::Table(table, Vec::new()) }
-    }
-
-    /// A whole table that sorts, whose rows lead to other pages.
-    pub(crate) fn index(title: impl Into<String>, table: Table, links: Vec<Option<String>>) -> Self {
-        Self { title: title.into(), body: Body::Table(table, links) }
-    }
-
-    pub(crate) fn moments(title: impl Into<String>, moments: Vec<Bookmark>) -> Self {
-        Self { title: title.into(), body: Body::Moments(moments) }
-    }
-
-    /// Text to copy, such as a manifest or a difference.
-    pub(crate) fn code(title: impl Into<String>, code: impl Into<String>) -> Self {
-        Self { title: title.into(), body: Body::Code(code.into()) }
-    }
-
-    fn is_empty(&self) -> bool {
-        match &self.body {
-            Body::Table(table, _) => table.rows.is_empty(),
-            Body::Moments(moments) => moments.is_empty(),
-            Body::Timeline(_) | Body::Picture(_) | Body::Code(_) => false,
-        }
-    }
-}
-
-impl Table {
-    pub(crate) const MOST_ROWS: usize = 500;
-
-    /// Columns of figures are aligned to the right.
-    fn class_of(&self, column: usize) -> &'static str {
-        let is_figure = |cell: &str| cell.len() < 64 && !cell.starts_with(char::is_alphabetic);
-        let mut cells = self.rows.iter().filter_map(|(_, cells)| cells.get(column));
-        if column > 0 && cells.all(|cell| is_figure(cell)) { "figure" } else { "words" }
-    }
-
-    fn classes(&self) -> Vec<&'static str> {
-        (0..self.header.len()).map(|column| self.class_of(column)).collect()
-    }
 }
 
 impl Tone {

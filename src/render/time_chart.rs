@@ -44,6 +44,8 @@ pub(crate) struct Panel {
     pub(crate) strips: Vec<Series>,
     /// What the report says when the pointer is on this panel, in order of time.
     pub(crate) remarks: Vec<Remark>,
+    /// What follows `hpasim explain` to explain a moment of it.
+    pub(crate) arguments: Option<String>,
     /// The workload it is about. A panel without remarks shows those of another on the same subject.
     pub(crate) subject: String,
 }
@@ -91,7 +93,7 @@ pub(crate) enum Role {
     Tail,
     /// What a configuration is compared with, while it is being changed.
     Previous,
-    /// One of several compared; 0 is the baseline. Colours repeat after eight.
+    /// One of several compared; 0 is the baseline. Colours repeat after eight, with dashes.
     Variant(usize),
 }
 
@@ -150,7 +152,8 @@ impl Role {
             Self::Attempts => (Orange, Stroke::Bold, None),
             Self::Previous => (Grey, Stroke::Bold, None),
             Self::Tail => (Indigo, Stroke::Bold, None),
-            Self::Variant(index) => (VARIANTS[index % VARIANTS.len()], Stroke::Bold, None),
+            Self::Variant(index) if index < VARIANTS.len() => (VARIANTS[index], Stroke::Bold, None),
+            Self::Variant(index) => (VARIANTS[index % VARIANTS.len()], Stroke::Dashed, None),
         };
         Look { ink, stroke, reach }
     }

@@ -9,7 +9,7 @@ mod service;
 pub(crate) use clients::ClientHistory;
 pub(crate) use metric::MetricHistory;
 pub(crate) use moments::Episode;
-pub(crate) use remarks::Remark;
+pub(crate) use remarks::{Remark, thin_out};
 pub(crate) use service::ServiceHistory;
 
 use super::Track;
@@ -17,7 +17,6 @@ use crate::base::Millis;
 use crate::controller::hpa::Hpa;
 use crate::scenario::Plan;
 use crate::sim::{Actor, Event, EventKind, Nodes, Observer, Span, SyncView};
-use remarks::Importance;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -105,7 +104,7 @@ impl Observer for History {
         if let (Detail::Reasons(wording), Some(service)) = (self.detail, event.service)
             && !matches!(event.kind, EventKind::Rescale { by: Actor::Hpa(_), .. } | EventKind::Scenario(_))
         {
-            self.services[service].remarks.add(event.time, Importance::Action, || (wording.event)(event, &self.plan));
+            self.services[service].on_event(event, (wording.event)(event, &self.plan));
         }
     }
 

@@ -4,6 +4,9 @@ use crate::base::{Origin, Result, text};
 use crate::import::Files;
 use std::path::{Path, PathBuf};
 
+/// In place of a folder, before the name of a scenario that is built in.
+pub(crate) const GALLERY: &str = "gallery:";
+
 #[derive(Clone, Copy)]
 pub(super) struct Locator<'a> {
     pub(super) files: &'a Files,
@@ -25,6 +28,7 @@ impl Locator<'_> {
     }
 
     pub(super) fn scenario_stem(self) -> Option<String> {
-        Some(self.scenario_file.filter(|file| *file != Path::new("-"))?.file_stem()?.to_string_lossy().into_owned())
+        let stem = self.scenario_file.filter(|file| *file != Path::new("-"))?.file_stem()?.to_string_lossy();
+        Some(stem.strip_prefix(GALLERY).unwrap_or(&stem).to_owned())
     }
 }

@@ -67,7 +67,7 @@ impl Scenario {
     }
 
     /// Paths are the values of `file`, and the items of `manifests` that are not objects.
-    fn move_paths(&self, node: &mut Node, folder: &Path) -> Result<()> {
+    pub(super) fn move_paths(&self, node: &mut Node, folder: &Path) -> Result<()> {
         let Value::Map(entries) = &mut node.value else {
             return node.items_mut().iter_mut().try_for_each(|item| self.move_paths(item, folder));
         };
@@ -150,7 +150,7 @@ fn drop_nulls(node: &mut Node) {
 }
 
 /// The absolute path without links, as far as it exists.
-fn real(path: &Path) -> Result<PathBuf> {
+pub(super) fn real(path: &Path) -> Result<PathBuf> {
     let absolute = std::path::absolute(Path::new(".").join(path)).map_err(|cause| Error::io("find", path, &cause))?;
     let mut real = PathBuf::new();
     for part in absolute.components() {
@@ -163,7 +163,7 @@ fn real(path: &Path) -> Result<PathBuf> {
     Ok(real)
 }
 
-fn relative(target: &Path, folder: &Path) -> PathBuf {
+pub(super) fn relative(target: &Path, folder: &Path) -> PathBuf {
     let shared = target.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
     let up = folder.components().skip(shared).map(|_| Component::ParentDir);
     match up.chain(target.components().skip(shared)).collect::<PathBuf>() {

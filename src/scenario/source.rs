@@ -217,6 +217,12 @@ impl Scenario {
         })
     }
 
+    /// The same, as if these had followed `--require` too.
+    pub(crate) fn requiring(mut self, bounds: Vec<String>) -> Self {
+        self.inputs.requirements.extend(bounds);
+        self
+    }
+
     /// Caches each load from now on, which is faster when there are many runs.
     pub(crate) fn share_loads(&self) {
         self.cache.share_loads();

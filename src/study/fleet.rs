@@ -19,6 +19,7 @@ mod recorded;
 mod regression;
 mod risks;
 mod scheduled;
+mod signs;
 mod store;
 
 pub(crate) use fetch::Live;
@@ -26,5 +27,6 @@ pub(crate) use finding::{Finding, Verdict};
 pub(crate) use judge::{Judge, Judged};
 pub(crate) use matching::Matcher;
 pub(crate) use periods::{Outcome, PastChange};
+pub(crate) use rebuild::{HISTORY, SCENARIO};
 pub(crate) use record::Record;
 pub(crate) use store::{Scaled, Store};

@@ -14,18 +14,23 @@ use super::schedule::{self, Learnt};
 use super::search::{Finding, Outcome};
 use super::settings::{Choices, Kind, Searched, searched};
 use super::trials::latest_scale_up;
-use crate::base::{Origin, Progress, Result, text};
+use crate::base::{Estimated, Origin, Progress, Result, text};
 use crate::edit::{Changes, Destination};
+use crate::results::Summary;
+use crate::results::figure::Figure;
 use crate::results::gate::{Check, Gate};
+use crate::results::summary::Figures;
 use crate::scenario::{Margins, Scenario, Setting, Variant};
 use std::collections::BTreeMap;
 use stress::Stress;
 use tuner::Tuner;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Request {
     /// As after `--vary`. Empty stands for all that is tuned by default.
     pub(crate) varied: Vec<String>,
+    /// Only this workload is searched, and the advice speaks of its figures.
+    pub(crate) workload: Option<String>,
     /// The most runs.
     pub(crate) budget: Option<usize>,
     pub(crate) seeds: Option<usize>,
@@ -57,6 +62,8 @@ pub(crate) struct Tuning {
     /// The winner, or the nearest miss.
     pub(crate) best: Configuration,
     pub(crate) findings: Vec<Finding>,
+    /// As in the request.
+    pub(crate) workload: Option<String>,
     /// For each workload whose schedule was searched.
     pub(crate) schedules: Vec<Learnt>,
     pub(crate) has_margins: bool,
@@ -87,11 +94,12 @@ pub(crate) fn search(
     progress: &dyn Progress,
 ) -> Result<Tuning> {
     scenario.share_loads();
-    let plan = scenario.plan()?;
+    let (plan, progress) = (scenario.plan()?, &Estimated::new(progress));
     // Without a load no trial shows a risk.
     let margins = scenario.margins()?.filter(|_| plan.loaded().next().is_some());
     let searched = |keeps_floors: bool| -> Result<Searched> {
         let mut searched = searched(scenario, &request.varied, &request.imposed, keeps_floors)?;
+        searched.choices.retain(|it| request.workload.is_none() || it.workload == request.workload);
         if request.only_adds_capacity {
             searched.choices.iter_mut().for_each(Choices::keep_safer_values);
             searched.choices.retain(|choices| choices.len() > 1 || choices.is(Kind::Schedule));
@@ -194,12 +202,26 @@ impl Advice {
 
     /// As a share of today's cost; negative if the advice costs more.
     pub(crate) fn saving(&self) -> f64 {
-        let [before, after] = [0, 1].map(|side| self.comparison.cost().of(&self.comparison.entries[side].summary));
+        let entries = &self.comparison.entries;
+        let [before, after] = [0, 1].map(|side| self.tuning.value(self.comparison.cost(), &entries[side].summary));
         if before > 0.0 { 1.0 - after / before } else { 0.0 }
     }
 }
 
 impl Tuning {
+    pub(crate) fn is_about(&self, workload: &str) -> bool {
+        self.workload.as_ref().is_none_or(|only| only == workload)
+    }
+
+    /// The figures of the workload that was searched, or of all.
+    pub(crate) fn figures<'a>(&self, summary: &'a Summary) -> &'a Figures {
+        self.workload.as_ref().and_then(|name| summary.workloads.get(name)).unwrap_or(&summary.figures)
+    }
+
+    pub(crate) fn value(&self, figure: Figure, summary: &Summary) -> f64 {
+        figure.of_one_or_all(summary, self.workload.as_deref())
+    }
+
     pub(crate) fn meets_requirements(&self) -> bool {
         Check::all_met(&self.checks)
     }

@@ -9,6 +9,7 @@ pub(crate) use evidence::HEADROOM;
 pub(crate) use schedule::settings_in_brief;
 
 use crate::render::configuration;
+use crate::scenario::ServicePlan;
 use crate::study::comparison::Entry;
 use crate::study::tuning::Advice;
 
@@ -21,6 +22,11 @@ impl Advice {
 
     pub(crate) fn best(&self) -> &Entry {
         &self.comparison.entries[1]
+    }
+
+    /// Those that the advice is about, with it applied.
+    fn services(&self) -> Vec<&ServicePlan> {
+        self.best().configuration.plan.services.iter().filter(|service| self.tuning.is_about(&service.name)).collect()
     }
 
     pub(crate) fn is_for_applying(&self) -> bool {

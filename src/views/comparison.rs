@@ -205,11 +205,15 @@ impl Comparison {
             "Timeline"
         }));
         sections.push(Section::table("Workloads", self.workloads()));
-        let cost = if self.cost() == Figure::COST { Figure::POD_HOURS } else { self.cost() };
+        let cost = self.cost().in_a_headline();
         let key_figure = |entry: &Entry| KeyFigure {
             label: entry.configuration.name.clone(),
-            value: format!("{} {}", text::number(value(entry, cost)), cost.label),
-            note: format!("{} failed", Figure::FAILED_PERCENT.written(value(entry, Figure::FAILED_PERCENT))),
+            value: cost.written(value(entry, cost)),
+            note: {
+                let change = cost.change(value(&self.entries[0], cost), value(entry, cost));
+                let failed = Figure::FAILED_PERCENT.written(value(entry, Figure::FAILED_PERCENT));
+                format!("{}{}; {failed} failed", cost.label, change.map(|it| format!(" ({it})")).unwrap_or_default())
+            },
             tone: if entry.meets_requirements() { Tone::Plain } else { Tone::Bad },
         };
         Report { key_figures: self.entries.iter().map(key_figure).collect(), ..self.frame(self.verdict(), sections) }
@@ -223,11 +227,11 @@ impl Comparison {
             title: self.plan().name.clone(),
             subtitle: self.subtitle(),
             verdict,
-            key_figures: Vec::new(),
             warnings: self.notes.warnings.clone(),
             sections,
             assumptions: assumptions::shared(&self.notes.assumptions),
             configuration: parts,
+            ..Report::default()
         }
     }
 }

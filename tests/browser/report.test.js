@@ -1,12 +1,12 @@
-// Tries a report in Chromium. tests/integration/browser.rs writes the report and runs this.
+// Tries a report in a browser. tests/integration/browser.rs writes the report and runs this.
 import assert from "node:assert/strict";
 import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
-import { PHONE, pointAt, testsOf } from "./browser.js";
+import { LANDSCAPE, PHONE, assertAccessible, assertFitsAFinger, boxOf, pointAt, testsOf } from "./browser.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
-const { REPORT = "", REPORT_NAME = "" } = process.env;
+const { PAGE: REPORT = "", REPORT_NAME = "" } = process.env;
 const WHOLE_RUN = "0s to 1h";
 const onPage = testsOf(pathToFileURL(REPORT).href);
 
@@ -53,13 +53,41 @@ onPage("the charts follow a change to the dark scheme", { colorScheme: "light" }
   assert.equal(await page.evaluate(() => getComputedStyle(document.body).backgroundColor), "rgb(20, 24, 29)");
 });
 
-onPage("on a phone the page fits, a touch reads and a button zooms", PHONE, async (page) => {
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), PHONE.viewport.width);
-  await page.touchscreen.tap(...(await pointAt(page, 50)));
-  const { x, width } = (await page.locator(".tooltip").boundingBox()) ?? assert.fail("no tooltip");
-  assert.ok(x >= 0 && x + width <= PHONE.viewport.width);
-  await page.getByLabel("Zoom in").tap();
-  assert.equal(await range(page), "15m to 45m");
+for (const [way, device] of Object.entries({ upright: PHONE, "on its side": LANDSCAPE })) {
+  onPage(`on a phone ${way} all fits, a touch reads beside the chart and a button zooms`, device, async (page) => {
+    await page.touchscreen.tap(...(await pointAt(page, 50)));
+    const [chart, card] = [await boxOf(page.locator("canvas").first()), await boxOf(page.locator(".moment"))];
+    assert.ok(card.y >= chart.y + chart.height - 1 && card.y < device.viewport.height);
+    await assertFitsAFinger(page);
+    for (const picture of await page.locator(".picture svg:visible").all()) {
+      const [{ width }, drawnFor] = [await boxOf(picture), Number(await picture.getAttribute("width"))];
+      assert.ok(width <= device.viewport.width && width >= drawnFor, "a picture is neither cut nor shrunk");
+    }
+    await page.getByLabel("Zoom in").tap();
+    assert.equal(await range(page), "15m to 45m");
+  });
+}
+
+onPage("it is accessible in both schemes, and Escape closes a chosen moment", {}, async (page) => {
+  await page.locator("canvas").first().press("Enter");
+  await assertAccessible(page);
+  await page.emulateMedia({ colorScheme: "dark" });
+  await assertAccessible(page);
+  await page.keyboard.press("Escape");
+  assert.deepEqual([await page.locator(".moment").isVisible(), await page.evaluate(() => document.activeElement?.tagName)], [false, "CANVAS"]);
+});
+
+onPage("Sweeps have a table that sorts times by their length", {}, async (page) => {
+  const table = page.locator("table.sorts").last();
+  const column = (await table.locator("th").allInnerTexts()).indexOf("overloaded") + 1;
+  const seconds = (/** @type {string} */ time) => 60 * Number(time.match(/(\d+)m/)?.[1] ?? 0) + Number(time.match(/([\d.]+)s/)?.[1] ?? 0);
+  const shown = async () => (await table.locator(`td:nth-child(${column})`).allInnerTexts()).map(seconds);
+  const before = await shown();
+  assert.ok(new Set(before).size > 2);
+  for (const sign of [1, -1]) {
+    await table.getByRole("button", { name: "overloaded" }).press("Enter");
+    assert.deepEqual(await shown(), before.toSorted((a, b) => sign * (a - b)));
+  }
 });
 
 onPage("on a phone a pinch zooms, and two taps leave the zoom alone", PHONE, async (page) => {
@@ -83,7 +111,7 @@ onPage("the keyboard reads a decision with the values of its moment, and Reset k
   assert.deepEqual([set, decided], ["4", "4"]);
   await page.keyboard.press("+");
   assert.notEqual(await range(page), WHOLE_RUN);
-  await page.getByLabel("Show the whole run").press("Enter");
+  await page.getByLabel("Reset the zoom").press("Enter");
   assert.deepEqual([await range(page), await page.evaluate(() => document.activeElement?.textContent)], [WHOLE_RUN, "Reset"]);
 });
 

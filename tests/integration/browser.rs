@@ -1,9 +1,9 @@
-//! The reports and the served page in a real browser. `.ci/run` installs what this needs.
+//! The reports and the served page in real browsers. `.ci/run` installs what this needs.
 
 use crate::harness::{Sandbox, cpu_hpa, project_file};
 use crate::serve::Served;
+use crate::{fleet, reports};
 use serde_json::json;
-use std::ffi::OsStr;
 use std::process::Command;
 
 const NAME: &str = "</script><img src=x onerror=alert(1)> & co";
@@ -17,18 +17,19 @@ fn with_a_sale() -> Sandbox {
         "workload": {"requests": {"cpu": "500m"}, "cpuPerRequest": "5ms", "cpuCeiling": 1, "startup": {"ready": "30s"}},
     });
     let sandbox = Sandbox::new();
-    sandbox.write("sale.json", scenario.to_string());
+    sandbox.write("sale.json", format!("{scenario:#}\n"));
     sandbox
 }
 
-fn try_in_browser(file: &str, tests: &str, (variable, page): (&str, impl AsRef<OsStr>)) {
-    let browser = Command::new("node")
+/// Runs the tests of a file whose names match, in the sandbox. `page` is a report's path or a server's address.
+fn try_in(browser: &str, sandbox: &Sandbox, (file, tests): (&str, &str), page: &str) {
+    let done = Command::new("node")
         .args(["--test", "--test-name-pattern", tests, &project_file(&format!("tests/browser/{file}.test.js"))])
-        .env(variable, page)
-        .env("REPORT_NAME", NAME)
+        .envs([("BROWSER", browser), ("PAGE", page), ("REPORT_NAME", NAME), ("HPASIM", env!("CARGO_BIN_EXE_hpasim"))])
+        .current_dir(sandbox.path(""))
         .output()
         .expect("Node.js is installed");
-    assert!(browser.status.success(), "{}", String::from_utf8_lossy(&[browser.stdout, browser.stderr].concat()));
+    assert!(done.status.success(), "{browser}: {}", String::from_utf8_lossy(&[done.stdout, done.stderr].concat()));
 }
 
 #[test]
@@ -37,25 +38,39 @@ fn the_report_zooms_and_explains_offline() {
     let sandbox = with_a_sale();
     let variant = "<img src=x onerror=alert(2)>:downWindow=60";
     // The other reports begin with other moments than the worst.
-    let shared = "drag|pointing|markup|dark|phone";
     for (command, tests) in [
-        (&["run"][..], "."),
-        (&["compare", "--variant", variant], shared),
-        (&["sweep", "--vary", "target=40,60", "--vary", "min=2,4"], shared),
-        (&["tune", "--require", "failedPercent<=1", "--budget", "100"], shared),
+        (&["run"][..], "^[a-z]"),
+        (&["compare", "--variant", variant], "drag|pointing|markup|upright"),
+        (&["sweep", "--vary", "target=40,60", "--vary", "min=2,4,8"], "markup|all fits|accessible|^Sweeps"),
+        (&["tune", "--require", "failedPercent<=1", "--budget", "100"], "markup|upright|accessible"),
     ] {
         sandbox.ask(&[command, &[sandbox.path("sale.json").to_str().unwrap(), "-o", "out"]].concat());
-        try_in_browser("report", tests, ("REPORT", sandbox.path("out/report.html")));
+        try_in("chromium", &sandbox, ("report", tests), sandbox.path("out/report.html").to_str().unwrap());
     }
 }
 
 #[test]
-#[ignore = "needs Chromium, Node.js and `npm ci --prefix tests/browser`"]
+#[ignore = "needs Chromium, Firefox, Node.js and `npm ci --prefix tests/browser`"]
+fn what_a_report_offers_to_copy_gives_what_it_shows() {
+    let sandbox = Sandbox::new();
+    reports::tune_the_request(&sandbox, json!({}));
+    reports::run_with_endless_rescales(&sandbox);
+    sandbox.ask(&["audit", "--recorded", fleet::first_days(&sandbox), "-o", "audit"]);
+    try_in("chromium", &sandbox, ("offers", "."), "");
+    try_in("firefox", &sandbox, ("offers", "^copy"), "");
+}
+
+#[test]
+#[ignore = "needs Chromium, Firefox, Node.js and `npm ci --prefix tests/browser`"]
 fn the_served_page_follows_its_controls() {
     let sandbox = with_a_sale();
-    // An hour is tuned too soon to be stopped.
-    for (duration, tests) in [(&[][..], "^[a-z]"), (&["--set", "duration=14d"], "^Stop")] {
-        let served = Served::start(&sandbox, &[&["sale.json"], duration].concat());
-        try_in_browser("serve", tests, ("ADDRESS", &served.address));
+    for (browser, arguments, tests) in [
+        ("chromium", &["sale.json"][..], "^[a-z]"),
+        ("firefox", &["sale.json"], "^copy"),
+        // An hour is tuned too soon to be stopped.
+        ("chromium", &["sale.json", "--set", "duration=14d"], "^Escape"),
+        ("chromium", &[], "^Switching"),
+    ] {
+        try_in(browser, &sandbox, ("serve", tests), &Served::start(&sandbox, arguments).address);
     }
 }

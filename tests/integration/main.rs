@@ -40,6 +40,7 @@ mod plane;
 mod prometheus;
 mod quota;
 mod replay;
+mod reports;
 mod repositories;
 mod scenarios;
 mod schedule;

@@ -3,6 +3,7 @@
 use crate::base::text;
 use crate::edit::UNDO;
 use crate::render::blocks::{Table, Tone};
+use crate::render::html::Section;
 use crate::render::times::{latency, to_the_minute};
 use crate::scenario::Setting;
 use crate::study::fleet::{Finding, Judged, Outcome, PastChange, Verdict};
@@ -41,6 +42,13 @@ pub(super) fn describe(finding: &mut Finding, judged: &Judged, place: &str) {
         _ => finding.details.push(format!("To undo the advice, set {today} again, or apply {place}/{UNDO}")),
     }
     finding.details.extend(finding.changes.iter().flat_map(|it| &it.deliveries).map(|delivery| delivery.undo()));
+}
+
+/// The same for a page.
+pub(super) fn sections(finding: &Finding) -> Vec<Section> {
+    let tables = finding.evidence.iter().map(|(title, table)| Section::table(*title, table.clone()));
+    let sentences = [("What was shown", &finding.details), ("Remarks", &finding.remarks)];
+    tables.chain(sentences.map(|(title, sentences)| Section::sentences(title, sentences.clone()))).collect()
 }
 
 fn settings(finding: &Finding) -> Table {

@@ -7,7 +7,6 @@ use crate::commands::Answer;
 use crate::render::blocks::{self, Table, Tone};
 use crate::render::console::{FAINT, Page};
 use crate::render::csv::CsvWriter;
-use crate::render::html::{Report, Section};
 use crate::render::output::{Artifact, OutputFolder, WriteList};
 use crate::render::times::{span, to_the_minute};
 use crate::render::{footer, markdown};
@@ -19,9 +18,9 @@ use crate::views::edits;
 use serde_json::json;
 use std::io::{self, Write};
 
-const TABLE: &str = "audit.csv";
-const DOCUMENT: &str = "audit.json";
-const RANKING: &str = "Trouble first, then by saving";
+pub(super) const TABLE: &str = "audit.csv";
+pub(super) const DOCUMENT: &str = "audit.json";
+pub(super) const RANKING: &str = "Trouble first, then by saving";
 /// The workloads that a screen has room for.
 const MOST_ROWS: usize = 15;
 
@@ -85,7 +84,7 @@ fn date(seconds: i64) -> jiff::Timestamp {
 }
 
 impl Audit {
-    fn subject(&self) -> String {
+    pub(super) fn subject(&self) -> String {
         let length = span((self.end - self.start) as f64);
         format!(
             "{}, over the {length} until {}",
@@ -94,15 +93,15 @@ impl Audit {
         )
     }
 
-    fn is_priced(&self) -> bool {
+    pub(super) fn is_priced(&self) -> bool {
         self.findings.iter().any(|it| it.saved_cost.is_some())
     }
 
-    fn saved(&self, finding: &Finding) -> f64 {
+    pub(super) fn saved(&self, finding: &Finding) -> f64 {
         if self.is_priced() { finding.saved_cost.unwrap_or(0.0) } else { finding.saved_core_hours }
     }
 
-    fn verdict(&self) -> blocks::Verdict {
+    pub(super) fn verdict(&self) -> blocks::Verdict {
         let count = |verdict| self.findings.iter().filter(|it| it.verdict == verdict).count();
         let kinds = [
             (Verdict::Regressed, "regressed"),
@@ -133,7 +132,7 @@ impl Audit {
         }
     }
 
-    fn table(&self, has_reasons: bool) -> Table {
+    pub(super) fn table(&self, has_reasons: bool) -> Table {
         let row = |it: &Finding| {
             let mut cells = vec![
                 it.title(),
@@ -224,22 +223,7 @@ impl Audit {
         folder.create(TABLE)?.fill(|out| self.write_csv(out))?;
         folder.write_json(DOCUMENT, &self.json())?;
         if wanted.has(Artifact::Html) {
-            let links =
-                self.findings.iter().map(|it| Some(format!("{}/{}", it.folder.as_ref()?, Artifact::Html.file_name())));
-            let sections = vec![
-                Section::index(RANKING, self.table(true), links.collect()),
-                Section::table(PAST_CHANGES, past_changes(&self.findings)),
-            ];
-            let (title, warnings) = ("Autoscaling audit".to_owned(), self.notes.warnings.clone());
-            Report {
-                title,
-                subtitle: self.subject(),
-                verdict: self.verdict(),
-                warnings,
-                sections,
-                ..Report::default()
-            }
-            .write(folder)?;
+            self.report().write(folder)?;
         }
         Ok(())
     }

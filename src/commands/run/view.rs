@@ -4,11 +4,10 @@ use super::Run;
 use crate::base::{Result, Warning};
 use crate::commands::Answer;
 use crate::render::console::Page;
-use crate::render::html::Report;
 use crate::render::output::{Artifact, OutputFolder, WriteList};
-use crate::render::{assumptions, configuration, footer};
+use crate::render::{assumptions, footer};
 use crate::results::gate::Check;
-use crate::scenario::Draft;
+use crate::scenario::Scenario;
 use crate::views::run::{Gated, chart, report, summary};
 
 impl Answer for Run {
@@ -38,7 +37,7 @@ impl Answer for Run {
 
 impl Run {
     /// All but the logs, which are written while it runs.
-    pub(super) fn write(&self, draft: &Draft, folder: &mut OutputFolder, wanted: WriteList) -> Result<()> {
+    pub(super) fn write(&self, scenario: &Scenario, folder: &mut OutputFolder, wanted: WriteList) -> Result<()> {
         if wanted.has(Artifact::Summary) {
             folder.write_json(Artifact::Summary.file_name(), &self.json())?;
         }
@@ -47,8 +46,7 @@ impl Run {
             chart::of_run(plan, summary, history, chart::IN_A_PICTURE).draw().write(folder, wanted)?;
         }
         if wanted.has(Artifact::Html) {
-            let configuration = configuration::parts(draft);
-            Report { configuration, ..report::report(plan, summary, checks, history) }.write(folder)?;
+            report::report(scenario, plan, summary, checks, history).write(folder)?;
         }
         Ok(())
     }

@@ -1,14 +1,14 @@
-//! The repository's scenarios, built in.
+//! The repository's scenarios, built in, so that they run in any folder as `gallery:NAME`.
 
-use super::Subject;
-use crate::base::Result;
+use crate::base::{Error, Result, text};
 use crate::import::Files;
-use crate::scenario::{Inputs, Scenario};
+use crate::scenario::{GALLERY, Inputs, Scenario};
+use std::path::Path;
 use std::sync::Arc;
 
 macro_rules! files {
     ($($name:literal),* $(,)?) => {
-        &[$((concat!("scenarios/", $name, ".yaml"), include_str!(concat!("../../../scenarios/", $name, ".yaml")))),*]
+        &[$(($name, include_str!(concat!("../../../scenarios/", $name, ".yaml")))),*]
     };
 }
 
@@ -39,21 +39,28 @@ const SCENARIOS: &[(&str, &str)] = files![
     "value-target"
 ];
 
-pub(super) fn subjects() -> Result<Vec<Subject>> {
-    let files =
-        Arc::new(SCENARIOS.iter().fold(Files::default(), |files, (path, text)| files.with_document(path, *text)));
-    let mut subjects = Vec::new();
-    for (path, text) in SCENARIOS {
-        let scenario = Scenario::load(Inputs { files: files.clone(), file: Some(path.into()), ..Inputs::default() })?;
+/// Adds the built-in scenario to `files`, if `path` is meant to name one.
+pub(crate) fn add_to(files: Files, path: &Path) -> Result<Files> {
+    let Some(wanted) = path.to_str().and_then(|path| path.strip_prefix(GALLERY)) else { return Ok(files) };
+    match SCENARIOS.iter().find(|(name, _)| *name == wanted) {
+        Some((_, text)) => Ok(files.with_document(path, *text)),
+        None => Err(Error::new(format!("the gallery has no scenario {}", text::quoted(wanted)))
+            .fix(text::suggestion(wanted, SCENARIOS.iter().map(|(name, _)| *name)))),
+    }
+}
+
+/// Each with its story.
+pub(super) fn scenarios() -> Result<Vec<(Scenario, String)>> {
+    let mut scenarios = Vec::new();
+    for (name, text) in SCENARIOS {
+        let path = format!("{GALLERY}{name}");
+        let files = Arc::new(Files::default().with_document(&path, *text));
         // A scenario's opening comment tells its story, and ends with commands to try.
         let story = text.lines().map_while(|line| line.strip_prefix('#')).take_while(|line| !line.contains("hpasim "));
         let story = story.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
-        for mut subject in Subject::all_in(scenario, &[(*path).to_owned()])? {
-            subject.story.clone_from(&story);
-            subjects.push(subject);
-        }
+        scenarios.push((Scenario::load(Inputs { files, file: Some(path.into()), ..Inputs::default() })?, story));
     }
-    Ok(subjects)
+    Ok(scenarios)
 }
 
 #[cfg(test)]
@@ -62,6 +69,8 @@ mod tests {
     fn every_scenario_of_the_repository_is_built_in_and_loads() {
         let on_disk = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios")).unwrap().flatten();
         assert_eq!(on_disk.filter(|entry| entry.path().is_file()).count(), super::SCENARIOS.len());
-        assert!(super::subjects().unwrap().len() >= super::SCENARIOS.len());
+        assert!(
+            super::scenarios().unwrap().iter().all(|(scenario, story)| scenario.plan().is_ok() && !story.is_empty())
+        );
     }
 }

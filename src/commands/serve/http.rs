@@ -8,14 +8,24 @@ use oxhttp::{ListeningServer, Server};
 use serde_json::json;
 use std::io::Read;
 use std::net::{Ipv4Addr, TcpListener};
+use std::time::Duration;
 
 const PAGE: &str = include_str!("page/serve.html");
 const OWN_STYLE: &str = include_str!("page/serve.css");
-const SCRIPT: &str =
-    concat!(include_str!("page/api.js"), include_str!("page/controls.js"), include_str!("page/serve.js"));
+const SCRIPT: &str = concat!(
+    include_str!("page/api.js"),
+    include_str!("page/controls.js"),
+    include_str!("page/results.js"),
+    include_str!("page/serve.js")
+);
+const RESUME_PAGE: &str = include_str!("page/resume.html");
+const RESUME_SCRIPT: &str = include_str!("page/resume.js");
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'none'";
 const LARGEST_QUESTION: u64 = 1 << 16;
-const MOST_CONNECTIONS: usize = 64;
+/// Connections have no limit in number, since idle ones would use that up. They are closed after this time instead.
+const IDLE_TIME: Duration = Duration::from_secs(120);
+/// A server that is started again on the same port can tell a reloaded page how to go on.
+const USUAL_PORT: u16 = 4720;
 
 pub(crate) struct Serving {
     /// With the token in it.
@@ -36,19 +46,21 @@ struct Site {
     root: String,
 }
 
-pub(super) fn listen(session: Session, wanted: u16) -> Result<Serving> {
+pub(super) fn listen(session: Session, wanted: Option<u16>) -> Result<Serving> {
+    let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+    let wanted = wanted.unwrap_or_else(|| if bind(USUAL_PORT).is_ok() { USUAL_PORT } else { 0 });
     let taken = |cause| {
         Origin::flag("--port")
             .error(format!("cannot listen on port {wanted}: {cause}"))
             .fix("give another, or 0 for any")
     };
     // The server does not tell which port it got, so one is found for it.
-    let port = TcpListener::bind((Ipv4Addr::LOCALHOST, wanted)).and_then(|it| it.local_addr()).map_err(taken)?.port();
+    let port = bind(wanted).and_then(|it| it.local_addr()).map_err(taken)?.port();
     let mut token = [0; 16];
     getrandom::fill(&mut token).map_err(|cause| Error::new(format!("cannot draw a token: {cause}")))?;
     let site = Site { session, port, root: format!("/{:032x}/", u128::from_le_bytes(token)) };
     let address = format!("http://127.0.0.1:{port}{}", site.root);
-    let server = Server::new(move |request| site.respond(request)).with_max_concurrent_connections(MOST_CONNECTIONS);
+    let server = Server::new(move |request| site.respond(request)).with_global_timeout(IDLE_TIME);
     Ok(Serving { address, server: server.bind((Ipv4Addr::LOCALHOST, port)).spawn().map_err(taken)? })
 }
 
@@ -63,18 +75,19 @@ impl Site {
     }
 
     fn respond(&self, request: &mut Request<Body>) -> Response<Body> {
-        let Some(name) =
-            request.uri().path().strip_prefix(&self.root).filter(|_| self.is_own(request)).map(str::to_owned)
-        else {
-            return response(
-                StatusCode::FORBIDDEN,
-                "text/plain",
-                "Open the address that `hpasim serve` printed.".to_owned(),
-            );
+        if !self.is_own(request) {
+            return response(StatusCode::FORBIDDEN, "text/plain", "Open the address that was printed.".to_owned());
+        }
+        let name = match request.uri().path() {
+            "/resume.js" => return response(StatusCode::OK, "text/javascript", RESUME_SCRIPT.to_owned()),
+            "/page.css" => return response(StatusCode::OK, "text/css", palette() + STYLE + OWN_STYLE),
+            path => match path.strip_prefix(&self.root) {
+                Some(name) => name.to_owned(),
+                None => return response(StatusCode::FORBIDDEN, "text/html", RESUME_PAGE.to_owned()),
+            },
         };
         let found = match (request.method().clone(), name.as_str()) {
             (Method::GET, "") => Some(("text/html", Ok(PAGE.to_owned()))),
-            (Method::GET, "page.css") => Some(("text/css", Ok(palette() + STYLE + OWN_STYLE))),
             (Method::GET, "page.js") => Some(("text/javascript", Ok([VIEWER, SCRIPT].concat()))),
             (Method::POST, name) => {
                 match serde_json::from_reader::<_, Question>(request.body_mut().take(LARGEST_QUESTION)) {

@@ -1,44 +1,55 @@
 //! One workload of a scenario, and the settings that a state of the page stands for.
 
-use super::controls::{self, Control, POLICY_PARTS};
+use super::controls::{self, Control};
 use crate::base::{Error, Origin, Result, Warning, text};
 use crate::document::{KeyPath, yaml};
-use crate::scenario::{Scenario, Selected, Setting};
-use crate::study::settings::{Variable, variables};
-use serde::Deserialize;
+use crate::edit::{Destination, EditRequest};
+use crate::results::gate::Gate;
+use crate::scenario::{Scenario, Setting};
+use crate::study::settings::variables;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 const MOST_WORKLOADS: usize = 50;
 const MOST_EVENTS: usize = 50;
-/// The id of the one value that is no number: a list of windows, as after `--set`.
-pub(super) const SCHEDULE: &str = "schedule";
 
+/// What the page shows at one time.
 pub(super) struct Subject {
     pub(super) title: String,
-    pub(super) story: String,
-    scenario: Arc<Scenario>,
-    /// The workload's place in the plan.
+    /// The workload's name, and its place in the plan.
+    pub(super) name: String,
     pub(super) service: usize,
-    /// `services.NAME.`, if the scenario has several services.
-    prefix: String,
-    /// What follows `hpasim run`.
-    words: Vec<String>,
+    pub(super) controls: Vec<Control>,
+    pub(super) whole: Arc<WholeScenario>,
+}
+
+/// What the subjects of one scenario share. So they share a state too, and each run has the changes to all of them.
+pub(super) struct WholeScenario {
+    pub(super) name: String,
+    pub(super) story: String,
+    pub(super) start: Scenario,
+    /// Those that followed `--require`.
+    pub(super) requirements: Vec<String>,
     /// The warnings that a pod's capacity is a guess. They are saved, since setting the guessed value silences them.
     pub(super) guesses: Vec<Warning>,
-    pub(super) controls: Vec<Control>,
+    pub(super) files: Result<Destination>,
+    controls: Vec<Control>,
 }
 
-/// The user's changes to the scenario.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+/// The user's changes to a scenario.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct State {
-    /// By the controls' ids.
-    values: BTreeMap<String, String>,
-    events: Vec<(AddedEvent, u64)>,
+    /// As they were typed, by the controls' ids.
+    pub(super) values: BTreeMap<String, String>,
+    /// Each with its second and its workload.
+    events: Vec<(AddedEvent, u64, String)>,
+    /// Bounds between commas, in place of those that followed `--require`.
+    require: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 enum AddedEvent {
     Rollout,
@@ -47,95 +58,80 @@ enum AddedEvent {
 }
 
 impl Subject {
-    pub(super) fn all_in(given: Scenario, words: &[String]) -> Result<Vec<Self>> {
+    pub(super) fn all_in(given: &Scenario, story: String, requirements: &[String]) -> Result<Vec<Self>> {
         // The capacity is guessed once. Guessing again after each move of a slider would cancel the effect of that move.
-        let notes = &given.plan()?.notes;
-        let (mut guesses, mut pins) = (Vec::new(), Vec::new());
-        for warning in &notes.warnings {
-            let Warning::GuessedCapacity { key } = warning else { continue };
-            let values = notes.assumptions.iter().filter(|it| it.key == *key);
-            pins.extend(values.map(|it| Setting::new(key, &it.value, &Origin::flag("the guess"))));
-            guesses.push(warning.clone());
+        let start = given.amended(&given.guesses()?)?;
+        start.share_loads();
+        let (plan, mut guesses) = (start.plan()?, given.plan()?.notes.warnings.clone());
+        guesses.retain(|warning| matches!(warning, Warning::GuessedCapacity { .. }));
+        Gate::new(start.amended(&[])?.requiring(requirements.to_vec()).requirements()?, &plan)?;
+
+        let mut workloads = Vec::new();
+        for (place, selected) in start.baseline().selection()?.into_iter().enumerate() {
+            let is_described = has_services(&start) && selected.key("load") != "load" || place == 0;
+            if is_described && !selected.autoscalers.is_empty() && workloads.len() < MOST_WORKLOADS {
+                workloads.push((selected.name, place, controls_of(&start, place)?));
+            }
         }
-        let pins = pins.into_iter().collect::<Result<Vec<_>>>()?;
-        let scenario = Arc::new(given.amended(&pins)?);
-        scenario.share_loads();
-
-        let (plan, selection) = (scenario.plan()?, scenario.baseline().selection()?);
-        let has_services = scenario.baseline().document.get("services").is_some();
-        let scaled = selection.iter().enumerate().filter(|(place, it)| {
-            !it.autoscalers.is_empty() && (has_services && it.key("load") != "load" || *place == 0)
+        let whole = Arc::new(WholeScenario {
+            name: plan.name.clone(),
+            story,
+            requirements: requirements.to_vec(),
+            guesses,
+            files: Destination::new(&EditRequest::Manifests, &start),
+            controls: workloads.iter().flat_map(|(.., controls)| controls).cloned().collect(),
+            start,
         });
-        let subject = |(service, selected): (usize, &Selected)| {
-            let mut subject = Self {
-                title: if has_services { format!("{}: {}", plan.name, selected.name) } else { plan.name.clone() },
-                story: String::new(),
-                scenario: scenario.clone(),
-                service,
-                prefix: if has_services {
-                    format!("{}.", KeyPath::default().key("services").key(&selected.name))
-                } else {
-                    String::new()
-                },
-                words: words.iter().cloned().chain(flags(&pins)).collect(),
-                guesses: guesses.clone(),
-                controls: Vec::new(),
-            };
-            subject.controls = subject.controls_in(&scenario)?;
-            Ok(subject)
+        let subject = |(name, service, controls)| {
+            let title = if has_services(&whole.start) { format!("{}: {name}", plan.name) } else { plan.name.clone() };
+            Self { title, name, service, controls, whole: whole.clone() }
         };
-        scaled.take(MOST_WORKLOADS).map(subject).collect()
+        Ok(workloads.into_iter().map(subject).collect())
     }
 
-    fn variables_in(&self, scenario: &Scenario) -> Result<Vec<Variable>> {
-        let (draft, plan) = (scenario.baseline(), scenario.plan()?);
-        variables(draft, &draft.selection()?[self.service], &plan.services[self.service], &plan.controller)
+    /// Its name, if the run has other workloads too.
+    pub(super) fn one_of_several(&self) -> Result<Option<&str>> {
+        Ok((self.whole.start.plan()?.services.len() > 1).then_some(&self.name))
     }
+}
 
-    pub(super) fn controls_in(&self, scenario: &Scenario) -> Result<Vec<Control>> {
-        Ok(controls::of(&self.variables_in(scenario)?, &scenario.plan()?.services[self.service].config.scalers))
-    }
+fn has_services(scenario: &Scenario) -> bool {
+    scenario.baseline().document.get("services").is_some()
+}
 
-    /// `None` if the workload can have none.
-    pub(super) fn schedule_in(&self, scenario: &Scenario) -> Result<Option<String>> {
-        Ok(self.variables_in(scenario)?.iter().find(|it| it.path == SCHEDULE).and_then(|it| it.today.text()))
-    }
+/// The controls of the service at `place`, with the values that the scenario gives them.
+pub(super) fn controls_of(scenario: &Scenario, place: usize) -> Result<Vec<Control>> {
+    let (draft, plan) = (scenario.baseline(), scenario.plan()?);
+    let (selected, service) = (&draft.selection()?[place], &plan.services[place]);
+    let prefix = match has_services(scenario) {
+        true => format!("{}.", KeyPath::default().key("services").key(&selected.name)),
+        false => String::new(),
+    };
+    Ok(controls::of(variables(draft, selected, service, &plan.controller)?, service, &prefix))
+}
 
-    pub(super) fn start(&self) -> &Scenario {
-        &self.scenario
-    }
-
-    /// What `run` would load with the flags of [`Subject::command`].
+impl WholeScenario {
+    /// What `run` would load with the flags of [`WholeScenario::command`].
     pub(super) fn scenario(&self, state: &State) -> Result<Scenario> {
-        self.scenario.amended(&self.settings(state)?)
+        Ok(self.start.amended(&self.settings(state)?)?.requiring(self.bounds(state)))
     }
 
     pub(super) fn command(&self, state: &State) -> Result<String> {
-        let words = self.words.iter().cloned().chain(flags(&self.settings(state)?).collect::<Vec<_>>());
-        Ok(words.fold("hpasim run".to_owned(), |command, word| format!("{command} {}", text::shell_word(&word))))
+        let bounds = self.bounds(state).into_iter().map(|bound| format!(" --require {}", text::shell_word(&bound)));
+        Ok(format!("hpasim run {}{}", self.scenario(state)?.arguments()?, bounds.collect::<String>()))
     }
 
-    fn settings(&self, state: &State) -> Result<Vec<Setting>> {
-        let mut settings: Vec<Setting> = Vec::new();
-        for (id, value) in state.values.iter().filter(|(id, _)| *id != SCHEDULE) {
-            let control = self.control(id)?;
-            let is_number = control.choices.is_empty() && value.parse().is_ok_and(f64::is_finite);
-            if !is_number && !control.choices.contains(&value.as_str()) {
-                return Err(Origin::flag(id)
-                    .error(format!("{} is no value for it", text::quoted(value)))
-                    .fix("write a number"));
-            }
-        }
-        for (id, value) in state.values.iter().filter(|(id, _)| *id != SCHEDULE) {
-            let value = match id.split_once('#') {
-                Some((path, _)) if path.ends_with(".policies") => self.policies(path, state)?,
-                _ => value.clone(),
-            };
-            let made = self.control(id)?.setting(&self.prefix, &value)?;
-            settings.extend(Some(made).filter(|made| settings.iter().all(|it| it.path != made.path)).clone());
-        }
-        if let Some(windows) = state.values.get(SCHEDULE) {
-            settings.push(Setting::new(&format!("{}{SCHEDULE}", self.prefix), windows, &Origin::flag(SCHEDULE))?);
+    fn bounds(&self, state: &State) -> Vec<String> {
+        let Some(typed) = &state.require else { return self.requirements.clone() };
+        typed.split(',').map(|it| it.trim_matches([' ', '\''])).filter(|it| !it.is_empty()).map(str::to_owned).collect()
+    }
+
+    pub(super) fn settings(&self, state: &State) -> Result<Vec<Setting>> {
+        let mut settings = Vec::new();
+        for (id, typed) in &state.values {
+            let control = self.controls.iter().find(|control| control.id == *id);
+            let unknown = || Error::new(format!("there is no control {}", text::quoted(id))).fix("press Reset all");
+            settings.push(control.ok_or_else(unknown)?.setting(typed)?);
         }
         if !state.events.is_empty() {
             settings.push(Setting::new("events", &self.events(state)?, &Origin::flag("events"))?);
@@ -143,44 +139,26 @@ impl Subject {
         Ok(settings)
     }
 
-    fn control(&self, id: &str) -> Result<&Control> {
-        let found = self.controls.iter().find(|control| control.id == id);
-        found.ok_or_else(|| Error::new(format!("there is no control {}", text::quoted(id))).fix("press Reset all"))
-    }
-
-    fn policies(&self, path: &str, state: &State) -> Result<String> {
-        let part = |name| {
-            let id = format!("{path}#{name}");
-            Ok(state.values.get(&id).unwrap_or(&self.control(&id)?.value).clone())
-        };
-        let parts = POLICY_PARTS.into_iter().map(part).collect::<Result<Vec<_>>>()?;
-        let kept =
-            ["Pods", "Percent"].into_iter().zip(parts.chunks(2)).filter(|(_, parts)| parts[0].parse() != Ok(0.0));
-        let policies: Vec<_> =
-            kept.map(|(kind, it)| format!("{{type: {kind}, value: {}, periodSeconds: {}}}", it[0], it[1])).collect();
-        Ok(format!("[{}]", policies.join(", ")))
-    }
-
     /// The scenario's own, and the page's.
     fn events(&self, state: &State) -> Result<String> {
+        let origin = Origin::flag("events");
         if state.events.len() > MOST_EVENTS {
-            return Err(Error::new(format!("the page can add at most {MOST_EVENTS} events")).fix("remove some"));
+            return Err(origin.error(format!("the page can add at most {MOST_EVENTS} events")).fix("remove some"));
         }
-        let own = &self.scenario.plan()?.services[self.service];
-        if own.config.scalers.hpa.is_none() && state.events.iter().any(|(it, _)| *it == AddedEvent::Outage) {
-            return Err(Origin::flag("events").error("a CPA reads no metrics").fix("remove the outage"));
+        let plan = self.start.plan()?;
+        let mut events: Vec<_> = self.start.baseline().document.items_at("events").iter().map(yaml::flow).collect();
+        for (event, second, workload) in &state.events {
+            let has_hpa = plan.place_of(workload).is_some_and(|it| plan.services[it].config.scalers.hpa.is_some());
+            let what = match event {
+                AddedEvent::Rollout => "rollout: {}",
+                AddedEvent::LostPods => "killPods: 33%",
+                AddedEvent::Outage if has_hpa => "metricsOutage: {for: 5m}",
+                AddedEvent::Outage => return Err(origin.error("a CPA reads no metrics").fix("remove the outage")),
+            };
+            let name = serde_json::Value::from(workload.as_str());
+            let service = if has_services(&self.start) { format!("service: {name}, ") } else { String::new() };
+            events.push(format!("{{at: {second}s, {service}{what}}}"));
         }
-        let name = serde_json::Value::from(own.name.as_str());
-        let service = if self.prefix.is_empty() { String::new() } else { format!("service: {name}, ") };
-        let added = state.events.iter().map(|(event, second)| {
-            let what = ["rollout: {}", "killPods: 33%", "metricsOutage: {for: 5m}"][*event as usize];
-            format!("{{at: {second}s, {service}{what}}}")
-        });
-        let own = self.scenario.baseline().document.items_at("events").iter().map(yaml::flow);
-        Ok(format!("[{}]", own.chain(added).collect::<Vec<_>>().join(", ")))
+        Ok(format!("[{}]", events.join(", ")))
     }
-}
-
-fn flags(settings: &[Setting]) -> impl Iterator<Item = String> {
-    settings.iter().flat_map(|setting| ["--set".to_owned(), setting.to_string()])
 }

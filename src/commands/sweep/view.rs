@@ -8,6 +8,7 @@ use crate::base::{Result, Warning, text};
 use crate::commands::Answer;
 use crate::commands::sweep::{Row, Shard, Sweep};
 use crate::render::blocks::{Table, Tone, Verdict};
+use crate::render::chart::{HeatMap, Scatter};
 use crate::render::console::Page;
 use crate::render::html::{Report, Section};
 use crate::render::output::{Artifact, OutputFolder, WriteList};
@@ -84,9 +85,13 @@ impl<'a> Ranking<'a> {
         self.sweep.grid.variant(row.candidate).name
     }
 
-    /// The cheapest that meets the requirements, if there are any.
+    /// The cheapest that meets the requirements; without any, the cheapest with no failures.
     fn chosen(&self) -> Option<&'a Row> {
-        self.by_cost.iter().copied().find(|row| !row.checks.is_empty() && row.meets_requirements())
+        if self.is_gated() {
+            self.by_cost.iter().copied().find(|row| row.meets_requirements())
+        } else {
+            self.sweep.cheapest_without_failures()
+        }
     }
 
     /// From the cheapest to the safest: each point's first row, and how many more share it.
@@ -107,7 +112,9 @@ impl<'a> Ranking<'a> {
     fn highlights(&self) -> Vec<(&'static str, u64)> {
         let ends = [("cheapest", self.by_cost.first().copied()), ("safest", self.safest())];
         let mut highlights: Vec<(_, u64)> = Vec::new();
-        for (name, row) in [("chosen", self.chosen())].into_iter().chain(ends) {
+        for (name, row) in
+            [(if self.is_gated() { "chosen" } else { "no failures" }, self.chosen())].into_iter().chain(ends)
+        {
             let is_new = |row: &&Row| highlights.iter().all(|(_, known)| *known != row.candidate);
             highlights.extend(row.filter(is_new).map(|row| (name, row.candidate)));
         }
@@ -137,9 +144,11 @@ impl<'a> Ranking<'a> {
         let mut details = vec![format!("The baseline: {}", figures::in_brief(&sweep.baseline.figures))];
         let nearest = self.by_cost.iter().min_by(|a, b| Check::miss(&a.checks).total_cmp(&Check::miss(&b.checks)));
         let (tone, headline) = match (self.chosen(), nearest, self.by_cost.first().zip(self.safest())) {
-            (Some(chosen), ..) => {
+            (Some(chosen), ..) if self.is_gated() => {
                 let passing = self.by_cost.iter().filter(|row| row.meets_requirements()).count();
                 details.push(format!("{passing} of {} meet the requirements on this one seed", self.by_cost.len()));
+                let unfailing = self.sweep.cheapest_without_failures().filter(|row| row.candidate != chosen.candidate);
+                details.extend(unfailing.map(|row| format!("The cheapest with no failures is {}", told(row))));
                 (Tone::Good, format!("The cheapest that meets the requirements is {}", told(chosen)))
             }
             (None, Some(nearest), _) if self.is_gated() => {
@@ -150,11 +159,20 @@ impl<'a> Ranking<'a> {
             (.., Some((cheapest, safest))) if sweep.cost.change(cost(cheapest), cost(safest)).is_none() => {
                 (Tone::Plain, format!("No candidate is cheaper or safer than {}", told(safest)))
             }
-            (.., Some((cheapest, safest))) => {
-                details
-                    .extend([format!("The cheapest is {}", told(cheapest)), format!("The safest is {}", told(safest))]);
-                let choices = front.len() + usize::from(!safest.is_pareto);
-                (Tone::Plain, format!("{choices} trade-offs are worth a look"))
+            (chosen, _, Some((cheapest, safest))) => {
+                for (word, row) in [("cheapest", *cheapest), ("safest", safest)] {
+                    if chosen.is_none_or(|chosen| chosen.candidate != row.candidate) {
+                        details.push(format!("The {word} is {}", told(row)));
+                    }
+                }
+                let trade_offs = format!("Pareto front has {}", count(front.len(), "trade-off"));
+                match chosen {
+                    Some(row) => (Tone::Good, format!("The cheapest with no failures is {}", told(row))),
+                    None if sweep.baseline.figures.requests > 0.0 => {
+                        (Tone::Caution, format!("Some load fails with every candidate. The {trade_offs}"))
+                    }
+                    None => (Tone::Plain, format!("The {trade_offs}")),
+                }
             }
         };
         details.extend(sweep.cost.ratio(&sweep.baseline));
@@ -165,12 +183,27 @@ impl<'a> Ranking<'a> {
         format!("Pareto front: {} against {}", self.sweep.cost.label, self.sweep.risk.label)
     }
 
-    /// Each row comes with the number of others that it stands for.
-    fn table(&self, rows: impl Iterator<Item = (&'a Row, usize)>) -> Table {
+    fn columns(&self) -> Vec<Figure> {
         let mut shown = Figure::shown_for(&self.sweep.baseline, self.sweep.cost);
         let left_out = [Figure::FAILED_REQUESTS, Figure::PEAK_WAIT, Figure::CORE_HOURS, Figure::GIB_HOURS];
         shown.retain(|figure| !left_out.contains(figure));
         shown.extend(Some(self.sweep.risk).filter(|risk| !shown.contains(risk)));
+        shown
+    }
+
+    /// A table that sorts its settings in the order in which they were given, and its figures by their values.
+    fn section(&self, title: String, rows: Vec<(&'a Row, usize)>) -> Section {
+        let columns = self.columns();
+        let keys = |(row, _): &(&Row, usize)| {
+            let places = self.sweep.grid.places(row.candidate).into_iter().map(|place| place as f64);
+            places.chain(columns.iter().map(|figure| figure.of(&row.totals))).collect()
+        };
+        Section::sortable(title, self.table(rows.iter().copied()), rows.iter().map(keys).collect())
+    }
+
+    /// Each row comes with the number of others that it stands for.
+    fn table(&self, rows: impl Iterator<Item = (&'a Row, usize)>) -> Table {
+        let shown = self.columns();
         let figures = |summary: &Summary| -> Vec<_> { shown.iter().map(|it| it.written(it.of(summary))).collect() };
         let row = |(row, equals): (&Row, usize)| {
             let settings = self.sweep.grid.variant(row.candidate).settings;
@@ -201,19 +234,21 @@ impl<'a> Ranking<'a> {
 
     /// `highlights` sets the baseline against [`Ranking::highlights`].
     fn report(&self, highlights: &Comparison) -> Result<Report> {
+        // The page has the title and the subtitle already.
+        let scatter = Scatter { title: String::new(), subtitle: String::new(), ..self.scatter() };
         let mut sections = vec![
-            Section::picture("Cost against risk", &self.scatter())?,
-            Section::table(self.front_title(), self.table(self.front().into_iter())),
+            Section::picture("Cost against risk", |width| scatter.draw(width))?,
+            self.section(self.front_title(), self.front()),
         ];
-        for (_, title, drawing) in self.heat_maps() {
-            sections.push(Section::picture(title, &drawing)?);
+        for (_, title, map) in self.heat_maps() {
+            let map = HeatMap { title: String::new(), subtitle: String::new(), ..map };
+            sections.push(Section::picture(title, |width| map.draw(width))?);
         }
         let named =
             self.highlights().into_iter().map(|(name, it)| format!("{name} ({})", self.sweep.grid.variant(it).name));
         sections.extend(highlights.timeline_sections(&format!("The baseline against {}", text::list(named))));
-        let all = self.by_cost.iter().take(Table::MOST_ROWS).map(|row| (*row, 0));
-        let title = format!("The {} cheapest candidates; sweep.csv has all", all.len());
-        sections.push(Section::table(title, self.table(all)));
+        let all = self.by_cost.iter().map(|row| (*row, 0)).collect();
+        sections.push(self.section("All candidates, the cheapest first".to_owned(), all));
         Ok(Report { subtitle: self.subtitle(), ..highlights.frame(self.verdict(), sections) })
     }
 }

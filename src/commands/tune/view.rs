@@ -13,8 +13,8 @@ use crate::scenario::Trial;
 use crate::study::tuning::{Advice, MORE_LOAD};
 use crate::views::advice::{HEADROOM, TRIALS};
 use crate::views::comparison::FIGURES;
-use crate::views::edits;
 use crate::views::run::{Gated, summary};
+use crate::views::{changes, edits};
 use serde_json::json;
 
 /// The rows of a table that a screen has room for.
@@ -140,11 +140,10 @@ impl Advice {
             Section::table(HEADROOM, self.headroom()),
         ];
         if self.is_for_applying() {
-            sections.push(Section::code("In the manifests", self.difference()));
-            sections.push(Section::code(
-                "The new manifest (one click selects it)",
-                configuration::shareable(&self.changes.autoscalers),
-            ));
+            sections.push(Section::difference("In the manifests", self.difference()));
+            let caveats = self.caveats_of_the_change();
+            sections.extend(changes::patches(&self.changes, &caveats));
+            sections.extend(changes::manifests(&self.changes, &caveats));
         }
         sections.push(Section::table(FIGURES, self.comparison.figures()));
         sections.extend(self.comparison.timeline_sections("Timeline"));

@@ -8,12 +8,15 @@ use plotters::style::{Color, RGBAColor, RGBColor};
 
 pub(super) type Pixel = (i32, i32);
 
-pub(super) const WIDTH: i32 = 1920;
+pub(crate) const WIDTH: i32 = 1920;
+/// Of a picture for a phone.
+pub(crate) const NARROW_WIDTH: i32 = 700;
 pub(super) const MARGIN: i32 = 40;
 
 /// A finished chart.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Drawing {
+    pub(super) width: i32,
     pub(super) height: i32,
     pub(super) shapes: Vec<Shape>,
     /// What an SVG says when the pointer rests on an area.
@@ -92,18 +95,18 @@ impl Ink {
         [Paper, Grid, Grey, Muted, Text, Blue, Sky, Green, Orange, Red, Pink, Indigo]
     };
 
-    /// As `0xRRGGBB`, on light paper and on dark.
+    /// As `0xRRGGBB`, on light paper and on dark. Each line has the contrast of 3 to 1 that WCAG asks for.
     pub(crate) fn shades(self) -> (u32, u32) {
         match self {
             Self::Paper => (0xffffff, 0x14181d),
             Self::Grid => (0xe4e7eb, 0x2b323b),
-            Self::Grey => (0x9aa3ad, 0x707b87),
+            Self::Grey => (0x8a949f, 0x707b87),
             Self::Muted => (0x59636e, 0x9ea9b5),
             Self::Text => (0x1f2328, 0xe6ebf0),
             Self::Blue => (0x0072b2, 0x4d9fec),
-            Self::Sky => (0x56b4e9, 0x8fd3f4),
+            Self::Sky => (0x3c9bd4, 0x8fd3f4),
             Self::Green => (0x009e73, 0x2fc79b),
-            Self::Orange => (0xe69f00, 0xf0b429),
+            Self::Orange => (0xc48a00, 0xf0b429),
             Self::Red => (0xd55e00, 0xff7a45),
             Self::Pink => (0xcc79a7, 0xe79ac5),
             Self::Indigo => (0x4b3a9b, 0xb3a4f7),

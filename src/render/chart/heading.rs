@@ -1,6 +1,6 @@
 //! Titles and legends. They get rows of their own, so they never cover data.
 
-use super::drawing::{Align, Area, Drawing, MARGIN, Shape, WIDTH};
+use super::drawing::{Align, Area, Drawing, MARGIN, Shape};
 use super::font::Font;
 use crate::render::time_chart::Ink;
 use plotters::style::RGBAColor;
@@ -18,12 +18,12 @@ pub(super) enum Sample {
 
 impl Drawing {
     /// A drawing with only its title so far. Its height grows as parts are added below.
-    pub(super) fn titled(title: &str, subtitle: &str) -> Self {
-        let mut drawing = Self { height: MARGIN - 10, ..Self::default() };
+    pub(super) fn titled(title: &str, subtitle: &str, width: i32) -> Self {
+        let mut drawing = Self { width, height: MARGIN - 10, ..Self::default() };
         for (line, font, ink) in [(title, Font::TITLE, Ink::Text), (subtitle, Font::BODY, Ink::Muted)] {
             if !line.is_empty() {
                 let middle = drawing.take(font.size + 16, 0, 0).centre().1;
-                drawing.text(&font.fit(line, WIDTH - 2 * MARGIN), (MARGIN, middle), Align::Left, font, ink);
+                drawing.text(&font.fit(line, width - 2 * MARGIN), (MARGIN, middle), Align::Left, font, ink);
             }
         }
         drawing
@@ -37,13 +37,13 @@ impl Drawing {
 
     /// A heading at `left`, then the legend, which runs on in further rows if it must.
     pub(super) fn legend(&mut self, left: i32, heading: &str, entries: &[(Sample, String)]) {
-        let room = WIDTH - MARGIN - left;
+        let room = self.width - MARGIN - left;
         let heading = Font::HEADING.fit(heading, room);
         let mut y = self.take(ROW + 22, 0, 0).bottom - ROW / 2;
         self.text(&heading, (left, y), Align::Left, Font::HEADING, Ink::Text);
         let mut x = left + Font::HEADING.width(&heading) + if heading.is_empty() { 0 } else { 40 };
         for (sample, label) in entries {
-            let label = Font::BODY.fit(label, room / 2);
+            let label = Font::BODY.fit(label, (room / 2).max(400));
             let width = SAMPLE + 12 + Font::BODY.width(&label);
             if x + width > left + room {
                 (x, y) = (left, self.take(ROW, 0, 0).centre().1);

@@ -1,7 +1,7 @@
 //! One figure over a grid of two settings.
 
 use super::axis::short_number;
-use super::drawing::{Align, Area, Drawing, MARGIN, Shape, WIDTH};
+use super::drawing::{Align, Area, Drawing, MARGIN, Shape};
 use super::font::Font;
 use super::heading::Sample;
 use crate::render::time_chart::Ink;
@@ -33,7 +33,7 @@ pub(crate) struct HeatCell {
 }
 
 impl HeatMap {
-    pub(crate) fn draw(&self) -> Drawing {
+    pub(crate) fn draw(&self, whole_width: i32) -> Drawing {
         let cells = || self.cells.iter().flatten();
         let values = || cells().map(|cell| cell.value).filter(|value| value.is_finite());
         let (low, high) = values().reduce(f64::min).zip(values().reduce(f64::max)).unwrap_or_default();
@@ -46,10 +46,10 @@ impl HeatMap {
         }
 
         let (rows, columns) = (thinned(&self.rows, MOST_ROWS), thinned(&self.columns, MOST_COLUMNS));
-        let mut drawing = Drawing::titled(&self.title, &self.subtitle);
+        let mut drawing = Drawing::titled(&self.title, &self.subtitle, whole_width);
         drawing.legend(MARGIN, &format!("↓ {}", self.y_title), &legend);
         let left = MARGIN + 14 + rows.iter().map(|(_, label)| Font::SMALL.width(label)).fold(40, i32::max);
-        let width = (WIDTH - MARGIN - left) / columns.len().max(1) as i32;
+        let width = (whole_width - MARGIN - left) / columns.len().max(1) as i32;
         let height = (900 / rows.len().max(1) as i32).clamp(28, 90);
         for (row, row_label) in &rows {
             let line = drawing.take(height, left, left + width);
@@ -69,7 +69,7 @@ impl HeatMap {
             }
         }
 
-        let below = drawing.take(140, left, WIDTH - MARGIN);
+        let below = drawing.take(140, left, whole_width - MARGIN);
         let widest = columns.iter().map(|(_, label)| Font::SMALL.width(label)).fold(0, i32::max);
         for (place, (_, label)) in (0..).zip(&columns).step_by(((widest + 16) / width + 1) as usize) {
             let spot = (left + place * width + width / 2, below.top + 24);
@@ -87,22 +87,16 @@ fn thinned(labels: &[String], most: usize) -> Vec<(usize, String)> {
     labels.iter().enumerate().step_by(stride).map(|(index, label)| (index, Font::SMALL.fit(label, 360))).collect()
 }
 
-/// One hue, from pale to full: its order is the same for every reader, and on dark paper too.
+/// One hue, whose order is the same for every reader and on dark paper too. It stays pale enough to read the numbers on it.
 fn colour(share: f64) -> RGBAColor {
-    Ink::Blue.tint(0.07 + 0.93 * share.clamp(0.0, 1.0))
+    Ink::Blue.tint(0.05 + 0.55 * share.clamp(0.0, 1.0))
 }
 
 fn draw_cell(drawing: &mut Drawing, area: Area, cell: HeatCell, share: f64) {
     drawing.fill(area, colour(share));
     let label = short_number(cell.value, 3);
-    if Font::SMALL.width(&label) + if cell.marked { 44 } else { 8 } <= area.width() {
-        drawing.text(
-            &label,
-            area.centre(),
-            Align::Centre,
-            Font::SMALL,
-            if share > 0.7 { Ink::Paper } else { Ink::Text },
-        );
+    if Font::SMALL.width(&label) + if cell.marked && area.height() < 64 { 44 } else { 8 } <= area.width() {
+        drawing.text(&label, area.centre(), Align::Centre, Font::SMALL, Ink::Text);
     }
     if cell.marked {
         drawing.shapes.push(Shape::Dot((area.left + 13, area.top + 13), 8, Ink::Orange.solid()));

@@ -1,6 +1,6 @@
 //! A drawing as PNG.
 
-use super::drawing::{Align, Area, Drawing, Pixel, Shape, WIDTH};
+use super::drawing::{Align, Area, Drawing, Pixel, Shape};
 use super::drawing_error;
 use super::font::Font;
 use crate::base::Result;
@@ -10,7 +10,7 @@ use std::collections::HashMap;
 
 impl Drawing {
     pub(crate) fn png(&self) -> Result<Vec<u8>> {
-        let size = (WIDTH as u32, self.height as u32);
+        let size = (self.width as u32, self.height as u32);
         let mut pixels = vec![u8::MAX; 3 * size.0 as usize * size.1 as usize];
         let mut bitmap = Bitmap { backend: BitMapBackend::with_buffer(&mut pixels, size), glyphs: HashMap::new() };
         self.shapes.iter().try_for_each(|shape| bitmap.draw(shape))?;

@@ -1,7 +1,7 @@
 //! Candidates by cost and risk, with the best trade-offs joined.
 
 use super::axis::Scale;
-use super::drawing::{Align, Area, Drawing, MARGIN, Pixel, Shape, WIDTH};
+use super::drawing::{Align, Area, Drawing, MARGIN, Pixel, Shape};
 use super::font::Font;
 use super::heading::Sample;
 use crate::render::time_chart::Ink;
@@ -59,7 +59,7 @@ impl PointKind {
 }
 
 impl Scatter {
-    pub(crate) fn draw(&self) -> Drawing {
+    pub(crate) fn draw(&self, width: i32) -> Drawing {
         let mut points: Vec<_> = self.points.iter().filter(|p| p.x.is_finite() && p.y.is_finite()).collect();
         points.sort_by(|a, b| a.kind.cmp(&b.kind).then(a.x.total_cmp(&b.x)));
         let across = Scale::around(points.iter().map(|point| point.x));
@@ -67,12 +67,12 @@ impl Scatter {
         let mut kinds: Vec<_> = points.iter().rev().map(|point| point.kind).collect();
         kinds.dedup();
 
-        let mut drawing = Drawing::titled(&self.title, &self.subtitle);
+        let mut drawing = Drawing::titled(&self.title, &self.subtitle, width);
         let ticks = up.ticks("");
         let left = MARGIN + 14 + ticks.iter().map(|(_, label)| Font::SMALL.width(label)).fold(40, i32::max);
         let legend: Vec<_> = kinds.iter().map(|kind| (Sample::Dot(kind.look().1), kind.look().0.to_owned())).collect();
         drawing.legend(left, &self.y_title, &legend);
-        let plot = drawing.take(860, left, WIDTH - 2 * MARGIN);
+        let plot = drawing.take(860.min(width), left, width - MARGIN);
         drawing.value_axis(plot, &ticks);
         for (share, label) in across.ticks("") {
             let x = plot.across(share);
@@ -124,15 +124,16 @@ fn front(dots: &[(Pixel, &Point)]) -> Vec<Pixel> {
 
 /// The most prominent first, each on the first side of its dot where it covers nothing that matters.
 fn draw_labels(drawing: &mut Drawing, plot: Area, dots: &[(Pixel, &Point)]) {
+    let width = drawing.width;
     let prominent = || dots.iter().rev().filter(|(_, point)| point.kind.stands_out());
     let mut covered: Vec<_> = prominent().map(|(spot, _)| Area::around(*spot, 11, 11)).collect();
     for ((x, y), point) in prominent().filter(|(_, point)| !point.label.is_empty()) {
-        let label = Font::SMALL.fit(&point.label, 640);
+        let label = Font::SMALL.fit(&point.label, 640.min(width / 2));
         let half = Font::SMALL.width(&label) / 2 + 8;
         let sides = [(-1, 1), (1, -1), (1, 1), (-1, -1), (-1, 2), (1, -2)];
         let places = sides.map(|(dx, dy)| Area::around((x + dx * (half + 2), y + dy * 32), half, 14));
         let is_inside =
-            |place: &Area| place.left >= plot.left && place.right <= WIDTH && place.bottom <= plot.bottom + 6;
+            |place: &Area| place.left >= plot.left && place.right <= width && place.bottom <= plot.bottom + 6;
         let is_free = |place: &Area| covered.iter().all(|other| !other.overlaps(*place));
         let dots_under =
             |place: &Area| dots.iter().filter(|(dot, _)| Area::around(*dot, 6, 6).overlaps(*place)).count();

@@ -1,6 +1,6 @@
 //! A drawing as SVG.
 
-use super::drawing::{Align, Area, Drawing, Pixel, Shape, WIDTH};
+use super::drawing::{Align, Area, Drawing, Pixel, Shape};
 use super::{drawing_error, font};
 use crate::base::{Result, text};
 use crate::render::output::Artifact;
@@ -15,18 +15,19 @@ const LINE_HEIGHT: f64 = 1.24;
 impl Drawing {
     pub(crate) fn svg(&self) -> Result<String> {
         let mut drawn = String::new();
-        let mut backend = SVGBackend::with_string(&mut drawn, (WIDTH as u32, self.height as u32));
-        backend.draw_rect((0, 0), (WIDTH, self.height), &Ink::Paper.solid(), true).map_err(drawing_error)?;
+        let mut backend = SVGBackend::with_string(&mut drawn, (self.width as u32, self.height as u32));
+        backend.draw_rect((0, 0), (self.width, self.height), &Ink::Paper.solid(), true).map_err(drawing_error)?;
         self.shapes.iter().try_for_each(|shape| draw(&mut backend, shape))?;
         drop(backend);
 
         // The opening tag is ours, to show two units as one pixel.
         let body = drawn.split_once('\n').map_or("", |(_, body)| body).trim_end().trim_end_matches("</svg>");
         let mut svg = format!(
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{}\" height=\"{}\" viewBox=\"0 0 {WIDTH} {}\" role=\"img\">\n\
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{}\" height=\"{}\" viewBox=\"0 0 {} {}\" role=\"img\">\n\
              <!-- {} -->\n{body}",
-            WIDTH / 2,
+            self.width / 2,
             self.height / 2,
+            self.width,
             self.height,
             Artifact::SIGNATURE
         );

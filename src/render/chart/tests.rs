@@ -33,7 +33,7 @@ fn any_values_and_any_duration_give_a_finite_chart() {
         let cells = vec![[first, second].map(|value| HeatCell { value, marked: true }).to_vec()];
         let heat = HeatMap { rows: vec!["r".into()], columns: vec!["c".into(); 3], cells, ..HeatMap::default() };
         let points = scatter([(first, second, PointKind::Front), (second, first, PointKind::Chosen)]);
-        for drawing in timelines.into_iter().chain([heat.draw(), points.draw()]) {
+        for drawing in timelines.into_iter().chain([heat.draw(WIDTH), points.draw(NARROW_WIDTH)]) {
             let svg = drawing.svg().unwrap();
             assert!(!svg.contains("NaN") && svg.len() < 100_000, "{first} and {second}");
         }
@@ -60,7 +60,7 @@ fn dense_charts_stay_small() {
         panel.with("v", Role::Variant(index), noise(index as i64 + 1)).with_strip("v", Role::Trouble, noise(3))
     });
     let sweep = scatter((0..100_000).map(|n| (f64::from(n % 317), f64::from(n / 317), PointKind::Other)));
-    for drawing in [figure(FORTNIGHT, vec![variants]).draw(), sweep.draw()] {
+    for drawing in [figure(FORTNIGHT, vec![variants]).draw(), sweep.draw(WIDTH)] {
         assert!(drawing.svg().unwrap().len() < 600_000);
     }
 }
@@ -72,7 +72,7 @@ fn markup_and_control_characters_in_names_stay_text() {
     let marks = vec![Mark { at: Millis::ZERO, label: name.into() }];
     let timeline = TimeChart { title: name.into(), marks, ..figure(FORTNIGHT, vec![panel]) }.draw();
     let points = vec![Point { x: 1.0, y: 1.0, kind: PointKind::Front, label: name.into() }];
-    for (drawing, uses) in [(timeline, 4), (Scatter { points, ..Scatter::default() }.draw(), 2)] {
+    for (drawing, uses) in [(timeline, 4), (Scatter { points, ..Scatter::default() }.draw(WIDTH), 2)] {
         let svg = drawing.svg().unwrap();
         assert_eq!((svg.matches('\u{fffd}').count(), svg.contains("<b>")), (uses, false));
     }
@@ -90,5 +90,19 @@ fn long_names_stay_on_the_page() {
             Shape::Text(text, (x, _), drawing::Align::Right, font, _) => assert!(x >= font.width(&text)),
             _ => {}
         }
+    }
+}
+
+#[test]
+fn lines_and_text_have_the_contrast_of_wcag_aa() {
+    let luminance = |colour: u32| {
+        let linear = |byte: u8| libm::pow((f64::from(byte) / 255.0 + 0.055) / 1.055, 2.4);
+        let [_, red, green, blue] = colour.to_be_bytes().map(linear);
+        0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
+    };
+    for ink in Ink::ALL.into_iter().filter(|ink| ![Ink::Paper, Ink::Grid].contains(ink)) {
+        let ((light, dark), (white, black)) = (ink.shades(), Ink::Paper.shades());
+        let contrast = (luminance(white) / luminance(light)).min(luminance(dark) / luminance(black));
+        assert!(contrast >= if [Ink::Text, Ink::Muted].contains(&ink) { 4.5 } else { 3.0 }, "{ink:?}: {contrast}");
     }
 }

@@ -23,7 +23,7 @@ impl TimeChart {
         let guides = panels().flat_map(|(panel, scale)| guide_labels(panel, scale)).map(|(_, label)| label);
         let mut sheet = Sheet {
             figure: self,
-            drawing: Drawing::titled(&self.title, &self.subtitle),
+            drawing: Drawing::titled(&self.title, &self.subtitle, WIDTH),
             left: MARGIN + 14 + widest(values.chain(strips).collect()).min(SIDE),
             right: WIDTH - MARGIN - widest(guides.collect()).min(SIDE),
             ticks: time_ticks(self.duration, self.start),

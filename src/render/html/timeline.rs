@@ -1,7 +1,7 @@
 //! A figure as the data that the page's script draws. `page/data.js` declares the same types.
 
 use super::remarks;
-use crate::base::text;
+use crate::base::{Millis, text};
 use crate::render::chart::TIME_STEPS;
 use crate::render::time_chart::{Look, Panel, Series, TimeChart};
 use crate::results::{Piece, Track};
@@ -36,6 +36,7 @@ struct PanelData {
     shade: Option<SeriesData>,
     strips: Vec<SeriesData>,
     packed_remarks: String,
+    explain: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -97,13 +98,13 @@ impl TimelineData {
             start: figure.start.map(|start| start.as_millisecond()),
             time_steps: &TIME_STEPS,
             marks: figure.marks.iter().map(|mark| (mark.at.as_secs(), plain(&mark.label))).collect(),
-            panels: figure.panels.iter().map(|panel| PanelData::new(panel, pieces, remarks)).collect(),
+            panels: figure.panels.iter().map(|panel| PanelData::new(panel, pieces, remarks, figure.duration)).collect(),
         }
     }
 }
 
 impl PanelData {
-    fn new(panel: &Panel, most_pieces: usize, most_remarks: usize) -> Self {
+    fn new(panel: &Panel, most_pieces: usize, most_remarks: usize, duration: Millis) -> Self {
         let steps = |track: &Track| TrackData::new(track, most_pieces);
         let data = |series: &Series| SeriesData {
             label: plain(&series.label),
@@ -120,7 +121,8 @@ impl PanelData {
             band: panel.band.as_ref().map(|band| (plain(&band.label), steps(&band.low), steps(&band.high))),
             shade: panel.shade.as_ref().map(data),
             strips: panel.strips.iter().map(data).collect(),
-            packed_remarks: remarks::packed(&panel.remarks, most_remarks),
+            packed_remarks: remarks::packed(&panel.remarks, most_remarks, duration),
+            explain: panel.arguments.as_ref().map(|arguments| plain(&format!("hpasim explain {arguments}"))),
         }
     }
 }

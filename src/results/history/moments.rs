@@ -8,7 +8,7 @@ const MOST_OVERLOADS: usize = 6;
 /// Overloads that are closer together than this count as one.
 const OVERLOAD_GAP: Millis = Millis::from_secs(120);
 /// This much time is kept in full detail before a moment, after it, and at the start of a long overload.
-const CONTEXT: Millis = Millis::from_secs(900);
+pub(super) const CONTEXT: Millis = Millis::from_secs(900);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Moments {

@@ -1,13 +1,13 @@
 //! One workload over time.
 
-use super::moments::Moments;
+use super::moments::{CONTEXT, Moments};
 use super::remarks::{Importance, RemarkLog};
 use super::{ClientHistory, Detail, MetricHistory, Remark};
 use crate::base::Millis;
 use crate::controller::hpa::{Decision, Hpa, Limit, Outcome, Rule};
 use crate::results::Track;
 use crate::scenario::{Plan, ServicePlan, UNLIMITED};
-use crate::sim::{Span, SyncView};
+use crate::sim::{Event, EventKind, Span, SyncView};
 use std::mem::{Discriminant, discriminant};
 
 /// The most remarks that are kept for all services together.
@@ -40,7 +40,7 @@ pub(crate) struct ServiceHistory {
     pub(crate) max: Track,
     pub(crate) metrics: Vec<MetricHistory>,
     pub(crate) moments: Moments,
-    pub(super) remarks: RemarkLog,
+    remarks: RemarkLog,
     blank: Track,
     spans: u64,
     /// The replicas of the latest span, and whether it was overloaded.
@@ -95,7 +95,11 @@ impl ServiceHistory {
             max: blank.clone(),
             metrics: Vec::new(),
             moments: Moments::default(),
-            remarks: RemarkLog::new(room, if is_short { Importance::Routine } else { Importance::NewReason }),
+            remarks: RemarkLog::new(
+                room,
+                plan.duration,
+                if is_short { Importance::Routine } else { Importance::NewReason },
+            ),
             blank,
             spans: 0,
             last_state: None,
@@ -105,7 +109,25 @@ impl ServiceHistory {
 
     /// Returns the remarks in time order. There are none below [`Detail::Reasons`].
     pub(crate) fn remarks(&self) -> Vec<Remark> {
-        self.remarks.remarks()
+        self.remarks.remarks(&self.moments.times())
+    }
+
+    pub(super) fn on_event(&mut self, event: &Event<'_>, text: String) {
+        let replicas = match event.kind {
+            EventKind::Rescale { to, .. } => to,
+            _ => self.last_state.map_or(0, |(replicas, _)| replicas),
+        };
+        // The next sync must say again why the count stays.
+        self.last_reason = None;
+        self.remark(event.time, Importance::Action, replicas, || text);
+    }
+
+    fn remark(&mut self, at: Millis, importance: Importance, replicas: i32, text: impl FnOnce() -> String) {
+        self.remarks.add(at, importance, replicas, text);
+        if self.remarks.is_full() {
+            // The latest minutes may yet turn out to lead up to a worst moment.
+            self.remarks.make_room(&[self.moments.times(), vec![at - CONTEXT..at + CONTEXT]].concat());
+        }
     }
 
     #[inline]
@@ -187,7 +209,7 @@ impl ServiceHistory {
                 Importance::Routine
             };
             self.last_reason = reason.filter(|_| importance != Importance::Action);
-            self.remarks.add(sync.time, importance, || (wording.sync)(hpa));
+            self.remark(sync.time, importance, decision.replicas, || (wording.sync)(hpa));
         }
     }
 

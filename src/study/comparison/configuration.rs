@@ -19,6 +19,8 @@ pub(crate) struct Configuration {
     pub(crate) changes: String,
     /// Whether it has manifests of its own, of which `changes` gives only the names.
     pub(crate) has_manifests: bool,
+    /// What gives it on a command line, for a report.
+    pub(crate) arguments: Option<String>,
     pub(crate) draft: Draft,
     pub(crate) plan: Arc<Plan>,
 }
@@ -50,7 +52,8 @@ impl Observer for ReplicaChanges {
 
 impl Configuration {
     pub(crate) fn baseline(scenario: &Scenario) -> Result<Self> {
-        Self::new(BASELINE, String::new(), scenario.baseline().clone(), Plan::clone(&*scenario.plan()?))
+        let made = Self::new(BASELINE, String::new(), scenario.baseline().clone(), Plan::clone(&*scenario.plan()?))?;
+        Ok(Self { arguments: scenario.shareable_arguments(&Variant::default()), ..made })
     }
 
     pub(crate) fn of(scenario: &Scenario, variant: &Variant) -> Result<Self> {
@@ -62,12 +65,16 @@ impl Configuration {
         let made =
             || Self::new(&variant.name, changes.join(" "), scenario.draft(variant)?, scenario.plan_for(variant)?);
         let made = made().map_err(|error| error.about(format!("variant {}", text::quoted(&variant.name))))?;
-        Ok(Self { has_manifests: variant.manifests.is_some(), ..made })
+        Ok(Self {
+            has_manifests: variant.manifests.is_some(),
+            arguments: scenario.shareable_arguments(variant),
+            ..made
+        })
     }
 
-    pub(crate) fn new(name: &str, changes: String, draft: Draft, plan: Plan) -> Result<Self> {
+    fn new(name: &str, changes: String, draft: Draft, plan: Plan) -> Result<Self> {
         let plan = Arc::new(lint::with_warnings(plan, &draft)?);
-        Ok(Self { name: name.to_owned(), changes, has_manifests: false, draft, plan })
+        Ok(Self { name: name.to_owned(), changes, has_manifests: false, arguments: None, draft, plan })
     }
 
     /// `writers` follow the run too.

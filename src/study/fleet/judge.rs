@@ -16,6 +16,7 @@ use super::record::Record;
 use super::recorded::{Pod, Recorded};
 use super::regression::{self, Regression};
 use super::risks::{self, Remedy, Risk};
+use super::signs::Signs;
 use super::store::Scaled;
 use super::{completion, missing, patchable, scheduled};
 use crate::base::{Error, Millis, Result, text};
@@ -42,7 +43,7 @@ const LEAST_SINCE_A_CHANGE: Millis = Millis::from_secs(20 * 3600);
 pub(crate) struct Judged {
     /// Over the whole window.
     pub(crate) today: Scenario,
-    pub(crate) recorded_replicas: Vec<(Millis, f64)>,
+    pub(crate) signs: Signs,
     pub(crate) tested: Option<Tested>,
     /// The search, if there was one.
     pub(crate) advice: Option<Advice>,
@@ -161,7 +162,7 @@ impl<'a> Judge<'a> {
         past.write(&mut folder)?;
         folder.commit()?;
         Ok(Judged {
-            recorded_replicas: rebuilt.recorded_replicas(),
+            signs: Signs::of(&history, rebuilt.time()),
             advised_plan: finding.changes.as_ref().map(|_| plan),
             tested: tested.ok(),
             advice: advised.advice,

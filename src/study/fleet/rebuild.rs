@@ -9,7 +9,7 @@ pub(super) use workload::Driver;
 use super::bounds::{RecordedBounds, bounds};
 use super::demand::Demand;
 use super::recorded::{Pod, Recorded};
-use crate::base::{Error, Millis, Notes, Origin, Quantity, Result, text};
+use crate::base::{Error, Notes, Origin, Quantity, Result, text};
 use crate::document::{Node, Source, parse_value};
 use crate::k8s::keda::trigger_names;
 use crate::k8s::schedule::ScalingJob;
@@ -24,8 +24,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(super) const HISTORY: &str = "history.csv";
-pub(super) const SCENARIO: &str = "scenario.yaml";
+pub(crate) const HISTORY: &str = "history.csv";
+pub(crate) const SCENARIO: &str = "scenario.yaml";
 const MANIFESTS: &str = "manifests.yaml";
 
 /// What the user's manifests hold of one workload.
@@ -183,19 +183,10 @@ impl Rebuilt<'_> {
     }
 
     /// The minutes of `history.csv`.
-    fn time(&self) -> Range<usize> {
+    pub(super) fn time(&self) -> Range<usize> {
         let is_known = |minute: &usize| self.pod.record.replicas().at(*minute).is_some();
         let (first, last) = (self.demand.time.clone().find(is_known), self.demand.time.clone().rfind(is_known));
         first.unwrap_or(0)..last.map_or(0, |last| last + 1)
-    }
-
-    /// From the start of the scenario, with NaN in the gaps.
-    pub(super) fn recorded_replicas(&self) -> Vec<(Millis, f64)> {
-        let (replicas, time) = (self.pod.record.replicas(), self.time());
-        let point = |minute: usize| {
-            (Millis::from_secs(60 * (minute - time.start) as i64), replicas.at(minute).unwrap_or(f64::NAN))
-        };
-        time.clone().map(point).collect()
     }
 
     pub(super) fn disagreements(&self) -> Result<Vec<String>> {

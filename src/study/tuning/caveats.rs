@@ -1,41 +1,20 @@
 //! What to know before applying the winner.
 
 use super::Advice;
-use crate::edit::Subject;
 use crate::results::figure::Figure;
 use crate::results::gate::Check;
-use crate::scenario::Setting;
 
 impl Advice {
     pub(super) fn warn_of_caveats(&mut self) {
         if self.tuning.meets_requirements() {
-            self.warn_of_the_change();
+            self.caveats_of_the_change().into_iter().for_each(|caveat| self.comparison.notes.warn(caveat));
             self.warn_of_the_winner();
         }
     }
 
-    fn warn_of_the_change(&mut self) {
-        let (today, notes) = (&self.comparison.entries[0].configuration.draft, &mut self.comparison.notes);
-        let is_request = |setting: &Setting| {
-            ["workload.requests.cpu", "workload.limits.cpu"].iter().any(|key| setting.path.ends_with(key))
-        };
-        let requests = self.changes.each.iter().filter(|change| matches!(change.subject, Subject::Cpu(_)));
-        let are_patched = requests.clone().all(|change| change.patch.is_some());
-        let is_elsewhere = |it: &&Setting| !(it.is_for_an_autoscaler() || is_request(it) && are_patched);
-        let elsewhere: Vec<_> = self.tuning.settings.iter().filter(is_elsewhere).cloned().collect();
-        if !elsewhere.is_empty() {
-            notes.warn(format!(
-                "the result also needs {}, which is in none of the manifests",
-                Setting::joined(&elsewhere)
-            ));
-        }
-        for selected in today.selection().unwrap_or_default() {
-            let Some(change) = requests.clone().find(|change| change.workload == selected.name) else { continue };
-            let key = selected.key("workload.requests.cpu");
-            if change.objects.is_some() && today.document.at(&key).is_some() {
-                notes.warn(format!("`{key}` overrides the manifest's request, so change or remove it for later runs"));
-            }
-        }
+    /// What applying the manifests leaves undone.
+    pub(crate) fn caveats_of_the_change(&self) -> Vec<String> {
+        self.changes.caveats(&self.tuning.settings, &self.comparison.entries[0].configuration.draft)
     }
 
     fn warn_of_the_winner(&mut self) {

@@ -27,13 +27,14 @@ pub(super) fn remarks(scenario: &Scenario, tuning: &Tuning, best: &Summary, gate
     }
     if tuning.gave_up_margins
         && tuning.meets_requirements()
-        && best.figures.seconds_at_max > 0.0
+        && tuning.figures(best).seconds_at_max > 0.0
         && !tuning.varies_max()
     {
         remarks.push("It reaches its maximum, which is never raised unasked: try --vary all --vary max".to_owned());
     }
     let selection = draft.selection().unwrap_or_default();
-    for selected in selection.iter().filter(|selected| draft.follows_load(selected)).take(MOST_PROBED) {
+    for selected in selection.iter().filter(|it| draft.follows_load(it) && tuning.is_about(&it.name)).take(MOST_PROBED)
+    {
         let probe = Probe { scenario, tuning, selected, best, is_one_of_several: best.workloads.len() > 1 };
         remarks.extend(probe.further_steps());
         remarks.extend(probe.higher_maximum(gate));

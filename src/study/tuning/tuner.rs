@@ -5,7 +5,7 @@ use super::{Request, Tuning, headroom};
 use crate::base::{Error, Millis, Origin, Progress, Result, text};
 use crate::results::gate::{Check, Gate};
 use crate::results::summary::summarize;
-use crate::scenario::{Margins, Plan, Scenario, Setting, Trial, Work};
+use crate::scenario::{Margins, Plan, Scenario, Setting, Trial, Variant, Work};
 use crate::study::candidates::Candidates;
 use crate::study::comparison::Configuration;
 use crate::study::search::{Found, search};
@@ -17,6 +17,8 @@ use std::ops::Range;
 
 /// The default budget is this many syncs in all: some 1,700 runs of a week.
 const DEFAULT_SYNCS: f64 = 70e6;
+/// About what a search takes, which is mostly far less than its budget.
+const RUNS_A_SETTING: usize = 45;
 /// A shorter run has no time to spare for a test on unseen time.
 const LONG_RUN: Millis = Millis::from_secs(12 * 3600);
 
@@ -26,6 +28,7 @@ pub(super) struct Tuner<'a> {
     margins: Option<Margins>,
     budget: usize,
     tests_unseen_time: bool,
+    workload: Option<String>,
 }
 
 impl<'a> Tuner<'a> {
@@ -64,12 +67,26 @@ impl<'a> Tuner<'a> {
         let candidates =
             Candidates { scenario, gate, choices, bounds, imposed: request.imposed.clone(), most_failed, seeds };
         candidates.check_paths()?;
-        Ok(Self { candidates, margins, budget, tests_unseen_time: !request.skips_unseen_time })
+        Ok(Self {
+            candidates,
+            margins,
+            budget,
+            tests_unseen_time: !request.skips_unseen_time,
+            workload: request.workload.clone(),
+        })
     }
 
     /// The best candidate on the time before `end`.
     fn search(&self, end: Millis, budget: usize, progress: &dyn Progress) -> Result<Found> {
         search(&self.candidates, self.margins.as_ref(), end, budget, progress)
+    }
+
+    /// The workload that is searched, if it can be run without the others.
+    fn part_of(&self, plan: &Plan) -> Plan {
+        match self.workload.as_ref().and_then(|name| plan.place_of(name)) {
+            Some(place) if plan.has_independent_services() => plan.clone().only(place),
+            _ => plan.clone(),
+        }
     }
 
     fn worst_checks(&self, candidate: &[usize], seeds: Range<usize>) -> Result<Vec<Check>> {
@@ -84,7 +101,7 @@ impl<'a> Tuner<'a> {
     /// A long run is searched twice: on its first two thirds alone, to see how tuning fares on the
     /// rest, and then whole, since the answer must hold on all that is known.
     pub(super) fn run(&self, progress: &dyn Progress) -> Result<Tuning> {
-        progress.expect(self.budget);
+        progress.expect(self.budget.min(RUNS_A_SETTING * (self.candidates.choices.len() + 1)));
         let baseline = self.candidates.scenario.plan()?;
         let is_long =
             self.tests_unseen_time && baseline.duration >= LONG_RUN && self.budget >= 16 * self.candidates.seeds;
@@ -119,18 +136,17 @@ impl<'a> Tuner<'a> {
             trials: Stress::in_trials(self.margins.as_ref().map_or(&[], |it| &it.trials), [&baseline, &plan]),
             as_given: [&baseline, &plan].map(|plan| Observed::of(plan)),
             extremes: Extreme::all_of(&baseline),
-            headroom: headroom::of([&baseline, &plan]),
+            headroom: headroom::of([&self.part_of(&baseline), &self.part_of(&plan)]),
         };
         Ok(Tuning {
-            best: Configuration::new(
-                "tuned",
-                Setting::joined(&settings),
-                tuned.baseline().clone(),
-                Plan::clone(&plan),
+            best: Configuration::of(
+                self.candidates.scenario,
+                &Variant { name: "tuned".to_owned(), manifests: None, settings: settings.clone() },
             )?,
             today: settings.iter().map(|setting| self.candidates.today_of(setting)).collect(),
             settings,
             findings,
+            workload: self.workload.clone(),
             varied: self.candidates.choices.iter().map(|choices| choices.axis.path.clone()).collect(),
             schedules: Vec::new(),
             left_out: None,

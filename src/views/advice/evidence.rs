@@ -22,7 +22,7 @@ impl Advice {
         if !self.is_for_applying() || !tuning.has_margins {
             return sentences;
         }
-        let services = &self.best().configuration.plan.services;
+        let services = self.services();
         let multiple = |side: usize| {
             let peak = |it: &ServicePlan| tuning.stress.as_given[side].value(Measure::PeakPodLoad, &it.name);
             let multiples = services.iter().filter_map(|service| Some(peak(service) / service.evidence.proven_load?));
@@ -80,15 +80,6 @@ impl Advice {
         };
         let header = ["if a pod serves", "load that jumps", "load that doubles each hour"];
         Table::new(header, self.tuning.stress.headroom.iter().map(row).collect())
-    }
-
-    /// The same, for a place that has no tables.
-    pub(crate) fn headroom_sentences(&self) -> Vec<String> {
-        let Table { header, rows } = self.headroom();
-        let sentence = |(_, row): (Tone, Vec<String>)| {
-            format!("Headroom {} {}: {} for {}, {} for {}", header[0], row[0], row[1], header[1], row[2], header[2])
-        };
-        rows.into_iter().map(sentence).collect()
     }
 
     pub(crate) fn headroom_json(&self) -> Value {

@@ -70,10 +70,10 @@ impl Advice {
             figures.extend([Figure::OVERLOADED, Figure::FAILED_PERCENT]);
         }
         for figure in figures {
-            let [today, advised] = as_given.each_ref().map(|it| figure.written(figure.of(&it.summary)));
+            let [today, advised] = as_given.each_ref().map(|it| figure.written(self.tuning.value(figure, &it.summary)));
             rows.extend((today != advised).then(|| vec![figure.label.to_owned(), today, advised]));
         }
-        let [service] = &self.best().configuration.plan.services[..] else { return rows };
+        let [service] = self.services()[..] else { return rows };
         let values = |measure| as_given.each_ref().map(|it| it.value(measure, &service.name));
         if let Some(proven) = service.evidence.proven_load {
             let [today, advised] = values(Measure::PeakPodLoad).map(|load| pod_load(service, load));
@@ -145,7 +145,7 @@ impl Advice {
         let trials = stress
             .trials
             .iter()
-            .map(|(trial, sides)| row(trial.to_string(), sides.each_ref().map(|it| &it.figures), shown.len()));
+            .map(|(trial, sides)| row(trial.to_string(), sides.each_ref().map(|it| tuning.figures(it)), shown.len()));
         let unseen = stress.unseen.iter().filter(|_| !tuning.settings.is_empty()).map(|unseen| {
             let rest = self.best().configuration.plan.duration - unseen.from;
             row(
@@ -173,7 +173,7 @@ impl Advice {
             };
             (if checks.is_empty() { Tone::Plain } else { tone }, vec![trial, who.to_owned(), outcome])
         };
-        let loaded = |trial, who, it: &Checked| row(trial, who, Some(&it.summary.figures), &it.checks);
+        let loaded = |trial, who, it: &Checked| row(trial, who, Some(tuning.figures(&it.summary)), &it.checks);
         let (seeds, [baseline, best]) = (count(tuning.seeds, "seed"), &stress.more_load);
         let mut rows = vec![
             row(format!("worst of {seeds}"), "baseline", None, &tuning.baseline_checks),

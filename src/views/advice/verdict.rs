@@ -4,7 +4,6 @@ use crate::base::text::{self, count, number};
 use crate::render::blocks::{Tone, Verdict};
 use crate::render::figures;
 use crate::render::times::{instant, span};
-use crate::results::figure::Figure;
 use crate::results::gate::Check;
 use crate::scenario::STEP;
 use crate::study::search::{Cause, Obstacle, Outcome};
@@ -65,7 +64,7 @@ impl Advice {
         details.extend(self.schedule_sentences());
         details.extend(self.shown());
         details.extend(self.limits());
-        let failed = self.best().summary.figures.failed_percent;
+        let failed = tuning.figures(&self.best().summary).failed_percent;
         if failed > MENDED && tuning.checks.is_empty() && self.conclusion() != Conclusion::Failing {
             details.push(format!(
                 "{}% of the load still fails; to mend that, add --require 'failedPercent<={MENDED}'",
@@ -79,13 +78,16 @@ impl Advice {
         if self.comparison.notes.doubt().is_some() && tone == Tone::Good {
             (tone, headline) = (Tone::Caution, format!("On a model that is in doubt. {headline}"));
         }
+        if let Some(name) = &tuning.workload {
+            headline = format!("{name}: {headline}");
+        }
         Verdict { tone, headline, details }
     }
 
     fn headline(&self) -> (Tone, String) {
         let (tuning, cost) = (&self.tuning, self.comparison.cost());
-        let shown = if cost == Figure::COST { Figure::MONTHLY_COST } else { cost };
-        let [before, after] = [self.baseline(), self.best()].map(|it| number(shown.of(&it.summary)));
+        let shown = cost.in_a_headline();
+        let [before, after] = [self.baseline(), self.best()].map(|it| number(tuning.value(shown, &it.summary)));
         let (amounts, percent) =
             (format!("{before} → {after} {}", shown.label), text::significant(100.0 * self.saving().abs(), 2));
         let price = format!(
@@ -94,7 +96,9 @@ impl Advice {
             if self.saving() < 0.0 { " more" } else { "" }
         );
         let today = match Check::all_met(&tuning.baseline_checks) {
-            true => format!("Today {}% of the load fails", number(self.baseline().summary.figures.failed_percent)),
+            true => {
+                format!("Today {}% of the load fails", number(tuning.figures(&self.baseline().summary).failed_percent))
+            }
             false => "Today's configuration misses the requirements".to_owned(),
         };
         let most = tuning
@@ -182,7 +186,7 @@ impl Advice {
 
     /// What stands between the nearest miss and the bounds.
     pub(crate) fn limits(&self) -> Vec<String> {
-        let (figures, plan) = (&self.best().summary.figures, &self.best().configuration.plan);
+        let (figures, plan) = (self.tuning.figures(&self.best().summary), &self.best().configuration.plan);
         let mut limits = Vec::new();
         if self.conclusion() != Conclusion::Failing {
             return limits;

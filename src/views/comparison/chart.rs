@@ -12,8 +12,8 @@ use crate::views::run::chart::peak;
 use crate::views::run::{chart, summary};
 
 const MOST_WORKLOADS: usize = 3;
-/// The most panels of a single configuration, each of which brings its reasons.
-const MOST_OWN_PANELS: usize = 6;
+/// Each configuration has a panel with its reasons for one workload, and for more while there are at most so many.
+const MOST_OWN_PANELS: usize = 12;
 
 /// The baseline comes first.
 pub(crate) fn overlay(entries: &[Entry]) -> TimeChart {
@@ -76,14 +76,16 @@ fn replaced<'a>(before: &'a Node, after: &Node) -> Option<&'a str> {
 /// The overlay, then a panel for each configuration that tells its decisions under the pointer.
 pub(super) fn with_reasons(entries: &[Entry]) -> TimeChart {
     let mut figure = overlay(entries);
-    let own = most_affected(entries).into_iter().flat_map(|service| {
+    let workloads = (MOST_OWN_PANELS / entries.len()).max(1);
+    let own = most_affected(entries).into_iter().take(workloads).flat_map(|service| {
         histories(entries, service).map(move |(_, entry, history)| {
             let title = format!("{} · {}: its decisions", entry.configuration.name, service.name);
-            Panel { subject: title.clone(), title, ..chart::replicas(history) }
+            let arguments = entry.configuration.arguments.clone();
+            Panel { subject: title.clone(), title, arguments, ..chart::replicas(history) }
                 .shaded("overloaded", history.overloaded.clone())
         })
     });
-    figure.panels.extend(own.take(MOST_OWN_PANELS));
+    figure.panels.extend(own);
     figure
 }
 

@@ -3,21 +3,29 @@
 use super::{chart, summary};
 use crate::base::Millis;
 use crate::base::text::{count, number};
-use crate::render::assumptions;
 use crate::render::blocks::{Table, Tone, Verdict};
 use crate::render::html::{Bookmark, KeyFigure, Report, Section};
 use crate::render::times::{instant, latency, span};
+use crate::render::{assumptions, configuration};
 use crate::results::Summary;
 use crate::results::gate::Check;
 use crate::results::history::{Episode, History};
-use crate::scenario::{LoadUnit, Plan};
+use crate::scenario::{LoadUnit, Plan, Scenario, Variant};
 
 const MOST_MOMENTS: usize = 6;
 
-/// All but the configuration.
-pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &History) -> Report {
+pub(crate) fn report(
+    scenario: &Scenario,
+    plan: &Plan,
+    result: &Summary,
+    checks: &[Check],
+    history: &History,
+) -> Report {
+    let mut chart = chart::of_run(plan, result, history, chart::ON_A_PAGE);
+    let arguments = scenario.shareable_arguments(&Variant::default());
+    chart.panels.iter_mut().for_each(|panel| panel.arguments.clone_from(&arguments));
     let mut sections = vec![
-        Section::timeline("Timeline", &chart::of_run(plan, result, history, chart::ON_A_PAGE)),
+        Section::timeline("Timeline", &chart),
         Section::moments("Worst moments (choose one to zoom in)", moments(plan, history)),
         Section::table("Requirements", requirements(checks)),
     ];
@@ -36,17 +44,19 @@ pub(crate) fn report(plan: &Plan, result: &Summary, checks: &[Check], history: &
     Report {
         title: plan.name.clone(),
         subtitle: summary::subject(plan),
-        verdict: verdict(plan, result, checks),
+        verdict: verdict(plan, result, checks, None),
         key_figures: key_figures(result),
         warnings: plan.notes.warnings.clone(),
         sections,
         assumptions: assumptions::shared(&result.assumptions),
-        configuration: Vec::new(),
+        configuration: configuration::parts(scenario.baseline()),
+        ..Report::default()
     }
 }
 
-fn verdict(plan: &Plan, summary: &Summary, checks: &[Check]) -> Verdict {
-    let figures = &summary.figures;
+/// Of one workload, or of all.
+pub(crate) fn verdict(plan: &Plan, summary: &Summary, checks: &[Check], workload: Option<&str>) -> Verdict {
+    let figures = workload.and_then(|name| summary.workloads.get(name)).unwrap_or(&summary.figures);
     let missed: Vec<_> = checks.iter().filter(|check| !check.met).map(|check| format!("Missed {check}")).collect();
     let tone = if missed.is_empty() { summary::tone(figures) } else { Tone::Bad };
     let mut details = missed;
@@ -58,7 +68,13 @@ fn verdict(plan: &Plan, summary: &Summary, checks: &[Check]) -> Verdict {
     if plan.guesses_capacity() {
         details.push("What a pod can serve is a guess, so take this as a sketch: see the assumptions.".to_owned());
     }
-    Verdict { tone, headline: summary::verdict(plan, figures), details }
+    let headline = match workload.and_then(|name| plan.place_of(name)) {
+        Some(place) => {
+            format!("{}: {}", plan.services[place].name, summary::verdict(&plan.clone().only(place), figures))
+        }
+        None => summary::verdict(plan, figures),
+    };
+    Verdict { tone, headline, details }
 }
 
 fn key_figures(result: &Summary) -> Vec<KeyFigure> {
@@ -117,7 +133,7 @@ fn key_figures(result: &Summary) -> Vec<KeyFigure> {
     all
 }
 
-fn requirements(checks: &[Check]) -> Table {
+pub(crate) fn requirements(checks: &[Check]) -> Table {
     let row = |check: &Check| {
         let (tone, word) = if check.met { (Tone::Good, "met") } else { (Tone::Bad, "missed") };
         (tone, vec![word.to_owned(), check.to_string()])
@@ -125,7 +141,7 @@ fn requirements(checks: &[Check]) -> Table {
     Table::new(["Result", "Requirement"], checks.iter().map(row).collect())
 }
 
-fn workloads(plan: &Plan, result: &Summary) -> Table {
+pub(crate) fn workloads(plan: &Plan, result: &Summary) -> Table {
     let ranked = chart::worst_first(plan, result).into_iter();
     let rows =
         ranked.filter_map(|index| result.workloads.get_key_value(&plan.services[index].name)).map(|(name, figures)| {
@@ -162,7 +178,11 @@ pub(crate) fn moments(plan: &Plan, history: &History) -> Vec<Bookmark> {
         });
         let peak = only.moments.peak.filter(|(at, _)| *at > Millis::ZERO);
         moments.extend(close);
-        moments.extend(peak.map(|(at, peak)| point(at, format!("The peak of {}", count(peak, "replica")))));
+        if let Some((at, peak)) = peak {
+            let rescale = only.remarks().into_iter().find(|it| it.at == at && it.is_action && it.replicas == peak);
+            let reason = rescale.map(|it| format!(": {}", it.text)).unwrap_or_default();
+            moments.push(point(at, format!("The peak of {}{reason}", count(peak, "replica"))));
+        }
     }
     moments
 }

@@ -23,10 +23,14 @@ pub(crate) fn tone(figures: &Figures) -> Tone {
     }
 }
 
-/// How the demand fared, in one sentence.
-pub(crate) fn verdict(plan: &Plan, figures: &Figures) -> String {
+pub(crate) fn has_failures(figures: &Figures) -> bool {
     /// Chance always fails some fraction of one request.
     const BY_CHANCE: f64 = 0.5;
+    figures.failed_requests > if figures.peak_latency_seconds.is_some() { BY_CHANCE } else { 0.0 }
+}
+
+/// How the demand fared, in one sentence.
+pub(crate) fn verdict(plan: &Plan, figures: &Figures) -> String {
     let noun = plan.unit().amount();
     let overloaded = match figures.overloaded_seconds {
         0.0 if figures.peak_latency_seconds.is_some() => "never overloaded, but queues also fill by chance".to_owned(),
@@ -40,7 +44,7 @@ pub(crate) fn verdict(plan: &Plan, figures: &Figures) -> String {
         }
     } else if figures.failed_percent > 0.0 && plan.loaded().any(|service| service.unit != plan.unit()) {
         format!("Up to {}% of the requests or core-seconds failed; {overloaded}", number(figures.failed_percent))
-    } else if figures.failed_requests > if figures.peak_latency_seconds.is_some() { BY_CHANCE } else { 0.0 } {
+    } else if has_failures(figures) {
         format!(
             "{}% of {noun} failed ({} of {}); {overloaded}",
             number(figures.failed_percent),

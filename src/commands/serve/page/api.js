@@ -1,15 +1,20 @@
 // Questions to the server, as session.rs answers them, and the state that the address holds.
 
 /**
- * @typedef {{values: Record<string, string>, events: [string, number][]}} State
- * @typedef {{subject: number, state: State, pinned: State | null}} Question
+ * @typedef {{values: Record<string, string>, events: [kind: string, second: number, workload: string][], require: string | null}} State
+ * @typedef {{state: State, pinned: State | null}} Settings Of one scenario.
  * @typedef {{message: string, fix: string | null, control: string | null}} Refusal
- * @typedef {{id: string, group: string, label: string, help: string, value: string, choices: string[],
- *   range: [number, number, number], unit: string}} Control
+ * @typedef {{input: "number", range: [number, number, number], unit: string} | {input: "choice", choices: string[]}
+ *   | {input: "rows", noun: string, fewest: number, columns: Column[]}} Input
+ * @typedef {{label: string, example: string, input: "number" | "text" | "choice", choices?: string[]}} Column
+ * @typedef {{id: string, group: string, label: string, help: string, value: string} & Input} Control
+ * @typedef {{titles: string[], title: string, scenario: string, workload: string, story: string, controls: Control[], require: string}} Subject
+ * @typedef {{tone: string, headline: string, details: string[]}} Verdict
+ * @typedef {{title: string, header: string[], rows: [tone: string, cells: string[]][]}} Table
  * @typedef {{label: string, value: string, change: string | null, was: string, isWorse: boolean}} Figure
  * @typedef {{level: string, message: string, consequence: string, fix: string}} Finding
- * @typedef {{timeline: Timeline, subtitle: string, verdict: string, tone: string, figures: Figure[], warnings: string[],
- *   findings: Finding[], difference: string, manifest: string, command: string,
+ * @typedef {{timeline: Timeline, subtitle: string, verdict: Verdict, figures: Figure[], tables: Table[], warnings: string[],
+ *   findings: Finding[], manifest: string, command: string,
  *   summary: {assumptions: {key: string, value: string, reason: string}[]}}} Drawn
  */
 
@@ -22,14 +27,16 @@ async function ask(name, question) {
     const response = await fetch(name, { method: "POST", body: JSON.stringify(question) });
     return await response.json();
   } catch {
-    return { refusal: { message: "The server does not answer", fix: "start `hpasim serve` again, and open the address that it prints", control: null } };
+    const fix = `start it again with --port ${location.port}, and reload this page. Your settings are kept in its address`;
+    return { refusal: { message: "the server has stopped", fix, control: "server" } };
   }
 }
 
 /** Questions of one kind, of which only the newest matters. */
 class Lane {
-  /** @param {string} name @param {(answer: any) => void} show */
-  constructor(name, show) {
+  /** @param {string} name @param {(answer: any) => void} show @param {boolean} cancels Whether the server gives up a question for a newer one. */
+  constructor(name, show, cancels = true) {
+    this.cancels = cancels;
     this.name = name;
     this.show = show;
     this.sent = 0;
@@ -38,6 +45,8 @@ class Lane {
     /** @type {object | null} */
     this.waiting = null;
     this.timer = 0;
+    /** Each is called once the newest question has its answer. @type {(() => void)[]} */
+    this.listeners = [];
   }
 
   /** @param {object} question */
@@ -45,7 +54,7 @@ class Lane {
     this.waiting = structuredClone(question);
     clearTimeout(this.timer);
     if (this.busySince === null) this.send();
-    else this.timer = window.setTimeout(() => this.send(), this.busySince + PATIENCE - performance.now());
+    else if (this.cancels) this.timer = window.setTimeout(() => this.send(), this.busySince + PATIENCE - performance.now());
   }
 
   async send() {
@@ -59,21 +68,37 @@ class Lane {
     this.busySince = null;
     this.send();
     this.show(answer);
+    if (this.busySince === null) this.listeners.splice(0).forEach((listener) => listener());
+  }
+
+  /** Waits until what is shown is the answer to the newest question. @returns {Promise<void>} */
+  settled() {
+    return new Promise((resolve) => (this.busySince === null ? resolve() : this.listeners.push(resolve)));
   }
 }
 
-/** @returns {Question} */
-function questionInAddress() {
-  const fresh = { subject: 0, state: { values: {}, events: [] }, pinned: null };
+/** @returns {Settings} */
+function untouched() {
+  return { state: { values: {}, events: [], require: null }, pinned: null };
+}
+
+/** The title that is shown, and the settings of each scenario by its name. @returns {[string | null, Map<string, Settings>]} */
+function keptInAddress() {
   try {
-    const { subject, state, pinned } = JSON.parse(decodeURIComponent(location.hash.slice(1)));
-    return { subject: Number(subject), state: { values: { ...state.values }, events: [...state.events] }, pinned: pinned ?? null };
+    const [title, entries] = JSON.parse(decodeURIComponent(location.hash.slice(1)));
+    /** @type {Map<string, Settings>} */
+    const kept = new Map();
+    for (const [name, { state, pinned }] of entries) {
+      kept.set(name, { state: { values: { ...state.values }, events: [...state.events], require: state.require ?? null }, pinned: pinned ?? null });
+    }
+    return [String(title), kept];
   } catch {
-    return fresh;
+    return [null, new Map()];
   }
 }
 
-/** @param {Question} question */
-function keepInAddress(question) {
-  history.replaceState(null, "", `#${encodeURIComponent(JSON.stringify(question))}`);
+/** @param {string} title @param {Map<string, Settings>} kept */
+function keepInAddress(title, kept) {
+  const touched = [...kept].filter(([, settings]) => JSON.stringify(settings) !== JSON.stringify(untouched()));
+  history.replaceState(null, "", `#${encodeURIComponent(JSON.stringify([title, touched]))}`);
 }

@@ -1,91 +1,96 @@
 // Ties the controls, the chart and the server together.
 
-const HAPPENINGS = new Map([["rollout", "rollout"], ["lostPods", "lost pods"], ["outage", "metrics outage"]]);
+/** By kind: the name of an event, and the words on the button that adds it. */
+const EVENTS = new Map([
+  ["rollout", ["rollout", "Roll out"]],
+  ["lostPods", ["lost pods", "Lose a third of the pods"]],
+  ["outage", ["metrics outage", "Lose the metrics for 5m"]],
+]);
 
-const part = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const chooser = /** @type {HTMLSelectElement} */ (part("subject"));
 const bar = /** @type {HTMLProgressElement} */ (part("progress"));
+const bounds = /** @type {HTMLInputElement} */ (part("require"));
 
-let question = questionInAddress();
-/** The last run that could be made. @type {Drawn | null} */
-let drawn = null;
+const [firstTitle, kept] = keptInAddress();
+/** @type {Subject} */
+let subject;
+let settings = untouched();
 /** @type {Viewer | null} */
 let viewer = null;
 /** @type {Field[]} */
 let fields = [];
 /** @type {Field | undefined} */
 let lastMoved;
-let chosen = 0;
+/** Why the present settings give no run. @type {string | null} */
+let invalid = null;
+let hasPatch = false;
+/** The search whose answer is awaited. @type {object | null} */
+let search = null;
 let changedAt = 0;
 let addressTimer = 0;
 
+const question = () => ({ subject: subject.title, ...settings });
 const drawing = new Lane("run", (answer) => (answer.refusal ? refuse(answer.refusal) : draw(answer)));
-const pointing = new Lane("why", ({ at, reason }) => {
-  if (!viewer || !reason || Math.abs(viewer.moment - at) > Math.max(60, viewer.length / 100)) return;
-  viewer.tooltip.querySelector(".why")?.remove();
-  viewer.tooltip.append(Object.assign(saying(viewer.timeline, at, reason), { className: "why" }));
+// A patch may take Helm or Kustomize to work out, so the chart does not wait for it.
+const comparing = new Lane("difference", ({ refusal, ...difference }) => {
+  showDifference(refusal ? { text: sentence(refusal), notes: [] } : difference);
+  hasPatch = Boolean(difference.isPatch && difference.text);
+  copyPatch.hidden = !hasPatch;
+}, false);
+const explaining = new Lane("why", ({ at, reason }) => {
+  if (!viewer || !reason || explaining.busySince !== null) return;
+  viewer.lines.append(saying(viewer.timeline, at, reason));
   viewer.placeTooltip();
 });
-const choosing = new Lane("why", ({ at, reason }) => {
-  if (viewer) part("why").textContent = `${timeLabel(viewer.timeline, at ?? chosen)}: ${reason ?? "nothing has been decided yet"}`;
-});
 
+/** Shows the settings, and asks for their run. Advice is of other settings, so it goes. */
 function update() {
   changedAt = performance.now();
-  drawing.put(question);
-  fields.forEach((field) => field.show(question.state.values[field.control.id]));
-  part("pin").textContent = question.pinned ? "Unpin" : "Pin";
-  part("events").replaceChildren(...question.state.events.map(chip));
+  closeAdvice();
+  stopTuning();
+  drawing.put(question());
+  comparing.put(question());
+  fields.forEach((field) => field.show(settings.state.values[field.control.id]));
+  bounds.value = settings.state.require ?? subject.require;
+  part("pin").textContent = settings.pinned ? "Unpin" : "Pin";
+  part("events").replaceChildren(...settings.state.events.map(chip));
   // Browsers limit how often the address may change.
   clearTimeout(addressTimer);
-  addressTimer = window.setTimeout(() => keepInAddress(question), 100);
+  addressTimer = window.setTimeout(() => keepInAddress(subject.title, kept), 100);
 }
 
-/** @param {Control} control @param {string} value */
-function set({ id, value: start }, value) {
-  if (isSame(value, start)) delete question.state.values[id];
-  else question.state.values[id] = value;
-}
-
-/** @param {[string, number]} event @param {number} place */
-function chip([kind, at], place) {
-  const button = element("button", "", `${HAPPENINGS.get(kind) ?? kind} at ${durationLabel(at)} ✕`);
-  button.title = "Remove it";
-  button.addEventListener("click", () => {
-    question.state.events.splice(place, 1);
+/** @param {State["events"][number]} event @param {number} place */
+function chip([kind, at, workload], place) {
+  const owner = workload === subject.workload ? "" : `${workload}: `;
+  const made = button(`${owner}${EVENTS.get(kind)?.[0]} at ${durationLabel(at)} ✕`, () => {
+    settings.state.events.splice(place, 1);
     update();
+    part("chart").querySelector("button")?.focus();
   });
-  return button;
+  made.title = "Remove it";
+  return made;
 }
 
-/** @param {string} tone @param {string[]} lines */
-function tell(tone, ...lines) {
-  Object.assign(part("message"), { className: `callout ${tone}`, hidden: !lines.length });
-  part("message").replaceChildren(...lines.map((line, place) => element(place ? "p" : "h3", "", line)));
-}
-
-/** Beside its control, while the last good chart stays. @param {Refusal} refusal */
-function refuse({ message, fix, control }) {
-  const field = fields.find((it) => it.control.id === control) ?? (control === "events" ? undefined : lastMoved);
-  const words = fix ? `${message}: ${fix}.` : `${message}.`;
+/** Beside its control and above the last good chart. Until it is mended there is nothing to copy. @param {Refusal | null} refusal */
+function refuse(refusal) {
+  const field = refusal?.control ? fields.find((it) => it.control.id === refusal.control) : refusal && lastMoved;
+  const words = refusal ? sentence(refusal) : "";
+  const isOfBounds = refusal?.control === "--require";
+  const place = field?.control.label ?? (isOfBounds ? "Require" : refusal?.control?.startsWith("services") ? refusal.control : null);
   fields.forEach((it) => (it.refusal.textContent = it === field ? words : ""));
-  if (!field) tell("bad", words);
-  document.body.classList.add("is-stale");
+  part("require-refusal").textContent = isOfBounds ? words : "";
+  field?.root.closest("details")?.setAttribute("open", "");
+  invalid = refusal && (place ? `${place}: ${words}` : words);
+  Object.assign(part("message"), { textContent: invalid, hidden: !invalid });
+  Object.assign(part("nothing"), { textContent: `There is nothing to copy. ${invalid}`, hidden: !invalid });
+  part("offers").hidden = Boolean(invalid);
+  document.body.classList.toggle("is-stale", Boolean(invalid));
 }
 
 /** @param {Drawn} answer */
 function draw(answer) {
-  if (document.body.classList.contains("is-stale")) tell("plain");
-  drawn = answer;
-  document.body.classList.remove("is-stale");
-  fields.forEach((field) => (field.refusal.textContent = ""));
-  part("subtitle").textContent = answer.subtitle;
-  Object.assign(part("verdict"), { className: `callout verdict ${answer.tone}`, textContent: answer.verdict });
-  part("figures").replaceChildren(...answer.figures.map(({ label, value, change, was, isWorse }) => {
-    const note = value === was ? (question.pinned ? "as pinned" : "as at the start") : `${change ?? ""} from ${was}`;
-    const tone = value === was ? "plain" : isWorse ? "bad" : "good";
-    return element("div", tone, element("dt", "", label), element("dd", "value", value), element("dd", "change", note));
-  }));
+  refuse(null);
+  showFigures(answer, settings.pinned ? "as pinned" : "as at the start");
   if (viewer) viewer.replace(answer.timeline);
   else viewer = newViewer(answer.timeline);
   showChange(answer);
@@ -93,120 +98,124 @@ function draw(answer) {
   performance.measure("redraw", { start: changedAt });
 }
 
-/** @param {Drawn} answer */
-function showChange({ difference, findings, warnings, command, summary }) {
-  const kinds = new Map([["+", "added"], ["-", "removed"]]);
-  const lines = (difference || "The manifest is as it was.").split("\n");
-  part("difference").replaceChildren(...lines.map((line) => element("span", kinds.get(line[0]) ?? "muted", `${line}\n`)));
-  const found = findings.map(({ level, message, consequence, fix }) =>
-    element("p", `callout ${level === "error" ? "bad" : "caution"}`, element("strong", "", `${message}. `), `${consequence} Fix: ${fix}.`),
-  );
-  const others = warnings.filter((warning) => !findings.some(({ message }) => warning.includes(message)));
-  part("findings").replaceChildren(...found, ...others.map((warning) => element("p", "callout caution", warning)));
-  part("command").textContent = command;
-  part("assumptions").replaceChildren(...summary.assumptions.map(({ key, value, reason }) =>
-    element("div", "", element("dt", "", element("code", "", key), ` = ${value}`), element("dd", "muted", reason)),
-  ));
-}
-
 /** @param {Timeline} timeline */
 function newViewer(timeline) {
   const made = new Viewer(part("chart"), timeline);
-  made.onRead = (at) => pointing.put({ ...question, at });
+  made.onRead = (at) => explaining.put({ ...question(), at });
   made.onChoose = (at) => {
-    chosen = Math.floor(at);
-    part("moment").classList.add("is-chosen");
-    part("happenings").hidden = false;
-    choosing.put({ ...question, at });
+    const buttons = [...EVENTS].map(([kind, [, words]]) => button(words, () => {
+      made.close();
+      settings.state.events.push([kind, Math.floor(at), subject.workload]);
+      lastMoved = undefined;
+      update();
+      part("events").querySelector("button")?.focus();
+    }));
+    return [element("div", "actions", ...buttons)];
   };
   return made;
 }
 
-function dismissMoment() {
-  part("moment").classList.remove("is-chosen");
-  part("happenings").hidden = true;
-}
-
-async function openSubject() {
-  const { refusal, titles, story, controls } = await ask("controls", { subject: question.subject });
-  if (refusal) return refuse(refusal);
-  chooser.replaceChildren(...titles.map((/** @type {string} */ title) => new Option(title)));
-  chooser.selectedIndex = question.subject;
-  document.title = `${titles[question.subject]} · hpasim`;
-  part("story").textContent = story;
-  fields = controls.map((/** @type {Control} */ control, /** @type {number} */ place) => new Field(control, place, (value) => {
+/** @param {string | null} title */
+async function openSubject(title) {
+  const answer = await ask("controls", { subject: title });
+  if (answer.refusal) return refuse(answer.refusal);
+  subject = answer;
+  settings = kept.get(subject.scenario) ?? untouched();
+  kept.set(subject.scenario, settings);
+  if (!chooser.length) chooser.replaceChildren(...subject.titles.map((it) => new Option(it, it)));
+  chooser.value = subject.title;
+  document.title = `${subject.title} · hpasim`;
+  part("story").textContent = subject.story;
+  fields = subject.controls.map((control, place) => new Field(control, (value) => {
     lastMoved = fields[place];
-    set(control, value);
+    if (isSame(value, control.value)) delete settings.state.values[control.id];
+    else settings.state.values[control.id] = value;
     update();
   }));
-  part("controls").replaceChildren(...grouped(fields, question.state));
+  lastMoved = undefined;
+  part("controls").replaceChildren(...grouped(fields));
   update();
+  unfoldChanges();
 }
 
-/** @param {number} subject */
-function restart(subject) {
-  question = { subject, state: { values: {}, events: [] }, pinned: null };
-  lastMoved = undefined;
-  if (!bar.hidden) ask("stop", {});
-  tell("plain");
-  dismissMoment();
-  openSubject();
+function unfoldChanges() {
+  for (const changed of part("controls").querySelectorAll(".changed")) changed.closest("details")?.setAttribute("open", "");
+  if (bounds.value) part("search").setAttribute("open", "");
+}
+
+/** Says whether a search was going on. */
+function stopTuning() {
+  const wasTuning = search !== null;
+  if (wasTuning) ask("stop", {});
+  [search, bar.hidden, part("tune").textContent] = [null, true, "Tune"];
+  return wasTuning;
 }
 
 async function tune() {
-  if (!bar.hidden) return void ask("stop", {});
-  const asked = JSON.stringify(question);
+  if (stopTuning()) return;
+  closeAdvice();
+  const also = Array.from(part("search").querySelectorAll(":checked"), (box) => box.getAttribute("value"));
+  const own = (search = { ...question(), also });
   [bar.hidden, bar.value, part("tune").textContent] = [false, 0, "Stop"];
   const watch = setInterval(async () => {
     const { done, expected } = await ask("progress", {});
-    if (expected) bar.value = done / expected;
+    if (search === own && expected) bar.value = Math.max(bar.value, done / expected);
   }, 200);
-  const { refusal, headline, details, tone, values } = await ask("tune", question);
+  const { refusal, verdict, tables, state } = await ask("tune", own);
   clearInterval(watch);
-  [bar.hidden, part("tune").textContent] = [true, "Tune"];
-  if (refusal) return tell("caution", `Not tuned: ${refusal.message}`, refusal.fix ?? "");
-  if (asked !== JSON.stringify(question)) return tell("caution", "The settings changed during the search, so its advice was not applied");
-  fields.filter(({ control }) => control.id in values).forEach(({ control }) => set(control, values[control.id]));
-  if (values.schedule) question.state.values.schedule = values.schedule;
+  if (search !== own) return;
+  search = null;
+  if (!refusal) settings.state = state;
   update();
-  tell(tone, headline, ...details);
+  unfoldChanges();
+  [bar.hidden, bar.value] = [Boolean(refusal), 1];
+  showAdvice(verdict ?? { tone: "caution", headline: "Not tuned", details: [sentence(refusal)] }, tables ?? []);
 }
 
-/** @param {string | undefined} text */
-async function copy(text) {
-  await navigator.clipboard.writeText(text ?? "");
-  part("done").textContent = "Copied.";
-  setTimeout(() => (part("done").textContent = ""), 2000);
+/** Waits for the answers to the newest settings, so that nothing of older ones is taken away. */
+async function whyNothingToCopy() {
+  await drawing.settled();
+  return invalid && `Nothing was copied. ${invalid}`;
 }
 
 async function save() {
-  const { refusal, html } = await ask("report", question);
+  const { refusal, html } = await ask("report", question());
   if (refusal) return refuse(refusal);
   const href = URL.createObjectURL(new Blob([html], { type: "text/html" }));
   Object.assign(element("a", ""), { href, download: "report.html" }).click();
 }
 
+const copyPatch = copyButton("Copy the patch", part("difference"), async () => {
+  await comparing.settled();
+  return (await whyNothingToCopy()) ?? (hasPatch ? null : "Nothing was copied, since no file changes.");
+});
+copyPatch.hidden = true;
+part("copies").prepend(
+  copyPatch,
+  copyButton("Copy the manifest", part("manifest"), whyNothingToCopy),
+  copyButton("Copy the command", part("command"), whyNothingToCopy),
+);
+
 const clicks = {
   tune,
   save,
-  reset: () => restart(Math.max(chooser.selectedIndex, 0)),
-  "copy-manifest": () => copy(drawn?.manifest),
-  "copy-command": () => copy(drawn?.command),
-  pin: () => {
-    question.pinned = question.pinned || document.body.classList.contains("is-stale") ? null : structuredClone(question.state);
-    update();
-  },
-};
-for (const [id, action] of Object.entries(clicks)) part(id).addEventListener("click", action);
-for (const button of part("happenings").querySelectorAll("button")) {
-  button.addEventListener("click", () => {
-    const kind = button.dataset.event;
-    dismissMoment();
-    if (!kind) return;
-    question.state.events.push([kind, chosen]);
+  reset: () => {
+    Object.assign(settings, untouched());
     lastMoved = undefined;
     update();
-  });
-}
-chooser.addEventListener("change", () => restart(chooser.selectedIndex));
-openSubject();
+  },
+  pin: () => {
+    settings.pinned = settings.pinned || invalid ? null : structuredClone(settings.state);
+    update();
+  },
+  fold: () => (part("fold").ariaExpanded = String(part("fold").ariaExpanded !== "true")),
+};
+for (const [id, action] of Object.entries(clicks)) part(id).addEventListener("click", action);
+bounds.addEventListener("change", () => {
+  settings.state.require = bounds.value === subject.require ? null : bounds.value;
+  lastMoved = undefined;
+  update();
+});
+chooser.addEventListener("change", () => openSubject(chooser.value));
+closers.push(closeAdvice, stopTuning);
+openSubject(firstTitle);

@@ -3,7 +3,7 @@
 use super::Ranking;
 use crate::base::Result;
 use crate::commands::sweep::Row;
-use crate::render::chart::{Drawing, HeatCell, HeatMap, Point, PointKind, Scatter};
+use crate::render::chart::{HeatCell, HeatMap, Point, PointKind, Scatter, WIDTH};
 use crate::render::output::{Artifact, OutputFolder, WriteList};
 use crate::results::figure::Figure;
 use crate::scenario::Setting;
@@ -18,11 +18,11 @@ impl Ranking<'_> {
         if !wanted.has_picture() {
             return Ok(());
         }
-        self.scatter().write(folder, wanted)?;
-        self.heat_maps().into_iter().try_for_each(|(stem, _, drawing)| drawing.write_as(stem, folder, wanted))
+        self.scatter().draw(WIDTH).write(folder, wanted)?;
+        self.heat_maps().into_iter().try_for_each(|(stem, _, map)| map.draw(WIDTH).write_as(stem, folder, wanted))
     }
 
-    pub(super) fn scatter(&self) -> Drawing {
+    pub(super) fn scatter(&self) -> Scatter {
         let (sweep, chosen) = (self.sweep, self.chosen().map(|row| row.candidate));
         let point = |(x, y), kind, label| Point { x, y, kind, label };
         let kind = |row: &Row| match row {
@@ -35,18 +35,17 @@ impl Ranking<'_> {
         let kind = |row: &Row| if row.is_pareto { kind(row).max(PointKind::Front) } else { kind(row) };
         let candidates = self.by_cost.iter().map(|row| point(sweep.point(&row.totals), kind(row), self.name(row)));
         let baseline = point(sweep.point(&sweep.baseline), PointKind::Baseline, "baseline".to_owned());
-        let scatter = Scatter {
+        Scatter {
             title: self.sweep.plan.name.clone(),
             subtitle: self.subtitle(),
             x_title: sweep.cost.axis_title(),
             y_title: sweep.risk.axis_title(),
             points: candidates.chain([baseline]).collect(),
-        };
-        scatter.draw()
+        }
     }
 
-    /// A file's stem, a title and a drawing for cost and for risk, if just two settings vary.
-    pub(super) fn heat_maps(&self) -> Vec<(&'static str, String, Drawing)> {
+    /// A file's stem, a title and a map for cost and for risk, if just two settings vary.
+    pub(super) fn heat_maps(&self) -> Vec<(&'static str, String, HeatMap)> {
         let (grid, axes) = (&self.sweep.grid, &self.sweep.grid.axes);
         let varied: Vec<_> = (0..axes.len()).filter(|axis| axes[*axis].settings.len() > 1).collect();
         let [across, down] = varied[..] else { return Vec::new() };
@@ -74,7 +73,7 @@ impl Ranking<'_> {
                 cells,
                 mark_label: if is_gated { "misses a requirement" } else { "on the Pareto front" }.to_owned(),
             };
-            (stem, title, map.draw())
+            (stem, title, map)
         };
         HEAT_MAPS.into_iter().zip([self.sweep.cost, self.sweep.risk]).map(draw).collect()
     }

@@ -13,6 +13,7 @@ use serde_json::json;
 use std::io::{self, Write};
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Json<'a> {
     version: u32,
     name: &'a str,
@@ -20,6 +21,8 @@ struct Json<'a> {
     baseline: &'a Summary,
     cost: &'static str,
     risk: &'static str,
+    /// A row's `candidate`.
+    cheapest_without_failures: Option<u64>,
     warnings: &'a [Warning],
     #[serde(serialize_with = "rows")]
     rows: &'a Sweep,
@@ -64,6 +67,7 @@ pub(super) fn json(sweep: &Sweep) -> impl Serialize {
         baseline: &sweep.baseline,
         cost: sweep.cost.key,
         risk: sweep.risk.key,
+        cheapest_without_failures: sweep.cheapest_without_failures().map(|row| row.candidate),
         warnings: &sweep.notes.warnings,
         rows: sweep,
         invalid: sweep,

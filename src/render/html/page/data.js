@@ -1,13 +1,12 @@
 // The timeline's data, as timeline.rs writes it, and questions to ask of it.
-// The page's scripts are joined into one module, so they share their names without imports.
 
 /**
  * @typedef {{lengths: number[], values: (number | null | [number, number, number])[]}} Track
  * @typedef {{label: string, ink: string, stroke: "area" | "bold" | "thin" | "dashed", reach: number | null,
  *   nudge: number, steps: Track, hidden?: boolean}} Series
- * @typedef {[at: number, isAction: boolean, text: string, series: number | null]} Remark
+ * @typedef {{at: number, until: number, isAction: boolean, replicas: number, text: string, series: number | null}} Remark
  * @typedef {{title: string, subject: string, suffix: string, whole: boolean, series: Series[], band: [string, Track, Track] | null,
- *   shade: Series | null, strips: Series[], packedRemarks: string, remarks?: Remark[]}} Panel
+ *   shade: Series | null, strips: Series[], packedRemarks: string, explain: string | null, remarks?: Remark[]}} Panel
  * @typedef {{duration: number, start: number | null, timeSteps: number[], marks: [number, string][],
  *   panels: Panel[]}} Timeline
  * @typedef {{start: number, end: number}} Span In seconds since the run began.
@@ -77,17 +76,15 @@ function ceilingOf(series, view) {
 async function unpackRemarks(panel) {
   const bytes = Uint8Array.from(atob(panel.packedRemarks), (character) => character.charCodeAt(0));
   const json = new Response(bytes).body?.pipeThrough(new DecompressionStream("deflate"));
-  panel.remarks = await new Response(json).json();
-}
-
-/** The action within `slack` of `time` that is nearest to it. @param {Remark[]} remarks @param {number} time @param {number} slack */
-function actionNear(remarks, time, slack) {
-  const distance = (/** @type {Remark} */ [at]) => Math.abs(at - time);
-  return remarks.filter((remark) => remark[1] && distance(remark) <= slack).sort((a, b) => distance(a) - distance(b)).at(0);
+  /** @type {[number, number, boolean, number, string, number | null][]} */
+  const entries = await new Response(json).json();
+  panel.remarks = entries.map(([at, length, isAction, replicas, text, series]) => {
+    return { at, until: Math.round((at + length) * 1000) / 1000, isAction, replicas, text, series };
+  });
 }
 
 /** A panel's remarks on the series that are shown, or else those of another on its subject. @param {Timeline} timeline @param {Panel} panel */
 function remarksFor(timeline, panel) {
   const source = [panel, ...timeline.panels].find((other) => other.subject === panel.subject && other.remarks?.length);
-  return source?.remarks?.filter(([, , , series]) => series === null || !source.series[series].hidden) ?? [];
+  return source?.remarks?.filter(({ series }) => series === null || !source.series[series].hidden) ?? [];
 }

@@ -17,7 +17,7 @@ class Plot {
     this.top = (ceiling > 1e-12 ? Math.min(ceiling, 1e300) : 1) * 1.06;
     this.width = canvas.clientWidth - LEFT_MARGIN - RIGHT_MARGIN;
     const isAlone = timeline.panels.filter(({ series }) => series.length).length === 1;
-    this.height = panel.series.length ? (this.width < 500 ? 130 : 170) * (isAlone ? 1.8 : 1) : 0;
+    this.height = panel.series.length ? (this.width < 500 || innerHeight < 500 ? 130 : 170) * (isAlone && innerHeight > 500 ? 1.8 : 1) : 0;
     this.bottom = PLOT_TOP + this.height + panel.strips.length * STRIP_HEIGHT;
     this.theme = getComputedStyle(canvas);
 

@@ -1,19 +1,7 @@
-// What a tooltip says of one moment.
+// What a chart says of one moment.
 
-/** In seconds: an older reason may no longer be the one that holds. */
+/** In seconds: the numbers in an older reason are no longer those of the moment. */
 const FRESH = 120;
-
-/**
- * Text only ever enters the page as text nodes.
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag @param {string} className @param {(Node | string)[]} children
- */
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
 
 /** @param {{ink: string, stroke: string}} look */
 function sample({ ink, stroke }) {
@@ -27,7 +15,7 @@ function saying(timeline, at, text) {
   return element("p", "", element("span", "muted", `${timeLabel(timeline, at)}: `), text);
 }
 
-/** The lines of a tooltip. @param {Timeline} timeline @param {Panel} panel @param {number} time @param {number} slack */
+/** The values and the reasons of a moment. @param {Timeline} timeline @param {Panel} panel @param {number} time @param {number} slack */
 function readings(timeline, panel, time, slack) {
   const pieceOf = (/** @type {Series} */ { steps }) => piecesIn(steps, { start: time, end: time }).at(0);
   const row = (/** @type {Series} */ series, /** @type {string} */ value) =>
@@ -42,11 +30,14 @@ function readings(timeline, panel, time, slack) {
   const troubles = spans.filter((series) => (pieceOf(series)?.high ?? 0) > 0).map((series) => row(series, "yes"));
   const marks = timeline.marks.filter(([at]) => Math.abs(at - time) <= slack).slice(0, 3);
   const said = marks.map(([at, text]) => saying(timeline, at, text));
-  const remarks = remarksFor(timeline, panel);
-  const latest = remarks.findLast(([at]) => at <= time)?.[0] ?? Infinity;
-  said.push(...remarks.filter(([at]) => at === latest).map(([at, , text]) => saying(timeline, at, text)));
-  if (time - latest > FRESH) {
-    said.push(element("p", "muted", `No later reason was kept. For this moment's: hpasim explain --at ${durationLabel(time)}`));
+  const remarks = remarksFor(timeline, panel).filter(({ at }) => at <= time);
+  const holding = remarks.filter(({ until }) => time < until);
+  said.push(...holding.map(({ at, text }) => saying(timeline, at, text)));
+  if (holding.length && holding.every(({ at }) => time - at > FRESH)) {
+    said.push(element("p", "muted", "No other kind of reason has come since."));
+  } else if (!holding.length && remarks.at(-1)?.series === null) {
+    const remedy = panel.explain ? " Choose it for the command that does." : "";
+    said.push(element("p", "muted", `This report has no room for the reason of this moment.${remedy}`));
   }
   return [element("strong", "", timeLabel(timeline, time)), ...values, ...troubles, ...said];
 }

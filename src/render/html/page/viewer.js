@@ -1,6 +1,8 @@
 // Builds a timeline's panels, and lets people zoom into them and read them.
 
 const SHORTEST_VIEW = 10;
+/** In pixels. Less is a click. */
+const SHORTEST_DRAG = 5;
 
 class Viewer {
   /** @param {Element} root @param {Timeline} timeline */
@@ -11,35 +13,46 @@ class Viewer {
     this.view = { start: 0, end: timeline.duration };
     /** The time that was read last. */
     this.moment = 0;
+    /** The time on the card. */
+    this.chosen = 0;
     /** @type {(time: number) => void} */
     this.onRead = () => {};
-    /** A click, a tap or Enter. @type {(time: number) => void} */
-    this.onChoose = () => {};
+    /** What to offer for a moment that was chosen by a click, a tap or Enter. @type {(time: number, panel: Panel) => Node[]} */
+    this.onChoose = () => [];
     this.placeTooltip = () => {};
     /** Where each finger on the glass is. @type {Map<number, number>} */
     this.fingers = new Map();
     this.wasTouched = false;
+    this.wasPinched = false;
     /** Where a drag began, in the window. @type {number | null} */
     this.dragFrom = null;
     this.range = element("output", "");
     this.tooltip = element("div", "tooltip");
     this.tooltip.role = "status";
-    this.reset = this.tool("Reset", "Show the whole run", () => this.show(0, this.timeline.duration));
+    /** Under the panel of a chosen moment, where it covers nothing. A finger reads here too. */
+    this.card = element("div", "moment");
+    Object.assign(this.card, { role: "group", ariaLabel: "The chosen moment", tabIndex: -1, hidden: true });
+    /** The lines that were shown last, in the tooltip or on the card. */
+    this.lines = element("div", "");
+    this.reset = button("Reset", () => this.show(0, this.timeline.duration), "Reset the zoom");
     const toolbar = element(
       "div",
       "toolbar",
-      this.tool("+", "Zoom in", () => this.zoom(0.5)),
-      this.tool("−", "Zoom out", () => this.zoom(2)),
-      this.tool("←", "Earlier", () => this.pan(-0.5)),
-      this.tool("→", "Later", () => this.pan(0.5)),
+      button("+", () => this.zoom(0.5), "Zoom in"),
+      button("−", () => this.zoom(2), "Zoom out"),
+      button("←", () => this.pan(-0.5), "Earlier"),
+      button("→", () => this.pan(0.5), "Later"),
       this.reset,
       this.range,
-      element("span", "muted", "Point or use ← → for reasons · drag to zoom · double-click to reset"),
+      element("span", "muted", "Point or use ← → to read · click to choose · drag to zoom · double-click to reset"),
     );
     /** @type {ReturnType<Viewer["buildPanel"]>[]} */
     this.panels = [];
+    /** Each panel as it was painted last. @type {WeakMap<Panel, Plot>} */
+    this.plots = new WeakMap();
     root.append(toolbar, this.tooltip);
     this.replace(timeline);
+    closers.unshift(() => this.close());
     addEventListener("resize", () => this.paint());
     addEventListener("scroll", () => this.root.matches(":has(canvas:focus-visible)") || this.hideReadings());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.paint());
@@ -62,6 +75,7 @@ class Viewer {
       panel.series.forEach((series) => (series.hidden = hidden.includes(name(panel, series))));
       unpackRemarks(panel);
     }
+    this.close();
     const old = this.panels;
     this.panels = timeline.panels.map((panel) => this.buildPanel(panel));
     this.tooltip.before(...this.panels.map(({ frame }) => frame));
@@ -69,17 +83,9 @@ class Viewer {
     this.paint();
   }
 
-  /** @param {string} face @param {string} name @param {() => void} action */
-  tool(face, name, action) {
-    const button = element("button", "", face);
-    button.title = button.ariaLabel = name;
-    button.addEventListener("click", action);
-    return button;
-  }
-
   /** @param {Panel} panel */
   buildPanel(panel) {
-    const legend = element("div", "legend", element("h3", "", panel.title));
+    const legend = element("div", "legend", element("strong", "", panel.title));
     for (const series of panel.series) {
       const toggle = element("button", "", sample(series), series.label);
       toggle.ariaPressed = String(!series.hidden);
@@ -95,7 +101,7 @@ class Viewer {
     const canvas = element("canvas", "");
     canvas.role = "application";
     canvas.tabIndex = 0;
-    canvas.ariaLabel = `${panel.title}. Arrow keys move through time, n and p go to the next and the previous decision, + and - zoom.`;
+    canvas.ariaLabel = `${panel.title}. Arrow keys move through time, n and p go to the next and the previous decision, + and - zoom, Enter chooses a moment.`;
     canvas.addEventListener("keydown", (event) => this.press(canvas, panel, event));
     canvas.addEventListener("blur", () => this.hideReadings());
     this.listen(canvas, panel);
@@ -108,22 +114,25 @@ class Viewer {
     const { view, moment } = this;
     const now = Math.min(Math.max(moment, view.start), view.end);
     const stride = this.length / (event.shiftKey ? 10 : 120);
-    const actions = remarksFor(this.timeline, panel).filter((remark) => remark[1]).map(([at]) => at);
+    const actions = remarksFor(this.timeline, panel).filter(({ isAction }) => isAction).map(({ at }) => at);
     /** @type {Record<string, number | undefined>} */
     const moves = {
       ArrowLeft: now - stride, ArrowRight: now + stride, Home: view.start, End: view.end, Enter: now, "+": now, "-": now,
       n: actions.find((at) => at > now) ?? now, p: actions.findLast((at) => at < now) ?? now,
     };
     const wanted = moves[event.key];
-    if (event.key === "Escape") this.hideReadings();
     if (wanted === undefined || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     const time = Math.min(Math.max(wanted, 0), this.timeline.duration - 0.001);
     if (event.key === "+" || event.key === "-") this.zoom(event.key === "+" ? 0.5 : 2, time);
     if (time < view.start || time > view.end) this.show(time - this.length / 2, time + this.length / 2);
-    const { top } = canvas.getBoundingClientRect();
-    this.read(panel, time, stride / 2, top + 20, top);
-    if (event.key === "Enter") this.onChoose(time);
+    if (event.key === "Enter") {
+      this.choose(panel, time, stride / 2);
+      this.card.focus();
+    } else {
+      const { top, bottom } = canvas.getBoundingClientRect();
+      this.showTooltip(panel, time, stride / 2, bottom, top);
+    }
   }
 
   /** A mouse drags to zoom. One finger drags to read, and two pinch to zoom. @param {HTMLCanvasElement} canvas @param {Panel} panel */
@@ -136,26 +145,36 @@ class Viewer {
         canvas.setPointerCapture(event.pointerId);
       }
       this.wasTouched = event.pointerType !== "mouse";
-      this.point(panel, event);
+      this.wasPinched = this.fingers.size > 1;
     });
     canvas.addEventListener("pointermove", (event) => {
-      const before = this.fingers.get(event.pointerId);
-      const other = [...this.fingers].find(([id]) => id !== event.pointerId)?.[1];
-      if (before !== undefined) this.fingers.set(event.pointerId, event.clientX);
-      if (before === undefined || other === undefined) return this.point(panel, event);
-      const gap = (/** @type {number} */ x) => Math.max(Math.abs(x - other), 20);
-      this.zoom(gap(before) / gap(event.clientX), this.timeAt(other));
+      const { clientX, clientY, pointerId } = event;
+      const before = this.fingers.get(pointerId);
+      const other = [...this.fingers].find(([id]) => id !== pointerId)?.[1];
+      if (before === undefined) return this.showTooltip(panel, ...this.pointedAt(canvas, panel, event), clientY + 20, clientY - 40);
+      // A finger that scrolls the page hardly moves across it.
+      if (other === undefined && Math.abs(clientX - before) < 4) return;
+      this.fingers.set(pointerId, clientX);
+      const gap = (/** @type {number} */ x) => Math.max(Math.abs(x - (other ?? 0)), 20);
+      if (other !== undefined) this.zoom(gap(before) / gap(clientX), this.timeAt(other));
+      else if (!this.wasPinched) this.choose(panel, ...this.pointedAt(canvas, panel, event));
     });
     canvas.addEventListener("pointercancel", ({ pointerId }) => this.fingers.delete(pointerId));
-    canvas.addEventListener("pointerup", ({ clientX, pointerId }) => {
-      const from = this.dragFrom ?? clientX;
+    canvas.addEventListener("pointerup", (event) => {
+      const [from, to] = [this.dragFrom ?? event.clientX, event.clientX].sort((a, b) => a - b);
       this.dragFrom = null;
-      this.fingers.delete(pointerId);
-      if (Math.abs(from - clientX) < 5) return this.onChoose(this.moment);
-      this.show(this.timeAt(Math.min(from, clientX)), this.timeAt(Math.max(from, clientX)));
+      this.fingers.delete(event.pointerId);
+      if (to - from >= SHORTEST_DRAG) return this.show(this.timeAt(from), this.timeAt(to));
+      if (this.wasPinched || event.button !== 0) return;
+      this.choose(panel, ...this.pointedAt(canvas, panel, event));
+      if (this.wasTouched) this.card.scrollIntoView({ block: "nearest" });
     });
     canvas.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && this.hideReadings());
-    canvas.addEventListener("dblclick", () => this.wasTouched || this.reset.click());
+    canvas.addEventListener("dblclick", () => {
+      if (this.wasTouched) return;
+      this.close();
+      this.reset.click();
+    });
     canvas.addEventListener("wheel", (event) => {
       // A pinch on a touchpad arrives as a wheel with Ctrl held. A plain wheel scrolls the page.
       if (!event.ctrlKey && !event.metaKey) return;
@@ -204,7 +223,11 @@ class Viewer {
 
   paint() {
     const { timeline, view } = this;
-    this.panels.forEach(({ canvas, panel }, index) => new Plot(canvas, timeline, panel, view).paint(index === 0));
+    this.panels.forEach(({ canvas, panel }, index) => {
+      const plot = new Plot(canvas, timeline, panel, view);
+      plot.paint(index === 0);
+      this.plots.set(panel, plot);
+    });
     const zone = timeline.start === null ? "" : " UTC";
     this.range.value = `${timeLabel(timeline, view.start)} to ${timeLabel(timeline, view.end)}${zone}`;
     // A button that is truly disabled would lose the focus.
@@ -214,43 +237,87 @@ class Viewer {
 
   hideReadings() {
     this.tooltip.hidden = true;
-    this.panels.forEach(({ cursor }) => (cursor.hidden = true));
+    const isChosenInView = !this.card.hidden && this.chosen >= this.view.start && this.chosen <= this.view.end;
+    if (isChosenInView) this.moveCursor(this.chosen);
+    else this.panels.forEach(({ cursor }) => (cursor.hidden = true));
   }
 
-  /** Reads the moment at a pointer, or the decision beside it, since a pointer cannot hit an instant. @param {Panel} panel @param {PointerEvent} event */
-  point(panel, { clientX, clientY, pointerType }) {
-    const slack = ((pointerType === "mouse" ? 3 : 8) * this.length) / this.bounds.width;
-    const pointed = this.timeAt(clientX);
-    const action = this.dragFrom === null || Math.abs(this.dragFrom - clientX) < 5 ? actionNear(remarksFor(this.timeline, panel), pointed, slack) : undefined;
-    this.read(panel, action?.[0] ?? pointed, slack, pointerType === "mouse" ? clientY + 20 : null, clientY - 40);
+  /** Closes the tooltip and the card, and says whether either was open. */
+  close() {
+    const wasOpen = !this.tooltip.hidden || !this.card.hidden;
+    if (this.card.contains(document.activeElement)) this.card.parentElement?.querySelector("canvas")?.focus();
+    this.card.hidden = true;
+    this.hideReadings();
+    return wasOpen;
   }
 
   /**
-   * The tooltip goes below `below` if it fits there, else above `above`, and never off the screen.
-   * @param {Panel} panel @param {number} time @param {number} slack @param {number | null} below @param {number} above
+   * The moment at a pointer and the time that it covers. A pointer cannot hit an instant, so the nearest decision within
+   * that time counts. On the replicas, nearest means on the screen, so that a spike can be picked by its top.
+   * @param {HTMLCanvasElement} canvas @param {Panel} panel @param {PointerEvent} event @returns {[time: number, slack: number]}
    */
-  read(panel, time, slack, below, above) {
-    this.moment = time;
+  pointedAt(canvas, panel, { clientX, clientY, pointerType }) {
+    const pixel = this.length / this.bounds.width;
+    const [pointed, slack] = [this.timeAt(clientX), (pointerType === "mouse" ? 3 : 8) * pixel];
+    if (Math.abs((this.dragFrom ?? clientX) - clientX) >= SHORTEST_DRAG) return [pointed, slack];
+    const plot = panel.remarks?.length ? this.plots.get(panel) : undefined;
+    const y = clientY - canvas.getBoundingClientRect().top;
+    const distance = (/** @type {Remark} */ { at, replicas }) => Math.hypot((at - pointed) / pixel, plot ? plot.y(replicas) - y : 0);
+    const near = remarksFor(this.timeline, panel).filter(({ at, isAction }) => isAction && Math.abs(at - pointed) <= slack);
+    return [near.sort((a, b) => distance(a) - distance(b)).at(0)?.at ?? pointed, slack];
+  }
+
+  /** Gives how far into the plots it is. @param {number} time */
+  moveCursor(time) {
     const here = Math.min(Math.max((time - this.view.start) / this.length, 0), 1) * this.bounds.width;
     const anchor = this.dragFrom === null ? here : this.offsetOf(this.dragFrom);
     for (const { cursor, canvas } of this.panels) {
       cursor.hidden = false;
-      cursor.style.left = `${LEFT_MARGIN + Math.min(here, anchor)}px`;
-      cursor.style.width = `${Math.abs(here - anchor)}px`;
-      cursor.style.height = canvas.style.height;
+      Object.assign(cursor.style, {
+        left: `${LEFT_MARGIN + Math.min(here, anchor)}px`,
+        top: `${canvas.offsetTop}px`,
+        width: `${Math.abs(here - anchor)}px`,
+        height: canvas.style.height,
+      });
     }
-    this.tooltip.replaceChildren(...readings(this.timeline, panel, time, slack));
+    return here;
+  }
+
+  /** @param {Panel} panel @param {number} time @param {number} slack */
+  read(panel, time, slack) {
+    this.moment = time;
+    this.lines = element("div", "lines", ...readings(this.timeline, panel, time, slack));
+    this.onRead(time);
+    return this.lines;
+  }
+
+  /** @param {Panel} panel @param {number} time @param {number} slack */
+  choose(panel, time, slack) {
+    const close = button("✕", () => this.close(), "Close");
+    close.className = "close";
+    this.card.replaceChildren(close, this.read(panel, time, slack), ...this.onChoose(time, panel));
+    this.panels.find((it) => it.panel === panel)?.frame.append(this.card);
+    [this.card.hidden, this.chosen] = [false, time];
+    this.hideReadings();
+  }
+
+  /**
+   * It goes below `below` if it fits there, else above `above`, and never off the screen.
+   * @param {Panel} panel @param {number} time @param {number} slack @param {number} below @param {number} above
+   */
+  showTooltip(panel, time, slack, below, above) {
+    const here = this.moveCursor(time);
+    this.tooltip.replaceChildren(this.read(panel, time, slack));
     this.tooltip.hidden = false;
     this.placeTooltip = () => {
       const { offsetWidth: width, offsetHeight: height } = this.tooltip;
       const { clientWidth: across, clientHeight: down } = document.documentElement;
       const x = this.bounds.left + here;
       const left = x + 16 + width < across ? x + 16 : x - 16 - width;
-      const top = below !== null && below + height < down ? below : above - height < 8 ? above + 80 : above - height;
+      const top = below + height < down ? below : above - height;
       this.tooltip.style.left = `${Math.max(8, Math.min(left, across - width - 8))}px`;
       this.tooltip.style.top = `${Math.max(8, Math.min(top, down - height - 8))}px`;
     };
     this.placeTooltip();
-    this.onRead(time);
   }
 }

@@ -221,6 +221,12 @@ impl Figure {
         }
     }
 
+    /// That of the named workload, if there is one and it has such a figure of its own.
+    pub(crate) fn of_one_or_all(self, summary: &Summary, workload: Option<&str>) -> f64 {
+        let own = workload.and_then(|name| summary.workloads.get(name)).filter(|_| self.is_of_each_workload());
+        own.map_or_else(|| self.of(summary), |figures| self.of_workload(figures))
+    }
+
     pub(crate) fn of_workload(self, figures: &Figures) -> f64 {
         match self.source {
             Source::Workload(read) => read(figures).unwrap_or(f64::NAN),

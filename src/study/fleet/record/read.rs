@@ -58,7 +58,8 @@ impl Record {
             return;
         }
         // A rate, or a count of restarts, is of the step before its time.
-        let start = self.start + if group.has_rates() || kind == "restarts" { group.step() } else { 0 };
+        let start =
+            self.start + if group.has_rates() || ["restarts", "kills"].contains(&kind) { group.step() } else { 0 };
         let minute = |time: i64| (time.saturating_sub(start) / MINUTE).max(0) as usize;
         let kept = if is_shared { self.length.saturating_sub(DAY) } else { 0 }..self.length;
         // Azure has an owner's kind in lower case in some series and not in others.
