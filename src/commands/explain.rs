@@ -11,7 +11,7 @@ mod requests;
 mod thresholds;
 mod view;
 
-pub(crate) use given::{Lasting, sync_with};
+pub(crate) use given::{GivenDecision, sync_with};
 pub(crate) use moment::Moment;
 pub(crate) use proportional::{Dimension, SizeRange, size_ranges};
 pub(crate) use question::Question;
@@ -122,7 +122,7 @@ pub(crate) struct Horizontal {
     /// The only count that was asked about.
     pub(crate) count: Option<i32>,
     /// Where the values of the flags or the dump lead.
-    pub(crate) lasting: Option<Lasting>,
+    pub(crate) decided: Option<GivenDecision>,
     /// A dump's status, unless flags have replaced some of it.
     pub(crate) status: Option<HpaStatus>,
 }

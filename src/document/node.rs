@@ -54,6 +54,11 @@ impl Node {
         Self::new(Value::List(items), origin)
     }
 
+    /// Whether it is null, an empty text, an empty list or an empty map.
+    pub(crate) fn is_unset(&self) -> bool {
+        self.text().is_none_or(str::is_empty) && self.entries().is_empty() && self.items().is_empty()
+    }
+
     pub(crate) fn is_null(&self) -> bool {
         matches!(self.value, Value::Null)
     }

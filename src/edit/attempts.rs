@@ -102,8 +102,8 @@ impl<'a> Job<'a> {
 }
 
 fn attempt<'a>(editor: &'a Editor, jobs: &[Job], active: &[usize]) -> Result<Work<'a>, Vec<Failure>> {
-    let (open, advised, carriers, texts, files) = Default::default();
-    let (mut work, mut failures) = (Work { editor, open, advised, carriers, texts, files }, Vec::new());
+    let (open, advised, deployers, texts, files) = Default::default();
+    let (mut work, mut failures) = (Work { editor, open, advised, deployers, texts, files }, Vec::new());
     for (number, job) in active.iter().map(|number| (*number, &jobs[*number])) {
         for (place, before, after) in &job.objects {
             let goal =

@@ -4,7 +4,7 @@ use super::files::changed_fields;
 use super::schedule::{Delivery, SCHEDULE};
 use crate::base::{Error, Origin, Quantity, Result, text};
 use crate::document::{KeyPath, Node, Value};
-use crate::k8s::workload::APPS_KINDS;
+use crate::k8s::workload::{APPS_KINDS, CONTAINERS};
 use crate::k8s::{Autoscaler, AutoscalerKind, Object, TargetRef};
 use crate::render::output::{Artifact, OutputFolder};
 use crate::scenario::{Draft, Plan, Scenario, Selected, Setting, Variant};
@@ -12,7 +12,6 @@ use crate::scenario::{Draft, Plan, Scenario, Selected, Setting, Variant};
 pub(crate) const MANIFEST: &str = "hpa.yaml";
 pub(crate) const PATCH: &str = "patch.yaml";
 pub(crate) const UNDO: &str = "undo.yaml";
-pub(super) const CONTAINERS: &str = "spec.template.spec.containers";
 pub(super) const CPU_REQUEST: &str = "resources.requests.cpu";
 pub(super) const CPU_LIMIT: &str = "resources.limits.cpu";
 

@@ -18,7 +18,7 @@ pub(super) fn write(work: &mut Work, release: &Release, address: Address, goal: 
     for (key, value) in values_for(editor, address, &goal.after, goal.is_second_try)? {
         let layer = layer_for(editor, release, address.rendering, &key)?;
         // A generated ConfigMap's name holds a hash of its text, and so changes in the HelmRelease too.
-        work.carriers.extend(layer.config_map.into_iter().chain(editor.rendering(address.rendering).parent));
+        work.deployers.extend(layer.config_map.into_iter().chain(editor.rendering(address.rendering).parent));
         let set = |values: &mut Node| match &layer.only_key {
             Some(_) => overwrite(values, &value),
             None => set_value(values, &key, &value, &all),

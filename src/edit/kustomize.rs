@@ -14,7 +14,7 @@ use crate::document::{KeyPath, Node};
 use crate::import::repository::{Address, Folder, Role, Texts};
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use written::{Sheet, Spot, Written};
+use written::{Editable, Location, Written};
 
 const FIRST_MARK: usize = 7_000_001;
 const ANNOTATION: &str = "hpasim-trial-";
@@ -26,7 +26,7 @@ pub(super) struct Trial<'a> {
     files: Vec<(PathBuf, Role)>,
     written: Vec<Written>,
     /// For each field of an object, the value that moves it and nothing else.
-    values: HashMap<(usize, KeyPath), Spot>,
+    values: HashMap<(usize, KeyPath), Location>,
     /// For each of `written`, the objects that it reaches.
     reached: Vec<Vec<usize>>,
 }
@@ -40,7 +40,7 @@ impl<'a> Trial<'a> {
     ) -> Self {
         let contents = folder.contents(&Texts::new());
         let deployer = editor.rendering(rendering).parent.map(|parent| editor.object(parent));
-        let (mut sheets, written) = written::all(editor, folder, &contents.files, deployer);
+        let (mut editables, written) = written::all(editor, folder, &contents.files, deployer);
 
         let mut fields = Vec::new();
         for (address, goal) in goals {
@@ -49,12 +49,12 @@ impl<'a> Trial<'a> {
             fields.extend(present.filter_map(|path| Some((object.find(&path)?.text()?, path))));
         }
         let candidates: Vec<_> = written.iter().filter(|it| it.is_own).flat_map(|it| it.values_like(&fields)).collect();
-        let mut mark = |spot: &Spot, change: &dyn Fn(&mut Node) -> Result<()>| {
+        let mut mark = |location: &Location, change: &dyn Fn(&mut Node) -> Result<()>| {
             // What cannot be marked does not come out, and so is not edited.
-            _ = sheets.get_mut(&spot.sheet).map(|sheet| change_at(sheet, &spot.steps, change));
+            _ = editables.get_mut(&location.editable).map(|editable| change_at(editable, &location.steps, change));
         };
-        for (place, spot) in candidates.iter().enumerate() {
-            mark(spot, &|old| overwrite(old, &Node::plain(FIRST_MARK + place, &old.origin)));
+        for (place, location) in candidates.iter().enumerate() {
+            mark(location, &|old| overwrite(old, &Node::plain(FIRST_MARK + place, &old.origin)));
         }
         for (place, document) in written.iter().enumerate() {
             let holder = match document.role {
@@ -66,30 +66,30 @@ impl<'a> Trial<'a> {
                 Role::Resource | Role::Patch if document.node.get("kind").is_some() => "metadata.annotations",
                 _ => continue,
             };
-            mark(&document.spot, &|it| {
+            mark(&document.location, &|it| {
                 it.set(&holder.parse::<KeyPath>()?.key(&format!("{ANNOTATION}{place}")), Node::string("x", &it.origin))
             });
         }
 
         let (values, reached) = (HashMap::new(), vec![Vec::new(); written.len()]);
         let mut trial = Self { editor, folder, rendering, files: contents.files, written, values, reached };
-        trial.observe(&sheets, &candidates);
+        trial.observe(&editables, &candidates);
         trial
     }
 
     /// If the trial does not render, nothing is learned, and each object gets a new patch.
-    fn observe(&mut self, sheets: &BTreeMap<Sheet, Node>, candidates: &[Spot]) {
+    fn observe(&mut self, editables: &BTreeMap<Editable, Node>, candidates: &[Location]) {
         let (mut folder, mut texts) = (self.folder.clone(), Texts::new());
-        for (sheet, marked) in sheets {
-            match (sheet, &mut folder.additions) {
-                (Sheet::File(path), _) => {
+        for (editable, marked) in editables {
+            match (editable, &mut folder.additions) {
+                (Editable::File(path), _) => {
                     _ = texts
                         .insert(path.clone(), Vec::from_iter(marked.items().iter().map(Node::to_yaml)).join("---\n"))
                 }
-                (Sheet::Deployer, Some((path, additions))) => {
+                (Editable::Deployer, Some((path, additions))) => {
                     marked.find(path).into_iter().for_each(|it| *additions = it.clone())
                 }
-                (Sheet::Deployer, None) => {}
+                (Editable::Deployer, None) => {}
             }
         }
         let before = &self.editor.rendering(self.rendering).objects;
@@ -108,8 +108,8 @@ impl<'a> Trial<'a> {
                 place.and_then(|place| self.reached.get_mut(place)).into_iter().for_each(|it| it.push(object));
             }
         }
-        for (spot, mut arrivals) in candidates.iter().zip(arrivals).filter(|(_, arrivals)| arrivals.len() == 1) {
-            self.values.insert(arrivals.remove(0), spot.clone());
+        for (location, mut arrivals) in candidates.iter().zip(arrivals).filter(|(_, arrivals)| arrivals.len() == 1) {
+            self.values.insert(arrivals.remove(0), location.clone());
         }
     }
 
@@ -122,10 +122,10 @@ impl<'a> Trial<'a> {
                 work.edit_file(file, goal, |texts| Ok(_ = texts.insert(file.clone(), text)))?;
             } else if goal.is_second_try {
                 unplaced.push((path, value));
-            } else if let Some(spot) = self.values.get(&(address.object, path.clone())) {
-                self.edit(work, spot, goal, &|old| overwrite(old, &value))?;
+            } else if let Some(location) = self.values.get(&(address.object, path.clone())) {
+                self.edit(work, location, goal, &|old| overwrite(old, &value))?;
             } else if let Some(own) = self.own_document(address.object, before, &path) {
-                self.edit(work, &own.spot, goal, &|document| patch::merge(document, before, &path, &value))?;
+                self.edit(work, &own.location, goal, &|document| patch::merge(document, before, &path, &value))?;
             } else {
                 unplaced.push((path, value));
             }
@@ -133,13 +133,20 @@ impl<'a> Trial<'a> {
         if unplaced.is_empty() { Ok(()) } else { self.add_patch(work, address, goal, &unplaced) }
     }
 
-    fn edit(&self, work: &mut Work, spot: &Spot, goal: &Goal, change: &dyn Fn(&mut Node) -> Result<()>) -> Result<()> {
-        match (&spot.sheet, self.editor.rendering(self.rendering).parent) {
-            (Sheet::File(file), _) => {
-                work.edit_file(file, goal, |texts| change_file(file, texts, |all| change_at(all, &spot.steps, change)))
+    fn edit(
+        &self,
+        work: &mut Work,
+        location: &Location,
+        goal: &Goal,
+        change: &dyn Fn(&mut Node) -> Result<()>,
+    ) -> Result<()> {
+        match (&location.editable, self.editor.rendering(self.rendering).parent) {
+            (Editable::File(file), _) => work
+                .edit_file(file, goal, |texts| change_file(file, texts, |all| change_at(all, &location.steps, change))),
+            (Editable::Deployer, Some(parent)) => {
+                work.edit_object(parent, goal, |it| change_at(it, &location.steps, change))
             }
-            (Sheet::Deployer, Some(parent)) => work.edit_object(parent, goal, |it| change_at(it, &spot.steps, change)),
-            (Sheet::Deployer, None) => Err(Error::new("nothing deploys it")),
+            (Editable::Deployer, None) => Err(Error::new("nothing deploys it")),
         }
     }
 
@@ -172,10 +179,9 @@ impl<'a> Trial<'a> {
         let resource = self.reaching(address.object).find(|(it, _)| it.role == Role::Resource);
         let first_name = resource.filter(|_| !goal.is_second_try).and_then(|(it, _)| it.node.text_at("metadata.name"));
         let nearest = self.reaching(address.object).find(|(it, _)| it.is_own && it.role == Role::Kustomization);
-        let top = self
-            .written
-            .iter()
-            .rfind(|it| it.role == Role::Kustomization && it.spot.sheet == Sheet::File(self.folder.kustomization()));
+        let top = self.written.iter().rfind(|it| {
+            it.role == Role::Kustomization && it.location.editable == Editable::File(self.folder.kustomization())
+        });
         let deployer = self.written.iter().find(|it| it.role == Role::Data);
         // Flux and Argo CD put their patches after the kustomization's, so a second try there has the last word.
         let has_patches = deployer.is_some_and(|it| !it.node.items_at("patches").is_empty());
@@ -193,7 +199,7 @@ impl<'a> Trial<'a> {
             }
         };
         let entry = patch::entry(object, &target, fields)?;
-        self.edit(work, &holder.spot, goal, &|holder| {
+        self.edit(work, &holder.location, goal, &|holder| {
             let next = holder.items_at("patches").len();
             holder.set(&KeyPath::default().key("patches").index(next), entry.clone())
         })

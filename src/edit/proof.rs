@@ -33,7 +33,7 @@ pub(super) fn failures(work: &Work) -> Vec<Failure> {
         }
         let expected = |object| {
             let advised = work.advised.get(&address(object)).map(|goal| &goal.after);
-            (!work.carriers.contains(&address(object))).then(|| advised.unwrap_or(&before.objects[object]))
+            (!work.deployers.contains(&address(object))).then(|| advised.unwrap_or(&before.objects[object]))
         };
         for (object, complaint) in departures(before, &after.objects, &expected) {
             let culprits = match object.and_then(|object| work.advised.get(&address(object))) {

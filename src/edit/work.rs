@@ -23,7 +23,7 @@ pub(super) struct Work<'a> {
     /// The objects that are to change for their own sake.
     pub(super) advised: BTreeMap<Address, Goal>,
     /// The objects that change only to carry values to others. What they deploy is what is proved.
-    pub(super) carriers: BTreeSet<Address>,
+    pub(super) deployers: BTreeSet<Address>,
     pub(super) texts: Texts,
     /// For each job, the files that changed for it.
     pub(super) files: BTreeMap<usize, BTreeSet<PathBuf>>,
@@ -60,7 +60,7 @@ impl Work<'_> {
         let own = self.open.entry(address).or_insert_with(unchanged);
         own.jobs.extend(&goal.jobs);
         own.is_second_try |= goal.is_second_try;
-        self.carriers.insert(address);
+        self.deployers.insert(address);
         edit(&mut own.after)
     }
 }

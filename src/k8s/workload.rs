@@ -20,6 +20,9 @@ use crate::document::Node;
 /// The kinds of the `apps` group that can be scaled.
 pub(crate) const APPS_KINDS: [&str; 3] = ["Deployment", "StatefulSet", "ReplicaSet"];
 
+/// The path of the containers in a workload's manifest.
+pub(crate) const CONTAINERS: &str = "spec.template.spec.containers";
+
 /// Other kinds are read too, if they have a pod template in the usual place.
 pub(super) fn kinds() -> impl Iterator<Item = &'static str> {
     APPS_KINDS.into_iter().chain(["ReplicationController", "Rollout"])

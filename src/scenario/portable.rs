@@ -4,10 +4,10 @@ use super::{Scenario, Selected, format};
 use crate::base::{Error, Notes, Origin, Result};
 use crate::document::{Node, Value, parse_value};
 use crate::k8s::TargetRef;
+use crate::k8s::workload::CONTAINERS;
 use serde_json::json;
 use std::path::{Component, Path, PathBuf};
 
-const CONTAINERS: &str = "spec.template.spec.containers";
 const IDENTITY: [&str; 3] = ["kind", "metadata.name", "metadata.namespace"];
 
 pub(crate) struct Portable {

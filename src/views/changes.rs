@@ -37,7 +37,8 @@ fn can_share_schedules(changes: &Changes) -> bool {
     objects.all(|object| can_be_shared(&object.to_yaml()))
 }
 
-fn section(title: &str, yaml: Option<String>, caveats: &[String]) -> Section {
+/// `None` stands for a text that a report may not hold.
+pub(crate) fn section(title: &str, yaml: Option<String>, caveats: &[String]) -> Section {
     let mut section = match yaml {
         Some(yaml) => Section::code(title, yaml),
         None => Section::sentences(title, vec![PRIVATE.to_owned()]),

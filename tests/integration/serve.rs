@@ -194,6 +194,16 @@ fn all_of_the_advice_is_taken_and_its_progress_ends() {
 }
 
 #[test]
+fn a_schedule_is_taken_and_its_manifests_give_the_same_figures() {
+    let (sandbox, served) = serving(merged(plain_scenario(), json!({"start": "2026-03-02T08:50:00Z"})), &[]);
+    let drawn = served.run(json!({"schedule": json!([["55 8 * * 1-5", "5 9 * * 1-5", "020", ""]]).to_string()}));
+    assert_eq!(drawn["summary"]["peakReplicas"], 20);
+    sandbox.write("copied.yaml", drawn["manifest"].as_str().unwrap());
+    let again = sandbox.ask(&["run", "plain.json", "-f", "copied.yaml", "--write", "none"]);
+    assert_eq!(again["workloads"], drawn["summary"]["workloads"]);
+}
+
+#[test]
 fn of_several_workloads_the_page_speaks_of_its_own_and_keeps_the_settings_of_all() {
     let hpa = |name, min| {
         merged(cpu_hpa(min, 60, 50), json!({"metadata": {"name": name}, "spec": {"scaleTargetRef": {"name": name}}}))

@@ -92,5 +92,5 @@ fn horizontal(draft: &Draft, workload: &Selected, autoscaler: &Autoscaler, notes
     let requests = Requests::of(draft.manifests.workload(&workload.target)?.as_ref(), &file.workload, &hpa);
     let requests = hpa.spec().metrics.iter().map(|metric| requests.request_for(metric, notes)).collect();
     let is_contested = draft.autoscalers_of(workload).filter(|autoscaler| !is_cpa(autoscaler)).count() > 1;
-    Ok(Horizontal { hpa, keda, requests, is_contested, count: None, lasting: None, status: autoscaler.status() })
+    Ok(Horizontal { hpa, keda, requests, is_contested, count: None, decided: None, status: autoscaler.status() })
 }

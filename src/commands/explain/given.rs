@@ -23,8 +23,9 @@ pub(super) struct Given {
     pub(super) readings: Vec<Option<Reading>>,
 }
 
+/// What the controller decides on the given values, once they have held for longer than its windows.
 #[derive(Debug)]
-pub(crate) struct Lasting {
+pub(crate) struct GivenDecision {
     /// The given count.
     pub(crate) replicas: i32,
     /// What KEDA does past its HPA.
@@ -37,7 +38,7 @@ pub(crate) struct Lasting {
     pub(crate) lost: u32,
 }
 
-impl Lasting {
+impl GivenDecision {
     /// The count that the values ask for, within the bounds.
     pub(crate) fn asked_for(&self) -> i32 {
         match self.own_move {
@@ -65,7 +66,7 @@ pub(crate) fn sync_with(hpa: &mut Hpa, now: Millis, replicas: i32, written: &[(&
 }
 
 impl Given {
-    pub(super) fn lasting(&self, horizontal: &Horizontal) -> Result<Lasting> {
+    pub(super) fn decide(&self, horizontal: &Horizontal) -> Result<GivenDecision> {
         let (hpa, keda) = (&horizontal.hpa, horizontal.keda.as_ref());
         let read = hpa.spec().metrics.iter().zip(&self.readings);
         let mut values: Vec<_> =
@@ -94,7 +95,7 @@ impl Given {
         let of_pods: Vec<_> = hpa.spec().metrics.iter().zip(&each).map(in_probe).collect();
         let snapshot = Snapshot { pods: self.pods(replicas)?, values: &values };
         hpa.sync(Millis::ZERO, probe::steady(replicas), &Uneven { snapshot, each: &of_pods });
-        Ok(Lasting { replicas: self.replicas, own_move, hpa, each, lost: self.lost })
+        Ok(GivenDecision { replicas: self.replicas, own_move, hpa, each, lost: self.lost })
     }
 
     fn pods(&self, replicas: i32) -> Result<Pods> {

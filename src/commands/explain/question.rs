@@ -52,7 +52,7 @@ impl Question {
             }
             Subject::Horizontal(mut horizontal) => {
                 if let Some(given) = self.given(&horizontal, notes)? {
-                    horizontal.lasting = Some(given.lasting(&horizontal)?);
+                    horizontal.decided = Some(given.decide(&horizontal)?);
                 }
                 horizontal.count = self.replicas;
                 horizontal.status.take_if(|_| self.replicas.is_some() || !self.metrics.is_empty());

@@ -71,21 +71,21 @@ fn explanation(page: &mut Page, Explanation { autoscaler, subject }: &Explanatio
 }
 
 fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) {
-    let Horizontal { hpa, keda, requests, count, lasting, status, .. } = subject;
+    let Horizontal { hpa, keda, requests, count, decided, status, .. } = subject;
     title(page, autoscaler, Some(subject));
     if keda.is_some() {
         keda::dumped(page, &autoscaler.object);
     }
-    let first_step = lasting.as_ref().map(|lasting| lasting.hpa.decision().replicas);
+    let first_step = decided.as_ref().map(|decided| decided.hpa.decision().replicas);
     if let Some(status) = status {
         status::headline(page, status, first_step);
     }
-    if let Some(lasting) = lasting {
-        if let Some((spec, own_move)) = keda.as_ref().zip(lasting.own_move) {
-            keda::own_move(page, spec, lasting.replicas, own_move);
+    if let Some(decided) = decided {
+        if let Some((spec, own_move)) = keda.as_ref().zip(decided.own_move) {
+            keda::own_move(page, spec, decided.replicas, own_move);
         }
-        decision(page, &lasting.hpa, keda.as_ref(), Past::Unknown(hpa));
-        section(page, "What the mean hides", uneven::remarks(lasting));
+        decision(page, &decided.hpa, keda.as_ref(), Past::Unknown(hpa));
+        section(page, "What the mean hides", uneven::remarks(decided));
     }
     if let Some(status) = status {
         status::dumped(page, status, first_step);
@@ -93,7 +93,7 @@ fn horizontal(page: &mut Page, autoscaler: &Autoscaler, subject: &Horizontal) {
     if let Some(spec) = keda {
         keda::rules(page, spec);
     }
-    if lasting.is_some() && status.is_none() {
+    if decided.is_some() && status.is_none() {
         return;
     }
     if let Some(spec) = keda {

@@ -98,10 +98,6 @@ impl Key {
     }
 }
 
-fn is_unset(value: Option<&Node>) -> bool {
-    value.is_none_or(|it| it.text().is_none_or(str::is_empty) && it.entries().is_empty() && it.items().is_empty())
-}
-
 impl<'a> Search<'a> {
     fn new(editor: &'a Editor, address: Address) -> Option<Self> {
         let (rendering, object) = (editor.rendering(address.rendering), editor.object(address));
@@ -137,7 +133,9 @@ impl<'a> Search<'a> {
     /// Whether the key's present value is the field's, or it has none.
     fn holds(&self, key: &Key, field: Option<&Node>) -> bool {
         let value = self.all.find(&key.path);
-        let Some((value, field)) = value.filter(|_| !is_unset(value)).zip(field) else { return is_unset(value) };
+        let Some((value, field)) = value.filter(|it| !it.is_unset()).zip(field) else {
+            return value.is_none_or(Node::is_unset);
+        };
         match value.text() {
             Some(text) if key.is_in_millicores => field.text() == Some(&format!("{text}m")),
             _ => value.differences(field).is_empty() || is_same_amount(value, field),
@@ -161,7 +159,7 @@ impl<'a> Search<'a> {
     fn among_equal_values(&self, path: &KeyPath, wanted: &Node) -> Option<Key> {
         let present = self.object.find(path)?;
         let mut keys = Vec::new();
-        for (path, _) in self.all.leaves().into_iter().filter(|(_, value)| !is_unset(Some(value))) {
+        for (path, _) in self.all.leaves().into_iter().filter(|(_, value)| !value.is_unset()) {
             let forms = [false, true].map(|is_in_millicores| Key { path: path.clone(), is_in_millicores });
             keys.extend(forms.into_iter().find(|key| self.holds(key, Some(present))));
         }
@@ -184,7 +182,7 @@ impl<'a> Search<'a> {
             let is_wanted = is_near(&start) || path.splits().any(|(own, _)| own.last_key() == start.last_key());
             holders.extend((is_wanted && !holders.contains(&start)).then_some(start));
         }
-        holders.retain(|it| self.all.find(it).is_none_or(|value| value.is_map() || is_unset(Some(value))));
+        holders.retain(|it| self.all.find(it).is_none_or(|value| value.is_map() || value.is_unset()));
 
         // Those that are named like a part of the field's path come first, as the likeliest.
         let (mut named, mut others) = (Vec::new(), Vec::new());

@@ -2,9 +2,9 @@
 
 use crate::base::Result;
 use crate::document::{KeyPath, Node};
-use crate::edit::change::CONTAINERS;
 use crate::edit::files::scalar_like;
 use crate::k8s::workload::APPS_KINDS;
+use crate::k8s::workload::CONTAINERS;
 
 /// What a patch is aimed at, beside the object's kind.
 pub(super) struct Target<'a> {

@@ -9,9 +9,9 @@ use crate::import::repository::{Folder, Role, Texts, shown};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-/// What can be edited as a whole.
+/// A file or an object, which is edited as a whole.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Sheet {
+pub(super) enum Editable {
     /// The list of its documents.
     File(PathBuf),
     /// The Flux or Argo CD object that deploys the folder.
@@ -20,13 +20,13 @@ pub(super) enum Sheet {
 
 /// The place of a value, with steps as [`change_at`](crate::edit::files::change_at) takes them.
 #[derive(Clone)]
-pub(super) struct Spot {
-    pub(super) sheet: Sheet,
+pub(super) struct Location {
+    pub(super) editable: Editable,
     pub(super) steps: Vec<KeyPath>,
 }
 
 pub(super) struct Written {
-    pub(super) spot: Spot,
+    pub(super) location: Location,
     pub(super) node: Node,
     /// `Data` stands for what the Flux or Argo CD object adds to the kustomization.
     pub(super) role: Role,
@@ -34,42 +34,42 @@ pub(super) struct Written {
     pub(super) is_own: bool,
 }
 
-impl Spot {
+impl Location {
     fn below(&self, path: &KeyPath) -> Self {
-        let mut spot = self.clone();
-        spot.steps.last_mut().into_iter().for_each(|last| *last = last.clone().join(path));
-        spot
+        let mut location = self.clone();
+        location.steps.last_mut().into_iter().for_each(|last| *last = last.clone().join(path));
+        location
     }
 }
 
-/// The sheets, and their documents in the order in which they take effect.
+/// What can be edited, and their documents in the order in which they take effect.
 pub(super) fn all(
     editor: &Editor,
     folder: &Folder,
     files: &[(PathBuf, Role)],
     deployer: Option<&Node>,
-) -> (BTreeMap<Sheet, Node>, Vec<Written>) {
-    let (mut sheets, mut written) = (BTreeMap::new(), Vec::new());
+) -> (BTreeMap<Editable, Node>, Vec<Written>) {
+    let (mut editables, mut written) = (BTreeMap::new(), Vec::new());
     for (file, role) in
         files.iter().filter(|(_, role)| matches!(role, Role::Kustomization | Role::Resource | Role::Patch))
     {
         let Ok(list) = text_of(file, &Texts::new()).and_then(|it| documents(&it, &Origin::file(&shown(file)))) else {
             continue;
         };
-        let (sheet, is_own) =
-            (Sheet::File(file.clone()), !is_in_a_base(file, folder) && editor.check_own(file).is_ok());
+        let (editable, is_own) =
+            (Editable::File(file.clone()), !is_in_a_base(file, folder) && editor.check_own(file).is_ok());
         for (place, node) in list.items().iter().enumerate() {
-            let spot = Spot { sheet: sheet.clone(), steps: vec![KeyPath::default().index(place)] };
-            add(Written { spot, node: node.clone(), role: *role, is_own }, &mut written);
+            let location = Location { editable: editable.clone(), steps: vec![KeyPath::default().index(place)] };
+            add(Written { location, node: node.clone(), role: *role, is_own }, &mut written);
         }
-        sheets.insert(sheet, list);
+        editables.insert(editable, list);
     }
     if let Some(((path, additions), deployer)) = folder.additions.as_ref().zip(deployer) {
-        let spot = Spot { sheet: Sheet::Deployer, steps: vec![path.clone()] };
-        add(Written { spot, node: additions.clone(), role: Role::Data, is_own: true }, &mut written);
-        sheets.insert(Sheet::Deployer, deployer.clone());
+        let location = Location { editable: Editable::Deployer, steps: vec![path.clone()] };
+        add(Written { location, node: additions.clone(), role: Role::Data, is_own: true }, &mut written);
+        editables.insert(Editable::Deployer, deployer.clone());
     }
-    (sheets, written)
+    (editables, written)
 }
 
 /// A base is meant for sharing, even while only one overlay uses it.
@@ -85,7 +85,7 @@ fn add(document: Written, all: &mut Vec<Written>) {
     if document.role == Role::Resource && document.node.text_at("kind") == Some("List") {
         for (place, node) in document.node.items_at("items").iter().enumerate() {
             all.push(Written {
-                spot: document.spot.below(&at("items", place)),
+                location: document.location.below(&at("items", place)),
                 node: node.clone(),
                 role: Role::Resource,
                 is_own,
@@ -102,9 +102,9 @@ fn add(document: Written, all: &mut Vec<Written>) {
             };
             // The name of a file reads as a document too.
             for (place, node) in patches.items().iter().enumerate().filter(|(_, node)| node.text().is_none()) {
-                let mut spot = document.spot.below(&path);
-                spot.steps.push(KeyPath::default().index(place));
-                inner.push(Written { spot, node: node.clone(), role: Role::Patch, is_own });
+                let mut location = document.location.below(&path);
+                location.steps.push(KeyPath::default().index(place));
+                inner.push(Written { location, node: node.clone(), role: Role::Patch, is_own });
             }
         }
     }
@@ -114,12 +114,12 @@ fn add(document: Written, all: &mut Vec<Written>) {
 
 impl Written {
     pub(super) fn file(&self) -> Option<PathBuf> {
-        if let Sheet::File(path) = &self.spot.sheet { Some(path.clone()) } else { None }
+        if let Editable::File(path) = &self.location.editable { Some(path.clone()) } else { None }
     }
 
     /// Its values that may be where one of these fields has its present text from.
-    pub(super) fn values_like(&self, fields: &[(&str, KeyPath)]) -> Vec<Spot> {
-        let mut spots = Vec::new();
+    pub(super) fn values_like(&self, fields: &[(&str, KeyPath)]) -> Vec<Location> {
+        let mut locations = Vec::new();
         for (path, value) in self.node.leaves() {
             let is_nameless = match self.role {
                 Role::Kustomization => continue,
@@ -133,8 +133,8 @@ impl Written {
                     || value.text() == Some(text) || is_same_amount(value, &Node::plain(text, &value.origin));
                 (is_nameless || field.last_key() == path.last_key()) && is_equal()
             };
-            spots.extend(fields.iter().any(is_like).then(|| self.spot.below(&path)));
+            locations.extend(fields.iter().any(is_like).then(|| self.location.below(&path)));
         }
-        spots
+        locations
     }
 }

@@ -3,7 +3,8 @@
 use super::{Dialect, mismatch};
 use crate::base::{Error, Result};
 use crate::document::{KeyPath, Node};
-use crate::edit::change::{CONTAINERS, CPU_REQUEST, Change};
+use crate::edit::change::{CPU_REQUEST, Change};
+use crate::k8s::workload::CONTAINERS;
 use crate::scenario::Draft;
 
 /// The autoscalers and the workloads that are simulated, as they were rendered.

@@ -101,11 +101,9 @@ impl Component {
 
     /// Fails if the document has other values than the manifests.
     fn check(&self, document: &Node, autoscaler: &Autoscaler, selected: &Selected, draft: &Draft) -> Result<()> {
-        let is_unset =
-            |it: &Node| it.text().is_none_or(str::is_empty) && it.entries().is_empty() && it.items().is_empty();
         for (field, path) in &self.fields {
             let (rendered, Some(written)) = (autoscaler.spec.find(field), document.find(path)) else { continue };
-            if rendered.map_or(!is_unset(written), |rendered| !rendered.differences(written).is_empty()) {
+            if rendered.map_or(!written.is_unset(), |rendered| !rendered.differences(written).is_empty()) {
                 return Err(mismatch(written, rendered));
             }
         }

@@ -28,7 +28,7 @@ impl Repository {
         let given = &self.paths[self.argument(rendering)];
         let path = Path::new(stage).canonicalize().or_else(|_| given.join(stage).canonicalize()).ok();
         lineage(&self.renderings, rendering).map(|place| &self.renderings[place]).any(|it| {
-            let deployer = it.parent.map(|parent| &self.renderings[parent.rendering].objects[parent.object]);
+            let deployer = it.deployer(&self.renderings);
             let is_below = |path: &PathBuf| it.path.starts_with(path);
             path.as_ref().is_some_and(is_below) || deployer.is_some_and(|it| it.text_at("metadata.name") == Some(stage))
         })
@@ -175,7 +175,7 @@ impl Repository {
     /// Why a rendering is missing, with the name of the object that deploys it.
     fn not_rendered(&self, place: usize) -> Option<(Error, Option<&str>)> {
         let rendering = &self.renderings[place];
-        let deployer = rendering.parent.map(|parent| &self.renderings[parent.rendering].objects[parent.object]);
+        let deployer = rendering.deployer(&self.renderings);
         let what = match (&rendering.recipe, deployer.and_then(|it| it.text_at("kind"))) {
             (Recipe::Folder(_), _) => {
                 "this kustomization is not applied, and its resources are read as written".to_owned()
@@ -209,7 +209,7 @@ impl Repository {
         let mut found = Vec::new();
         for (place, rendering) in self.renderings.iter().enumerate().filter(|(place, _)| self.is_chosen[*place]) {
             let Some(fault) = rendering.fault.as_ref().filter(|_| rendering.objects.is_empty()) else { continue };
-            let deployer = rendering.parent.map(|parent| &self.renderings[parent.rendering].objects[parent.object]);
+            let deployer = rendering.deployer(&self.renderings);
             let at = |paths: &[&str]| paths.iter().find_map(|path| deployer?.text_at(path));
             let namespace = at(&["spec.targetNamespace", "spec.destination.namespace", "metadata.namespace"]);
             let name = match &rendering.recipe {

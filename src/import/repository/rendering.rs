@@ -90,6 +90,11 @@ fn deployer_kind(object: &Node) -> Option<DeployerKind> {
 }
 
 impl Rendering {
+    /// The Flux or Argo CD object that deploys it, which is in one of `all`.
+    pub(super) fn deployer<'a>(&self, all: &'a [Self]) -> Option<&'a Node> {
+        self.parent.map(|parent| &all[parent.rendering].objects[parent.object])
+    }
+
     pub(super) fn manifests(&self, notes: &mut Notes) -> Result<Manifests> {
         if let Some(fault) = self.fault.clone().filter(|_| self.is_unreadable) {
             return Err(fault);
@@ -286,7 +291,7 @@ impl Neighbours for Vec<Rendering> {
 /// How a rendering is called in a message.
 pub(super) fn describe(renderings: &[Rendering], place: usize) -> String {
     let stage = shown(&renderings[renderings[place].stage].path).display().to_string();
-    match renderings[place].parent.map(|parent| &renderings[parent.rendering].objects[parent.object]) {
+    match renderings[place].deployer(renderings) {
         Some(deployer) => {
             let word = |path| text::printable(deployer.text_at(path).unwrap_or_default());
             format!("{stage} ({} {})", word("kind"), word("metadata.name"))

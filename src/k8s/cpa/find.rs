@@ -5,6 +5,7 @@ use super::{LADDER_KEYS, LINEAR_KEYS, MODES};
 use crate::base::{Result, text};
 use crate::document::{Node, Value, parse_value};
 use crate::k8s::field::Field;
+use crate::k8s::workload::CONTAINERS;
 use crate::k8s::{Autoscaler, AutoscalerKind, Gravity, Object, Review, TargetRef};
 
 /// The kind under which Helm values are kept among the objects.
@@ -43,7 +44,7 @@ pub(crate) fn find(objects: &[Object]) -> Vec<Autoscaler> {
 }
 
 fn command_line(object: &Node) -> Option<Flags> {
-    object.items_at("spec.template.spec.containers").iter().find_map(|container| {
+    object.items_at(CONTAINERS).iter().find_map(|container| {
         let flags = Flags::of(container);
         let is_cpa = flags.get("default-params").is_some()
             || ["image", "command[0]"].iter().any(|path| container.text_at(path).is_some_and(|it| it.contains(CHART)));

@@ -2,6 +2,7 @@
 
 use crate::base::{Error, Result, text};
 use crate::document::{Node, Value};
+use crate::k8s::workload::CONTAINERS;
 use crate::k8s::{Object, budget, cpa, hpa, keda, limit_range, quota, workload};
 
 /// The kinds that are read, beside those with a pod template.
@@ -50,7 +51,7 @@ fn makes_pods(kind: &str, object: &Node) -> bool {
     match kind {
         "CronJob" => true,
         "Pod" => object.items_at("metadata.ownerReferences").is_empty(),
-        _ => object.at("spec.template.spec.containers").is_some(),
+        _ => object.at(CONTAINERS).is_some(),
     }
 }
 

@@ -21,7 +21,7 @@ impl TimeChart {
         let values = panels().flat_map(|(panel, scale)| scale.ticks(panel.suffix)).map(|(_, label)| label);
         let strips = self.panels.iter().flat_map(|panel| &panel.strips).map(|strip| strip.label.clone());
         let guides = panels().flat_map(|(panel, scale)| guide_labels(panel, scale)).map(|(_, label)| label);
-        let mut sheet = Sheet {
+        let mut layout = Layout {
             figure: self,
             drawing: Drawing::titled(&self.title, &self.subtitle, WIDTH),
             left: MARGIN + 14 + widest(values.chain(strips).collect()).min(SIDE),
@@ -29,23 +29,23 @@ impl TimeChart {
             ticks: time_ticks(self.duration, self.start),
         };
         for (index, (panel, scale)) in panels().enumerate() {
-            sheet.drawing.legend(sheet.left, &panel.title, &legend_entries(panel, scale));
+            layout.drawing.legend(layout.left, &panel.title, &legend_entries(panel, scale));
             if index == 0 {
-                sheet.mark_labels();
+                layout.mark_labels();
             }
-            sheet.panel(panel, scale);
+            layout.panel(panel, scale);
             // A tall figure repeats its axis, so that one is always near.
             if index + 1 == self.panels.len() || (index % 3 == 2 && index + 2 < self.panels.len()) {
-                sheet.time_axis();
+                layout.time_axis();
             }
         }
-        sheet.drawing.height += MARGIN / 2;
-        sheet.drawing
+        layout.drawing.height += MARGIN / 2;
+        layout.drawing
     }
 }
 
 /// A figure being drawn from top to bottom.
-struct Sheet<'a> {
+struct Layout<'a> {
     figure: &'a TimeChart,
     drawing: Drawing,
     left: i32,
@@ -53,7 +53,7 @@ struct Sheet<'a> {
     ticks: Vec<TimeTick>,
 }
 
-impl Sheet<'_> {
+impl Layout<'_> {
     fn take(&mut self, height: i32, scale: Scale) -> Plot {
         Plot { area: self.drawing.take(height, self.left, self.right), duration: self.figure.duration, scale }
     }

@@ -3,10 +3,12 @@
 use super::{SCORE_HEADER, backtests, periods, range, score_rows, status, track, verdict};
 use crate::base::Millis;
 use crate::render::blocks::{Table, Tone, Verdict};
-use crate::render::html::{Report, Section};
+use crate::render::configuration::can_be_shared;
+use crate::render::html::{Link, Report, Section};
 use crate::render::time_chart::{Mark, Panel, Role, TimeChart};
 use crate::results::Track;
 use crate::study::fit::{Calibration, Estimate, Standing};
+use crate::views::changes;
 use crate::views::run::chart::load_titles;
 
 pub(super) fn chart(result: &Calibration) -> TimeChart {
@@ -55,7 +57,8 @@ pub(super) fn report(result: &Calibration, chart: &TimeChart, scenario: &str) ->
             Section::table("Values", values),
             Section::timeline("Backtest", chart),
             Section::table("Mean error in the time held out", scores),
-            Section::code(super::SCENARIO, scenario),
+            changes::section(super::SCENARIO, can_be_shared(scenario).then(|| scenario.to_owned()), &[])
+                .with_link(Link::to(super::SCENARIO)),
         ],
         assumptions: result.notes.assumptions.clone(),
         ..Report::default()

@@ -76,13 +76,13 @@ fn identity(autoscaler: &Autoscaler) -> Keys {
 }
 
 fn horizontal(keys: &mut Keys, autoscaler: &Autoscaler, subject: &Horizontal) {
-    let Horizontal { hpa, keda, count, lasting, status, .. } = subject;
+    let Horizontal { hpa, keda, count, decided, status, .. } = subject;
     let (spec, min, max) = (hpa.spec(), hpa.spec().min_replicas, hpa.spec().max_replicas);
     add(keys, json!({"minReplicas": min, "maxReplicas": max}));
-    if let Some(lasting) = lasting {
-        add(keys, json!({"replicas": lasting.asked_for(), "currentReplicas": lasting.replicas}));
-        add(keys, json!({"firstStep": lasting.hpa.decision().replicas}));
-        decision(keys, &lasting.hpa);
+    if let Some(decided) = decided {
+        add(keys, json!({"replicas": decided.asked_for(), "currentReplicas": decided.replicas}));
+        add(keys, json!({"firstStep": decided.hpa.decision().replicas}));
+        decision(keys, &decided.hpa);
     }
     if let Some(status) = status {
         add(

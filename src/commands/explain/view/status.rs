@@ -65,12 +65,12 @@ pub(super) fn reasons(hpa: &Hpa) -> impl Iterator<Item = (&'static str, &'static
 }
 
 /// Leads with what the cluster itself gives as its reason, where the dump's values do not tell it.
-pub(super) fn headline(page: &mut Page, status: &HpaStatus, lasting: Option<i32>) {
-    if lasting.is_some() && lasting == status.desired_replicas {
+pub(super) fn headline(page: &mut Page, status: &HpaStatus, decided: Option<i32>) {
+    if decided.is_some() && decided == status.desired_replicas {
         return;
     }
     let Some(cause) = obstacle(status) else {
-        if let Some(desired) = status.desired_replicas.filter(|_| lasting.is_some()) {
+        if let Some(desired) = status.desired_replicas.filter(|_| decided.is_some()) {
             let desired = text::count(desired, "replica");
             page.line("").styled(STRONG, format!("In the cluster it wants {desired}, which these values do not give."));
             page.line("\nA dump does not show pods that are starting or unmeasured: try --unready N or --missing N.");
@@ -100,13 +100,13 @@ fn gist(condition: &StatusCondition) -> &str {
     meaning(&condition.reason).unwrap_or(condition.message.trim_end_matches('.'))
 }
 
-/// What the cluster's controller wrote, set against `lasting`: the count that the dump's values lead to.
-pub(super) fn dumped(page: &mut Page, status: &HpaStatus, lasting: Option<i32>) {
+/// What the cluster's controller wrote, set against `decided`: the count that the dump's values lead to.
+pub(super) fn dumped(page: &mut Page, status: &HpaStatus, decided: Option<i32>) {
     let mut lines = Vec::new();
     if let Some((current, desired)) = status.current_replicas.zip(status.desired_replicas) {
-        let agreement = match lasting {
+        let agreement = match decided {
             None => "",
-            Some(lasting) if lasting == desired => ", as worked out above",
+            Some(decided) if decided == desired => ", as worked out above",
             Some(_) => ", which its values alone do not give",
         };
         lines.push(format!("Its controller saw {} and desired {desired}{agreement}.", text::count(current, "replica")));
