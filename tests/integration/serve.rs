@@ -126,6 +126,13 @@ fn a_control_moves_the_replicas_and_any_moment_has_its_reason() {
 }
 
 #[test]
+fn a_verdict_on_a_guess_says_so() {
+    let (_sandbox, served) = serving(plain_scenario(), &["--set", "workload.cpuPerRequest=null"]);
+    let verdict = &served.run(json!({"min": "30"}))["verdict"];
+    assert!(verdict["tone"] == "caution" && verdict["details"].to_string().contains("is a guess"), "{verdict}");
+}
+
+#[test]
 fn idle_connections_block_nobody() {
     let (_sandbox, served) = plain();
     let _idle: Vec<_> = (0..100).map(|_| TcpStream::connect(served.parts().0).unwrap()).collect();

@@ -49,9 +49,11 @@ pub(super) fn to_json(
     let (whole, workload) = (&subject.whole, subject.one_of_several()?);
     let mut tables = vec![("Requirements", report::requirements(&now.checks))];
     tables.extend(workload.map(|_| ("All workloads", report::workloads(&now.plan, &now.summary))));
+    let mut verdict = report::verdict(&now.plan, &now.summary, &now.checks, workload);
+    whole.add_doubts(&mut verdict)?;
     let rest = json!({
         "subtitle": summary::subject(&now.plan),
-        "verdict": verdict_json(&report::verdict(&now.plan, &now.summary, &now.checks, workload)),
+        "verdict": verdict_json(&verdict),
         "figures": figures(workload, now, reference),
         "tables": tables_json(tables),
         "summary": now.summary,

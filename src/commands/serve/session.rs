@@ -150,6 +150,7 @@ fn report(subject: &Subject, state: &State) -> Result<Value> {
     let Run { plan, summary, checks, history, .. } = run(&scenario, &with(Detail::Reasons(WORDING)), &())?;
     let history = history.ok_or_else(|| Error::new("the run kept no history"))?;
     let mut report = report::report(&scenario, &plan, &summary, &checks, &history);
+    subject.whole.add_doubts(&mut report.verdict)?;
     report.warnings.extend_from_slice(&subject.whole.guesses);
     Ok(json!({"html": report.page(&scenario.paths_read())?}))
 }

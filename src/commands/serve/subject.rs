@@ -4,9 +4,11 @@ use super::controls::{self, Control};
 use crate::base::{Error, Origin, Result, Warning, text};
 use crate::document::{KeyPath, yaml};
 use crate::edit::{Destination, EditRequest};
+use crate::render::blocks::{Tone, Verdict};
 use crate::results::gate::Gate;
 use crate::scenario::{Scenario, Setting};
 use crate::study::settings::variables;
+use crate::views::run::report::GUESS;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -119,6 +121,17 @@ impl WholeScenario {
     pub(super) fn command(&self, state: &State) -> Result<String> {
         let bounds = self.bounds(state).into_iter().map(|bound| format!(" --require {}", text::shell_word(&bound)));
         Ok(format!("hpasim run {}{}", self.scenario(state)?.arguments()?, bounds.collect::<String>()))
+    }
+
+    /// A run no longer knows of the guess, which has become one of its settings.
+    pub(super) fn add_doubts(&self, verdict: &mut Verdict) -> Result<()> {
+        let mut doubts = Vec::from_iter(self.start.plan()?.notes.doubt());
+        doubts.extend(self.guesses.first().map(|_| GUESS.to_owned()));
+        if !doubts.is_empty() && verdict.tone == Tone::Good {
+            verdict.tone = Tone::Caution;
+        }
+        verdict.details.extend(doubts);
+        Ok(())
     }
 
     fn bounds(&self, state: &State) -> Vec<String> {

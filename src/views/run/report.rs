@@ -13,6 +13,7 @@ use crate::results::history::{Episode, History};
 use crate::scenario::{LoadUnit, Plan, Scenario, Variant};
 
 const MOST_MOMENTS: usize = 6;
+pub(crate) const GUESS: &str = "What a pod can serve is a guess, so take this as a sketch: see the warnings.";
 
 pub(crate) fn report(
     scenario: &Scenario,
@@ -66,7 +67,7 @@ pub(crate) fn verdict(plan: &Plan, summary: &Summary, checks: &[Check], workload
     details.extend(summary::traps(figures));
     details.extend(summary::refusals(summary));
     if plan.guesses_capacity() {
-        details.push("What a pod can serve is a guess, so take this as a sketch: see the assumptions.".to_owned());
+        details.push(GUESS.to_owned());
     }
     let headline = match workload.and_then(|name| plan.place_of(name)) {
         Some(place) => {
