@@ -4,6 +4,7 @@
 //! and `resolve` settles every default and checks every value to make the immutable [`Plan`].
 
 mod apply;
+mod arguments;
 mod cache;
 mod cluster_plan;
 mod containers;
@@ -38,6 +39,7 @@ pub(crate) use draft::Draft;
 pub(crate) use evidence::{Evidence, LatencyAtLoad, STEP};
 pub(crate) use fit::Unplaceable;
 pub(crate) use llm::{BatchCurve, LlmCosts, LlmModel, LlmServer, Tokens};
+pub(crate) use locator::GALLERY;
 pub(crate) use metric_id::{ByMetric, MetricId};
 pub(crate) use owners::{Kept, OwnersBounds};
 pub(crate) use plan::{

@@ -15,7 +15,7 @@ pub(crate) use catalog::{
     Catalog, MOST_ZONES, Manager, NodeGroup, NodePoolRules, Offering, PodBudget, PodKind, Pool, Spread, TimedBudget,
     Zones,
 };
-pub(crate) use ledger::{Ledger, Node, NodeId, PendingPods, PoolTotals, Removal};
+pub(crate) use ledger::{Ledger, Node, PendingPods, PoolTotals, Removal};
 pub(crate) use placement::{Obstacle, Placement, SpreadLimits};
-pub(crate) use reasons::{AddCause, Decision, RemoveCause, Stay, Wait};
+pub(crate) use reasons::{AddCause, Decision, NodeId, RemoveCause, Stay, Wait};
 pub(crate) use scheduler::{Binding, schedule};

@@ -4,7 +4,7 @@ use super::files::changed_fields;
 use super::schedule::{Delivery, SCHEDULE};
 use crate::base::{Error, Origin, Quantity, Result, text};
 use crate::document::{KeyPath, Node, Value};
-use crate::k8s::workload::APPS_KINDS;
+use crate::k8s::workload::{APPS_KINDS, CONTAINERS};
 use crate::k8s::{Autoscaler, AutoscalerKind, Object, TargetRef};
 use crate::render::output::{Artifact, OutputFolder};
 use crate::scenario::{Draft, Plan, Scenario, Selected, Setting, Variant};
@@ -12,7 +12,6 @@ use crate::scenario::{Draft, Plan, Scenario, Selected, Setting, Variant};
 pub(crate) const MANIFEST: &str = "hpa.yaml";
 pub(crate) const PATCH: &str = "patch.yaml";
 pub(crate) const UNDO: &str = "undo.yaml";
-pub(super) const CONTAINERS: &str = "spec.template.spec.containers";
 pub(super) const CPU_REQUEST: &str = "resources.requests.cpu";
 pub(super) const CPU_LIMIT: &str = "resources.limits.cpu";
 const MEMORY_REQUEST: &str = "resources.requests.memory";
@@ -99,8 +98,7 @@ impl Changes {
 
     pub(crate) fn write(&self, folder: &mut OutputFolder) -> Result<()> {
         let undo = self.with_commands(self.each.iter().filter_map(|change| change.undo.as_ref()).collect());
-        let schedule = self.deliveries.iter().map(Delivery::to_yaml).collect::<Vec<_>>().join("---\n");
-        let schedule = (!schedule.is_empty()).then_some((SCHEDULE, schedule));
+        let schedule = self.schedules().map(|yaml| (SCHEDULE, yaml));
         for (name, yaml) in
             [(MANIFEST, self.manifests()), (PATCH, self.patches()), (UNDO, undo)].into_iter().chain(schedule)
         {
@@ -125,6 +123,17 @@ impl Changes {
         let workloads = self.each.iter().filter(|change| !matches!(change.subject, Subject::Autoscaler(..)));
         let workloads = workloads.filter_map(|change| Some(Object::authored(&change.objects.as_ref()?.1)));
         self.autoscalers.iter().cloned().chain(workloads).map(|it| it.to_yaml()).collect::<Vec<_>>().join("---\n")
+    }
+
+    /// `schedule.yaml`, if there is one.
+    pub(crate) fn schedules(&self) -> Option<String> {
+        let each: Vec<_> = self.deliveries.iter().map(Delivery::to_yaml).collect();
+        (!each.is_empty()).then(|| each.join("---\n"))
+    }
+
+    /// All that is to be applied, as one text.
+    pub(crate) fn manifests_and_schedules(&self) -> String {
+        Vec::from_iter([self.manifests()].into_iter().chain(self.schedules())).join("---\n")
     }
 
     /// `patch.yaml`.
@@ -198,11 +207,11 @@ impl Change {
     fn of_resources(index: usize, selected: &Selected, draft: &Draft, plan: &Plan, baseline: &Plan) -> Option<Self> {
         let [old, new] = [baseline, plan].map(|plan| Some(&plan.services.get(index)?.config.pod().containers[0]));
         let (old, new) = (old?, new?);
-        let mut values = Vec::new();
+        let (mut values, in_bytes) = (Vec::new(), |memory: Option<Quantity>| memory.map(Quantity::in_binary_units));
         for (path, before, after) in [
             (CPU_REQUEST, old.requests.cpu, new.requests.cpu),
             (CPU_LIMIT, old.limits.cpu, new.limits.cpu),
-            (MEMORY_REQUEST, old.requests.memory, new.requests.memory),
+            (MEMORY_REQUEST, in_bytes(old.requests.memory), in_bytes(new.requests.memory)),
         ] {
             values.extend(after.filter(|_| after != before).map(|after| ResourceValue { path, before, after }));
         }

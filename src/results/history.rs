@@ -11,7 +11,7 @@ pub(crate) use clients::ClientHistory;
 pub(crate) use metric::MetricHistory;
 pub(crate) use moments::Episode;
 pub(crate) use nodes::NodeHistory;
-pub(crate) use remarks::Remark;
+pub(crate) use remarks::{Remark, thin_out};
 pub(crate) use service::ServiceHistory;
 
 use super::Track;
@@ -20,7 +20,6 @@ use crate::controller::hpa::Hpa;
 use crate::controller::nodes::Ledger;
 use crate::scenario::Plan;
 use crate::sim::{Actor, Event, EventKind, NodeStep, Observer, Span, SyncView};
-use remarks::Importance;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -102,13 +101,13 @@ impl Observer for History {
         if let (Detail::Reasons(wording), EventKind::Nodes(change)) = (self.detail, &event.kind)
             && matches!(change.step, NodeStep::Ordered(_) | NodeStep::Tainted(_))
         {
-            self.nodes.remarks.add(event.time, Importance::Action, || (wording.event)(event, &self.plan));
+            self.nodes.on_decision(event.time, (wording.event)(event, &self.plan));
         }
         // An HPA's rescale gets its remark from its sync instead.
         if let (Detail::Reasons(wording), Some(service)) = (self.detail, event.service)
             && !matches!(event.kind, EventKind::Rescale { by: Actor::Hpa(_), .. } | EventKind::Scenario(_))
         {
-            self.services[service].remarks.add(event.time, Importance::Action, || (wording.event)(event, &self.plan));
+            self.services[service].on_event(event, (wording.event)(event, &self.plan));
         }
     }
 

@@ -1,6 +1,5 @@
 //! The nodes of a plan, and the state in which a run finds them.
 
-use super::ServicePlan;
 use crate::base::{Draws, Millis, Purpose};
 use crate::controller::cpa::ClusterSize;
 use crate::controller::node_autoscaler::{NodeAutoscaler, NodeAutoscalerFlags};
@@ -84,8 +83,7 @@ impl ClusterPlan {
     }
 
     /// The size of the cluster at time zero, as a CPA counts it.
-    pub(super) fn size_at_start(&self, services: &[ServicePlan], seed: u64) -> ClusterSize {
-        let pods = services.iter().map(|service| service.initial_replicas.unsigned_abs());
+    pub(super) fn size_at_start(&self, pods: impl Iterator<Item = u32>, seed: u64) -> ClusterSize {
         let ledger = self.ledger_at_start(pods, &mut Self::draws(seed));
         self.size_of(ledger.nodes.iter())
     }

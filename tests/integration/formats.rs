@@ -36,6 +36,14 @@ fn a_scenario_with_every_key_of_a_language_model_opens() {
 }
 
 #[test]
+fn a_scenario_with_every_key_of_real_nodes_opens() {
+    // Two spot nodes at 0.1 and the three nodes of the fixed group at 0.2.
+    let run = Sandbox::new().run(&stored("nodes.yaml"), &[]);
+    assert_near(run.figure("finalHourlyCost"), 0.8, 1e-9);
+    assert_eq!(run.times_of("podsLost").len(), 1);
+}
+
+#[test]
 fn a_scenario_of_a_later_version_is_refused() {
     let error = Sandbox::new().write("s.yaml", "duration: 1h\nversion: 2\n").refusal(&["run", "s.yaml"]);
     assert!(error.contains("s.yaml:2") && error.contains("upgrade hpasim"), "{error}");
@@ -101,7 +109,7 @@ fn the_stored_scenarios_hold_every_key_of_the_schema() {
     let schema: Value = serde_json::from_str(&Sandbox::new().call(&["schema"]).stdout).unwrap();
     let mut unused = BTreeSet::from_iter(defined_keys(&schema, ""));
     assert!(unused.len() > 150, "{unused:?}");
-    for file in ["scenario-v1.yaml", "one-workload.yaml", "llm.yaml"].map(stored) {
+    for file in ["scenario-v1.yaml", "one-workload.yaml", "llm.yaml", "nodes.yaml"].map(stored) {
         let text = std::fs::read_to_string(file).unwrap();
         let document = outline(&mut Parser::new_from_str(&text).map(|step| step.unwrap().0)).unwrap();
         tick_off(&schema, "", &document, &mut unused);

@@ -112,7 +112,7 @@ fn a_dump_of_a_cluster_gives_the_types_and_the_first_nodes() {
         (&summary["peakNodes"], &summary["finalNodes"], &summary["evictions"]),
         (&json!(3), &json!({"m5.xlarge": 2}), &json!(1))
     );
-    assert_eq!(summary["pools"]["system"]["nodeCost"], 0.2);
+    crate::harness::assert_near(summary["pools"]["system"]["nodeCost"].as_f64().unwrap(), 0.2, 1e-9);
     sandbox.write("prices.csv", "name,vcpu,price\nm5.metal,96,4.6\n");
     assert!(sandbox.refusal(&flags).contains("the type `m5.xlarge` has no price"));
 }

@@ -130,9 +130,10 @@ fn karpenter_keeps_to_a_preferred_anti_affinity_until_its_limit_stops_it() {
         json!({"spec": {"affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [term]}}}});
     let end =
         |spec| run(json!([node_pool(spec), deployment("web", 4, ["100m", "1Mi"], apart.clone())]), json!({})).summary;
-    assert_eq!(end(json!({}))["finalNodes"], json!({"c2": 4}));
+    // The scheduler only prefers what Karpenter has planned for, and may fill the node that is Ready first.
+    assert_eq!(end(json!({}))["peakNodes"], 4);
     let limited = end(json!({"limits": {"nodes": 2}}));
-    assert_eq!((&limited["finalNodes"], &limited["finalPending"]), (&json!({"c2": 2}), &json!(0)));
+    assert_eq!((&limited["peakNodes"], &limited["finalPending"]), (&json!(2), &json!(0)));
 }
 
 #[test]

@@ -1,11 +1,10 @@
 //! The one record of which nodes there are, and which pod is on which.
 
-use super::{Amounts, Catalog, Offering, RESOURCES, RemoveCause, Zones};
+use super::{Amounts, Catalog, NodeId, Offering, RESOURCES, RemoveCause, Zones};
 use crate::base::Millis;
 use std::collections::BTreeMap;
 
 /// Nodes are numbered from 1, in the order in which they were ordered.
-pub(crate) type NodeId = u32;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Ledger<'a> {

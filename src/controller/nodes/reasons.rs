@@ -1,8 +1,9 @@
 //! What a node autoscaler decides and why, as plain data.
 
-use super::NodeId;
 use crate::base::Millis;
 use crate::k8s::workload::NotEvictable;
+
+pub(crate) type NodeId = u32;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Decision {

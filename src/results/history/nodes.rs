@@ -20,7 +20,7 @@ pub(crate) struct NodeHistory {
     /// By the type's index, those on order included.
     pub(crate) by_type: BTreeMap<usize, Track>,
     pub(crate) pending_pods: Track,
-    pub(super) remarks: RemarkLog,
+    remarks: RemarkLog,
     /// The price of an hour of all nodes, the part of it that is requested, and the part of that which is used.
     pub(crate) bill: Track,
     pub(crate) requested: Track,
@@ -39,7 +39,7 @@ impl NodeHistory {
             with_ordered: track(),
             by_type: BTreeMap::new(),
             pending_pods: track(),
-            remarks: RemarkLog::new(MOST_REMARKS, Importance::Action),
+            remarks: RemarkLog::new(MOST_REMARKS, plan.duration, Importance::Action),
             bill: track(),
             requested: track(),
             used: track(),
@@ -49,7 +49,14 @@ impl NodeHistory {
     }
 
     pub(crate) fn remarks(&self) -> Vec<Remark> {
-        self.remarks.remarks()
+        self.remarks.remarks(&[])
+    }
+
+    pub(super) fn on_decision(&mut self, time: Millis, words: String) {
+        self.remarks.add(time, Importance::Action, 0, || words);
+        if self.remarks.is_full() {
+            self.remarks.make_room(&[]);
+        }
     }
 
     pub(super) fn on_nodes(&mut self, time: Millis, ledger: &Ledger<'_>) {

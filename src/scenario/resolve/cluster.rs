@@ -228,7 +228,7 @@ fn settle_cpas(
     }
     let mut last_size = None;
     for _ in 0..SETTLING_ROUNDS {
-        let size = plan.size_at_start(services, seed);
+        let size = plan.size_at_start(services.iter().map(|service| service.initial_replicas.unsigned_abs()), seed);
         if last_size.replace(size) == Some(size) {
             break;
         }

@@ -196,12 +196,6 @@ impl Figure {
         [Self::NODE_COST, Self::COST].into_iter().find(|money| money.of(summary) > 0.0).unwrap_or(Self::RESOURCE_HOURS)
     }
 
-    /// The same for a month, if it is money.
-    pub(crate) fn monthly(self) -> Self {
-        let pairs = [(Self::COST, Self::MONTHLY_COST), (Self::NODE_COST, Self::MONTHLY_NODE_COST)];
-        pairs.into_iter().find(|(figure, _)| *figure == self).map_or(self, |(_, monthly)| monthly)
-    }
-
     /// Returns the simplest figure that orders these runs by cost. If all their pods have the same size, that is
     /// pod-hours, or GPU-hours for a language model.
     pub(crate) fn of_cost<'a>(baseline: &Summary, others: impl IntoIterator<Item = &'a Summary>) -> Self {
@@ -237,6 +231,12 @@ impl Figure {
             Source::Run(read) => read(summary).unwrap_or(f64::NAN),
             Source::Workload(_) => self.of_workload(&summary.figures),
         }
+    }
+
+    /// That of the named workload, if there is one and it has such a figure of its own.
+    pub(crate) fn of_one_or_all(self, summary: &Summary, workload: Option<&str>) -> f64 {
+        let own = workload.and_then(|name| summary.workloads.get(name)).filter(|_| self.is_of_each_workload());
+        own.map_or_else(|| self.of(summary), |figures| self.of_workload(figures))
     }
 
     pub(crate) fn of_workload(self, figures: &Figures) -> f64 {
