@@ -6,7 +6,16 @@
 version: 1
 duration: 6h
 manifests:
-  - manifests/node-pool.yaml
+  - apiVersion: karpenter.sh/v1
+    kind: NodePool
+    metadata: {name: default}
+    spec:
+      template:
+        spec:
+          nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}
+          requirements:
+            - {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}
+      disruption: {consolidationPolicy: WhenEmptyOrUnderutilized, consolidateAfter: 0s}
   - apiVersion: autoscaling/v2
     kind: HorizontalPodAutoscaler
     metadata: {name: checkout}
@@ -21,13 +30,15 @@ manifests:
     metadata: {name: workers}
     spec:
       scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: workers}
-      minReplicas: 2
+      minReplicas: 1
       maxReplicas: 40
       metrics:
         - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}
 cluster:
-  instanceTypes: [manifests/prices.csv]
-  autoscaler: {provisionTime: 45s}
+  instanceTypes:
+    - {name: general-4, cpu: 3920m, memory: 14Gi, pods: 58, price: 0.192}
+    - {name: general-8, cpu: 7910m, memory: 29Gi, pods: 58, price: 0.384}
+    - {name: general-16, cpu: 15890m, memory: 59Gi, pods: 234, price: 0.768}
 services:
   checkout:
     load: {shapes: [{constant: 420}]}
@@ -37,7 +48,7 @@ services:
       cpuPerRequest: 10ms
       startup: {ready: 90s}
   workers:
-    load: {shapes: [{wave: {mean: 500, amplitude: 350, period: 90m}}]}
+    load: {shapes: [{wave: {mean: 500, amplitude: 450, period: 90m, peakAt: 0s}}]}
     workload:
       requests: {cpu: "1", memory: 1Gi}
       cpuCeiling: "2"

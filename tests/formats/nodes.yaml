@@ -29,7 +29,7 @@ cluster:
   karpenterVersion: "1.13"
   spotToSpot: true
   start: settled
-  autoscaler: {provisionTime: 30s, expander: priority}
+  autoscaler: {provisionTime: 30s}
 events:
   - {at: 5m, interruptSpot: 1}
   - {at: 10m, loseZone: {zone: a, for: 5m}}

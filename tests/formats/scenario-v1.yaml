@@ -95,7 +95,7 @@ cluster:
   devicesPerNode: {example.com/card: 16}
   podsPerNode: 30
   nodes: 4
-  autoscaler: {min: 3, max: 100, provisionTime: 3m, scanInterval: 10s, utilizationThreshold: 0.5, unneededTime: 10m, delayAfterAdd: 10m}
+  autoscaler: {min: 3, max: 100, provisionTime: 3m, scanInterval: 10s, utilizationThreshold: 0.5, unneededTime: 10m, delayAfterAdd: 10m, expander: least-waste}
 price: {cpuHour: 0.03, gibHour: 0.004, deviceHour: {example.com/card: 0.1}}
 variants:
   patient: {set: {services.web.downWindow: 600}}

@@ -205,3 +205,18 @@ fn a_schedule_saves_the_morning_rush_for_a_tenth_of_what_a_high_minimum_adds() {
     assert!(failed[0] > 0.1 && failed[1..] == [0.0, 0.0], "{failed:?}");
     assert!(cost[2] - cost[0] < (cost[1] - cost[0]) / 10.0, "{cost:?}");
 }
+
+#[test]
+fn a_disruption_budget_makes_eager_consolidation_harmless_for_less_than_patience_costs() {
+    let [failed, bill] = ["failedRequests", "nodeCost"].map(|figure| compared("eager-consolidation", figure));
+    assert!(failed[0] > 1000.0 && failed[1..] == [0.0, 0.0], "{failed:?}");
+    assert!(bill[1] < 1.02 * bill[0] && bill[2] > 1.2 * bill[0], "{bill:?}");
+}
+
+#[test]
+fn where_memory_binds_only_less_memory_lowers_the_bill() {
+    let [cores, bill] = ["coreHours", "nodeCost"].map(|figure| compared("memory-binds", figure));
+    assert!(cores[1] < 0.55 * cores[0] && bill[1] >= bill[0], "{cores:?} {bill:?}");
+    // A node holds seven pods instead of four.
+    assert_near(bill[2] / bill[0], 4.0 / 7.0, 0.1);
+}

@@ -332,7 +332,7 @@ fn a_tuned_node_pool_is_written_as_a_patch_and_into_its_file() {
     let pool = node_pool(json!({"disruption": {"consolidateAfter": "1h"}}));
     let scenario = merged(
         merged(on_nodes(json!([])), plain_scenario()),
-        json!({"duration": "1h", "manifests": ["pool.json", cpu_hpa(2, 60, 50)],
+        json!({"duration": "1h", "manifests": ["pool.json", cpu_hpa(4, 60, 50), budget(json!({"maxUnavailable": 1}))],
         "load": {"shapes": [{"points": [[0, 1200], [300, 100]]}]}}),
     );
     sandbox.write("pool.json", serde_json::to_string_pretty(&pool).unwrap()).write("s.json", scenario.to_string());
