@@ -6,6 +6,7 @@ mod check;
 mod compare;
 mod completions;
 mod connection;
+mod expect;
 mod explain;
 mod init;
 mod input;

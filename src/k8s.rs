@@ -36,7 +36,7 @@ pub(crate) use manifests::{Contested, Manifests, VPA_KIND};
 pub(crate) use metadata::annotation;
 pub(crate) use object::{Object, TargetRef};
 pub(crate) use pod_resources::PodResources;
-pub(crate) use quota::{QuotaRoom, QuotaUser, ResourceQuota};
+pub(crate) use quota::{QuotaLimit, QuotaRoom, QuotaUser, ResourceQuota};
 pub(crate) use resource::{Resource, Resources};
 pub(crate) use review::Gravity;
 use review::Review;

@@ -3,6 +3,7 @@
 mod candidates;
 pub(crate) mod comparison;
 mod evidence;
+pub(crate) mod expected;
 pub(crate) mod fit;
 pub(crate) mod fleet;
 pub(crate) mod schedule;

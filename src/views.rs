@@ -3,4 +3,5 @@
 pub(crate) mod advice;
 pub(crate) mod comparison;
 pub(crate) mod edits;
+pub(crate) mod preparation;
 pub(crate) mod run;

@@ -1,11 +1,13 @@
 //! `hpasim audit`.
 
 use super::connection::{ConnectionArgs, credentials};
+use super::expect::ExpectArgs;
 use super::input::{JobsArgs, OutputArgs, ZoneArgs};
 use super::repository::RepositoryArgs;
 use super::show_markdown;
 use crate::base::{Millis, Result};
 use crate::commands::audit::{Request, Source, audit};
+use crate::k8s::schedule::{UTC, check_zone};
 use crate::study::Shard;
 use crate::study::fleet::{Live, Verdict};
 use clap::Args;
@@ -17,6 +19,7 @@ Examples:
   hpasim audit --recorded scenarios/fleet/fleet.json
   hpasim audit --prometheus http://localhost:9090 --namespace shop --start 30d
   hpasim audit --prometheus http://localhost:9090 -f k8s/ --edit --markdown
+  hpasim audit --prometheus http://localhost:9090 --expect 3x --from 2026-11-27 --for 2d
 
 It only reads, and only from that address. Credentials come from HPASIM_PROMETHEUS_AUTH: `Bearer TOKEN` or
 `USER:PASSWORD`.";
@@ -52,6 +55,11 @@ pub(super) struct AuditCommand {
     settings: Vec<String>,
     #[command(flatten)]
     zone: ZoneArgs,
+    #[command(flatten)]
+    expect: ExpectArgs,
+    /// When that event begins
+    #[arg(long, value_name = "DATE", requires = "expect")]
+    from: Option<String>,
     /// How much history a saving needs. Risks are told for any
     #[arg(long, value_name = "DURATION", default_value = "7d")]
     min_history: Millis,
@@ -62,7 +70,7 @@ pub(super) struct AuditCommand {
     #[arg(long, requires = "manifests")]
     edit: bool,
     /// Write a patch and a pull request's text for each owner in CODEOWNERS, or else each namespace, into `_owners/`
-    #[arg(long, requires = "manifests")]
+    #[arg(long, requires = "manifests", conflicts_with = "expect")]
     by_owner: bool,
     /// Print the text of a pull request in place of the usual one
     #[arg(long, conflicts_with = "json")]
@@ -87,11 +95,18 @@ impl AuditCommand {
             start: &self.start,
             end: &self.end,
         };
+        let settings = self.zone.before(&self.settings)?;
+        let zone = settings.iter().rfind(|it| it.path == "timeZone").map_or(Ok(UTC), |it| check_zone(&it.value))?;
+        let expected = self.expect.expected(self.from.as_deref(), zone)?;
+        if let Some(setting) = settings.iter().find(|it| expected.is_some() && it.is_for_an_autoscaler()) {
+            return Err(setting.value.error("--expect plans for the autoscalers as they are").fix("leave it out"));
+        }
         let request = Request {
             source: self.recorded.map_or_else(|| Source::Live(live()), Source::Recorded),
             manifests: self.manifests,
             namespaces: self.namespaces,
-            settings: self.zone.before(&self.settings)?,
+            settings,
+            expected,
             shard: self.shard,
             least_history: self.min_history,
             fail_on: self.fail_on,

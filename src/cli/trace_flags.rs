@@ -21,7 +21,7 @@ pub(super) struct TraceFlags {
     scale: Option<String>,
     /// Begin here: an offset from the file's first time (2d), or a date
     #[arg(long, value_name = "WHEN")]
-    from: Option<String>,
+    pub(super) from: Option<String>,
     /// End here: an offset from the file's first time (3d), or a date
     #[arg(long, value_name = "WHEN")]
     to: Option<String>,

@@ -1,9 +1,10 @@
 //! `hpasim tune`.
 
+use super::expect::ExpectArgs;
 use super::input::{JobsArgs, SimulationArgs};
 use super::show_markdown;
 use crate::base::Result;
-use crate::commands::tune::{Request, tune};
+use crate::commands::tune::{Request, prepare, tune};
 use crate::edit::EditRequest;
 use crate::study::tuning;
 use clap::{Args, value_parser};
@@ -14,13 +15,14 @@ const EXAMPLES: &str = "\
 Examples:
   hpasim tune scenarios/daily-wave.yaml
   hpasim tune sale.yaml --vary target=50..80 --vary downWindow --require 'failedPercent<=0.1'
-  hpasim tune sale.yaml --vary all --vary max --edit --markdown";
+  hpasim tune sale.yaml --vary all --vary max --edit --markdown
+  hpasim tune scenarios/daily-wave.yaml --expect 3x --from 2026-11-27 --for 2d";
 
 #[derive(Debug, Args)]
 #[command(after_help = EXAMPLES, arg_required_else_help = true)]
 pub(super) struct TuneCommand {
     /// Search only what is named: PATH=VALUES as in a sweep; or target, min, schedule, upWindow, downWindow, policies or all, and beside those requests or max, with their usual values. Repeatable [default: all]
-    #[arg(long = "vary", value_name = "PATH[=VALUES]")]
+    #[arg(long = "vary", value_name = "PATH[=VALUES]", conflicts_with = "expect")]
     varied: Vec<String>,
     /// `none` drops the trials and the floors, and keeps to --require alone; or the scenario's `margins`, like '{growth: 50%}'
     #[arg(long, value_name = "MARGINS")]
@@ -38,6 +40,8 @@ pub(super) struct TuneCommand {
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=100))]
     seeds: Option<u16>,
     #[command(flatten)]
+    expect: ExpectArgs,
+    #[command(flatten)]
     jobs: JobsArgs,
     #[command(flatten)]
     args: SimulationArgs,
@@ -46,7 +50,16 @@ pub(super) struct TuneCommand {
 impl TuneCommand {
     pub(super) fn execute(mut self) -> Result<ExitCode> {
         self.args.scenario.settings.extend(self.margins.map(|margins| format!("margins={margins}")));
+        let from = self.args.load.reading.from.take_if(|_| self.expect.is_given());
         let scenario = self.args.load()?;
+        if let Some(expected) = self.expect.expected(from.as_deref(), scenario.baseline().time_zone()?)? {
+            let prepared = self.jobs.run(|bar| prepare(&scenario, &expected, &self.args.output.output(), bar))?;
+            return if self.markdown {
+                show_markdown(&prepared, &prepared.pull_request())
+            } else {
+                self.args.output.show(&prepared)
+            };
+        }
         let request = Request {
             search: tuning::Request {
                 varied: self.varied,

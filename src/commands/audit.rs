@@ -1,6 +1,7 @@
 //! Every HPA that a Prometheus knows: rebuilt, tested on its own history, tuned and ranked.
 
 mod editing;
+mod event;
 mod evidence;
 mod report;
 mod view;
@@ -12,6 +13,7 @@ use crate::import::repository::{Options, Repository};
 use crate::render::output::{Artifact, Output, OutputFolder, safe_name};
 use crate::scenario::Setting;
 use crate::study::Shard;
+use crate::study::expected::{Expected, Preparation};
 use crate::study::fleet::{Finding, Judge, Live, Matcher, Record, Scaled, Store, Verdict};
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashSet};
@@ -34,6 +36,8 @@ pub(crate) struct Request<'a> {
     pub(crate) namespaces: Vec<String>,
     /// For every workload's scenario.
     pub(crate) settings: Vec<Setting>,
+    /// An event to plan for, in place of a search.
+    pub(crate) expected: Option<Expected>,
     pub(crate) shard: Option<Shard>,
     pub(crate) edits: bool,
     pub(crate) by_owner: bool,
@@ -57,6 +61,7 @@ pub(crate) struct Audit {
     fail_on: Vec<Verdict>,
     /// The command that tells, after a merge, what the advice did.
     next_audit: String,
+    event: Option<Preparation>,
     edits: Option<Edits>,
     written: Vec<PathBuf>,
 }
@@ -87,7 +92,8 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
     let namespaces = || chosen.chunk_by(|a, b| a.0.namespace == b.0.namespace);
     progress.expect(chosen.len() + fetcher.as_ref().map_or(0, |_| namespaces().count() * store.days().count()));
 
-    let judge = Judge::new(&matcher, &request.settings, request.least_history, &root, &store.index.workloads);
+    let judge = Judge::new(&matcher, &request.settings, request.least_history, &root, &store.index.workloads)
+        .expecting(request.expected.as_ref());
     let judge_and_report = |record: &Record, place: &str| {
         let (mut finding, judged) = judge.judge(record, place);
         let Some(judged) = judged else { return finding };
@@ -122,6 +128,7 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
             progress.check()?;
         }
     }
+    let event = request.expected.as_ref().map(|expected| event::of_the_fleet(expected, &mut findings));
     findings.sort_by(Finding::rank);
     if !unread.is_empty() {
         notes
@@ -136,6 +143,7 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
         is_all_read: unread.is_empty(),
         fail_on: request.fail_on.clone(),
         next_audit: next_audit(request),
+        event,
         edits: None,
         written: Vec::new(),
     };

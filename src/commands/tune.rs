@@ -1,6 +1,9 @@
 //! A search for a cheaper configuration, with the change written as manifests or into the user's files.
 
+mod expect;
 mod view;
+
+pub(crate) use expect::prepare;
 
 use super::Answer;
 use crate::base::{Progress, Result, text};

@@ -28,11 +28,11 @@ pub(crate) struct QuotaUser {
 pub(crate) struct QuotaLimit {
     pub(crate) quota: String,
     pub(crate) origin: Origin,
-    key: String,
+    pub(crate) key: String,
     counts: Counted,
-    hard: Quantity,
+    pub(crate) hard: Quantity,
     /// `status.used`.
-    used: Option<Quantity>,
+    pub(crate) used: Option<Quantity>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

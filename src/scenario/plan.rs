@@ -82,6 +82,18 @@ impl Plan {
         self
     }
 
+    pub(crate) fn without_quotas(mut self) -> Self {
+        self.quotas.clear();
+        let later = self.events.iter_mut().filter_map(|event| match &mut event.action {
+            Action::Service(_, ServiceAction::Reconfigure { config, .. }) => Some(Arc::make_mut(config)),
+            _ => None,
+        });
+        for config in self.services.iter_mut().map(|service| &mut service.config).chain(later) {
+            config.templates.iter_mut().for_each(|pod| pod.quota_use.clear());
+        }
+        self
+    }
+
     /// Whether no service can take nodes or quota from another, so that each can be run alone.
     pub(crate) fn has_independent_services(&self) -> bool {
         let under_quota = self.services.iter().filter(|service| !service.config.pod().quota_use.is_empty());

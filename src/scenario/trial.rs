@@ -146,12 +146,19 @@ impl Trial {
 }
 
 impl Plan {
-    /// Each load stays at its peak, on pods that have settled there, and each schedule as it is then. Nothing else happens.
-    pub(crate) fn at_its_peak(mut self) -> Self {
+    pub(crate) fn at_its_peak(self) -> Self {
+        let duration = self.duration;
+        self.held_at(|service| service.load.busiest(duration))
+    }
+
+    /// Each load and each schedule stays as it is at one moment, on pods that have settled there. Nothing else happens.
+    pub(crate) fn held_at(mut self, moment: impl Fn(&ServicePlan) -> Millis) -> Self {
         self.events.clear();
         for service in self.services.iter_mut().filter(|service| service.has_load()) {
-            service.config.stop_the_clock(service.load.busiest(self.duration));
-            service.load = Load::of(vec![Shape::held([(Millis::ZERO, service.load.peak(self.duration))])]);
+            let moment = moment(service);
+            let load = service.load.changes().take_while(|(at, _)| *at <= moment).last().map_or(0.0, |(_, load)| load);
+            service.config.stop_the_clock(moment);
+            service.load = Load::of(vec![Shape::held([(Millis::ZERO, load)])]);
             service.initial_replicas = service.settled_replicas().unwrap_or(service.initial_replicas);
         }
         self

@@ -5,7 +5,7 @@ mod extremes;
 mod observed;
 mod target_rules;
 
-pub(crate) use allowance::{Allowance, MENDED, POINTS};
+pub(crate) use allowance::{Allowance, LEAST_SECONDS, MENDED, POINTS};
 pub(crate) use extremes::Extreme;
 pub(crate) use observed::{Measure, Observed};
 pub(crate) use target_rules::{BrokenRule, latest_scale_up};

@@ -14,6 +14,7 @@ mod compare;
 mod edit;
 mod events;
 mod evidence;
+mod expect;
 mod explain;
 mod explain_at;
 mod fleet;

@@ -156,3 +156,12 @@ fn in_all_of_the_gallery_the_figures_equal_those_of_the_command_that_is_offered(
         assert_eq!(summary["workloads"], drawn["summary"]["workloads"], "{command}");
     }
 }
+
+#[test]
+fn a_schedule_is_a_value_like_any_other() {
+    let (_sandbox, served) = plain();
+    let answer = served.run(json!({"schedule": "[{start: 5 0 * * *, end: 10 0 * * *, min: 30}]"}));
+    assert_eq!(answer["summary"]["peakReplicas"], 30);
+    assert!(answer["manifest"].as_str().unwrap().contains("kind: CronJob"));
+    assert_eq!(served.ask("controls", json!({}))["schedule"], "[]");
+}

@@ -65,7 +65,7 @@ impl Answer for Audit {
             "start": date(self.start).to_string(), "end": date(self.end).to_string(),
             "workloads": self.findings.iter().map(workload).collect::<Vec<_>>(),
             "edited": edits::files(self.edits.as_ref()), "edits": edits::json(self.edits.as_ref()),
-            "warnings": self.notes.warnings,
+            "event": self.event.as_ref().map(|event| event.json()), "warnings": self.notes.warnings,
         })
     }
 
@@ -103,6 +103,9 @@ impl Audit {
     }
 
     fn verdict(&self) -> blocks::Verdict {
+        if let Some(verdict) = self.verdict_on_the_event() {
+            return verdict;
+        }
         let count = |verdict| self.findings.iter().filter(|it| it.verdict == verdict).count();
         let kinds = [
             (Verdict::Regressed, "regressed"),
@@ -155,6 +158,10 @@ impl Audit {
     }
 
     fn show_findings(&self, page: &mut Page, most: usize, has_remarks: bool) {
+        self.show_the_event(page, most);
+        if self.event.is_some() && !has_remarks {
+            return;
+        }
         page.titled_table(RANKING, &self.table(false).first(most));
         page.heading("Why");
         for finding in self.findings.iter().take(most) {
@@ -184,6 +191,9 @@ impl Audit {
 
     /// The text of a pull request.
     pub(crate) fn markdown(&self) -> String {
+        if let Some(plan) = self.markdown_of_the_event() {
+            return plan;
+        }
         let (plain, bullet) = (markdown::plain, |it: &String| markdown::bullet(0, it));
         let mut blocks = vec![
             format!("### Autoscaling audit: {}", plain(&self.verdict().headline)),
@@ -226,10 +236,12 @@ impl Audit {
         if wanted.has(Artifact::Html) {
             let links =
                 self.findings.iter().map(|it| Some(format!("{}/{}", it.folder.as_ref()?, Artifact::Html.file_name())));
-            let sections = vec![
+            let mut sections = vec![
                 Section::index(RANKING, self.table(true), links.collect()),
                 Section::table(PAST_CHANGES, past_changes(&self.findings)),
             ];
+            sections
+                .splice(..0, self.tables_of_the_event().into_iter().map(|(title, table)| Section::table(title, table)));
             let (title, warnings) = ("Autoscaling audit".to_owned(), self.notes.warnings.clone());
             Report {
                 title,

@@ -6,6 +6,7 @@ use crate::base::{Error, Result};
 use crate::edit::{Changes, Destination};
 use crate::render::blocks::{Table, Tone};
 use crate::scenario::Setting;
+use crate::study::expected::Preparation;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -62,6 +63,8 @@ pub(crate) struct Finding {
     /// The same at the scenario's `price`.
     pub(crate) saved_cost: Option<f64>,
     pub(crate) changes: Option<Changes>,
+    /// Its plan for an expected event. The settings are then that plan's.
+    pub(crate) preparation: Option<Preparation>,
     /// Where its advice is written, or why it cannot be. `None` if no edit was asked for.
     pub(crate) destination: Option<Result<Arc<Destination>>>,
     /// Below the audit's, once it has a report.
@@ -102,6 +105,7 @@ impl Finding {
             saved_core_hours: 0.0,
             saved_cost: None,
             changes: None,
+            preparation: None,
             destination: None,
             folder: None,
         }
@@ -121,6 +125,16 @@ impl Finding {
             _ => (self.verdict, self.reason) = (Verdict::Unknown, cause),
         }
         (self.settings, self.changes, self.saved_core_hours, self.saved_cost) = (Vec::new(), None, 0.0, None);
+        self.preparation = None;
+    }
+
+    /// `reason` says what gives out at an expected event. Trouble that the history shows comes first.
+    pub(crate) fn conclude_event(&mut self, is_ready: bool, reason: &str) {
+        (self.verdict, self.reason) = match self.verdict {
+            Verdict::AtRisk => (Verdict::AtRisk, format!("{}. At the event, {reason}", self.reason)),
+            _ => (if is_ready { Verdict::Fine } else { Verdict::AtRisk }, format!("at the event, {reason}")),
+        };
+        (self.saved_core_hours, self.saved_cost) = (0.0, None);
     }
 
     pub(crate) fn title(&self) -> String {

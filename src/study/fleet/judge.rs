@@ -25,6 +25,7 @@ use crate::render::times::span;
 use crate::results::figure::Figure;
 use crate::results::summary::{FAILING_PERCENT, HOURS_A_MONTH, summarize};
 use crate::scenario::{Plan, Scenario, Setting};
+use crate::study::expected::{Expected, Preparation};
 use crate::study::settings::today_of;
 use crate::study::trials::{Measure, Observed};
 use crate::study::tuning::Advice;
@@ -56,6 +57,7 @@ pub(crate) struct Judge<'a> {
     least_history: Millis,
     root: &'a Path,
     has_keda: bool,
+    expected: Option<&'a Expected>,
 }
 
 impl<'a> Judge<'a> {
@@ -68,7 +70,12 @@ impl<'a> Judge<'a> {
     ) -> Self {
         let has_keda =
             matcher.has_scaled_objects() || all.iter().flat_map(|it| &it.hpas).any(|hpa| hpa.starts_with("keda-hpa-"));
-        Self { matcher, settings, least_history, root, has_keda }
+        Self { matcher, settings, least_history, root, has_keda, expected: None }
+    }
+
+    /// With an event, its plan takes the place of a saving or a mend.
+    pub(crate) fn expecting(self, expected: Option<&'a Expected>) -> Self {
+        Self { expected, ..self }
     }
 
     /// Whatever goes wrong is this workload's alone.
@@ -155,6 +162,8 @@ impl<'a> Judge<'a> {
         let plan = today.under(&finding.settings)?.plan()?;
         if let Some(changes) = &finding.changes {
             changes.write(&mut folder)?;
+        }
+        if finding.changes.is_some() && finding.preparation.is_none() {
             let now = periods.current().outcome(&history);
             past.add(record.date(record.window().end), &finding.settings, predicted(now, [&*today.plan()?, &plan]));
         }
@@ -192,6 +201,11 @@ impl<'a> Judge<'a> {
             // These two need no model.
             (Some(Trouble::Regression(regression)), _) => advise::rollback(regression),
             (Some(Trouble::Risk(Remedy::Other(remedy))), _) => Err(advise::beyond_scaling(remedy)),
+            (_, doubt) if let Some(expected) = self.expected => {
+                demand.check_complete(history, self.least_history)?;
+                doubt.map_or(Ok(()), Err)?;
+                Preparation::of(today, expected, &()).map(Advised::from)
+            }
             (Some(Trouble::Risk(remedy)), None) => adviser.mend(remedy),
             (Some(Trouble::Risk(_)), Some(doubt)) => Err(doubt),
             (None, doubt) => {
@@ -248,7 +262,8 @@ fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mu
     let before = summarize(&*today.plan()?);
     let after = summarize(&*today.under(settings)?.plan()?);
     let (old, new) = (&before.figures, &after.figures);
-    if finding.verdict == Verdict::Unknown {
+    finding.preparation.clone_from(&advised.preparation);
+    if finding.verdict == Verdict::Unknown && finding.preparation.is_none() {
         (finding.verdict, finding.reason) = match advice {
             _ if old.failed_percent > FAILING_PERCENT => {
                 let failed = text::number(old.failed_percent);
@@ -274,7 +289,7 @@ fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mu
     finding.saved_core_hours = (old.core_hours - new.core_hours) * HOURS_A_MONTH * 3600.0 / before.duration_seconds;
     finding.saved_cost = old.monthly_cost.zip(new.monthly_cost).map(|(old, new)| old - new);
     finding.today = today_of(today, settings)?;
-    if advice.is_none() && finding.verdict == Verdict::AtRisk {
+    if advice.is_none() && finding.preparation.is_none() && finding.verdict == Verdict::AtRisk {
         finding.remarks.push(format!(
             "Its maximum rises from {}, to a quarter above the peak. Any saturated pods are taken to have needed 25% more \
              than they used, so audit it again afterwards",

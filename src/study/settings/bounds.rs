@@ -81,9 +81,19 @@ impl Bounds {
         &self.selected.name
     }
 
-    /// Whether the annotation `hpasim/keep` or a CronJob keeps settings of this kind.
-    pub(super) fn owners_keep(&self, kind: Kind) -> bool {
+    /// With the name of the service, where the scenario has several.
+    pub(crate) fn path(&self, path: &str) -> String {
+        format!("{}{path}", self.prefix)
+    }
+
+    /// Whether a CronJob would overwrite a setting of this kind.
+    pub(crate) fn is_patched(&self, kind: Kind) -> bool {
         self.patched.contains(&kind)
+    }
+
+    /// Whether the annotation `hpasim/keep` or a CronJob keeps settings of this kind.
+    pub(crate) fn owners_keep(&self, kind: Kind) -> bool {
+        self.is_patched(kind)
             || self.owners.kept.contains(&match kind {
                 Kind::Min | Kind::CpaMin | Kind::Schedule => Kept::Min,
                 Kind::Max | Kind::CpaMax => Kept::Max,
@@ -124,7 +134,7 @@ impl Bounds {
         let max = self.value(settings, "max").and_then(|it| it.parse().ok()).unwrap_or(self.today_max);
         let max = self.needed_max(settings, max);
         let mut set = |path: &str, value: String| {
-            let path = format!("{}{path}", self.prefix);
+            let path = self.path(path);
             settings.retain(|setting| setting.path != path);
             settings.extend(Setting::new(&path, &value, &Origin::flag("tune")));
         };

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 /// Seconds of overload.
 const OVERLOAD_A_DAY: f64 = 10.0;
 /// Of overload, and of a queue's longest wait.
-const LEAST_SECONDS: f64 = 30.0;
+pub(crate) const LEAST_SECONDS: f64 = 30.0;
 /// Percentage points of failed requests, and of slow ones.
 pub(crate) const POINTS: f64 = 0.01;
 const REVERSALS_A_DAY: f64 = 2.0;

@@ -4,6 +4,7 @@ use crate::base::{Error, Origin, Result, text};
 use crate::results::figure::Figure;
 use crate::results::summary::{FAILING_PERCENT, summarize};
 use crate::scenario::{Scenario, Setting};
+use crate::study::expected::Preparation;
 use crate::study::fleet::matching::Matched;
 use crate::study::fleet::regression::Regression;
 use crate::study::fleet::risks::Remedy;
@@ -30,11 +31,18 @@ pub(super) struct Adviser<'a> {
 pub(super) struct Advised {
     pub(super) settings: Vec<Setting>,
     pub(super) advice: Option<Advice>,
+    pub(super) preparation: Option<Preparation>,
 }
 
 impl From<Advice> for Advised {
     fn from(advice: Advice) -> Self {
-        Self { settings: advice.settings().to_vec(), advice: Some(advice) }
+        Self { settings: advice.settings().to_vec(), advice: Some(advice), preparation: None }
+    }
+}
+
+impl From<Preparation> for Advised {
+    fn from(preparation: Preparation) -> Self {
+        Self { settings: preparation.settings(), advice: None, preparation: Some(preparation) }
     }
 }
 
@@ -43,7 +51,7 @@ pub(super) fn rollback(regression: &Regression) -> Result<Advised> {
     let origin = Origin::flag("the rollback");
     let settings =
         regression.changed.iter().filter_map(|it| Some(Setting::new(&it.path, it.before.as_ref()?, &origin)));
-    Ok(Advised { settings: settings.collect::<Result<_>>()?, advice: None })
+    Ok(Advised { settings: settings.collect::<Result<_>>()?, ..Advised::default() })
 }
 
 pub(super) fn beyond_scaling(remedy: &str) -> Error {
@@ -64,7 +72,7 @@ impl Adviser<'_> {
                 };
                 match refusal {
                     Some(refusal) => Err(Error::new(format!("it needs a maximum of {max}, but {refusal}"))),
-                    None => Ok(Advised { settings, advice: None }),
+                    None => Ok(Advised { settings, ..Advised::default() }),
                 }
             }
             Remedy::Reduce(figure) => self.reduce(*figure),
