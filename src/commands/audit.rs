@@ -3,6 +3,7 @@
 mod editing;
 mod event;
 mod evidence;
+mod overview;
 mod report;
 mod view;
 
