@@ -24,14 +24,14 @@ fn quota(hard: Value) -> Value {
 #[test]
 fn it_gives_what_gives_out_the_bounds_the_times_and_the_cost() {
     let sandbox = Sandbox::new();
-    let changes = json!({"manifests": [cpu_hpa(2, 12, 50)], "price": {"cpuHour": 0.05}});
+    let changes = json!({"manifests": [cpu_hpa(2, 12, 50)], "price": {"cpuHour": 0.05}, "workload": {"startup": {"ready": "3m"}}});
     let event = planned(&sandbox, changes, &["--time-zone", "Europe/Berlin"]);
     let web = &event["workloads"][0];
     let [("maximum", 1.5), ("startup", startup)] = limits(web)[..] else { panic!("{web}") };
     // Eight pods are full at twice the load, and requests may wait ten seconds for more.
-    assert!((2.0..2.9).contains(&startup), "{startup}");
+    assert!((2.0..2.4).contains(&startup), "{startup}");
     assert_eq!((&web["set"]["max"], &web["undo"]), (&json!(30), &json!({"min": 2, "max": 12})));
-    assert!((9..=12).contains(&web["set"]["min"].as_u64().unwrap()), "{web}");
+    assert!((11..=12).contains(&web["set"]["min"].as_u64().unwrap()), "{web}");
     assert_eq!([&event["applyAt"], &event["takeBackAt"]], ["2026-11-27T07:30:00Z", "2026-11-29T08:30:00Z"]);
     assert_near(event["cost"]["event"].as_f64().unwrap(), 24.0 * 48.0 * 0.05, 1e-6);
     assert_near(event["cost"]["usual"].as_f64().unwrap(), 8.0 * 48.0 * 0.05, 1e-6);

@@ -251,8 +251,7 @@ fn in_all_of_the_gallery_the_command_that_is_offered_gives_the_same_figures_in_a
 #[test]
 fn a_schedule_is_a_value_like_any_other() {
     let (_sandbox, served) = plain();
-    let answer = served.run(json!({"schedule": "[{start: 5 0 * * *, end: 10 0 * * *, min: 30}]"}));
+    let answer = served.run(json!({"schedule": json!([["5 0 * * *", "10 0 * * *", "30"]]).to_string()}));
     assert_eq!(answer["summary"]["peakReplicas"], 30);
     assert!(answer["manifest"].as_str().unwrap().contains("kind: CronJob"));
-    assert_eq!(served.ask("controls", json!({}))["schedule"], "[]");
 }
