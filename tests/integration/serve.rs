@@ -126,6 +126,13 @@ fn a_control_moves_the_replicas_and_any_moment_has_its_reason() {
 }
 
 #[test]
+fn a_verdict_on_a_guess_says_so() {
+    let (_sandbox, served) = serving(plain_scenario(), &["--set", "workload.cpuPerRequest=null"]);
+    let verdict = &served.run(json!({"min": "30"}))["verdict"];
+    assert!(verdict["tone"] == "caution" && verdict["details"].to_string().contains("is a guess"), "{verdict}");
+}
+
+#[test]
 fn idle_connections_block_nobody() {
     let (_sandbox, served) = plain();
     let _idle: Vec<_> = (0..100).map(|_| TcpStream::connect(served.parts().0).unwrap()).collect();
@@ -191,6 +198,16 @@ fn all_of_the_advice_is_taken_and_its_progress_ends() {
     assert!(in_a_terminal["set"].get("hpa.behavior.scaleDown.policies").is_some(), "{}", in_a_terminal["set"]);
     let drawn = served.ask("run", json!({"state": tuned["state"]}));
     assert_eq!(drawn["summary"]["workloads"], in_a_terminal["best"]["workloads"]);
+}
+
+#[test]
+fn a_schedule_is_taken_and_its_manifests_give_the_same_figures() {
+    let (sandbox, served) = serving(merged(plain_scenario(), json!({"start": "2026-03-02T08:50:00Z"})), &[]);
+    let drawn = served.run(json!({"schedule": json!([["55 8 * * 1-5", "5 9 * * 1-5", "020", ""]]).to_string()}));
+    assert_eq!(drawn["summary"]["peakReplicas"], 20);
+    sandbox.write("copied.yaml", drawn["manifest"].as_str().unwrap());
+    let again = sandbox.ask(&["run", "plain.json", "-f", "copied.yaml", "--write", "none"]);
+    assert_eq!(again["workloads"], drawn["summary"]["workloads"]);
 }
 
 #[test]
