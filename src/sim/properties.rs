@@ -3,7 +3,7 @@
 //! `HPASIM_RANDOM_SCENARIOS=4000 cargo test --lib sim::properties` tries more of them.
 
 use super::engine::Engine;
-use super::{Observer, Span, SyncView};
+use super::{Event, EventKind, Observer, Span, SyncView};
 use crate::base::Millis;
 use crate::controller::hpa::Decision;
 use crate::testing::random_scenario::random_plans;
@@ -15,6 +15,7 @@ struct Checker {
     /// For each service: the end of its last span, its offered requests, and those not yet served or failed.
     accounts: [(Millis, f64, f64); 3],
     decisions: Vec<(i32, u32, u32, Option<Decision>)>,
+    has_evictions: bool,
 }
 
 impl Observer for Checker {
@@ -35,6 +36,10 @@ impl Observer for Checker {
         if let Some(parts) = span.experience.map(|it| &it.latencies).filter(|parts| !parts.is_empty()) {
             assert!((parts.iter().map(|part| part.weight).sum::<f64>() - 1.0).abs() < 1e-6, "{span:?}");
         }
+    }
+
+    fn on_event(&mut self, event: &Event<'_>) {
+        self.has_evictions |= matches!(event.kind, EventKind::Evicted { .. });
     }
 
     fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
@@ -72,8 +77,9 @@ fn requests_are_conserved_and_merging_groups_changes_no_decision() {
         engine.merges = false;
         engine.run();
         assert!(merged.accounts[..plan.services.len()].iter().all(|ledger| ledger.0 == plan.duration), "{written}");
-        // The turn at which a pod is probed depends on the grouping, and each assignment is equally valid.
-        if plan.services.iter().any(|service| service.config.serving.readiness.is_some()) {
+        // The turn at which a pod is probed depends on the grouping, and so does which of a workload's older pods was on
+        // a node. Each assignment is equally valid.
+        if merged.has_evictions || plan.services.iter().any(|service| service.config.serving.readiness.is_some()) {
             continue;
         }
         // Sticky pods' shares are summed by group, and that rounding can change the last digit of a metric.

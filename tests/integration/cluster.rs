@@ -51,11 +51,11 @@ fn the_node_autoscaler_adds_after_the_provision_time_and_removes_after_its_delay
         json!({"duration": "1h", "cluster": {"coresPerNode": 4, "autoscaler": {"max": 10, "provisionTime": "2m"}},
         "events": [{"at": 60, "set": {"min": 20}}, {"at": 600, "set": {"min": 8, "max": 8}}]}),
     );
-    // Pods under 2 s old wait for the next scan. Eight pods fill 40% of five nodes, and half of four.
+    // Pods under 2 s old wait for the next scan. Eight pods fill at most half of each of five nodes, and fit on two.
     assert_eq!((run.times_of("nodesOrdered"), run.times_of("nodesJoined")), (vec![70.0], vec![190.0]));
     assert_eq!(
         (run.figure("peakNodes"), run.times_of("nodesRemoved"), run.at(3600.0, "nodes")),
-        (5.0, vec![1210.0], 4.0)
+        (5.0, vec![1215.0], 2.0)
     );
     assert_eq!(run.figure("pendingSeconds"), 130.0);
 }

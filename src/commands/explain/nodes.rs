@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 pub(crate) struct NodesMoment {
     pub(crate) time: Millis,
     pub(crate) nodes: Vec<NodeState>,
+    pub(crate) cordoned: usize,
     pub(crate) waiting: Vec<WaitingPods>,
     /// The last few that concern nodes, oldest first.
     pub(crate) events: Vec<(Millis, String)>,
@@ -55,6 +56,7 @@ impl NodesMoment {
             };
             WaitingPods { kind, count, obstacles, wait }
         });
-        Self { time, nodes: nodes.collect(), waiting: waiting.collect(), events: Vec::new() }
+        let cordoned = ledger.nodes.iter().filter(|node| node.is_cordoned).count();
+        Self { time, cordoned, nodes: nodes.collect(), waiting: waiting.collect(), events: Vec::new() }
     }
 }

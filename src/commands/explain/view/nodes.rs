@@ -13,7 +13,9 @@ const MOST_LINES: usize = 12;
 
 pub(super) fn show(page: &mut Page, plan: &Plan, catalog: &Catalog, moment: &NodesMoment) {
     let size = count(moment.nodes.len(), "node");
-    page.styled(STRONG, "The cluster").line(format!(" at {} has {size}, with those on order", when(plan, moment.time)));
+    let cordoned = if moment.cordoned > 0 { format!(" and {} cordoned", moment.cordoned) } else { String::new() };
+    page.styled(STRONG, "The cluster")
+        .line(format!(" at {} has {size}, with those on order{cordoned}", when(plan, moment.time)));
     let waiting = moment.waiting.iter().take(MOST_LINES).map(|pods| {
         let name = text::printable(&plan.services[catalog.kinds[pods.kind].service].name);
         format!("{} of {name}: {}.", count(pods.count, "pod"), why_they_wait(pods, catalog))
