@@ -53,6 +53,9 @@ pub(super) struct AuditCommand {
     /// Change a key of every workload's scenario, such as price.cpuHour=0.04. Repeatable
     #[arg(long = "set", value_name = "PATH=VALUE")]
     settings: Vec<String>,
+    /// A CSV file of instance types and their prices. Default: those of OpenCost or Karpenter in Prometheus
+    #[arg(long, value_name = "FILE")]
+    prices: Option<PathBuf>,
     #[command(flatten)]
     zone: ZoneArgs,
     #[command(flatten)]
@@ -107,6 +110,7 @@ impl AuditCommand {
             namespaces: self.namespaces,
             settings,
             expected,
+            prices: self.prices,
             shard: self.shard,
             least_history: self.min_history,
             fail_on: self.fail_on,

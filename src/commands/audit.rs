@@ -1,8 +1,10 @@
 //! Every HPA that a Prometheus knows: rebuilt, tested on its own history, tuned and ranked.
 
+mod bill;
 mod editing;
 mod event;
 mod evidence;
+mod judging;
 mod overview;
 mod report;
 mod view;
@@ -11,17 +13,14 @@ use crate::base::{Error, Millis, Notes, Progress, Result, text};
 use crate::edit::Edits;
 use crate::import::Files;
 use crate::import::repository::{Options, Repository};
-use crate::render::output::{Artifact, Output, OutputFolder, safe_name};
+use crate::render::output::{Artifact, Output, safe_name};
 use crate::scenario::Setting;
 use crate::study::Shard;
 use crate::study::expected::{Expected, Preparation};
-use crate::study::fleet::{Finding, Judge, Live, Matcher, Record, Scaled, Store, Verdict};
-use rayon::prelude::*;
+use crate::study::fleet::{Bill, Finding, Judge, Live, Matcher, Prices, RecordedNodes, Scaled, Store, Verdict};
+use judging::Judging;
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
-
-/// So many workloads' histories are in memory at once.
-const BATCH: usize = 32;
 
 pub(crate) enum Source<'a> {
     Live(Live<'a>),
@@ -39,6 +38,7 @@ pub(crate) struct Request<'a> {
     pub(crate) settings: Vec<Setting>,
     /// An event to plan for, in place of a search.
     pub(crate) expected: Option<Expected>,
+    pub(crate) prices: Option<PathBuf>,
     pub(crate) shard: Option<Shard>,
     pub(crate) edits: bool,
     pub(crate) by_owner: bool,
@@ -63,6 +63,8 @@ pub(crate) struct Audit {
     /// The command that tells, after a merge, what the advice did.
     next_audit: String,
     event: Option<Preparation>,
+    /// The error says why the figures are of requests only.
+    bill: Result<Bill>,
     edits: Option<Edits>,
     written: Vec<PathBuf>,
 }
@@ -72,6 +74,7 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
         return Err(Error::new("--by-owner writes files, and --write none forbids that").fix("leave one of them out"));
     }
     let (mut notes, skip) = (Notes::default(), request.output.folder.as_deref());
+    let prices = request.prices.as_deref().map(Prices::read).transpose()?.unwrap_or_default();
     let repository = Repository::read(&Files::on_disk(), &request.manifests, skip, &request.repository)?;
     repository.report(&mut notes)?;
     let matcher = Matcher::new(repository, request.edits || request.by_owner);
@@ -93,42 +96,30 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
     let namespaces = || chosen.chunk_by(|a, b| a.0.namespace == b.0.namespace);
     progress.expect(chosen.len() + fetcher.as_ref().map_or(0, |_| namespaces().count() * store.days().count()));
 
-    let judge = Judge::new(&matcher, &request.settings, request.least_history, &root, &store.index.workloads)
+    if let Some(Err(error)) = fetcher.as_ref().map(|it| it.nodes(&store, progress)) {
+        progress.check()?;
+        notes.warn(format!("the audit is without the series of the nodes: {}", error.message()));
+    }
+    let nodes = RecordedNodes::read(&store, &prices);
+    let mut judge = Judge::new(&matcher, &request.settings, request.least_history, &root, &store.index.workloads)
         .expecting(request.expected.as_ref());
-    let judge_and_report = |record: &Record, place: &str| {
-        let (mut finding, judged) = judge.judge(record, place);
-        let Some(judged) = judged else { return finding };
-        evidence::describe(&mut finding, &judged, place);
-        if !request.output.wanted.has(Artifact::Html) {
-            return finding;
-        }
-        let mut folder = OutputFolder::new(&root.join(place), matcher.files());
-        match report::report(&finding, &judged).and_then(|it| it.write(&mut folder)).and_then(|()| folder.commit()) {
-            Ok(_) => Finding { folder: Some(place.to_owned()), ..finding },
-            Err(error) => finding.unknown(&error),
-        }
-    };
+    judge.nodes = nodes.as_ref().ok();
+    let writes_pages = request.output.wanted.has(Artifact::Html);
+    let judging = Judging { judge, store: &store, matcher: &matcher, root: &root, writes_pages, progress };
     let (mut findings, mut unread) = (Vec::new(), BTreeSet::new());
     for namespace in namespaces() {
         let name = &namespace[0].0.namespace;
         let fetched = fetcher.as_ref().map_or(Ok(()), |it| it.namespace(&store, name, &mut notes, progress));
-        for batch in namespace.chunks(BATCH) {
-            let scaled: Vec<_> = batch.iter().map(|(scaled, _)| *scaled).collect();
-            let records = fetched.clone().and_then(|()| Record::read_all(&store, &scaled));
-            if !records.as_ref().is_ok_and(|records| records.iter().all(|it| !it.is_partly_unread)) {
-                unread.insert(text::quoted(name));
-            }
-            match records {
-                Ok(records) => findings.par_extend(records.into_par_iter().zip(batch).map(|(record, (_, place))| {
-                    let finding = judge_and_report(&record, place);
-                    progress.advance();
-                    finding
-                })),
-                Err(error) => findings.extend(scaled.iter().map(|it| Finding::of(it).unknown(&error))),
-            }
-            progress.check()?;
+        if !judging.namespace(namespace, fetched, &mut findings)? {
+            unread.insert(text::quoted(name));
         }
     }
+    let bill = match &nodes {
+        _ if request.shard.is_some() => Err(Error::new("a shard has only a part of the advice")),
+        _ if request.expected.is_some() => Err(Error::new("the plan for an event is not played on the nodes")),
+        Ok(nodes) => Ok(judging.bill(nodes, &chosen, &mut findings)?),
+        Err(cause) => Err(cause.clone()),
+    };
     let event = request.expected.as_ref().map(|expected| event::of_the_fleet(expected, &mut findings));
     findings.sort_by(Finding::rank);
     if !unread.is_empty() {
@@ -145,6 +136,7 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
         fail_on: request.fail_on.clone(),
         next_audit: next_audit(request),
         event,
+        bill,
         edits: None,
         written: Vec::new(),
     };
@@ -176,6 +168,7 @@ fn next_audit(request: &Request) -> String {
     {
         add("--selector", selector);
     }
+    request.prices.iter().for_each(|path| add("--prices", &path.to_string_lossy()));
     request.manifests.iter().for_each(|path| add("-f", &path.to_string_lossy()));
     request.repository.stages.iter().for_each(|stage| add("--stage", stage));
     request.repository.release.iter().for_each(|release| add("--release", release));

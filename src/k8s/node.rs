@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 pub(crate) const KIND: &str = "Node";
 
 /// The labels by which each cloud names a node's group.
-const GROUP_LABELS: [&str; 5] = [
+pub(crate) const GROUP_LABELS: [&str; 5] = [
     "eks.amazonaws.com/nodegroup",
     "alpha.eksctl.io/nodegroup-name",
     "cloud.google.com/gke-nodepool",
@@ -18,7 +18,7 @@ const GROUP_LABELS: [&str; 5] = [
     "kops.k8s.io/instancegroup",
 ];
 /// The labels, with their values, by which each cloud marks a spot node.
-const SPOT_LABELS: [(&str, &str); 5] = [
+pub(crate) const SPOT_LABELS: [(&str, &str); 5] = [
     (CAPACITY_TYPE, labels::SPOT),
     ("eks.amazonaws.com/capacityType", "SPOT"),
     ("cloud.google.com/gke-spot", "true"),
@@ -41,6 +41,11 @@ pub(crate) struct NodeObject {
 /// Other API groups have a kind of the same name.
 pub(super) fn is_one(kind: &str, document: &Node) -> bool {
     kind == KIND && document.at("status.allocatable").is_some()
+}
+
+/// For the type of a node that has no label for it, such as `4cpu-15Gi`.
+pub(crate) fn name_of_size(cores: f64, bytes: f64) -> String {
+    format!("{}cpu-{}Gi", cores.ceil(), (bytes / f64::from(1 << 30)).round())
 }
 
 impl NodeObject {
@@ -71,11 +76,9 @@ impl NodeObject {
         self.labels.get(key).map(String::as_str)
     }
 
-    /// A node without the label is named by its size, such as `4cpu-15Gi`.
     pub(crate) fn instance_type(&self) -> String {
         let [cores, bytes] = [self.allocatable.cpu, self.allocatable.memory].map(|it| it.map_or(0.0, Quantity::as_f64));
-        let by_size = || format!("{}cpu-{}Gi", cores.ceil(), (bytes / f64::from(1 << 30)).round());
-        self.label(INSTANCE_TYPE).map_or_else(by_size, str::to_owned)
+        self.label(INSTANCE_TYPE).map_or_else(|| name_of_size(cores, bytes), str::to_owned)
     }
 
     pub(crate) fn zone(&self) -> Option<&str> {

@@ -12,6 +12,7 @@ pub(crate) use bill::HOURS_A_MONTH;
 pub(crate) use figures::figure;
 pub use figures::{Elasticity, Figures, Overload, WorstWindow};
 pub(crate) use nodes::BillSplit;
+pub(crate) use nodes::binding;
 pub use nodes::{NodeFigures, PoolFigures};
 pub(crate) use tally::{REVERSAL_WINDOW, Tally};
 

@@ -12,8 +12,6 @@ from workload import DAY, HOUR, MINUTE, Program, Settings, Workload, fires
 METRIC_WINDOW = 15
 RELEASE_TIME = 11 * HOUR
 PROXY_REQUEST = 0.1
-MEMORY_AT_START = 300
-MEMORY_LIMIT = 1024
 # The mean seconds of a request on a pod that has more than it can serve.
 OVERLOADED_LATENCY = 1.5
 CONTENDED_SHARE = 0.02
@@ -86,7 +84,8 @@ class Minute:
 
 def mebibytes(pod: Pod, minute: Minute) -> float:
     leaked = minute.program.mebibytes_leaked_an_hour * (minute.now - pod.started) / HOUR
-    return MEMORY_AT_START + leaked + minute.program.mebibytes_per_request_a_second * minute.rate
+    program = minute.program
+    return program.mebibytes_at_start + leaked + program.mebibytes_per_request_a_second * minute.rate
 
 
 class Running:
@@ -112,7 +111,7 @@ class Running:
             self.release += 1
             self.revision += 1
             return
-        if (change.request, change.limit) != (self.settings.request, self.settings.limit):
+        if len({(it.request, it.limit, it.memory_request) for it in (change, self.settings)}) > 1:
             self.revision += 1
         self.settings = change
         self.autoscaler.configure(change)
@@ -233,6 +232,6 @@ class Running:
         elif self.now % (10 * MINUTE) == 0:
             # Pods fill their memory one after another, never all at once.
             pod = min(self.pods, key=lambda it: it.started)
-            if mebibytes(pod, minute) > MEMORY_LIMIT:
+            if mebibytes(pod, minute) > pod.settings.memory_limit:
                 pod.started, pod.restarts, pod.was_killed_for_memory = self.now, pod.restarts + 1, True
                 pod.ready_at = self.now + self.program.startup

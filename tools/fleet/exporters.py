@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import NamedTuple, TextIO
 
-from cluster import MEMORY_LIMIT, PROXY_REQUEST, Minute, Pod, Running, mebibytes
+from cluster import PROXY_REQUEST, Minute, Pod, Running, mebibytes
 from workload import HOUR, MINUTE, START, Workload
 
 MIB = 1 << 20
@@ -160,8 +160,9 @@ def pod_objects(workload: Workload, pod: Pod, states: list[PodState], has_traps:
     ready = ((it.now, max(it.ready_at, again) if it.now >= again else it.ready_at) for it in states)
     yield "kube_pod_status_ready_time", own, sparse((now, START + since) for now, since in ready if since <= now)
 
-    memory_request = MEMORY_LIMIT if workload.bounds.is_guaranteed else MEMORY_LIMIT // 2
-    sizes = (("requests", pod.settings.request, memory_request), ("limits", pod.settings.limit, MEMORY_LIMIT))
+    size = pod.settings
+    memory_request = size.memory_limit if workload.bounds.is_guaranteed else size.memory_request
+    sizes = (("requests", size.request, memory_request), ("limits", size.limit, size.memory_limit))
     for family, cores, memory in sizes:
         yield f"kube_pod_container_resource_{family}", app | {"resource": "cpu"}, constant(cores)
         yield f"kube_pod_container_resource_{family}", app | {"resource": "memory"}, constant(memory * MIB)

@@ -2,7 +2,6 @@
 
 import json
 
-from cluster import MEMORY_LIMIT
 from workload import Json, Settings, Workload
 
 
@@ -43,14 +42,14 @@ def manifests(workload: Workload, settings: Settings) -> str:
 
 
 def pod_spec(workload: Workload, settings: Settings, selector: Json) -> Json:
-    memory_request = MEMORY_LIMIT if workload.bounds.is_guaranteed else MEMORY_LIMIT // 2
+    memory_request = settings.memory_limit if workload.bounds.is_guaranteed else settings.memory_request
     container = {
         "name": "app",
         "image": f"example/{workload.name}",
         "readinessProbe": {"httpGet": {"path": "/ready", "port": 8080}},
         "resources": {
             "requests": {"cpu": millicores(settings.request), "memory": f"{memory_request}Mi"},
-            "limits": {"cpu": millicores(settings.limit), "memory": f"{MEMORY_LIMIT}Mi"},
+            "limits": {"cpu": millicores(settings.limit), "memory": f"{settings.memory_limit}Mi"},
         },
     }
     if not workload.bounds.zones:

@@ -8,6 +8,7 @@ It needs prometheus and promtool on the PATH. With FLEET_FOLDER set, each test l
 import os
 import tempfile
 import unittest
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -15,8 +16,10 @@ from pathlib import Path
 from typing import ClassVar
 
 import awkward
+import pools
 import rushes
-from workload import HISTORY, WEEK, Bounds, Json, Settings, Workload
+from nodes import PoolSpec
+from workload import HISTORY, HOUR, WEEK, Bounds, Json, Settings, Workload
 from world import Outcome, World
 
 # By how many percent of all requests two weeks may differ before one counts as worse.
@@ -29,13 +32,13 @@ class WorldTest(unittest.TestCase):
     world: ClassVar[World]
 
     @classmethod
-    def start_world(cls, workloads: list[Workload]) -> None:
+    def start_world(cls, workloads: list[Workload], nodes: Sequence[PoolSpec] = ()) -> None:
         if kept := os.environ.get("FLEET_FOLDER"):
             folder = Path(kept).resolve() / cls.__name__
             folder.mkdir(parents=True)
         else:
             folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        cls.world = World(str(Path(os.environ["HPASIM"]).resolve()), folder, workloads)
+        cls.world = World(str(Path(os.environ["HPASIM"]).resolve()), folder, workloads, nodes)
 
     def assert_no_slower(self, after: Outcome, before: Outcome) -> None:
         self.assertLessEqual(after.mean_latency / before.mean_latency, MOST_LATENCY, "the mean latency")
@@ -274,3 +277,48 @@ class Rounds(WorldTest):
                 self.assertIn(bad[0], range(1, self.COUNT - 3))
                 self.assertEqual(rounds[bad[0] + 1].row["verdict"], "regressed")
                 self.assertEqual(rounds[bad[0] + 1].settings, rounds[bad[0] - 1].settings)
+
+
+class Nodes(WorldTest):
+    rows: ClassVar[dict[str, Json]]
+    pools: ClassVar[dict[str, Json]]
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.start_world(pools.WORKLOADS, pools.POOLS)
+        cls.world.play(HISTORY)
+        cls.rows = cls.world.audit(HISTORY)
+        cls.pools = {pool["name"]: pool for pool in cls.world.answer["bill"]["pools"]}
+
+    def test_each_pool_has_its_bill_and_the_resource_that_binds_it(self) -> None:
+        binds = {name: pool["binds"] for name, pool in self.pools.items()}
+        self.assertEqual(binds, {"compute": "cpu", "memory": "memory", "tight": "memory"})
+        for name, pool in self.pools.items():
+            real = self.world.pools[name]
+            monthly = 730 * HOUR * real.spec.price * real.node_minutes * 60 / HISTORY / HOUR
+            self.assertAlmostEqual(pool["monthly"] / monthly, 1, delta=0.05, msg=name)
+            self.assertAlmostEqual(pool["modelledNodeHours"] / pool["nodeHours"], 1, delta=0.15, msg=name)
+
+    def test_the_bill_falls_by_about_what_was_promised(self) -> None:
+        advised = {name: self.world.advised(row) for name, row in self.rows.items()}
+        for name in ("compute", "memory"):
+            today, after = (self.world.bill_of_the_next_week(name, settings) for settings in ({}, advised))
+            promised = self.pools[name]["savedMonthly"] / self.pools[name]["monthly"]
+            print(f"{name}: {promised:.0%} promised, {1 - after / today:.0%} saved")
+            self.assertGreater(promised, 0.1, name)
+            self.assertAlmostEqual(1 - after / today, promised, delta=0.07, msg=name)
+
+    def test_only_what_binds_is_sized_and_memory_only_within_its_guards(self) -> None:
+        sized = {name: sorted(key for key in row["set"] if "requests" in key) for name, row in self.rows.items()}
+        self.assertEqual([sized[name] for name in ("catalog", "profiles")], [["workload.requests.memory"]] * 2)
+        self.assertFalse(any("workload.requests.memory" in sized[name] for name in ("api", "web", "leaky")), sized)
+        # A quarter above 1,100 MiB, in steps of 32.
+        self.assertEqual(self.rows["catalog"]["set"]["workload.requests.memory"], "1376Mi")
+        self.assertIn("Its memory request stays, since its use still grows", self.rows["leaky"]["remarks"])
+
+    def test_what_frees_no_node_is_no_saving(self) -> None:
+        self.assertEqual(self.pools["tight"]["savedMonthly"], 0)
+        for row in (self.rows["cache"], self.rows["tiny"]):
+            self.assertEqual((row["verdict"], row["set"]), ("fine", {}), told(row))
+        self.assertIn("frees no node of `tight`, where memory binds", self.rows["tiny"]["reason"])
+        self.assertFalse((self.world.folder / "audit/shop/tiny/patch.yaml").exists())

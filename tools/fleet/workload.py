@@ -29,6 +29,9 @@ class Settings:
     behavior: Json | None = None
     # The cron line of each CronJob, and the minimum that it patches into the HPA.
     jobs: tuple[tuple[str, int], ...] = ()
+    # In MiB.
+    memory_request: int = 512
+    memory_limit: int = 1024
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Program:
     contended_at: float = math.inf
     # The share of requests that fail at any load.
     error_share: float = 0
+    mebibytes_at_start: float = 300
     mebibytes_per_request_a_second: float = 0
     mebibytes_leaked_an_hour: float = 0
     crashes: bool = False
@@ -79,6 +83,8 @@ class Workload:
     changes: Mapping[int, Settings | Program] = field(default_factory=dict)
     namespace: str = "shop"
     kind: Literal["Deployment", "StatefulSet"] = "Deployment"
+    # The name of the pool of nodes that it runs in, if the world has nodes.
+    pool: str = ""
     # A native sidecar that requests 100m, and uses a tenth of the application's CPU.
     has_proxy: bool = False
     has_hpa: bool = True

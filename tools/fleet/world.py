@@ -2,15 +2,17 @@
 
 import copy
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autoscaler import number
-from cluster import Minute, Requests, Running
+from cluster import Minute, Pod, Requests, Running
 from exporters import Exporter, write
 from manifests import manifests
+from nodes import Pool, PoolSpec
 from server import Prometheus, ask
-from workload import WEEK, Json, Settings, Workload
+from workload import MINUTE, WEEK, Json, Settings, Workload
 
 
 @dataclass
@@ -39,24 +41,45 @@ class Outcome:
         return self.requests.percentile(99)
 
 
+def mebibytes(quantity: str) -> int:
+    return int(quantity[:-2]) * {"Mi": 1, "Gi": 1024}[quantity[-2:]]
+
+
 class World:
-    def __init__(self, hpasim: str, folder: Path, workloads: list[Workload]) -> None:
+    def __init__(self, hpasim: str, folder: Path, workloads: list[Workload], pools: Sequence[PoolSpec] = ()) -> None:
         self.hpasim, self.folder, self.prometheus = hpasim, folder, Prometheus(folder)
         self.running = {it.name: Running(it) for it in workloads}
         self.exporters = {name: Exporter(it) for name, it in self.running.items()}
+        self.pools = {spec.name: Pool(spec) for spec in pools}
         self.now = 0
+        self.answer: Json = {}
 
     def play(self, seconds: int) -> dict[str, Outcome]:
         """Lets time pass, with Prometheus recording."""
         self.now += seconds
         outcomes = {name: Outcome() for name in self.running}
+        pods: dict[str, list[list[Pod]]] = {name: [[] for _ in range(seconds // MINUTE)] for name in self.pools}
         with self.prometheus.adding() as out:
             for name, exporter in self.exporters.items():
                 minutes, series = exporter.record(self.now)
                 write(out, series)
                 for minute in minutes:
                     outcomes[name].add(minute)
+                for of_pool, minute in zip(pods.get(exporter.workload.pool, []), minutes, strict=False):
+                    of_pool += minute.pods
+            for name, pool in self.pools.items():
+                write(out, pool.record(self.now - seconds, pods[name]))
         return outcomes
+
+    def bill_of_the_next_week(self, name: str, settings: dict[str, Settings]) -> float:
+        """Gives that of one pool, with the settings of some workloads changed, and leaves the world as it is."""
+        pool, running = copy.deepcopy((self.pools[name], [it for it in self.running.values() if it.workload.pool == name]))
+        for it in running:
+            it.deploy(settings.get(it.workload.name, it.settings))
+        pool.node_minutes = 0
+        for _ in range(WEEK // MINUTE):
+            pool.follow([pod for it in running for pod in it.next_minute().pods])
+        return pool.spec.price * pool.node_minutes / 60
 
     def week_after(self, name: str, settings: Settings, on_full_nodes: bool = False) -> Outcome:
         """Gives what the next week would bring with these settings, and leaves the world as it is."""
@@ -72,8 +95,9 @@ class World:
         (self.folder / "k8s").mkdir(exist_ok=True)
         for name, running in self.running.items():
             (self.folder / f"k8s/{name}.yaml").write_text(manifests(running.workload, running.settings))
-        answer = self.prometheus.audit(self.hpasim, max(0, self.now - seconds), self.now, "-f", "k8s", "-o", "audit")
-        return {row["name"]: row for row in answer["workloads"]}
+        start = max(0, self.now - seconds)
+        self.answer = self.prometheus.audit(self.hpasim, start, self.now, "-f", "k8s", "-o", "audit")
+        return {row["name"]: row for row in self.answer["workloads"]}
 
     def advised(self, row: Json) -> Settings:
         """Gives the settings that follow from merging a row's advice."""
@@ -95,4 +119,5 @@ class World:
             behavior=spec.get("behavior"),
             request=number(advice.get("workload.requests.cpu", today.request)),
             limit=number(advice.get("workload.limits.cpu", today.limit)),
+            memory_request=mebibytes(advice.get("workload.requests.memory", f"{today.memory_request}Mi")),
         )

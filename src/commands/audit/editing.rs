@@ -71,7 +71,7 @@ impl Audit {
             owners.sort();
             owners.dedup();
             groups
-                .entry(if owners.is_empty() { finding.namespace.clone() } else { owners.join(" ") })
+                .entry(if owners.is_empty() { finding.scaled.namespace.clone() } else { owners.join(" ") })
                 .or_default()
                 .push(finding);
         }

@@ -15,7 +15,7 @@ const UNPLANNED: &str = "Not planned for";
 pub(super) fn of_the_fleet(expected: &Expected, findings: &mut [Finding]) -> Preparation {
     let mut fleet = Preparation::empty(expected);
     for finding in findings.iter() {
-        finding.preparation.iter().for_each(|own| fleet.add(own, &finding.namespace, &finding.title()));
+        finding.preparation.iter().for_each(|own| fleet.add(own, &finding.scaled.namespace, &finding.title()));
     }
     fleet.share_quotas();
     let planned = findings.iter_mut().filter(|it| it.preparation.is_some());

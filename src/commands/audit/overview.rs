@@ -1,6 +1,7 @@
 //! The fleet's page: what it costs and what is broken, then each workload's evidence, headroom and change.
 
 use super::Audit;
+use super::bill::POOLS;
 use super::evidence::{self, PAST_CHANGES, past_changes};
 use super::view::{DOCUMENT, RANKING, TABLE};
 use crate::base::text;
@@ -18,6 +19,10 @@ impl Audit {
         let cards = |verdicts: &[Verdict]| self.with(verdicts).map(|finding| self.card(finding)).collect();
         let mut sections =
             Vec::from_iter(self.tables_of_the_event().into_iter().map(|(title, it)| Section::table(title, it)));
+        if let Ok(bill) = &self.bill {
+            sections.push(Section::table(POOLS, bill.table()).with_note(bill.note()));
+            sections.push(Section::timeline("Nodes over time", &bill.chart()));
+        }
         sections.extend([
             Section::cards("What is broken", cards(&BROKEN)),
             Section::index(RANKING, self.table(false), self.findings.iter().map(page_of).collect())
@@ -59,11 +64,18 @@ impl Audit {
             let tone = if count > 0 { tone } else { Tone::Plain };
             KeyFigure { label: label.to_owned(), value: count.to_string(), note, tone }
         };
-        vec![
+        let bill = self.bill.iter().map(|bill| KeyFigure {
+            label: "The nodes, a month".to_owned(),
+            value: bill.amount(bill.monthly()),
+            note: bill.effect().unwrap_or_default(),
+            tone: Tone::Plain,
+        });
+        bill.chain([
             figure("Broken", &BROKEN, Tone::Bad),
             figure("With a saving", &[Verdict::Saving], Tone::Good),
             figure("Not judged", &[Verdict::Unknown], Tone::Caution),
-        ]
+        ])
+        .collect()
     }
 
     fn card(&self, finding: &Finding) -> Card {

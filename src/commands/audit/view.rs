@@ -1,8 +1,9 @@
 //! A fleet's findings for the terminal, for programs, for a pull request and in its folder.
 
 use super::Audit;
+use super::bill::POOLS;
 use super::evidence::{PAST_CHANGES, past_changes};
-use crate::base::{Result, Warning, text};
+use crate::base::{Error, Result, Warning, text};
 use crate::commands::Answer;
 use crate::render::blocks::{self, Table, Tone};
 use crate::render::console::{FAINT, Page};
@@ -12,7 +13,7 @@ use crate::render::times::{span, to_the_minute};
 use crate::render::{footer, markdown};
 use crate::results::Summary;
 use crate::scenario::Setting;
-use crate::study::fleet::{Finding, Verdict};
+use crate::study::fleet::{Bill, Finding, Verdict};
 use crate::views::advice::settings_in_brief;
 use crate::views::edits;
 use serde_json::json;
@@ -51,7 +52,7 @@ impl Answer for Audit {
     fn json(&self) -> impl serde::Serialize {
         let workload = |it: &Finding| {
             json!({
-                "namespace": it.namespace, "name": it.name, "verdict": it.verdict.word(), "reason": it.reason,
+                "namespace": it.scaled.namespace, "name": it.scaled.name, "verdict": it.verdict.word(), "reason": it.reason,
                 "coreHours": it.core_hours, "replicaError": it.replica_error, "set": Setting::as_map(&it.settings),
                 "savedCoreHoursMonthly": it.saved_core_hours, "savedCostMonthly": it.saved_cost,
                 "undo": Setting::as_map(&it.today), "restedOnMinimum": it.rested_on_minimum, "harmMinutes": it.harm_minutes,
@@ -62,6 +63,8 @@ impl Answer for Audit {
         json!({
             "version": Summary::VERSION, "auditedSeconds": self.end - self.start,
             "start": date(self.start).to_string(), "end": date(self.end).to_string(),
+            "bill": self.bill.as_ref().ok().map(Bill::json),
+            "requestsOnly": self.bill.as_ref().err().map(Error::message),
             "workloads": self.findings.iter().map(workload).collect::<Vec<_>>(),
             "edited": edits::files(self.edits.as_ref()), "edits": edits::json(self.edits.as_ref()),
             "event": self.event.as_ref().map(|event| event.json()), "warnings": self.notes.warnings,
@@ -115,7 +118,18 @@ impl Audit {
         ];
         let counts =
             kinds.into_iter().filter(|(it, _)| count(*it) > 0).map(|(it, words)| format!("{} {words}", count(it)));
-        let mut headline = text::list(counts);
+        let (mut headline, tone) =
+            (text::list(counts), self.findings.first().map_or(Tone::Plain, |it| it.verdict.tone()));
+        let cause = match &self.bill {
+            Ok(bill) => {
+                return blocks::Verdict {
+                    tone,
+                    headline: format!("{}. {headline}", bill.headline()),
+                    details: bill.sentences(),
+                };
+            }
+            Err(cause) => cause.message(),
+        };
         let total: f64 = self.findings.iter().map(|it| self.saved(it)).sum();
         if total != 0.0 {
             let (verb, unit) = (
@@ -129,9 +143,9 @@ impl Audit {
             }
         }
         blocks::Verdict {
-            tone: self.findings.first().map_or(Tone::Plain, |it| it.verdict.tone()),
+            tone,
             headline,
-            details: Vec::new(),
+            details: vec![format!("These figures are of requests only, and no node need go: {cause}.")],
         }
     }
 
@@ -161,6 +175,7 @@ impl Audit {
         if self.event.is_some() && !has_remarks {
             return;
         }
+        self.bill.iter().for_each(|bill| page.titled_table(POOLS, &bill.table().first(most)));
         page.titled_table(RANKING, &self.table(false).first(most));
         page.heading("Why");
         for finding in self.findings.iter().take(most) {
@@ -200,6 +215,8 @@ impl Audit {
                 "hpasim replayed {}. \"Pods off\" is how far its model was from the recorded replicas, on average.",
                 self.subject()
             )),
+            self.verdict().details.iter().map(bullet).collect(),
+            self.bill.as_ref().map(|bill| markdown::table(POOLS, &bill.table())).unwrap_or_default(),
             markdown::table(RANKING, &self.table(true)),
             markdown::table(PAST_CHANGES, &past_changes(&self.findings)),
         ];
@@ -252,7 +269,7 @@ impl Audit {
             "reason",
         ])?;
         for it in &self.findings {
-            csv.text(&it.namespace).text(&it.name).text(it.verdict.word());
+            csv.text(&it.scaled.namespace).text(&it.scaled.name).text(it.verdict.word());
             [it.core_hours, it.replica_error, Some(it.saved_core_hours), it.saved_cost]
                 .into_iter()
                 .for_each(|value| _ = csv.number(value.unwrap_or(f64::NAN)));

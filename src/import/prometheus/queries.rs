@@ -2,6 +2,7 @@
 
 mod bounds;
 mod namespace;
+mod nodes;
 mod promql;
 mod traffic;
 mod workloads;
@@ -21,18 +22,20 @@ pub(crate) enum Group {
     Pods,
     Traffic,
     Latency,
+    /// Of the whole cluster, and not among those of a namespace.
+    Nodes,
 }
 
 impl Group {
-    pub(crate) const ALL: [Self; 5] = [Self::Counts, Self::Cpu, Self::Pods, Self::Traffic, Self::Latency];
+    pub(crate) const OF_A_NAMESPACE: [Self; 5] = [Self::Counts, Self::Cpu, Self::Pods, Self::Traffic, Self::Latency];
 
     pub(crate) fn name(self) -> &'static str {
-        ["counts", "cpu", "pods", "traffic", "latency"][self as usize]
+        ["counts", "cpu", "pods", "traffic", "latency", "nodes"][self as usize]
     }
 
     /// In seconds.
     pub(crate) fn step(self) -> i64 {
-        if self == Self::Pods { 600 } else { 60 }
+        if matches!(self, Self::Pods | Self::Nodes) { 600 } else { 60 }
     }
 
     /// Its series are rates over the time just before each step.
@@ -145,6 +148,11 @@ impl Queries {
             Group::Pods => Some(format!("{} or {}", workloads::pods(&namespace), bounds::all(&namespace))),
             Group::Traffic => traffic::requests(&namespace),
             Group::Latency => traffic::latency(&namespace),
+            Group::Nodes => None,
         }
+    }
+
+    pub(crate) fn nodes(&self) -> String {
+        nodes::all(&self.selector)
     }
 }

@@ -56,6 +56,12 @@ pub struct PoolFigures {
     pub binds: Option<String>,
 }
 
+/// Of the requested share of each resource, the one that binds.
+pub(crate) fn binding(requested: &BTreeMap<String, f64>) -> Option<&str> {
+    let fullest = requested.iter().max_by(|a, b| a.1.total_cmp(b.1));
+    fullest.filter(|(_, share)| **share >= BINDING_SHARE).map(|(name, _)| name.as_str())
+}
+
 /// Amounts at one instant, or the same summed over hours.
 #[derive(Clone, Copy, Default)]
 struct PoolSums {
@@ -198,11 +204,10 @@ impl PoolSums {
         let requested: BTreeMap<_, _> = resources
             .map(|(resource, name)| (name.clone(), self.requested[resource] / self.allocatable[resource]))
             .collect();
-        let fullest = requested.iter().max_by(|a, b| a.1.total_cmp(b.1)).filter(|(_, share)| **share >= BINDING_SHARE);
         PoolFigures {
             node_hours: self.nodes,
             node_cost: catalog.is_priced.then_some(self.cost),
-            binds: fullest.map(|(name, _)| name.clone()),
+            binds: binding(&requested).map(str::to_owned),
             requested,
         }
     }

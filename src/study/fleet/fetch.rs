@@ -3,7 +3,7 @@
 mod autoscalers;
 mod folder;
 
-use super::store::{Index, LONGEST, Series, Store, VERSION};
+use super::store::{CLUSTER, Index, LONGEST, Series, Store, VERSION};
 use crate::base::{Millis, Notes, Origin, Progress, Result, text};
 use crate::import::prometheus::queries::{Group, Intervals, Queries};
 use crate::import::prometheus::{Access, Period, Server, is_too_large, replica_labels, whole_answer};
@@ -83,10 +83,10 @@ impl Fetcher {
         notes: &mut Notes,
         progress: &dyn Progress,
     ) -> Result<()> {
-        let mut groups = Group::ALL.to_vec();
+        let mut groups = Group::OF_A_NAMESPACE.to_vec();
         let mut intervals = None;
         // What was too large on one day would be so on the next.
-        let mut longest_parts = Group::ALL.map(|_| i64::MAX);
+        let mut longest_parts = Group::OF_A_NAMESPACE.map(|_| i64::MAX);
         for day in store.days() {
             store.forget_if_empty(name, &day)?;
             for group in groups.clone() {
@@ -116,6 +116,18 @@ impl Fetcher {
                 }
             }
             progress.advance();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn nodes(&self, store: &Store, progress: &dyn Progress) -> Result<()> {
+        let (query, mut longest) = (self.queries.nodes(), i64::MAX);
+        for day in store.days().filter(|day| day.end > store.time_of_nodes().start) {
+            let path = store.path(CLUSTER, Group::Nodes.name(), &day);
+            if !path.exists() {
+                progress.check()?;
+                Store::write(&path, &self.series(&query, day, Group::Nodes, &mut longest)?)?;
+            }
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! What an audit makes of one workload.
 
+use super::nodes::pool::Replicas;
 use super::periods::PastChange;
 use super::store::Scaled;
 use crate::base::{Error, Result};
@@ -27,8 +28,7 @@ pub(crate) enum Verdict {
 
 #[derive(Clone)]
 pub(crate) struct Finding {
-    pub(crate) namespace: String,
-    pub(crate) name: String,
+    pub(crate) scaled: Scaled,
     pub(crate) verdict: Verdict,
     pub(crate) reason: String,
     /// What was inferred, and where the manifests and the cluster disagree.
@@ -63,6 +63,8 @@ pub(crate) struct Finding {
     /// The same at the scenario's `price`.
     pub(crate) saved_cost: Option<f64>,
     pub(crate) changes: Option<Changes>,
+    /// In its model, today and under the advice, if the nodes are recorded.
+    pub(super) replicas: Option<[Replicas; 2]>,
     /// Its plan for an expected event. The settings are then that plan's.
     pub(crate) preparation: Option<Preparation>,
     /// Where its advice is written, or why it cannot be. `None` if no edit was asked for.
@@ -84,8 +86,7 @@ impl Verdict {
 impl Finding {
     pub(crate) fn of(scaled: &Scaled) -> Self {
         Self {
-            namespace: scaled.namespace.clone(),
-            name: scaled.name.clone(),
+            scaled: scaled.clone(),
             verdict: Verdict::Unknown,
             reason: String::new(),
             remarks: Vec::new(),
@@ -105,6 +106,7 @@ impl Finding {
             saved_core_hours: 0.0,
             saved_cost: None,
             changes: None,
+            replicas: None,
             preparation: None,
             destination: None,
             folder: None,
@@ -138,7 +140,7 @@ impl Finding {
     }
 
     pub(crate) fn title(&self) -> String {
-        format!("{}/{}", self.namespace, self.name)
+        format!("{}/{}", self.scaled.namespace, self.scaled.name)
     }
 
     pub(crate) fn rank(&self, other: &Self) -> Ordering {

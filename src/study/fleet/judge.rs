@@ -9,6 +9,7 @@ use super::demand::Demand;
 use super::finding::{Finding, Verdict};
 use super::history::History;
 use super::matching::{Matched, Matcher};
+use super::nodes::RecordedNodes;
 use super::past_advice::PastAdvice;
 use super::periods::{Outcome, Periods};
 use super::rebuild::{HISTORY, Rebuilt};
@@ -18,7 +19,7 @@ use super::regression::{self, Regression};
 use super::risks::{self, Remedy, Risk};
 use super::signs::Signs;
 use super::store::Scaled;
-use super::{completion, missing, patchable, scheduled};
+use super::{completion, memory, missing, patchable, scheduled};
 use crate::base::{Error, Millis, Result, text};
 use crate::edit::Changes;
 use crate::render::output::OutputFolder;
@@ -30,7 +31,7 @@ use crate::study::expected::{Expected, Preparation};
 use crate::study::settings::today_of;
 use crate::study::trials::{Measure, Observed};
 use crate::study::tuning::Advice;
-use advise::{Advised, Adviser};
+use advise::{Advised, Adviser, MEMORY_REQUEST};
 use backtest::Tested;
 use std::path::Path;
 use std::sync::Arc;
@@ -51,6 +52,7 @@ pub(crate) struct Judged {
     pub(crate) advised_plan: Option<Arc<Plan>>,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Judge<'a> {
     matcher: &'a Matcher,
     settings: &'a [Setting],
@@ -59,6 +61,9 @@ pub(crate) struct Judge<'a> {
     root: &'a Path,
     has_keda: bool,
     expected: Option<&'a Expected>,
+    pub(crate) nodes: Option<&'a RecordedNodes>,
+    /// It is false for workloads whose saving has turned out to free no node.
+    pub(crate) seeks_savings: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -71,7 +76,7 @@ impl<'a> Judge<'a> {
     ) -> Self {
         let has_keda =
             matcher.has_scaled_objects() || all.iter().flat_map(|it| &it.hpas).any(|hpa| hpa.starts_with("keda-hpa-"));
-        Self { matcher, settings, least_history, root, has_keda, expected: None }
+        Self { matcher, settings, least_history, root, has_keda, expected: None, nodes: None, seeks_savings: true }
     }
 
     /// With an event, its plan takes the place of a saving or a mend.
@@ -166,7 +171,9 @@ impl<'a> Judge<'a> {
         }
         if finding.changes.is_some() && finding.preparation.is_none() {
             let now = periods.current().outcome(&history);
-            past.add(record.date(record.window().end), &finding.settings, predicted(now, [&*today.plan()?, &plan]));
+            let plans = [&*today.plan()?, &plan];
+            finding.replicas = self.nodes.map(|nodes| plans.map(|plan| nodes.replicas_of(plan)));
+            past.add(record.date(record.window().end), &finding.settings, predicted(now, plans));
         }
         past.write(&mut folder)?;
         folder.commit()?;
@@ -190,12 +197,15 @@ impl<'a> Judge<'a> {
     ) -> Result<Advised> {
         let Rebuilt { hpa, written, pod, demand, .. } = rebuilt;
         patchable::check_owner(pod.record, written)?;
+        let may_bind = self.nodes.and_then(|nodes| nodes.may_bind(&pod.record.scaled));
         let adviser = Adviser {
             scenario: today,
             imposed: rebuilt.autoscaler_settings(),
             only_the_minimum: !patchable::knows_metric_types(rebuilt)
                 || hpa.metrics.iter().any(|metric| !metric.is_resource()),
-            can_size: pod.containers[0].request.is_some() && pod.pod_level_request.is_none(),
+            can_size: pod.containers[0].request.is_some()
+                && pod.pod_level_request.is_none()
+                && may_bind.is_none_or(|it| it.cpu),
             matched,
         };
         match (trouble, doubt) {
@@ -213,7 +223,16 @@ impl<'a> Judge<'a> {
                 demand.check_complete(history, self.least_history)?;
                 doubt.map_or(Ok(()), Err)?;
                 check_evidence(pod, today, self.least_history)?;
-                adviser.save()
+                if !self.seeks_savings {
+                    return Ok(Advised::default());
+                }
+                let sizes_memory = may_bind.is_some_and(|it| it.memory) && pod.pod_level_request.is_none();
+                let memory = if sizes_memory { memory::smaller_request(pod, hpa) } else { Ok(None) };
+                let advised = adviser.save(memory.unwrap_or(None))?;
+                Ok(Advised {
+                    remark: memory.err().map(|why| format!("Its memory request stays, since {why}")),
+                    ..advised
+                })
             }
         }
     }
@@ -260,6 +279,7 @@ fn check_evidence(pod: &Pod, today: &Scenario, least_history: Millis) -> Result<
 /// Puts the advice into the finding, with the verdict if the history gave none.
 fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mut Finding) -> Result<()> {
     let (settings, advice) = (&advised.settings, advised.advice.as_ref());
+    finding.remarks.extend(advised.remark.clone());
     let before = summarize(&*today.plan()?);
     let after = summarize(&*today.under(settings)?.plan()?);
     let (old, new) = (&before.figures, &after.figures);
@@ -270,7 +290,7 @@ fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mu
                 let failed = text::number(old.failed_percent);
                 (Verdict::AtRisk, format!("under the load of the whole window, {failed}% would fail as it is now"))
             }
-            Some(advice) if !settings.is_empty() => (Verdict::Saving, why_it_saves(rebuilt, advice.saving())),
+            Some(advice) if !settings.is_empty() => (Verdict::Saving, why_it_saves(rebuilt, settings, advice.saving())),
             Some(advice) if advice.tuning.ran_out_of_budget() => {
                 return Err(Error::new("the search ran out of budget")
                     .fix("run `tune` on its scenario, with a larger --budget"));
@@ -322,7 +342,7 @@ fn predicted(now: Outcome, plans: [&Plan; 2]) -> Outcome {
     }
 }
 
-fn why_it_saves(Rebuilt { pod, hpa, .. }: &Rebuilt, saving: f64) -> String {
+fn why_it_saves(Rebuilt { pod, hpa, .. }: &Rebuilt, settings: &[Setting], saving: f64) -> String {
     let (replicas, time) = (pod.record.replicas(), pod.time.clone());
     let counts: Vec<_> = replicas.values(time.clone()).collect();
     let at_min = counts.iter().filter(|pods| **pods <= f64::from(hpa.min)).count() * 100 / counts.len().max(1);
@@ -335,6 +355,12 @@ fn why_it_saves(Rebuilt { pod, hpa, .. }: &Rebuilt, saving: f64) -> String {
         .map(|request| format!("it uses {:.0}% of the CPU that it requests", 100.0 * used / (pods * request)));
     let facts = use_share
         .into_iter()
+        .chain(
+            settings
+                .iter()
+                .any(|it| it.path == MEMORY_REQUEST)
+                .then(|| "no pod came near its memory request".to_owned()),
+        )
         .chain((at_min >= 50).then(|| format!("it is at its minimum {at_min}% of the time{since}")));
     facts
         .chain([format!("this step saves {:.0}% of its CPU and memory", 100.0 * saving)])

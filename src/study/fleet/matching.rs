@@ -8,7 +8,7 @@ use super::scheduled;
 use crate::base::{Error, Quantity, Result, text};
 use crate::edit::{Destination, Editor};
 use crate::import::repository::{CHOOSE_A_STAGE, Repository};
-use crate::k8s::{Autoscaler, AutoscalerKind, Manifests, TargetRef};
+use crate::k8s::{Autoscaler, AutoscalerKind, Manifests, TargetRef, node_pool};
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -71,6 +71,13 @@ impl Matcher {
 
     pub(crate) fn autoscalers(&self) -> Vec<Autoscaler> {
         self.repository.chosen_manifests().flat_map(|(_, manifests)| manifests.autoscalers()).collect()
+    }
+
+    /// `None` unless the manifests have that NodePool, with one `disruption` in all their stages.
+    pub(super) fn disruption_of_node_pool(&self, name: &str) -> Option<serde_json::Value> {
+        let pools = self.repository.chosen_manifests().flat_map(|(_, manifests)| manifests.of_kind(node_pool::KIND));
+        let mut all = pools.filter(|it| it.id.name == name).map(|it| serde_json::json!(it.node.at("spec.disruption")));
+        all.next().filter(|first| all.all(|other| other == *first))
     }
 
     pub(crate) fn has_scaled_objects(&self) -> bool {
@@ -168,7 +175,7 @@ impl Matcher {
         let destination = finding.destination.as_ref()?.as_deref().map_err(Error::clone);
         let fitting = self.fitting_namespaces.lock().unwrap_or_else(PoisonError::into_inner);
         if let Ok(Destination::Repository(_, Some(rendering))) = destination
-            && let Some(namespaces) = fitting.get(&(*rendering, finding.name.clone())).filter(|it| it.len() > 1)
+            && let Some(namespaces) = fitting.get(&(*rendering, finding.scaled.name.clone())).filter(|it| it.len() > 1)
         {
             let (place, namespaces) = (self.repository.describe(*rendering), text::list(namespaces));
             let error = Error::new(format!("{place} names no namespace, and fits the workloads in {namespaces}"));

@@ -14,6 +14,8 @@ use std::path::{Path, PathBuf};
 pub(crate) const VERSION: u32 = 1;
 const DAY: i64 = 86_400;
 pub(crate) const LONGEST: i64 = 400 * DAY;
+/// In place of a namespace, which cannot have such a name.
+pub(super) const CLUSTER: &str = "_cluster";
 /// Unpacked.
 const LARGEST_FILE: u64 = 1 << 30;
 
@@ -89,6 +91,11 @@ impl Store {
         (start - start % DAY..end).step_by(DAY as usize).map(move |day| day..end.min(day + DAY))
     }
 
+    /// The last week. A bill is that of the cluster as it is now, and the nodes of a large one take long to replay.
+    pub(super) fn time_of_nodes(&self) -> Range<i64> {
+        self.index.start.max(self.index.end - 7 * DAY)..self.index.end
+    }
+
     pub(crate) fn path(&self, namespace: &str, group: &str, day: &Range<i64>) -> PathBuf {
         self.folder.join(safe_name(namespace)).join(format!("{group}-{}-{}.json.gz", day.start, day.end))
     }
@@ -100,7 +107,7 @@ impl Store {
         let is_small = |path: &Path| path.metadata().is_ok_and(|it| it.len() < 100);
         let is_empty = |path: PathBuf| is_small(&path) && Self::read(&path).is_ok_and(|series| series.is_empty());
         if is_empty(path(Group::Counts)) || is_empty(path(Group::Cpu)) {
-            for path in Group::ALL.map(path).into_iter().filter(|path| path.exists()) {
+            for path in Group::OF_A_NAMESPACE.map(path).into_iter().filter(|path| path.exists()) {
                 std::fs::remove_file(&path).map_err(|cause| Error::io("remove", &path, &cause))?;
             }
         }

@@ -24,6 +24,7 @@ pub(crate) struct Bounds {
     pub(super) variables: Vec<Variable>,
     today_max: i64,
     today_limit: Quantity,
+    today_memory: Option<Quantity>,
     /// The cores that the maximum times the request must come to. Zero without a proven load.
     reach: f64,
     /// In cores, its start included.
@@ -77,6 +78,7 @@ impl Bounds {
             variables: variables(scenario.baseline(), selected, service, &scenario.plan()?.controller)?,
             today_max: today_max.into(),
             today_limit: Quantity::from_f64(application.cpu_ceiling),
+            today_memory: application.requests.memory.map(Quantity::in_binary_units),
             reach,
             memory_used: service
                 .config
@@ -159,6 +161,7 @@ impl Bounds {
     pub(crate) fn today_of(&self, path: &str) -> Option<String> {
         match path.strip_prefix(&self.prefix)? {
             "workload.limits.cpu" => Some(self.today_limit.to_string()),
+            "workload.requests.memory" => self.today_memory.map(|request| request.to_string()),
             path => self.variables.iter().find(|variable| variable.path == path)?.today.text(),
         }
     }
@@ -171,6 +174,9 @@ impl Bounds {
             return Some(format!("{reason} needs a minimum of {count}"));
         }
         let memory = self.value(settings, "workload.requests.memory").and_then(|it| it.parse::<Quantity>().ok());
+        if memory.is_some() && self.owners.is_guaranteed && memory != self.today_memory {
+            return Some("the pods are Guaranteed, and would lose that with another memory request".to_owned());
+        }
         if memory.is_some_and(|memory| memory.as_f64() < MEMORY_OVER_USE * self.memory_used) {
             return Some(format!("a memory request keeps {MEMORY_OVER_USE} times what a pod uses"));
         }

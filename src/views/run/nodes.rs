@@ -4,9 +4,10 @@ use crate::base::text::{self, count, number};
 use crate::render::time_chart::{Panel, Role};
 use crate::render::times::span;
 use crate::results::history::NodeHistory;
-use crate::results::summary::{NodeFigures, PoolFigures};
+use crate::results::summary::{NodeFigures, binding};
 use crate::results::{Summary, Track};
 use crate::scenario::Plan;
+use std::collections::BTreeMap;
 
 /// So many instance types get a line of their own, and so many pools a line of text.
 const MOST_TYPES: usize = 6;
@@ -49,7 +50,10 @@ pub(super) fn lines(plan: &Plan, summary: &Summary) -> Vec<(&'static str, String
     let mut pools: Vec<_> = nodes.pools.iter().filter(|(_, pool)| pool.requested.len() > 2).collect();
     pools.sort_by(|a, b| b.1.node_cost.unwrap_or(b.1.node_hours).total_cmp(&a.1.node_cost.unwrap_or(a.1.node_hours)));
     for (place, (name, pool)) in pools.into_iter().take(MOST_POOLS).enumerate() {
-        lines.push((if place == 0 { "Pools" } else { "" }, format!("{}: {}", text::printable(name), what_binds(pool))));
+        lines.push((
+            if place == 0 { "Pools" } else { "" },
+            format!("{}: {}", text::printable(name), what_binds(&pool.requested)),
+        ));
     }
     lines
 }
@@ -67,18 +71,19 @@ pub(crate) fn split(nodes: &NodeFigures) -> Option<String> {
 }
 
 /// `memory binds (requested: memory 92%, cpu 41%)`.
-pub(crate) fn what_binds(pool: &PoolFigures) -> String {
-    let mut shares: Vec<_> = pool.requested.iter().collect();
+pub(crate) fn what_binds(requested: &BTreeMap<String, f64>) -> String {
+    let mut shares: Vec<_> = requested.iter().collect();
     shares.sort_by(|a, b| b.1.total_cmp(a.1));
-    let noun = |resource: &str| {
-        if resource == "pods" { "pod slots".to_owned() } else { text::printable(resource).into_owned() }
-    };
     let shares = text::list(shares.into_iter().map(|(name, share)| format!("{} {:.0}%", noun(name), 100.0 * share)));
-    match pool.binds.as_deref() {
-        Some("pods") => format!("pod slots bind (requested: {shares})"),
-        Some(resource) => format!("{} binds (requested: {shares})", noun(resource)),
-        None => format!("no resource binds (requested: {shares})"),
-    }
+    format!("{} (requested: {shares})", binding(requested).map_or("no resource binds".to_owned(), binds))
+}
+
+pub(crate) fn binds(resource: &str) -> String {
+    format!("{} {}", noun(resource), if resource == "pods" { "bind" } else { "binds" })
+}
+
+fn noun(resource: &str) -> String {
+    if resource == "pods" { "pod slots".to_owned() } else { text::printable(resource).into_owned() }
 }
 
 /// It has no series without a cluster.

@@ -42,7 +42,7 @@ pub(crate) fn report(
     }
     let pools = result.nodes.iter().flat_map(|nodes| &nodes.pools).map(|(name, pool)| {
         let bill = Figure::NODE_COST.written(pool.node_cost.unwrap_or(f64::NAN));
-        (Tone::Plain, vec![name.clone(), number(pool.node_hours), bill, nodes::what_binds(pool)])
+        (Tone::Plain, vec![name.clone(), number(pool.node_hours), bill, nodes::what_binds(&pool.requested)])
     });
     sections
         .push(Section::table("Pools", Table::new(["pool", "node-hours", "bill", "what fills it"], pools.collect())));

@@ -78,7 +78,7 @@ pub(super) fn pods(namespace: &Namespace) -> String {
     let crashing = with_reason("kube_pod_container_status_waiting_reason", "CrashLoopBackOff");
     let periods = |kind| namespace.usage("rate($[10m])", &format!("container_cpu_cfs_{kind}periods_total"));
     let throttled = format!("{} / {}", periods("throttled_"), periods(""));
-    let memory = namespace.usage(LATEST, "container_memory_working_set_bytes");
+    let [memory, most_memory] = [LATEST, HIGHEST].map(|it| namespace.usage(it, "container_memory_working_set_bytes"));
     let sizes = union([("request", resources(namespace, "requests")), ("limit", resources(namespace, "limits"))]);
     let means = union([("memory", memory), ("startup", startup(namespace)), ("throttled", throttled)]);
     let sums = union([
@@ -88,9 +88,9 @@ pub(super) fn pods(namespace: &Namespace) -> String {
     ]);
     // An evicted pod keeps its series, with its old requests.
     let stopped = namespace.state(LATEST, "kube_pod_status_phase", &format!("phase!~{}", either_case("Running")));
-    let of_running_pods = format!("({sizes}) unless on (pod) ({stopped} == 1)");
+    let highest = format!("(({sizes}) unless on (pod) ({stopped} == 1)) or {}", union([("mostMemory", most_memory)]));
     [
-        namespace.by_workload("max", "series,container,resource", &of_running_pods),
+        namespace.by_workload("max", "series,container,resource", &highest),
         namespace.by_workload("avg", "series,container", &means),
         namespace.by_workload("sum", "series", &sums),
     ]

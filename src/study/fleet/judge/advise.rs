@@ -1,6 +1,6 @@
 //! The advice for one workload: a rollback, a mend for its risk, or a saving within its evidence.
 
-use crate::base::{Error, Origin, Result, text};
+use crate::base::{Error, Origin, Quantity, Result, text};
 use crate::results::figure::Figure;
 use crate::results::summary::{FAILING_PERCENT, summarize};
 use crate::scenario::{Scenario, Setting};
@@ -11,6 +11,7 @@ use crate::study::fleet::risks::Remedy;
 use crate::study::settings::{Kind, is_kept, refusal_of};
 use crate::study::tuning::{self, Advice};
 
+pub(super) const MEMORY_REQUEST: &str = "workload.requests.memory";
 /// A mend is first asked to leave a tenth of the trouble, and then half of it.
 const REDUCTIONS: [f64; 2] = [10.0, 2.0];
 
@@ -31,18 +32,19 @@ pub(super) struct Adviser<'a> {
 pub(super) struct Advised {
     pub(super) settings: Vec<Setting>,
     pub(super) advice: Option<Advice>,
+    pub(super) remark: Option<String>,
     pub(super) preparation: Option<Preparation>,
 }
 
 impl From<Advice> for Advised {
     fn from(advice: Advice) -> Self {
-        Self { settings: advice.settings().to_vec(), advice: Some(advice), preparation: None }
+        Self { settings: advice.settings().to_vec(), advice: Some(advice), ..Self::default() }
     }
 }
 
 impl From<Preparation> for Advised {
     fn from(preparation: Preparation) -> Self {
-        Self { settings: preparation.settings(), advice: None, preparation: Some(preparation) }
+        Self { settings: preparation.settings(), preparation: Some(preparation), ..Self::default() }
     }
 }
 
@@ -87,7 +89,7 @@ impl Adviser<'_> {
         }
         for reduction in REDUCTIONS {
             let bound = Setting::parse(&format!("require=['{}<={:.1}']", figure.key, today / reduction), "the audit")?;
-            let advice = self.search(&self.scenario.under(&[bound])?, "max", true)?;
+            let advice = self.search(&self.scenario.under(&[bound])?, &["max"], true)?;
             if !advice.settings().is_empty() {
                 return Ok(advice.into());
             }
@@ -96,12 +98,15 @@ impl Adviser<'_> {
     }
 
     /// Also mends a workload that did well under its latest load, but would fail under an earlier one.
-    pub(super) fn save(&self) -> Result<Advised> {
+    pub(super) fn save(&self, memory: Option<Quantity>) -> Result<Advised> {
         let failed = summarize(&*self.scenario.plan()?).figures.failed_percent;
         if failed <= FAILING_PERCENT {
-            return Ok(self.search(self.scenario, if self.can_size { "requests" } else { "all" }, false)?.into());
+            let is_kept = is_kept(self.scenario, Kind::CpuRequest)?;
+            let memory = memory.filter(|_| !is_kept).map(|request| format!("{MEMORY_REQUEST}={request}"));
+            let also: Vec<_> = self.can_size.then_some("requests").into_iter().chain(memory.as_deref()).collect();
+            return Ok(self.search(self.scenario, &also, false)?.into());
         }
-        let advice = self.search(self.scenario, "max", true)?;
+        let advice = self.search(self.scenario, &["max"], true)?;
         if advice.settings().is_empty() {
             let failed = text::number(failed);
             return Err(Error::new(format!(
@@ -112,10 +117,13 @@ impl Adviser<'_> {
     }
 
     /// Searches the usual settings and `also`.
-    fn search(&self, scenario: &Scenario, also: &str, only_adds_capacity: bool) -> Result<Advice> {
-        let varied = if self.only_the_minimum { vec!["min", "schedule"] } else { vec!["all", also] };
+    fn search(&self, scenario: &Scenario, also: &[&str], only_adds_capacity: bool) -> Result<Advice> {
+        let usual = if self.only_the_minimum { &["min", "schedule"][..] } else { &["all"] };
+        // The memory request bears on no metric here.
+        let varied =
+            usual.iter().chain(also.iter().filter(|it| !self.only_the_minimum || it.starts_with(MEMORY_REQUEST)));
         let request = tuning::Request {
-            varied: varied.into_iter().map(str::to_owned).collect(),
+            varied: varied.map(|it| (*it).to_owned()).collect(),
             seeds: Some(2),
             skips_unseen_time: true,
             only_adds_capacity,

@@ -25,7 +25,7 @@ impl Record {
             series: BTreeMap::new(),
         };
         let mut records: Vec<_> = all.iter().map(new).collect();
-        for (day, group) in store.days().flat_map(|day| Group::ALL.map(|group| (day.clone(), group))) {
+        for (day, group) in store.days().flat_map(|day| Group::OF_A_NAMESPACE.map(|group| (day.clone(), group))) {
             let path = store.path(namespace, group.name(), &day);
             if group.is_optional() && !path.exists() {
                 records.iter_mut().for_each(|record| record.is_partly_unread = true);
