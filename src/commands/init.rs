@@ -8,7 +8,7 @@ mod service;
 use crate::base::{Notes, Origin, Result};
 use crate::document::Source;
 use crate::document::yaml::{self, commented};
-use crate::k8s::AutoscalerKind;
+use crate::k8s::{AutoscalerKind, node, node_pool};
 use crate::render::output;
 use crate::scenario::{Inputs, Portable, Scenario, Selected};
 use service::Service;
@@ -110,7 +110,15 @@ fn for_manifests(scenario: &Scenario, folder: &Path) -> Result<String> {
             }
         }
     }
-    if chosen.iter().any(|workload| draft.autoscaler_of(workload, AutoscalerKind::Cpa).is_some()) {
+    let has = |kind: &str| draft.manifests.of_kind(kind).next().is_some();
+    if has(node::KIND) {
+        text += "\ncluster:\n";
+        text +=
+            &commented("  instanceTypes: []", "the Nodes give the sizes; for a bill, list a CSV file of `name,price`");
+    } else if has(node_pool::KIND) {
+        text +=
+            "\n# cluster: {instanceTypes: [prices.csv]}  # with `name,cpu,memory,price`, the NodePools are simulated\n";
+    } else if chosen.iter().any(|workload| draft.autoscaler_of(workload, AutoscalerKind::Cpa).is_some()) {
         text += &cluster(chosen.iter().any(|workload| draft.follows_load(workload)));
     }
     if let Some(objects) = &portable.objects {

@@ -32,10 +32,11 @@ const WITHOUT_OVERLOAD: [&str; 7] =
     ["cpuCeiling", "idleCpu", "memory.release", ".gaps", "startup.cpu", "startup.ready", "workload.replicas"];
 
 /// Keys whose assumed values are those that Kubernetes and its own add-ons ship with.
-const KUBERNETES: [&str; 7] = [
+const KUBERNETES: [&str; 8] = [
     "controller.",
     "pipeline.resolution",
     "cluster.podsPerNode",
+    "cluster.autoscaler.expander",
     "cluster.autoscaler.scanInterval",
     "cluster.autoscaler.utilizationThreshold",
     "cluster.autoscaler.unneededTime",

@@ -28,3 +28,9 @@ fn over_six_rounds_the_cost_settles_and_a_hidden_ceiling_is_met_once() {
 fn schedules_mend_the_rushes_that_repeat_and_the_next_audit_understands_them() {
     assert_passes("Rushes");
 }
+
+#[test]
+#[ignore = "needs python3, prometheus and promtool; .ci/run provides them"]
+fn the_bill_of_each_pool_falls_as_promised_and_what_frees_no_node_is_no_saving() {
+    assert_passes("Nodes");
+}

@@ -113,6 +113,10 @@ fn a_dump_of_a_cluster_gives_the_types_and_the_first_nodes() {
         (&json!(3), &json!({"m5.xlarge": 2}), &json!(1))
     );
     crate::harness::assert_near(summary["pools"]["system"]["nodeCost"].as_f64().unwrap(), 0.2, 1e-9);
+    sandbox.write("hpa.json", crate::harness::cpu_hpa(2, 2, 50).to_string());
+    sandbox.call(&["init", "-f", "cluster.json", "-f", "hpa.json", "-o", "first.yaml"]);
+    let first = sandbox.ask(&["run", "first.yaml", "--set", "cluster.instanceTypes=prices.csv", "--write", "none"]);
+    assert_eq!(first["finalNodes"], summary["finalNodes"]);
     sandbox.write("prices.csv", "name,vcpu,price\nm5.metal,96,4.6\n");
     assert!(sandbox.refusal(&flags).contains("the type `m5.xlarge` has no price"));
 }
