@@ -26,8 +26,10 @@ const LEAST_PREVENTED: f64 = 0.75;
 /// Wide margins are kept if they add this share to today's cost at most, or this much more than the narrowest do.
 const COST_OF_CAUTION: f64 = 0.05;
 const MORE_THAN_THE_NARROWEST: f64 = 0.02;
-/// Failures are mended unasked if the schedule halves them, and adds this share to the cost at most.
+/// Failures are mended unasked if the schedule halves them, and adds this share to the cost at most. If they are as few
+/// as a mend may leave, it must add less.
 const COST_OF_MENDING: f64 = 0.1;
+const COST_OF_MENDING_A_FEW: f64 = 0.03;
 
 /// What was learnt of one workload.
 #[derive(Clone, Debug)]
@@ -41,8 +43,7 @@ pub(crate) enum NoSchedule {
     TooShort,
     /// Its CronJobs or its formula do what no schedule can say.
     CannotBeSet,
-    NeverOverloaded,
-    /// So many overloads fall on no common time.
+    /// It has so many overloads, which fall on no common time.
     NoRepeat(usize),
     /// The share of the overload that windows from the earlier days prevented on the later ones.
     NotProved(f64),
@@ -58,6 +59,8 @@ pub(crate) struct Proposal {
     pub(crate) prevented: f64,
     /// From a rise of the minimum until its pods are ready, their nodes included.
     pub(crate) startup: Millis,
+    /// Between the samples of the load.
+    pub(crate) step: Millis,
     /// Today, and with the schedule alone.
     pub(crate) failed_percent: [f64; 2],
     /// As a share of today's.
@@ -73,7 +76,8 @@ impl Proposal {
     /// The percentage of requests that advice may let fail, if they are mended unasked: they are many, or it is cheap.
     fn most_failed_percent(&self) -> Option<f64> {
         let [today, scheduled] = self.failed_percent;
-        let is_worth_it = today > FAILING_PERCENT || self.added_cost <= COST_OF_MENDING;
+        let most_cost = if today > MENDED { COST_OF_MENDING } else { COST_OF_MENDING_A_FEW };
+        let is_worth_it = today > FAILING_PERCENT || self.added_cost <= most_cost;
         (self.halves_failures() && is_worth_it).then(|| scheduled + POINTS.max(today / 50.0))
     }
 }
@@ -103,8 +107,7 @@ pub(super) fn learn(scenario: &Scenario, searched: &[Choices], progress: &dyn Pr
         return Ok(learners.iter().map(|it| learnt(it, Err(NoSchedule::TooShort))).collect());
     }
     // A high minimum may hide a rush, and a schedule would then let that minimum fall.
-    let lowest: Vec<_> = learners.iter().flat_map(|it| it.lowest_min.iter().chain(&it.highest_max)).cloned().collect();
-    let plan = without_events(scenario, lowest)?;
+    let plan = without_events(scenario, learners.iter().filter_map(|it| it.lowest_min.clone()).collect())?;
     let (observed, mut all) = (Observed::all_of(&plan), Vec::new());
     for learner in &learners {
         progress.check()?;
@@ -126,6 +129,7 @@ struct Learner<'a> {
     /// `None` if no schedule can say what it has today.
     today: Option<Vec<Window>>,
     zone: String,
+    max: i32,
     /// Where the search may go that far from today's bounds.
     lowest_min: Option<Setting>,
     highest_max: Option<Setting>,
@@ -145,6 +149,7 @@ impl<'a> Learner<'a> {
             zone: present.map_or(zone, Window::zone).to_owned(),
             lowest_min: own(Kind::Min).filter(|it| it.today > 0).map(|it| it.axis.settings[0].clone()),
             highest_max: own(Kind::Max).and_then(|it| it.axis.settings.last().cloned()),
+            max: plan.services[service].config.scalers.hpa.as_ref()?.max_replicas,
             path: &choices.axis.path,
             scenario,
             workload,
@@ -164,9 +169,11 @@ impl<'a> Learner<'a> {
         Ok(Setting { path: self.path.to_owned(), value })
     }
 
-    fn run(&self, settings: &[Setting], week: Option<&Week>) -> Result<Observed> {
+    /// The maximum rises only for a schedule that needs it.
+    fn run(&self, min: Option<&Setting>, week: Option<&Week>) -> Result<Observed> {
         let schedule = week.map(|week| self.setting(week)).transpose()?;
-        let plan = without_events(self.scenario, settings.iter().cloned().chain(schedule).collect())?;
+        let max = self.highest_max.as_ref().filter(|_| week.is_some_and(|week| week.highest() > self.max));
+        let plan = without_events(self.scenario, min.into_iter().chain(max).cloned().chain(schedule).collect())?;
         Ok(match plan.has_independent_services() {
             true => Observed::all_of(&plan.only(self.service)).remove(0),
             false => Observed::all_of(&plan).remove(self.service),
@@ -177,33 +184,29 @@ impl<'a> Learner<'a> {
         if self.today.is_none() {
             return Ok(Err(NoSchedule::CannotBeSet));
         }
-        let overloads = at_lowest_min.overloads.len();
-        if overloads < 2 {
-            return Ok(Err(if overloads == 0 { NoSchedule::NeverOverloaded } else { NoSchedule::NoRepeat(1) }));
+        if at_lowest_min.overloads.is_empty() {
+            return Ok(Err(NoSchedule::NoRepeat(0)));
         }
         let plan = self.scenario.plan()?;
         let clock = WallClock::new(&plan, self.service, &self.zone)?;
-        let at_todays_min = Vec::from_iter(self.highest_max.clone());
-        let hidden = rushes::find(&at_lowest_min.overloads, &clock);
         // What is a rush at today's minimum may be lost among the many overloads of a low one, so both are looked at.
-        let today = self.run(&at_todays_min, None)?;
-        let present = rushes::find(&today.overloads, &clock);
-        let (rushes, settings, without) = match (present.is_empty(), hidden.is_empty()) {
-            (false, _) => (present, at_todays_min, &today),
-            (true, false) => {
-                (hidden, at_todays_min.into_iter().chain(self.lowest_min.clone()).collect(), at_lowest_min)
-            }
-            (true, true) if today.overloads.is_empty() => return Ok(Err(NoSchedule::NeverOverloaded)),
-            (true, true) => return Ok(Err(NoSchedule::NoRepeat(today.overloads.len()))),
-        };
+        let today = self.run(None, None)?;
+        let (mut rushes, mut min, mut without) = (rushes::find(&today.overloads, &clock), None, &today);
+        if rushes.is_empty() && self.lowest_min.is_some() {
+            (rushes, min, without) =
+                (rushes::find(&at_lowest_min.overloads, &clock), self.lowest_min.as_ref(), at_lowest_min);
+        }
+        if rushes.is_empty() {
+            return Ok(Err(NoSchedule::NoRepeat(today.overloads.len())));
+        }
 
         let highest_max = self.highest_max.as_ref().and_then(|it| it.value.as_integer());
         let mut sizing = Sizing::new(&plan.services[self.service], &clock, highest_max);
-        let startup = self.run(&settings, Some(&sizing.for_measuring(&rushes)))?.startup;
+        let startup = self.run(min, Some(&sizing.for_measuring(&rushes)))?.startup;
         sizing.startup = sizing.startup.max(startup + plan.services[self.service].config.pod().startup.warmup);
 
         let added_cost = |caution| -> Result<f64> {
-            Ok((self.run(&settings, Some(&sizing.week(&rushes, caution)))?.cost - without.cost) / today.cost)
+            Ok((self.run(min, Some(&sizing.week(&rushes, caution)))?.cost - without.cost) / today.cost)
         };
         let mut caution = Caution::Wide;
         if added_cost(caution)? > COST_OF_CAUTION {
@@ -212,7 +215,7 @@ impl<'a> Learner<'a> {
         }
 
         let early: Vec<_> = rushes.iter().map(Rush::on_earlier_days).collect();
-        let tried = self.run(&settings, Some(&sizing.week(&early, caution)))?;
+        let tried = self.run(min, Some(&sizing.week(&early, caution)))?;
         let prevented = |rushes: &[Rush]| {
             let excess = |run: &Observed| rushes.iter().map(|it| it.later_excess(&run.overloads)).sum::<f64>();
             (1.0 - excess(&tried) / excess(without)).max(0.0)
@@ -224,15 +227,16 @@ impl<'a> Learner<'a> {
         };
 
         let week = sizing.week(&proved, caution);
-        let (as_it_is, scheduled) = (self.run(&[], None)?, self.run(self.highest_max.as_slice(), Some(&week))?);
+        let scheduled = self.run(None, Some(&week))?;
         Ok(Ok(Proposal {
             setting: self.setting(&week)?,
             days_learnt: worst.earlier().len(),
             days_proved: worst.later().len(),
             prevented: prevented(&proved),
             startup: sizing.startup,
-            failed_percent: [as_it_is.failed_percent, scheduled.failed_percent],
-            added_cost: scheduled.cost / as_it_is.cost - 1.0,
+            step: clock.step,
+            failed_percent: [today.failed_percent, scheduled.failed_percent],
+            added_cost: scheduled.cost / today.cost - 1.0,
         }))
     }
 }

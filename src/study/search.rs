@@ -76,9 +76,12 @@ pub(super) fn search(
             settings.iter().copied().filter(|it| !maxima.contains(it) && !schedules.contains(it)).collect();
         let fails = descent.failed_case(&current).is_some();
         let start = candidates.within_bounds(&current, settings);
-        let best_from = |start: Candidate, descent: &mut Descent| match maxima.first().filter(|_| fails) {
-            Some(max) => mend_with_maximum(start, free.clone(), (*max, &candidates.choices[*max]), &trials, descent),
-            None => Ok(descent.run(start, free.clone())),
+        // A schedule may mend it within today's maximum.
+        let best_from = |start: Candidate, descent: &mut Descent| match maxima.first() {
+            Some(max) if fails && descent.failed_case(&start).is_some() => {
+                mend_with_maximum(start, free.clone(), (*max, &candidates.choices[*max]), &trials, descent)
+            }
+            _ => Ok(descent.run(start, free.clone())),
         };
         let (best, cost_without_schedule) = with_or_without(&schedules, start, fails, &mut descent, &best_from)?;
         runs += weight * descent.runs.min(share.max(cases.1)) as f64;

@@ -44,12 +44,16 @@ impl QuotaNeed {
 impl Readiness {
     /// What gives out as it is today, as a clause.
     pub(crate) fn reason(&self) -> String {
-        let limits: Vec<_> = self.gives_out.iter().map(GivesOut::in_words).collect();
-        let first = match &limits[..] {
-            [] => "nothing gives out".to_owned(),
+        let (unproven, failing): (Vec<_>, Vec<_>) = self.gives_out.iter().partition(|it| it.limit == Limit::ProvenLoad);
+        let mut first = match &Vec::from_iter(failing.iter().map(|it| it.in_words()))[..] {
+            [] if unproven.is_empty() => "nothing gives out".to_owned(),
+            [] => "nothing is known to give out".to_owned(),
             [only] => format!("what gives out is {only}"),
             [first, rest @ ..] => format!("what gives out first is {first}, then {}", text::list(rest)),
         };
+        first.extend(
+            unproven.iter().map(|it| format!("; from {:.1}× on, a pod gets more than it has proven", it.multiple)),
+        );
         std::iter::once(first).chain(self.shortfalls()).collect::<Vec<_>>().join("; ")
     }
 
@@ -101,7 +105,17 @@ impl Preparation {
             [] => "No workload could be planned for".to_owned(),
             [only] => format!("As it is today, {}", only.reason()),
             all if troubled == 0 => format!("Nothing gives out in any of the {}", count(all.len(), "workload")),
-            all => format!("As they are today, {troubled} of {} would give out", count(all.len(), "workload")),
+            all => {
+                let unproven =
+                    all.iter().filter(|it| matches!(&it.gives_out[..], [only] if only.limit == Limit::ProvenLoad));
+                let (unproven, all) = (unproven.count(), count(all.len(), "workload"));
+                let more = (unproven > 0).then(|| format!(", and {unproven} more would go beyond their proven load"));
+                format!(
+                    "As they are today, {} of {all} would give out{}",
+                    troubled - unproven,
+                    more.unwrap_or_default()
+                )
+            }
         };
         let tone = match troubled {
             _ if self.workloads.is_empty() || !self.workloads.iter().all(Readiness::is_mended) => Tone::Bad,
@@ -178,7 +192,7 @@ impl Preparation {
             it.gives_out.first().map_or((2, 0.0), |it| (u8::from(it.limit == Limit::ProvenLoad), it.multiple))
         };
         soonest_first.sort_by(|a, b| urgency(a).partial_cmp(&urgency(b)).unwrap_or(std::cmp::Ordering::Equal));
-        let header = ["workload", "gives out, in order", "set", "peak pods", "core-hours", ""];
+        let header = ["workload", "gives out", "set", "peak pods", "core-hours", ""];
         Table::new(header, soonest_first.into_iter().map(row).collect())
     }
 

@@ -39,7 +39,7 @@ impl Audit {
     pub(super) fn verdict_on_the_event(&self) -> Option<blocks::Verdict> {
         let event = self.event.as_ref()?;
         let (mut verdict, unplanned) = (event.verdict(), self.unplanned().rows.len());
-        verdict.headline = format!("With {}: {}", event.subject(), verdict.headline);
+        verdict.headline = format!("{}. {}", event.subject(), verdict.headline);
         if unplanned > 0 {
             verdict.details.insert(
                 0,

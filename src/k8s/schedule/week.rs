@@ -53,6 +53,10 @@ impl Week {
         minutes.for_each(|minute| self.0[minute % WEEK] = min.max(self.at(minute)));
     }
 
+    pub(crate) fn highest(&self) -> i32 {
+        self.0.iter().copied().max().unwrap_or(0)
+    }
+
     pub(crate) fn covers(&self, other: &Self) -> bool {
         self.0.iter().zip(&other.0).all(|(own, other)| own >= other)
     }

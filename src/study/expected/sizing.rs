@@ -11,7 +11,7 @@ use crate::results::summary::summarize;
 use crate::scenario::{Action, MOST_REPLICAS, Plan, Scenario, ServicePlan, Setting, Trial, Variant, pods_for};
 use crate::study::search::MAX_OVER_PEAK;
 use crate::study::settings::{Bounds, Kind, today_of};
-use crate::study::trials::{LEAST_SECONDS, MENDED, Measure, Observed, POINTS};
+use crate::study::trials::{LEAST_SECONDS, Measure, Observed, POINTS};
 
 const DAY: i64 = 86_400_000;
 /// The load that jumps is the highest of any day within this time of the event's time of day.
@@ -164,7 +164,7 @@ impl<'a> Sizer<'a> {
         let usual = Observed::of(&self.alone(Vec::new(), Millis::ZERO)?);
         let (today, multiple) = (self.harm_in(&usual), self.expected.multiple);
         let most = Harm {
-            failed_percent: today.failed_percent.min(MENDED) + POINTS,
+            failed_percent: POINTS,
             wait: LONGER_WAIT * today.wait + LEAST_SECONDS,
             pod_load: today.pod_load.max(self.today.evidence.allowed_load().unwrap_or(0.0)),
             missed_requirements: 0.0,

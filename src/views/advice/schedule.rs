@@ -1,15 +1,19 @@
 //! A schedule in words: its windows, what was shown of it, or why there is none.
 
+use crate::base::Millis;
 use crate::base::text::{self, count, significant};
 use crate::document::Node;
 use crate::k8s::schedule::{UTC, is_same_zone};
 use crate::render::times::span;
 use crate::scenario::Setting;
 use crate::study::schedule::{Learnt, NoSchedule, Proposal};
+use crate::study::trials::MENDED;
 use crate::study::tuning::Advice;
 use serde_json::{Value, json};
 
 const WEEKDAYS: [&str; 7] = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
+/// Samples that are this far apart turn a slope into jumps that no HPA follows.
+const COARSE: Millis = Millis::from_secs(300);
 /// A line for a fleet names so many windows of one workload.
 const MOST_WINDOWS: usize = 2;
 
@@ -77,6 +81,11 @@ impl Advice {
         if self.tuning.settings.iter().any(Setting::is_a_schedule) {
             sentences.push(self.of_the_clock());
         }
+        let advised = all.iter().flat_map(|it| &it.proposal).filter(|it| self.advises(it));
+        if let Some(step) = advised.map(|it| it.step).max().filter(|step| *step >= COARSE) {
+            sentences
+                .push(format!("The load has one sample in {step}, so it may rise more gently than its jumps suggest"));
+        }
         sentences.extend(self.changes.deliveries.iter().map(|delivery| delivery.description()));
         sentences
     }
@@ -103,7 +112,7 @@ impl Advice {
             Err(NoSchedule::CannotBeSet) => {
                 return "No schedule was sought: its CronJobs or its formula do what no schedule can say".to_owned();
             }
-            Err(NoSchedule::NeverOverloaded) => return "No schedule helps: no rush overloads it".to_owned(),
+            Err(NoSchedule::NoRepeat(0)) => return "No schedule helps: no rush overloads it".to_owned(),
             Err(NoSchedule::NoRepeat(1)) => return "No schedule helps: it was overloaded only once".to_owned(),
             Err(NoSchedule::NoRepeat(overloads)) => {
                 return format!("No schedule helps: its {overloads} overloads keep to no time of the day or the week");
@@ -129,7 +138,7 @@ impl Advice {
                 without.unwrap_or_default()
             );
         }
-        let [_, scheduled] = proposal.failed_percent;
+        let [today, scheduled] = proposal.failed_percent;
         if proposal.halves_failures()
             && self.best().summary.workloads[&learnt.workload].failed_percent > 2.0 * scheduled
         {
@@ -139,6 +148,9 @@ impl Advice {
                 percent(proposal.added_cost),
                 text::shell_word(&proposal.setting.to_string())
             );
+        }
+        if today > MENDED && !proposal.halves_failures() {
+            return "No schedule helps enough: a rush repeats, but most failures are at other times".to_owned();
         }
         "No schedule helps enough: a rush repeats, but the other settings do about as well without one".to_owned()
     }

@@ -146,7 +146,7 @@ fn service_panels(entries: &[Entry], service: &ServicePlan) -> Vec<Panel> {
         own.config.follows_the_clock().then_some((it, own))
     });
     if let Some((configuration, own)) = scheduled {
-        let label = format!("scheduled minimum of {}", configuration.name);
+        let label = format!("{}: scheduled minimum", configuration.name);
         replicas = chart::with_schedule(replicas, &label, &configuration.plan, own);
     }
     replicas.remarks.sort_by_key(|remark| remark.at);

@@ -142,7 +142,10 @@ fn service_panels(plan: &Plan, service: &ServicePlan, history: &ServiceHistory, 
         panels.push(Panel::new(amount).with("backlog", Role::Given, history.backlog.clone()));
     }
     panels.push(with_schedule(replicas(history), "scheduled minimum", plan, service));
-    panels.extend(history.metrics.iter().map(metric));
+    // The scheduled minimum shows all cron triggers at once.
+    let triggers = service.config.scalers.keda.iter().flat_map(|keda| keda.hpa_triggers());
+    let by_the_clock: Vec<_> = triggers.filter(|it| it.kind == "cron").map(|it| &it.name).collect();
+    panels.extend(history.metrics.iter().filter(|it| !by_the_clock.contains(&&it.metric.name())).map(metric));
     if figures.p99_latency_seconds.or(figures.p99_first_token_seconds).is_some() {
         let [p50, p90, _, p99] = clients.percentiles.clone();
         let band = Band { label: "p50 to p90".into(), low: p50.clone(), high: p90 };
