@@ -1,8 +1,7 @@
 //! A scenario with every value settled and checked: all that a run needs.
 
-use super::{ByMetric, Evidence, MetricId, NodeSize, PodModel, ServingRules, Topic};
+use super::{ByMetric, ClusterPlan, Evidence, MetricId, PodModel, ServingRules, Topic};
 use crate::base::{Millis, Notes};
-use crate::controller::cluster_autoscaler::ClusterAutoscalerFlags;
 use crate::controller::hpa;
 use crate::k8s::cpa::CpaSpec;
 use crate::k8s::hpa::{HpaSpec, Metric, Target};
@@ -126,6 +125,11 @@ pub(crate) struct ServicePlan {
 }
 
 impl ServicePlan {
+    /// Whether it has neither a load nor an autoscaler.
+    pub(crate) fn only_takes_room(&self) -> bool {
+        !self.has_load() && self.config.scalers.hpa.is_none() && self.config.scalers.cpas.is_empty()
+    }
+
     pub(crate) fn has_load(&self) -> bool {
         !self.load.shapes.is_empty()
     }
@@ -338,6 +342,9 @@ pub(crate) enum Action {
     RestartController,
     /// How many nodes are cordoned from now on.
     CordonNodes(CountOrPercent),
+    InterruptSpot(CountOrPercent),
+    /// The zone's index in the catalog, and how long it is lost.
+    LoseZone(usize, Millis),
 }
 
 #[derive(Clone, Debug)]
@@ -356,19 +363,6 @@ pub(crate) enum ServiceAction {
         config: Arc<ServiceConfig>,
         changes: String,
     },
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct ClusterPlan {
-    pub(crate) node: NodeSize,
-    pub(crate) supply: NodeSupply,
-    pub(crate) initial_nodes: u32,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum NodeSupply {
-    Given(Load),
-    Autoscaled(ClusterAutoscalerFlags),
 }
 
 /// What requests cost. Adds `cost` to the summary.

@@ -33,6 +33,8 @@ mod limits;
 mod manifest_files;
 mod manual;
 mod margins;
+mod node_files;
+mod nodes;
 mod output;
 mod overload;
 mod pasted;

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 /// Fewer than a report has, since they are sent at each move of a slider.
 const MOST_PIECES: usize = 12_000;
 const SHOWN: &[Figure] = &[
+    Figure::MONTHLY_NODE_COST,
     Figure::MONTHLY_COST,
     Figure::RESOURCE_HOURS,
     Figure::GPU_HOURS,

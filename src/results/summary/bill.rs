@@ -1,11 +1,7 @@
 //! What the pods of one workload requested, and what that comes to.
 
-use crate::scenario::{Plan, PodModel};
+use crate::scenario::{CORES_A_GPU, GIB_A_CORE, Plan, PodModel};
 
-/// Without a price, this many GiB count as one core, which is near what the large clouds charge.
-pub(crate) const GIB_A_CORE: f64 = 8.0;
-/// Without a price, a GPU counts as this many cores. That is about the cost of a small GPU.
-pub(crate) const CORES_A_GPU: f64 = 20.0;
 pub(crate) const HOURS_A_MONTH: f64 = 730.0;
 
 /// The figures of the same names.

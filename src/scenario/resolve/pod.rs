@@ -26,6 +26,8 @@ pub(super) struct PodBuilder<'a> {
     pub(super) llm: Option<Arc<LlmModel>>,
     /// This is `None` without a load.
     pub(super) unit: Option<LoadUnit>,
+    /// It has neither a load nor an autoscaler.
+    pub(super) only_takes_room: bool,
     /// Whether requests are priced or take room on nodes.
     pub(super) requests_matter: bool,
     pub(super) has_pod_level_requests: bool,
@@ -213,6 +215,7 @@ impl PodBuilder<'_> {
                 "a model of 8 billion parameters takes 2 to 3 minutes, without a new node or an image pull",
             ),
             Some(earliest) => (earliest, "the earliest that the probes allow"),
+            None if self.only_takes_room => (Millis::ZERO, "it has no probe"),
             None => (Millis::from_secs(10), "from a running container to Ready; no probe says more"),
         };
         let startup = Startup {

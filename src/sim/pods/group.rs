@@ -140,6 +140,11 @@ impl Group {
         matches!(self.stage, Stage::Warming | Stage::Steady)
     }
 
+    /// Whether it is on its first way to being steady. Until then it is never merged, and so knows when it was bound.
+    pub(super) fn is_in_first_start(&self) -> bool {
+        matches!(self.stage, Stage::Pending | Stage::Starting | Stage::Warming) && self.back_off == Millis::ZERO
+    }
+
     pub(in crate::sim) fn is_running(&self) -> bool {
         matches!(self.stage, Stage::Starting | Stage::Warming | Stage::Steady)
     }
