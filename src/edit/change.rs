@@ -102,7 +102,13 @@ impl Changes {
         for (name, yaml) in
             [(MANIFEST, self.manifests()), (PATCH, self.patches()), (UNDO, undo)].into_iter().chain(schedule)
         {
-            folder.write(name, format!("# {} tune\n{yaml}", Artifact::SIGNATURE).as_bytes())?;
+            let needs_schedule = [MANIFEST, PATCH].contains(&name) && !self.deliveries.is_empty();
+            let caution = if needs_schedule {
+                format!("# Apply {SCHEDULE} first. These values hold only with it.\n")
+            } else {
+                String::new()
+            };
+            folder.write(name, format!("# {} tune\n{caution}{yaml}", Artifact::SIGNATURE).as_bytes())?;
         }
         Ok(())
     }

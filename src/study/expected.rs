@@ -10,8 +10,8 @@ pub(crate) use rehearsal::MissingNodes;
 use super::settings::Bounds;
 use crate::base::{Error, Millis, Progress, Result};
 use crate::results::gate::Gate;
-use crate::results::summary::Figures;
-use crate::scenario::{Plan, Scenario, Setting, Trial};
+use crate::results::summary::{Figures, summarize};
+use crate::scenario::{Plan, Scenario, Setting, Trial, Variant};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rehearsal::Rehearsal;
@@ -39,6 +39,8 @@ pub(crate) struct Preparation {
     pub(crate) quotas: Vec<QuotaNeed>,
     /// `None` if the nodes were not simulated.
     pub(crate) missing_nodes: Option<MissingNodes>,
+    /// The bill for as long as the event lasts, as usual and at the event, if the nodes have prices.
+    pub(crate) node_cost: Option<[f64; 2]>,
     /// Until the event's pods are ready, their nodes included.
     pub(crate) startup: Millis,
 }
@@ -106,7 +108,14 @@ impl Preparation {
     /// Of no workload yet.
     pub(crate) fn empty(expected: &Expected) -> Self {
         let (workloads, quotas) = Default::default();
-        Self { expected: expected.clone(), workloads, quotas, missing_nodes: None, startup: Millis::ZERO }
+        Self {
+            expected: expected.clone(),
+            workloads,
+            quotas,
+            missing_nodes: None,
+            node_cost: None,
+            startup: Millis::ZERO,
+        }
     }
 
     /// Sizes each workload alone. [`Preparation::share_quotas`] must follow once all have been added.
@@ -131,15 +140,24 @@ impl Preparation {
             progress.check()?;
         }
         preparation.quotas = QuotaNeed::all_of(&plan, &preparation.workloads);
-        preparation.rehearse(&plan, |readiness| plan.place_of(&readiness.name));
+        preparation.rehearse(&plan);
+        if plan.cluster.is_some() {
+            let prepared = scenario.plan_for(&Variant { settings: preparation.settings(), ..Variant::default() })?;
+            let bill = |plan: &Plan| {
+                Some(summarize(plan).nodes?.node_cost? * expected.length.as_secs() / plan.duration.as_secs())
+            };
+            preparation.node_cost =
+                bill(&plan).and_then(|usual| Some([usual, bill(&expected.applied_to(prepared.without_quotas()))?]));
+        }
         Ok(preparation)
     }
 
     /// Starts the pods of all workloads' peaks at once, on the plan's nodes if it has any.
-    pub(crate) fn rehearse(&mut self, plan: &Plan, service_of: impl Fn(&Readiness) -> Option<usize>) {
+    fn rehearse(&mut self, plan: &Plan) {
+        let service_of = |readiness: &Readiness| plan.place_of(&readiness.name);
         let pods = self.workloads.iter().filter_map(|it| Some((service_of(it)?, it.figures[1].peak_replicas as i32)));
         let rehearsal = Rehearsal::of(plan, pods);
-        self.startup = self.startup.max(rehearsal.startup);
+        self.startup = rehearsal.startup;
         if plan.cluster.is_none() {
             return;
         }

@@ -206,7 +206,7 @@ impl<'a> Learner<'a> {
         sizing.startup = sizing.startup.max(startup + plan.services[self.service].config.pod().startup.warmup);
 
         let added_cost = |caution| -> Result<f64> {
-            Ok((self.run(min, Some(&sizing.week(&rushes, caution)))?.cost - without.cost) / today.cost)
+            Ok((self.run(min, Some(&sizing.week(&rushes, caution)))?.pod_hours - without.pod_hours) / today.pod_hours)
         };
         let mut caution = Caution::Wide;
         if added_cost(caution)? > COST_OF_CAUTION {
@@ -236,7 +236,7 @@ impl<'a> Learner<'a> {
             startup: sizing.startup,
             step: clock.step,
             failed_percent: [today.failed_percent, scheduled.failed_percent],
-            added_cost: scheduled.cost / today.cost - 1.0,
+            added_cost: scheduled.pod_hours / today.pod_hours - 1.0,
         }))
     }
 }

@@ -161,11 +161,17 @@ impl Preparation {
     }
 
     fn cost(&self) -> Option<String> {
-        let priced = self.total(|it| it.cost).map(|amounts| (amounts, ""));
-        let ([usual, event], unit) = priced.or(self.total(|it| Some(it.core_hours)).map(|it| (it, " core-hours")))?;
-        let [usual, event] = [usual, event].map(|amount| significant(amount, 3));
-        (!self.workloads.is_empty())
-            .then(|| format!("The event's pods cost about {event}{unit}, against {usual} for as long on usual days"))
+        let (amounts, what, unit) = match (self.node_cost, self.total(|it| it.cost)) {
+            _ if self.workloads.is_empty() => return None,
+            (Some(bill), _) if self.missing_nodes.is_some_and(|it| it.pods > 0) => {
+                (bill, "The nodes within today's limits", "")
+            }
+            (Some(bill), _) => (bill, "The nodes", ""),
+            (None, Some(cost)) => (cost, "The pods", ""),
+            (None, None) => (self.total(|it| Some(it.core_hours))?, "The pods", " core-hours"),
+        };
+        let [usual, event] = amounts.map(|amount| number(if amount < 100.0 { amount } else { amount.round() }));
+        Some(format!("{what} cost about {event}{unit} for the event, against {usual} for as long on usual days"))
     }
 
     pub(crate) fn table(&self) -> Table {
@@ -217,7 +223,7 @@ impl Preparation {
             "applyAt": self.apply_at().to_string(), "takeBackAt": self.take_back_at().to_string(),
             "workloads": self.workloads.iter().map(workload).collect::<Vec<_>>(),
             "quotas": self.quotas.iter().map(quota).collect::<Vec<_>>(),
-            "moreCores": cores, "moreGib": gib, "podsWithoutANode": self.missing_nodes.map(|it| it.pods),
+            "moreCores": cores, "moreGib": gib, "nodeCost": sides(self.node_cost), "podsWithoutANode": self.missing_nodes.map(|it| it.pods),
             "coreHours": sides(self.total(|it| Some(it.core_hours))), "cost": sides(self.total(|it| it.cost)),
         })
     }

@@ -114,3 +114,13 @@ fn the_workloads_of_a_fleet_share_their_quota_and_one_in_doubt_gets_no_plan() {
     // It needs five cores today and has four pods of one, so it cannot do with fewer than fifteen.
     assert!(row("checkout")["set"]["max"].as_u64().unwrap() >= 15, "{}", row("checkout"));
 }
+
+#[test]
+fn with_priced_nodes_the_cost_is_their_bill() {
+    let types = json!([{"name": "small", "cpu": 4, "memory": "16Gi", "price": 0.25}]);
+    let cluster = json!({"instanceTypes": types, "groups": [{"type": "small", "min": 1, "max": 20}], "autoscaler": {}});
+    let event = planned(&Sandbox::new(), json!({"duration": "4h", "cluster": cluster}), &[]);
+    // Eight pods fill two nodes, and 24 fill six.
+    assert_near(event["nodeCost"]["usual"].as_f64().unwrap(), 2.0 * 0.25 * 48.0, 0.02);
+    assert_near(event["nodeCost"]["event"].as_f64().unwrap(), 6.0 * 0.25 * 48.0, 0.1);
+}

@@ -1,7 +1,12 @@
 //! A minimum that follows the clock: as a setting, as CronJobs, and as advice.
 
+use crate::fleet;
 use crate::harness::{Run, Sandbox, cpu_hpa, merged, plain_scenario, project_file};
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
 use serde_json::{Value, json};
+use std::fs::File;
 
 const HOUR: f64 = 3600.0;
 
@@ -302,4 +307,31 @@ fn charts_show_the_scheduled_minimum() {
         "svg",
     ]);
     assert!(sandbox.read("out/chart.svg").contains("scheduled minimum"));
+}
+
+#[test]
+fn the_audit_works_out_a_cron_trigger_and_does_not_replay_its_metric() {
+    let sandbox = Sandbox::new();
+    let index = fleet::first_days(&sandbox);
+    for day in [1_777_852_800, 1_777_939_200] {
+        let file = format!("store/shop/counts-{day}-{}.json.gz", day + 86_400);
+        let mut series: Vec<Value> =
+            serde_json::from_reader(GzDecoder::new(File::open(sandbox.path(&file)).unwrap())).unwrap();
+        let labels = json!({"series": "target", "horizontalpodautoscaler": "cart", "metric_target_type": "average",
+            "metric_name": "s1-cron-Etc-UTC-09xxx-010xxx"});
+        series.push(json!({"labels": labels, "points": [[day, 1], [day + 86_400, null]]}));
+        let mut packed = GzEncoder::new(Vec::new(), Compression::fast());
+        serde_json::to_writer(&mut packed, &series).unwrap();
+        sandbox.write(&file, packed.finish().unwrap());
+    }
+    // The trigger asks for no more than the minimum, so the recorded replicas stay true.
+    let cron = json!({"timezone": "Etc/UTC", "start": "0 9 * * *", "end": "0 10 * * *", "desiredReplicas": "12"});
+    let triggers = json!([{"type": "cpu", "metricType": "Utilization", "metadata": {"value": "60"}}, {"type": "cron", "metadata": cron}]);
+    let changes = json!({"metadata": {"name": "cart", "annotations": {"hpasim/keep": "all"}},
+        "spec": {"scaleTargetRef": {"name": "cart"}, "minReplicaCount": 12, "maxReplicaCount": 20, "triggers": triggers}});
+    sandbox.write("cart.json", merged(scaled_object(), changes).to_string());
+    let audit =
+        ["audit", "--recorded", index, "-f", "cart.json", "--shard", "1/7", "--min-history", "20h", "--write", "none"];
+    let cart = &sandbox.ask(&audit)["workloads"][0];
+    assert_eq!((&cart["verdict"], cart["replicaError"].as_f64()), (&json!("fine"), Some(0.0)), "{cart}");
 }

@@ -37,7 +37,7 @@ pub(super) fn describe(finding: &mut Finding, judged: &Judged, place: &str) {
     finding.evidence.extend(judged.advice.iter().map(|advice| (HEADROOM, advice.headroom())));
     let (advised, today) = (Setting::joined(&finding.settings), Setting::joined(&finding.today));
     match finding.verdict {
-        _ if finding.settings.is_empty() => {}
+        _ if finding.changes.as_ref().is_none_or(|changes| changes.each.is_empty()) => {}
         Verdict::Regressed => finding.details.push(format!("To roll back to {advised}, apply {place}/patch.yaml")),
         _ => finding.details.push(format!("To undo the advice, set {today} again, or apply {place}/{UNDO}")),
     }

@@ -129,8 +129,9 @@ impl Advice {
     fn after_the_merge(&self) -> Vec<String> {
         let check = "To see what it did, run: hpasim audit --prometheus URL --fail-on regressed,at-risk".to_owned();
         let undo = format!("To undo it, set {} again, or apply {UNDO}", self.undo().join(" "));
+        let undo = (!self.changes.each.is_empty()).then_some(undo);
         let schedules = self.changes.deliveries.iter().map(|delivery| delivery.undo());
-        if self.is_for_applying() { [check, undo].into_iter().chain(schedules).collect() } else { Vec::new() }
+        if self.is_for_applying() { [check].into_iter().chain(undo).chain(schedules).collect() } else { Vec::new() }
     }
 
     pub(crate) fn report(&self) -> Report {

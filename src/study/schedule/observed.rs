@@ -2,7 +2,6 @@
 
 use crate::base::Millis;
 use crate::load::Steps;
-use crate::results::figure::Figure;
 use crate::results::follow;
 use crate::scenario::Plan;
 use crate::sim::{Observer, Span};
@@ -23,7 +22,7 @@ pub(super) struct Overload {
 #[derive(Clone, Default)]
 pub(super) struct Observed {
     pub(super) overloads: Vec<Overload>,
-    pub(super) cost: f64,
+    pub(super) pod_hours: f64,
     pub(super) failed_percent: f64,
     /// The longest time from a rise of the scheduled minimum until so many pods were ready.
     pub(super) startup: Millis,
@@ -37,7 +36,7 @@ impl Observed {
         let summary = follow(plan, vec![&mut all], &());
         for (own, service) in all.0.iter_mut().zip(&plan.services) {
             let figures = &summary.workloads[&service.name];
-            own.cost = Figure::paid_in(&summary).of_workload(figures);
+            own.pod_hours = figures.pod_hours;
             own.failed_percent = figures.failed_percent;
             own.startup = longest_wait(&service.config.scheduled_minimum().unwrap_or_default(), &own.ready);
             // A run may begin with too few pods.
