@@ -1,5 +1,6 @@
 //! What comes from outside: files, the traffic readers and Prometheus.
 
+pub(crate) mod benchmark;
 mod files;
 pub(crate) mod prometheus;
 pub(crate) mod repository;

@@ -12,6 +12,7 @@ mod query;
 mod resources;
 mod rule;
 mod target;
+mod vllm;
 
 pub(crate) use finding::Finding;
 pub(crate) use hints::Hints;
@@ -22,6 +23,7 @@ use crate::controller::hpa::{ManagerFlags, Tolerance};
 use crate::document::Node;
 use crate::k8s::hpa::{HpaSpec, Metric};
 use crate::k8s::keda::{BEHAVIOR, ScaledObjectSpec, trigger_names};
+use crate::k8s::vllm::Reading;
 use crate::k8s::workload::Workload;
 use crate::k8s::{Autoscaler, AutoscalerKind, Gravity, Manifests, Object, TypedSpec};
 use crate::scenario::{Draft, Plan, Scenario, Variant};
@@ -116,7 +118,7 @@ fn examine<'a>(
     owners::check(&scaling, manifests, neighbours, &mut found);
     found.extend(target::vertical(&scaling, neighbours));
     found.extend(target::applied_at_zero(&scaling));
-    for check in [resources::check, metrics::check, policies::check, keda::check] {
+    for check in [resources::check, metrics::check, policies::check, keda::check, vllm::check] {
         check(&scaling, &mut found);
     }
     found
@@ -160,14 +162,29 @@ impl Subject<'_> {
 }
 
 impl Scaling<'_> {
-    /// Each metric, with the metric or trigger that it was written as.
+    /// Each metric of the HPA, with the metric or trigger that it was written as.
     fn metrics(&self) -> impl Iterator<Item = (&Metric, &Node)> {
+        self.fed_metrics().take(self.hpa.metrics.len())
+    }
+
+    /// The same, followed by those that only a formula reads.
+    fn fed_metrics(&self) -> impl Iterator<Item = (&Metric, &Node)> {
         let spec = &self.subject.autoscaler.spec;
         let written = move |index: usize| match self.keda {
             Some(keda) => spec.at(&keda.triggers[index].path),
             None => spec.items_at("metrics").get(index),
         };
-        self.hpa.metrics.iter().enumerate().filter_map(move |(index, metric)| Some((metric, written(index)?)))
+        let all = self.hpa.metrics.iter().chain(self.keda.into_iter().flat_map(|keda| &keda.formula_inputs));
+        all.enumerate().filter_map(move |(index, metric)| Some((metric, written(index)?)))
+    }
+
+    /// How a metric reads vLLM's series, unless the scenario says what it measures.
+    fn vllm_reading(&self, metric: &Metric, written: &Node) -> Option<Reading> {
+        let name = metric.name();
+        let is_described =
+            self.subject.hints.metric(&name, written).is_some_and(|it| it.source.is_some() || it.trace.is_some());
+        let trigger = self.keda.and_then(|keda| keda.triggers.iter().find(|trigger| trigger.name == name));
+        Reading::of(metric, trigger).filter(|_| !is_described)
     }
 
     fn behavior_origin(&self, below: &str) -> &Origin {

@@ -1,5 +1,6 @@
 //! What takes many runs to answer: comparing, searching, fitting a model, and judging a whole cluster.
 
+pub(crate) mod benchmark;
 mod candidates;
 pub(crate) mod comparison;
 mod evidence;

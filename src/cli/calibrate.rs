@@ -2,25 +2,27 @@
 
 use super::input::{LoadArgs, OutputArgs, ScenarioArgs};
 use crate::base::{Error, Origin, Result};
-use crate::commands::calibrate::{Request, calibrate};
+use crate::commands::calibrate::{Request, benchmark, calibrate};
 use crate::scenario::{Inputs, Scenario};
 use crate::study::fit::{
     self, ColumnSource, CpuUnit, ErrorsUnit, HealthColumns, LatencyUnit, Recordings, from_utilization,
 };
-use clap::Args;
+use clap::{Args, value_parser};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
 The history is a load with its replicas, its CPU, or both; or utilization and replicas alone. Values are fitted on its first part and tested on
 the rest; one given with --set is held. The results include scenario.yaml, which runs as it is.
+With --benchmark, a load test takes the history's place.
 
 Examples:
   hpasim calibrate -f k8s/ --trace history.csv --column rps --replicas-column replicas
   hpasim calibrate -f k8s/ --trace history.csv --column rps --replicas-column replicas \\
       --cpu-column cores
   hpasim calibrate shop.yaml --trace rps.csv --replicas-file replicas.csv \\
-      --cpu-file cpu.csv --cpu-unit percent";
+      --cpu-file cpu.csv --cpu-unit percent
+  hpasim calibrate -f k8s/ --benchmark benchmark.csv";
 
 #[derive(Debug, Args)]
 #[command(after_help = EXAMPLES, arg_required_else_help = true)]
@@ -33,9 +35,22 @@ pub(super) struct CalibrateCommand {
     load: LoadArgs,
     #[command(flatten)]
     history: HistoryArgs,
+    #[command(flatten)]
+    load_test: BenchmarkArgs,
 }
 
 #[derive(Debug, Args)]
+#[command(next_help_heading = "A load test")]
+struct BenchmarkArgs {
+    /// Results of `vllm bench serve`, GuideLLM, k6, Locust or JMeter, or a CSV file of runs. Takes several files
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "HistoryArgs")]
+    benchmark: Vec<PathBuf>,
+    /// The pods that served it together
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "benchmark", value_parser = value_parser!(u32).range(1..))]
+    benchmark_pods: u32,
+}
+
+#[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "The history beside the load")]
 struct HistoryArgs {
     /// The column of the replicas that the autoscaler set
@@ -80,7 +95,18 @@ struct HistoryArgs {
 }
 
 impl CalibrateCommand {
+    fn scenario(&self) -> Result<Scenario> {
+        let mut inputs = Inputs { output: self.output.folder.clone(), ..self.scenario.inputs()? };
+        self.load.add_to(&mut inputs);
+        Scenario::load(inputs)
+    }
+
     pub(super) fn execute(self) -> Result<ExitCode> {
+        let BenchmarkArgs { benchmark: files, benchmark_pods: pods } = &self.load_test;
+        if !files.is_empty() {
+            let request = benchmark::Request { files: files.clone(), pods: *pods, output: self.output.output() };
+            return self.output.show(&benchmark::calibrate(&self.scenario()?, &request)?);
+        }
         let HistoryArgs {
             replicas_column,
             cpu_column,
@@ -95,21 +121,19 @@ impl CalibrateCommand {
             latency_column: latency,
             p99_column: p99,
             latency_unit,
-        } = self.history;
+        } = self.history.clone();
         let health = HealthColumns { errors, errors_unit, latency, p99, latency_unit };
         let [replicas, ready, cpu] =
             [(replicas_file, replicas_column), (ready_file, ready_column), (cpu_file, cpu_column)]
                 .map(|(file, name)| ColumnSource { file, name });
         if !cpu.is_given() && !replicas.is_given() {
             return Err(Error::new("there is nothing to fit to: the load needs its replicas, its CPU, or both")
-                .fix("name them with --replicas-column and --cpu-column, or --replicas-file and --cpu-file"));
+                .fix("name them with --replicas-column and --cpu-column, or --replicas-file and --cpu-file; or give a load test with --benchmark"));
         }
         if !cpu.is_given() && cpu_unit.is_some() {
             return Err(Origin::flag("--cpu-unit").error("there is no CPU column").fix("add --cpu-column NAME"));
         }
-        let mut inputs = Inputs { output: self.output.folder.clone(), ..self.scenario.inputs()? };
-        self.load.add_to(&mut inputs);
-        let scenario = Scenario::load(inputs)?;
+        let scenario = self.scenario()?;
         let columns = [replicas, ready, cpu];
         let (scenario, recordings) = match Recordings::read(&scenario, columns.clone(), &health) {
             Ok(recordings) => (scenario, recordings),

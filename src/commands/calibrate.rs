@@ -1,5 +1,7 @@
-//! A model fitted to a history, written as a scenario.
+//! A model fitted to a history or a benchmark, written as a scenario.
 
+pub(crate) mod benchmark;
+mod scenario_file;
 mod view;
 
 use crate::base::{Progress, Result};

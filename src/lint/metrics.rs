@@ -6,6 +6,7 @@ use crate::document::Node;
 use crate::k8s::Resource;
 use crate::k8s::hpa::{Metric, MetricSource, Target};
 use crate::k8s::keda::Scaler;
+use crate::k8s::vllm::{OverPods, Reading};
 use crate::k8s::workload::{CountOrPercent, Replacement, Strategy};
 
 /// The surge, in percent of the replicas, from which a rollout moves the metrics noticeably.
@@ -31,6 +32,14 @@ fn scaler<'a>(scaling: &'a Scaling, metric: &Metric) -> Option<&'a Scaler> {
     scaling.keda?.triggers.iter().find(|trigger| trigger.name == name).map(|trigger| &trigger.scaler)
 }
 
+/// Whether a metric is a total over the workload, as against a mean or a maximum. `None` if that is not known.
+fn is_total(scaling: &Scaling, metric: &Metric, written: &Node) -> Option<bool> {
+    match scaling.vllm_reading(metric, written).and_then(Reading::known) {
+        Some(query) => Some(matches!(query.over_pods, OverPods::Sum | OverPods::Each)),
+        None => scaling.subject.hints.is_total(&metric.name(), written),
+    }
+}
+
 fn target_type(scaling: &Scaling, metric: &Metric, written: &Node) -> Option<Finding> {
     let declared = written.entries().iter().find_map(|(_, source)| source.at("target.type"))?;
     let (name, kind) = (text::quoted(&metric.name()), declared.text()?);
@@ -52,7 +61,7 @@ fn value_target(scaling: &Scaling, metric: &Metric, written: &Node) -> Option<Fi
     let Target::Value(level) = metric.target else { return None };
     let name = text::quoted(&metric.name());
     let is_queue = scaler(scaling, metric).is_some_and(Scaler::is_queue);
-    if is_queue || scaling.subject.hints.is_total(&metric.name(), written) == Some(true) {
+    if is_queue || is_total(scaling, metric, written) == Some(true) {
         let finding = Rule::ValueOnTotal
             .at(&written.origin, format!("{name} is a total, but has a Value target of {level}"))
             .so("Each sync multiplies the count by value / target, so a total that stays high compounds to the maximum.");
@@ -73,7 +82,7 @@ fn average_target(scaling: &Scaling, metric: &Metric, written: &Node) -> Option<
         && matches!(metric.target, Target::AverageValue(_))
         && matches!(scaler(scaling, metric), None | Some(Scaler::Query));
     let name = metric.name();
-    let is_total = scaling.subject.hints.is_total(&name, written);
+    let is_total = is_total(scaling, metric, written);
     let is_mean = is_total.map_or_else(|| query::is_mean(&description(metric, written)), |is_total| !is_total);
     (is_shared_out && is_mean).then(|| {
         let kind = scaling.pick("an AverageValue target", "an AverageValue target, KEDA's default");

@@ -79,10 +79,17 @@ impl LlmModel {
 }
 
 impl LlmServer {
-    pub(crate) fn curve(&self, tokens: Tokens) -> BatchCurve {
-        let costs = &self.costs;
+    pub(crate) const USUAL_MAX_SEQUENCES: f64 = 256.0;
+    pub(crate) const USUAL_VARIATION: f64 = 0.5;
+
+    /// The tokens that a running request has in the cache on average.
+    pub(crate) fn context(&self, tokens: Tokens) -> f64 {
         // Long answers stay longer, so the running requests are longer than the arriving ones.
-        let context = tokens.prompt + tokens.output * (1.0 + self.variation * self.variation) / 2.0;
+        tokens.prompt + tokens.output * (1.0 + self.variation * self.variation) / 2.0
+    }
+
+    pub(crate) fn curve(&self, tokens: Tokens) -> BatchCurve {
+        let (costs, context) = (&self.costs, self.context(tokens));
         let prompt_seconds = costs.prompt_token * tokens.prompt;
         BatchCurve {
             tokens,

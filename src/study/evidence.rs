@@ -46,6 +46,10 @@ pub(super) struct Usual {
     p99: f64,
 }
 
+pub(super) fn is_much_slower(seconds: f64, usual: f64) -> bool {
+    seconds > SLOW_FACTOR * usual && seconds > usual + SLOW_SECONDS
+}
+
 impl Usual {
     pub(super) fn of(samples: &[Sample]) -> Self {
         let middle = quantile(&Vec::from_iter(samples.iter().map(|it| it.most_load)), 0.5);
@@ -67,10 +71,9 @@ impl Usual {
     }
 
     pub(super) fn is_slow(&self, sample: &Sample) -> bool {
-        let exceeds = |seconds: f64, usual: f64| seconds > SLOW_FACTOR * usual && seconds > usual + SLOW_SECONDS;
         match sample.mean_latency {
-            Some(seconds) => exceeds(seconds, self.mean_latency),
-            None => sample.p99.is_some_and(|seconds| exceeds(seconds, self.p99)),
+            Some(seconds) => is_much_slower(seconds, self.mean_latency),
+            None => sample.p99.is_some_and(|seconds| is_much_slower(seconds, self.p99)),
         }
     }
 

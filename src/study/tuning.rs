@@ -4,17 +4,19 @@ mod caveats;
 mod headroom;
 mod probes;
 mod stress;
+mod triggers;
 mod tuner;
 
 pub(crate) use headroom::{Headroom, LARGEST_MULTIPLE, Limit, PodCapacity};
 pub(crate) use stress::{Checked, MORE_LOAD};
 
 use super::comparison::{Comparison, Configuration};
-use super::search::{Finding, Outcome};
+use super::search::{Finding, Outcome, WORTHWHILE};
 use super::settings::{Choices, Searched, searched};
 use super::trials::latest_scale_up;
 use crate::base::{Origin, Progress, Result, text};
 use crate::edit::{Changes, Destination};
+use crate::results::figure::Figure;
 use crate::results::gate::{Check, Gate};
 use crate::scenario::{Margins, Scenario, Setting, Variant};
 use stress::Stress;
@@ -71,9 +73,26 @@ pub(crate) struct Tuning {
     pub(crate) stress: Stress,
 }
 
+/// For a language model, other triggers are searched too. One of them must do clearly better to replace today's.
+pub(crate) fn search(
+    scenario: &Scenario,
+    gate: &Gate,
+    request: &Request,
+    destination: Option<&Destination>,
+    progress: &dyn Progress,
+) -> Result<Tuning> {
+    let mut best = search_settings(scenario, gate, request, destination, progress)?;
+    for request in triggers::alternatives(scenario, request)? {
+        let other = search_settings(scenario, gate, &request, destination, progress)?;
+        let (runs, budget) = (best.runs + other.runs, best.budget + other.budget);
+        best = Tuning { runs, budget, ..if other.beats(&best) { other } else { best } };
+    }
+    Ok(best)
+}
+
 /// Margins never decide whether the requirements are met. Where they stand in the way, the search is made again without
 /// the trials, and then without the floors too.
-pub(crate) fn search(
+fn search_settings(
     scenario: &Scenario,
     gate: &Gate,
     request: &Request,
@@ -175,6 +194,16 @@ impl Advice {
 impl Tuning {
     pub(crate) fn meets_requirements(&self) -> bool {
         Check::all_met(&self.checks)
+    }
+
+    fn beats(&self, other: &Self) -> bool {
+        let safety = |it: &Self| (it.meets_requirements(), !it.has(Outcome::Failing), !it.gave_up_margins);
+        let cost = |it: &Self| {
+            let summary = &it.stress.as_given[1].summary;
+            Figure::paid_in(summary).of(summary)
+        };
+        let is_cheaper = cost(self) <= (1.0 - WORTHWHILE) * cost(other);
+        self.meets_requirements() && (safety(self) > safety(other) || safety(self) == safety(other) && is_cheaper)
     }
 
     pub(crate) fn ran_out_of_budget(&self) -> bool {

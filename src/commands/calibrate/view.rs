@@ -6,6 +6,7 @@ mod page;
 pub(super) use files::write;
 
 use super::Calibrated;
+use super::scenario_file::SCENARIO;
 use crate::base::{Millis, Warning, text};
 use crate::commands::Answer;
 use crate::render::assumptions;
@@ -17,8 +18,6 @@ use crate::results::{Summary, Track};
 use crate::study::fit::{Backtest, Calibration, Column, Estimate, Score, Standing};
 use serde_json::{Map, Value, json};
 use std::path::PathBuf;
-
-const SCENARIO: &str = "scenario.yaml";
 
 impl Answer for Calibrated {
     fn page(&self) -> Page {

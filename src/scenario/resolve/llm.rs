@@ -81,15 +81,15 @@ fn server(scope: &Scope<'_>, file: &LlmFile, template: Option<&Workload>, notes:
     };
     let slots = file.max_sequences.or(template.and_then(|template| template.max_sequences));
     let reason = "vLLM's `--max-num-seqs` on a GPU under 70 GiB or an A100; on larger ones it is 1,024";
-    let slots = scope.or_assume(notes, "maxSequences", slots, 256, reason);
+    let slots = scope.or_assume(notes, "maxSequences", slots.map(f64::from), LlmServer::USUAL_MAX_SEQUENCES, reason);
     if file.cache_tokens.is_none() {
         notes.assume(scope.key("cacheTokens"), "unlimited", "vLLM logs the size of its KV cache at its start");
     }
     let reason = "how much prompts and answers differ in length; it widens the upper percentiles";
-    let variation = scope.or_assume(notes, "tokenVariation", file.token_variation, 0.5, reason);
+    let variation = scope.or_assume(notes, "tokenVariation", file.token_variation, LlmServer::USUAL_VARIATION, reason);
     Ok(LlmServer {
         costs,
-        max_sequences: scope.within("maxSequences", slots.into(), 1.0..=1e6)?,
+        max_sequences: scope.within("maxSequences", slots, 1.0..=1e6)?,
         cache_tokens: scope.within("cacheTokens", file.cache_tokens.unwrap_or(UNLIMITED), 1.0..=UNLIMITED)?,
         variation: scope.within("tokenVariation", variation, 0.0..=3.0)?,
     })

@@ -62,7 +62,7 @@ impl Ranges<'_> {
                 let is_exact = self.service.evidence.proven_load.is_none();
                 numbers((10..=self.highest_utilization(*now)).filter(|it| is_exact || is_round(it)), *now)
             }
-            (Kind::Target, Value::Amount(now)) => amounts(now, self.largest_target_rise())?,
+            (Kind::Target, Value::Amount(now)) => amounts(now, self.largest_target_rise(&variable.subject))?,
             (Kind::Min, Value::Count(now)) => {
                 let max = i64::from(scalers.hpa.as_ref()?.max_replicas);
                 let counts = std::iter::successors(Some(1_i64), |count| Some(count + (count / 6).max(1)));
@@ -113,8 +113,18 @@ impl Ranges<'_> {
     }
 
     /// How many times higher a target that is an amount may be, before it asks too much of what a pod can serve.
-    fn largest_target_rise(&self) -> f64 {
+    fn largest_target_rise(&self, metric: &str) -> f64 {
         let config = &self.service.config;
+        let own = config.scalers.metrics().iter().zip(&config.feeds).find(|(known, _)| known.name() == metric);
+        if let (Some(llm), Some((metric, feed))) = (&config.pod().llm, own)
+            && let Some(query) = feed.vllm_query().filter(|_| self.keeps_floors)
+            && let Some(level) = query.level_of_one_pod(metric.target)
+        {
+            // A batch grows faster than its load. A queue has no level below the capacity, and may rise as far as any.
+            let curve = llm.mean_curve();
+            let highest = curve.value_at(query, HIGHEST_PERCENT as f64 / 100.0 * curve.capacity());
+            return if highest > 0.0 { (highest / level).clamp(1.0, 10.0) } else { 10.0 };
+        }
         match config.load_per_pod() / config.pod().capacity(false) {
             busy if self.keeps_floors && busy < 1.0 => (HIGHEST_PERCENT as f64 / 100.0 / busy).clamp(1.0, 10.0),
             // A queue's target is its wait times a worker's rate, which may be far above the usual five messages.

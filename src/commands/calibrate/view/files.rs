@@ -2,15 +2,15 @@
 
 use super::{SCENARIO, doubt, json, page, range};
 use crate::base::{Origin, Result, text};
+use crate::commands::calibrate::scenario_file;
 use crate::document::{Node, yaml};
 use crate::import::traffic::TraceFile;
 use crate::render::csv::CsvWriter;
 use crate::render::output::{Artifact, OutputFolder, WriteList};
-use crate::scenario::{Portable, Selected};
+use crate::scenario::Selected;
 use crate::study::fit::{Calibration, Standing};
 use std::io::{self, Write};
 
-const MANIFESTS: &str = "manifests.yaml";
 /// Any form of traffic file is told by its content.
 const PIPED_HISTORY: &str = "history.data";
 
@@ -49,23 +49,13 @@ fn scenario(
 ) -> Result<String> {
     let mut portable = result.scenario.portable(folder.path())?;
     portable.move_resources_into_manifests(&result.scenario, workload)?;
-    let Portable { document: given, objects } = portable;
-    let here = Origin::document(SCENARIO);
-    let word = |word: &str| Node::string(word, &here);
-    // A key keeps the place of its first mention.
-    let mut document = Node::map([("version", word("")), ("name", word(&result.plan.name))], &here);
-    folder.retire(MANIFESTS);
-    if let Some(objects) = objects {
-        let objects: Vec<String> = objects.iter().map(Node::to_yaml).collect();
-        write_own(folder, MANIFESTS, &objects.join("---\n"))?;
-        document.insert("manifests", Node::list(vec![word(MANIFESTS)], &here));
-    }
-    given.entries().iter().for_each(|(key, node)| document.insert(key, node.clone()));
-    document.remove("doubt");
-    doubt(result).into_iter().for_each(|doubt| document.insert("doubt", word(&doubt)));
+    let mut document = scenario_file::document(portable, &result.plan.name, doubt(result), folder)?;
     if let Some(piped) = piped {
         folder.create(PIPED_HISTORY)?.fill(|out| piped.copy_to(out))?;
-        document.set(&workload.key("load.shapes[0].trace.file").parse()?, word(PIPED_HISTORY))?;
+        document.set(
+            &workload.key("load.shapes[0].trace.file").parse()?,
+            Node::string(PIPED_HISTORY, &Origin::document(SCENARIO)),
+        )?;
     }
     let comment = |path: &str| {
         let (low, high) = range(result.estimates.iter().find(|estimate| estimate.key == path)?)?;
@@ -76,13 +66,8 @@ fn scenario(
         text += &format!("# {}\n", text::printable(&format!("Not settled: {}: {}.", estimate.key, estimate.reason)));
     }
     text += &yaml::block(&document, &comment);
-    write_own(folder, SCENARIO, &text)?;
+    scenario_file::write(folder, SCENARIO, &text)?;
     Ok(text)
-}
-
-/// These are names that users give their own files, so the signature tells which may be replaced.
-fn write_own(folder: &mut OutputFolder, name: &str, text: &str) -> Result<()> {
-    folder.write(name, format!("# {} calibrate\n{text}", Artifact::SIGNATURE).as_bytes())
 }
 
 fn backtest(result: &Calibration, out: &mut dyn Write) -> io::Result<()> {
