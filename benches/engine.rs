@@ -33,6 +33,18 @@ fn week_with_noise_and_spread(bencher: Bencher) {
     week(bencher, &["load.noise.sigma=0.15", "workload.startup.spread=0.2", "downWindow=60"]);
 }
 
+/// The measure for a language model's week, which may take three times as long.
+#[divan::bench]
+fn week_with_percentiles(bencher: Bencher) {
+    week(bencher, &["workload.serviceTime=40ms"]);
+}
+
+#[divan::bench]
+fn week_of_a_language_model(bencher: Bencher) {
+    let simulation = Simulation::from_yaml(include_str!("llm-week.yaml")).unwrap();
+    bencher.counter(ItemsCount::new(7 * SYNCS_A_DAY)).bench(|| simulation.run());
+}
+
 #[divan::bench(sample_count = 10)]
 fn day_of_a_hundred_services(bencher: Bencher) {
     let names = (0..100).map(|number| format!("service-{number}"));

@@ -36,12 +36,13 @@ pub(crate) struct Value {
 }
 
 impl Value {
-    fn new(key: impl Into<String>, written: impl ToString, reason: &'static str) -> Self {
+    pub(crate) fn new(key: impl Into<String>, written: impl ToString, reason: &'static str) -> Self {
         Self { key: key.into(), written: written.to_string(), reason }
     }
 
-    pub(crate) fn setting(&self, workload: &Selected) -> Result<Setting> {
-        Setting::new(&workload.key(&format!("workload.{}", self.key)), &self.written, &Origin::flag("the benchmark"))
+    /// `section` is the path of the `workload` that it belongs to.
+    pub(crate) fn setting(&self, section: &str) -> Result<Setting> {
+        Setting::new(&format!("{section}.{}", self.key), &self.written, &Origin::flag("the fit"))
     }
 }
 
@@ -69,9 +70,10 @@ impl Benchmarked {
             }
             Benchmark::Service(stages) => (stages.len(), None, service::values(&stages, pods, &file, &mut notes)?),
         };
+        let section = workload.key("workload");
         let is_set = |setting: &Setting| scenario.set_by_user().any(|given| given.path == setting.path);
-        values.retain(|value| !value.setting(&workload).is_ok_and(|setting| is_set(&setting)));
-        let settings = values.iter().map(|value| value.setting(&workload)).collect::<Result<Vec<_>>>()?;
+        values.retain(|value| !value.setting(&section).is_ok_and(|setting| is_set(&setting)));
+        let settings = values.iter().map(|value| value.setting(&section)).collect::<Result<Vec<_>>>()?;
         let scenario = scenario.amended(&settings)?;
 
         let has_load = file.load.is_some_and(|load| !load.shapes.is_empty());

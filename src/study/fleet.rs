@@ -7,6 +7,7 @@ mod fetch;
 mod finding;
 mod history;
 mod judge;
+mod llm;
 mod matching;
 mod missing;
 mod past_advice;

@@ -2,7 +2,7 @@
 
 mod failures;
 mod series;
-mod servers;
+pub(crate) mod servers;
 
 use crate::harness::{Sandbox, assert_near, cpu_hpa, project_file};
 use serde_json::{Value, json};

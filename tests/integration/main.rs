@@ -29,6 +29,7 @@ mod keda;
 mod latency;
 mod layers;
 mod limits;
+mod llm;
 mod manifest_files;
 mod manual;
 mod margins;

@@ -54,6 +54,7 @@ impl Answer for Audit {
                 "namespace": it.namespace, "name": it.name, "verdict": it.verdict.word(), "reason": it.reason,
                 "coreHours": it.core_hours, "replicaError": it.replica_error, "set": Setting::as_map(&it.settings),
                 "savedCoreHoursMonthly": it.saved_core_hours, "savedCostMonthly": it.saved_cost,
+                "savedGpuHoursMonthly": it.saved_gpu_hours,
                 "undo": Setting::as_map(&it.today), "restedOnMinimum": it.rested_on_minimum, "harmMinutes": it.harm_minutes,
                 "provenLoad": it.proven_load, "headroom": it.headroom, "changes": it.past_changes, "evidence": it.details,
                 "remarks": it.remarks, "folder": it.folder,
@@ -124,6 +125,11 @@ impl Audit {
             if total > 0.0 && mending > 0.0 {
                 headline += &format!(", net of {} for mending trouble", text::number(mending.round()));
             }
+        }
+        let gpu_hours: f64 = self.findings.iter().filter_map(|it| it.saved_gpu_hours).sum();
+        if gpu_hours != 0.0 {
+            let way = if gpu_hours > 0.0 { "fewer" } else { "more" };
+            headline += &format!(". It takes {} {way} GPU-hours a month", text::number(gpu_hours.abs().round()));
         }
         blocks::Verdict {
             tone: self.findings.first().map_or(Tone::Plain, |it| it.verdict.tone()),

@@ -26,6 +26,7 @@ const SCENARIOS: &[(&str, &str)] = files![
     "grpc-scale-up",
     "ingress-metric",
     "jvm-startup",
+    "llm-queue",
     "memory-never-falls",
     "metrics-outage",
     "p99-target",

@@ -4,6 +4,7 @@ mod bounds;
 mod namespace;
 mod promql;
 mod traffic;
+mod vllm;
 mod workloads;
 
 pub(crate) use namespace::{Dialect, Intervals};
@@ -133,7 +134,8 @@ impl Queries {
     pub(crate) fn intervals(&self, namespace: &str) -> String {
         let intervals = Intervals::default();
         let namespace = Namespace::new(&self.selector, &self.dialect, namespace, &intervals);
-        Intervals::query([workloads::cpu_counter(&namespace)].into_iter().chain(traffic::counters(&namespace)))
+        let counters = [workloads::cpu_counter(&namespace), vllm::counter(&namespace)];
+        Intervals::query(counters.into_iter().chain(traffic::counters(&namespace)))
     }
 
     /// None if the namespace has nothing of that group.
@@ -143,7 +145,9 @@ impl Queries {
             Group::Counts => Some(workloads::counts(&namespace)),
             Group::Cpu => Some(workloads::cpu(&namespace)),
             Group::Pods => Some(format!("{} or {}", workloads::pods(&namespace), bounds::all(&namespace))),
-            Group::Traffic => traffic::requests(&namespace),
+            Group::Traffic => {
+                traffic::requests(&namespace).into_iter().chain(vllm::all(&namespace)).reduce(|a, b| format!("{a} or {b}"))
+            }
             Group::Latency => traffic::latency(&namespace),
         }
     }

@@ -28,7 +28,7 @@ pub(super) fn is_ours(path: &Path) -> bool {
         "past-advice.json" => has_keys(["version", "lowestMeanLatency"]),
         "backtest.csv" => head.starts_with("time_s,held_out,"),
         "summary.json" => has_keys(["durationSeconds", "podHours"]),
-        "calibration.json" => has_keys(["version", "replicaError"]),
+        "calibration.json" => has_keys(["version", "replicaError"]) || has_keys(["version", "throughputError"]),
         // A copy of what was piped in belongs to the scenario that reads it.
         "history.data" => is_ours(&path.with_file_name("scenario.yaml")),
         _ => head[..head.floor_char_boundary(4096)].contains(Artifact::SIGNATURE),

@@ -47,7 +47,7 @@ pub(crate) struct LlmFit {
     pub(crate) has_full_run: bool,
     /// The median lengths of the runs, and the highest load that is proven for them.
     tokens: Tokens,
-    proven_load: Option<f64>,
+    pub(crate) proven_load: Option<f64>,
     pub(crate) errors: Errors,
 }
 
@@ -111,9 +111,14 @@ impl LlmFit {
         let server = fit(&points, limits(&points, given, notes));
         let tokens = Tokens { prompt: prompts[1].round(), output: outputs[1].round() };
         let healthy = points.iter().filter(|point| !point.is_full && !point.has_waited);
-        let shares = healthy.map(|point| (point.run.served_rate / server.curve(point.tokens).capacity()).min(1.0));
-        let proven_load = shares.reduce(f64::max).map(|share| share * server.curve(tokens).capacity());
-        Ok(Self { errors: errors(&points, server), server, given, has_full_run, tokens, proven_load })
+        let fit = Self { errors: errors(&points, server), server, given, has_full_run, tokens, proven_load: None };
+        Ok(Self { proven_load: healthy.map(|point| fit.load_at_usual_lengths(&point.run)).reduce(f64::max), ..fit })
+    }
+
+    /// The rate at which requests of the median lengths take the same share of the capacity as this run did.
+    pub(crate) fn load_at_usual_lengths(&self, run: &LlmRun) -> f64 {
+        let own = self.server.curve(Tokens { prompt: run.prompt_tokens, output: run.output_tokens });
+        (run.served_rate / own.capacity()).min(1.0) * self.server.curve(self.tokens).capacity()
     }
 
     /// The keys of `workload` that hold the fit.

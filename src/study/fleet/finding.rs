@@ -58,6 +58,8 @@ pub(crate) struct Finding {
     pub(crate) evidence: Vec<(&'static str, Table)>,
     /// Core-hours a month; negative if the advice costs more.
     pub(crate) saved_core_hours: f64,
+    /// The same for its GPUs, if it has any.
+    pub(crate) saved_gpu_hours: Option<f64>,
     /// The same at the scenario's `price`.
     pub(crate) saved_cost: Option<f64>,
     pub(crate) changes: Option<Changes>,
@@ -98,6 +100,7 @@ impl Finding {
             headroom: serde_json::Value::Null,
             evidence: Vec::new(),
             saved_core_hours: 0.0,
+            saved_gpu_hours: None,
             saved_cost: None,
             changes: None,
             destination: None,
@@ -119,6 +122,7 @@ impl Finding {
             _ => (self.verdict, self.reason) = (Verdict::Unknown, cause),
         }
         (self.settings, self.changes, self.saved_core_hours, self.saved_cost) = (Vec::new(), None, 0.0, None);
+        self.saved_gpu_hours = None;
     }
 
     pub(crate) fn title(&self) -> String {

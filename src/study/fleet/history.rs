@@ -59,8 +59,8 @@ impl<'a> History<'a> {
         let known: Vec<_> = samples.iter().flatten().copied().collect();
         let usual = Usual::of(&known);
         let overload_above = usual.overload_above(&known);
-        // Where failures are counted, they show a ceiling directly.
-        let plateau = usual.failed_share.is_nan().then(|| Plateau::find(pod)).flatten();
+        // Where failures are counted, they show a ceiling directly. A language model's CPU is always flat.
+        let plateau = (usual.failed_share.is_nan() && !record.serves_llm()).then(|| Plateau::find(pod)).flatten();
         Self { pod, samples, counts_requests, usual, overload_above, plateau }
     }
 

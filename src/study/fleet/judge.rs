@@ -8,6 +8,7 @@ mod remarks;
 use super::demand::Demand;
 use super::finding::{Finding, Verdict};
 use super::history::History;
+use super::llm::FittedLlm;
 use super::matching::{Matched, Matcher};
 use super::past_advice::PastAdvice;
 use super::periods::{Outcome, Periods};
@@ -80,6 +81,9 @@ impl<'a> Judge<'a> {
         let matched = self.matcher.find(record);
         let (written, mut record) = (matched.written()?, record.clone());
         let completed = completion::complete(&mut record, &written);
+        if record.serves_llm() {
+            record.count_as_vllm_does();
+        }
         let record = &record;
         finding.core_hours = record.core_hours();
         finding.mean_cores = finding.core_hours.map(|core_hours| core_hours * 60.0 / record.length as f64);
@@ -88,7 +92,7 @@ impl<'a> Judge<'a> {
         let (hpa, history) = (Recorded::of(&pod)?, History::of(&pod));
         let demand = Demand::of(&history, &hpa);
         let rebuilt =
-            Rebuilt { pod: &pod, hpa: &hpa, demand: &demand, written: &written, folder: &dir, settings: self.settings };
+            Rebuilt { pod: &pod, hpa: &hpa, demand: &demand, written: &written, folder: &dir, settings: self.settings, llm: None };
         let periods = Periods::of(&history, &hpa, |metric| rebuilt.target_path(metric));
         let trouble = Trouble::of(&rebuilt, &history, &periods, finding);
 
@@ -97,7 +101,7 @@ impl<'a> Judge<'a> {
         finding.past_changes = periods.changes(&history);
         finding.past_changes.iter_mut().for_each(|change| change.predicted = past.prediction(change));
         pod.check_scraped()?;
-        hpa.check_readings(&pod)?;
+        hpa.check_readings(&pod, |metric| rebuilt.is_replayed(metric))?;
         if demand.known_minutes() < FEWEST_MINUTES {
             return Err(match &trouble {
                 Some(Trouble::Risk(Remedy::Other(remedy))) => advise::beyond_scaling(remedy),
@@ -109,6 +113,12 @@ impl<'a> Judge<'a> {
         finding.remarks.extend(patchable::remark(&rebuilt));
         finding.destination.clone_from(&matched.destination);
         finding.remarks.extend(remarks::of_history(&rebuilt, &past));
+        if record.serves_llm() && !history.counts_requests {
+            return Err(Error::new("vLLM's series are missing for over a tenth of the time").fix("scrape every pod"));
+        }
+        let llm = record.serves_llm().then(|| FittedLlm::of(&pod, written.workload.as_ref())).transpose()?;
+        finding.remarks.extend(llm.iter().flat_map(|llm| llm.remarks.clone()));
+        let rebuilt = Rebuilt { llm: llm.as_ref(), ..rebuilt };
 
         // The workload is judged from its files, as anyone would run them later.
         let mut folder = OutputFolder::new(&dir, self.matcher.files());
@@ -163,8 +173,8 @@ impl<'a> Judge<'a> {
             scenario: today,
             imposed: rebuilt.autoscaler_settings(),
             only_the_minimum: !patchable::knows_metric_types(rebuilt)
-                || hpa.metrics.iter().any(|metric| !metric.is_resource()),
-            can_size: pod.containers[0].request.is_some() && pod.pod_level_request.is_none(),
+                || hpa.metrics.iter().any(|metric| rebuilt.is_replayed(metric)),
+            can_size: rebuilt.llm.is_none() && pod.containers[0].request.is_some() && pod.pod_level_request.is_none(),
             matched,
         };
         match (trouble, doubt) {
@@ -251,6 +261,8 @@ fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mu
     finding.settings = settings.clone();
     finding.changes = Some(Changes::advised(today, settings)?);
     finding.saved_core_hours = (old.core_hours - new.core_hours) * HOURS_A_MONTH * 3600.0 / before.duration_seconds;
+    let saved_gpus = old.gpu_hours.zip(new.gpu_hours).map(|(old, new)| (old - new) * 3600.0 / before.duration_seconds);
+    finding.saved_gpu_hours = saved_gpus.map(|gpus| gpus * HOURS_A_MONTH);
     finding.saved_cost = old.monthly_cost.zip(new.monthly_cost).map(|(old, new)| old - new);
     finding.today = today_of(today, settings)?;
     if advice.is_none() && finding.verdict == Verdict::AtRisk {
@@ -285,7 +297,7 @@ fn predicted(now: Outcome, plans: [&Plan; 2]) -> Outcome {
     }
 }
 
-fn why_it_saves(Rebuilt { pod, hpa, .. }: &Rebuilt, saving: f64) -> String {
+fn why_it_saves(Rebuilt { pod, hpa, llm, .. }: &Rebuilt, saving: f64) -> String {
     let (replicas, time) = (pod.record.replicas(), pod.time.clone());
     let counts: Vec<_> = replicas.values(time.clone()).collect();
     let at_min = counts.iter().filter(|pods| **pods <= f64::from(hpa.min)).count() * 100 / counts.len().max(1);
@@ -295,12 +307,14 @@ fn why_it_saves(Rebuilt { pod, hpa, .. }: &Rebuilt, saving: f64) -> String {
     let since = if pod.time.start > 60 { " since its last change" } else { "" };
     let use_share = pod
         .request(None)
+        .filter(|_| llm.is_none())
         .map(|request| format!("it uses {:.0}% of the CPU that it requests", 100.0 * used / (pods * request)));
     let facts = use_share
         .into_iter()
         .chain((at_min >= 50).then(|| format!("it is at its minimum {at_min}% of the time{since}")));
+    let paid_for = if llm.is_some() { "GPU-hours" } else { "CPU and memory" };
     facts
-        .chain([format!("this step saves {:.0}% of its CPU and memory", 100.0 * saving)])
+        .chain([format!("this step saves {:.0}% of its {paid_for}", 100.0 * saving)])
         .collect::<Vec<_>>()
         .join("; ")
 }

@@ -26,7 +26,7 @@ pub(super) fn remarks(pod: &Pod) -> Vec<String> {
         );
         return remarks.into_iter().map(str::to_owned).collect();
     }
-    let has_requests = !lacks("requests") && !record.is_partly_unread;
+    let has_requests = !lacks("requests") && !record.is_partly_unread && !record.serves_llm();
     let gaps = [
         (
             has_requests && lacks("errors"),

@@ -8,12 +8,14 @@ pub(super) use workload::Driver;
 
 use super::bounds::{RecordedBounds, bounds};
 use super::demand::Demand;
-use super::recorded::{Pod, Recorded};
+use super::llm::FittedLlm;
+use super::recorded::{Metric, Pod, Recorded};
 use crate::base::{Error, Millis, Notes, Origin, Quantity, Result, text};
 use crate::document::{Node, Source, parse_value};
 use crate::k8s::keda::trigger_names;
+use crate::k8s::vllm::Reading;
 use crate::k8s::workload::Workload;
-use crate::k8s::{Autoscaler, AutoscalerKind, Object};
+use crate::k8s::{Autoscaler, AutoscalerKind, Object, hpa};
 use crate::render::csv::CsvWriter;
 use crate::render::output::{Artifact, OutputFolder};
 use crate::scenario::{Inputs, Portable, Scenario, Setting, target_paths};
@@ -44,6 +46,7 @@ pub(super) struct Rebuilt<'a> {
     pub(super) folder: &'a Path,
     /// The user's, for every workload.
     pub(super) settings: &'a [Setting],
+    pub(super) llm: Option<&'a FittedLlm>,
 }
 
 impl Written<'_> {
@@ -52,6 +55,16 @@ impl Written<'_> {
         let triggers = self.autoscaler.filter(|it| it.kind == AutoscalerKind::Keda).map(|it| trigger_names(&it.spec));
         let place = metric.strip_prefix('s').and_then(|rest| rest.split_once('-')?.0.parse::<usize>().ok());
         triggers.zip(place).and_then(|(names, place)| names.get(place).cloned()).unwrap_or_else(|| metric.to_owned())
+    }
+
+    /// Whether a recorded metric reads vLLM's series in a way that is modelled.
+    fn is_of_vllm(&self, recorded: &str) -> bool {
+        let name = self.own_name(recorded);
+        let keda = self.autoscaler.filter(|it| it.kind == AutoscalerKind::Keda);
+        let triggers = keda.and_then(|it| it.keda(&|_| None, &mut Notes::default()).ok()).map(|spec| spec.triggers);
+        let trigger = triggers.iter().flatten().find(|trigger| trigger.name == name);
+        let metric = hpa::Metric { source: hpa::MetricSource::External { name }, target: hpa::Target::Unusable };
+        Reading::of(&metric, trigger).and_then(Reading::known).is_some()
     }
 
     /// The settings that make the manifest what the cluster runs, each with the manifest's own value.
@@ -120,7 +133,7 @@ impl Rebuilt<'_> {
             let ends = replicas.values(self.pod.time.clone()).next().into_iter().chain(replicas.last());
             document["workload"]["replicas"] = json!(ends.reduce(f64::max).map(|count| count as u32));
         }
-        for (place, metric) in self.hpa.metrics.iter().enumerate().filter(|(_, it)| !it.is_resource()) {
+        for (place, metric) in self.hpa.metrics.iter().enumerate().filter(|(_, it)| self.is_replayed(it)) {
             document["metrics"][self.written.own_name(metric.name)] =
                 json!({"trace": column(&format!("metric_{place}"))});
         }
@@ -132,9 +145,21 @@ impl Rebuilt<'_> {
         self.recorded_bounds().add_to(&mut document, &mut autoscaler);
         let objects = self.objects()?.into_iter().chain([autoscaler]).collect();
         let given = self.settings.iter().filter(|setting| !setting.is_for_an_autoscaler()).cloned();
-        let settings = self.written.drift(self.hpa)?.into_iter().map(|(setting, _)| setting).chain(given).collect();
+        let fitted = self.llm.iter().flat_map(|llm| &llm.values).map(|value| value.setting("workload"));
+        let mut settings = fitted.collect::<Result<Vec<_>>>()?;
+        settings.extend(self.written.drift(self.hpa)?.into_iter().map(|(setting, _)| setting).chain(given));
         let inputs = Inputs { file: Some(file), objects, settings, ..Inputs::on_disk() };
         Scenario::from_source(&Source { text: document.to_string(), origin }, inputs)
+    }
+
+    /// What the load counts, unless a backtest finds better.
+    pub(super) fn usual_driver(&self) -> Driver {
+        if self.llm.is_some() { Driver::Requests } else { Driver::Cores }
+    }
+
+    /// Whether the model cannot work a metric out, so that it is replayed as the HPA read it.
+    pub(super) fn is_replayed(&self, metric: &Metric) -> bool {
+        !metric.is_resource() && !(self.pod.record.serves_llm() && self.written.is_of_vllm(metric.name))
     }
 
     fn recorded_bounds(&self) -> RecordedBounds {
@@ -214,6 +239,8 @@ impl Rebuilt<'_> {
             ("p99_seconds", "p99"),
         ];
         let titles = titles.into_iter().chain(recorded.map(|(title, _)| title)).map(str::to_owned);
+        let tokens = ["prompt_tokens", "output_tokens"].into_iter().filter(|_| self.llm.is_some());
+        let titles = titles.chain(tokens.map(str::to_owned));
         csv.text_row(titles.chain(custom.iter().map(|(place, _)| format!("metric_{place}"))))?;
         let [replicas, ready, current] = [record.replicas(), record.ready(), record.one("current")];
         let recorded = recorded.map(|(_, kind)| record.one(kind));
@@ -225,7 +252,8 @@ impl Rebuilt<'_> {
                 ready.at(minute),
                 self.demand.requests.get(minute).copied(),
             ];
-            let usual = own.into_iter().chain(recorded.map(|series| series.at(minute)));
+            let tokens = self.llm.map(|_| record.tokens(minute)).map(|it| [it.map(|it| it.prompt), it.map(|it| it.output)]);
+            let usual = own.into_iter().chain(recorded.map(|series| series.at(minute))).chain(tokens.into_iter().flatten());
             let totals = custom.iter().map(|(_, it)| {
                 Some(it.readings.at(minute)? * if it.form == "average" { current.at(minute)? } else { 1.0 })
             });

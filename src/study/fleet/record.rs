@@ -53,6 +53,11 @@ impl Record {
         self.all(kind).any(|(_, minutes)| minutes.span().is_some())
     }
 
+    /// Whether vLLM's series were recorded for it.
+    pub(super) fn serves_llm(&self) -> bool {
+        self.has("llmFinished")
+    }
+
     pub(crate) fn one(&self, kind: &str) -> &Minutes {
         self.find(kind, &[])
     }

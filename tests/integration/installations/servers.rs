@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Server {
+pub(crate) enum Server {
     Prometheus,
     Prometheus3,
     VictoriaMetrics,
@@ -22,7 +22,7 @@ fn command(sandbox: &Sandbox, line: &str) -> Command {
 
 impl Server {
     /// With its address.
-    pub(super) fn start(self, sandbox: &Sandbox) -> (Running, String) {
+    pub(crate) fn start(self, sandbox: &Sandbox) -> (Running, String) {
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let line = if self == Self::VictoriaMetrics {
             format!("victoria-metrics -storageDataPath=victoria -retentionPeriod=100y -httpListenAddr={address}")

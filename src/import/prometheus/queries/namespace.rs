@@ -81,7 +81,11 @@ impl<'a> Namespace<'a> {
 
     /// Where no counter at all could be measured, none is ruled out.
     pub(super) fn may_have(&self, counter: &str) -> bool {
-        self.intervals.0.is_empty() || self.intervals.0.contains_key(counter)
+        self.intervals.0.is_empty() || self.has(counter)
+    }
+
+    pub(super) fn has(&self, counter: &str) -> bool {
+        self.intervals.0.contains_key(counter)
     }
 
     pub(super) fn select(&self, metric: &str, namespace_label: &str, matchers: &str) -> String {

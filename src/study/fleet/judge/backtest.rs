@@ -32,14 +32,15 @@ pub(crate) struct Tested {
 }
 
 pub(crate) fn best(rebuilt: &Rebuilt) -> Result<Tested> {
-    let mut best = test(rebuilt, Driver::Cores, None)?;
+    let driver = rebuilt.usual_driver();
+    let mut best = test(rebuilt, driver, None)?;
     let down_window = likelier_window(&best);
     let inferred = down_window.filter(|_| rebuilt.written.autoscaler.is_none());
     if inferred.is_some() {
-        best = test(rebuilt, Driver::Cores, inferred)?;
+        best = test(rebuilt, driver, inferred)?;
     }
     // Requests tell idle CPU from the load's, but only if they explain the CPU.
-    let has_requests = !rebuilt.demand.requests.is_empty();
+    let has_requests = driver == Driver::Cores && !rebuilt.demand.requests.is_empty();
     let holds = |other: &Tested| {
         let fit = &other.calibration;
         let explains_cpu = fit.cpu.as_ref().and_then(|cpu| cpu.score).is_some_and(|score| score.is_close());
@@ -55,7 +56,9 @@ pub(crate) fn best(rebuilt: &Rebuilt) -> Result<Tested> {
 fn test(rebuilt: &Rebuilt, driver: Driver, down_window: Option<u32>) -> Result<Tested> {
     let scenario = rebuilt.scenario(driver, down_window, true)?;
     let column = |name: Option<&str>| ColumnSource { file: None, name: name.map(str::to_owned) };
-    let columns = [Some("replicas"), None, (driver == Driver::Requests).then_some("cpu_cores")].map(column);
+    // A language model keeps its CPU busy whatever its load.
+    let fits_cpu = driver == Driver::Requests && rebuilt.llm.is_none();
+    let columns = [Some("replicas"), None, fits_cpu.then_some("cpu_cores")].map(column);
     let recordings = Recordings::read(&scenario, columns, &HealthColumns::default())?;
     let request = fit::Request { recordings, cpu_unit: Some(CpuUnit::Cores), held_out: 0.3, adds_evidence: false };
     let calibration = fit_and_test(&scenario, &request, &())?;

@@ -7,7 +7,7 @@ use crate::study::fit::{Parameter, Standing};
 use crate::study::fleet::history::History;
 use crate::study::fleet::past_advice::PastAdvice;
 use crate::study::fleet::periods::Periods;
-use crate::study::fleet::rebuild::{Driver, Fitted, Rebuilt, disproves, evidence};
+use crate::study::fleet::rebuild::{Fitted, Rebuilt, disproves, evidence};
 use crate::study::fleet::record::DAY;
 
 /// Latency is never quite the same from week to week, so advice may always raise it by this share.
@@ -28,7 +28,7 @@ pub(super) fn of_whole_window(
     tested: Option<&Tested>,
     past: &PastAdvice,
 ) -> Result<Scenario> {
-    let driver = tested.map_or(Driver::Cores, |tested| tested.driver);
+    let driver = tested.map_or(rebuilt.usual_driver(), |tested| tested.driver);
     let unfitted = rebuilt.scenario(driver, tested.and_then(|tested| tested.inferred_window), false)?;
     let estimates = tested.map_or(&[][..], |tested| &tested.calibration.estimates);
     let mut settings = Vec::new();
@@ -42,6 +42,10 @@ pub(super) fn of_whole_window(
         }
     }
     let fitted = unfitted.amended(&settings)?;
+    // A language model's evidence came with its fit.
+    if rebuilt.llm.is_some() {
+        return Ok(fitted);
+    }
     let plan = fitted.plan()?;
     let application = &plan.services[0].config.pod().containers[0];
     let mut settings = evidence(history, &Fitted { driver, application, most_idle }, past.ceiling)?;

@@ -35,7 +35,7 @@ pub(super) fn of_backtest(Rebuilt { pod, written, .. }: &Rebuilt, tested: &Teste
     remarks
 }
 
-pub(super) fn of_history(Rebuilt { pod, hpa, demand, .. }: &Rebuilt, past: &PastAdvice) -> Vec<String> {
+pub(super) fn of_history(rebuilt @ Rebuilt { pod, hpa, demand, .. }: &Rebuilt, past: &PastAdvice) -> Vec<String> {
     let mut remarks = Vec::new();
     if let Some(share) = pod.partly_scraped().filter(|_| pod.check_scraped().is_ok()) {
         remarks.push(format!(
@@ -58,7 +58,7 @@ pub(super) fn of_history(Rebuilt { pod, hpa, demand, .. }: &Rebuilt, past: &Past
             past_advice::FILE
         ));
     }
-    if hpa.metrics.iter().any(|metric| !metric.is_resource()) {
+    if hpa.metrics.iter().any(|metric| rebuilt.is_replayed(metric)) {
         remarks.push("A recorded metric is replayed as it was, so only the minimum is searched".to_owned());
     }
     let throttled = pod.record.find("throttled", &[("container", pod.containers[0].name)]);

@@ -85,9 +85,9 @@ impl<'a> Recorded<'a> {
         Some(if cpu.form == "utilization" { pod.request(cpu.container)? * cpu.target / 100.0 } else { cpu.target })
     }
 
-    pub(crate) fn check_readings(&self, pod: &Pod) -> Result<()> {
+    pub(crate) fn check_readings(&self, pod: &Pod, is_replayed: impl Fn(&Metric) -> bool) -> Result<()> {
         let is_missing =
-            |it: &&Metric| !it.is_resource() && it.readings.values(pod.time.clone()).count() * 2 < pod.time.len();
+            |it: &&Metric| is_replayed(it) && it.readings.values(pod.time.clone()).count() * 2 < pod.time.len();
         match self.metrics.iter().find(is_missing) {
             None => Ok(()),
             Some(metric) => {
