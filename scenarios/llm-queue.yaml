@@ -2,7 +2,7 @@
 #
 # vLLM's queue is empty until a pod is full. So the count falls until requests wait, and they pile up
 # for the two minutes that new pods take. The long queue then asks for the maximum, which empties it.
-# Counting the running requests too holds the count steady, with half the GPUs.
+# Counting the running requests too holds the count steady, with less than half the GPUs.
 #
 #   hpasim compare scenarios/llm-queue.yaml
 version: 1
@@ -39,4 +39,5 @@ variants:
   running-too:
     set:
       keda.triggers[0].metadata.query: sum(vllm:num_requests_running) + sum(vllm:num_requests_waiting)
-      target: 40
+      target: 45
+      downWindow: 10m

@@ -11,6 +11,7 @@ pub(crate) enum Purpose {
     Bursts = 2,
     ScrapeOffset = 3,
     StartupSpread = 4,
+    BatchSize = 9,
 }
 
 /// A stream of random numbers that is the same on every platform.

@@ -16,6 +16,8 @@ pub(crate) struct LlmModel {
     pub(crate) arriving: [Steps; 2],
     /// The means over all requests of the run.
     pub(crate) mean_tokens: Tokens,
+    /// False for a log of requests, whose counts already vary by chance.
+    pub(crate) has_smooth_load: bool,
 }
 
 /// The mean lengths of some requests.

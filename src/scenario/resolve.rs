@@ -98,7 +98,8 @@ pub(super) fn plan(draft: &Draft, locator: Locator<'_>, cache: &Cache, base_plan
     if services.iter().any(|service| service.config.scalers.hpa.is_some()) {
         notes.extend(&controller_notes);
     }
-    let is_drawn = |service: &ServicePlan| service.config.pod().startup.spread > 0.0;
+    let is_drawn =
+        |service: &ServicePlan| service.config.pod().startup.spread > 0.0 || service.config.pod().llm.is_some();
     if file.seed.is_none() && (load::is_random(&file) || services.iter().any(is_drawn)) {
         notes.assume("seed", 0, "decides noise, bursts and spread");
     }

@@ -104,9 +104,9 @@ impl Serving {
         Some(self.batching()?.totals.capacity)
     }
 
-    /// Returns one of vLLM's metrics for a pod that has a batch.
-    pub(super) fn reported(&self, batch: Option<&Batch>, measure: Measure) -> Option<f64> {
-        Some(self.batching()?.reported(batch?, measure, self.ready))
+    /// Returns one of vLLM's metrics for a pod that has a batch, when that is so many `deviations` above its mean.
+    pub(super) fn reported(&self, batch: Option<&Batch>, measure: Measure, deviations: f64) -> Option<f64> {
+        Some(self.batching()?.reported(batch?, measure, deviations, self.ready))
     }
 
     pub(super) fn is_fluid(&self) -> bool {

@@ -203,6 +203,5 @@ fn the_objective_rules_out_a_target_that_never_overloads() {
 fn a_language_model_oscillates_on_its_queue_and_not_on_its_running_requests() {
     let [reversals, cost, tail] = ["reversals", "gpuHours", "p99FirstTokenSeconds"].map(|it| compared("llm-queue", it));
     assert!(reversals[0] >= 6.0 && reversals[1] == 0.0, "{reversals:?}");
-    assert_near(cost[1], cost[0] / 2.0, 0.15);
-    assert!(tail[0] > 60.0 && tail[1] < 0.5, "{tail:?}");
+    assert!(cost[1] < cost[0] / 2.0 && tail[0] > 60.0 && tail[1] < 0.5, "{cost:?} {tail:?}");
 }

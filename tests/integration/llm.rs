@@ -12,7 +12,8 @@ const QUEUE: &str = "sum(vllm:num_requests_waiting)";
 const IN_FLIGHT: &str = "sum(vllm:num_requests_running) + sum(vllm:num_requests_waiting)";
 
 fn scaled_object(min: usize, max: usize, query: &str, threshold: f64) -> Value {
-    let metadata = json!({"serverAddress": "http://prometheus.example", "query": query, "threshold": threshold.to_string()});
+    let metadata =
+        json!({"serverAddress": "http://prometheus.example", "query": query, "threshold": threshold.to_string()});
     json!({"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": {"name": "chat"}, "spec": {
         "scaleTargetRef": {"name": "chat"}, "minReplicaCount": min, "maxReplicaCount": max,
         "triggers": [{"type": "prometheus", "metadata": metadata}]}})
@@ -51,10 +52,29 @@ fn each_query_reads_what_prometheus_would_answer() {
         ("100 * sum(vllm:gpu_cache_usage_perc)", 20.0),
         ("sum(rate(vllm:generation_tokens_total[1m]))", 1000.0),
     ] {
-        assert_near(2.0 * simulate(chat(query), json!({})).at(600.0, "prometheus_seen"), total, 1e-3);
+        assert_near(
+            2.0 * simulate(chat(query), json!({"pipeline": "ideal"})).at(600.0, "prometheus_seen"),
+            total,
+            1e-3,
+        );
     }
     // KEDA fails on an answer with a series for each pod.
     assert!(simulate(chat("vllm:num_requests_running"), json!({})).at(600.0, "prometheus_seen").is_nan());
+}
+
+#[test]
+fn a_scraped_gauge_varies_by_chance_and_a_window_smooths_it() {
+    let mean_and_variance = |query: &str| {
+        let totals = simulate(chat(query), json!({"duration": "8h"})).timeline.numbers("prometheus_seen");
+        let mean =
+            |value: &dyn Fn(f64) -> f64| totals.iter().map(|it| value(2.0 * it)).sum::<f64>() / totals.len() as f64;
+        (mean(&|total| total), mean(&|total| (total - 20.0).powi(2)))
+    };
+    // Each batch has a variance of 10 / (1 - 0.5), since a larger one also finishes more slowly.
+    let (mean, variance) = mean_and_variance("sum(vllm:num_requests_running)");
+    assert_near(mean, 20.0, 0.03);
+    assert_near(variance, 40.0, 0.15);
+    assert_near(mean_and_variance("sum(avg_over_time(vllm:num_requests_running[2m]))").1, 40.0 / 4.0, 0.25);
 }
 
 #[test]
@@ -62,7 +82,8 @@ fn a_pods_metric_is_known_by_its_name() {
     let metric = json!({"type": "Pods", "pods": {"metric": {"name": "vllm_kv_cache_usage_perc"}, "target": {"type": "AverageValue", "averageValue": "100m"}}});
     let hpa = json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "chat"}, "spec": {
         "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "chat"}, "maxReplicas": 20, "metrics": [metric]}});
-    let run = simulate(chat(QUEUE), json!({"manifests": [hpa], "load": {"shapes": [{"constant": 29}]}}));
+    let run =
+        simulate(chat(QUEUE), json!({"manifests": [hpa], "pipeline": "ideal", "load": {"shapes": [{"constant": 29}]}}));
     assert_eq!((run.figure("lowestReplicas"), run.figure("peakReplicas")), (6.0, 6.0));
 }
 
@@ -70,8 +91,11 @@ fn a_pods_metric_is_known_by_its_name() {
 fn requests_that_wait_at_a_pod_stay_there_unless_a_router_holds_them() {
     // One pod falls behind by 8 requests a second for two minutes. Then four pods have room for 32 a second.
     let drained_at = |balancing: &str| {
-        let run = simulate(chat(QUEUE), json!({"manifests": [scaled_object(4, 4, QUEUE, 1000.0)], "load": {"shapes": [{"constant": 16}]},
-            "workload": {"replicas": 1, "balancing": balancing, "startup": {"pending": "0s", "ready": "2m"}}}));
+        let run = simulate(
+            chat(QUEUE),
+            json!({"manifests": [scaled_object(4, 4, QUEUE, 1000.0)], "load": {"shapes": [{"constant": 16}]},
+            "workload": {"replicas": 1, "balancing": balancing, "startup": {"pending": "0s", "ready": "2m"}}}),
+        );
         assert_accounts_for_its_requests(&run);
         15.0 * run.timeline.numbers("backlog").iter().rposition(|backlog| *backlog > 0.0).unwrap() as f64
     };
@@ -82,8 +106,11 @@ fn requests_that_wait_at_a_pod_stay_there_unless_a_router_holds_them() {
 #[test]
 fn a_pod_that_stops_cuts_off_the_answers_that_outlast_its_grace_period() {
     let stopped = |shutdown: &str| {
-        let run = simulate(chat(QUEUE), json!({"manifests": [scaled_object(1, 2, QUEUE, 1000.0)], "load": {"shapes": [{"points": [[0, 10], [310, 5]]}]},
-            "workload": {"replicas": 2, "shutdown": shutdown}}));
+        let run = simulate(
+            chat(QUEUE),
+            json!({"manifests": [scaled_object(1, 2, QUEUE, 1000.0)], "load": {"shapes": [{"points": [[0, 10], [310, 5]]}]},
+            "workload": {"replicas": 2, "shutdown": shutdown}}),
+        );
         assert_accounts_for_its_requests(&run);
         [run.figure("cutOffRequests"), run.figure("failedRequests")]
     };
@@ -99,7 +126,10 @@ fn a_log_of_requests_supplies_their_lengths_over_time() {
         format!("2026-01-05 10:{:02}:{:02}.{},{prompt},100\n", second / 60, second % 60, tenth % 10)
     };
     let sandbox = Sandbox::new();
-    sandbox.write("log.csv", format!("TIMESTAMP,ContextTokens,GeneratedTokens\n{}", (0..12_000).map(row).collect::<String>()));
+    sandbox.write(
+        "log.csv",
+        format!("TIMESTAMP,ContextTokens,GeneratedTokens\n{}", (0..12_000).map(row).collect::<String>()),
+    );
     let changes = json!({"load": {"shapes": [{"trace": {"file": "log.csv", "per": "row"}}]}, "workload": {"llm": {"promptTokens": null, "outputTokens": null}}});
     let run = sandbox.simulate(&merged(chat(QUEUE), changes), &[]);
     assert_near(run.at(500.0, "token_s"), 0.01 / (1.0 - 5.0 * 0.1), 0.01);
@@ -159,7 +189,18 @@ fn tuned(query: &str, threshold: f64, workload: Value) -> (Sandbox, Value) {
     let changes = json!({"duration": "1h", "manifests": [scaled_object(2, 30, query, threshold)], "load": load, "workload": workload});
     let sandbox = Sandbox::new();
     sandbox.write("s.json", merged(chat(QUEUE), changes).to_string());
-    let answer = sandbox.ask(&["tune", "s.json", "--require", "p99FirstTokenSeconds<=1s", "--budget", "300", "--seeds", "2", "-o", "out"]);
+    let answer = sandbox.ask(&[
+        "tune",
+        "s.json",
+        "--require",
+        "p99FirstTokenSeconds<=1s",
+        "--budget",
+        "300",
+        "--seeds",
+        "2",
+        "-o",
+        "out",
+    ]);
     (sandbox, answer)
 }
 

@@ -113,7 +113,9 @@ impl Answer for Calibrated {
             page.table(2, header, [0.3, 0.5, 0.7, 0.85, 1.0].into_iter().map(|share| row(&curve, share)));
         }
         let mut assumed = result.plan.notes.assumptions.clone();
-        assumed.retain(|it| result.fit.is_some() && (it.key.contains("workload.llm.") || it.key.ends_with("startup.ready")));
+        assumed.retain(|it| {
+            result.fit.is_some() && (it.key.contains("workload.llm.") || it.key.ends_with("startup.ready"))
+        });
         assumptions::show(&mut page, &assumed, []);
         footer::written(&mut page, &self.written);
         if let Some(scenario) = self.written.iter().find(|file| file.ends_with(SCENARIO)) {

@@ -145,9 +145,10 @@ impl Queries {
             Group::Counts => Some(workloads::counts(&namespace)),
             Group::Cpu => Some(workloads::cpu(&namespace)),
             Group::Pods => Some(format!("{} or {}", workloads::pods(&namespace), bounds::all(&namespace))),
-            Group::Traffic => {
-                traffic::requests(&namespace).into_iter().chain(vllm::all(&namespace)).reduce(|a, b| format!("{a} or {b}"))
-            }
+            Group::Traffic => traffic::requests(&namespace)
+                .into_iter()
+                .chain(vllm::all(&namespace))
+                .reduce(|a, b| format!("{a} or {b}")),
             Group::Latency => traffic::latency(&namespace),
         }
     }

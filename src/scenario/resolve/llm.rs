@@ -8,6 +8,7 @@ use crate::k8s::workload::Workload;
 use crate::load::{Per, Steps, Trace};
 use crate::scenario::format::{Abandoned, BalancingWord, CountOrNone, LlmFile, ServiceFile, TokenColumn, WordOr};
 use crate::scenario::{LlmCosts, LlmModel, LlmServer, LoadUnit, Tokens, UNLIMITED};
+use std::sync::Arc;
 
 const TOKENS: std::ops::RangeInclusive<f64> = 1.0..=1e9;
 /// In lower case and without punctuation, as Azure's traces, BurstGPT, the OpenAI API and OpenTelemetry have them.
@@ -25,7 +26,12 @@ pub(super) fn plan(
     let Some(llm) = &file.workload.llm else { return Ok(None) };
     refuse_what_is_not_modelled(scope, file)?;
     let traces = file.load.iter().flat_map(|load| traces_in(&scope.below("load"), load));
-    let tokens = TokenReader { context, scope: scope.below("workload.llm"), load: traces.into_iter().next() };
+    let read = |(scope, options)| {
+        read_trace(context.locator, &scope, options).map(|it| LoadTrace { scope, options, trace: it })
+    };
+    let load = traces.into_iter().next().map(read).transpose()?;
+    let has_smooth_load = load.as_ref().is_none_or(|load| load.trace.per != Per::Row);
+    let tokens = TokenReader { context, scope: scope.below("workload.llm"), load };
     let measured = llm.measured_tokens;
     let (prompts, prompt) =
         tokens.read("prompt", llm.prompt_tokens.as_ref(), measured.map(|it| it.prompt), PROMPT_COLUMNS, notes)?;
@@ -36,7 +42,7 @@ pub(super) fn plan(
         let complaint = format!("is less than the {} tokens of one request", text::number(prompt + output));
         return Err(tokens.scope.error("cacheTokens", complaint).fix("give the size in tokens, and not in blocks"));
     }
-    Ok(Some(LlmModel { server, arriving: [prompts, outputs], mean_tokens: Tokens { prompt, output } }))
+    Ok(Some(LlmModel { server, arriving: [prompts, outputs], mean_tokens: Tokens { prompt, output }, has_smooth_load }))
 }
 
 fn refuse_what_is_not_modelled(scope: &Scope<'_>, file: &ServiceFile) -> Result<()> {
@@ -99,8 +105,14 @@ struct TokenReader<'a> {
     context: &'a Context<'a>,
     /// This is at `workload.llm`.
     scope: Scope<'a>,
-    /// The load's first trace.
-    load: Option<(Scope<'a>, &'a TraceOptions)>,
+    load: Option<LoadTrace<'a>>,
+}
+
+/// The first trace of the load.
+struct LoadTrace<'a> {
+    scope: Scope<'a>,
+    options: &'a TraceOptions,
+    trace: Arc<Trace>,
 }
 
 impl TokenReader<'_> {
@@ -116,15 +128,14 @@ impl TokenReader<'_> {
         let key = &format!("{part}Tokens");
         let measured =
             measured.map(|it| self.scope.within(&format!("measuredTokens.{part}"), it, TOKENS)).transpose()?;
-        let load = self.load.as_ref().map(|(scope, it)| read_trace(self.context.locator, scope, it)).transpose()?;
         let constant = |tokens: f64| Ok((Steps::from_iter([(Millis::ZERO, tokens)]), tokens));
-        let usual = load.as_ref().and_then(|load| usual_column(load, usual_columns));
+        let usual = self.load.as_ref().and_then(|load| usual_column(&load.trace, usual_columns));
         match (given, usual, measured) {
             (Some(WordOr::Word(tokens)), ..) => constant(self.scope.within(key, *tokens, TOKENS)?),
-            (Some(WordOr::Map(column)), ..) => self.read_column(key, column, load.as_deref()),
+            (Some(WordOr::Map(column)), ..) => self.read_column(key, column),
             (None, Some(column), _) => {
                 notes.assume(self.scope.key(&format!("{key}.column")), text::printable(column), "by its name");
-                self.read_column(key, &TokenColumn { column: column.clone(), per: None }, load.as_deref())
+                self.read_column(key, &TokenColumn { column: column.clone(), per: None })
             }
             (None, None, Some(tokens)) => {
                 notes.assume(self.scope.key(key), tokens, "as measured; give that of your own requests");
@@ -137,8 +148,8 @@ impl TokenReader<'_> {
         }
     }
 
-    fn read_column(&self, key: &str, column: &TokenColumn, load: Option<&Trace>) -> Result<(Steps, f64)> {
-        let Some(((load_scope, options), load)) = self.load.as_ref().zip(load) else {
+    fn read_column(&self, key: &str, column: &TokenColumn) -> Result<(Steps, f64)> {
+        let Some(LoadTrace { scope: load_scope, options, trace: load }) = &self.load else {
             return Err(self.scope.error(key, "names a column, but the load has no trace").fix("add --trace FILE"));
         };
         let total_per = column.per.or((load.per == Per::Row).then_some(Per::Row));

@@ -60,12 +60,13 @@ impl Service<'_> {
         let feeds = &self.config.feeds;
         for (metric, feed) in feeds.entries() {
             let Feed::Signal(SignalFeed { signal, scraped: true, per_pod, .. }) = feed else { continue };
+            if let Signal::Vllm(query) = signal {
+                self.scrape_vllm(metric, query, *per_pod, pipeline);
+                continue;
+            }
             let total = self.total_of(signal);
             if !per_pod {
                 self.series[metric].scrape(self.clock, total, pipeline);
-                if let Some(over_time) = feed.vllm_query().and_then(|query| query.over_time) {
-                    self.series[metric].smooth_gauge(over_time, pipeline);
-                }
                 continue;
             }
             for index in 0..self.pods.groups.len() {
@@ -88,7 +89,7 @@ impl Service<'_> {
                 self.served_rate() * self.serving.response_time().unwrap_or(0.0) + self.serving.queued()
             }
             Signal::Latency => self.serving.latency().or(self.serving.first_token_seconds()).unwrap_or(0.0),
-            Signal::Vllm(query) => self.vllm_value(query),
+            Signal::Vllm(query) => self.vllm_value(query, 0.0),
             Signal::Trace(_) | Signal::Cron(_) => signal.scheduled_value(self.clock).unwrap_or(0.0),
         }
     }
@@ -100,7 +101,7 @@ impl Service<'_> {
             (Signal::InFlight, Some(pod)) => pod.rates.worked * pod.response_time + pod.queued,
             (Signal::Latency, Some(pod)) => pod.response_time + pod.oldest_wait,
             (Signal::Latency, None) => total,
-            (Signal::Vllm(query), _) => self.vllm_value_of_one_pod(query, group),
+            (Signal::Vllm(query), _) => self.vllm_value_of_one_pod(query, group, 0.0),
             _ => total / f64::from(self.pods.counts.ready),
         }
     }

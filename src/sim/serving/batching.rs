@@ -82,8 +82,8 @@ impl Batching {
     }
 
     /// What one of `ready` pods reports. It counts its part of a router's queue as its own.
-    pub(super) fn reported(&self, batch: &Batch, measure: Measure, ready: u32) -> f64 {
-        batch.reported(measure, self.common_queue.backlog() / f64::from(ready))
+    pub(super) fn reported(&self, batch: &Batch, measure: Measure, deviations: f64, ready: u32) -> f64 {
+        batch.reported(measure, deviations, self.common_queue.backlog() / f64::from(ready))
     }
 
     /// Fills the batches as if `load` had lasted for a long time.

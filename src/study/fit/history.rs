@@ -81,7 +81,7 @@ impl Column {
         (first.0..time.end.min(self.span.end).0).step_by(self.stride(&time).0 as usize).map(Millis)
     }
 
-    pub(super) fn samples(&self, time: Range<Millis>) -> impl Iterator<Item = (Millis, f64)> {
+    pub(crate) fn samples(&self, time: Range<Millis>) -> impl Iterator<Item = (Millis, f64)> {
         self.times(time).filter_map(|time| Some((time, self.at(time)?)))
     }
 

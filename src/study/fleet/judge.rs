@@ -91,8 +91,15 @@ impl<'a> Judge<'a> {
         let pod = Pod::of(record, written.workload.as_ref().map(|it| it.containers[it.main_container].name.as_str()))?;
         let (hpa, history) = (Recorded::of(&pod)?, History::of(&pod));
         let demand = Demand::of(&history, &hpa);
-        let rebuilt =
-            Rebuilt { pod: &pod, hpa: &hpa, demand: &demand, written: &written, folder: &dir, settings: self.settings, llm: None };
+        let rebuilt = Rebuilt {
+            pod: &pod,
+            hpa: &hpa,
+            demand: &demand,
+            written: &written,
+            folder: &dir,
+            settings: self.settings,
+            llm: None,
+        };
         let periods = Periods::of(&history, &hpa, |metric| rebuilt.target_path(metric));
         let trouble = Trouble::of(&rebuilt, &history, &periods, finding);
 
@@ -313,8 +320,5 @@ fn why_it_saves(Rebuilt { pod, hpa, llm, .. }: &Rebuilt, saving: f64) -> String 
         .into_iter()
         .chain((at_min >= 50).then(|| format!("it is at its minimum {at_min}% of the time{since}")));
     let paid_for = if llm.is_some() { "GPU-hours" } else { "CPU and memory" };
-    facts
-        .chain([format!("this step saves {:.0}% of its {paid_for}", 100.0 * saving)])
-        .collect::<Vec<_>>()
-        .join("; ")
+    facts.chain([format!("this step saves {:.0}% of its {paid_for}", 100.0 * saving)]).collect::<Vec<_>>().join("; ")
 }

@@ -43,7 +43,8 @@ fn ratio(record: &Record, [amount, count]: [&str; 2], minute: usize) -> Option<f
 impl Record {
     /// The mean lengths of the requests that finished in a minute.
     pub(super) fn tokens(&self, minute: usize) -> Option<Tokens> {
-        let [prompt, output] = ["llmPromptTokens", "llmOutputTokens"].map(|it| ratio(self, [it, "llmFinished"], minute));
+        let [prompt, output] =
+            ["llmPromptTokens", "llmOutputTokens"].map(|it| ratio(self, [it, "llmFinished"], minute));
         Some(Tokens { prompt: prompt?, output: output? }).filter(|tokens| tokens.prompt.min(tokens.output) >= 1.0)
     }
 
@@ -90,7 +91,9 @@ fn cache_tokens(record: &Record) -> Option<f64> {
         ratio(record, ["llmCacheUsage", "llmPods"], minute).filter(|usage| *usage > LEAST_CACHE_USAGE)?;
         Some(ratio(record, ["llmRunning", "llmCacheUsage"], minute)? * server.context(record.tokens(minute)?))
     };
-    Some(quantile(&Vec::from_iter(record.window().filter_map(size)), 0.5)).filter(|size| *size >= 1.0).map(|it| rounded(it, 3))
+    Some(quantile(&Vec::from_iter(record.window().filter_map(size)), 0.5))
+        .filter(|size| *size >= 1.0)
+        .map(|it| rounded(it, 3))
 }
 
 impl FittedLlm {
@@ -134,7 +137,9 @@ impl FittedLlm {
             remarks.push("Its pods were never all full, so their capacity is extrapolated".to_owned());
         }
         if pod.record.one("llmWaiting").values(pod.record.window()).any(|waiting| waiting > FULL_QUEUE) {
-            remarks.push("Requests waited at times. vLLM does not count those that gave up, so demand may be higher".into());
+            remarks.push(
+                "Requests waited at times. vLLM does not count those that gave up, so demand may be higher".into(),
+            );
         }
         if template.is_none() {
             values.push(Value::new("devices", "{nvidia.com/gpu: 1}", "assumed"));

@@ -252,8 +252,10 @@ impl Rebuilt<'_> {
                 ready.at(minute),
                 self.demand.requests.get(minute).copied(),
             ];
-            let tokens = self.llm.map(|_| record.tokens(minute)).map(|it| [it.map(|it| it.prompt), it.map(|it| it.output)]);
-            let usual = own.into_iter().chain(recorded.map(|series| series.at(minute))).chain(tokens.into_iter().flatten());
+            let tokens =
+                self.llm.map(|_| record.tokens(minute)).map(|it| [it.map(|it| it.prompt), it.map(|it| it.output)]);
+            let usual =
+                own.into_iter().chain(recorded.map(|series| series.at(minute))).chain(tokens.into_iter().flatten());
             let totals = custom.iter().map(|(_, it)| {
                 Some(it.readings.at(minute)? * if it.form == "average" { current.at(minute)? } else { 1.0 })
             });

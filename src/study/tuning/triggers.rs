@@ -4,7 +4,7 @@ use super::Request;
 use crate::base::{Origin, Result, text};
 use crate::k8s::hpa::Target;
 use crate::k8s::vllm::{CACHE_NAME, Measure, OLD_CACHE_NAME, OverPods, Query};
-use crate::scenario::{Scenario, Setting, UNLIMITED};
+use crate::scenario::{Scenario, Setting};
 use crate::study::settings::{Kind, is_kept, variables};
 
 /// The shares of a pod's capacity at which thresholds are tried, in percent.
@@ -37,7 +37,8 @@ pub(super) fn alternatives(scenario: &Scenario, request: &Request) -> Result<Vec
     let series = |name: &str| format!("sum(vllm:{name}{})", today.labels);
     let in_flight = format!("{} + {}", series("num_requests_running"), series("num_requests_waiting"));
     let mut others = vec![(Query::sum_of(&[Measure::Running, Measure::Waiting]), in_flight)];
-    if llm.server.cache_tokens < UNLIMITED {
+    // Where the slots fill first, the cache only follows the running requests, and does so less reliably.
+    if llm.server.cache_tokens < llm.server.max_sequences * llm.server.context(llm.mean_tokens) {
         let cache = series(if today.has_old_name { OLD_CACHE_NAME } else { CACHE_NAME });
         others.push((Query::sum_of(&[Measure::CacheUsage]), cache));
     }

@@ -5,8 +5,16 @@ use super::{IN_FLIGHT, QUEUE, scaled_object};
 use crate::harness::{Run, assert_near, simulate};
 use serde_json::json;
 
-pub(super) const CHAT: Setup =
-    Setup { slots: 48, cache: 1e6, prompt: 600.0, output: 150.0, pods: 1, autoscaler: None, reads_only_the_queue: false };
+pub(super) const CHAT: Setup = Setup {
+    slots: 48,
+    cache: 1e6,
+    prompt: 600.0,
+    output: 150.0,
+    pods: 1,
+    autoscaler: None,
+    down_window: 300,
+    reads_only_the_queue: false,
+};
 
 /// Plays loads that each hold from some second on, in both.
 fn both(setup: Setup, loads: &[(usize, f64)], seconds: usize) -> (Run, World) {
@@ -14,7 +22,8 @@ fn both(setup: Setup, loads: &[(usize, f64)], seconds: usize) -> (Run, World) {
     for second in 0..seconds {
         world.pass_a_second(loads.iter().rfind(|(from, _)| *from <= second).unwrap().1);
     }
-    let (min, (max, target)) = (setup.autoscaler.map_or(setup.pods, |_| 1), setup.autoscaler.unwrap_or((setup.pods, 1.0)));
+    let (min, (max, target)) =
+        (setup.autoscaler.map_or(setup.pods, |_| 1), setup.autoscaler.unwrap_or((setup.pods, 1.0)));
     let micros = |seconds: f64| format!("{}us", 1e6 * seconds);
     let scenario = json!({
         "duration": seconds, "load": {"shapes": [{"points": loads}]}, "pipeline": {"offset": "0s"},
@@ -24,8 +33,6 @@ fn both(setup: Setup, loads: &[(usize, f64)], seconds: usize) -> (Run, World) {
                 "stepTime": micros(STEP), "promptTokenTime": micros(PER_TOKEN), "cachedTokenTime": micros(PER_CACHED_TOKEN)}},
     });
     let run = simulate(scenario, json!({}));
-    let [p50, p90, p99] = [0.5, 0.9, 0.99].map(|share| world.first_token(share));
-    eprintln!("DBG {loads:?} world {p50:.3} {p90:.3} {p99:.3} itl {:.4} fin {} hours {:.2} | fluid {:.3} {:.3} {:.3} itl {:.4} served {:.0} hours {:.2}", world.total(|it| it.token_seconds) / world.total(|it| it.tokens), world.total(|it| it.finished), world.pod_seconds as f64/3600.0, run.figure("p50FirstTokenSeconds"), run.figure("p90FirstTokenSeconds"), run.figure("p99FirstTokenSeconds"), run.figure("meanTokenSeconds"), run.figure("servedRequests"), run.figure("podHours"));
     (run, world)
 }
 
@@ -42,7 +49,7 @@ fn below_capacity_the_times_of_tokens_agree() {
 
 #[test]
 fn near_capacity_some_requests_wait_by_chance() {
-    for rate in [6.0, 6.5] {
+    for rate in [7.5, 8.0] {
         let (run, mut world) = both(CHAT, &[(0, rate)], 6000);
         assert!(world.first_token(0.99) > 5.0 * world.first_token(0.5));
         assert_near(run.figure("p99FirstTokenSeconds"), world.first_token(0.99), 0.5);

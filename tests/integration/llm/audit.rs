@@ -3,7 +3,7 @@
 use super::against_the_world::CHAT;
 use super::world::{PER_CACHED_TOKEN, PER_TOKEN, STEP, Setup, World};
 use super::{IN_FLIGHT, QUEUE, scaled_object};
-use crate::harness::{Sandbox, assert_near};
+use crate::harness::{Sandbox, assert_near, merged};
 use crate::installations::servers::Server;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -14,15 +14,21 @@ const START: usize = 1_772_409_600;
 const HOURS: usize = 6;
 const CACHE: f64 = 60_000.0;
 const MOST_PODS: usize = 12;
+/// The scale-down window, in seconds.
+const WINDOW: usize = 900;
 
 fn load(second: usize) -> f64 {
     9.0 - 6.0 * (second as f64 / 3600.0 / 3.0 * std::f64::consts::TAU).cos()
 }
 
+fn world(reads_only_the_queue: bool, target: f64, down_window: usize) -> World {
+    let autoscaler = Some((MOST_PODS, target));
+    World::new(Setup { cache: CACHE, autoscaler, down_window, reads_only_the_queue, pods: 2, ..CHAT })
+}
+
 /// Adds the series of a Deployment `chat` to `all`, by their names and labels.
 fn record(namespace: &str, reads_only_the_queue: bool, target: f64, all: &mut BTreeMap<String, String>) {
-    let setup = Setup { cache: CACHE, autoscaler: Some((MOST_PODS, target)), reads_only_the_queue, pods: 2, ..CHAT };
-    let mut world = World::new(setup);
+    let mut world = world(reads_only_the_queue, target, WINDOW);
     for second in 0..HOURS * 3600 {
         world.pass_a_second(load(second));
         if second % 30 != 7 {
@@ -48,7 +54,8 @@ fn record(namespace: &str, reads_only_the_queue: bool, target: f64, all: &mut BT
         add("kube_deployment_status_replicas_ready", "deployment=chat", world.ready() as f64);
         add("kube_replicaset_owner", "replicaset=chat-a owner_kind=Deployment owner_name=chat", 1.0);
         for pod in &world.pods {
-            let mut add = |metric: &str, labels: &str, value| add(metric, &format!("pod=chat-{}{labels}", pod.number), value);
+            let mut add =
+                |metric: &str, labels: &str, value| add(metric, &format!("pod=chat-{}{labels}", pod.number), value);
             add("kube_pod_owner", " owner_kind=ReplicaSet owner_name=chat-a", 1.0);
             add("kube_pod_status_phase", " phase=Running", 1.0);
             add("kube_pod_created", "", (START + pod.created) as f64);
@@ -90,7 +97,9 @@ fn manifests(namespace: &str, query: &str, target: f64) -> String {
         object["metadata"]["namespace"] = json!(namespace);
         object.to_string()
     };
-    [deployment, scaled_object(1, MOST_PODS, query, target)].map(in_namespace).join("\n---\n")
+    let behavior = json!({"behavior": {"scaleDown": {"stabilizationWindowSeconds": WINDOW}}});
+    let advanced = json!({"spec": {"advanced": {"horizontalPodAutoscalerConfig": behavior}}});
+    [deployment, merged(scaled_object(1, MOST_PODS, query, target), advanced)].map(in_namespace).join("\n---\n")
 }
 
 #[test]
@@ -102,11 +111,12 @@ fn the_audit_fits_the_server_and_its_advice_holds_in_the_world() {
         sandbox.write(&format!("k8s/{namespace}.yaml"), manifests(namespace, query, target));
     }
     sandbox.write("samples.txt", series.into_values().collect::<String>() + "# EOF\n");
-    if let Ok(keep) = std::env::var("KEEP") { std::process::Command::new("cp").arg("-r").arg(sandbox.path("")).arg(keep).status().unwrap(); }
     let (_running, url) = Server::Prometheus.start(&sandbox);
     let hours = ["--start", "2026-03-02T00:00:00Z", "--end", "2026-03-02T06:00:00Z", "--min-history=5h"];
     let audit = sandbox.ask(&[&["audit", "--prometheus", &url, "-f", "k8s", "-o", "out"][..], &hours].concat());
-    let finding = |namespace: &str| audit["workloads"].as_array().unwrap().iter().find(|it| it["namespace"] == namespace).unwrap();
+    let finding = |namespace: &str| {
+        audit["workloads"].as_array().unwrap().iter().find(|it| it["namespace"] == namespace).unwrap()
+    };
 
     // The model is of the server that made the series: four requests a second take a step of STEP / (1 - 4 × work).
     let steady = ["--set", "load.shapes=[{constant: 4}]", "--set", "duration=1h", "--set", "min=1", "--set", "max=1"];
@@ -115,19 +125,28 @@ fn the_audit_fits_the_server_and_its_advice_holds_in_the_world() {
     let work = PER_TOKEN * 750.0 + PER_CACHED_TOKEN * 150.0 * 694.0;
     assert_near(run.figure("meanTokenSeconds"), STEP / (1.0 - 4.0 * work), 0.1);
 
-    let play = |reads_only_the_queue, target| {
-        let mut world = World::new(Setup { cache: CACHE, autoscaler: Some((MOST_PODS, target)), reads_only_the_queue, pods: 2, ..CHAT });
+    let play = |reads_only_the_queue, (target, window)| {
+        let mut world = world(reads_only_the_queue, target, window);
         (0..3 * 3600).for_each(|second| world.pass_a_second(load(second)));
         (world.pod_seconds as f64, world.first_token(0.99))
     };
-    let target = |finding: &Value| finding["set"]["target"].as_str().unwrap_or_else(|| panic!("{finding}")).parse::<f64>().unwrap();
+    let advice = |finding: &Value| {
+        let setting = |key: &str| finding["set"][key].as_str().map(|it| it.parse::<f64>().unwrap());
+        (
+            setting("target").unwrap_or_else(|| panic!("{finding}")),
+            setting("downWindow").map_or(WINDOW, |it| it as usize),
+        )
+    };
 
     let idle = finding("idle");
     assert!(idle["verdict"] == "saving" && idle["savedGpuHoursMonthly"].as_f64() > Some(0.0), "{idle}");
-    let ((cost_today, tail_today), (cost, tail)) = (play(false, 8.0), play(false, target(idle)));
+    let ((cost_today, tail_today), (cost, tail)) = (play(false, (8.0, WINDOW)), play(false, advice(idle)));
     assert!(cost < 0.95 * cost_today && tail < 1.25 * tail_today, "{cost_today} {tail_today} {cost} {tail}");
 
     let swinging = finding("swinging");
-    assert!(swinging["verdict"] == "at-risk" && swinging["set"].to_string().contains("num_requests_running"), "{swinging}");
-    assert!(play(false, target(swinging)).1 < play(true, 5.0).1 / 10.0);
+    assert!(
+        swinging["verdict"] == "at-risk" && swinging["set"].to_string().contains("num_requests_running"),
+        "{swinging}"
+    );
+    assert!(play(false, advice(swinging)).1 < play(true, (5.0, WINDOW)).1 / 10.0);
 }

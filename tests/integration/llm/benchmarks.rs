@@ -6,19 +6,28 @@ use serde_json::{Value, json};
 
 /// With prompts of 1,000 tokens and answers of 100, a step takes 10 ms and 1 ms for each running request. So the 40
 /// slots hold 8 requests a second. Each run is its rate, its served rate, and the milliseconds to a token and the first.
-const RUNS: [(Option<f64>, f64, f64, f64); 4] =
-    [(Some(1.0), 1.0, 11.11, 86.7), (Some(4.0), 4.0, 16.67, 95.0), (Some(6.0), 6.0, 25.0, 107.5), (None, 8.0, 50.0, 59_000.0)];
+const RUNS: [(Option<f64>, f64, f64, f64); 4] = [
+    (Some(1.0), 1.0, 11.11, 86.7),
+    (Some(4.0), 4.0, 16.67, 95.0),
+    (Some(6.0), 6.0, 25.0, 107.5),
+    (None, 8.0, 50.0, 59_000.0),
+];
 
 fn calibrate(content: &str, flags: &[&str]) -> (Sandbox, Value) {
     let sandbox = Sandbox::new();
     sandbox.write("results", content).write("chat.json", scaled_object(1, 4, QUEUE, 5.0).to_string());
-    let answer = sandbox.ask(&[&["calibrate", "-f", "chat.json", "--benchmark", "results", "-o", "out"], flags].concat());
+    let answer =
+        sandbox.ask(&[&["calibrate", "-f", "chat.json", "--benchmark", "results", "-o", "out"], flags].concat());
     (sandbox, answer)
 }
 
 fn table(pods: f64) -> String {
     let row = |(rate, served, token, first): (Option<f64>, f64, f64, f64)| {
-        format!("{},{},1000,100,{token},{first}\n", rate.map_or(String::new(), |it| (pods * it).to_string()), pods * served)
+        format!(
+            "{},{},1000,100,{token},{first}\n",
+            rate.map_or(String::new(), |it| (pods * it).to_string()),
+            pods * served
+        )
     };
     format!("rate,served_rate,prompt_tokens,output_tokens,token_ms,first_token_ms\n{}", RUNS.map(row).concat())
 }
@@ -71,7 +80,10 @@ fn without_a_full_run_the_capacity_is_said_to_be_extrapolated() {
 #[test]
 fn runs_that_no_server_would_give_leave_a_doubt_in_the_scenario() {
     let (sandbox, answer) = calibrate(&table(1.0).replace("11.11", "90").replace("16.67", "3"), &[]);
-    assert!(answer["doubt"].is_string() && sandbox.read("out/scenario.yaml").contains("The calibration failed"), "{answer}");
+    assert!(
+        answer["doubt"].is_string() && sandbox.read("out/scenario.yaml").contains("The calibration failed"),
+        "{answer}"
+    );
 }
 
 #[test]
@@ -103,7 +115,8 @@ fn an_ordinary_load_test_proves_its_highest_healthy_stage() {
     let requests = || seconds().flat_map(|(time, rate)| (0..rate).map(move |number| (time, number < 10)));
     let of_k6 = requests().map(|(time, ok)| format!("http_reqs,{time},1\nhttp_req_failed,{time},{}\n", u8::from(!ok)));
     let of_jmeter = requests().map(|(time, ok)| format!("{time}000,20,{ok}\n"));
-    let of_locust = seconds().map(|(time, rate)| format!("{time},/,1,0,20\n{time},Aggregated,{rate},{},20\n", rate / 20 * 10));
+    let of_locust =
+        seconds().map(|(time, rate)| format!("{time},/,1,0,20\n{time},Aggregated,{rate},{},20\n", rate / 20 * 10));
     let summary = json!({"metrics": {"http_reqs": {"rate": 10}, "http_req_failed": {"value": 0}}});
     for content in [
         format!("metric_name,timestamp,metric_value\n{}", of_k6.collect::<String>()),

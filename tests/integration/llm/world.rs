@@ -20,6 +20,8 @@ pub(super) struct Setup {
     pub(super) pods: usize,
     /// The most pods, and the running and waiting requests that each should have. Without it the pods stay as they are.
     pub(super) autoscaler: Option<(usize, f64)>,
+    /// In seconds.
+    pub(super) down_window: usize,
     /// With this, the autoscaler counts only the waiting requests.
     pub(super) reads_only_the_queue: bool,
 }
@@ -61,7 +63,7 @@ pub(super) struct World {
     pub(super) second: usize,
     pub(super) pods: Vec<Pod>,
     pods_made: usize,
-    /// What the autoscaler last read, and what it has asked for in the last five minutes.
+    /// What the autoscaler last read, and what it has asked for within its window.
     reading: f64,
     wanted: VecDeque<usize>,
     pub(super) first_tokens: Vec<f64>,
@@ -188,7 +190,7 @@ impl World {
         let current = self.pods.len();
         let is_tolerated = (self.reading / (target * current as f64) - 1.0).abs() <= 0.1;
         self.wanted.push_front(if is_tolerated { current } else { (self.reading / target).ceil() as usize });
-        self.wanted.truncate(20);
+        self.wanted.truncate(self.setup.down_window / 15);
         let count = self.wanted.iter().copied().max().unwrap().clamp(1, most.min((2 * current).max(4)));
         self.pods.truncate(count);
         while self.pods.len() < count {

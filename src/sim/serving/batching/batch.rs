@@ -77,8 +77,18 @@ impl Batch {
         (self.waiting.backlog() + at_router).max(self.chance.seconds * self.curve.finish_rate(self.running))
     }
 
-    pub(super) fn reported(&self, measure: Measure, at_router: f64) -> f64 {
-        self.curve.reported(measure, self.running, self.queued(at_router))
+    pub(super) fn reported(&self, measure: Measure, deviations: f64, at_router: f64) -> f64 {
+        let (mut running, most) = (self.running, self.curve.most_running);
+        if deviations != 0.0 && matches!(measure, Measure::Running | Measure::CacheUsage) && running < most {
+            // A batch that is nearly full has little room to vary.
+            running = (running + deviations * self.deviation(running).min(most - running)).clamp(0.0, most);
+        }
+        self.curve.reported(measure, running, self.queued(at_router))
+    }
+
+    /// The standard deviation of the batch under random arrivals, as it is on the way to `towards`.
+    fn deviation(&self, towards: f64) -> f64 {
+        (self.curve.finish_rate(self.running) / self.slope(towards).max(1e-12)).sqrt()
     }
 
     pub(super) fn is_far_from_steady(&self, arriving: f64) -> bool {
@@ -141,7 +151,7 @@ impl Batch {
     fn steady_chance_wait(&self, pool: f64) -> ChanceWait {
         let (rate, capacity) = (self.curve.finish_rate(self.running), self.curve.capacity());
         let room = (self.curve.most_running - self.running).max(0.0);
-        let deviation = (rate / self.slope(self.curve.most_running).max(1e-12) / pool).sqrt();
+        let deviation = self.deviation(self.curve.most_running) / pool.sqrt();
         if room >= 5.0 * deviation {
             return ChanceWait::default();
         }

@@ -7,6 +7,7 @@ use crate::study::fit::{
 };
 use crate::study::fleet::rebuild::{Driver, Rebuilt};
 use crate::study::fleet::recorded::Pod;
+use crate::study::statistics::mean;
 
 /// In seconds.
 const DOWN_WINDOWS: [u32; 9] = [0, 60, 120, 300, 600, 900, 1200, 1800, 3600];
@@ -65,16 +66,33 @@ fn test(rebuilt: &Rebuilt, driver: Driver, down_window: Option<u32>) -> Result<T
     let score =
         calibration.replicas.score.ok_or_else(|| Error::new("the end of its history has no replicas to test on"))?;
     let allowed = score.allowed_error().max(CLOSE_PODS);
+    let is_close = score.whole_error.max(score.error) <= allowed
+        || rebuilt.llm.is_some() && differs_by_chance(&calibration, allowed) == Some(true);
     let mut counts = rebuilt.pod.record.replicas().values(rebuilt.pod.time.clone());
     Ok(Tested {
         calibration,
         error: score.whole_error,
-        is_close: score.whole_error.max(score.error) <= allowed,
+        is_close,
         down_window,
         inferred_window: down_window,
         driver,
         rested_on_minimum: counts.all(|pods| pods <= f64::from(rebuilt.hpa.min)),
     })
+}
+
+/// vLLM's gauges vary by chance, so even a perfect model is as far from the history as from a run with another seed.
+/// Most of that cancels out in the mean count.
+fn differs_by_chance(calibration: &Calibration, allowed: f64) -> Option<bool> {
+    let recorded = calibration.history.replicas.as_ref()?;
+    let samples: Vec<_> = recorded.samples(calibration.history.span.clone()).collect();
+    let with_seed = |seed: u32| {
+        let setting = Setting::parse(&format!("seed={seed}"), "the backtest").ok()?;
+        Some(replicas_of(&*calibration.scenario.under(&[setting]).ok()?.plan().ok()?))
+    };
+    let (one, other) = (with_seed(1)?, with_seed(2)?);
+    let chance = mean(samples.iter().map(|(time, _)| (one.value_at(*time) - other.value_at(*time)).abs()));
+    let misses = || samples.iter().flat_map(|(time, pods)| [&one, &other].map(|it| it.value_at(*time) - pods));
+    Some(mean(misses().map(f64::abs)) <= allowed + chance && mean(misses()).abs() <= allowed + chance / 4.0)
 }
 
 /// Prometheus does not hold `behavior`, but a long or a short window shows in the replicas.
