@@ -205,3 +205,10 @@ fn a_language_model_oscillates_on_its_queue_and_not_on_its_running_requests() {
     assert!(reversals[0] >= 6.0 && reversals[1] == 0.0, "{reversals:?}");
     assert!(cost[1] < cost[0] / 2.0 && tail[0] > 60.0 && tail[1] < 0.5, "{cost:?} {tail:?}");
 }
+
+#[test]
+fn a_schedule_saves_the_morning_rush_for_a_tenth_of_what_a_high_minimum_adds() {
+    let (failed, cost) = (compared("morning-rush", "failedPercent"), compared("morning-rush", "podHours"));
+    assert!(failed[0] > 0.1 && failed[1..] == [0.0, 0.0], "{failed:?}");
+    assert!(cost[2] - cost[0] < (cost[1] - cost[0]) / 10.0, "{cost:?}");
+}

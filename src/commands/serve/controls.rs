@@ -87,7 +87,7 @@ impl Control {
             Value::Select(select) => {
                 Self { choices: &["Max", "Min", "Disabled"], value: format!("{select:?}"), ..slider(0.0, [0.0; 3], "") }
             }
-            Value::Policies { .. } => return None,
+            Value::Policies { .. } | Value::Schedule(_) => return None,
         })
     }
 
@@ -155,7 +155,7 @@ fn words(variable: &Variable) -> Option<(String, &'static str)> {
         Kind::OutputTokens => ("Output tokens", "The mean length of an answer."),
         Kind::MaxSequences => ("Largest batch", "The most requests that a pod runs at once."),
         Kind::Retries => ("Retries", "How often a client tries again after a failure."),
-        Kind::Policies(_) | Kind::CpuRequest => return None,
+        Kind::Policies(_) | Kind::CpuRequest | Kind::Schedule => return None,
     };
     Some((format!("{label}{}", variable.subject), help))
 }

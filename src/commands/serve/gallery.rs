@@ -29,6 +29,7 @@ const SCENARIOS: &[(&str, &str)] = files![
     "llm-queue",
     "memory-never-falls",
     "metrics-outage",
+    "morning-rush",
     "p99-target",
     "queue-worker",
     "requests-per-pod",
