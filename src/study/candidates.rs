@@ -71,8 +71,13 @@ impl Candidates<'_> {
     }
 
     /// The candidate with each minimum among `settings` raised to what its owners need, which today's may not be.
+    /// Today's threshold means nothing to another query, which starts from a low one.
     pub(super) fn within_bounds(&self, candidate: &[usize], settings: &[usize]) -> Candidate {
         let mut raised = candidate.to_vec();
+        if self.imposed.iter().any(|it| it.path.ends_with(".query")) {
+            let targets = settings.iter().filter(|setting| self.choices[**setting].is(Kind::Target));
+            targets.for_each(|&target| raised[target] = self.choices[target].len() / 4);
+        }
         for &setting in settings.iter().filter(|setting| self.choices[**setting].is(Kind::Min)) {
             let choices = &self.choices[setting];
             let bounds = self.bounds.iter().find(|bounds| choices.workload.as_deref() == Some(bounds.workload()));

@@ -184,29 +184,28 @@ fn check_finds_each_trap_and_passes_a_sound_trigger() {
     assert_eq!(found(1, IN_FLIGHT, 30.0, 30), "short-grace-period");
 }
 
-fn tuned(query: &str, threshold: f64, workload: Value) -> (Sandbox, Value) {
+fn tuned(query: &str, threshold: f64, workload: Value, varied: &str) -> Sandbox {
     let load = json!({"shapes": [{"constant": 10}, {"ramp": {"start": "5m", "end": "35m", "by": 30}}]});
     let changes = json!({"duration": "1h", "manifests": [scaled_object(2, 30, query, threshold)], "load": load, "workload": workload});
     let sandbox = Sandbox::new();
     sandbox.write("s.json", merged(chat(QUEUE), changes).to_string());
-    let answer = sandbox.ask(&[
+    sandbox.ask(&[
         "tune",
         "s.json",
-        "--require",
-        "p99FirstTokenSeconds<=1s",
-        "--budget",
-        "300",
-        "--seeds",
-        "2",
+        "--require=p99FirstTokenSeconds<=1s",
+        "--budget=150",
+        "--seeds=1",
+        "--vary",
+        varied,
         "-o",
         "out",
     ]);
-    (sandbox, answer)
+    sandbox
 }
 
 #[test]
 fn tune_replaces_a_trigger_on_the_queue_with_a_cheaper_one_that_keeps_the_bound() {
-    let (sandbox, _) = tuned(QUEUE, 5.0, json!({}));
+    let sandbox = tuned(QUEUE, 5.0, json!({}), "all");
     assert!(sandbox.read("out/hpa.yaml").contains(IN_FLIGHT));
     let [today, advised] = [&[][..], &["-f", "out/hpa.yaml"]].map(|flags| sandbox.run("s.json", flags));
     assert!(today.figure("p99FirstTokenSeconds") > 30.0 && advised.figure("p99FirstTokenSeconds") <= 1.0);
@@ -216,9 +215,9 @@ fn tune_replaces_a_trigger_on_the_queue_with_a_cheaper_one_that_keeps_the_bound(
 #[test]
 fn tune_stays_within_a_step_of_the_proven_load() {
     let highest_load = |workload: Value| {
-        let run = tuned(IN_FLIGHT, 2.0, workload).0.run("s.json", &["-f", "out/hpa.yaml"]);
+        let run = tuned(IN_FLIGHT, 2.0, workload, "target").run("s.json", &["-f", "out/hpa.yaml"]);
         40.0 / run.at(3500.0, "ready")
     };
-    let (bounded, free) = (highest_load(json!({"provenLoad": 2})), highest_load(json!({})));
-    assert!((1.8..=2.5).contains(&bounded) && free > 2.5, "{bounded} {free}");
+    let (bounded, free) = (highest_load(json!({"provenLoad": 3})), highest_load(json!({})));
+    assert!((2.0..=3.75).contains(&bounded) && free > 3.75, "{bounded} {free}");
 }

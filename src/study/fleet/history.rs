@@ -115,6 +115,8 @@ impl<'a> History<'a> {
     pub(super) fn ceiling(&self) -> Option<Ceiling> {
         let minutes: Vec<_> = self.pod.record.window().filter(|minute| self.is_overloaded(*minute)).collect();
         let ceiling = match &self.plateau {
+            // Its capacity is part of the fitted model, and has nothing to do with its CPU.
+            _ if self.pod.record.serves_llm() => return None,
             _ if !minutes.is_empty() => {
                 let cores =
                     minutes.iter().filter_map(|it| Some(self.pod.working_cpu(*it)? / self.pod.ready_around(*it)?.0));

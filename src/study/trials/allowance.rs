@@ -86,7 +86,9 @@ impl Terms<'_> {
         if is_as_given {
             let is_stuck = self.is_mending && now(Figure::AT_MAX) > 0.0;
             let a_day = if is_stuck { REVERSALS_A_DAY_ONCE_MENDED } else { REVERSALS_A_DAY };
-            limits.push(more(Figure::REVERSALS, (a_day * days).max(1.0)));
+            // vLLM's gauges vary by chance, and so does the count of the reversals that they cause.
+            let by_chance = if service.config.pod().llm.is_some() { 2.0 * now(Figure::REVERSALS).sqrt() } else { 0.0 };
+            limits.push(more(Figure::REVERSALS, (a_day * days).max(by_chance).max(1.0)));
             // `slowAfter` is the owner's own bound on latency, and so is a requirement on it.
             let is_bounded = service.config.serving.slow_after.is_some()
                 || Figure::ALL.iter().any(|it| it.unit == Unit::Latency && self.gate.bounds(*it, &service.name));

@@ -22,8 +22,7 @@ fn both(setup: Setup, loads: &[(usize, f64)], seconds: usize) -> (Run, World) {
     for second in 0..seconds {
         world.pass_a_second(loads.iter().rfind(|(from, _)| *from <= second).unwrap().1);
     }
-    let (min, (max, target)) =
-        (setup.autoscaler.map_or(setup.pods, |_| 1), setup.autoscaler.unwrap_or((setup.pods, 1.0)));
+    let (min, (max, target)) = (setup.pods, setup.autoscaler.unwrap_or((setup.pods, 1.0)));
     let micros = |seconds: f64| format!("{}us", 1e6 * seconds);
     let scenario = json!({
         "duration": seconds, "load": {"shapes": [{"points": loads}]}, "pipeline": {"offset": "0s"},

@@ -14,21 +14,16 @@ const START: usize = 1_772_409_600;
 const HOURS: usize = 6;
 const CACHE: f64 = 60_000.0;
 const MOST_PODS: usize = 12;
-/// The scale-down window, in seconds.
-const WINDOW: usize = 900;
+const IDLE: Setup = Setup { cache: CACHE, pods: 7, autoscaler: Some((MOST_PODS, 8.0)), down_window: 900, ..CHAT };
+const SWINGING: Setup = Setup { pods: 1, autoscaler: Some((MOST_PODS, 5.0)), reads_only_the_queue: true, ..IDLE };
 
 fn load(second: usize) -> f64 {
     9.0 - 6.0 * (second as f64 / 3600.0 / 3.0 * std::f64::consts::TAU).cos()
 }
 
-fn world(reads_only_the_queue: bool, target: f64, down_window: usize) -> World {
-    let autoscaler = Some((MOST_PODS, target));
-    World::new(Setup { cache: CACHE, autoscaler, down_window, reads_only_the_queue, pods: 2, ..CHAT })
-}
-
 /// Adds the series of a Deployment `chat` to `all`, by their names and labels.
-fn record(namespace: &str, reads_only_the_queue: bool, target: f64, all: &mut BTreeMap<String, String>) {
-    let mut world = world(reads_only_the_queue, target, WINDOW);
+fn record(namespace: &str, setup: Setup, all: &mut BTreeMap<String, String>) {
+    let (mut world, target) = (World::new(setup), setup.autoscaler.unwrap().1);
     for second in 0..HOURS * 3600 {
         world.pass_a_second(load(second));
         if second % 30 != 7 {
@@ -43,7 +38,7 @@ fn record(namespace: &str, reads_only_the_queue: bool, target: f64, all: &mut BT
         for (metric, labels, value) in [
             ("info", " scaletargetref_kind=Deployment scaletargetref_name=chat", 1.0),
             ("spec_target_metric", " metric_name=s0-prometheus metric_target_type=average", target),
-            ("spec_min_replicas", "", 1.0),
+            ("spec_min_replicas", "", setup.pods as f64),
             ("spec_max_replicas", "", MOST_PODS as f64),
             ("status_desired_replicas", "", pods),
             ("status_current_replicas", "", pods),
@@ -67,7 +62,7 @@ fn record(namespace: &str, reads_only_the_queue: bool, target: f64, all: &mut BT
             add("kube_pod_status_ready_time", "", (START + pod.ready_at) as f64);
             let (counters, [running, waiting]) = (pod.counters, pod.counts());
             // The two namespaces run releases from before and after the renaming.
-            let (cache, between) = match reads_only_the_queue {
+            let (cache, between) = match setup.reads_only_the_queue {
                 true => ("gpu_cache_usage_perc", "time_per_output_token_seconds"),
                 false => ("kv_cache_usage_perc", "inter_token_latency_seconds"),
             };
@@ -89,7 +84,8 @@ fn record(namespace: &str, reads_only_the_queue: bool, target: f64, all: &mut BT
     }
 }
 
-fn manifests(namespace: &str, query: &str, target: f64) -> String {
+fn manifests(namespace: &str, setup: Setup) -> String {
+    let query = if setup.reads_only_the_queue { QUEUE } else { IN_FLIGHT };
     let container = json!({"name": "vllm", "args": ["--max-num-seqs=48"], "resources": {"requests": {"cpu": 4}, "limits": {"nvidia.com/gpu": 1}}});
     let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "chat"},
         "spec": {"template": {"spec": {"containers": [container]}}}});
@@ -97,18 +93,20 @@ fn manifests(namespace: &str, query: &str, target: f64) -> String {
         object["metadata"]["namespace"] = json!(namespace);
         object.to_string()
     };
-    let behavior = json!({"behavior": {"scaleDown": {"stabilizationWindowSeconds": WINDOW}}});
+    let behavior = json!({"behavior": {"scaleDown": {"stabilizationWindowSeconds": setup.down_window}}});
     let advanced = json!({"spec": {"advanced": {"horizontalPodAutoscalerConfig": behavior}}});
-    [deployment, merged(scaled_object(1, MOST_PODS, query, target), advanced)].map(in_namespace).join("\n---\n")
+    [deployment, merged(scaled_object(setup.pods, MOST_PODS, query, setup.autoscaler.unwrap().1), advanced)]
+        .map(in_namespace)
+        .join("\n---\n")
 }
 
 #[test]
 #[ignore = "needs prometheus and promtool"]
 fn the_audit_fits_the_server_and_its_advice_holds_in_the_world() {
     let (sandbox, mut series) = (Sandbox::new(), BTreeMap::new());
-    for (namespace, query, target) in [("idle", IN_FLIGHT, 8.0), ("swinging", QUEUE, 5.0)] {
-        record(namespace, query == QUEUE, target, &mut series);
-        sandbox.write(&format!("k8s/{namespace}.yaml"), manifests(namespace, query, target));
+    for (namespace, setup) in [("idle", IDLE), ("swinging", SWINGING)] {
+        record(namespace, setup, &mut series);
+        sandbox.write(&format!("k8s/{namespace}.yaml"), manifests(namespace, setup));
     }
     sandbox.write("samples.txt", series.into_values().collect::<String>() + "# EOF\n");
     let (_running, url) = Server::Prometheus.start(&sandbox);
@@ -125,22 +123,25 @@ fn the_audit_fits_the_server_and_its_advice_holds_in_the_world() {
     let work = PER_TOKEN * 750.0 + PER_CACHED_TOKEN * 150.0 * 694.0;
     assert_near(run.figure("meanTokenSeconds"), STEP / (1.0 - 4.0 * work), 0.1);
 
-    let play = |reads_only_the_queue, (target, window)| {
-        let mut world = world(reads_only_the_queue, target, window);
+    let play = |setup: Setup| {
+        let mut world = World::new(setup);
         (0..3 * 3600).for_each(|second| world.pass_a_second(load(second)));
         (world.pod_seconds as f64, world.first_token(0.99))
     };
-    let advice = |finding: &Value| {
-        let setting = |key: &str| finding["set"][key].as_str().map(|it| it.parse::<f64>().unwrap());
-        (
-            setting("target").unwrap_or_else(|| panic!("{finding}")),
-            setting("downWindow").map_or(WINDOW, |it| it as usize),
-        )
+    let advised = |today: Setup, finding: &Value| {
+        let setting = |key: &str, today: f64| finding["set"][key].as_f64().unwrap_or(today);
+        Setup {
+            pods: setting("min", today.pods as f64) as usize,
+            autoscaler: today.autoscaler.map(|(most, target)| (most, setting("target", target))),
+            down_window: setting("downWindow", today.down_window as f64) as usize,
+            reads_only_the_queue: false,
+            ..today
+        }
     };
 
     let idle = finding("idle");
     assert!(idle["verdict"] == "saving" && idle["savedGpuHoursMonthly"].as_f64() > Some(0.0), "{idle}");
-    let ((cost_today, tail_today), (cost, tail)) = (play(false, (8.0, WINDOW)), play(false, advice(idle)));
+    let ((cost_today, tail_today), (cost, tail)) = (play(IDLE), play(advised(IDLE, idle)));
     assert!(cost < 0.95 * cost_today && tail < 1.25 * tail_today, "{cost_today} {tail_today} {cost} {tail}");
 
     let swinging = finding("swinging");
@@ -148,5 +149,5 @@ fn the_audit_fits_the_server_and_its_advice_holds_in_the_world() {
         swinging["verdict"] == "at-risk" && swinging["set"].to_string().contains("num_requests_running"),
         "{swinging}"
     );
-    assert!(play(false, advice(swinging)).1 < play(true, (5.0, WINDOW)).1 / 10.0);
+    assert!(play(advised(SWINGING, swinging)).1 < play(SWINGING).1 / 10.0);
 }

@@ -17,6 +17,7 @@ pub(super) struct Setup {
     pub(super) cache: f64,
     pub(super) prompt: f64,
     pub(super) output: f64,
+    /// At the start, and the fewest.
     pub(super) pods: usize,
     /// The most pods, and the running and waiting requests that each should have. Without it the pods stay as they are.
     pub(super) autoscaler: Option<(usize, f64)>,
@@ -191,7 +192,7 @@ impl World {
         let is_tolerated = (self.reading / (target * current as f64) - 1.0).abs() <= 0.1;
         self.wanted.push_front(if is_tolerated { current } else { (self.reading / target).ceil() as usize });
         self.wanted.truncate(self.setup.down_window / 15);
-        let count = self.wanted.iter().copied().max().unwrap().clamp(1, most.min((2 * current).max(4)));
+        let count = self.wanted.iter().copied().max().unwrap().clamp(self.setup.pods, most.min((2 * current).max(4)));
         self.pods.truncate(count);
         while self.pods.len() < count {
             let (created, ready_at) = (self.second, self.second + START_SECONDS);
