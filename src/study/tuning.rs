@@ -12,22 +12,26 @@ pub(crate) use stress::{Checked, MORE_LOAD};
 
 use super::comparison::{Comparison, Configuration};
 use super::schedule::{self, Learnt};
-use super::search::{Finding, Outcome, WORTHWHILE};
+use super::search::{Finding, Outcome};
 use super::settings::{Choices, Kind, Searched, searched};
 use super::trials::latest_scale_up;
-use crate::base::{Origin, Progress, Result, text};
+use crate::base::{Estimated, Origin, Progress, Result, text};
 use crate::edit::{Changes, Destination};
+use crate::results::Summary;
 use crate::results::figure::Figure;
 use crate::results::gate::{Check, Gate};
+use crate::results::summary::Figures;
 use crate::scenario::{Margins, Scenario, Setting, Variant};
 use std::collections::BTreeMap;
 use stress::Stress;
 use tuner::Tuner;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Request {
     /// As after `--vary`. Empty stands for all that is tuned by default.
     pub(crate) varied: Vec<String>,
+    /// Only this workload is searched, and the advice speaks of its figures.
+    pub(crate) workload: Option<String>,
     /// The most runs.
     pub(crate) budget: Option<usize>,
     pub(crate) seeds: Option<usize>,
@@ -59,6 +63,8 @@ pub(crate) struct Tuning {
     /// The winner, or the nearest miss.
     pub(crate) best: Configuration,
     pub(crate) findings: Vec<Finding>,
+    /// As in the request.
+    pub(crate) workload: Option<String>,
     /// For each workload whose schedule was searched.
     pub(crate) schedules: Vec<Learnt>,
     pub(crate) has_margins: bool,
@@ -79,7 +85,7 @@ pub(crate) struct Tuning {
     pub(crate) stress: Stress,
 }
 
-/// For a language model, other triggers are searched too. One of them must do clearly better to replace today's.
+/// For a language model, other triggers are searched too.
 pub(crate) fn search(
     scenario: &Scenario,
     gate: &Gate,
@@ -88,10 +94,10 @@ pub(crate) fn search(
     progress: &dyn Progress,
 ) -> Result<Tuning> {
     let mut best = search_settings(scenario, gate, request, destination, progress)?;
-    for request in triggers::alternatives(scenario, request)? {
-        let other = search_settings(scenario, gate, &request, destination, progress)?;
+    for alternative in triggers::alternatives(scenario, request)? {
+        let other = search_settings(scenario, gate, &alternative.request, destination, progress)?;
         let (runs, budget) = (best.runs + other.runs, best.budget + other.budget);
-        best = Tuning { runs, budget, ..if other.beats(&best) { other } else { best } };
+        best = Tuning { runs, budget, ..if other.beats(&best, alternative.most_cost) { other } else { best } };
     }
     Ok(best)
 }
@@ -106,11 +112,12 @@ fn search_settings(
     progress: &dyn Progress,
 ) -> Result<Tuning> {
     scenario.share_loads();
-    let plan = scenario.plan()?;
+    let (plan, progress) = (scenario.plan()?, &Estimated::new(progress));
     // Without a load no trial shows a risk.
     let margins = scenario.margins()?.filter(|_| plan.loaded().next().is_some());
     let searched = |keeps_floors: bool| -> Result<Searched> {
         let mut searched = searched(scenario, &request.varied, &request.imposed, keeps_floors)?;
+        searched.choices.retain(|it| request.workload.is_none() || it.workload == request.workload);
         if request.only_adds_capacity {
             searched.choices.iter_mut().for_each(Choices::keep_safer_values);
             searched.choices.retain(|choices| choices.len() > 1 || choices.is(Kind::Schedule));
@@ -213,23 +220,37 @@ impl Advice {
 
     /// As a share of today's cost; negative if the advice costs more.
     pub(crate) fn saving(&self) -> f64 {
-        let [before, after] = [0, 1].map(|side| self.comparison.cost().of(&self.comparison.entries[side].summary));
+        let entries = &self.comparison.entries;
+        let [before, after] = [0, 1].map(|side| self.tuning.value(self.comparison.cost(), &entries[side].summary));
         if before > 0.0 { 1.0 - after / before } else { 0.0 }
     }
 }
 
 impl Tuning {
+    pub(crate) fn is_about(&self, workload: &str) -> bool {
+        self.workload.as_ref().is_none_or(|only| only == workload)
+    }
+
+    /// The figures of the workload that was searched, or of all.
+    pub(crate) fn figures<'a>(&self, summary: &'a Summary) -> &'a Figures {
+        self.workload.as_ref().and_then(|name| summary.workloads.get(name)).unwrap_or(&summary.figures)
+    }
+
+    pub(crate) fn value(&self, figure: Figure, summary: &Summary) -> f64 {
+        figure.of_one_or_all(summary, self.workload.as_deref())
+    }
+
     pub(crate) fn meets_requirements(&self) -> bool {
         Check::all_met(&self.checks)
     }
 
-    fn beats(&self, other: &Self) -> bool {
+    fn beats(&self, other: &Self, most_cost: f64) -> bool {
         let safety = |it: &Self| (it.meets_requirements(), !it.has(Outcome::Failing), !it.gave_up_margins);
         let cost = |it: &Self| {
             let summary = &it.stress.as_given[1].summary;
             Figure::paid_in(summary).of(summary)
         };
-        let is_cheaper = cost(self) <= (1.0 - WORTHWHILE) * cost(other);
+        let is_cheaper = cost(self) <= most_cost * cost(other) && !self.settings.is_empty();
         self.meets_requirements() && (safety(self) > safety(other) || safety(self) == safety(other) && is_cheaper)
     }
 

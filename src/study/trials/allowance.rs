@@ -70,11 +70,16 @@ impl Terms<'_> {
         let days = plan.duration.as_secs() / 86_400.0;
         let more = |figure: Figure, more: f64| (figure, now(figure) + more);
         let is_as_given = trial == Trial::AsGiven;
+        // Lost pods take their batches with them, and fuller batches must be allowed. Only a language model has this figure.
+        let cut_off_percent = match trial {
+            Trial::ZoneLoss(..) => 100.0 * now(Figure::CUT_OFF) / now(Figure::REQUESTS),
+            _ => 0.0,
+        };
         let mut limits = vec![
             more(Figure::OVERLOADED, (OVERLOAD_A_DAY * days).max(LEAST_SECONDS)),
             match self.failing.get(&service.name).filter(|_| is_as_given) {
                 Some(most) => (Figure::FAILED_PERCENT, *most),
-                None => more(Figure::FAILED_PERCENT, POINTS),
+                None => more(Figure::FAILED_PERCENT, POINTS.max(cut_off_percent)),
             },
             more(Figure::SLOW, POINTS),
             more(Figure::OOM_KILLS, 0.0),

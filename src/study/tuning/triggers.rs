@@ -5,21 +5,28 @@ use crate::base::{Origin, Result, text};
 use crate::k8s::hpa::Target;
 use crate::k8s::vllm::{CACHE_NAME, Measure, OLD_CACHE_NAME, OverPods, Query};
 use crate::scenario::{Scenario, Setting};
+use crate::study::search::WORTHWHILE;
 use crate::study::settings::{Kind, is_kept, variables};
 
 /// The shares of a pod's capacity at which thresholds are tried, in percent.
 const SHARES: std::ops::RangeInclusive<u32> = 20..=85;
 
-/// One request for each other trigger. There are none unless a single workload has a single Prometheus trigger on
+pub(super) struct Alternative {
+    pub(super) request: Request,
+    /// It is advised if it costs no more than this many times the best so far.
+    pub(super) most_cost: f64,
+}
+
+/// There are none unless a single workload has a single Prometheus trigger on
 /// vLLM's metrics, and its target may change.
-pub(super) fn alternatives(scenario: &Scenario, request: &Request) -> Result<Vec<Request>> {
+pub(super) fn alternatives(scenario: &Scenario, request: &Request) -> Result<Vec<Alternative>> {
     let plan = scenario.plan()?;
     let [service] = &plan.services[..] else { return Ok(Vec::new()) };
-    let (config, mut requests) = (&service.config, Vec::new());
-    let (Some(llm), Some(keda)) = (&config.pod().llm, &config.scalers.keda) else { return Ok(requests) };
+    let (config, mut alternatives) = (&service.config, Vec::new());
+    let (Some(llm), Some(keda)) = (&config.pod().llm, &config.scalers.keda) else { return Ok(alternatives) };
     let queries = config.feeds.iter().zip(&keda.triggers).zip(keda.metrics());
     let queries: Vec<_> = queries.filter_map(|((feed, it), metric)| Some((feed.vllm_query()?, it, metric))).collect();
-    let [(today, trigger, metric)] = queries[..] else { return Ok(requests) };
+    let [(today, trigger, metric)] = queries[..] else { return Ok(alternatives) };
 
     let is_about_the_trigger =
         |path: &str| ["target", "keda.triggers", "metrics"].iter().any(|it| path.starts_with(it));
@@ -28,10 +35,10 @@ pub(super) fn alternatives(scenario: &Scenario, request: &Request) -> Result<Vec
         && !scenario.set_by_user().chain(&request.imposed).any(|setting| is_about_the_trigger(&setting.path));
     let is_read_from_its_query = scenario.baseline().document.get("metrics").is_none();
     if trigger.kind != "prometheus" || keda.formula().is_some() || !is_searched || !is_read_from_its_query {
-        return Ok(requests);
+        return Ok(alternatives);
     }
     if is_kept(scenario, Kind::Target)? {
-        return Ok(requests);
+        return Ok(alternatives);
     }
 
     let series = |name: &str| format!("sum(vllm:{name}{})", today.labels);
@@ -51,7 +58,7 @@ pub(super) fn alternatives(scenario: &Scenario, request: &Request) -> Result<Vec
     let draft = scenario.baseline();
     let variables = variables(draft, &draft.selection()?[0], service, &plan.controller)?;
     let Some(target) = variables.iter().find(|it| it.kind == Kind::Target && it.subject == trigger.name) else {
-        return Ok(requests);
+        return Ok(alternatives);
     };
     for (query, text) in others.into_iter().filter(|(query, _)| !is_todays(query)) {
         let level = |percent: u32| curve.value_at(&query, f64::from(percent) / 100.0 * curve.capacity()).max(0.001);
@@ -64,7 +71,13 @@ pub(super) fn alternatives(scenario: &Scenario, request: &Request) -> Result<Vec
         }
         let mut varied = if request.varied.is_empty() { vec!["all".to_owned()] } else { request.varied.clone() };
         varied.push(format!("{}={}", target.path, thresholds.join(",")));
-        requests.push(Request { varied, imposed, ..*request });
+        // A trigger on the queue alone does well only while the minimum holds all of the load.
+        let replaces_the_queue = alternatives.is_empty() && today.reads_only(&[Measure::Waiting]);
+        let most_cost = if replaces_the_queue { 1.0 + WORTHWHILE } else { 1.0 - WORTHWHILE };
+        alternatives.push(Alternative {
+            request: Request { varied, imposed, workload: request.workload.clone(), ..*request },
+            most_cost,
+        });
     }
-    Ok(requests)
+    Ok(alternatives)
 }
