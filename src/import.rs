@@ -2,6 +2,7 @@
 
 pub(crate) mod benchmark;
 mod files;
+pub(crate) mod price_list;
 pub(crate) mod prometheus;
 pub(crate) mod repository;
 mod text_file;

@@ -4,6 +4,7 @@ pub(crate) mod benchmark;
 mod candidates;
 pub(crate) mod comparison;
 mod evidence;
+pub(crate) mod expected;
 pub(crate) mod fit;
 pub(crate) mod fleet;
 pub(crate) mod schedule;

@@ -8,9 +8,11 @@ impl Changes {
     pub(crate) fn caveats(&self, settings: &[Setting], today: &Draft) -> Vec<String> {
         let mut caveats = Vec::new();
         let is_request = |setting: &Setting| {
-            ["workload.requests.cpu", "workload.limits.cpu"].iter().any(|key| setting.path.ends_with(key))
+            ["workload.requests.cpu", "workload.limits.cpu", "workload.requests.memory"]
+                .iter()
+                .any(|key| setting.path.ends_with(key))
         };
-        let requests = self.each.iter().filter(|change| matches!(change.subject, Subject::Cpu(_)));
+        let requests = self.each.iter().filter(|change| matches!(change.subject, Subject::Resources(_)));
         let are_patched = requests.clone().all(|change| change.patch.is_some());
         let is_elsewhere = |it: &&Setting| !(it.is_for_an_autoscaler() || is_request(it) && are_patched);
         let elsewhere: Vec<_> = settings.iter().filter(is_elsewhere).cloned().collect();
@@ -20,7 +22,8 @@ impl Changes {
         }
         for selected in today.selection().unwrap_or_default() {
             let Some(change) = requests.clone().find(|change| change.workload == selected.name) else { continue };
-            let key = selected.key("workload.requests.cpu");
+            let is_of_memory = settings.iter().any(|it| it.path.ends_with("workload.requests.memory"));
+            let key = selected.key(if is_of_memory { "workload.requests.memory" } else { "workload.requests.cpu" });
             if change.objects.is_some() && today.document.at(&key).is_some() {
                 caveats
                     .push(format!("`{key}` overrides the manifest's request, so change or remove it for later runs"));

@@ -76,6 +76,8 @@ rules! {
     ZeroInAnOutage "zero-in-an-outage" Warning,
     OldMetricName "old-metric-name" Warning,
     ShortGracePeriod "short-grace-period" Warning,
+    FitsNoNode "fits-no-node" Warning,
+    BlockedConsolidation "blocked-consolidation" Warning,
     CpaCordon "cpa-cordon" Warning,
     CpaUnbounded "cpa-unbounded" Warning,
     CpaSingleReplica "cpa-single-replica" Warning,

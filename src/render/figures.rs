@@ -7,7 +7,8 @@ use crate::base::text::number;
 use crate::results::Summary;
 use crate::results::figure::{Figure, Unit, difference};
 use crate::results::gate::Check;
-use crate::results::summary::{CORES_A_GPU, Figures, GIB_A_CORE};
+use crate::results::summary::Figures;
+use crate::scenario::{CORES_A_GPU, GIB_A_CORE};
 use std::io::Write;
 
 impl Figure {
@@ -26,13 +27,16 @@ impl Figure {
         };
         let defined = Self::COMPARED.iter().copied().filter(|figure| !figure.of(summary).is_nan());
         let mut shown: Vec<_> = defined.filter(is_telling).collect();
-        shown.sort_by_key(|figure| figure.unit != Unit::Paid);
+        shown.sort_by_key(|figure| {
+            (![Self::NODE_COST, Self::MONTHLY_NODE_COST].contains(figure), figure.unit != Unit::Paid)
+        });
         shown
     }
 
     /// People know what a month costs, and not what a run does.
     pub(crate) fn in_a_headline(self) -> Self {
-        if self == Self::COST { Self::MONTHLY_COST } else { self }
+        let pairs = [(Self::COST, Self::MONTHLY_COST), (Self::NODE_COST, Self::MONTHLY_NODE_COST)];
+        pairs.into_iter().find(|(figure, _)| *figure == self).map_or(self, |(_, monthly)| monthly)
     }
 
     /// How this measure of cost is made up, if that needs saying.
@@ -63,6 +67,12 @@ impl Figure {
             Unit::Percent => number(value) + "%",
             Unit::Paid | Unit::Plain => number(value),
         }
+    }
+
+    /// `12.3 pod-hours`, or `a node bill of 12.3`.
+    pub(crate) fn with_label(self, value: f64) -> String {
+        let value = self.written(value);
+        if self == Self::NODE_COST { format!("a {} of {value}", self.label) } else { format!("{value} {}", self.label) }
     }
 
     /// `+12%` for what is paid for, else the amount; `None` if they are equal.

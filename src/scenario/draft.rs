@@ -5,7 +5,7 @@ use crate::base::{Millis, Notes, Result};
 use crate::controller::hpa;
 use crate::document::Node;
 use crate::k8s::schedule::{UTC, check_zone};
-use crate::k8s::{Autoscaler, Manifests};
+use crate::k8s::{Autoscaler, Manifests, Object};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
@@ -15,6 +15,8 @@ pub(crate) struct Draft {
     pub(crate) manifests: Manifests,
     /// Every autoscaler in the manifests, with the settings so far written into its spec.
     pub(crate) autoscalers: Vec<Autoscaler>,
+    /// The NodePools that settings have changed in the manifests, as they were written.
+    pub(super) written_node_pools: Vec<Object>,
     /// `--workload`.
     pub(super) focus: Option<Node>,
     /// The warnings and assumptions from reading the manifests and applying settings.
@@ -22,6 +24,25 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
+    /// The keys of `cluster` that describe one group of nodes of one size.
+    pub(super) const KEYS_OF_ONE_SIZE: [&str; 7] =
+        ["coresPerNode", "memoryPerNode", "devicesPerNode", "podsPerNode", "nodes", "autoscaler.min", "autoscaler.max"];
+
+    /// Whether it has a cluster of instance types, as against none or one of `coresPerNode`.
+    pub(crate) fn has_instance_types(&self) -> bool {
+        self.document.get("cluster").is_some_and(|cluster| {
+            let has = |key: &&str| cluster.at(key).is_some();
+            ["instanceTypes", "groups"].iter().any(has) || !Self::KEYS_OF_ONE_SIZE.iter().any(has)
+        })
+    }
+
+    /// Each NodePool that settings have changed, as it is written and as it is now.
+    pub(crate) fn changed_node_pools(&self) -> impl Iterator<Item = (&Node, &Node)> {
+        let both =
+            self.written_node_pools.iter().filter_map(|it| Some((&*it.node, &*self.manifests.find(&it.id)?.node)));
+        both.filter(|(written, now)| !written.differences(now).is_empty())
+    }
+
     /// The name after `--workload`.
     pub(crate) fn focus(&self) -> Option<&str> {
         self.focus.as_ref().and_then(Node::text)

@@ -5,7 +5,7 @@ mod extremes;
 mod observed;
 mod target_rules;
 
-pub(crate) use allowance::{Allowance, MENDED, POINTS};
+pub(crate) use allowance::{Allowance, LEAST_SECONDS, MENDED, POINTS};
 pub(crate) use extremes::Extreme;
 pub(crate) use observed::{Measure, Observed};
 pub(crate) use target_rules::{BrokenRule, latest_scale_up};
@@ -149,6 +149,15 @@ impl<'a> Trials<'a> {
         all
     }
 
+    /// Chance decides which node a pod gets, and so moves a bill from seed to seed. Requests cost the same on each.
+    pub(super) fn cases_that_give_the_cost(&self) -> Vec<usize> {
+        let is_billed = Figure::paid_in(&self.cases[0].today.summary) == Figure::NODE_COST;
+        let is_as_given = |it: Conditions| it.trial == Trial::AsGiven && it.extreme.is_none();
+        (0..self.cases.len())
+            .filter(|case| *case == 0 || is_billed && is_as_given(self.cases[*case].conditions))
+            .collect()
+    }
+
     pub(super) fn is_alone(&self) -> bool {
         self.alone.is_some()
     }
@@ -205,10 +214,8 @@ impl<'a> Trials<'a> {
     }
 
     fn score(&self, observed: &Observed, case: &Case, broken: Vec<BrokenRule>) -> Score {
-        let summary = &observed.summary;
-        let figures = self.owner.and_then(|owner| summary.workloads.get(owner)).unwrap_or(&summary.figures);
         let mut score = Score {
-            cost: Figure::paid_in(summary).of_workload(figures),
+            cost: observed.summary.cost_of(self.owner, &case.today.summary),
             miss: Check::miss(&self.checks(observed, case)),
             has_too_many_pods: false,
         };

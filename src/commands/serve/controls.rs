@@ -180,6 +180,17 @@ fn words(variable: &Variable) -> (String, &'static str) {
         Kind::PromptTokens => ("Prompt tokens", "The mean length of a prompt."),
         Kind::OutputTokens => ("Output tokens", "The mean length of an answer."),
         Kind::MaxSequences => ("Largest batch", "The most requests that a pod runs at once."),
+        Kind::ConsolidateAfter => {
+            ("consolidateAfter of ", "A node is left alone for this long after a pod came or went.")
+        }
+        Kind::ConsolidationPolicy => ("Policy of ", "Whether nodes that have pods are consolidated too."),
+        Kind::NodeBudget => ("Budget of ", "How many nodes may be disrupted at once."),
+        Kind::UnneededTime => ("Unneeded time", "A node goes once it has been unneeded for this long."),
+        Kind::UtilizationThreshold => {
+            ("Utilization threshold", "A node may go if its requests are at most this share.")
+        }
+        Kind::Expander => ("Expander", "How the group to grow is picked."),
+        Kind::ProvisionTime => ("Node start-up", "From the order to a schedulable node."),
         Kind::Retries => ("Retries", "How often a client tries again after a failure."),
         Kind::Schedule => {
             ("Windows", "From each start to the next end, there are at least so many pods. Times are as in cron.")

@@ -142,12 +142,13 @@ impl Dialect for Values {
         let own = self.0.iter().find(|it| it.workload == change.workload)?;
         let document = &mut documents[own.document];
         match &change.subject {
-            Subject::Cpu(values) => values.iter().try_for_each(|cpu| {
-                let path = own.parent.clone().join(&cpu.path.parse().ok()?);
+            Subject::Resources(values) => values.iter().try_for_each(|value| {
+                let path = own.parent.clone().join(&value.path.parse().ok()?);
                 let old = document.find(&path)?;
-                let new = Node::string(spelled_like(old.text()?, cpu.after), &old.origin);
+                let new = Node::string(spelled_like(old.text()?, value.after), &old.origin);
                 document.set(&path, new).ok()
             }),
+            Subject::NodePool => None,
             Subject::Autoscaler(before, after) => {
                 before.spec.differences(&after.spec).into_iter().try_for_each(|(path, value)| {
                     let place =

@@ -77,7 +77,7 @@ impl Probe<'_> {
         let min =
             service.config.scalers.hpa.as_ref()?.min_replicas.min(owners.fewest_replicas.map_or(2, |(count, _)| count));
         let is_searched = |path: &str| self.tuning.varied.contains(&self.path(path));
-        let cost = |summary: &Summary| Figure::paid_in(summary).of_workload(&summary.workloads[name]);
+        let cost = |summary: &Summary| summary.cost_of(Some(name), self.best);
         let step = |times: f64| {
             let target = service.config.cpu_at_target()?.target / request;
             let larger = match is_searched("workload.requests.cpu") {
@@ -135,7 +135,7 @@ impl Probe<'_> {
         let others: Vec<_> = all.iter().filter(|metric| !is_memory(metric)).cloned().collect();
         let others = Some(others).filter(|others| (1..all.len()).contains(&others.len()))?;
         let without = self.run(&format!("{root}.{key}"), Node::list(others, &autoscaler.spec.origin))?;
-        let cost = |summary: &Summary| Figure::paid_in(summary).of_workload(&summary.workloads[&self.selected.name]);
+        let cost = |summary: &Summary| summary.cost_of(Some(&self.selected.name), self.best);
         let saving = Some(1.0 - cost(&without) / cost(self.best)).filter(|saving| *saving >= WORTHWHILE)?;
         Some(format!(
             "The memory metric holds pods of {} that its other metrics would let go. Dropping it would save {}% more",
