@@ -13,6 +13,7 @@ pub(crate) enum Purpose {
     StartupSpread = 4,
     /// Ties among nodes and among waiting pods, and the phase of Karpenter's loop.
     Nodes = 5,
+    BatchSize = 9,
 }
 
 /// A stream of random numbers that is the same on every platform.

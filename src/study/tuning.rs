@@ -4,6 +4,7 @@ mod caveats;
 mod headroom;
 mod probes;
 mod stress;
+mod triggers;
 mod tuner;
 
 pub(crate) use headroom::{Headroom, LARGEST_MULTIPLE, Limit, PodCapacity};
@@ -84,9 +85,26 @@ pub(crate) struct Tuning {
     pub(crate) stress: Stress,
 }
 
+/// For a language model, other triggers are searched too.
+pub(crate) fn search(
+    scenario: &Scenario,
+    gate: &Gate,
+    request: &Request,
+    destination: Option<&Destination>,
+    progress: &dyn Progress,
+) -> Result<Tuning> {
+    let mut best = search_settings(scenario, gate, request, destination, progress)?;
+    for alternative in triggers::alternatives(scenario, request)? {
+        let other = search_settings(scenario, gate, &alternative.request, destination, progress)?;
+        let (runs, budget) = (best.runs + other.runs, best.budget + other.budget);
+        best = Tuning { runs, budget, ..if other.beats(&best, alternative.most_cost) { other } else { best } };
+    }
+    Ok(best)
+}
+
 /// Margins never decide whether the requirements are met. Where they stand in the way, the search is made again without
 /// the trials, and then without the floors too.
-pub(crate) fn search(
+fn search_settings(
     scenario: &Scenario,
     gate: &Gate,
     request: &Request,
@@ -224,6 +242,16 @@ impl Tuning {
 
     pub(crate) fn meets_requirements(&self) -> bool {
         Check::all_met(&self.checks)
+    }
+
+    fn beats(&self, other: &Self, most_cost: f64) -> bool {
+        let safety = |it: &Self| (it.meets_requirements(), !it.has(Outcome::Failing), !it.gave_up_margins);
+        let cost = |it: &Self| {
+            let summary = &it.stress.as_given[1].summary;
+            Figure::paid_in(summary).of(summary)
+        };
+        let is_cheaper = cost(self) <= most_cost * cost(other) && !self.settings.is_empty();
+        self.meets_requirements() && (safety(self) > safety(other) || safety(self) == safety(other) && is_cheaper)
     }
 
     pub(crate) fn ran_out_of_budget(&self) -> bool {

@@ -27,6 +27,7 @@ const SCENARIOS: &[(&str, &str)] = files![
     "grpc-scale-up",
     "ingress-metric",
     "jvm-startup",
+    "llm-queue",
     "memory-binds",
     "memory-never-falls",
     "metrics-outage",

@@ -70,11 +70,16 @@ impl Terms<'_> {
         let days = plan.duration.as_secs() / 86_400.0;
         let more = |figure: Figure, more: f64| (figure, now(figure) + more);
         let is_as_given = trial == Trial::AsGiven;
+        // Lost pods take their batches with them, and fuller batches must be allowed. Only a language model has this figure.
+        let cut_off_percent = match trial {
+            Trial::ZoneLoss(..) => 100.0 * now(Figure::CUT_OFF) / now(Figure::REQUESTS),
+            _ => 0.0,
+        };
         let mut limits = vec![
             more(Figure::OVERLOADED, (OVERLOAD_A_DAY * days).max(LEAST_SECONDS)),
             match self.failing.get(&service.name).filter(|_| is_as_given) {
                 Some(most) => (Figure::FAILED_PERCENT, *most),
-                None => more(Figure::FAILED_PERCENT, POINTS),
+                None => more(Figure::FAILED_PERCENT, POINTS.max(cut_off_percent)),
             },
             more(Figure::SLOW, POINTS),
             more(Figure::OOM_KILLS, 0.0),
@@ -86,7 +91,9 @@ impl Terms<'_> {
         if is_as_given {
             let is_stuck = self.is_mending && now(Figure::AT_MAX) > 0.0;
             let a_day = if is_stuck { REVERSALS_A_DAY_ONCE_MENDED } else { REVERSALS_A_DAY };
-            limits.push(more(Figure::REVERSALS, (a_day * days).max(1.0)));
+            // vLLM's gauges vary by chance, and so does the count of the reversals that they cause.
+            let by_chance = if service.config.pod().llm.is_some() { 2.0 * now(Figure::REVERSALS).sqrt() } else { 0.0 };
+            limits.push(more(Figure::REVERSALS, (a_day * days).max(by_chance).max(1.0)));
             // `slowAfter` is the owner's own bound on latency, and so is a requirement on it.
             let is_bounded = service.config.serving.slow_after.is_some()
                 || Figure::ALL.iter().any(|it| it.unit == Unit::Latency && self.gate.bounds(*it, &service.name));
