@@ -104,7 +104,7 @@ impl Changes {
         {
             let needs_schedule = [MANIFEST, PATCH].contains(&name) && !self.deliveries.is_empty();
             let caution = if needs_schedule {
-                format!("# Apply {SCHEDULE} first. These values hold only with it.\n")
+                format!("# These values hold only together with {SCHEDULE}, so read that first.\n")
             } else {
                 String::new()
             };

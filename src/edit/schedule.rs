@@ -40,7 +40,7 @@ impl Delivery {
         let name = text::quoted(&self.hpa.name);
         if self.is_by_keda() {
             return format!(
-                "{SCHEDULE} has a ScaledObject that takes over the HPA {name}. A GitOps tool must ignore that HPA from then on: \
+                "{SCHEDULE} has a ScaledObject that takes over the HPA {name}, so apply it last. A GitOps tool must ignore that HPA from then on: \
                  take it out of the manifests, and do not prune it"
             );
         }
