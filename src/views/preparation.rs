@@ -160,6 +160,14 @@ impl Preparation {
         }
     }
 
+    /// Core-hours, unless no pod requests any CPU.
+    fn hours(&self) -> (fn(&Figures) -> Option<f64>, &'static str) {
+        match self.workloads.iter().any(|it| it.pod_cores > 0.0) {
+            true => (|it| Some(it.core_hours), " core-hours"),
+            false => (|it| Some(it.pod_hours), " pod-hours"),
+        }
+    }
+
     fn cost(&self) -> Option<String> {
         let (amounts, what, unit) = match (self.node_cost, self.total(|it| it.cost)) {
             _ if self.workloads.is_empty() => return None,
@@ -168,7 +176,7 @@ impl Preparation {
             }
             (Some(bill), _) => (bill, "The nodes", ""),
             (None, Some(cost)) => (cost, "The pods", ""),
-            (None, None) => (self.total(|it| Some(it.core_hours))?, "The pods", " core-hours"),
+            (None, None) => (self.total(self.hours().0)?, "The pods", self.hours().1),
         };
         let [usual, event] = amounts.map(|amount| number(if amount < 100.0 { amount } else { amount.round() }));
         Some(format!("{what} cost about {event}{unit} for the event, against {usual} for as long on usual days"))
@@ -177,8 +185,7 @@ impl Preparation {
     pub(crate) fn table(&self) -> Table {
         let row = |it: &Readiness| {
             let [usual, event] = it.figures.each_ref().map(|figures| figures.peak_replicas);
-            let hours =
-                it.during(&self.expected, |it| Some(it.core_hours)).unwrap_or_default().map(|it| significant(it, 3));
+            let hours = it.during(&self.expected, self.hours().0).unwrap_or_default().map(|it| significant(it, 3));
             let cells = vec![
                 it.name.clone(),
                 if it.gives_out.is_empty() {
@@ -198,7 +205,7 @@ impl Preparation {
             it.gives_out.first().map_or((2, 0.0), |it| (u8::from(it.limit == Limit::ProvenLoad), it.multiple))
         };
         soonest_first.sort_by(|a, b| urgency(a).partial_cmp(&urgency(b)).unwrap_or(std::cmp::Ordering::Equal));
-        let header = ["workload", "gives out", "set", "peak pods", "core-hours", ""];
+        let header = ["workload", "gives out", "set", "peak pods", self.hours().1.trim_start(), ""];
         Table::new(header, soonest_first.into_iter().map(row).collect())
     }
 

@@ -69,6 +69,7 @@ fn refuse_mistyped_kind(document: &Node) -> Result<()> {
             let known = workload::APPS_KINDS.into_iter().chain(["DaemonSet"]);
             text::nearest(kind.unwrap_or_default(), known).or(Some("Deployment"))
         }
+        Some(("batch", _)) if document.at("spec.jobTemplate").is_some() => Some("CronJob"),
         Some(_) => kinds().find(|known| kind.is_some_and(|kind| kind.eq_ignore_ascii_case(known))),
         None => None,
     };
