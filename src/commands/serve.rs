@@ -32,8 +32,8 @@ pub(crate) struct Request {
 /// Listens on loopback until the process ends.
 pub(crate) fn serve(request: Request) -> Result<Serving> {
     let mut subjects = Vec::new();
-    for (scenario, story) in request.scenario.map_or_else(gallery::scenarios, |own| Ok(vec![(own, String::new())]))? {
-        subjects.extend(Subject::all_in(&scenario, story, &request.requirements)?);
+    for scenario in request.scenario.map_or_else(gallery::scenarios, |own| Ok(vec![own]))? {
+        subjects.extend(Subject::all_in(&scenario, &request.requirements)?);
     }
     if subjects.is_empty() {
         return Err(Error::new("nothing autoscales these workloads").fix("give an autoscaler's manifest with -f"));

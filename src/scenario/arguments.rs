@@ -4,6 +4,7 @@ use super::portable::{real, relative};
 use super::{Scenario, Setting, Variant};
 use crate::base::{Origin, Result, Warning, text};
 use crate::document::Node;
+use serde_json::json;
 use std::path::{Path, PathBuf};
 
 impl Scenario {
@@ -68,7 +69,10 @@ impl Scenario {
             add(value.origin.name(), moved(key, value.clone())?.text().unwrap_or_default());
         }
         for Setting { path, value } in inputs.settings.iter().chain(more_settings) {
-            add("--set", &Setting { path: path.clone(), value: moved(path, value.clone())? }.to_string());
+            let value = moved(path, value.clone())?;
+            // A text that begins as YAML does would be read as that, unless it keeps its quotes.
+            let plain = value.text().filter(|text| !text.starts_with(['[', '{', '"', '\'']));
+            add("--set", &format!("{path}={}", plain.map_or_else(|| json!(value).to_string(), str::to_owned)));
         }
         Ok(words.iter().map(|word| text::shell_word(word)).collect::<Vec<_>>().join(" "))
     }

@@ -66,8 +66,8 @@ export async function copied(button) {
   const page = button.page();
   await button.press("Enter");
   await button.locator("xpath=..").getByText("Copied.").waitFor();
-  await page.evaluate(() => document.body.append(document.createElement("textarea")));
-  const area = page.locator("textarea");
+  await page.evaluate(() => document.body.append(Object.assign(document.createElement("textarea"), { id: "pasted" })));
+  const area = page.locator("#pasted");
   await area.press("Control+v");
   const text = await area.inputValue();
   await area.evaluate((it) => it.remove());

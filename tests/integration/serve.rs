@@ -246,6 +246,7 @@ fn in_all_of_the_gallery_the_command_that_is_offered_gives_the_same_figures_in_a
             values[control["id"].as_str().unwrap()] = match control["input"].as_str().unwrap() {
                 "number" => (now.parse::<f64>().unwrap() + control["range"][2].as_f64().unwrap()).to_string(),
                 "choice" => control["choices"][1].as_str().unwrap().to_owned(),
+                "text" => format!("{now} + sum(vllm:num_requests_running)"),
                 _ if now == "[]" => json!([["5 * * * *", "20 * * * *", "3", ""]]).to_string(),
                 _ => now.replace("\"15\"", "\"30\""),
             }

@@ -36,7 +36,7 @@ pub(super) fn difference(whole: &WholeScenario, state: &State) -> Result<Value> 
         Ok(patch) => return Ok(json!({"text": patch, "isPatch": true, "notes": notes})),
         Err(error) => error,
     };
-    if whole.story.is_empty() {
+    if whole.story.is_none() {
         let place = error.origin().map(|origin| format!("{origin}: ")).unwrap_or_default();
         notes
             .push(format!("This compares the objects, since your files cannot be edited: {place}{}.", error.message()));

@@ -3,7 +3,8 @@
 use super::typed::{POLICIES, Rows, WINDOWS, choice, number};
 use crate::base::{Origin, Quantity, Result};
 use crate::controller::Direction;
-use crate::document::parse_value;
+use crate::document::{Node, parse_value};
+use crate::k8s::Autoscaler;
 use crate::k8s::hpa::{DEFAULT_SCALE_DOWN_POLICIES, DEFAULT_SCALE_UP_POLICIES, Policy};
 use crate::scenario::{Scalers, ServicePlan, Setting};
 use crate::study::settings::{Kind, Value, Variable, split_suffix};
@@ -12,6 +13,7 @@ use serde_json::json;
 
 const MAIN: &str = "";
 const PODS: &str = "Load and pods";
+const LANGUAGE_MODEL: &str = "Language model";
 const CPU_LIMIT: &str = "workload.limits.cpu";
 
 #[derive(Clone, Debug, Serialize)]
@@ -24,8 +26,9 @@ pub(super) struct Control {
     pub(super) value: String,
     #[serde(flatten)]
     pub(super) input: Input,
+    /// `None` for a text.
     #[serde(skip)]
-    variable: Variable,
+    variable: Option<Variable>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -39,6 +42,7 @@ pub(super) enum Input {
     Choice {
         choices: &'static [&'static str],
     },
+    Text,
     Rows(&'static Rows),
 }
 
@@ -53,6 +57,25 @@ pub(super) fn of(mut variables: Vec<Variable>, service: &ServicePlan, prefix: &s
     variables.into_iter().filter_map(|variable| Control::of(variable, &service.config.scalers, prefix)).collect()
 }
 
+/// One for each trigger of a ScaledObject that has a query.
+pub(super) fn of_queries(scaled: &Autoscaler, prefix: &str) -> Vec<Control> {
+    let control = |(place, trigger): (usize, &Node)| {
+        Some(Control {
+            id: format!("{prefix}keda.triggers[{place}].metadata.query"),
+            group: LANGUAGE_MODEL,
+            label: format!(
+                "Query of {}",
+                trigger.text_at("name").map_or(format!("trigger {}", place + 1), str::to_owned)
+            ),
+            help: "What it scales on, such as vllm:num_requests_running and vllm:num_requests_waiting added up.",
+            value: trigger.text_at("metadata.query")?.trim().to_owned(),
+            input: Input::Text,
+            variable: None,
+        })
+    };
+    scaled.spec.items_at("triggers").iter().enumerate().filter_map(control).collect()
+}
+
 impl Control {
     fn of(variable: Variable, scalers: &Scalers, prefix: &str) -> Option<Self> {
         let group = match variable.kind {
@@ -61,12 +84,20 @@ impl Control {
             Kind::Schedule => "Schedule",
             Kind::PollingInterval | Kind::Cooldown => "ScaledObject",
             Kind::CpuRequest | Kind::LoadScale | Kind::StartupTime | Kind::Retries => PODS,
-            Kind::PromptTokens | Kind::OutputTokens | Kind::MaxSequences => "Language model",
+            Kind::PromptTokens | Kind::OutputTokens | Kind::MaxSequences => LANGUAGE_MODEL,
             _ if scalers.hpa.is_some() => "CPA",
             _ => MAIN,
         };
         let ((label, help), (value, input)) = (words(&variable), input(&variable, scalers)?);
-        Some(Self { id: format!("{prefix}{}", variable.path), group, label, help, value, input, variable })
+        Some(Self {
+            id: format!("{prefix}{}", variable.path),
+            group,
+            label,
+            help,
+            value,
+            input,
+            variable: Some(variable),
+        })
     }
 
     pub(super) fn unit(&self) -> &str {
@@ -76,15 +107,24 @@ impl Control {
     /// Its origin is the control's id, so that the page can show a refusal beside the control.
     pub(super) fn setting(&self, typed: &str) -> Result<Setting> {
         let origin = Origin::flag(&self.id);
+        let is_amount = self.variable.as_ref().is_some_and(|variable| matches!(variable.today, Value::Amount(_)));
         let value = match &self.input {
             Input::Number { unit, .. } => {
-                let unit = if matches!(self.variable.today, Value::Amount(_)) { unit } else { "" };
-                format!("{}{unit}", number(typed, &self.value, &origin)?)
+                format!("{}{}", number(typed, &self.value, &origin)?, if is_amount { unit } else { "" })
             }
             Input::Choice { choices } => choice(typed, choices, &origin)?.to_owned(),
+            Input::Text if typed.trim().is_empty() => {
+                return Err(origin.error(format!("type one, such as {}", self.value)));
+            }
+            Input::Text => json!(typed.trim()).to_string(),
             Input::Rows(rows) => rows.read(typed, &origin)?,
         };
-        self.variable.setting(self.id.strip_suffix(&self.variable.path).unwrap_or_default(), &value, &origin)
+        match &self.variable {
+            Some(variable) => {
+                variable.setting(self.id.strip_suffix(&variable.path).unwrap_or_default(), &value, &origin)
+            }
+            None => Setting::new(&self.id, &value, &origin),
+        }
     }
 }
 
@@ -182,7 +222,7 @@ fn words(variable: &Variable) -> (String, &'static str) {
         Kind::MaxSequences => ("Largest batch", "The most requests that a pod runs at once."),
         Kind::Retries => ("Retries", "How often a client tries again after a failure."),
         Kind::Schedule => {
-            ("Windows", "From each start to the next end, there are at least so many pods. Times are as in cron.")
+            ("Windows in ", "From each start to the next end, there are at least so many pods. Times are as in cron.")
         }
         Kind::Policies(_) => ("Policies", "Each allows so many pods, or such a share of them, in its period."),
         Kind::CpuRequest if variable.path == CPU_LIMIT => ("CPU limit", "The most that the application may use."),

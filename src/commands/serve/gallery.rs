@@ -49,18 +49,22 @@ pub(crate) fn add_to(files: Files, path: &Path) -> Result<Files> {
     }
 }
 
-/// Each with its story.
-pub(super) fn scenarios() -> Result<Vec<(Scenario, String)>> {
-    let mut scenarios = Vec::new();
-    for (name, text) in SCENARIOS {
+pub(super) fn scenarios() -> Result<Vec<Scenario>> {
+    let load = |(name, text): &(&str, &str)| {
         let path = format!("{GALLERY}{name}");
         let files = Arc::new(Files::default().with_document(&path, *text));
-        // A scenario's opening comment tells its story, and ends with commands to try.
-        let story = text.lines().map_while(|line| line.strip_prefix('#')).take_while(|line| !line.contains("hpasim "));
-        let story = story.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
-        scenarios.push((Scenario::load(Inputs { files, file: Some(path.into()), ..Inputs::default() })?, story));
-    }
-    Ok(scenarios)
+        Scenario::load(Inputs { files, file: Some(path.into()), ..Inputs::default() })
+    };
+    SCENARIOS.iter().map(load).collect()
+}
+
+/// The opening comment of a built-in scenario, without the commands at its end. `None` for any other scenario.
+pub(super) fn story(scenario: &Scenario) -> Option<String> {
+    let paths = scenario.paths_read();
+    let wanted = paths.first()?.to_str()?.strip_prefix(GALLERY)?;
+    let (_, text) = SCENARIOS.iter().find(|(name, _)| *name == wanted)?;
+    let story = text.lines().map_while(|line| line.strip_prefix('#')).take_while(|line| !line.contains("hpasim "));
+    Some(story.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" "))
 }
 
 #[cfg(test)]
@@ -69,8 +73,6 @@ mod tests {
     fn every_scenario_of_the_repository_is_built_in_and_loads() {
         let on_disk = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios")).unwrap().flatten();
         assert_eq!(on_disk.filter(|entry| entry.path().is_file()).count(), super::SCENARIOS.len());
-        assert!(
-            super::scenarios().unwrap().iter().all(|(scenario, story)| scenario.plan().is_ok() && !story.is_empty())
-        );
+        assert!(super::scenarios().unwrap().iter().all(|it| it.plan().is_ok() && super::story(it).is_some()));
     }
 }

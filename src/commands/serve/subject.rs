@@ -1,13 +1,15 @@
 //! One workload of a scenario, and the settings that a state of the page stands for.
 
 use super::controls::{self, Control};
+use super::gallery;
 use crate::base::{Error, Origin, Result, Warning, text};
 use crate::document::{KeyPath, yaml};
 use crate::edit::{Destination, EditRequest};
+use crate::k8s::AutoscalerKind;
 use crate::render::blocks::{Tone, Verdict};
 use crate::results::gate::Gate;
 use crate::scenario::{Scenario, Setting};
-use crate::study::settings::variables;
+use crate::study::settings::{Kind, variables};
 use crate::views::run::report::GUESS;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -29,7 +31,8 @@ pub(super) struct Subject {
 /// What the subjects of one scenario share. So they share a state too, and each run has the changes to all of them.
 pub(super) struct WholeScenario {
     pub(super) name: String,
-    pub(super) story: String,
+    /// Only a built-in scenario has one.
+    pub(super) story: Option<String>,
     pub(super) start: Scenario,
     /// Those that followed `--require`.
     pub(super) requirements: Vec<String>,
@@ -60,7 +63,7 @@ enum AddedEvent {
 }
 
 impl Subject {
-    pub(super) fn all_in(given: &Scenario, story: String, requirements: &[String]) -> Result<Vec<Self>> {
+    pub(super) fn all_in(given: &Scenario, requirements: &[String]) -> Result<Vec<Self>> {
         // The capacity is guessed once. Guessing again after each move of a slider would cancel the effect of that move.
         let start = given.amended(&given.guesses()?)?;
         start.share_loads();
@@ -77,7 +80,7 @@ impl Subject {
         }
         let whole = Arc::new(WholeScenario {
             name: plan.name.clone(),
-            story,
+            story: gallery::story(given),
             requirements: requirements.to_vec(),
             guesses,
             files: Destination::new(&EditRequest::Manifests, &start),
@@ -109,7 +112,18 @@ pub(super) fn controls_of(scenario: &Scenario, place: usize) -> Result<Vec<Contr
         true => format!("{}.", KeyPath::default().key("services").key(&selected.name)),
         false => String::new(),
     };
-    Ok(controls::of(variables(draft, selected, service, &plan.controller)?, service, &prefix))
+    let mut variables = variables(draft, selected, service, &plan.controller)?;
+    for schedule in variables.iter_mut().filter(|variable| variable.kind == Kind::Schedule) {
+        draft.time_zone()?.clone_into(&mut schedule.subject);
+    }
+    let mut controls = controls::of(variables, service, &prefix);
+    // Which of a model server's metrics is counted matters more than any threshold.
+    if let Some(scaled) =
+        draft.autoscaler_of(selected, AutoscalerKind::Keda).filter(|_| service.config.pod().llm.is_some())
+    {
+        controls.extend(controls::of_queries(scaled, &prefix));
+    }
+    Ok(controls)
 }
 
 impl WholeScenario {

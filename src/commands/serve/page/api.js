@@ -5,10 +5,10 @@
  * @typedef {{state: State, pinned: State | null}} Settings Of one scenario.
  * @typedef {{message: string, fix: string | null, control: string | null}} Refusal
  * @typedef {{input: "number", range: [number, number, number], unit: string} | {input: "choice", choices: string[]}
- *   | {input: "rows", noun: string, fewest: number, columns: Column[]}} Input
+ *   | {input: "text"} | {input: "rows", noun: string, fewest: number, columns: Column[]}} Input
  * @typedef {{label: string, example: string, input: "number" | "text" | "choice", choices?: string[]}} Column
  * @typedef {{id: string, group: string, label: string, help: string, value: string} & Input} Control
- * @typedef {{titles: string[], title: string, scenario: string, workload: string, story: string, controls: Control[], require: string}} Subject
+ * @typedef {{titles: string[], title: string, scenario: string, workload: string, story: string | null, controls: Control[], require: string}} Subject
  * @typedef {{tone: string, headline: string, details: string[]}} Verdict
  * @typedef {{title: string, header: string[], rows: [tone: string, cells: string[]][]}} Table
  * @typedef {{label: string, value: string, change: string | null, was: string, isWorse: boolean}} Figure

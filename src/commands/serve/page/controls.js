@@ -11,6 +11,7 @@ class Field {
     const changed = (/** @type {string} */ value) => change((this.value = value));
     if (control.input === "number") this.editor = numberEditor(control, changed);
     else if (control.input === "choice") this.editor = choiceEditor(control, changed);
+    else if (control.input === "text") this.editor = textEditor(control, changed);
     else this.editor = rowsEditor(control, changed);
     this.refusal = element("p", "refusal");
     this.refusal.role = "alert";
@@ -67,6 +68,13 @@ function numberEditor(control, change) {
 function choiceEditor(control, change) {
   const select = choiceInput(control.choices, "", change);
   return { nodes: [labelFor(control, select), select], show: (value) => (select.value = value) };
+}
+
+/** @param {Control} control @param {(value: string) => void} change @returns {Editor} */
+function textEditor(control, change) {
+  const area = Object.assign(element("textarea", ""), { rows: 3, spellcheck: false });
+  area.addEventListener("input", () => change(area.value));
+  return { nodes: [labelFor(control, area), area], show: (value) => (area.value = value) };
 }
 
 /** A list, such as of policies. @param {Control & {input: "rows"}} control @param {(value: string) => void} change @returns {Editor} */
