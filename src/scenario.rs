@@ -6,16 +6,17 @@
 mod apply;
 mod arguments;
 mod cache;
+mod cluster_plan;
 mod containers;
 mod described;
 mod draft;
 mod evidence;
+mod fit;
 pub(crate) mod format;
 mod llm;
 mod locator;
 mod metric_id;
 mod migrate;
-mod node_size;
 mod owners;
 mod plan;
 mod pod_model;
@@ -33,18 +34,22 @@ mod source;
 mod trial;
 mod work;
 
+pub(crate) use cluster_plan::{ClusterPlan, ClusterStart};
 pub(crate) use draft::Draft;
 pub(crate) use evidence::{Evidence, LatencyAtLoad, STEP};
+pub(crate) use fit::Unplaceable;
 pub(crate) use llm::{BatchCurve, LlmCosts, LlmModel, LlmServer, Tokens};
 pub(crate) use locator::GALLERY;
 pub(crate) use metric_id::{ByMetric, MetricId};
-pub(crate) use node_size::NodeSize;
 pub(crate) use owners::{Kept, OwnersBounds};
 pub(crate) use plan::{
-    Action, ClusterPlan, Feed, GuessedCapacity, LoadUnit, NodeSupply, Pipeline, Plan, Price, Scalers, ServiceAction,
-    ServiceConfig, ServicePlan, Signal, SignalFeed, TimedAction, TimedBounds,
+    Action, Feed, GuessedCapacity, LoadUnit, Pipeline, Plan, Price, Scalers, ServiceAction, ServiceConfig, ServicePlan,
+    Signal, SignalFeed, TimedAction, TimedBounds,
 };
-pub(crate) use pod_model::{ContainerModel, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling, pods_for};
+pub(crate) use pod_model::{
+    CORES_A_GPU, ContainerModel, GIB_A_CORE, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling, is_gpu,
+    pods_for,
+};
 pub(crate) use portable::Portable;
 pub(crate) use recorded::{LoadSource, RecordedLoad};
 pub(crate) use requirement::Requirement;

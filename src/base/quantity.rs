@@ -29,6 +29,11 @@ impl Quantity {
         Self::from_milli((amount * 1000.0).round() as i64)
     }
 
+    /// It is written as `512Mi` where it can be.
+    pub(crate) fn in_binary_units(self) -> Self {
+        Self { binary: true, ..self }
+    }
+
     /// Rounded away from zero, as the controller reads it.
     pub(crate) fn milli(self) -> i64 {
         (self.nanos.unsigned_abs().div_ceil(NANOS_PER_MILLI as u128) as i128 * self.nanos.signum()) as i64

@@ -14,6 +14,7 @@ pub(crate) const PATCH: &str = "patch.yaml";
 pub(crate) const UNDO: &str = "undo.yaml";
 pub(super) const CPU_REQUEST: &str = "resources.requests.cpu";
 pub(super) const CPU_LIMIT: &str = "resources.limits.cpu";
+const MEMORY_REQUEST: &str = "resources.requests.memory";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Changes {
@@ -44,12 +45,13 @@ pub(crate) struct Change {
 pub(crate) enum Subject {
     /// Before and after.
     Autoscaler(Autoscaler, Autoscaler),
-    /// The application's CPU request, its limit, or both.
-    Cpu(Vec<CpuValue>),
+    /// Some of the application's requests and limits.
+    Resources(Vec<ResourceValue>),
+    NodePool,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct CpuValue {
+pub(crate) struct ResourceValue {
     /// Below the container.
     pub(super) path: &'static str,
     pub(super) before: Option<Quantity>,
@@ -85,8 +87,9 @@ impl Changes {
                 deliveries.extend(Delivery::of(&selected.name, after, draft)?);
                 kept.push((is_changed || after.kind != AutoscalerKind::Cpa, after.to_manifest()?));
             }
-            each.extend(Change::of_cpu(index, selected, draft, plan, baseline));
+            each.extend(Change::of_resources(index, selected, draft, plan, baseline));
         }
+        each.extend(draft.changed_node_pools().map(|(before, after)| Change::of_node_pool(before, after)));
         let any_matters = kept.iter().any(|(matters, _)| *matters);
         let autoscalers: Vec<_> =
             kept.into_iter().filter(|(matters, _)| *matters || !any_matters).map(|it| it.1).collect();
@@ -115,9 +118,9 @@ impl Changes {
         all.filter(|name| seen.insert(*name)).collect()
     }
 
-    /// `hpa.yaml`: the autoscalers, and each workload that changes.
+    /// `hpa.yaml`: the autoscalers, and each workload and NodePool that changes.
     pub(crate) fn manifests(&self) -> String {
-        let workloads = self.each.iter().filter(|change| matches!(change.subject, Subject::Cpu(_)));
+        let workloads = self.each.iter().filter(|change| !matches!(change.subject, Subject::Autoscaler(..)));
         let workloads = workloads.filter_map(|change| Some(Object::authored(&change.objects.as_ref()?.1)));
         self.autoscalers.iter().cloned().chain(workloads).map(|it| it.to_yaml()).collect::<Vec<_>>().join("---\n")
     }
@@ -154,8 +157,12 @@ impl Change {
     }
 
     pub(super) fn has_no_place(&self) -> Error {
-        let (workload, part) =
-            (text::quoted(&self.workload), if matches!(self.subject, Subject::Cpu(_)) { "CPU" } else { "autoscaler" });
+        let part = match self.subject {
+            Subject::Autoscaler(..) => "autoscaler",
+            Subject::Resources(_) => "requests",
+            Subject::NodePool => "spec",
+        };
+        let workload = text::quoted(&self.workload);
         Error::new(format!("the files have no place for the change to the {part} of {workload}"))
             .fix("give the workload's manifest too, and write its HPA as autoscaling/v2; or apply patch.yaml")
     }
@@ -186,15 +193,27 @@ impl Change {
         })
     }
 
-    /// `None` if the request and the limit of the service at `index` both stay.
-    fn of_cpu(index: usize, selected: &Selected, draft: &Draft, plan: &Plan, baseline: &Plan) -> Option<Self> {
+    fn of_node_pool(before: &Node, after: &Node) -> Self {
+        Self {
+            workload: format!("NodePool {}", before.text_at("metadata.name").unwrap_or_default()),
+            subject: Subject::NodePool,
+            objects: Some((before.clone(), after.clone())),
+            patch: patch(before, after),
+            undo: patch(after, before),
+        }
+    }
+
+    /// `None` if the requests and the limit of the service at `index` all stay.
+    fn of_resources(index: usize, selected: &Selected, draft: &Draft, plan: &Plan, baseline: &Plan) -> Option<Self> {
         let [old, new] = [baseline, plan].map(|plan| Some(&plan.services.get(index)?.config.pod().containers[0]));
         let (old, new) = (old?, new?);
-        let mut values = Vec::new();
-        for (path, before, after) in
-            [(CPU_REQUEST, old.requests.cpu, new.requests.cpu), (CPU_LIMIT, old.limits.cpu, new.limits.cpu)]
-        {
-            values.extend(after.filter(|_| after != before).map(|after| CpuValue { path, before, after }));
+        let (mut values, in_bytes) = (Vec::new(), |memory: Option<Quantity>| memory.map(Quantity::in_binary_units));
+        for (path, before, after) in [
+            (CPU_REQUEST, old.requests.cpu, new.requests.cpu),
+            (CPU_LIMIT, old.limits.cpu, new.limits.cpu),
+            (MEMORY_REQUEST, in_bytes(old.requests.memory), in_bytes(new.requests.memory)),
+        ] {
+            values.extend(after.filter(|_| after != before).map(|after| ResourceValue { path, before, after }));
         }
         if values.is_empty() {
             return None;
@@ -204,12 +223,12 @@ impl Change {
 
         let workload = draft.manifests.find(&selected.target).and_then(|it| draft.manifests.holder_of_template(it));
         let written = workload.map(|it| &*it.node);
-        let changed = written.and_then(|it| with_cpu(it, &new.name, &forward));
+        let changed = written.and_then(|it| with_resources(it, &new.name, &forward));
         let is_named = draft.document.at(&selected.key("workload.container")).is_some();
-        let cpu_patch = |from: Option<&Node>, values: &[(&str, Option<Quantity>)]| match from {
+        let patch_of = |from: Option<&Node>, values: &[(&str, Option<Quantity>)]| match from {
             // Only Kubernetes' own kinds merge their containers by name.
             Some(from) if !APPS_KINDS.contains(&from.text_at("kind")?) => {
-                patch(from, &with_cpu(from, &new.name, values)?)
+                patch(from, &with_resources(from, &new.name, values)?)
             }
             Some(from) => by_name(patch(from, from)?, &new.name, values),
             None if is_named && APPS_KINDS.contains(&selected.target.kind.as_str()) => {
@@ -221,36 +240,36 @@ impl Change {
         let was_assumed = baseline.notes.assumptions.iter().any(|it| it.key == request_key);
         Some(Self {
             workload: selected.name.clone(),
-            subject: Subject::Cpu(values),
-            patch: cpu_patch(written.filter(|_| changed.is_some()), &forward),
-            undo: cpu_patch(changed.as_ref(), &back).filter(|_| !was_assumed),
+            subject: Subject::Resources(values),
+            patch: patch_of(written.filter(|_| changed.is_some()), &forward),
+            undo: patch_of(changed.as_ref(), &back).filter(|_| !was_assumed),
             objects: written.cloned().zip(changed),
         })
     }
 }
 
 /// The workload with those values in one container. `None` for a value removes it.
-fn with_cpu(workload: &Node, container: &str, values: &[(&str, Option<Quantity>)]) -> Option<Node> {
+fn with_resources(workload: &Node, container: &str, values: &[(&str, Option<Quantity>)]) -> Option<Node> {
     let place = workload.items_at(CONTAINERS).iter().position(|it| it.text_at("name") == Some(container))?;
     let (container, mut changed) = (CONTAINERS.parse::<KeyPath>().ok()?.index(place), workload.clone());
     let origin = Origin::flag("tune");
-    for (path, cpu) in values {
+    for (path, amount) in values {
         let path = container.clone().join(&path.parse().ok()?);
         let old = workload.find(&path).and_then(Node::text).unwrap_or_default();
-        let value = cpu.map_or(Node::new(Value::Null, &origin), |cpu| Node::string(spelled_like(old, cpu), &origin));
+        let value = amount.map_or(Node::new(Value::Null, &origin), |it| Node::string(spelled_like(old, it), &origin));
         changed.set(&path, value).ok()?;
     }
     Some(changed)
 }
 
-/// In millicores if `old` is, and with a decimal point if `old` has one.
-pub(super) fn spelled_like(old: &str, cpu: Quantity) -> String {
+/// CPU is in millicores if `old` is, and has a decimal point if `old` has one.
+pub(super) fn spelled_like(old: &str, amount: Quantity) -> String {
     if old.ends_with('m') {
-        format!("{}m", cpu.milli())
-    } else if old.contains('.') {
-        format!("{:?}", cpu.milli() as f64 / 1000.0)
+        format!("{}m", amount.milli())
+    } else if old.contains('.') && old.parse::<f64>().is_ok() {
+        format!("{:?}", amount.milli() as f64 / 1000.0)
     } else {
-        cpu.to_string()
+        amount.to_string()
     }
 }
 
@@ -259,7 +278,7 @@ fn by_name(mut patch: Node, container: &str, values: &[(&str, Option<Quantity>)]
     let origin = patch.origin.clone();
     let only = Node::map([("name", Node::string(container, &origin))], &origin);
     patch.set(&CONTAINERS.parse().ok()?, Node::list(vec![only], &origin)).ok()?;
-    with_cpu(&patch, container, values)
+    with_resources(&patch, container, values)
 }
 
 fn identity(version: &str, id: &TargetRef, origin: &Origin) -> Node {

@@ -5,6 +5,7 @@
 use super::console::{BAD, FAINT, GOOD, Page};
 use crate::base::{Origin, Quantity, text};
 use crate::document::{Node, Source, parse};
+use crate::k8s::node_pool;
 use crate::k8s::schedule::{UTC, Window};
 use crate::k8s::workload::{Container, Replacement, Strategy, Workload};
 use crate::k8s::{AutoscalerKind, Resources};
@@ -32,6 +33,9 @@ pub(crate) fn parts(draft: &Draft) -> Vec<(String, String)> {
             spec.insert("schedule", Window::to_list(&windows, UTC, &spec.origin));
         }
         parts.push((format!("{} {}", autoscaler.kind, autoscaler.name), shown(&spec)));
+    }
+    for pool in draft.manifests.of_kind(node_pool::KIND).take(MOST_AUTOSCALERS) {
+        parts.extend(pool.node.get("spec").map(|spec| (format!("NodePool {}", pool.id.name), shown(spec))));
     }
     for selected in draft.selection().unwrap_or_default().iter().take(MOST_AUTOSCALERS) {
         if let Ok(Some(workload)) = draft.manifests.workload(&selected.target) {

@@ -1,8 +1,7 @@
 //! A scenario with every value settled and checked: all that a run needs.
 
-use super::{ByMetric, Evidence, MetricId, NodeSize, PodModel, ServingRules, Topic};
+use super::{ByMetric, ClusterPlan, Evidence, MetricId, PodModel, ServingRules, Topic};
 use crate::base::{Millis, Notes};
-use crate::controller::cluster_autoscaler::ClusterAutoscalerFlags;
 use crate::controller::hpa;
 use crate::k8s::cpa::CpaSpec;
 use crate::k8s::hpa::{HpaSpec, Metric, Target};
@@ -82,6 +81,18 @@ impl Plan {
         self
     }
 
+    pub(crate) fn without_quotas(mut self) -> Self {
+        self.quotas.clear();
+        let later = self.events.iter_mut().filter_map(|event| match &mut event.action {
+            Action::Service(_, ServiceAction::Reconfigure { config, .. }) => Some(Arc::make_mut(config)),
+            _ => None,
+        });
+        for config in self.services.iter_mut().map(|service| &mut service.config).chain(later) {
+            config.templates.iter_mut().for_each(|pod| pod.quota_use.clear());
+        }
+        self
+    }
+
     /// Whether no service can take nodes or quota from another, so that each can be run alone.
     pub(crate) fn has_independent_services(&self) -> bool {
         let under_quota = self.services.iter().filter(|service| !service.config.pod().quota_use.is_empty());
@@ -114,6 +125,11 @@ pub(crate) struct ServicePlan {
 }
 
 impl ServicePlan {
+    /// Whether it has neither a load nor an autoscaler.
+    pub(crate) fn only_takes_room(&self) -> bool {
+        !self.has_load() && self.config.scalers.hpa.is_none() && self.config.scalers.cpas.is_empty()
+    }
+
     pub(crate) fn has_load(&self) -> bool {
         !self.load.shapes.is_empty()
     }
@@ -326,6 +342,9 @@ pub(crate) enum Action {
     RestartController,
     /// How many nodes are cordoned from now on.
     CordonNodes(CountOrPercent),
+    InterruptSpot(CountOrPercent),
+    /// The zone's index in the catalog, and how long it is lost.
+    LoseZone(usize, Millis),
 }
 
 #[derive(Clone, Debug)]
@@ -344,19 +363,6 @@ pub(crate) enum ServiceAction {
         config: Arc<ServiceConfig>,
         changes: String,
     },
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct ClusterPlan {
-    pub(crate) node: NodeSize,
-    pub(crate) supply: NodeSupply,
-    pub(crate) initial_nodes: u32,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum NodeSupply {
-    Given(Load),
-    Autoscaled(ClusterAutoscalerFlags),
 }
 
 /// What requests cost. Adds `cost` to the summary.

@@ -9,7 +9,7 @@ use super::candidates::{Candidate, Candidates, with_value};
 use super::settings::{Choices, Kind};
 use super::trials::Trials;
 use crate::base::{Millis, Progress, Result};
-use crate::scenario::Margins;
+use crate::scenario::{Margins, Setting};
 use descent::Descent;
 
 /// A smaller saving is not worth a change.
@@ -85,7 +85,8 @@ pub(super) fn search(
         descent.lift_budget();
         let ran_out_of_budget = descent.ran_out_of_budget;
 
-        let outcome = match best.as_ref().map(|best| 1.0 - descent.cost(best) / descent.cost(&current)) {
+        let outcome = match best.as_ref().map(|best| descent.saving(&current, best, &trials.cases_that_give_the_cost()))
+        {
             None if fails => Outcome::Failing,
             Some(_) if fails => Outcome::Mended,
             Some(saving) if saving >= WORTHWHILE => Outcome::Saving,
@@ -136,9 +137,11 @@ fn with_or_without(
     })
 }
 
-/// The settings by their workload, or all as one group if some setting is no single workload's.
+/// The settings by their workload, with those of the nodes as a group of their own. They are all one group if some other
+/// setting is no single workload's.
 fn by_workload(all: &[Choices]) -> Vec<(Option<&str>, Vec<usize>)> {
-    let are_owned = all.iter().all(|choices| choices.workload.is_some());
+    let are_owned =
+        all.iter().all(|it| it.workload.is_some() || it.axis.settings.first().is_some_and(Setting::is_for_nodes));
     let mut groups: Vec<(Option<&str>, Vec<usize>)> = Vec::new();
     for (setting, choices) in all.iter().enumerate() {
         let owner = choices.workload.as_deref().filter(|_| are_owned);

@@ -16,7 +16,9 @@ const BROKEN: [Verdict; 2] = [Verdict::Regressed, Verdict::AtRisk];
 impl Audit {
     pub(super) fn report(&self) -> Report {
         let cards = |verdicts: &[Verdict]| self.with(verdicts).map(|finding| self.card(finding)).collect();
-        let sections = vec![
+        let mut sections =
+            Vec::from_iter(self.tables_of_the_event().into_iter().map(|(title, it)| Section::table(title, it)));
+        sections.extend([
             Section::cards("What is broken", cards(&BROKEN)),
             Section::index(RANKING, self.table(false), self.findings.iter().map(page_of).collect())
                 .with_note("\"Pods off\" is how far the model was from the recorded replicas, on average."),
@@ -24,7 +26,7 @@ impl Audit {
             Section::cards("Not judged", cards(&[Verdict::Unknown])),
             Section::cards("Fine as they are", cards(&[Verdict::Fine])),
             Section::table(PAST_CHANGES, past_changes(&self.findings)),
-        ];
+        ]);
         Report {
             title: "Autoscaling audit".to_owned(),
             subtitle: self.subject(),

@@ -17,8 +17,6 @@ pub(super) struct CountFigures {
     pub(super) peak: u64,
     pub(super) lowest: u64,
     pub(super) mean: f64,
-    /// The count, summed over hours.
-    pub(super) hours: f64,
 }
 
 impl CountOverTime {
@@ -41,7 +39,6 @@ impl CountOverTime {
             peak: self.peak.unsigned_abs(),
             lowest: self.lowest.unsigned_abs(),
             mean: self.area / end.as_secs(),
-            hours: self.area / 3600.0,
         }
     }
 }

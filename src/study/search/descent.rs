@@ -99,6 +99,13 @@ impl<'a> Descent<'a> {
         self.score(candidate, 0).cost
     }
 
+    /// The mean share that `other` saves in those cases. It is no saving if one of them shows none.
+    pub(super) fn saving(&mut self, candidate: &[usize], other: &[usize], cases: &[usize]) -> f64 {
+        let each = cases.iter().map(|case| 1.0 - self.score(other, *case).cost / self.score(candidate, *case).cost);
+        let (sum, least) = each.fold((0.0, f64::INFINITY), |(sum, least), saving| (sum + saving, saving.min(least)));
+        if least > 0.0 { sum / cases.len() as f64 } else { least }
+    }
+
     /// The cost, with a penalty for each setting that changes and a smaller one for how far.
     fn penalized_cost(&mut self, candidate: &[usize]) -> f64 {
         let changed = candidate.iter().zip(self.choices).filter(|(index, choices)| **index != choices.today);

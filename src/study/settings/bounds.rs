@@ -8,6 +8,9 @@ use crate::scenario::{Draft, Kept, OwnersBounds, Scenario, Selected, ServicePlan
 /// After a smaller request, the maximum must still hold this many times the CPU of the peak, unless it holds less today.
 const REACH_OVER_PEAK: f64 = 3.0;
 
+/// A memory request is at least this many times what a pod uses.
+pub(crate) const MEMORY_OVER_USE: f64 = 1.25;
+
 /// Those of one workload that is tuned.
 pub(crate) struct Bounds {
     pub(super) selected: Selected,
@@ -25,6 +28,8 @@ pub(crate) struct Bounds {
     reach: f64,
     /// In cores, its start included.
     most_cpu_used: f64,
+    /// The application's memory at the load that a pod is meant to have, in bytes. It is zero if that is not described.
+    memory_used: f64,
 }
 
 impl Bounds {
@@ -73,6 +78,10 @@ impl Bounds {
             today_max: today_max.into(),
             today_limit: Quantity::from_f64(application.cpu_ceiling),
             reach,
+            memory_used: service
+                .config
+                .pod()
+                .memory_for(service.config.load_per_pod().min(service.load.peak(scenario.plan()?.duration))),
             most_cpu_used: service.evidence.most_cpu_used.max(application.fixed_cpu(true)),
         })
     }
@@ -81,9 +90,19 @@ impl Bounds {
         &self.selected.name
     }
 
-    /// Whether the annotation `hpasim/keep` or a CronJob keeps settings of this kind.
-    pub(super) fn owners_keep(&self, kind: Kind) -> bool {
+    /// With the name of the service, where the scenario has several.
+    pub(crate) fn path(&self, path: &str) -> String {
+        format!("{}{path}", self.prefix)
+    }
+
+    /// Whether a CronJob would overwrite a setting of this kind.
+    pub(crate) fn is_patched(&self, kind: Kind) -> bool {
         self.patched.contains(&kind)
+    }
+
+    /// Whether the annotation `hpasim/keep` or a CronJob keeps settings of this kind.
+    pub(crate) fn owners_keep(&self, kind: Kind) -> bool {
+        self.is_patched(kind)
             || self.owners.kept.contains(&match kind {
                 Kind::Min | Kind::CpaMin | Kind::Schedule => Kept::Min,
                 Kind::Max | Kind::CpaMax => Kept::Max,
@@ -124,7 +143,7 @@ impl Bounds {
         let max = self.value(settings, "max").and_then(|it| it.parse().ok()).unwrap_or(self.today_max);
         let max = self.needed_max(settings, max);
         let mut set = |path: &str, value: String| {
-            let path = format!("{}{path}", self.prefix);
+            let path = self.path(path);
             settings.retain(|setting| setting.path != path);
             settings.extend(Setting::new(&path, &value, &Origin::flag("tune")));
         };
@@ -150,6 +169,10 @@ impl Bounds {
             && min.is_some_and(|min| min < f64::from(*count))
         {
             return Some(format!("{reason} needs a minimum of {count}"));
+        }
+        let memory = self.value(settings, "workload.requests.memory").and_then(|it| it.parse::<Quantity>().ok());
+        if memory.is_some_and(|memory| memory.as_f64() < MEMORY_OVER_USE * self.memory_used) {
+            return Some(format!("a memory request keeps {MEMORY_OVER_USE} times what a pod uses"));
         }
         let request = self.request(settings)?;
         if self.owners.is_guaranteed && request.as_f64() < self.most_cpu_used {

@@ -3,6 +3,7 @@
 use super::axis::Axis;
 use super::bounds::Bounds;
 use super::choices::Choices;
+use super::nodes;
 use super::ranges::Ranges;
 use super::variable::Kind;
 use crate::base::{CpuTime, Error, Origin, Result, text};
@@ -70,6 +71,11 @@ fn no_values(name: &str, usual: &[Choices]) -> Error {
             .error("there is no CPU request that the load bears on")
             .fix("give the application's container a request of its own, and set workload.cpuPerRequest");
     }
+    if Kind::ConsolidateAfter.name() == Some(name) {
+        return flag
+            .error("no autoscaler adds or removes nodes here")
+            .fix("give the scenario a `cluster` with a NodePool or `groups`");
+    }
     let mut names: Vec<_> = usual.iter().filter_map(|choices| choices.kind?.name()).collect();
     names.sort_unstable();
     names.dedup();
@@ -85,12 +91,13 @@ fn given_choices(scenario: &Scenario, axis: Axis, usual: &[Choices]) -> Result<C
             || scenario.draft(&Variant { settings: vec![setting.clone()], ..Variant::default() }).is_ok_and(|draft| {
                 let mut pairs = draft.autoscalers.iter().zip(&baseline.autoscalers);
                 draft.document == baseline.document
+                    && draft.changed_node_pools().eq(baseline.changed_node_pools())
                     && pairs.all(|(new, old)| new.spec == old.spec && new.windows() == old.windows())
             })
     };
     let today = axis.settings.iter().position(changes_nothing).unwrap_or(axis.settings.len());
     let focus = baseline.focused(&baseline.selection()?)?.map(|focused| focused.name.clone());
-    let workload = axis.settings[0].service().or(focus);
+    let workload = axis.settings[0].service().or(focus).filter(|_| !axis.settings[0].is_for_nodes());
     // The usual maxima are tried only where today's configuration fails. Given ones, and given schedules,
     // are searched as any other values.
     let kind = known.and_then(|known| known.kind).filter(|kind| ![Kind::Max, Kind::Schedule].contains(kind));
@@ -126,6 +133,8 @@ fn usual_choices(scenario: &Scenario, bounds: &[Bounds], keeps_floors: bool) -> 
             all.extend(ranges.choices(variable)?.map(|choices| (choices, is_kept)));
         }
     }
+    let is_set = |choices: &Choices| scenario.set_by_user().any(|setting| setting.path == choices.axis.path);
+    all.extend(nodes::choices(&plan)?.into_iter().map(|choices| (choices.clone(), is_set(&choices))));
     // Two autoscalers on one workload make a short name ambiguous.
     let applies = |settings: &[Setting]| scenario.draft(&Variant { settings: settings.into(), ..Variant::default() });
     all.retain(|(choices, _)| choices.len() == 0 || applies(&choices.axis.settings[..1]).is_ok());

@@ -34,6 +34,13 @@ pub(crate) enum Kind {
     PromptTokens,
     OutputTokens,
     MaxSequences,
+    ConsolidateAfter,
+    ConsolidationPolicy,
+    NodeBudget,
+    UnneededTime,
+    UtilizationThreshold,
+    Expander,
+    ProvisionTime,
 }
 
 impl Kind {
@@ -51,13 +58,22 @@ impl Kind {
             Self::NodesPerReplica => "nodesPerReplica",
             Self::CoresPerReplica => "coresPerReplica",
             Self::CpuRequest => "requests",
+            _ if self.is_of_nodes() => "nodes",
             _ => return None,
         })
     }
 
-    /// The maximum and the request bear on others in the cluster, so they are searched only when they are named.
+    pub(crate) fn is_of_nodes(self) -> bool {
+        use Kind::{ConsolidateAfter, ConsolidationPolicy, Expander, NodeBudget, UnneededTime, UtilizationThreshold};
+        matches!(
+            self,
+            ConsolidateAfter | ConsolidationPolicy | NodeBudget | UnneededTime | UtilizationThreshold | Expander
+        )
+    }
+
+    /// The maximum, the request and the nodes bear on others in the cluster, so they are searched only when they are named.
     pub(crate) fn is_searched_by_default(self) -> bool {
-        self.name().is_some() && !matches!(self, Self::Max | Self::CpuRequest)
+        self.name().is_some() && !matches!(self, Self::Max | Self::CpuRequest) && !self.is_of_nodes()
     }
 }
 
@@ -101,7 +117,7 @@ pub(crate) struct Variable {
     pub(crate) kind: Kind,
     /// As after `--set`, without the name of the service.
     pub(crate) path: String,
-    /// What tells it from others of its kind: a target's metric, or a step's cluster size.
+    /// What tells it from others of its kind: a target's metric, a step's cluster size, or a NodePool's name.
     pub(crate) subject: String,
     pub(crate) today: Value,
 }

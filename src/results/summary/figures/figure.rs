@@ -70,6 +70,14 @@ pub(super) const fn scaling(key: &'static str, unit: Unit) -> Figure {
     Figure { key, label: key, unit, is_of_service: false, needs: None, source: Source::Run(|_| None) }
 }
 
+/// Starts a figure of what the nodes cost.
+pub(super) const fn bill(key: &'static str) -> Figure {
+    scaling(key, Unit::Paid).needing(Need {
+        is_met: |plan, _| plan.cluster.as_ref().is_some_and(|cluster| cluster.catalog.is_priced),
+        remedy: "give the scenario `cluster.instanceTypes` with prices",
+    })
+}
+
 /// Starts a figure that depends on what a pod can serve.
 pub(super) const fn service(key: &'static str, unit: Unit) -> Figure {
     Figure { is_of_service: true, ..scaling(key, unit) }
@@ -92,9 +100,9 @@ impl AsNumber for u64 {
     }
 }
 
-impl AsNumber for Option<f64> {
+impl<T: AsNumber> AsNumber for Option<T> {
     fn as_number(&self) -> Option<f64> {
-        *self
+        self.as_ref()?.as_number()
     }
 }
 
@@ -132,6 +140,9 @@ impl Figure {
         Self::P95_FIRST_TOKEN,
         Self::P99_FIRST_TOKEN,
         Self::WORST_FIRST_TOKEN,
+        Self::NODE_COST,
+        Self::MONTHLY_NODE_COST,
+        Self::EVICTIONS,
     ];
 
     /// The figures that a sweep can plot against cost.
@@ -141,6 +152,7 @@ impl Figure {
         Self::PEAK_WAIT,
         Self::SHORTFALL,
         Self::REVERSALS,
+        Self::EVICTIONS,
         Self::PEAK_REPLICAS,
         Self::ATTEMPTS,
         Self::SLOW,
@@ -179,9 +191,9 @@ impl Figure {
         Self::ALL.iter().copied().find(|figure| figure.key == key)
     }
 
-    /// What "cheapest" means: money if the scenario has a price, else the requested resources.
+    /// What "cheapest" means: the bill if the nodes have prices, else the price of the requests, else the requests.
     pub(crate) fn paid_in(summary: &Summary) -> Self {
-        if summary.figures.cost.is_some_and(|cost| cost > 0.0) { Self::COST } else { Self::RESOURCE_HOURS }
+        [Self::NODE_COST, Self::COST].into_iter().find(|money| money.of(summary) > 0.0).unwrap_or(Self::RESOURCE_HOURS)
     }
 
     /// Returns the simplest figure that orders these runs by cost. If all their pods have the same size, that is
@@ -190,7 +202,7 @@ impl Figure {
         let size = |summary: &Summary| summary.figures.resource_hours / summary.figures.pod_hours;
         let differs = |other: &Summary| difference(size(baseline), size(other)).abs() > 0.0;
         match Self::paid_in(baseline) {
-            paid if paid == Self::COST || others.into_iter().any(differs) => paid,
+            paid if paid != Self::RESOURCE_HOURS || others.into_iter().any(differs) => paid,
             _ if baseline.figures.mean_token_seconds.and(baseline.figures.gpu_hours).is_some() => Self::GPU_HOURS,
             _ => Self::POD_HOURS,
         }
@@ -260,7 +272,11 @@ mod tests {
     use serde_json::Value;
 
     fn numbers(value: &Value, path: &str) -> Vec<(String, f64)> {
-        let entries = value.as_object().into_iter().flatten().filter(|(key, _)| *key != "workloads");
+        let entries = value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| !["workloads", "finalNodes", "pools"].contains(&key.as_str()));
         let below = |(key, value): (&String, &Value)| match value.as_f64() {
             Some(number) => vec![(format!("{path}{key}"), number)],
             None => numbers(value, &format!("{path}{key}.")),
