@@ -1,6 +1,6 @@
 //! `hpasim serve`, asked as its page asks.
 
-use crate::harness::{Sandbox, cpu_hpa, merged, plain_scenario};
+use crate::harness::{Sandbox, assert_near, cpu_hpa, merged, plain_scenario};
 use crate::prometheus::Running;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Read, Write};
@@ -211,6 +211,34 @@ fn a_schedule_is_taken_and_its_manifests_give_the_same_figures() {
 }
 
 #[test]
+fn a_node_pool_has_controls_a_patch_and_a_bill_even_without_an_hpa() {
+    let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": {"replicas": 8,
+        "template": {"spec": {"containers": [{"name": "app", "resources": {"requests": {"cpu": 1}}}]}}}});
+    let pool = "apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {name: default}\nspec:\n  \
+        template: {spec: {nodeClassRef: {group: a.io, kind: B, name: c}, requirements: []}}\n  \
+        disruption:\n    consolidateAfter: 0s # eager\n";
+    let scenario = json!({"duration": "1h", "manifests": [deployment, "pool.yaml"],
+        "events": [{"at": "10m", "service": "web", "setReplicas": 4}],
+        "cluster": {"start": "settled", "instanceTypes": [{"name": "four", "cpu": 4, "memory": "16Gi", "price": 6}]}});
+    let sandbox = Sandbox::new();
+    sandbox.write("pool.yaml", pool).write("s.json", scenario.to_string());
+    let served = Served::start(&sandbox, &["s.json"]);
+    let values = json!({"nodePools.default.disruption.consolidateAfter": "30m"});
+    let (eager, patient) = (served.run(json!({})), served.run(values.clone()));
+    // The second node costs 6 an hour, and stays half an hour longer.
+    let bill = |drawn: &Value| drawn["summary"]["nodeCost"].as_f64().unwrap();
+    assert_near(bill(&patient) - bill(&eager), 3.0, 0.05);
+
+    sandbox.write("copied.yaml", patient["manifest"].as_str().unwrap());
+    assert_eq!(sandbox.ask(&["run", "s.json", "-f", "copied.yaml", "--write", "none"])["nodeCost"], bill(&patient));
+    let patch = served.ask("difference", json!({"state": {"values": values}}));
+    assert!(patch["text"].as_str().unwrap().contains("+    consolidateAfter: 30m # eager"), "{patch}");
+    assert!(served.ask("why", json!({"at": 1200, "isOfNodes": true}))["reason"].to_string().contains("four"));
+    let unnamed = ["run", "s.json", "--set", "events=[{at: 10m, setReplicas: 4}]"];
+    assert!(sandbox.refusal(&unnamed).contains("names no workload"));
+}
+
+#[test]
 fn of_several_workloads_the_page_speaks_of_its_own_and_keeps_the_settings_of_all() {
     let hpa = |name, min| {
         merged(cpu_hpa(min, 60, 50), json!({"metadata": {"name": name}, "spec": {"scaleTargetRef": {"name": name}}}))
@@ -264,12 +292,4 @@ fn in_all_of_the_gallery_the_command_that_is_offered_gives_the_same_figures_in_a
         let summary: Value = serde_json::from_slice(&done.stdout).unwrap_or_else(|_| panic!("{command}: {done:?}"));
         assert_eq!(summary["workloads"], drawn["summary"]["workloads"], "{command}");
     }
-}
-
-#[test]
-fn a_schedule_is_a_value_like_any_other() {
-    let (_sandbox, served) = plain();
-    let answer = served.run(json!({"schedule": json!([["5 0 * * *", "10 0 * * *", "30"]]).to_string()}));
-    assert_eq!(answer["summary"]["peakReplicas"], 30);
-    assert!(answer["manifest"].as_str().unwrap().contains("kind: CronJob"));
 }

@@ -26,6 +26,14 @@ use sync::Past;
 
 const MOST_COUNTS: usize = 21;
 
+impl Explained {
+    /// The time of the sync that was asked about, and why the nodes were as they were.
+    pub(crate) fn reason_of_nodes(&self) -> Option<(Millis, String)> {
+        let Answers::Moments(plan, _, Some(moment)) = &self.answers else { return None };
+        Some((moment.time, nodes::in_brief(plan, &plan.cluster.as_ref()?.catalog, moment)))
+    }
+}
+
 impl Answer for Explained {
     fn page(&self) -> Page {
         let mut page = Page::default();

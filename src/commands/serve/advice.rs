@@ -1,7 +1,7 @@
 //! The page's Tune: the advice for one workload, as the state of the page that holds all of it.
 
 use super::drawn::{tables_json, verdict_json};
-use super::subject::{State, Subject, controls_of};
+use super::subject::{State, Subject};
 use crate::base::{Error, Progress, Result};
 use crate::render::blocks::Tone;
 use crate::results::gate::Gate;
@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 pub(super) enum Also {
     Max,
     Requests,
+    Nodes,
 }
 
 /// `search` is what the command line asked for.
@@ -31,31 +32,23 @@ pub(super) fn find(
     if !subject.whole.guesses.is_empty() {
         return Err(Error::new("tuning would rest on a guess of what a pod can serve").fix(Gate::CAPACITY_REMEDY));
     }
-    let workload = subject.one_of_several()?.map(str::to_owned);
-    let mut request = Request { workload, skips_unseen_time: true, ..search.clone() };
+    let mut request = Request { skips_unseen_time: true, ..search.clone() };
     if request.varied.is_empty() && !also.is_empty() {
         request.varied.push("all".to_owned());
     }
     request.varied.extend(also.iter().map(|name| format!("{name:?}").to_lowercase()));
-    let scenario = subject.whole.scenario(state)?;
-    let advice = Advice::find(&scenario, &request, None, progress)?;
+    // The nodes bear on every workload, so they are searched with all of them.
+    if !request.varied.iter().any(|varied| varied.starts_with("node") || varied.starts_with("cluster.")) {
+        request.workload = subject.one_of_several()?.map(str::to_owned);
+    }
+    let advice = Advice::find(&subject.whole.scenario(state)?, &request, None, progress)?;
 
-    let mut verdict = advice.verdict();
-    let tuned = controls_of(&scenario.amended(advice.settings())?, subject.service)?;
-    let typed = |setting: &Setting| {
-        let [before, after] = [&subject.controls, &tuned].map(|all| all.iter().find(|it| it.id == setting.path));
-        before.zip(after).filter(|(before, after)| before.unit() == after.unit()).map(|(_, it)| it.value.clone())
-    };
-    let mut state = state.clone();
-    match advice.settings().iter().map(|it| Some((it.path.clone(), typed(it)?))).collect::<Option<Vec<_>>>() {
-        Some(values) => state.values.extend(values),
-        // A part of it would not do what the verdict says.
-        None => {
-            verdict.tone = Tone::Caution;
-            verdict.headline =
-                format!("Not applied, since the page has no control for all of it. {}", verdict.headline);
-            verdict.details.insert(0, format!("To try it, --set each of {}", Setting::joined(advice.settings())));
-        }
+    let (mut verdict, tuned) = (advice.verdict(), subject.whole.state_with(state, advice.settings())?);
+    // A part of it would not do what the verdict says.
+    if tuned.is_none() {
+        verdict.tone = Tone::Caution;
+        verdict.headline = format!("Not applied, since the page has no control for all of it. {}", verdict.headline);
+        verdict.details.insert(0, format!("To try it, --set each of {}", Setting::joined(advice.settings())));
     }
     verdict.details.push(advice.effort());
     let tables = vec![
@@ -64,5 +57,7 @@ pub(super) fn find(
         (TRIALS, advice.trials()),
         (HEADROOM, advice.headroom()),
     ];
-    Ok(json!({"verdict": verdict_json(&verdict), "tables": tables_json(tables), "state": state}))
+    Ok(
+        json!({"verdict": verdict_json(&verdict), "tables": tables_json(tables), "state": tuned.as_ref().unwrap_or(state)}),
+    )
 }

@@ -1,20 +1,23 @@
 //! The controls of the page, one for each setting that can be varied. Nothing else of a scenario is within its reach.
 
 use super::typed::{POLICIES, Rows, WINDOWS, choice, number};
-use crate::base::{Origin, Quantity, Result};
+use crate::base::{Millis, Origin, Quantity, Result};
 use crate::controller::Direction;
 use crate::document::{Node, parse_value};
 use crate::k8s::Autoscaler;
 use crate::k8s::hpa::{DEFAULT_SCALE_DOWN_POLICIES, DEFAULT_SCALE_UP_POLICIES, Policy};
-use crate::scenario::{Scalers, ServicePlan, Setting};
-use crate::study::settings::{Kind, Value, Variable, split_suffix};
+use crate::scenario::{Plan, Scalers, ServicePlan, Setting};
+use crate::study::settings::{Kind, Value, Variable, node_values, node_variables, split_suffix};
 use serde::Serialize;
 use serde_json::json;
 
 const MAIN: &str = "";
 const PODS: &str = "Load and pods";
 const LANGUAGE_MODEL: &str = "Language model";
+const NODES: &str = "Nodes";
 const CPU_LIMIT: &str = "workload.limits.cpu";
+const MEMORY_REQUEST: &str = "workload.requests.memory";
+const MEBIBYTE: f64 = 1024.0 * 1024.0;
 
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Control {
@@ -40,7 +43,7 @@ pub(super) enum Input {
         unit: String,
     },
     Choice {
-        choices: &'static [&'static str],
+        choices: Vec<String>,
     },
     Text,
     Rows(&'static Rows),
@@ -48,13 +51,23 @@ pub(super) enum Input {
 
 /// `prefix` names the service that has these variables, in a scenario with several.
 pub(super) fn of(mut variables: Vec<Variable>, service: &ServicePlan, prefix: &str) -> Vec<Control> {
-    // The limit of a Guaranteed pod moves with its request, so advice may set both.
-    let request = variables.iter().position(|variable| variable.kind == Kind::CpuRequest);
-    if let Some((place, limit)) = request.zip(service.config.pod().containers[0].limits.cpu) {
-        let today = Value::Amount(limit.to_string());
-        variables.insert(place + 1, Variable { path: CPU_LIMIT.to_owned(), today, ..variables[place].clone() });
+    // The limit of a Guaranteed pod moves with its request, and memory may be what fills the nodes.
+    let application = &service.config.pod().containers[0];
+    let place = variables.iter().position(|it| it.kind == Kind::CpuRequest).map_or(variables.len(), |it| it + 1);
+    for (path, amount) in [(MEMORY_REQUEST, application.requests.memory), (CPU_LIMIT, application.limits.cpu)] {
+        if let Some(today) = amount.filter(|_| service.has_load()).map(|amount| Value::Amount(amount.to_string())) {
+            variables.insert(
+                place,
+                Variable { kind: Kind::CpuRequest, path: path.to_owned(), subject: String::new(), today },
+            );
+        }
     }
     variables.into_iter().filter_map(|variable| Control::of(variable, &service.config.scalers, prefix)).collect()
+}
+
+/// Those of the NodePools or the Cluster Autoscaler, which all workloads share.
+pub(super) fn of_nodes(plan: &Plan) -> Vec<Control> {
+    node_variables(plan).into_iter().filter_map(|variable| Control::of(variable, &Scalers::default(), "")).collect()
 }
 
 /// One for each trigger of a ScaledObject that has a query.
@@ -85,6 +98,7 @@ impl Control {
             Kind::PollingInterval | Kind::Cooldown => "ScaledObject",
             Kind::CpuRequest | Kind::LoadScale | Kind::StartupTime | Kind::Retries => PODS,
             Kind::PromptTokens | Kind::OutputTokens | Kind::MaxSequences => LANGUAGE_MODEL,
+            kind if kind.is_of_nodes() || kind == Kind::ProvisionTime => NODES,
             _ if scalers.hpa.is_some() => "CPA",
             _ => MAIN,
         };
@@ -144,6 +158,19 @@ fn input(variable: &Variable, scalers: &Scalers) -> Option<(String, Input)> {
         Value::Count(count) => slider(*count as f64, range, ""),
         Value::Time(time) => slider(time.as_secs(), range, "s"),
         Value::Number(number) => slider(*number, range, if variable.kind == Kind::LoadScale { "×" } else { "" }),
+        Value::Amount(written) if variable.kind == Kind::ProvisionTime => {
+            slider(written.parse::<Millis>().ok()?.as_secs(), range, "s")
+        }
+        Value::Amount(written) if variable.kind == Kind::UtilizationThreshold => {
+            slider(written.parse().ok()?, range, "")
+        }
+        Value::Amount(written) if variable.kind.is_of_nodes() => {
+            (written.clone(), Input::Choice { choices: node_values(variable) })
+        }
+        Value::Amount(written) if variable.path == MEMORY_REQUEST => {
+            let now = Some(written.parse::<Quantity>().ok()?.as_f64() / MEBIBYTE).filter(|now| *now > 0.0)?;
+            slider(now, around(now, 1.0), "Mi")
+        }
         Value::Amount(written) if variable.kind == Kind::CpuRequest => {
             let now = Some(written.parse::<Quantity>().ok()?.milli() as f64).filter(|now| *now > 0.0)?;
             slider(now, around(now, 1.0), "m")
@@ -153,7 +180,9 @@ fn input(variable: &Variable, scalers: &Scalers) -> Option<(String, Input)> {
             let now = digits.parse::<f64>().ok().filter(|now| *now > 0.0)?;
             slider(now, around(now, if digits.contains('.') { 0.001 } else { 1.0 }), suffix)
         }
-        Value::Select(select) => (format!("{select:?}"), Input::Choice { choices: &["Max", "Min", "Disabled"] }),
+        Value::Select(select) => {
+            (format!("{select:?}"), Input::Choice { choices: ["Max", "Min", "Disabled"].map(str::to_owned).into() })
+        }
         Value::Schedule(written) => {
             (WINDOWS.typed(&parse_value(written.as_ref()?, &Origin::flag("schedule")).ok()?), Input::Rows(&WINDOWS))
         }
@@ -180,6 +209,8 @@ fn range(kind: Kind, scalers: &Scalers) -> [f64; 3] {
         Kind::Cooldown => [0.0, 1800.0, 15.0],
         Kind::LoadScale => [0.1, 4.0, 0.05],
         Kind::StartupTime => [0.0, 300.0, 5.0],
+        Kind::ProvisionTime => [15.0, 600.0, 15.0],
+        Kind::UtilizationThreshold => [0.1, 0.9, 0.05],
         Kind::Retries => [0.0, 5.0, 1.0],
         _ => [10.0, 100.0, 1.0],
     }
@@ -225,11 +256,14 @@ fn words(variable: &Variable) -> (String, &'static str) {
         }
         Kind::ConsolidationPolicy => ("Policy of ", "Whether nodes that have pods are consolidated too."),
         Kind::NodeBudget => ("Budget of ", "How many nodes may be disrupted at once."),
-        Kind::UnneededTime => ("Unneeded time", "A node goes once it has been unneeded for this long."),
-        Kind::UtilizationThreshold => {
-            ("Utilization threshold", "A node may go if its requests are at most this share.")
+        Kind::UnneededTime => {
+            ("Unneeded time", "--scale-down-unneeded-time: a node goes once it has been unneeded for this long.")
         }
-        Kind::Expander => ("Expander", "How the group to grow is picked."),
+        Kind::UtilizationThreshold => (
+            "Utilization threshold",
+            "--scale-down-utilization-threshold: a node may go if its requests are at most this share.",
+        ),
+        Kind::Expander => ("Expander", "--expander: how the group to grow is picked."),
         Kind::ProvisionTime => ("Node start-up", "From the order to a schedulable node."),
         Kind::Retries => ("Retries", "How often a client tries again after a failure."),
         Kind::Schedule => {
@@ -237,6 +271,9 @@ fn words(variable: &Variable) -> (String, &'static str) {
         }
         Kind::Policies(_) => ("Policies", "Each allows so many pods, or such a share of them, in its period."),
         Kind::CpuRequest if variable.path == CPU_LIMIT => ("CPU limit", "The most that the application may use."),
+        Kind::CpuRequest if variable.path == MEMORY_REQUEST => {
+            ("Memory request", "The room that it takes on a node. What it uses stays the same.")
+        }
         Kind::CpuRequest => ("CPU request", "What the application is paid for, and what a utilization is a share of."),
     };
     (format!("{label}{}", variable.subject), help)

@@ -7,10 +7,10 @@ use crate::commands::check;
 use crate::commands::run::Run;
 use crate::render::blocks::{Table, Verdict};
 use crate::render::html::TimelineData;
-use crate::render::time_chart::{Role, Series, TimeChart};
+use crate::render::time_chart::{Panel, Role, Series, TimeChart};
 use crate::results::figure::Figure;
 use crate::scenario::Scenario;
-use crate::views::run::{chart, report, summary};
+use crate::views::run::{chart, nodes, report, summary};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -19,6 +19,7 @@ const MOST_PIECES: usize = 12_000;
 const SHOWN: &[Figure] = &[
     Figure::MONTHLY_NODE_COST,
     Figure::MONTHLY_COST,
+    Figure::NODE_HOURS,
     Figure::RESOURCE_HOURS,
     Figure::GPU_HOURS,
     Figure::POD_HOURS,
@@ -30,6 +31,7 @@ const SHOWN: &[Figure] = &[
     Figure::MEAN_TOKEN,
     Figure::SLOW,
     Figure::REVERSALS,
+    Figure::EVICTIONS,
 ];
 
 #[derive(Serialize)]
@@ -48,7 +50,7 @@ pub(super) fn to_json(
     (label, reference): (&str, &Run),
 ) -> Result<String> {
     let (whole, workload) = (&subject.whole, subject.one_of_several()?);
-    let mut tables = vec![("Requirements", report::requirements(&now.checks))];
+    let mut tables = vec![("Requirements", report::requirements(&now.checks)), ("Pools", report::pools(&now.summary))];
     tables.extend(workload.map(|_| ("All workloads", report::workloads(&now.plan, &now.summary))));
     let mut verdict = report::verdict(&now.plan, &now.summary, &now.checks, workload);
     whole.add_doubts(&mut verdict)?;
@@ -72,11 +74,21 @@ fn chart(subject: &Subject, now: &Run, label: &str, reference: &Run) -> Result<T
     let (history, before) = histories.ok_or_else(|| Error::new("the run kept no history"))?;
     let mut chart = chart::of_run(&now.plan, &now.summary, history, usize::MAX);
     chart.panels.retain(|panel| panel.subject == subject.name || panel.subject.is_empty());
-    if let Some(place) = chart.panels.iter().position(|panel| panel.title.ends_with("Replicas")) {
-        let replicas = before.services[subject.service].replicas.clone();
-        chart.panels[place].series.insert(0, Series::new(label, Role::Previous, replicas));
-        chart.panels[..=place].rotate_right(1);
+    // What the controls move comes first, each with what it is compared with.
+    let mut first = Vec::new();
+    for (title, previous) in [
+        ("Replicas", &before.services[subject.service].replicas),
+        (nodes::COUNTS, &before.nodes.joined),
+        (nodes::BILL, &before.nodes.bill),
+    ] {
+        let is_it = |panel: &Panel| panel.title.rsplit(" · ").next().is_some_and(|own| own.starts_with(title));
+        if let Some(place) = chart.panels.iter().position(is_it) {
+            let mut panel = chart.panels.remove(place);
+            panel.series.insert(0, Series::new(label, Role::Previous, previous.clone()));
+            first.push(panel);
+        }
     }
+    chart.panels.splice(..0, first);
     Ok(chart)
 }
 

@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct Question {
     /// Its title. Without one, it is the first.
     subject: Option<String>,
@@ -25,6 +25,8 @@ pub(super) struct Question {
     pinned: Option<State>,
     /// In seconds.
     at: f64,
+    /// The moment is on a panel of the nodes.
+    is_of_nodes: bool,
     /// What Tune may change beside the usual settings.
     also: Vec<advice::Also>,
 }
@@ -136,7 +138,8 @@ impl Session {
         let request = explain::Request::At(at, Origin::flag("the moment"));
         let explained =
             explain::explain(&subject.whole.scenario(&question.state)?, &request, &self.explaining.begin())?;
-        let (time, reason) = explained.reason(subject.service).ok_or_else(|| Error::new("nothing was decided then"))?;
+        let reason = if question.is_of_nodes { explained.reason_of_nodes() } else { explained.reason(subject.service) };
+        let (time, reason) = reason.ok_or_else(|| Error::new("nothing was decided then"))?;
         Ok(json!({"at": time.as_secs(), "reason": reason}))
     }
 }

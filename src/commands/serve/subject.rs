@@ -39,6 +39,8 @@ pub(super) struct WholeScenario {
     /// The warnings that a pod's capacity is a guess. They are saved, since setting the guessed value silences them.
     pub(super) guesses: Vec<Warning>,
     pub(super) files: Result<Destination>,
+    /// Those of its subjects in the plan.
+    places: Vec<usize>,
     controls: Vec<Control>,
 }
 
@@ -47,7 +49,7 @@ pub(super) struct WholeScenario {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct State {
     /// As they were typed, by the controls' ids.
-    pub(super) values: BTreeMap<String, String>,
+    values: BTreeMap<String, String>,
     /// Each with its second and its workload.
     events: Vec<(AddedEvent, u64, String)>,
     /// Bounds between commas, in place of those that followed `--require`.
@@ -71,12 +73,17 @@ impl Subject {
         guesses.retain(|warning| matches!(warning, Warning::GuessedCapacity { .. }));
         Gate::new(start.amended(&[])?.requiring(requirements.to_vec()).requirements()?, &plan)?;
 
-        let mut workloads = Vec::new();
-        for (place, selected) in start.baseline().selection()?.into_iter().enumerate() {
+        let has_node_controls = !controls::of_nodes(&plan).is_empty();
+        let mut places = Vec::new();
+        for (place, selected) in start.baseline().selection()?.iter().enumerate().take(plan.services.len()) {
             let is_described = has_services(&start) && selected.key("load") != "load" || place == 0;
-            if is_described && !selected.autoscalers.is_empty() && workloads.len() < MOST_WORKLOADS {
-                workloads.push((selected.name, place, controls_of(&start, place)?));
-            }
+            let is_scaled = !selected.autoscalers.is_empty() || has_node_controls && plan.services[place].has_load();
+            places.extend((is_described && is_scaled).then_some(place));
+        }
+        places.truncate(MOST_WORKLOADS);
+        // Where only the nodes are scaled, any workload can stand for the cluster.
+        if places.is_empty() && has_node_controls {
+            places.push(0);
         }
         let whole = Arc::new(WholeScenario {
             name: plan.name.clone(),
@@ -84,19 +91,22 @@ impl Subject {
             requirements: requirements.to_vec(),
             guesses,
             files: Destination::new(&EditRequest::Manifests, &start),
-            controls: workloads.iter().flat_map(|(.., controls)| controls).cloned().collect(),
+            controls: all_controls(&start, &places)?,
+            places,
             start,
         });
-        let subject = |(name, service, controls)| {
+        let subject = |&service: &usize| {
+            let name = plan.services[service].name.clone();
             let title = if has_services(&whole.start) { format!("{}: {name}", plan.name) } else { plan.name.clone() };
-            Self { title, name, service, controls, whole: whole.clone() }
+            Ok(Self { title, name, service, controls: all_controls(&whole.start, &[service])?, whole: whole.clone() })
         };
-        Ok(workloads.into_iter().map(subject).collect())
+        whole.places.iter().map(subject).collect()
     }
 
-    /// Its name, if the run has other workloads too.
+    /// Its name, if the run has other workloads that do more than take room.
     pub(super) fn one_of_several(&self) -> Result<Option<&str>> {
-        Ok((self.whole.start.plan()?.services.len() > 1).then_some(&self.name))
+        Ok((self.whole.start.plan()?.services.iter().filter(|it| !it.only_takes_room()).count() > 1)
+            .then_some(&self.name))
     }
 }
 
@@ -104,8 +114,17 @@ fn has_services(scenario: &Scenario) -> bool {
     scenario.baseline().document.get("services").is_some()
 }
 
-/// The controls of the service at `place`, with the values that the scenario gives them.
-pub(super) fn controls_of(scenario: &Scenario, place: usize) -> Result<Vec<Control>> {
+/// The controls of the services at `places` and of the nodes, with the values that the scenario gives them.
+fn all_controls(scenario: &Scenario, places: &[usize]) -> Result<Vec<Control>> {
+    let mut controls = Vec::new();
+    for place in places {
+        controls.extend(controls_of(scenario, *place)?);
+    }
+    controls.extend(controls::of_nodes(&*scenario.plan()?));
+    Ok(controls)
+}
+
+fn controls_of(scenario: &Scenario, place: usize) -> Result<Vec<Control>> {
     let (draft, plan) = (scenario.baseline(), scenario.plan()?);
     let (selected, service) = (&draft.selection()?[place], &plan.services[place]);
     let prefix = match has_services(scenario) {
@@ -135,6 +154,21 @@ impl WholeScenario {
     pub(super) fn command(&self, state: &State) -> Result<String> {
         let bounds = self.bounds(state).into_iter().map(|bound| format!(" --require {}", text::shell_word(&bound)));
         Ok(format!("hpasim run {}{}", self.scenario(state)?.arguments()?, bounds.collect::<String>()))
+    }
+
+    /// The state that has these settings too. `None` unless there is a control for each.
+    pub(super) fn state_with(&self, state: &State, settings: &[Setting]) -> Result<Option<State>> {
+        let (changed, mut state) =
+            (all_controls(&self.scenario(state)?.amended(settings)?, &self.places)?, state.clone());
+        for setting in settings {
+            match [&self.controls, &changed].map(|all| all.iter().find(|control| control.id == setting.path)) {
+                [Some(own), Some(changed)] if own.unit() == changed.unit() => {
+                    state.values.insert(own.id.clone(), changed.value.clone());
+                }
+                _ => return Ok(None),
+            }
+        }
+        Ok(Some(state))
     }
 
     /// A run no longer knows of the guess, which has become one of its settings.
@@ -183,7 +217,8 @@ impl WholeScenario {
                 AddedEvent::Outage => return Err(origin.error("a CPA reads no metrics").fix("remove the outage")),
             };
             let name = serde_json::Value::from(workload.as_str());
-            let service = if has_services(&self.start) { format!("service: {name}, ") } else { String::new() };
+            let is_named = has_services(&self.start) || plan.services[0].only_takes_room();
+            let service = if is_named { format!("service: {name}, ") } else { String::new() };
             events.push(format!("{{at: {second}s, {service}{what}}}"));
         }
         Ok(format!("[{}]", events.join(", ")))

@@ -4,6 +4,7 @@ use crate::base::{Origin, Result, text};
 use crate::document::Node;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
+use std::fmt::Display;
 
 /// A list of maps, which the page edits as rows. What is typed is a JSON list of lists of texts.
 #[derive(Debug, Serialize)]
@@ -90,8 +91,8 @@ pub(super) fn number(typed: &str, example: &str, origin: &Origin) -> Result<f64>
     number.ok_or_else(|| origin.error(format!("type a number here, such as {example}")))
 }
 
-pub(super) fn choice<'a>(typed: &'a str, choices: &[&str], origin: &Origin) -> Result<&'a str> {
-    if choices.contains(&typed) {
+pub(super) fn choice<'a>(typed: &'a str, choices: &[impl Display], origin: &Origin) -> Result<&'a str> {
+    if choices.iter().any(|choice| choice.to_string() == typed) {
         Ok(typed)
     } else {
         Err(origin.error(format!("choose one of {}", text::list(choices))))

@@ -112,6 +112,10 @@ impl Planner<'_> {
             Some(name) => vec![by_name(self.selection, name, scope.origin("service"))?],
             None => (0..self.selection.len()).filter(|index| self.selection[*index].section.is_some()).collect(),
         };
+        let is_for_a_workload = |action: &&str| ["rollout", "killPods", "setReplicas", "metricsOutage"].contains(action);
+        if concerned.is_empty() && named.iter().any(is_for_a_workload) {
+            return Err(scope.origin("").error("this event names no workload").fix("add `service: NAME`"));
+        }
         let to_each = |action: ServiceAction| {
             concerned.iter().map(|index| Action::Service(*index, action.clone())).collect::<Vec<_>>()
         };

@@ -11,6 +11,9 @@ use crate::scenario::Plan;
 /// So many instance types get a line of their own, and so many pools a line of text.
 const MOST_TYPES: usize = 6;
 const MOST_POOLS: usize = 4;
+/// How the titles of the panels begin.
+pub(crate) const COUNTS: &str = "Nodes";
+pub(crate) const BILL: &str = "The bill, an hour";
 
 /// What became of the nodes, for a run in which no workload has a load or an autoscaler.
 pub(crate) fn verdict(nodes: &NodeFigures) -> String {
@@ -84,7 +87,7 @@ pub(crate) fn what_binds(pool: &PoolFigures) -> String {
 /// It has no series without a cluster.
 pub(crate) fn counts(plan: &Plan, history: &NodeHistory) -> Panel {
     let outline = |track: &Track| track.pieces().iter().map(|it| (it.end, it.mean.to_bits())).collect::<Vec<_>>();
-    let mut panel = Panel { remarks: history.remarks(), ..Panel::of_counts("Nodes") };
+    let mut panel = Panel { remarks: history.remarks(), ..Panel::of_counts(COUNTS) };
     panel = panel.with("nodes", Role::Given, history.joined.clone());
     let Some(cluster) = plan.cluster.as_ref().filter(|_| history.by_type.len() > 1) else {
         let others = [
@@ -98,7 +101,7 @@ pub(crate) fn counts(plan: &Plan, history: &NodeHistory) -> Panel {
         history.by_type.iter().map(|(index, track)| (track.sliced(1)[0].mean, *index, track)).collect();
     types.sort_by(|a, b| b.0.total_cmp(&a.0));
     if types.len() > MOST_TYPES {
-        panel.title = format!("Nodes, with the {MOST_TYPES} most used of {} types", types.len());
+        panel.title = format!("{COUNTS}, with the {MOST_TYPES} most used of {} types", types.len());
     }
     for (place, (_, index, track)) in types.into_iter().take(MOST_TYPES).enumerate() {
         panel = panel.with(&cluster.catalog.types[index], Role::Variant(place + 1), track.clone());
@@ -108,7 +111,7 @@ pub(crate) fn counts(plan: &Plan, history: &NodeHistory) -> Panel {
 
 /// It has no series without prices. The gaps between the lines are what is unrequested, and what is idle.
 pub(super) fn bill(summary: &Summary, history: &NodeHistory) -> Panel {
-    let panel = Panel::new("The bill, an hour").with("all nodes", Role::Given, history.bill.clone()).with(
+    let panel = Panel::new(BILL).with("all nodes", Role::Given, history.bill.clone()).with(
         "requested",
         Role::Ready,
         history.requested.clone(),

@@ -40,12 +40,7 @@ pub(crate) fn report(
             format!("Why the overload of {} at {} lasted", overload.workload, instant(plan, overload.start_seconds));
         sections.push(Section::table(title, Table::new(["Spent on", "Time", "Helped by"], rows)));
     }
-    let pools = result.nodes.iter().flat_map(|nodes| &nodes.pools).map(|(name, pool)| {
-        let bill = Figure::NODE_COST.written(pool.node_cost.unwrap_or(f64::NAN));
-        (Tone::Plain, vec![name.clone(), number(pool.node_hours), bill, nodes::what_binds(pool)])
-    });
-    sections
-        .push(Section::table("Pools", Table::new(["pool", "node-hours", "bill", "what fills it"], pools.collect())));
+    sections.push(Section::table("Pools", pools(result)));
     if plan.services.len() > 1 {
         sections.push(Section::table("Workloads", workloads(plan, result)));
     }
@@ -143,6 +138,14 @@ fn key_figures(result: &Summary) -> Vec<KeyFigure> {
         all.insert(0, plain("Node bill a month", number(monthly), nodes::split(nodes).unwrap_or_default()));
     }
     all
+}
+
+pub(crate) fn pools(result: &Summary) -> Table {
+    let pools = result.nodes.iter().flat_map(|nodes| &nodes.pools).map(|(name, pool)| {
+        let bill = Figure::NODE_COST.written(pool.node_cost.unwrap_or(f64::NAN));
+        (Tone::Plain, vec![name.clone(), number(pool.node_hours), bill, nodes::what_binds(pool)])
+    });
+    Table::new(["pool", "node-hours", "bill", "what fills it"], pools.collect())
 }
 
 pub(crate) fn requirements(checks: &[Check]) -> Table {

@@ -22,6 +22,17 @@ pub(super) fn show(page: &mut Page, plan: &Plan, catalog: &Catalog, moment: &Nod
     });
     section(page, "Why pods wait", waiting.collect());
 
+    let mut lines = what_keeps_them(plan, catalog, moment);
+    if lines.len() > MOST_LINES {
+        lines.truncate(MOST_LINES);
+        lines.push("--json has the reasons of the other nodes.".to_owned());
+    }
+    section(page, "What keeps each node", lines);
+    latest_events(page, "What the nodes did last", &moment.events, moment.time);
+}
+
+/// A sentence for each reason, the commonest first.
+fn what_keeps_them(plan: &Plan, catalog: &Catalog, moment: &NodesMoment) -> Vec<String> {
     let mut by_reason: Vec<(String, Vec<_>)> = Vec::new();
     for node in &moment.nodes {
         let reason = node_reasons::of_stay(node.stay, plan, catalog);
@@ -34,10 +45,15 @@ pub(super) fn show(page: &mut Page, plan: &Plan, catalog: &Catalog, moment: &Nod
     let line = |(reason, nodes): &(String, Vec<_>)| {
         format!("{}: {reason}.", text::printable(&node_reasons::named(nodes, catalog)))
     };
-    let mut lines: Vec<_> = by_reason.iter().take(MOST_LINES).map(line).collect();
-    lines.extend((by_reason.len() > MOST_LINES).then(|| "--json has the reasons of the other nodes.".to_owned()));
-    section(page, "What keeps each node", lines);
-    latest_events(page, "What the nodes did last", &moment.events, moment.time);
+    by_reason.iter().map(line).collect()
+}
+
+/// The latest event, and what keeps most of the nodes.
+pub(super) fn in_brief(plan: &Plan, catalog: &Catalog, moment: &NodesMoment) -> String {
+    let mut sentences = what_keeps_them(plan, catalog, moment);
+    sentences.truncate(2);
+    sentences.extend(moment.events.last().map(|(at, words)| format!("Last, at {}: {words}.", when(plan, *at))));
+    sentences.join(" ")
 }
 
 fn why_they_wait(pods: &WaitingPods, catalog: &Catalog) -> String {

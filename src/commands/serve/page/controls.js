@@ -113,6 +113,8 @@ function rowsEditor({ group, label, noun, fewest, columns }, change) {
 function grouped(fields) {
   return [...new Set(fields.map((field) => field.control.group))].map((group) => {
     const roots = fields.filter((field) => field.control.group === group).map((field) => field.root);
-    return group === "" ? element("div", "", ...roots) : element("details", "", element("summary", "", group), ...roots);
+    if (group === "") return element("div", "", ...roots);
+    const open = group === fields[0].control.group;
+    return Object.assign(element("details", "", element("summary", "", group), ...roots), { open });
   });
 }

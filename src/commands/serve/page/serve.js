@@ -101,7 +101,7 @@ function draw(answer) {
 /** @param {Timeline} timeline */
 function newViewer(timeline) {
   const made = new Viewer(part("chart"), timeline);
-  made.onRead = (at) => explaining.put({ ...question(), at });
+  made.onRead = (at, panel) => explaining.put({ ...question(), at, isOfNodes: panel.subject === "" });
   made.onChoose = (at) => {
     const buttons = [...EVENTS].map(([kind, [, words]]) => button(words, () => {
       made.close();
@@ -133,6 +133,7 @@ async function openSubject(title) {
     update();
   }));
   lastMoved = undefined;
+  part("also-nodes").hidden = !subject.controls.some(({ group }) => group === "Nodes");
   part("controls").replaceChildren(...grouped(fields));
   update();
   unfoldChanges();
@@ -154,7 +155,7 @@ function stopTuning() {
 async function tune() {
   if (stopTuning()) return;
   closeAdvice();
-  const also = Array.from(part("search").querySelectorAll(":checked"), (box) => box.getAttribute("value"));
+  const also = Array.from(part("search").querySelectorAll("label:not([hidden]) :checked"), (box) => box.getAttribute("value"));
   const own = (search = { ...question(), also });
   [bar.hidden, bar.value, part("tune").textContent] = [false, 0, "Stop"];
   const watch = setInterval(async () => {

@@ -15,7 +15,7 @@ class Viewer {
     this.moment = 0;
     /** The time on the card. */
     this.chosen = 0;
-    /** @type {(time: number) => void} */
+    /** @type {(time: number, panel: Panel) => void} */
     this.onRead = () => {};
     /** What to offer for a moment that was chosen by a click, a tap or Enter. @type {(time: number, panel: Panel) => Node[]} */
     this.onChoose = () => [];
@@ -287,7 +287,7 @@ class Viewer {
   read(panel, time, slack) {
     this.moment = time;
     this.lines = element("div", "lines", ...readings(this.timeline, panel, time, slack));
-    this.onRead(time);
+    this.onRead(time, panel);
     return this.lines;
   }
 
