@@ -39,6 +39,7 @@ fn users_folder() -> Sandbox {
         .write("cpa-values.yaml", copy("manifests/dns-autoscaler.yaml"))
         .write("pr/hpa.yaml", cpu_hpa(4, 60, 50).to_string())
         .write("sale.yaml", merged(plain_scenario(), json!({"duration": "13m"})).to_string())
+        .write("benchmark.csv", copy("history/chat-benchmark.csv"))
         .write("shop.yaml", "manifests: [k8s]")
         .write("history.csv", &history)
         .write("rps.csv", column("rps", |cells| cells[1].into()))

@@ -59,8 +59,8 @@ impl<'a> History<'a> {
         let known: Vec<_> = samples.iter().flatten().copied().collect();
         let usual = Usual::of(&known);
         let overload_above = usual.overload_above(&known);
-        // Where failures are counted, they show a ceiling directly.
-        let plateau = usual.failed_share.is_nan().then(|| Plateau::find(pod)).flatten();
+        // Where failures are counted, they show a ceiling directly. A language model's CPU is always flat.
+        let plateau = (usual.failed_share.is_nan() && !record.serves_llm()).then(|| Plateau::find(pod)).flatten();
         Self { pod, samples, counts_requests, usual, overload_above, plateau }
     }
 
@@ -115,6 +115,8 @@ impl<'a> History<'a> {
     pub(super) fn ceiling(&self) -> Option<Ceiling> {
         let minutes: Vec<_> = self.pod.record.window().filter(|minute| self.is_overloaded(*minute)).collect();
         let ceiling = match &self.plateau {
+            // Its capacity is part of the fitted model, and has nothing to do with its CPU.
+            _ if self.pod.record.serves_llm() => return None,
             _ if !minutes.is_empty() => {
                 let cores =
                     minutes.iter().filter_map(|it| Some(self.pod.working_cpu(*it)? / self.pod.ready_around(*it)?.0));

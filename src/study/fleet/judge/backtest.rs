@@ -7,6 +7,7 @@ use crate::study::fit::{
 };
 use crate::study::fleet::rebuild::{Driver, Rebuilt};
 use crate::study::fleet::recorded::Pod;
+use crate::study::statistics::mean;
 
 /// In seconds.
 const DOWN_WINDOWS: [u32; 9] = [0, 60, 120, 300, 600, 900, 1200, 1800, 3600];
@@ -32,14 +33,15 @@ pub(crate) struct Tested {
 }
 
 pub(crate) fn best(rebuilt: &Rebuilt) -> Result<Tested> {
-    let mut best = test(rebuilt, Driver::Cores, None)?;
+    let driver = rebuilt.usual_driver();
+    let mut best = test(rebuilt, driver, None)?;
     let down_window = likelier_window(&best);
     let inferred = down_window.filter(|_| rebuilt.written.autoscaler.is_none());
     if inferred.is_some() {
-        best = test(rebuilt, Driver::Cores, inferred)?;
+        best = test(rebuilt, driver, inferred)?;
     }
     // Requests tell idle CPU from the load's, but only if they explain the CPU.
-    let has_requests = !rebuilt.demand.requests.is_empty();
+    let has_requests = driver == Driver::Cores && !rebuilt.demand.requests.is_empty();
     let holds = |other: &Tested| {
         let fit = &other.calibration;
         let explains_cpu = fit.cpu.as_ref().and_then(|cpu| cpu.score).is_some_and(|score| score.is_close());
@@ -55,23 +57,42 @@ pub(crate) fn best(rebuilt: &Rebuilt) -> Result<Tested> {
 fn test(rebuilt: &Rebuilt, driver: Driver, down_window: Option<u32>) -> Result<Tested> {
     let scenario = rebuilt.scenario(driver, down_window, true)?;
     let column = |name: Option<&str>| ColumnSource { file: None, name: name.map(str::to_owned) };
-    let columns = [Some("replicas"), None, (driver == Driver::Requests).then_some("cpu_cores")].map(column);
+    // A language model keeps its CPU busy whatever its load.
+    let fits_cpu = driver == Driver::Requests && rebuilt.llm.is_none();
+    let columns = [Some("replicas"), None, fits_cpu.then_some("cpu_cores")].map(column);
     let recordings = Recordings::read(&scenario, columns, &HealthColumns::default())?;
     let request = fit::Request { recordings, cpu_unit: Some(CpuUnit::Cores), held_out: 0.3, adds_evidence: false };
     let calibration = fit_and_test(&scenario, &request, &())?;
     let score =
         calibration.replicas.score.ok_or_else(|| Error::new("the end of its history has no replicas to test on"))?;
     let allowed = score.allowed_error().max(CLOSE_PODS);
+    let is_close = score.whole_error.max(score.error) <= allowed
+        || rebuilt.llm.is_some() && differs_by_chance(&calibration, allowed) == Some(true);
     let mut counts = rebuilt.pod.record.replicas().values(rebuilt.pod.time.clone());
     Ok(Tested {
         calibration,
         error: score.whole_error,
-        is_close: score.whole_error.max(score.error) <= allowed,
+        is_close,
         down_window,
         inferred_window: down_window,
         driver,
         rested_on_minimum: counts.all(|pods| pods <= f64::from(rebuilt.hpa.min)),
     })
+}
+
+/// vLLM's gauges vary by chance, so even a perfect model is as far from the history as from a run with another seed.
+/// Most of that cancels out in the mean count.
+fn differs_by_chance(calibration: &Calibration, allowed: f64) -> Option<bool> {
+    let recorded = calibration.history.replicas.as_ref()?;
+    let samples: Vec<_> = recorded.samples(calibration.history.span.clone()).collect();
+    let with_seed = |seed: u32| {
+        let setting = Setting::parse(&format!("seed={seed}"), "the backtest").ok()?;
+        Some(replicas_of(&*calibration.scenario.under(&[setting]).ok()?.plan().ok()?))
+    };
+    let (one, other) = (with_seed(1)?, with_seed(2)?);
+    let chance = mean(samples.iter().map(|(time, _)| (one.value_at(*time) - other.value_at(*time)).abs()));
+    let misses = || samples.iter().flat_map(|(time, pods)| [&one, &other].map(|it| it.value_at(*time) - pods));
+    Some(mean(misses().map(f64::abs)) <= allowed + chance && mean(misses()).abs() <= allowed + chance / 4.0)
 }
 
 /// Prometheus does not hold `behavior`, but a long or a short window shows in the replicas.
