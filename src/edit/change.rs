@@ -102,12 +102,7 @@ impl Changes {
         for (name, yaml) in
             [(MANIFEST, self.manifests()), (PATCH, self.patches()), (UNDO, undo)].into_iter().chain(schedule)
         {
-            let needs_schedule = [MANIFEST, PATCH].contains(&name) && !self.deliveries.is_empty();
-            let caution = if needs_schedule {
-                format!("# Apply {SCHEDULE} first. These values hold only with it.\n")
-            } else {
-                String::new()
-            };
+            let caution = if [MANIFEST, PATCH].contains(&name) { self.caution() } else { String::new() };
             folder.write(name, format!("# {} tune\n{caution}{yaml}", Artifact::SIGNATURE).as_bytes())?;
         }
         Ok(())
@@ -129,6 +124,14 @@ impl Changes {
         let workloads = self.each.iter().filter(|change| !matches!(change.subject, Subject::Autoscaler(..)));
         let workloads = workloads.filter_map(|change| Some(Object::authored(&change.objects.as_ref()?.1)));
         self.autoscalers.iter().cloned().chain(workloads).map(|it| it.to_yaml()).collect::<Vec<_>>().join("---\n")
+    }
+
+    /// A comment for above the manifests or the patches. It is empty without a schedule.
+    pub(crate) fn caution(&self) -> String {
+        match self.deliveries.is_empty() {
+            true => String::new(),
+            false => format!("# Apply {SCHEDULE} first. These values hold only with it.\n"),
+        }
     }
 
     /// `schedule.yaml`, if there is one.

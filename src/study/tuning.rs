@@ -93,6 +93,7 @@ pub(crate) fn search(
     destination: Option<&Destination>,
     progress: &dyn Progress,
 ) -> Result<Tuning> {
+    let progress = &Estimated::new(progress);
     let mut best = search_settings(scenario, gate, request, destination, progress)?;
     for alternative in triggers::alternatives(scenario, request)? {
         let other = search_settings(scenario, gate, &alternative.request, destination, progress)?;
@@ -112,7 +113,7 @@ fn search_settings(
     progress: &dyn Progress,
 ) -> Result<Tuning> {
     scenario.share_loads();
-    let (plan, progress) = (scenario.plan()?, &Estimated::new(progress));
+    let plan = scenario.plan()?;
     // Without a load no trial shows a risk.
     let margins = scenario.margins()?.filter(|_| plan.loaded().next().is_some());
     let searched = |keeps_floors: bool| -> Result<Searched> {

@@ -13,7 +13,11 @@ pub(crate) fn files(changes: &Changes) -> Vec<&'static str> {
 
 /// The patches, and any schedule that goes with them. `caveats` say what else it takes to get the figures of the report.
 pub(crate) fn patches(changes: &Changes, caveats: &[String]) -> Vec<Section> {
-    let patches = section("The change as patches", Some(changes.patches()).filter(|it| can_be_shared(it)), caveats);
+    let patches = section(
+        "The change as patches",
+        Some(changes.caution() + &changes.patches()).filter(|it| can_be_shared(it)),
+        caveats,
+    );
     let patches = patches.with_link(Link::to(PATCH)).with_link(Link::to(UNDO));
     match changes.schedules() {
         None => vec![patches],

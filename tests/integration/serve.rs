@@ -233,7 +233,11 @@ fn a_node_pool_has_controls_a_patch_and_a_bill_even_without_an_hpa() {
     assert_eq!(sandbox.ask(&["run", "s.json", "-f", "copied.yaml", "--write", "none"])["nodeCost"], bill(&patient));
     let patch = served.ask("difference", json!({"state": {"values": values}}));
     assert!(patch["text"].as_str().unwrap().contains("+    consolidateAfter: 30m # eager"), "{patch}");
-    assert!(served.ask("why", json!({"at": 1200, "isOfNodes": true}))["reason"].to_string().contains("four"));
+    assert!(
+        served.ask("why", json!({"at": 1200, "isOfNodes": true}))["reason"]
+            .to_string()
+            .contains("node 1: its pods do not all fit")
+    );
     let unnamed = ["run", "s.json", "--set", "events=[{at: 10m, setReplicas: 4}]"];
     assert!(sandbox.refusal(&unnamed).contains("names no workload"));
 }

@@ -1,6 +1,7 @@
 //! The nodes at one sync of a run, for a terminal and as JSON.
 
 use super::{latest_events, section, when};
+use crate::base::Millis;
 use crate::base::text::{self, count};
 use crate::commands::explain::{NodesMoment, WaitingPods};
 use crate::controller::nodes::Catalog;
@@ -52,7 +53,12 @@ fn what_keeps_them(plan: &Plan, catalog: &Catalog, moment: &NodesMoment) -> Vec<
 pub(super) fn in_brief(plan: &Plan, catalog: &Catalog, moment: &NodesMoment) -> String {
     let mut sentences = what_keeps_them(plan, catalog, moment);
     sentences.truncate(2);
-    sentences.extend(moment.events.last().map(|(at, words)| format!("Last, at {}: {words}.", when(plan, *at))));
+    sentences.extend(
+        moment
+            .events
+            .last()
+            .map(|(at, words)| format!("Last, at {}: {words}.", when(plan, at.floor_to(Millis::from_secs(1))))),
+    );
     sentences.join(" ")
 }
 

@@ -148,7 +148,7 @@ function unfoldChanges() {
 function stopTuning() {
   const wasTuning = search !== null;
   if (wasTuning) ask("stop", {});
-  [search, bar.hidden, part("tune").textContent] = [null, true, "Tune"];
+  [search, bar.hidden, part("tune").textContent, part("runs").textContent] = [null, true, "Tune", ""];
   return wasTuning;
 }
 
@@ -160,7 +160,10 @@ async function tune() {
   [bar.hidden, bar.value, part("tune").textContent] = [false, 0, "Stop"];
   const watch = setInterval(async () => {
     const { done, expected } = await ask("progress", {});
-    if (search === own && expected) bar.value = Math.max(bar.value, done / expected);
+    if (search !== own || !expected) return;
+    // The number of runs is only a guess, which grows if a search is repeated.
+    bar.value = Math.max(bar.value, done / expected);
+    part("runs").textContent = `${numberLabel(done)} runs`;
   }, 200);
   const { refusal, verdict, tables, state } = await ask("tune", own);
   clearInterval(watch);
