@@ -200,6 +200,13 @@ fn the_objective_rules_out_a_target_that_never_overloads() {
 }
 
 #[test]
+fn a_language_model_oscillates_on_its_queue_and_not_on_its_running_requests() {
+    let [reversals, cost, tail] = ["reversals", "gpuHours", "p99FirstTokenSeconds"].map(|it| compared("llm-queue", it));
+    assert!(reversals[0] >= 6.0 && reversals[1] == 0.0, "{reversals:?}");
+    assert!(cost[1] < cost[0] / 2.0 && tail[0] > 60.0 && tail[1] < 0.5, "{cost:?} {tail:?}");
+}
+
+#[test]
 fn a_schedule_saves_the_morning_rush_for_a_tenth_of_what_a_high_minimum_adds() {
     let (failed, cost) = (compared("morning-rush", "failedPercent"), compared("morning-rush", "podHours"));
     assert!(failed[0] > 0.1 && failed[1..] == [0.0, 0.0], "{failed:?}");

@@ -5,6 +5,7 @@ mod namespace;
 mod nodes;
 mod promql;
 mod traffic;
+mod vllm;
 mod workloads;
 
 pub(crate) use namespace::{Dialect, Intervals};
@@ -136,7 +137,8 @@ impl Queries {
     pub(crate) fn intervals(&self, namespace: &str) -> String {
         let intervals = Intervals::default();
         let namespace = Namespace::new(&self.selector, &self.dialect, namespace, &intervals);
-        Intervals::query([workloads::cpu_counter(&namespace)].into_iter().chain(traffic::counters(&namespace)))
+        let counters = [workloads::cpu_counter(&namespace), vllm::counter(&namespace)];
+        Intervals::query(counters.into_iter().chain(traffic::counters(&namespace)))
     }
 
     /// None if the namespace has nothing of that group.
@@ -146,7 +148,10 @@ impl Queries {
             Group::Counts => Some(workloads::counts(&namespace)),
             Group::Cpu => Some(workloads::cpu(&namespace)),
             Group::Pods => Some(format!("{} or {}", workloads::pods(&namespace), bounds::all(&namespace))),
-            Group::Traffic => traffic::requests(&namespace),
+            Group::Traffic => traffic::requests(&namespace)
+                .into_iter()
+                .chain(vllm::all(&namespace))
+                .reduce(|a, b| format!("{a} or {b}")),
             Group::Latency => traffic::latency(&namespace),
             Group::Nodes => None,
         }

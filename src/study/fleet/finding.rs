@@ -60,6 +60,8 @@ pub(crate) struct Finding {
     pub(crate) evidence: Vec<(&'static str, Table)>,
     /// Core-hours a month; negative if the advice costs more.
     pub(crate) saved_core_hours: f64,
+    /// The same for its GPUs, if it has any.
+    pub(crate) saved_gpu_hours: Option<f64>,
     /// The same at the scenario's `price`.
     pub(crate) saved_cost: Option<f64>,
     pub(crate) changes: Option<Changes>,
@@ -104,6 +106,7 @@ impl Finding {
             schedule: serde_json::Value::Null,
             evidence: Vec::new(),
             saved_core_hours: 0.0,
+            saved_gpu_hours: None,
             saved_cost: None,
             changes: None,
             replicas: None,
@@ -127,7 +130,7 @@ impl Finding {
             _ => (self.verdict, self.reason) = (Verdict::Unknown, cause),
         }
         (self.settings, self.changes, self.saved_core_hours, self.saved_cost) = (Vec::new(), None, 0.0, None);
-        self.preparation = None;
+        (self.saved_gpu_hours, self.preparation) = (None, None);
     }
 
     /// `reason` says what gives out at an expected event. Trouble that the history shows comes first.
@@ -136,7 +139,7 @@ impl Finding {
             Verdict::AtRisk => (Verdict::AtRisk, format!("{}. At the event, {reason}", self.reason)),
             _ => (if is_ready { Verdict::Fine } else { Verdict::AtRisk }, format!("at the event, {reason}")),
         };
-        (self.saved_core_hours, self.saved_cost) = (0.0, None);
+        (self.saved_core_hours, self.saved_cost, self.saved_gpu_hours) = (0.0, None, None);
     }
 
     pub(crate) fn title(&self) -> String {

@@ -11,6 +11,7 @@ class Field {
     const changed = (/** @type {string} */ value) => change((this.value = value));
     if (control.input === "number") this.editor = numberEditor(control, changed);
     else if (control.input === "choice") this.editor = choiceEditor(control, changed);
+    else if (control.input === "text") this.editor = textEditor(control, changed);
     else this.editor = rowsEditor(control, changed);
     this.refusal = element("p", "refusal");
     this.refusal.role = "alert";
@@ -69,6 +70,13 @@ function choiceEditor(control, change) {
   return { nodes: [labelFor(control, select), select], show: (value) => (select.value = value) };
 }
 
+/** @param {Control} control @param {(value: string) => void} change @returns {Editor} */
+function textEditor(control, change) {
+  const area = Object.assign(element("textarea", ""), { rows: 3, spellcheck: false });
+  area.addEventListener("input", () => change(area.value));
+  return { nodes: [labelFor(control, area), area], show: (value) => (area.value = value) };
+}
+
 /** A list, such as of policies. @param {Control & {input: "rows"}} control @param {(value: string) => void} change @returns {Editor} */
 function rowsEditor({ group, label, noun, fewest, columns }, change) {
   /** @type {string[][]} */
@@ -105,6 +113,8 @@ function rowsEditor({ group, label, noun, fewest, columns }, change) {
 function grouped(fields) {
   return [...new Set(fields.map((field) => field.control.group))].map((group) => {
     const roots = fields.filter((field) => field.control.group === group).map((field) => field.root);
-    return group === "" ? element("div", "", ...roots) : element("details", "", element("summary", "", group), ...roots);
+    if (group === "") return element("div", "", ...roots);
+    const open = group === fields[0].control.group;
+    return Object.assign(element("details", "", element("summary", "", group), ...roots), { open });
   });
 }

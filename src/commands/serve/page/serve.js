@@ -101,7 +101,7 @@ function draw(answer) {
 /** @param {Timeline} timeline */
 function newViewer(timeline) {
   const made = new Viewer(part("chart"), timeline);
-  made.onRead = (at) => explaining.put({ ...question(), at });
+  made.onRead = (at, panel) => explaining.put({ ...question(), at, isOfNodes: panel.subject === "" });
   made.onChoose = (at) => {
     const buttons = [...EVENTS].map(([kind, [, words]]) => button(words, () => {
       made.close();
@@ -133,6 +133,7 @@ async function openSubject(title) {
     update();
   }));
   lastMoved = undefined;
+  part("also-nodes").hidden = !subject.controls.some(({ group }) => group === "Nodes");
   part("controls").replaceChildren(...grouped(fields));
   update();
   unfoldChanges();
@@ -147,19 +148,22 @@ function unfoldChanges() {
 function stopTuning() {
   const wasTuning = search !== null;
   if (wasTuning) ask("stop", {});
-  [search, bar.hidden, part("tune").textContent] = [null, true, "Tune"];
+  [search, bar.hidden, part("tune").textContent, part("runs").textContent] = [null, true, "Tune", ""];
   return wasTuning;
 }
 
 async function tune() {
   if (stopTuning()) return;
   closeAdvice();
-  const also = Array.from(part("search").querySelectorAll(":checked"), (box) => box.getAttribute("value"));
+  const also = Array.from(part("search").querySelectorAll("label:not([hidden]) :checked"), (box) => box.getAttribute("value"));
   const own = (search = { ...question(), also });
   [bar.hidden, bar.value, part("tune").textContent] = [false, 0, "Stop"];
   const watch = setInterval(async () => {
     const { done, expected } = await ask("progress", {});
-    if (search === own && expected) bar.value = Math.max(bar.value, done / expected);
+    if (search !== own || !expected) return;
+    // The number of runs is only a guess, which grows if a search is repeated.
+    bar.value = Math.max(bar.value, done / expected);
+    part("runs").textContent = `${numberLabel(done)} runs`;
   }, 200);
   const { refusal, verdict, tables, state } = await ask("tune", own);
   clearInterval(watch);
