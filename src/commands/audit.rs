@@ -120,7 +120,8 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
         Ok(nodes) => Ok(judging.bill(nodes, &chosen, &mut findings)?),
         Err(cause) => Err(cause.clone()),
     };
-    let event = request.expected.as_ref().map(|expected| event::of_the_fleet(expected, &mut findings));
+    let all_nodes = nodes.as_ref().ok().filter(|_| request.shard.is_none());
+    let event = request.expected.as_ref().map(|it| event::of_the_fleet(it, &mut findings, all_nodes, &matcher));
     findings.sort_by(Finding::rank);
     if !unread.is_empty() {
         notes

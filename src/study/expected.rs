@@ -1,9 +1,11 @@
 //! A plan for a known event: the history at a multiple, what gives out under it, and the bounds that hold it.
 
+mod pools;
 mod quotas;
 mod rehearsal;
 mod sizing;
 
+pub(crate) use pools::{PoolLimit, PoolNeed};
 pub(crate) use quotas::QuotaNeed;
 pub(crate) use rehearsal::MissingNodes;
 
@@ -37,6 +39,8 @@ pub(crate) struct Preparation {
     pub(crate) expected: Expected,
     pub(crate) workloads: Vec<Readiness>,
     pub(crate) quotas: Vec<QuotaNeed>,
+    /// Of an audit that has the nodes' series: the pools that grow.
+    pub(crate) pools: Vec<PoolNeed>,
     /// `None` if the nodes were not simulated.
     pub(crate) missing_nodes: Option<MissingNodes>,
     /// The bill for as long as the event lasts, as usual and at the event, if the nodes have prices.
@@ -107,11 +111,12 @@ impl Expected {
 impl Preparation {
     /// Of no workload yet.
     pub(crate) fn empty(expected: &Expected) -> Self {
-        let (workloads, quotas) = Default::default();
+        let (workloads, quotas, pools) = Default::default();
         Self {
             expected: expected.clone(),
             workloads,
             quotas,
+            pools,
             missing_nodes: None,
             node_cost: None,
             startup: Millis::ZERO,

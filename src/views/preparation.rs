@@ -4,7 +4,7 @@ use crate::base::text::{self, count, number, significant};
 use crate::render::blocks::{Table, Tone, Verdict};
 use crate::results::summary::Figures;
 use crate::scenario::Setting;
-use crate::study::expected::{GivesOut, Limit, Preparation, QuotaNeed, Readiness};
+use crate::study::expected::{GivesOut, Limit, PoolLimit, PoolNeed, Preparation, QuotaNeed, Readiness};
 use crate::study::trials::MENDED;
 use crate::views::advice::settings_in_brief;
 use jiff::Timestamp;
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 pub(crate) const WORKLOADS: &str = "For the event";
 const GIB: f64 = (1 << 30) as f64;
-/// The lines on quotas, and on what is withheld, that a screen has room for.
+/// The lines on quotas, or on pools, that a screen has room for.
 const MOST_LINES: usize = 5;
 
 impl Limit {
@@ -39,6 +39,34 @@ impl QuotaNeed {
         let namespace = self.namespace.as_ref().map(|it| format!(" in {}", text::quoted(it))).unwrap_or_default();
         format!("Raise {}{namespace} to {}", self.limit, self.advised())
     }
+}
+
+impl PoolNeed {
+    fn in_words(&self) -> String {
+        let raise = |it: &PoolLimit| format!("`limits.{}` from {} to {}", it.key, it.today, self.advised(it));
+        let remedy = match self.short_limits().next() {
+            Some(_) => format!(": raise {}", text::list(self.short_limits().map(raise))),
+            None if self.limits.is_some() => ", within its limits".to_owned(),
+            None => ": see that its maximum allows that".to_owned(),
+        };
+        let (name, [usual, event]) = (text::quoted(&self.name), self.nodes);
+        format!("The pool {name} grows from {} at its peak to about {event}{remedy}", count(number(usual), "node"))
+    }
+
+    fn json(&self) -> Value {
+        let limit = |it: &PoolLimit| json!({"key": it.key, "today": it.today, "set": self.advised(it)});
+        let short = self.limits.is_some().then(|| Vec::from_iter(self.short_limits().map(limit)));
+        json!({"name": self.name, "peakNodes": {"usual": self.nodes[0], "event": self.nodes[1]}, "shortLimits": short})
+    }
+}
+
+/// As many of the lines as a screen has room for.
+fn first_lines(mut lines: Vec<String>, of_what: &str) -> Vec<String> {
+    if lines.len() > MOST_LINES {
+        let more = lines.split_off(MOST_LINES).len();
+        lines.push(format!("{} more are in the JSON", count(more, of_what)));
+    }
+    lines
 }
 
 impl Readiness {
@@ -122,10 +150,10 @@ impl Preparation {
             0 => Tone::Good,
             _ => Tone::Caution,
         };
-        let mut details: Vec<_> = self.quotas.iter().take(MOST_LINES).map(QuotaNeed::in_words).collect();
-        if self.quotas.len() > MOST_LINES {
-            details.push(format!("{} more are in the JSON", count(self.quotas.len() - MOST_LINES, "quota")));
-        }
+        let mut details = first_lines(self.quotas.iter().map(QuotaNeed::in_words).collect(), "quota");
+        let mut pools: Vec<_> = self.pools.iter().collect();
+        pools.sort_by_key(|pool| (pool.short_limits().next().is_none(), pool.limits.is_some()));
+        details.extend(first_lines(pools.into_iter().map(PoolNeed::in_words).collect(), "pool"));
         details.extend(self.of_nodes());
         if !self.settings().is_empty() {
             details.push(self.timing());
@@ -154,7 +182,7 @@ impl Preparation {
                 count(missing.pods, "pod"),
                 amounts([missing.cores, missing.bytes / GIB])
             )),
-            _ if more == [0.0; 2] => None,
+            _ if more == [0.0; 2] || !self.pools.is_empty() => None,
             Some(_) => Some(format!("The nodes can grow by the {} more that the peaks request", amounts(more))),
             None => Some(format!("The nodes were not simulated: see that they can grow by {}", amounts(more))),
         }
@@ -230,6 +258,7 @@ impl Preparation {
             "applyAt": self.apply_at().to_string(), "takeBackAt": self.take_back_at().to_string(),
             "workloads": self.workloads.iter().map(workload).collect::<Vec<_>>(),
             "quotas": self.quotas.iter().map(quota).collect::<Vec<_>>(),
+            "pools": self.pools.iter().map(PoolNeed::json).collect::<Vec<_>>(),
             "moreCores": cores, "moreGib": gib, "nodeCost": sides(self.node_cost), "podsWithoutANode": self.missing_nodes.map(|it| it.pods),
             "coreHours": sides(self.total(|it| Some(it.core_hours))), "cost": sides(self.total(|it| it.cost)),
         })

@@ -34,3 +34,9 @@ fn schedules_mend_the_rushes_that_repeat_and_the_next_audit_understands_them() {
 fn the_bill_of_each_pool_falls_as_promised_and_what_frees_no_node_is_no_saving() {
     assert_passes("Nodes");
 }
+
+#[test]
+#[ignore = "needs python3, prometheus and promtool; .ci/run provides them"]
+fn an_event_takes_about_the_nodes_and_the_money_that_were_planned() {
+    assert_passes("Event");
+}

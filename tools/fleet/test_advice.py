@@ -8,7 +8,7 @@ It needs prometheus and promtool on the PATH. With FLEET_FOLDER set, each test l
 import os
 import tempfile
 import unittest
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -19,7 +19,7 @@ import awkward
 import pools
 import rushes
 from nodes import PoolSpec
-from workload import HISTORY, HOUR, WEEK, Bounds, Json, Settings, Workload
+from workload import HISTORY, HOUR, MINUTE, WEEK, Bounds, Json, Settings, Workload
 from world import Outcome, World
 
 # By how many percent of all requests two weeks may differ before one counts as worse.
@@ -322,3 +322,41 @@ class Nodes(WorldTest):
             self.assertEqual((row["verdict"], row["set"]), ("fine", {}), told(row))
         self.assertIn("frees no node of `tight`, where memory binds", self.rows["tiny"]["reason"])
         self.assertFalse((self.world.folder / "audit/shop/tiny/patch.yaml").exists())
+
+
+class Event(WorldTest):
+    NODE_POOL = """apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: compute}
+spec:
+  limits: {cpu: 64}
+  template:
+    spec:
+      nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}
+      requirements: []
+"""
+
+    def test_the_nodes_and_the_bill_are_about_as_planned(self) -> None:
+        self.start_world([it for it in pools.WORKLOADS if it.pool == "compute"], pools.POOLS[:1])
+        self.world.play(HISTORY)
+        (self.world.folder / "pool.yaml").write_text(self.NODE_POOL)
+        self.world.audit(HISTORY, "-f", "pool.yaml", "--expect", "3x", "--from", "2099-01-05", "--for", "7d")
+        event, pool = self.world.answer["event"], self.world.pools["compute"]
+        for planned in event["workloads"]:
+            it = self.world.running[planned["name"].removeprefix("shop/")]
+            it.workload = replace(it.workload, load=multiplied(it.workload.load, 3))
+            it.deploy(replace(it.settings, **planned["set"]))
+        pool.node_minutes, peak = 0, 0
+        for _ in range(WEEK // MINUTE):
+            pool.follow([pod for it in self.world.running.values() for pod in it.next_minute().pods])
+            peak = max(peak, len(pool.nodes))
+        [need], bill = event["pools"], pool.spec.price * pool.node_minutes / 60
+        print(f"{need} for {peak} nodes, {event['nodeCost']} for {bill:.0f}")
+        self.assertAlmostEqual(event["nodeCost"]["event"] / bill, 1, delta=0.15)
+        self.assertAlmostEqual(need["peakNodes"]["event"] / peak, 1, delta=0.15)
+        self.assertGreaterEqual(int(need["shortLimits"][0]["set"]), 4 * peak)
+        self.assertIn("nodes", [it["limit"] for it in event["workloads"][0]["givesOut"]])
+
+
+def multiplied(load: Callable[[int], float], times: float) -> Callable[[int], float]:
+    return lambda now: times * load(now)

@@ -90,13 +90,13 @@ class World:
             outcome.add(running.next_minute())
         return outcome
 
-    def audit(self, seconds: int) -> dict[str, Json]:
+    def audit(self, seconds: int, *flags: str) -> dict[str, Json]:
         """Audits the last seconds, always into the same folder, and gives each workload's row."""
         (self.folder / "k8s").mkdir(exist_ok=True)
         for name, running in self.running.items():
             (self.folder / f"k8s/{name}.yaml").write_text(manifests(running.workload, running.settings))
         start = max(0, self.now - seconds)
-        self.answer = self.prometheus.audit(self.hpasim, start, self.now, "-f", "k8s", "-o", "audit")
+        self.answer = self.prometheus.audit(self.hpasim, start, self.now, "-f", "k8s", "-o", "audit", *flags)
         return {row["name"]: row for row in self.answer["workloads"]}
 
     def advised(self, row: Json) -> Settings:

@@ -6,18 +6,27 @@ use crate::render::blocks::{self, Table, Tone};
 use crate::render::console::Page;
 use crate::render::markdown;
 use crate::study::expected::{Expected, Preparation};
-use crate::study::fleet::Finding;
+use crate::study::fleet::{Finding, Matcher, RecordedNodes};
 use crate::views::preparation::WORKLOADS;
 
 const UNPLANNED: &str = "Not planned for";
 
-/// Workloads share their quotas, so each one's verdict is only settled here.
-pub(super) fn of_the_fleet(expected: &Expected, findings: &mut [Finding]) -> Preparation {
+/// Workloads share their quotas and nodes, so each one's verdict is only settled here.
+pub(super) fn of_the_fleet(
+    expected: &Expected,
+    findings: &mut [Finding],
+    nodes: Option<&RecordedNodes>,
+    matcher: &Matcher,
+) -> Preparation {
     let mut fleet = Preparation::empty(expected);
     for finding in findings.iter() {
         finding.preparation.iter().for_each(|own| fleet.add(own, &finding.scaled.namespace, &finding.title()));
     }
     fleet.share_quotas();
+    if let Some(nodes) = nodes {
+        let planned: Vec<_> = findings.iter().filter(|it| it.preparation.is_some()).map(|it| &it.scaled).collect();
+        nodes.add_to_event(&mut fleet, &planned, matcher);
+    }
     let planned = findings.iter_mut().filter(|it| it.preparation.is_some());
     for (finding, readiness) in planned.zip(&fleet.workloads) {
         finding.conclude_event(readiness.gives_out.is_empty(), &readiness.reason());

@@ -76,12 +76,13 @@ impl QuotaNeed {
 
     /// With as much room above the peak as a maximum gets, which a deploy needs too.
     pub(crate) fn advised(&self) -> String {
-        const GIB: f64 = (1 << 30) as f64;
-        let amount = MAX_OVER_PEAK * self.totals()[1];
-        if self.limit.key.ends_with("memory") {
-            format!("{}Gi", (amount / GIB).ceil())
-        } else {
-            amount.ceil().to_string()
-        }
+        advised_amount(&self.limit.key, self.totals()[1])
     }
+}
+
+/// A limit with room above what is `needed` at the peak.
+pub(super) fn advised_amount(key: &str, needed: f64) -> String {
+    const GIB: f64 = (1 << 30) as f64;
+    let amount = MAX_OVER_PEAK * needed;
+    if key.ends_with("memory") { format!("{}Gi", (amount / GIB).ceil()) } else { amount.ceil().to_string() }
 }

@@ -80,6 +80,13 @@ impl Matcher {
         all.next().filter(|first| all.all(|other| other == *first))
     }
 
+    /// `None` unless the manifests have that NodePool, and agree on its limits.
+    pub(super) fn limits_of_node_pool(&self, name: &str) -> Option<Vec<(String, Quantity)>> {
+        let pools = self.repository.chosen_manifests().flat_map(|(_, manifests)| manifests.of_kind(node_pool::KIND));
+        let mut all = pools.filter(|it| it.id.name == name).map(|it| Some(node_pool::NodePool::inspect(it).0?.limits));
+        all.next().filter(|first| all.all(|other| other == *first))?
+    }
+
     pub(crate) fn has_scaled_objects(&self) -> bool {
         self.autoscalers.values().flatten().any(|(_, it)| it.kind == AutoscalerKind::Keda)
     }

@@ -4,6 +4,7 @@
 //! Whether it serves its load is judged before, one workload at a time.
 
 mod bill;
+mod event;
 pub(super) mod pool;
 mod read;
 mod replay;
