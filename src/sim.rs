@@ -20,7 +20,7 @@ pub(crate) use observer::{Actor, Event, EventKind, NodeChange, NodeStep, Nodes, 
 pub(crate) use pods::PodCounts;
 #[cfg(test)]
 pub(crate) use serving::Flow;
-pub(crate) use serving::{Latency, OverloadCause, PERCENTILES};
+pub(crate) use serving::{Experience, Latency, OverloadCause, PERCENTILES};
 
 use crate::scenario::Plan;
 

@@ -136,9 +136,19 @@ impl OutputFolder {
             .map(|artifact| self.dir.join(artifact.file_name()))
             .chain(self.retired.iter().cloned())
             .filter(|path| !self.staged.is_empty() && !replaced(path))
-            .filter(|path| !path.is_symlink() && authorship::is_ours(path) && !self.is_input(path))
+            .filter(|path| self.may_remove(path))
             .collect();
         self.rename_all(&stale)
+    }
+
+    /// Removes these results of an earlier run at once.
+    pub(crate) fn remove(mut self, names: &[&str]) -> Result<()> {
+        let stale = Vec::from_iter(names.iter().map(|name| self.dir.join(name)).filter(|path| self.may_remove(path)));
+        self.rename_all(&stale).map(drop)
+    }
+
+    fn may_remove(&self, path: &Path) -> bool {
+        !path.is_symlink() && authorship::is_ours(path) && !self.is_input(path)
     }
 
     fn rename_all(&mut self, stale: &[PathBuf]) -> Result<Vec<PathBuf>> {

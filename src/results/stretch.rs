@@ -1,7 +1,7 @@
 //! What became of one workload's requests over a short time, such as that between two syncs.
 
 use super::latencies::Latencies;
-use crate::sim::Span;
+use crate::sim::{Experience, Span};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RequestTotals {
@@ -15,15 +15,20 @@ pub(crate) struct RequestTotals {
 }
 
 impl RequestTotals {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, span: &Span<'_>) {
         self.served += span.flow.served;
         self.failed += span.flow.failed;
         if let Some(experience) = span.experience {
-            self.late += experience.too_slow * span.flow.served;
-            self.latencies.add_served(span);
-            self.token_seconds += experience.generation.map_or(0.0, |it| it.token_seconds * span.flow.served);
+            self.add_times(span, experience);
         }
+    }
+
+    #[inline(never)]
+    fn add_times(&mut self, span: &Span<'_>, experience: &Experience) {
+        self.late += experience.too_slow * span.flow.served;
+        self.latencies.add_served(span);
+        self.token_seconds += experience.generation.map_or(0.0, |it| it.token_seconds * span.flow.served);
     }
 
     /// The mean time between tokens. It is NaN unless a language model served something.

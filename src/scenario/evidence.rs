@@ -46,7 +46,7 @@ impl Evidence {
     pub(crate) fn latency_at(&self, load: f64) -> [f64; 2] {
         let points = &self.latency[..];
         let (Some(first), Some(last)) = (points.first(), points.last()) else { return [f64::NAN; 2] };
-        let values = |point: &LatencyAtLoad| [point.mean, point.p99].map(|it| it.unwrap_or(f64::NAN));
+        let values = |point: &LatencyAtLoad| [point.mean.unwrap_or(f64::NAN), point.p99.unwrap_or(f64::NAN)];
         let above = points.partition_point(|point| point.load <= load);
         let (low, high) = match above {
             _ if above == 0 || points.len() == 1 => return values(first),
@@ -58,11 +58,12 @@ impl Evidence {
         let share = (load - low.load) / (high.load - low.load);
         // In a queue, one over the latency falls in a straight line as the load rises. That is steeper than a
         // straight line in the latency itself, and so the safer guess.
-        [0, 1].map(|place| {
-            let (low, high) = (values(low)[place], values(high)[place]);
+        let between = |low: f64, high: f64| {
             let speed = 1.0 / low + share * (1.0 / high - 1.0 / low);
             if share > 1.0 { 1.0 / speed.max(0.001 / high).min(1.0 / high) } else { 1.0 / speed }
-        })
+        };
+        let (low, high) = (values(low), values(high));
+        [between(low[0], high[0]), between(low[1], high[1])]
     }
 }
 

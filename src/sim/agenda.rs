@@ -53,6 +53,12 @@ impl Agenda {
 
     #[inline(never)]
     fn insert(&mut self, entry: (Millis, Task)) {
+        // Most often only the next change of the load is later.
+        let last = self.due.len() - 1;
+        if last == 0 || self.due[last - 1] <= entry {
+            let later = std::mem::replace(&mut self.due[last], entry);
+            return self.due.push_back(later);
+        }
         self.due.insert(self.due.partition_point(|earlier| *earlier <= entry), entry);
     }
 

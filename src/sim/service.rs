@@ -152,11 +152,8 @@ impl<'a> Service<'a> {
     }
 
     fn serve_until(&mut self, now: Millis, observer: &mut dyn Observer) {
-        if !self.serving.is_fluid() {
-            return self.serve_in_steps(now, observer);
-        }
         let seconds = (now - self.clock).as_secs();
-        let (_, flow) = self.serving.step((self.clock, now), self.config.serving.timeout, &mut self.pods);
+        let Some(flow) = self.serving.flow_without_backlog(seconds) else { return self.serve_in_steps(now, observer) };
         self.account_for_flow(&flow, seconds);
         self.end_span(now, seconds, flow, observer);
     }

@@ -109,8 +109,11 @@ impl Serving {
         Some(self.batching()?.reported(batch?, measure, deviations, self.ready))
     }
 
-    pub(super) fn is_fluid(&self) -> bool {
-        matches!(self.model, Model::Fluid(_))
+    /// What [`Serving::step`] would give while a fluid queue stays empty, as it does for most of a run.
+    #[inline(always)]
+    pub(super) fn flow_without_backlog(&self, seconds: f64) -> Option<Flow> {
+        let Model::Fluid(queue) = &self.model else { return None };
+        queue.flow_while_empty(seconds, self.load, self.capacity)
     }
 
     pub(super) fn has_pod_queues(&self) -> bool {

@@ -66,6 +66,8 @@ pub(super) fn search(
         let judge = |candidate: &[usize], case| trials.judge(candidate, case);
         let cases = (margins.map_or(1, |margins| margins.trials.len()), trials.cases.len());
         let mut descent = Descent::new(&candidates.choices, &judge, cases, share.max(cases.1));
+        let is_sure_to_miss = |candidate: &[usize], case| trials.is_sure_to_miss(candidate, case);
+        descent.is_sure_to_miss = &is_sure_to_miss;
         if candidates.scenario.plan()?.loaded().any(|service| service.evidence.proven_load.is_some()) {
             descent.change_penalty = CHANGE_PENALTY_ON_A_HISTORY;
         }

@@ -213,6 +213,18 @@ impl<'a> Trials<'a> {
         }
     }
 
+    /// Whether its target breaks a rule, whatever its run would show.
+    pub(super) fn is_sure_to_miss(&self, candidate: &[usize], number: usize) -> bool {
+        let case = &self.cases[number];
+        let is_late = |plan: Plan| {
+            let broken = self.broken_rules(&plan, &case.today, case);
+            broken.iter().any(|rule| matches!(rule, BrokenRule::ScalesUpTooLate { .. }))
+        };
+        case.conditions.trial == Trial::AsGiven
+            && candidate != self.candidates.today()
+            && self.plan(candidate, case.conditions).is_ok_and(is_late)
+    }
+
     fn score(&self, observed: &Observed, case: &Case, broken: Vec<BrokenRule>) -> Score {
         let mut score = Score {
             cost: observed.summary.cost_of(self.owner, &case.today.summary),

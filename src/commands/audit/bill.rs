@@ -46,6 +46,9 @@ impl PoolBill {
             let nodes = text::count(text::significant(effect.freed_room, 2), "node");
             sentences.push(format!("In {name} the advice frees the room of {nodes}, but {remedy}."));
         }
+        if effect.rests_on_fewest {
+            sentences.push(format!("{name} would save more, if it may have fewer nodes than it was ever seen with."));
+        }
         if f64::from(evictions[1]) > RISE * f64::from(evictions[0]).max(10.0) {
             sentences.push(format!("In {name} evictions go from {} to {}.", evictions[0], evictions[1]));
         }

@@ -151,7 +151,8 @@ impl Calculator<'_> {
         let is_cpu = matches!(metric.source, MetricSource::Resource { resource: Resource::Cpu, .. });
         let [mut ready, mut unready, mut missing] = [PodSums::default(); 3];
         let (mut ignored, mut lacks_request) = (0, false);
-        for PodReading { status, request, sample } in readings {
+        // Unlike a `for` loop, this lets the compiler build each reading in place.
+        readings.for_each(|PodReading { status, request, sample }| {
             lacks_request |= request.is_none();
             let request = request.unwrap_or(0);
             match sample {
@@ -163,7 +164,7 @@ impl Calculator<'_> {
                 }
                 Some(sample) => ready.add(status.count, sample.value, request),
             }
-        }
+        });
         let pods = PodCounts { ready: ready.pods, unready: unready.pods, missing: missing.pods, ignored };
         if ready.pods == 0 {
             return Err(if pods == PodCounts::default() { Unreadable::NoPods } else { Unreadable::NoReadyPod(pods) });

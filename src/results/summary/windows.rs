@@ -70,14 +70,21 @@ impl Windows {
         Self { stride_ends: STRIDE, ..Self::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, span: &Span<'_>) {
         self.stride.add(span);
         if span.to >= self.stride_ends {
-            self.end_stride(span.to, span.experience.is_some());
-            if span.to - self.totals_at(self.first).time >= WINDOW {
-                self.check_window();
-            }
+            self.pass_stride(span);
+        }
+    }
+
+    #[inline(never)]
+    fn pass_stride(&mut self, span: &Span<'_>) {
+        self.end_stride(span.to, span.experience.is_some());
+        let now = self.totals_at(self.current);
+        let may_be_worst = now.slow > 0.0 || span.experience.is_some();
+        if may_be_worst && span.to - self.totals_at(self.first).time >= WINDOW {
+            self.check_window();
         }
     }
 

@@ -32,6 +32,9 @@ pub(in crate::sim) fn milli_rounded_up(value: f64) -> i64 {
 #[inline]
 pub(in crate::sim) fn pod_value(feed: &Feed, pod: &PodModel, cpu: impl Fn(usize) -> f64, memory: f64) -> Option<i64> {
     let Feed::Resource { resource, container } = feed else { return None };
+    if pod.containers.len() == 1 && container.is_none() && matches!(resource, Resource::Cpu) {
+        return Some(milli_rounded_up(cpu(0)));
+    }
     let mut sum = None;
     for (index, counted) in pod.counted(container.as_deref()) {
         let value = match resource {

@@ -148,7 +148,7 @@ impl Service<'_> {
     }
 
     /// What the metrics API serves for one pod of the group.
-    #[inline]
+    #[inline(always)]
     fn sample(&self, group: &Group, metric: MetricId) -> Option<Sample> {
         match (&self.config.feeds[metric], &self.plan.pipeline) {
             _ if !self.is_readable(metric) => None,
@@ -236,11 +236,14 @@ impl Observation for MetricsApi<'_, '_> {
 
     fn pod_readings(&self, metric: usize) -> impl Iterator<Item = PodReading> {
         let (service, metric) = (self.service, MetricId::of_hpa(metric));
-        service.pods.groups.iter().map(move |group| PodReading {
-            status: group.status(),
-            request: service.requests[group.template][metric],
-            sample: service.sample(group, metric),
-        })
+        service.pods.groups.iter().map(
+            #[inline(always)]
+            move |group| PodReading {
+                status: group.status(),
+                request: service.requests[group.template][metric],
+                sample: service.sample(group, metric),
+            },
+        )
     }
 
     fn total(&self, metric: usize) -> Option<i64> {

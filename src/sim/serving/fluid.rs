@@ -68,11 +68,18 @@ impl FluidQueue {
         self.backlog += other.backlog * share;
     }
 
+    /// `None` if something waits, or would.
+    #[inline(always)]
+    pub(super) fn flow_while_empty(&self, length: f64, arriving: f64, capacity: f64) -> Option<Flow> {
+        let stays_empty = self.is_empty() && !exceeds(arriving, capacity);
+        stays_empty.then(|| Flow { served: arriving * length, seconds_empty: length, ..Flow::default() })
+    }
+
     /// Lets time pass under a constant arrival rate and capacity.
     #[inline]
     pub(super) fn advance(&mut self, from: f64, length: f64, arriving: f64, capacity: f64, timeout: f64) -> Flow {
-        if self.is_empty() && !exceeds(arriving, capacity) {
-            return Flow { served: arriving * length, seconds_empty: length, ..Flow::default() };
+        if let Some(flow) = self.flow_while_empty(length, arriving, capacity) {
+            return flow;
         }
         self.admit(Cohort { start: from, end: from + length, rate: arriving });
         let mut flow = self.work_off(from, length, capacity, timeout);

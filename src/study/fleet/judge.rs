@@ -26,7 +26,7 @@ use crate::edit::Changes;
 use crate::render::output::OutputFolder;
 use crate::render::times::span;
 use crate::results::figure::Figure;
-use crate::results::summary::{FAILING_PERCENT, HOURS_A_MONTH, summarize};
+use crate::results::summary::{FAILING_PERCENT, HOURS_A_MONTH};
 use crate::scenario::{Plan, Scenario, Setting};
 use crate::study::expected::{Expected, Preparation};
 use crate::study::settings::today_of;
@@ -97,9 +97,7 @@ impl<'a> Judge<'a> {
     fn examine(&self, record: &Record, place: &str, finding: &mut Finding) -> Result<Judged> {
         let dir = self.root.join(place);
         // Advice from an earlier audit must not outlive its history.
-        let mut folder = OutputFolder::new(&dir, self.matcher.files());
-        Changes::FILES.into_iter().for_each(|name| folder.retire(name));
-        folder.commit()?;
+        OutputFolder::new(&dir, self.matcher.files()).remove(&Changes::FILES)?;
 
         let matched = self.matcher.find(record);
         let (mut written, mut record) = (matched.written()?, record.clone());
@@ -171,20 +169,24 @@ impl<'a> Judge<'a> {
         let mut folder = OutputFolder::new(&dir, self.matcher.files());
         rebuilt.write(&today, doubt.as_ref().map(Error::message), &mut folder)?;
         let advised = self.advise(&rebuilt, &matched, &history, &today, trouble.as_ref(), doubt);
-        let advised = advised.and_then(|advised| conclude(&rebuilt, &today, &advised, finding).map(|()| advised));
-        let advised = advised.unwrap_or_else(|cause| {
+        let advised = advised.and_then(|advised| Ok((conclude(&rebuilt, &today, &advised, finding)?, advised)));
+        let (runs, advised) = advised.unwrap_or_else(|cause| {
             finding.give_no_advice(&cause);
-            Advised::default()
+            Default::default()
         });
         let plan = today.under(&finding.settings)?.plan()?;
         if let Some(changes) = &finding.changes {
             changes.write(&mut folder)?;
         }
-        if finding.changes.is_some() && finding.preparation.is_none() {
+        if let Some(runs) = runs.filter(|_| finding.preparation.is_none()) {
             let now = periods.current().outcome(&history);
             let plans = [&*today.plan()?, &plan];
             finding.replicas = self.nodes.map(|nodes| plans.map(|plan| nodes.replicas_of(plan)));
-            past.add(record.date(record.window().end), &finding.settings, predicted(now, plans));
+            past.add(
+                record.date(record.window().end),
+                &finding.settings,
+                predicted(now, &runs, &plan.services[0].name),
+            );
         }
         past.write(&mut folder)?;
         folder.commit()?;
@@ -288,13 +290,21 @@ fn check_evidence(pod: &Pod, today: &Scenario, least_history: Millis) -> Result<
     }
 }
 
-/// Puts the advice into the finding, with the verdict if the history gave none.
-fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mut Finding) -> Result<()> {
+/// Puts the advice into the finding, with the verdict if the history gave none. Returns the runs without the advice and
+/// with it, if there is any.
+fn conclude(
+    rebuilt: &Rebuilt,
+    today: &Scenario,
+    advised: &Advised,
+    finding: &mut Finding,
+) -> Result<Option<[Observed; 2]>> {
     let (settings, advice) = (&advised.settings, advised.advice.as_ref());
     finding.remarks.extend(advised.remark.clone());
-    let before = summarize(&*today.plan()?);
-    let after = summarize(&*today.under(settings)?.plan()?);
-    let (old, new) = (&before.figures, &after.figures);
+    let runs = match advice {
+        Some(advice) => advice.tuning.stress.as_given.clone(),
+        None => [today.plan()?, today.under(settings)?.plan()?].map(|plan| Observed::of(&plan)),
+    };
+    let (before, old, new) = (&runs[0].summary, &runs[0].summary.figures, &runs[1].summary.figures);
     finding.preparation.clone_from(&advised.preparation);
     if finding.verdict == Verdict::Unknown && finding.preparation.is_none() {
         (finding.verdict, finding.reason) = match advice {
@@ -314,7 +324,7 @@ fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mu
         };
     }
     if settings.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     patchable::check_settings(rebuilt, settings)?;
     finding.settings = settings.clone();
@@ -334,14 +344,13 @@ fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mu
     if rebuilt.written.autoscaler.is_none() {
         finding.remarks.push("Apply patch.yaml, since hpa.yaml lacks what Prometheus does not hold".to_owned());
     }
-    Ok(())
+    Ok(Some(runs))
 }
 
 /// The recorded figures, changed by as much as the model says that the advice changes them.
-fn predicted(now: Outcome, plans: [&Plan; 2]) -> Outcome {
-    let [before, after] = plans.map(Observed::of);
+fn predicted(now: Outcome, runs: &[Observed; 2], workload: &str) -> Outcome {
     let change = |measure| {
-        let [before, after] = [&before, &after].map(|it| it.value(measure, &plans[0].services[0].name));
+        let [before, after] = runs.each_ref().map(|it| it.value(measure, workload));
         Some(after / before).filter(|ratio| ratio.is_finite())
     };
     Outcome {

@@ -28,6 +28,8 @@ pub(super) struct Descent<'a> {
     /// The other settings that may change.
     others: Vec<usize>,
     judge: Judge<'a>,
+    /// Tells of some candidates, without a run, that they miss a case.
+    pub(super) is_sure_to_miss: &'a dyn Fn(&[usize], usize) -> bool,
     cases: usize,
     /// The cases that every candidate is run on. The one that was failed last comes first.
     screening_cases: Vec<usize>,
@@ -51,6 +53,7 @@ impl<'a> Descent<'a> {
             target: None,
             others: Vec::new(),
             judge,
+            is_sure_to_miss: &|_, _| false,
             cases,
             screening_cases: (0..screened).rev().collect(),
             known: HashMap::new(),
@@ -95,6 +98,11 @@ impl<'a> Descent<'a> {
         self.known.get(&key).copied().unwrap_or(Score::INVALID)
     }
 
+    fn misses(&mut self, candidate: &[usize], case: usize) -> bool {
+        let is_known = self.known.contains_key(&(candidate.to_vec(), case));
+        !is_known && (self.is_sure_to_miss)(candidate, case) || self.score(candidate, case).miss > 0.0
+    }
+
     pub(super) fn cost(&mut self, candidate: &[usize]) -> f64 {
         self.score(candidate, 0).cost
     }
@@ -120,8 +128,7 @@ impl<'a> Descent<'a> {
 
     /// Whether it is safe in the screening cases. Too many pods do not count here, so that a lower target always helps.
     fn passes_screening_cases(&mut self, candidate: &[usize]) -> bool {
-        let failed =
-            (0..self.screening_cases.len()).find(|it| self.score(candidate, self.screening_cases[*it]).miss > 0.0);
+        let failed = (0..self.screening_cases.len()).find(|it| self.misses(candidate, self.screening_cases[*it]));
         if let Some(failed) = failed {
             self.screening_cases[..=failed].rotate_right(1);
         }
@@ -130,12 +137,20 @@ impl<'a> Descent<'a> {
 
     /// The first of all cases that the candidate fails. From now on, every candidate is screened on that case first.
     pub(super) fn failed_case(&mut self, candidate: &[usize]) -> Option<usize> {
-        let due = (0..self.cases).filter(|case| !self.known.contains_key(&(candidate.to_vec(), *case)));
-        let due: Vec<_> = due.take(self.budget.saturating_sub(self.runs)).collect();
-        self.runs += due.len();
-        let judge = self.judge;
-        self.known.par_extend(due.into_par_iter().map(|case| ((candidate.to_vec(), case), judge(candidate, case))));
-        let failed = (0..self.cases).find(|case| !self.score(candidate, *case).passes())?;
+        // Each thread runs one case ahead. Those after the failure are dropped, so that all machines count alike.
+        let (judge, mut ahead) = (self.judge, HashMap::new());
+        let failed = (0..self.cases).find(|&case| {
+            let is_due = |case: &usize| !self.known.contains_key(&(candidate.to_vec(), *case));
+            if is_due(&case) && self.runs < self.budget {
+                if !ahead.contains_key(&case) {
+                    let due = Vec::from_iter((case..self.cases).filter(is_due).take(rayon::current_num_threads()));
+                    ahead.par_extend(due.into_par_iter().map(|case| (case, judge(candidate, case))));
+                }
+                self.runs += 1;
+                self.known.insert((candidate.to_vec(), case), ahead[&case]);
+            }
+            !self.score(candidate, case).passes()
+        })?;
         self.screening_cases.retain(|case| *case != failed);
         self.screening_cases.insert(0, failed);
         Some(failed)
@@ -244,10 +259,10 @@ impl<'a> Descent<'a> {
         loop {
             let (mut low, mut high, mut next) = (passing, failing, passing + 1);
             while low + 1 < high {
-                if self.score(&with_value(candidate, target, next), self.screening_cases[0]).miss == 0.0 {
-                    low = next
-                } else {
+                if self.misses(&with_value(candidate, target, next), self.screening_cases[0]) {
                     high = next
+                } else {
+                    low = next
                 }
                 next = low.midpoint(high);
             }

@@ -25,6 +25,8 @@ pub(crate) struct PodLoad {
     requests: f64,
     /// Added up over the requests, from the recorded latency: the mean, and the 99th percentile.
     latencies: [f64; 2],
+    /// The latest load with its latencies. Most spans have the load of the one before.
+    latest: Option<(f64, [f64; 2])>,
 }
 
 /// One number of one workload.
@@ -114,8 +116,8 @@ impl Observer for PodLoadMeter<'_> {
             total.seconds_too_high += span.seconds;
         }
         total.requests += requests;
-        for (sum, seconds) in total.latencies.iter_mut().zip(evidence.latency_at(load)) {
-            *sum += requests * seconds;
-        }
+        let known = total.latest.filter(|(latest, _)| *latest == load);
+        let (_, [mean, p99]) = *total.latest.insert(known.unwrap_or_else(|| (load, evidence.latency_at(load))));
+        total.latencies = [total.latencies[0] + requests * mean, total.latencies[1] + requests * p99];
     }
 }

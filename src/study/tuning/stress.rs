@@ -28,7 +28,7 @@ pub(crate) struct Stress {
     pub(crate) headroom: Vec<Headroom>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Checked {
     pub(crate) summary: Summary,
     pub(crate) checks: Vec<Check>,
@@ -45,9 +45,18 @@ pub(crate) struct Unseen {
     pub(crate) checks: Vec<Check>,
 }
 
+/// Where the advice is to leave it, today's plan and the winner's are one, and it is run once.
+pub(super) fn each<T: Clone>([today, winner]: [&Plan; 2], run: impl Fn(&Plan) -> T) -> [T; 2] {
+    let first = run(today);
+    [first.clone(), if std::ptr::eq(today, winner) { first } else { run(winner) }]
+}
+
 impl Stress {
     pub(super) fn in_trials(trials: &[Trial], plans: [&Plan; 2]) -> Vec<(Trial, [Summary; 2])> {
-        trials.par_iter().map(|trial| (*trial, plans.map(|plan| summarize(&trial.applied_to(plan.clone()))))).collect()
+        trials
+            .par_iter()
+            .map(|trial| (*trial, each(plans, |plan| summarize(&trial.applied_to(plan.clone())))))
+            .collect()
     }
 }
 

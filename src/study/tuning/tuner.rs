@@ -1,6 +1,6 @@
 //! Runs the search, and tries its winner on what the search did not see.
 
-use super::stress::{Checked, MORE_LOAD, Stress, Unseen};
+use super::stress::{Checked, MORE_LOAD, Stress, Unseen, each};
 use super::{Request, Tuning, headroom};
 use crate::base::{Error, Millis, Origin, Progress, Result, text};
 use crate::results::gate::{Check, Gate};
@@ -114,7 +114,7 @@ impl<'a> Tuner<'a> {
 
         let settings = self.candidates.settings(&candidate);
         let tuned = self.candidates.scenario.under(&settings)?;
-        let plan = tuned.plan()?;
+        let plan = if settings.is_empty() { baseline.clone() } else { tuned.plan()? };
         let unseen = |early: Found| {
             Ok(Unseen::new(
                 cut,
@@ -129,12 +129,12 @@ impl<'a> Tuner<'a> {
             early.filter(|early| !self.candidates.settings(&early.candidate).iter().any(Setting::is_a_schedule));
         let stress = Stress {
             other_seeds: self.worst_checks(&candidate, self.candidates.seeds..2 * self.candidates.seeds)?,
-            more_load: [&baseline, &plan].map(|plan| {
-                Checked::of(&Trial::Growth(MORE_LOAD - 1.0).applied_to(Plan::clone(plan)), self.candidates.gate)
+            more_load: each([&baseline, &plan], |plan| {
+                Checked::of(&Trial::Growth(MORE_LOAD - 1.0).applied_to(plan.clone()), self.candidates.gate)
             }),
             unseen: early.map(unseen).transpose()?,
             trials: Stress::in_trials(self.margins.as_ref().map_or(&[], |it| &it.trials), [&baseline, &plan]),
-            as_given: [&baseline, &plan].map(|plan| Observed::of(plan)),
+            as_given: each([&baseline, &plan], Observed::of),
             extremes: Extreme::all_of(&baseline),
             headroom: headroom::of([&self.part_of(&baseline), &self.part_of(&plan)]),
         };

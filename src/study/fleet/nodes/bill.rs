@@ -1,6 +1,6 @@
 //! Tests the model of each pool on its recorded nodes, and then plays all the advice in it.
 
-use super::pool::{Amounts, CPU, MEMORY, Pods, Pool, RecordedNodes, Replicas, fullest, mean};
+use super::pool::{Amounts, CPU, MEMORY, NodeType, Pods, Pool, RecordedNodes, Replicas, fullest, mean};
 use super::replay::{NodeAutoscaler, Replayed};
 use crate::base::{Millis, Result};
 use crate::k8s::Resource;
@@ -24,6 +24,8 @@ const FEW_NODES: f64 = 50.0;
 const SEEDS: u64 = 3;
 /// Advice that frees less room than this many nodes have, and lowers no bill, is not worth its risk.
 const LEAST_ROOM: f64 = 0.5;
+/// Of the time.
+const LONG_SHARE: f64 = 0.2;
 const NAMES: [&str; 4] = ["cpu", "memory", "pods", "nvidia.com/gpu"];
 
 #[derive(Clone)]
@@ -70,6 +72,8 @@ pub(crate) struct Effect {
     pub(crate) saved: f64,
     /// The nodes whose room the savings free, on average.
     pub(crate) freed_room: f64,
+    /// For long, its groups are as small as they were ever seen to be. It would save more if they may shrink further.
+    pub(crate) rests_on_fewest: bool,
     /// The fullest resource under the advice.
     pub(crate) binds: &'static str,
     pub(crate) nodes: Steps,
@@ -201,9 +205,18 @@ impl RecordedNodes {
         let (least, most) = (saved(&runs[0]), saved(&runs[runs.len() - 1]));
         let [before, (resource, with_savings)] =
             [&today, &only_savings].map(|workloads| fullest(pool.nodes_needed(workloads, self.duration)));
+        let fewest: f64 = pool.types.iter().map(NodeType::fewest).sum();
+        let share_at_fewest = |run: &Replayed| {
+            mean(
+                &run.nodes.points().iter().map(|(at, nodes)| (*at, f64::from(*nodes <= fewest))).collect(),
+                self.duration,
+            )
+        };
         Ok(Effect {
             saved: if least > CHANCE || most < -CHANCE { least * own.monthly } else { 0.0 },
             freed_room: before.1 - with_savings,
+            rests_on_fewest: !backtest.is_of_karpenter()
+                && share_at_fewest(&runs[0][1]) > share_at_fewest(&runs[0][0]) + LONG_SHARE,
             binds: NAMES[resource],
             nodes: runs[0][1].nodes.clone(),
             evictions: runs[0].each_ref().map(|run| run.evictions),

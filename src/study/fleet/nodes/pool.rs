@@ -76,6 +76,12 @@ pub(super) fn mean(steps: &Steps, duration: Millis) -> f64 {
     sum / duration.as_secs()
 }
 
+impl NodeType {
+    pub(super) fn fewest(&self) -> f64 {
+        self.counts.points().iter().map(|(_, count)| *count).fold(f64::MAX, f64::min)
+    }
+}
+
 impl Pods {
     pub(super) fn are_of(&self, scaled: &Scaled) -> bool {
         (&self.namespace, &self.name) == (&scaled.namespace, &scaled.name)

@@ -136,8 +136,7 @@ fn instance_type(own: &NodeType, daemons: f64, is_spot: bool) -> Value {
 
 /// Its true bounds are not in Prometheus.
 fn group(own: &NodeType) -> Value {
-    let fewest = own.counts.points().iter().map(|(_, count)| *count).fold(f64::MAX, f64::min);
-    json!({"type": own.name, "min": fewest as u32, "max": 2 * own.counts.peak() as u32 + 10})
+    json!({"type": own.name, "min": own.fewest() as u32, "max": 2 * own.counts.peak() as u32 + 10})
 }
 
 fn millicores(amounts: Amounts) -> String {
