@@ -50,6 +50,8 @@ pub(super) fn find(
         verdict.headline = format!("Not applied, since the page has no control for all of it. {}", verdict.headline);
         verdict.details.insert(0, format!("To try it, --set each of {}", Setting::joined(advice.settings())));
     }
+    let of_the_advice = advice.comparison.notes.beyond(&advice.baseline().configuration.plan.notes).warnings;
+    verdict.details.extend(of_the_advice.iter().map(|warning| format!("Warning: {warning}")));
     verdict.details.push(advice.effort());
     let tables = vec![
         (advice.change_title(), advice.change()),

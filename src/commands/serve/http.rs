@@ -121,6 +121,8 @@ fn response(status: StatusCode, kind: &str, body: String) -> Response<Body> {
         .header(header::CONTENT_SECURITY_POLICY, POLICY)
         .header(header::X_CONTENT_TYPE_OPTIONS, "nosniff")
         .header(header::REFERRER_POLICY, "same-origin")
+        // A browser that kept the connection could take the error at its timeout for an answer.
+        .header(header::CONNECTION, "close")
         .header(header::CACHE_CONTROL, "no-store");
     response.body(Body::from(body)).expect("the headers are constants")
 }

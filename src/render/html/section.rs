@@ -8,8 +8,8 @@ use crate::render::time_chart::TimeChart;
 use askama::Template;
 
 const MOST_ROWS: usize = 500;
-/// A cell with more characters is a sentence.
-const LONGEST_VALUE: usize = 40;
+/// On a phone, a cell with more characters leaves no room for others beside it.
+const LONGEST_VALUE: usize = 24;
 
 /// A section with nothing in it renders as nothing.
 #[derive(Debug, Template)]
@@ -178,8 +178,8 @@ impl Rows {
     }
 
     /// On a phone, each row of such a table becomes a block.
-    fn has_sentences(&self) -> bool {
-        let mut cells = self.table.rows.iter().flat_map(|(_, cells)| cells.iter().skip(1));
+    fn has_long_cells(&self) -> bool {
+        let mut cells = self.table.rows.iter().flat_map(|(_, cells)| cells);
         self.table.header.len() > 2 && cells.any(|cell| cell.chars().count() > LONGEST_VALUE)
     }
 
