@@ -10,6 +10,7 @@ use super::finding::{Finding, Verdict};
 use super::history::History;
 use super::llm::FittedLlm;
 use super::matching::{Matched, Matcher};
+use super::nodes::RecordedNodes;
 use super::past_advice::PastAdvice;
 use super::periods::{Outcome, Periods};
 use super::rebuild::{HISTORY, Rebuilt};
@@ -19,19 +20,19 @@ use super::regression::{self, Regression};
 use super::risks::{self, Remedy, Risk};
 use super::signs::Signs;
 use super::store::Scaled;
-use super::{completion, missing, patchable, scheduled};
+use super::{completion, memory, missing, patchable, scheduled};
 use crate::base::{Error, Millis, Result, text};
 use crate::edit::Changes;
 use crate::render::output::OutputFolder;
 use crate::render::times::span;
 use crate::results::figure::Figure;
-use crate::results::summary::{FAILING_PERCENT, HOURS_A_MONTH, summarize};
+use crate::results::summary::{FAILING_PERCENT, HOURS_A_MONTH};
 use crate::scenario::{Plan, Scenario, Setting};
 use crate::study::expected::{Expected, Preparation};
 use crate::study::settings::today_of;
 use crate::study::trials::{Measure, Observed};
 use crate::study::tuning::Advice;
-use advise::{Advised, Adviser};
+use advise::{Advised, Adviser, MEMORY_REQUEST};
 use backtest::Tested;
 use std::path::Path;
 use std::sync::Arc;
@@ -52,6 +53,7 @@ pub(crate) struct Judged {
     pub(crate) advised_plan: Option<Arc<Plan>>,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Judge<'a> {
     matcher: &'a Matcher,
     settings: &'a [Setting],
@@ -60,6 +62,9 @@ pub(crate) struct Judge<'a> {
     root: &'a Path,
     has_keda: bool,
     expected: Option<&'a Expected>,
+    pub(crate) nodes: Option<&'a RecordedNodes>,
+    /// It is false for workloads whose saving has turned out to free no node.
+    pub(crate) seeks_savings: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -72,7 +77,7 @@ impl<'a> Judge<'a> {
     ) -> Self {
         let has_keda =
             matcher.has_scaled_objects() || all.iter().flat_map(|it| &it.hpas).any(|hpa| hpa.starts_with("keda-hpa-"));
-        Self { matcher, settings, least_history, root, has_keda, expected: None }
+        Self { matcher, settings, least_history, root, has_keda, expected: None, nodes: None, seeks_savings: true }
     }
 
     /// With an event, its plan takes the place of a saving or a mend.
@@ -92,9 +97,7 @@ impl<'a> Judge<'a> {
     fn examine(&self, record: &Record, place: &str, finding: &mut Finding) -> Result<Judged> {
         let dir = self.root.join(place);
         // Advice from an earlier audit must not outlive its history.
-        let mut folder = OutputFolder::new(&dir, self.matcher.files());
-        Changes::FILES.into_iter().for_each(|name| folder.retire(name));
-        folder.commit()?;
+        OutputFolder::new(&dir, self.matcher.files()).remove(&Changes::FILES)?;
 
         let matched = self.matcher.find(record);
         let (mut written, mut record) = (matched.written()?, record.clone());
@@ -166,18 +169,24 @@ impl<'a> Judge<'a> {
         let mut folder = OutputFolder::new(&dir, self.matcher.files());
         rebuilt.write(&today, doubt.as_ref().map(Error::message), &mut folder)?;
         let advised = self.advise(&rebuilt, &matched, &history, &today, trouble.as_ref(), doubt);
-        let advised = advised.and_then(|advised| conclude(&rebuilt, &today, &advised, finding).map(|()| advised));
-        let advised = advised.unwrap_or_else(|cause| {
+        let advised = advised.and_then(|advised| Ok((conclude(&rebuilt, &today, &advised, finding)?, advised)));
+        let (runs, advised) = advised.unwrap_or_else(|cause| {
             finding.give_no_advice(&cause);
-            Advised::default()
+            Default::default()
         });
         let plan = today.under(&finding.settings)?.plan()?;
         if let Some(changes) = &finding.changes {
             changes.write(&mut folder)?;
         }
-        if finding.changes.is_some() && finding.preparation.is_none() {
+        if let Some(runs) = runs.filter(|_| finding.preparation.is_none()) {
             let now = periods.current().outcome(&history);
-            past.add(record.date(record.window().end), &finding.settings, predicted(now, [&*today.plan()?, &plan]));
+            let plans = [&*today.plan()?, &plan];
+            finding.replicas = self.nodes.map(|nodes| plans.map(|plan| nodes.replicas_of(plan)));
+            past.add(
+                record.date(record.window().end),
+                &finding.settings,
+                predicted(now, &runs, &plan.services[0].name),
+            );
         }
         past.write(&mut folder)?;
         folder.commit()?;
@@ -201,12 +210,16 @@ impl<'a> Judge<'a> {
     ) -> Result<Advised> {
         let Rebuilt { hpa, written, pod, demand, .. } = rebuilt;
         patchable::check_owner(pod.record, written)?;
+        let may_bind = self.nodes.and_then(|nodes| nodes.may_bind(&pod.record.scaled));
         let adviser = Adviser {
             scenario: today,
             imposed: rebuilt.autoscaler_settings(),
             only_the_minimum: !patchable::knows_metric_types(rebuilt)
                 || hpa.metrics.iter().any(|metric| rebuilt.is_replayed(metric)),
-            can_size: rebuilt.llm.is_none() && pod.containers[0].request.is_some() && pod.pod_level_request.is_none(),
+            can_size: rebuilt.llm.is_none()
+                && pod.containers[0].request.is_some()
+                && pod.pod_level_request.is_none()
+                && may_bind.is_none_or(|it| it.cpu),
             matched,
         };
         match (trouble, doubt) {
@@ -224,7 +237,16 @@ impl<'a> Judge<'a> {
                 demand.check_complete(history, self.least_history)?;
                 doubt.map_or(Ok(()), Err)?;
                 check_evidence(pod, today, self.least_history)?;
-                adviser.save()
+                if !self.seeks_savings {
+                    return Ok(Advised::default());
+                }
+                let sizes_memory = may_bind.is_some_and(|it| it.memory) && pod.pod_level_request.is_none();
+                let memory = if sizes_memory { memory::smaller_request(pod, hpa) } else { Ok(None) };
+                let advised = adviser.save(memory.unwrap_or(None))?;
+                Ok(Advised {
+                    remark: memory.err().map(|why| format!("Its memory request stays, since {why}")),
+                    ..advised
+                })
             }
         }
     }
@@ -268,12 +290,21 @@ fn check_evidence(pod: &Pod, today: &Scenario, least_history: Millis) -> Result<
     }
 }
 
-/// Puts the advice into the finding, with the verdict if the history gave none.
-fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mut Finding) -> Result<()> {
+/// Puts the advice into the finding, with the verdict if the history gave none. Returns the runs without the advice and
+/// with it, if there is any.
+fn conclude(
+    rebuilt: &Rebuilt,
+    today: &Scenario,
+    advised: &Advised,
+    finding: &mut Finding,
+) -> Result<Option<[Observed; 2]>> {
     let (settings, advice) = (&advised.settings, advised.advice.as_ref());
-    let before = summarize(&*today.plan()?);
-    let after = summarize(&*today.under(settings)?.plan()?);
-    let (old, new) = (&before.figures, &after.figures);
+    finding.remarks.extend(advised.remark.clone());
+    let runs = match advice {
+        Some(advice) => advice.tuning.stress.as_given.clone(),
+        None => [today.plan()?, today.under(settings)?.plan()?].map(|plan| Observed::of(&plan)),
+    };
+    let (before, old, new) = (&runs[0].summary, &runs[0].summary.figures, &runs[1].summary.figures);
     finding.preparation.clone_from(&advised.preparation);
     if finding.verdict == Verdict::Unknown && finding.preparation.is_none() {
         (finding.verdict, finding.reason) = match advice {
@@ -281,7 +312,7 @@ fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mu
                 let failed = text::number(old.failed_percent);
                 (Verdict::AtRisk, format!("under the load of the whole window, {failed}% would fail as it is now"))
             }
-            Some(advice) if !settings.is_empty() => (Verdict::Saving, why_it_saves(rebuilt, advice.saving())),
+            Some(advice) if !settings.is_empty() => (Verdict::Saving, why_it_saves(rebuilt, settings, advice.saving())),
             Some(advice) if advice.tuning.ran_out_of_budget() => {
                 return Err(Error::new("the search ran out of budget")
                     .fix("run `tune` on its scenario, with a larger --budget"));
@@ -293,7 +324,7 @@ fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mu
         };
     }
     if settings.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     patchable::check_settings(rebuilt, settings)?;
     finding.settings = settings.clone();
@@ -313,14 +344,13 @@ fn conclude(rebuilt: &Rebuilt, today: &Scenario, advised: &Advised, finding: &mu
     if rebuilt.written.autoscaler.is_none() {
         finding.remarks.push("Apply patch.yaml, since hpa.yaml lacks what Prometheus does not hold".to_owned());
     }
-    Ok(())
+    Ok(Some(runs))
 }
 
 /// The recorded figures, changed by as much as the model says that the advice changes them.
-fn predicted(now: Outcome, plans: [&Plan; 2]) -> Outcome {
-    let [before, after] = plans.map(Observed::of);
+fn predicted(now: Outcome, runs: &[Observed; 2], workload: &str) -> Outcome {
     let change = |measure| {
-        let [before, after] = [&before, &after].map(|it| it.value(measure, &plans[0].services[0].name));
+        let [before, after] = runs.each_ref().map(|it| it.value(measure, workload));
         Some(after / before).filter(|ratio| ratio.is_finite())
     };
     Outcome {
@@ -335,7 +365,7 @@ fn predicted(now: Outcome, plans: [&Plan; 2]) -> Outcome {
     }
 }
 
-fn why_it_saves(Rebuilt { pod, hpa, llm, .. }: &Rebuilt, saving: f64) -> String {
+fn why_it_saves(Rebuilt { pod, hpa, llm, .. }: &Rebuilt, settings: &[Setting], saving: f64) -> String {
     let (replicas, time) = (pod.record.replicas(), pod.time.clone());
     let counts: Vec<_> = replicas.values(time.clone()).collect();
     let at_min = counts.iter().filter(|pods| **pods <= f64::from(hpa.min)).count() * 100 / counts.len().max(1);
@@ -349,6 +379,12 @@ fn why_it_saves(Rebuilt { pod, hpa, llm, .. }: &Rebuilt, saving: f64) -> String 
         .map(|request| format!("it uses {:.0}% of the CPU that it requests", 100.0 * used / (pods * request)));
     let facts = use_share
         .into_iter()
+        .chain(
+            settings
+                .iter()
+                .any(|it| it.path == MEMORY_REQUEST)
+                .then(|| "no pod came near its memory request".to_owned()),
+        )
         .chain((at_min >= 50).then(|| format!("it is at its minimum {at_min}% of the time{since}")));
     let paid_for = if llm.is_some() { "GPU-hours" } else { "CPU and memory" };
     facts.chain([format!("this step saves {:.0}% of its {paid_for}", 100.0 * saving)]).collect::<Vec<_>>().join("; ")

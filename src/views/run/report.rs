@@ -143,7 +143,7 @@ fn key_figures(result: &Summary) -> Vec<KeyFigure> {
 pub(crate) fn pools(result: &Summary) -> Table {
     let pools = result.nodes.iter().flat_map(|nodes| &nodes.pools).map(|(name, pool)| {
         let bill = Figure::NODE_COST.written(pool.node_cost.unwrap_or(f64::NAN));
-        (Tone::Plain, vec![name.clone(), number(pool.node_hours), bill, nodes::what_binds(pool)])
+        (Tone::Plain, vec![name.clone(), number(pool.node_hours), bill, nodes::what_binds(&pool.requested)])
     });
     Table::new(["pool", "node-hours", "bill", "what fills it"], pools.collect())
 }
