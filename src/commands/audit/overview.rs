@@ -21,10 +21,11 @@ impl Audit {
             Vec::from_iter(self.tables_of_the_event().into_iter().map(|(title, it)| Section::table(title, it)));
         if let Ok(bill) = &self.bill {
             sections.push(Section::table(POOLS, bill.table()).with_note(bill.note()));
-            sections.push(Section::timeline("Nodes over time", &bill.chart()));
         }
+        sections.push(Section::cards("What is broken", cards(&BROKEN)));
+        // With a panel for each pool, this would push what is broken off the first screens.
+        sections.extend(self.bill.iter().map(|bill| Section::timeline("Nodes over time", &bill.chart())));
         sections.extend([
-            Section::cards("What is broken", cards(&BROKEN)),
             Section::index(RANKING, self.table(false), self.findings.iter().map(page_of).collect())
                 .with_note("\"Pods off\" is how far the model was from the recorded replicas, on average."),
             Section::cards("Savings", cards(&[Verdict::Saving])),
