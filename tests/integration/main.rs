@@ -3,6 +3,7 @@
 mod admission;
 mod advice;
 mod audit;
+mod audit_bill;
 mod browser;
 mod calibrate;
 mod cases;

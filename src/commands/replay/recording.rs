@@ -11,7 +11,7 @@ use std::path::Path;
 
 const LARGEST: SizeLimit = SizeLimit { mebibytes: 256, kind: "a recording", remedy: "split it between lines" };
 const FORMAT: &str =
-    "give one case a line: {\"name\", \"kubernetesVersion\", \"hpa\", \"syncs\"}, as in docs/recording.md";
+    "give one case a line: {\"name\", \"kubernetesVersion\", \"hpa\", \"syncs\"}, as in tools/recorder/README.md";
 
 /// Quantities by container, then by resource.
 pub(super) type ByContainer = BTreeMap<String, BTreeMap<String, Quantity>>;
