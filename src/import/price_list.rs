@@ -116,8 +116,10 @@ fn value(written: &str, cell: Cell, origin: &Origin) -> Result<Node> {
     let refuse =
         |problem: &str, remedy: &str| Err(origin.error(format!("{} {problem}", text::quoted(written))).fix(remedy));
     let bare = written.trim_matches(|it: char| "$€£\u{fffd}".contains(it) || it.is_whitespace());
-    let (digits, unit) =
-        bare.split_at(bare.find(|it: char| !it.is_ascii_digit() && !".,".contains(it)).unwrap_or(bare.len()));
+    // A spreadsheet may write a small price with an exponent.
+    let is_number = bare.starts_with(|it: char| it.is_ascii_digit()) && bare.parse::<f64>().is_ok_and(f64::is_finite);
+    let unit_begins = bare.find(|it: char| !is_number && !it.is_ascii_digit() && !".,".contains(it));
+    let (digits, unit) = bare.split_at(unit_begins.unwrap_or(bare.len()));
     let may_be_thousands = digits.split_once(',').is_some_and(|(whole, rest)| whole != "0" && rest.len() == 3);
     if may_be_thousands && cell != Cell::Price {
         return refuse("could have a decimal comma or a separator of thousands", "write it without a comma");

@@ -1,7 +1,8 @@
 //! The event queue, and the order of things that happen at one instant.
 
 use crate::base::Millis;
-use std::collections::VecDeque;
+
+const FIRST_CAPACITY: usize = 256;
 
 /// Something that the engine has to do. Tasks of one instant run in the order of these variants, so that a change comes
 /// before the controllers that observe it. The number is the service's index, unless said otherwise.
@@ -27,43 +28,66 @@ pub(super) enum Task {
 
 /// Tasks in the order in which they are due.
 ///
-/// Most tasks recur with similar periods, so a new entry usually belongs at the end. A sorted deque adds it in O(1),
+/// Most tasks recur with similar periods, so a new entry usually belongs at the end. A sorted list adds it in O(1),
 /// which is faster than a heap.
 #[derive(Debug)]
 pub(super) struct Agenda {
-    due: VecDeque<(Millis, Task)>,
+    entries: Vec<(Millis, Task)>,
+    /// So many at the front have been taken.
+    taken: usize,
     end: Millis,
 }
 
 impl Agenda {
     pub(super) fn new(end: Millis) -> Self {
-        Self { due: VecDeque::new(), end }
+        Self { entries: Vec::with_capacity(FIRST_CAPACITY), taken: 0, end }
     }
 
     /// Drops a task that falls at or after the end.
     #[inline(always)]
     pub(super) fn add(&mut self, time: Millis, task: Task) {
-        let entry = (time, task);
-        match self.due.back() {
-            _ if time >= self.end => {}
-            Some(last) if *last > entry => self.insert(entry),
-            _ => self.due.push_back(entry),
+        if time >= self.end {
+            return;
+        }
+        if self.entries.len() == self.entries.capacity() {
+            self.forget_taken();
+        }
+        match self.entries.last() {
+            Some(last) if last.0 > time || last.0 == time && last.1 > task => self.insert((time, task)),
+            _ => self.entries.push((time, task)),
+        }
+    }
+
+    #[cold]
+    fn forget_taken(&mut self) {
+        if self.taken > self.entries.len() / 2 {
+            self.entries.drain(..std::mem::take(&mut self.taken));
         }
     }
 
     #[inline(never)]
     fn insert(&mut self, entry: (Millis, Task)) {
-        // Most often only the next change of the load is later.
-        let last = self.due.len() - 1;
-        if last == 0 || self.due[last - 1] <= entry {
-            let later = std::mem::replace(&mut self.due[last], entry);
-            return self.due.push_back(later);
+        let due = &self.entries[self.taken..];
+        let earlier = match due {
+            // Most often only the next change of the load is later.
+            [.., before_last, last] if before_last.0 < entry.0 && entry.0 < last.0 => due.len() - 1,
+            _ => due.partition_point(|earlier| *earlier <= entry),
+        };
+        // The shorter side makes way, since a scenario's many events may wait at the end.
+        let place = self.taken + earlier;
+        if self.taken > 0 && 2 * earlier < due.len() {
+            self.entries.copy_within(self.taken..place, self.taken - 1);
+            (self.entries[place - 1], self.taken) = (entry, self.taken - 1);
+        } else {
+            self.entries.insert(place, entry);
         }
-        self.due.insert(self.due.partition_point(|earlier| *earlier <= entry), entry);
     }
 
+    #[inline(always)]
     pub(super) fn take(&mut self) -> Option<(Millis, Task)> {
-        self.due.pop_front()
+        let first = *self.entries.get(self.taken)?;
+        self.taken += 1;
+        Some(first)
     }
 }
 
@@ -96,5 +120,20 @@ mod tests {
         agenda.add(Millis(4), Sync(9));
         let taken: Vec<Task> = std::iter::from_fn(|| agenda.take()).map(|(_, task)| task).collect();
         assert_eq!(taken, [&[Sync(9)], &order[..], &[ScenarioEvent(2)]].concat());
+    }
+
+    #[test]
+    fn it_gives_what_a_heap_gives() {
+        let (mut agenda, mut heap) = (Agenda::new(Millis::NEVER), std::collections::BinaryHeap::new());
+        let mut draws = crate::base::Draws::new(1, "", crate::base::Purpose::Nodes, 0);
+        for step in 0..5000 {
+            if draws.below(2) == 0 {
+                assert_eq!(agenda.take(), heap.pop().map(|std::cmp::Reverse(entry)| entry));
+            } else {
+                let entry = (Millis(step / 10 + draws.below(30) as i64), Task::Sync(draws.below(3) as u32));
+                agenda.add(entry.0, entry.1);
+                heap.push(std::cmp::Reverse(entry));
+            }
+        }
     }
 }

@@ -149,7 +149,9 @@ impl<'a> Engine<'a> {
                 None
             }
             (Task::ResourceSample(number), Some(pipeline)) => {
-                self.advanced(now, number).sample_resources(pipeline);
+                let service = &mut self.services[number as usize].service;
+                service.advance_to_sample(now, self.observer);
+                service.sample_resources(pipeline);
                 Some(now + pipeline.resolution)
             }
             (Task::PrometheusScrape(number), Some(pipeline)) => {

@@ -14,6 +14,9 @@ use crate::base::{Draws, Millis, Purpose};
 use crate::load::Changes;
 use crate::scenario::{ByMetric, Feed, MetricId, Plan, PodModel, ServiceConfig, Topic, UNLIMITED, pods_for};
 
+/// The summary's sliding windows move in such steps.
+const SHORT_SPAN: Millis = Millis::from_secs(15);
+
 pub(super) struct Service<'a> {
     index: usize,
     pub(super) plan: &'a Plan,
@@ -24,6 +27,8 @@ pub(super) struct Service<'a> {
     pub(super) load_changes: Changes<'a>,
     /// The time up to which requests have been served.
     pub(super) clock: Millis,
+    /// The time up to which the observer has been told of them. Only a sample leaves it behind the clock.
+    reported: Millis,
     load_per_pod: f64,
     pub(super) needed: i32,
     /// The workload's own series in Prometheus.
@@ -56,6 +61,7 @@ impl<'a> Service<'a> {
             serving: Serving::default(),
             load_changes: own.load.changes(),
             clock: Millis::ZERO,
+            reported: Millis::ZERO,
             load_per_pod: 0.0,
             needed: 0,
             series: config.feeds.map(|_| ScrapedSeries::default()),
@@ -144,17 +150,41 @@ impl<'a> Service<'a> {
     }
 
     /// Serves the load up to `now`. Everything that changes the service calls this first.
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(&mut self, now: Millis, observer: &mut dyn Observer) {
-        if now > self.clock {
+        if now > self.reported {
             self.serve_until(now, observer);
         }
     }
 
-    fn serve_until(&mut self, now: Millis, observer: &mut dyn Observer) {
+    /// The same for a kubelet's sample. That changes nothing that an observer sees, so a short span need not end there.
+    #[inline(always)]
+    pub(super) fn advance_to_sample(&mut self, now: Millis, observer: &mut dyn Observer) {
         let seconds = (now - self.clock).as_secs();
-        let Some(flow) = self.serving.flow_without_backlog(seconds) else { return self.serve_in_steps(now, observer) };
-        self.account_for_flow(&flow, seconds);
+        match self
+            .serving
+            .flow_without_backlog(seconds)
+            .filter(|_| now > self.clock && now - self.reported < SHORT_SPAN)
+        {
+            Some(flow) => {
+                self.account_for_flow(&flow, seconds);
+                self.clock = now;
+            }
+            None => self.advance(now, observer),
+        }
+    }
+
+    #[inline(never)]
+    fn serve_until(&mut self, now: Millis, observer: &mut dyn Observer) {
+        let [since_clock, seconds] = [(now - self.clock).as_secs(), (now - self.reported).as_secs()];
+        let [Some(unaccounted), Some(flow)] =
+            [self.serving.flow_without_backlog(since_clock), self.serving.flow_without_backlog(seconds)]
+        else {
+            return self.serve_in_steps(now, observer);
+        };
+        if now > self.clock {
+            self.account_for_flow(&unaccounted, since_clock);
+        }
         self.end_span(now, seconds, flow, observer);
     }
 
@@ -177,7 +207,8 @@ impl<'a> Service<'a> {
 
     #[inline(always)]
     fn end_span(&mut self, to: Millis, seconds: f64, flow: Flow, observer: &mut dyn Observer) {
-        let from = std::mem::replace(&mut self.clock, to);
+        let from = self.reported;
+        (self.clock, self.reported) = (to, to);
         observer.on_span(&Span {
             service: self.index,
             from,

@@ -7,9 +7,9 @@ pub(crate) use obstacles::{Cause, Obstacle};
 
 use super::candidates::{Candidate, Candidates, with_value};
 use super::settings::{Choices, Kind};
-use super::trials::Trials;
+use super::trials::{Observed, Trials};
 use crate::base::{Millis, Progress, Result};
-use crate::scenario::{Margins, Setting};
+use crate::scenario::{Margins, Setting, Trial};
 use descent::Descent;
 
 /// A smaller saving is not worth a change.
@@ -46,6 +46,8 @@ pub(super) struct Found {
     pub(super) candidate: Candidate,
     pub(super) findings: Vec<Finding>,
     pub(super) runs: usize,
+    /// Today's run and the candidate's in each trial, the run as given first, if the search has them.
+    pub(super) trials: Option<Vec<(Trial, [Observed; 2])>>,
 }
 
 /// Searches the time before `end`. Without `margins`, a candidate need only meet the requirements.
@@ -57,7 +59,7 @@ pub(super) fn search(
     progress: &dyn Progress,
 ) -> Result<Found> {
     let (groups, mut runs) = (by_workload(&candidates.choices), 0.0);
-    let (mut current, mut findings) = (candidates.today(), Vec::new());
+    let (mut current, mut findings, mut shown) = (candidates.today(), Vec::new(), None);
     for (owner, settings) in &groups {
         let trials = Trials::new(candidates, margins, *owner, end, progress)?;
         // A run of one service counts as its part of a run of all.
@@ -110,9 +112,10 @@ pub(super) fn search(
             cost_without_schedule,
         });
         current = best.filter(|_| !matches!(outcome, Outcome::Fine(_))).unwrap_or(current);
+        shown = trials.runs_of(&current);
         progress.check()?;
     }
-    Ok(Found { candidate: current, findings, runs: runs.ceil() as usize })
+    Ok(Found { candidate: current, findings, runs: runs.ceil() as usize, trials: shown })
 }
 
 /// A schedule alone only adds cost, so single steps would never reach one that lets the minimum fall. The search is made

@@ -10,7 +10,7 @@ pub(crate) use extremes::Extreme;
 pub(crate) use observed::{Measure, Observed};
 pub(crate) use target_rules::{BrokenRule, latest_scale_up};
 
-use super::candidates::Candidates;
+use super::candidates::{Candidate, Candidates};
 use crate::base::{Millis, Progress, Result};
 use crate::results::figure::Figure;
 use crate::results::gate::{Check, Gate};
@@ -19,7 +19,8 @@ use crate::scenario::{Margins, Plan, ServicePlan, Trial};
 use allowance::{Terms, most_failed};
 use extremes::Extremes;
 use rayon::prelude::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Mutex;
 
 /// The trials beside the run as given are repeated on so many seeds.
 const SEEDS_OF_A_TRIAL: usize = 2;
@@ -83,6 +84,8 @@ pub(super) struct Trials<'a> {
     is_mending: bool,
     /// Each trial on the first seed, the run as given first; then the other seeds; then the extremes.
     pub(super) cases: Vec<Case>,
+    /// The runs on the first seed that a candidate has passed, by its case. The winner's are shown afterwards.
+    passed: Mutex<HashMap<(Candidate, usize), Observed>>,
 }
 
 impl<'a> Trials<'a> {
@@ -110,6 +113,7 @@ impl<'a> Trials<'a> {
             allows_todays_scale_up: margins.is_some_and(|margins| margins.allows_todays_scale_up),
             is_mending: false,
             cases: Vec::new(),
+            passed: Mutex::default(),
         };
         let run = |conditions: Conditions| {
             progress.advance();
@@ -196,10 +200,18 @@ impl<'a> Trials<'a> {
             return Score::INVALID;
         }
         let Ok(plan) = self.plan(candidate, case.conditions) else { return Score::INVALID };
+        let score_and_keep = |observed: Observed, broken| {
+            let score = self.score(&observed, case, broken);
+            if let Some(mut passed) = self.passed.lock().ok().filter(|_| score.passes() && self.is_shown(case)) {
+                passed.insert((candidate.to_vec(), number), observed);
+            }
+            score
+        };
         // The run as given goes to its end, since its cost guides the search.
         if case.conditions.trial == Trial::AsGiven {
             let observed = Observed::of(&plan);
-            return self.score(&observed, case, self.broken_rules(&plan, &observed, case));
+            let broken = self.broken_rules(&plan, &observed, case);
+            return score_and_keep(observed, broken);
         }
         // Any other is given up as soon as it is lost.
         let most_overload = |service: &ServicePlan| {
@@ -208,9 +220,27 @@ impl<'a> Trials<'a> {
             allowance.map_or(f64::INFINITY, |allowance| allowance.most)
         };
         match summarize_within(&plan, &Vec::from_iter(plan.services.iter().map(most_overload))) {
-            Some(summary) => self.score(&summary.into(), case, Vec::new()),
+            Some(summary) => score_and_keep(summary.into(), Vec::new()),
             None => Score { miss: 1.0, ..Score::INVALID },
         }
+    }
+
+    fn is_shown(&self, case: &Case) -> bool {
+        case.today_plan.services.len() == 1
+            && !self.is_alone()
+            && case.conditions.seed == 0
+            && case.conditions.extreme.is_none()
+    }
+
+    /// Each trial's runs of today's configuration and of the candidate, on the first seed. `None` unless all were kept.
+    pub(super) fn runs_of(&self, candidate: &[usize]) -> Option<Vec<(Trial, [Observed; 2])>> {
+        let passed = self.passed.lock().ok().filter(|_| self.is_shown(&self.cases[0]))?;
+        let both = |(number, case): (usize, &Case)| {
+            let is_today = candidate == self.candidates.today();
+            let own = if is_today { &case.today } else { passed.get(&(candidate.to_vec(), number))? };
+            Some((case.conditions.trial, [case.today.clone(), own.clone()]))
+        };
+        self.cases.iter().enumerate().filter(|(_, case)| self.is_shown(case)).map(both).collect()
     }
 
     /// Whether its target breaks a rule, whatever its run would show.

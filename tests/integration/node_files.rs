@@ -20,6 +20,7 @@ fn a_price_file_reads_alike_however_it_was_saved() {
     for csv in [
         "name,cpu,memory,price\nm5.large,1930m,7Gi,0.096\nm5.xlarge,3920m,14Gi,0.192\n",
         "\u{feff}sep=;\r\nType;CPU;Memory (GiB);Price (USD)\r\nm5.large;1,93;7;0,096\r\n\r\nm5.xlarge;3,92;14;0,192\r\n;;;\r\n",
+        "name,cpu,memory,price\nm5.large,1930m,7Gi,9.6E-02\nm5.xlarge,3920m,14Gi,1.92E-01\n",
         "# us-east-1\nname\tcpu\tmemory\tprice\n m5.large \t1930m\t7 GiB\t$0.096\nm5.xlarge\t3920m\t14 GiB\t$0.192",
         "Name,API Name,Instance Memory,vCPUs,On Demand\n\"M5, Large\",m5.large,8.0 GiB,2 vCPUs,$0.0960 hourly\n\
          M5 XL,m5.xlarge,16.0 GiB,4 vCPUs,$0.1920 hourly\nM9,m9.xlarge,16.0 GiB,4 vCPUs,unavailable\n",

@@ -47,7 +47,9 @@ impl PoolBill {
             sentences.push(format!("In {name} the advice frees the room of {nodes}, but {remedy}."));
         }
         if effect.rests_on_fewest {
-            sentences.push(format!("{name} would save more, if it may have fewer nodes than it was ever seen with."));
+            sentences.push(format!(
+                "The pool {name} would save more, if it may have fewer nodes than it was ever seen with."
+            ));
         }
         if f64::from(evictions[1]) > RISE * f64::from(evictions[0]).max(10.0) {
             sentences.push(format!("In {name} evictions go from {} to {}.", evictions[0], evictions[1]));
@@ -101,8 +103,9 @@ impl Bill {
         if !self.unpriced.is_empty() {
             let more = if self.unpriced.len() > 5 { " and others" } else { "" };
             let types = text::list(self.unpriced.iter().take(5).map(|name| text::quoted(name)));
-            sentences
-                .push(format!("For money, give --prices a CSV file with the `name` and `price` of {types}{more}."));
+            sentences.push(format!(
+                "For money, give --prices a CSV file with the `name` and the `price` or `spotPrice` of {types}{more}."
+            ));
         }
         sentences
     }

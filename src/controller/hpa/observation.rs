@@ -17,6 +17,11 @@ pub(crate) trait Observation {
     /// The same pods, with what is known of them for a Resource, ContainerResource or Pods metric.
     fn pod_readings(&self, metric: usize) -> impl Iterator<Item = PodReading>;
 
+    /// The same one by one, for a sync. An implementation can be quicker this way than through an iterator.
+    fn visit_pod_readings(&self, metric: usize, visit: impl FnMut(PodReading)) {
+        self.pod_readings(metric).for_each(visit);
+    }
+
     /// An Object metric's value, or the sum of an External metric's series.
     fn total(&self, metric: usize) -> Option<i64>;
 }

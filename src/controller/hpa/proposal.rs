@@ -99,6 +99,7 @@ impl PodSums {
         divide(self.value, self.pods.into())
     }
 
+    #[inline(always)]
     fn level(&self, target: Target) -> i64 {
         match target {
             Target::Utilization(_) => divide(self.value * 100, self.request),
@@ -125,7 +126,7 @@ impl Calculator<'_> {
         observation: &impl Observation,
     ) -> Result<Proposal, Unreadable> {
         if metric.is_per_pod() {
-            return self.per_pod(metric, observation.pod_readings(index));
+            return self.per_pod(index, metric, observation);
         }
         let total = || observation.total(index).ok_or(Unreadable::NoValue);
         match metric.target {
@@ -146,25 +147,28 @@ impl Calculator<'_> {
 
     /// `GetResourceReplicas` and `calcPlainMetricReplicas`.
     #[inline(always)]
-    fn per_pod(&self, metric: &Metric, readings: impl Iterator<Item = PodReading>) -> Result<Proposal, Unreadable> {
+    fn per_pod(&self, index: usize, metric: &Metric, observation: &impl Observation) -> Result<Proposal, Unreadable> {
         let target = metric.target;
         let is_cpu = matches!(metric.source, MetricSource::Resource { resource: Resource::Cpu, .. });
         let [mut ready, mut unready, mut missing] = [PodSums::default(); 3];
         let (mut ignored, mut lacks_request) = (0, false);
-        // Unlike a `for` loop, this lets the compiler build each reading in place.
-        readings.for_each(|PodReading { status, request, sample }| {
-            lacks_request |= request.is_none();
-            let request = request.unwrap_or(0);
-            match sample {
-                _ if status.terminating || status.phase == Phase::Failed => ignored += i64::from(status.count),
-                _ if status.phase == Phase::Pending => unready.add(status.count, 0, request),
-                None => missing.add(status.count, assumed_when_shrinking(target, request), request),
-                Some(sample) if is_cpu && self.is_starting_up(&status, &sample) => {
-                    unready.add(status.count, 0, request)
+        observation.visit_pod_readings(
+            index,
+            #[inline(always)]
+            |PodReading { status, request, sample }| {
+                lacks_request |= request.is_none();
+                let request = request.unwrap_or(0);
+                match sample {
+                    _ if status.terminating || status.phase == Phase::Failed => ignored += i64::from(status.count),
+                    _ if status.phase == Phase::Pending => unready.add(status.count, 0, request),
+                    None => missing.add(status.count, assumed_when_shrinking(target, request), request),
+                    Some(sample) if is_cpu && self.is_starting_up(&status, &sample) => {
+                        unready.add(status.count, 0, request)
+                    }
+                    Some(sample) => ready.add(status.count, sample.value, request),
                 }
-                Some(sample) => ready.add(status.count, sample.value, request),
-            }
-        });
+            },
+        );
         let pods = PodCounts { ready: ready.pods, unready: unready.pods, missing: missing.pods, ignored };
         if ready.pods == 0 {
             return Err(if pods == PodCounts::default() { Unreadable::NoPods } else { Unreadable::NoReadyPod(pods) });

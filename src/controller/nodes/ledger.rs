@@ -4,8 +4,6 @@ use super::{Amounts, Catalog, NodeId, Offering, RESOURCES, RemoveCause, Zones};
 use crate::base::Millis;
 use std::collections::BTreeMap;
 
-/// Nodes are numbered from 1, in the order in which they were ordered.
-
 #[derive(Clone, Debug)]
 pub(crate) struct Ledger<'a> {
     pub(crate) catalog: &'a Catalog,

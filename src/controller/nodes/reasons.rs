@@ -3,6 +3,7 @@
 use crate::base::Millis;
 use crate::k8s::workload::NotEvictable;
 
+/// Nodes are numbered from 1, in the order in which they were ordered.
 pub(crate) type NodeId = u32;
 
 #[derive(Clone, Debug, PartialEq)]

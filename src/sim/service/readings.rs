@@ -147,6 +147,12 @@ impl Service<'_> {
         if self.plan.pipeline.is_some() { (value * 1000.0 * (1.0 + 1e-12)) as i64 } else { milli_rounded_up(value) }
     }
 
+    #[inline(always)]
+    fn reading(&self, group: &Group, metric: MetricId) -> PodReading {
+        let request = self.requests[group.template][metric];
+        PodReading { status: group.status(), request, sample: self.sample(group, metric) }
+    }
+
     /// What the metrics API serves for one pod of the group.
     #[inline(always)]
     fn sample(&self, group: &Group, metric: MetricId) -> Option<Sample> {
@@ -235,15 +241,14 @@ impl Observation for MetricsApi<'_, '_> {
     }
 
     fn pod_readings(&self, metric: usize) -> impl Iterator<Item = PodReading> {
-        let (service, metric) = (self.service, MetricId::of_hpa(metric));
-        service.pods.groups.iter().map(
-            #[inline(always)]
-            move |group| PodReading {
-                status: group.status(),
-                request: service.requests[group.template][metric],
-                sample: service.sample(group, metric),
-            },
-        )
+        self.service.pods.groups.iter().map(move |group| self.service.reading(group, MetricId::of_hpa(metric)))
+    }
+
+    #[inline(always)]
+    fn visit_pod_readings(&self, metric: usize, mut visit: impl FnMut(PodReading)) {
+        for group in &self.service.pods.groups {
+            visit(self.service.reading(group, MetricId::of_hpa(metric)));
+        }
     }
 
     fn total(&self, metric: usize) -> Option<i64> {

@@ -53,9 +53,10 @@ impl Column {
     /// Each value that holds at some point of `time`, with the time from which it does.
     pub(super) fn changes(&self, time: Range<Millis>) -> impl Iterator<Item = (Millis, f64)> {
         let points = self.steps.points();
-        let later = &points[points.partition_point(|point| point.0 + self.span.start <= time.start)..];
+        let (earlier, later) = points.split_at(points.partition_point(|point| point.0 + self.span.start <= time.start));
+        let first = earlier.last().map_or_else(|| self.nearest(time.start), |point| self.scale * point.1);
         let later = later.iter().map(|&(at, value)| (at + self.span.start, value * self.scale));
-        std::iter::once((time.start, self.nearest(time.start))).chain(later.take_while(move |point| point.0 < time.end))
+        std::iter::once((time.start, first)).chain(later.take_while(move |point| point.0 < time.end))
     }
 
     pub(crate) fn is_constant(&self, time: Range<Millis>) -> bool {
@@ -64,9 +65,11 @@ impl Column {
 
     /// `None` unless all of the time has a value.
     pub(super) fn mean(&self, time: Range<Millis>) -> Option<f64> {
-        let ends = self.changes(time.clone()).skip(1).map(|point| point.0).chain([time.end]);
-        let areas = self.changes(time.clone()).zip(ends).map(|((from, value), to)| value * (to - from).as_secs());
-        self.covers(&time).then(|| areas.sum::<f64>() / (time.end - time.start).as_secs()).filter(|mean| !mean.is_nan())
+        let (mut area, mut latest) = (0.0, (time.start, 0.0));
+        for point in self.changes(time.clone()).chain([(time.end, 0.0)]) {
+            (area, latest) = (area + latest.1 * (point.0 - latest.0).as_secs(), point);
+        }
+        self.covers(&time).then(|| area / (time.end - time.start).as_secs()).filter(|mean| !mean.is_nan())
     }
 
     /// The time between samples that keeps their number within bounds.

@@ -108,7 +108,7 @@ impl<'a> Tuner<'a> {
         let cut = Millis(baseline.duration.0 / 3 * 2).floor_to(Millis::from_secs(3600));
         let early = is_long.then(|| self.search(cut, self.budget / 4, progress)).transpose()?;
         let early_runs = early.as_ref().map_or(0, |early| early.runs);
-        let Found { candidate, findings, runs } =
+        let Found { candidate, findings, runs, trials } =
             self.search(baseline.duration, self.budget.saturating_sub(early_runs), progress)?;
         progress.check()?;
 
@@ -127,14 +127,20 @@ impl<'a> Tuner<'a> {
         // A schedule is learnt on the whole run, so no time is unseen by it. It has a proof of its own.
         let early =
             early.filter(|early| !self.candidates.settings(&early.candidate).iter().any(Setting::is_a_schedule));
+        let (plans, margins) = ([&*baseline, &*plan], self.margins.as_ref());
+        let as_given = trials.as_ref().map_or_else(|| each(plans, Observed::of), |runs| runs[0].1.clone());
+        let trials = match trials.filter(|_| margins.is_some()) {
+            Some(runs) => runs.into_iter().map(|(trial, both)| (trial, both.map(|run| run.summary))).collect(),
+            None => Stress::in_trials(margins.map_or(&[], |it| &it.trials), plans),
+        };
         let stress = Stress {
             other_seeds: self.worst_checks(&candidate, self.candidates.seeds..2 * self.candidates.seeds)?,
-            more_load: each([&baseline, &plan], |plan| {
+            more_load: each(plans, |plan| {
                 Checked::of(&Trial::Growth(MORE_LOAD - 1.0).applied_to(plan.clone()), self.candidates.gate)
             }),
             unseen: early.map(unseen).transpose()?,
-            trials: Stress::in_trials(self.margins.as_ref().map_or(&[], |it| &it.trials), [&baseline, &plan]),
-            as_given: each([&baseline, &plan], Observed::of),
+            trials,
+            as_given,
             extremes: Extreme::all_of(&baseline),
             headroom: headroom::of([&self.part_of(&baseline), &self.part_of(&plan)]),
         };

@@ -40,7 +40,7 @@ pub(super) fn lines(plan: &Plan, summary: &Summary) -> Vec<(&'static str, String
         seconds if plan.services.len() == 1 => format!("pods waited for one for {}", span(seconds)),
         _ => {
             let longest = summary.workloads.values().map(|own| own.pending_seconds).fold(0.0, f64::max);
-            format!("a workload's pods waited for one for up to {}", span(longest))
+            format!("one workload's pods waited for one for {} in all", span(longest))
         }
     };
     let (peak, hours) = (summary.peak_nodes.unwrap_or(0), number(summary.node_hours.unwrap_or(0.0)));
