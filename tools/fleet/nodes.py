@@ -1,4 +1,4 @@
-"""Pools of nodes that follow made-up pods, and their series. It shares no code with hpasim's scheduler or autoscalers."""
+"""Pools of nodes that follow made-up pods, and their series. It shares no code with hpasim."""
 
 import random
 from collections import defaultdict
@@ -61,7 +61,9 @@ class Pool:
         emptiest = min(self.nodes, key=lambda name: self.share(self.nodes[name]))
         others = {name: list(own) for name, own in self.nodes.items() if name != emptiest}
         may_go = self.spec.manager == "karpenter" or self.share(self.nodes[emptiest]) < 0.5
-        can_go = may_go and len(others) >= self.spec.fewest and all(self.place(it, others) for it in self.nodes[emptiest])
+        can_go = (
+            may_go and len(others) >= self.spec.fewest and all(self.place(it, others) for it in self.nodes[emptiest])
+        )
         self.unneeded_minutes = self.unneeded_minutes + 1 if can_go else 0
         if self.unneeded_minutes >= UNNEEDED[self.spec.manager]:
             self.nodes, self.unneeded_minutes = others, 0

@@ -22,7 +22,9 @@ WORKLOADS = [
     Workload("catalog", daily(1000), LARGE, LEAN, pool="memory"),
     Workload("profiles", daily(700), LARGE, LEAN, pool="memory"),
     # Its memory rises until each day's release.
-    Workload("leaky", daily(200), LARGE, replace(LEAN, mebibytes_leaked_an_hour=20), pool="memory", is_released_daily=True),
+    Workload(
+        "leaky", daily(200), LARGE, replace(LEAN, mebibytes_leaked_an_hour=20), pool="memory", is_released_daily=True
+    ),
     # Its pods are idle, but each needs its memory, and its owners need twelve.
     Workload("cache", daily(100), replace(LARGE, min=12, request=1, limit=2), FULL, Bounds(keep="min"), pool="tight"),
     # A step would save a few hundred millicores.

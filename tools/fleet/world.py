@@ -73,7 +73,9 @@ class World:
 
     def bill_of_the_next_week(self, name: str, settings: dict[str, Settings]) -> float:
         """Gives that of one pool, with the settings of some workloads changed, and leaves the world as it is."""
-        pool, running = copy.deepcopy((self.pools[name], [it for it in self.running.values() if it.workload.pool == name]))
+        pool, running = copy.deepcopy(
+            (self.pools[name], [it for it in self.running.values() if it.workload.pool == name])
+        )
         for it in running:
             it.deploy(settings.get(it.workload.name, it.settings))
         pool.node_minutes = 0
