@@ -91,6 +91,8 @@ impl Figure {
 pub(crate) fn in_brief(figures: &Figures) -> String {
     let service = if figures.failed_percent > 0.0 {
         format!("{}% failed", number(figures.failed_percent))
+    } else if let Some(p99) = figures.p99_first_token_seconds {
+        format!("p99 first token {}", latency(p99))
     } else if figures.overloaded_seconds > 0.0 {
         format!("none failed, {} overloaded", span(figures.overloaded_seconds))
     } else if figures.requests > 0.0 {
@@ -99,8 +101,7 @@ pub(crate) fn in_brief(figures: &Figures) -> String {
         format!("{} to {} replicas", figures.lowest_replicas, figures.peak_replicas)
     };
     let p99 = figures.p99_latency_seconds.map(|p99| format!(", p99 {}", latency(p99))).unwrap_or_default();
-    let first_token = figures.p99_first_token_seconds.map(|p99| format!(", p99 first token {}", latency(p99)));
-    format!("{} pod-hours, {service}{}", number(figures.pod_hours), first_token.unwrap_or(p99))
+    format!("{} pod-hours, {service}{p99}", number(figures.pod_hours))
 }
 
 /// `met`, or each bound missed and by how much.

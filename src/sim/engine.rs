@@ -256,7 +256,8 @@ impl<'a> Engine<'a> {
         if self.merges {
             let (min_ready, cpu_initialization) =
                 (service.config.min_ready, self.plan.controller.cpu_initialization_period);
-            service.pods.merge(now, MergeRules { min_ready, cpu_initialization, can_turn_unready: *can_turn_unready });
+            let (can_turn_unready, reads_meters) = (*can_turn_unready, service.reads_resources());
+            service.pods.merge(now, MergeRules { min_ready, cpu_initialization, can_turn_unready, reads_meters });
         }
         self.true_values.clear();
         if let Some(hpa) = autoscalers.hpas.first().filter(|_| self.observer.wants_true_values(index)) {

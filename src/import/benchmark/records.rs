@@ -92,18 +92,25 @@ fn read_json(Source { text, origin }: &Source) -> Result<Vec<Record>> {
 }
 
 fn read_table(Source { text, origin }: &Source) -> Result<Vec<Record>> {
-    let header = text.lines().find(|line| !line.trim().is_empty() && !line.starts_with('#')).unwrap_or_default();
+    // Comments, a title and Excel's `sep=;` may stand above the header.
+    let has_cells = |line: &str| line.split([',', ';', '\t']).filter(|cell| !cell.trim().is_empty()).count() > 1;
+    let above = text.split_inclusive('\n').take_while(|line| line.starts_with('#') || !has_cells(line));
+    let (lines_above, start) = above.fold((0, 0), |(lines, bytes), line| (lines + 1, bytes + line.len()));
+    let table = &text[start..];
+    let header = table.lines().next().unwrap_or_default();
     let separator = [b';', b'\t'].into_iter().find(|it| header.contains(char::from(*it)) && !header.contains(','));
+    // A spreadsheet that separates cells by semicolons writes decimal commas, and points between thousands.
+    let has_decimal_commas = separator == Some(b';') && table.contains(',');
     let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(separator.unwrap_or(b',')).trim(csv::Trim::All).comment(Some(b'#')).flexible(true);
-    let mut reader = builder.from_reader(text.as_bytes());
+    builder.delimiter(separator.unwrap_or(b',')).trim(csv::Trim::All).flexible(true);
+    let mut reader = builder.from_reader(table.as_bytes());
     let faulty = |cause: csv::Error| origin.error(format!("it is not a table: {cause}")).fix("save it as CSV");
     let titles = reader.headers().map_err(faulty)?.clone();
     let places = Rc::new(BTreeMap::from_iter(titles.iter().map(str::to_lowercase).zip(0..)));
     let mut records = Vec::new();
     for values in reader.into_records() {
         let mut values = values.map_err(faulty)?;
-        let origin = origin.at_line(values.position().map_or(0, csv::Position::line));
+        let origin = origin.at_line(lines_above + values.position().map_or(0, csv::Position::line));
         if values.iter().all(str::is_empty) {
             continue;
         }
@@ -111,11 +118,17 @@ fn read_table(Source { text, origin }: &Source) -> Result<Vec<Record>> {
             let error = origin.error(format!("the row has {} cells, but the header {}", values.len(), titles.len()));
             return Err(error.fix("write decimals with a point, and no commas between thousands"));
         }
-        // A spreadsheet that separates cells by semicolons writes decimal commas.
-        if separator == Some(b';') {
-            values = values.iter().map(|cell| cell.replace(',', ".")).collect();
+        if has_decimal_commas {
+            values = values.iter().map(with_decimal_point).collect();
         }
         records.push(Record { origin, places: places.clone(), values });
     }
     Ok(records)
+}
+
+/// A point that does not stand before three digits cannot group thousands, and is kept.
+fn with_decimal_point(cell: &str) -> String {
+    let whole = cell.split(',').next().unwrap_or_default();
+    let is_grouped = !whole.starts_with('0') && whole.split('.').skip(1).all(|digits| digits.len() == 3);
+    if is_grouped { cell.replace('.', "").replace(',', ".") } else { cell.replace(',', ".") }
 }

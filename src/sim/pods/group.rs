@@ -76,6 +76,8 @@ pub(in crate::sim) struct MergeRules {
     /// The controller distrusts the CPU of a younger pod if it is unready, or its reading began before it was Ready.
     pub(in crate::sim) cpu_initialization: Millis,
     pub(in crate::sim) can_turn_unready: bool,
+    /// Without a resource metric the meters are never sampled, and so would differ for ever.
+    pub(in crate::sim) reads_meters: bool,
 }
 
 /// The recent results of a pod's readiness probes.
@@ -250,7 +252,8 @@ impl Group {
         is_settled_pod(self)
             && is_settled_pod(other)
             && (self.revision, self.held_memory) == (other.revision, other.held_memory)
-            && (&self.meter, &self.series) == (&other.meter, &other.series)
+            && (!rules.reads_meters || self.meter == other.meter)
+            && self.series == other.series
             && self.own_queue.as_ref().zip(other.own_queue.as_ref()).is_none_or(|(own, other)| own.is_like(other))
             && self.batch.as_ref().zip(other.batch.as_ref()).is_none_or(|(own, other)| own.is_like(other))
     }

@@ -6,7 +6,7 @@ use crate::base::{CpuTime, Error, Notes, Result, text};
 use crate::import::benchmark::LlmRun;
 use crate::scenario::format::LlmFile;
 use crate::scenario::{BatchCurve, LlmCosts, LlmServer, Scenario, Selected, Tokens, UNLIMITED};
-use crate::study::evidence::rounded;
+use crate::study::evidence::{rounded, written_proven_load};
 use crate::study::statistics::quantile;
 
 /// Each key, with its usual size as a multiple of the step. What the runs cannot tell apart stays near these.
@@ -145,8 +145,11 @@ impl LlmFit {
         }
         let tokens = format!("{{prompt: {}, output: {}}}", self.tokens.prompt, self.tokens.output);
         values.push(Value::new("llm.measuredTokens", tokens, "the medians of the runs"));
-        let proven = self.proven_load.map(|load| text::significant(load, 3));
-        values.extend(proven.map(|load| Value::new("provenLoad", load, "the most without a queue, at those lengths")));
+        // The fitted capacity may be too high, so a step beyond the proven load must stay clear of it.
+        let capacity = server.curve(self.tokens).capacity();
+        let most = written_proven_load(capacity, Some(capacity));
+        let proven = self.proven_load.map(|load| text::significant(load.min(most), 3));
+        values.extend(proven.map(|load| Value::new("provenLoad", load, "without a queue, and well below capacity")));
         values
     }
 }

@@ -53,18 +53,18 @@ fn every_form_of_one_benchmark_gives_the_same_pod() {
         });
         format!("{:#}", json!({"benchmarks": runs}))
     };
-    let in_a_spreadsheet = table(1.0).replace(',', ";").replace('.', ",");
+    let in_a_spreadsheet = table(1.0).replace(',', ";").replace('.', ",").replace(";1000;", ";1.000;");
     for (content, pods) in [
         (table(1.0), "1"),
         (table(3.0), "3"),
-        (in_a_spreadsheet, "1"),
+        (format!("sep=;\nChat;;\n{in_a_spreadsheet}"), "1"),
         (of_vllm.join("\n"), "1"),
         (of_guidellm("args"), "1"),
         (of_guidellm("config"), "1"),
     ] {
         let (sandbox, answer) = calibrate(&content, &["--benchmark-pods", pods]);
         assert_near(answer["capacity"].as_f64().unwrap(), 8.0, 0.05);
-        assert_near(answer["provenLoad"].as_f64().unwrap(), 6.0, 0.02);
+        assert_near(answer["provenLoad"].as_f64().unwrap(), 0.9 * 8.0 / 1.25, 0.03);
         let run = sandbox.run("out/scenario.yaml", &["--set", "duration=10m", "--set", "load.shapes=[{constant: 2}]"]);
         assert_near(run.figure("meanTokenSeconds"), 0.0125, 0.03);
         assert_near(run.figure("p50FirstTokenSeconds"), 0.089, 0.03);
@@ -92,6 +92,7 @@ fn a_faulty_benchmark_is_refused_with_its_line() {
     for (content, words) in [
         (table(1.0).replace("16.67", "fast"), "results:3: `fast` in `token_ms`"),
         (table(1.0).replace("16.67", "16,67"), "results:3: the row has 7 cells"),
+        (table(1.0).replace("\n4,4", "\n#DIV/0!,4"), "results:3: `#DIV/0!` in `rate`"),
         (table(1.0).replace("served_rate", "done"), "`served_rate` is missing"),
         (format!("{header}\n1,1,1000,100,11,80\n"), "about the same load"),
         (header, "holds no results"),
