@@ -44,12 +44,16 @@ impl QuotaNeed {
 impl Readiness {
     /// What gives out as it is today, as a clause.
     pub(crate) fn reason(&self) -> String {
-        let limits: Vec<_> = self.gives_out.iter().map(GivesOut::in_words).collect();
-        let first = match &limits[..] {
-            [] => "nothing gives out".to_owned(),
+        let (unproven, failing): (Vec<_>, Vec<_>) = self.gives_out.iter().partition(|it| it.limit == Limit::ProvenLoad);
+        let mut first = match &Vec::from_iter(failing.iter().map(|it| it.in_words()))[..] {
+            [] if unproven.is_empty() => "nothing gives out".to_owned(),
+            [] => "nothing is known to give out".to_owned(),
             [only] => format!("what gives out is {only}"),
             [first, rest @ ..] => format!("what gives out first is {first}, then {}", text::list(rest)),
         };
+        first.extend(
+            unproven.iter().map(|it| format!("; from {:.1}× on, a pod gets more than it has proven", it.multiple)),
+        );
         std::iter::once(first).chain(self.shortfalls()).collect::<Vec<_>>().join("; ")
     }
 
@@ -101,7 +105,17 @@ impl Preparation {
             [] => "No workload could be planned for".to_owned(),
             [only] => format!("As it is today, {}", only.reason()),
             all if troubled == 0 => format!("Nothing gives out in any of the {}", count(all.len(), "workload")),
-            all => format!("As they are today, {troubled} of {} would give out", count(all.len(), "workload")),
+            all => {
+                let unproven =
+                    all.iter().filter(|it| matches!(&it.gives_out[..], [only] if only.limit == Limit::ProvenLoad));
+                let (unproven, all) = (unproven.count(), count(all.len(), "workload"));
+                let more = (unproven > 0).then(|| format!(", and {unproven} more would go beyond their proven load"));
+                format!(
+                    "As they are today, {} of {all} would give out{}",
+                    troubled - unproven,
+                    more.unwrap_or_default()
+                )
+            }
         };
         let tone = match troubled {
             _ if self.workloads.is_empty() || !self.workloads.iter().all(Readiness::is_mended) => Tone::Bad,
@@ -147,11 +161,17 @@ impl Preparation {
     }
 
     fn cost(&self) -> Option<String> {
-        let priced = self.total(|it| it.cost).map(|amounts| (amounts, ""));
-        let ([usual, event], unit) = priced.or(self.total(|it| Some(it.core_hours)).map(|it| (it, " core-hours")))?;
-        let [usual, event] = [usual, event].map(|amount| significant(amount, 3));
-        (!self.workloads.is_empty())
-            .then(|| format!("The event's pods cost about {event}{unit}, against {usual} for as long on usual days"))
+        let (amounts, what, unit) = match (self.node_cost, self.total(|it| it.cost)) {
+            _ if self.workloads.is_empty() => return None,
+            (Some(bill), _) if self.missing_nodes.is_some_and(|it| it.pods > 0) => {
+                (bill, "The nodes within today's limits", "")
+            }
+            (Some(bill), _) => (bill, "The nodes", ""),
+            (None, Some(cost)) => (cost, "The pods", ""),
+            (None, None) => (self.total(|it| Some(it.core_hours))?, "The pods", " core-hours"),
+        };
+        let [usual, event] = amounts.map(|amount| number(if amount < 100.0 { amount } else { amount.round() }));
+        Some(format!("{what} cost about {event}{unit} for the event, against {usual} for as long on usual days"))
     }
 
     pub(crate) fn table(&self) -> Table {
@@ -178,7 +198,7 @@ impl Preparation {
             it.gives_out.first().map_or((2, 0.0), |it| (u8::from(it.limit == Limit::ProvenLoad), it.multiple))
         };
         soonest_first.sort_by(|a, b| urgency(a).partial_cmp(&urgency(b)).unwrap_or(std::cmp::Ordering::Equal));
-        let header = ["workload", "gives out, in order", "set", "peak pods", "core-hours", ""];
+        let header = ["workload", "gives out", "set", "peak pods", "core-hours", ""];
         Table::new(header, soonest_first.into_iter().map(row).collect())
     }
 
@@ -203,7 +223,7 @@ impl Preparation {
             "applyAt": self.apply_at().to_string(), "takeBackAt": self.take_back_at().to_string(),
             "workloads": self.workloads.iter().map(workload).collect::<Vec<_>>(),
             "quotas": self.quotas.iter().map(quota).collect::<Vec<_>>(),
-            "moreCores": cores, "moreGib": gib, "podsWithoutANode": self.missing_nodes.map(|it| it.pods),
+            "moreCores": cores, "moreGib": gib, "nodeCost": sides(self.node_cost), "podsWithoutANode": self.missing_nodes.map(|it| it.pods),
             "coreHours": sides(self.total(|it| Some(it.core_hours))), "cost": sides(self.total(|it| it.cost)),
         })
     }
