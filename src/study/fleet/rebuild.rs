@@ -176,7 +176,7 @@ impl Rebuilt<'_> {
 
     /// Whether the model cannot work a metric out, so that it is replayed as the HPA read it.
     pub(super) fn is_replayed(&self, metric: &Metric) -> bool {
-        !metric.is_resource() && !(self.pod.record.serves_llm() && self.written.is_of_vllm(metric.name))
+        !(metric.is_resource() || self.pod.record.serves_llm() && self.written.is_of_vllm(metric.name))
     }
 
     fn recorded_bounds(&self) -> RecordedBounds {
