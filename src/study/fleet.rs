@@ -20,6 +20,7 @@ mod rebuild;
 mod record;
 mod recorded;
 mod regression;
+mod replicas;
 mod risks;
 mod scheduled;
 mod signs;

@@ -66,7 +66,7 @@ impl Demand {
         let (record, least_minutes) = (history.pod.record, (least.0 / 60_000) as usize);
         if (self.known_minutes() as f64) < (1.0 - SLACK) * least_minutes as f64 {
             let (known, least) = (span(60.0 * self.known_minutes() as f64), span(least.as_secs()));
-            let error = Error::new(format!("its load is known for {known}, and a saving needs {least}"));
+            let error = Error::new(format!("its load is known for {known}, and advice needs {least}"));
             return Err(error.fix("audit a longer time with --start, or accept less with --min-history"));
         }
         let repeats = [(DAY, SHORT_GAP, "day"), (WEEK, LONGEST_UNSEEN_IN_A_WEEK, "week")];

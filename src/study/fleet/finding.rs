@@ -1,7 +1,7 @@
 //! What an audit makes of one workload.
 
-use super::nodes::pool::Replicas;
 use super::periods::PastChange;
+use super::replicas::Replicas;
 use super::store::Scaled;
 use crate::base::{Error, Result};
 use crate::edit::{Changes, Destination};

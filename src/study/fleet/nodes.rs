@@ -5,7 +5,7 @@
 
 mod bill;
 mod event;
-pub(super) mod pool;
+mod pool;
 mod read;
 mod replay;
 

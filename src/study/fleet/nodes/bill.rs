@@ -1,6 +1,6 @@
 //! Tests the model of each pool on its recorded nodes, and then plays all the advice in it.
 
-use super::pool::{Amounts, CPU, MEMORY, NodeType, Pods, Pool, RecordedNodes, Replicas, fullest, mean};
+use super::pool::{NodeType, Pods, Pool, RecordedNodes, fullest, mean};
 use super::replay::{NodeAutoscaler, Replayed};
 use crate::base::{Millis, Result};
 use crate::k8s::Resource;
@@ -10,6 +10,7 @@ use crate::scenario::Plan;
 use crate::study::fit::replicas_of;
 use crate::study::fleet::finding::{Finding, Verdict};
 use crate::study::fleet::matching::Matcher;
+use crate::study::fleet::replicas::{Amounts, CPU, MEMORY, Replicas};
 use rayon::prelude::*;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -105,7 +106,7 @@ impl Effect {
 
 impl RecordedNodes {
     /// The pods of a workload's model, over the time of the nodes.
-    pub(crate) fn replicas_of(&self, plan: &Plan) -> Replicas {
+    pub(in crate::study::fleet) fn replicas_of(&self, plan: &Plan) -> Replicas {
         let (modelled, pod) = (replicas_of(plan), plan.services[0].config.pod());
         let offset = Millis::from_secs(self.start - plan.start.map_or(self.start, |start| start.as_second()));
         let (mut counts, mut requests) = (Steps::default(), Amounts::default());

@@ -1,9 +1,10 @@
 //! The nodes that each pool needs for a known event: the most that it had, and those that the further pods fill.
 
-use super::pool::{Amounts, CPU, GPUS, MEMORY, NodeType, Pool, RecordedNodes, fullest};
+use super::pool::{NodeType, Pool, RecordedNodes, fullest};
 use crate::base::{Millis, Quantity};
 use crate::study::expected::{PoolLimit, PoolNeed, Preparation};
 use crate::study::fleet::matching::Matcher;
+use crate::study::fleet::replicas::{Amounts, CPU, GPUS, MEMORY};
 use crate::study::fleet::store::Scaled;
 
 /// Pods leave gaps on their nodes. A pool with more spare room than this has idle nodes, and those do not multiply.
@@ -86,9 +87,10 @@ impl Pool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::pool::{Pods, Replicas};
+    use super::super::pool::Pods;
     use super::*;
     use crate::load::Steps;
+    use crate::study::fleet::replicas::Replicas;
 
     const DAY: Millis = Millis::from_secs(86_400);
 

@@ -2,20 +2,12 @@
 
 use crate::base::Millis;
 use crate::load::Steps;
+use crate::study::fleet::replicas::{Amounts, CPU, MEMORY, Replicas};
 use crate::study::fleet::store::Scaled;
 use std::collections::BTreeMap;
 
-/// As kube-state-metrics names them.
-pub(super) const RESOURCES: [&str; 4] = ["cpu", "memory", "pods", "nvidia_com_gpu"];
-pub(super) const CPU: usize = 0;
-pub(super) const MEMORY: usize = 1;
-pub(super) const PODS: usize = 2;
-pub(super) const GPUS: usize = 3;
 /// A resource that is this share as full as the fullest may bind after one step of advice.
 const NEARLY_AS_FULL: f64 = 2.0 / 3.0;
-
-/// Cores, bytes, pods and GPUs.
-pub(super) type Amounts = [f64; RESOURCES.len()];
 
 pub(crate) struct RecordedNodes {
     /// In seconds since 1970.
@@ -54,13 +46,6 @@ pub(super) struct Pods {
     pub(super) replicas: Replicas,
     /// Two of them never shared a node, so they are taken to have a rule against that.
     pub(super) stay_apart: bool,
-}
-
-/// What one pod requests, and how many there are from the start of the recorded nodes.
-#[derive(Clone)]
-pub(crate) struct Replicas {
-    pub(super) requests: Amounts,
-    pub(super) counts: Steps,
 }
 
 /// Which of a workload's requests are worth lowering.

@@ -1,12 +1,13 @@
 //! Reads the nodes, their prices and their pods from a store.
 
-use super::pool::{Amounts, CPU, GPUS, MEMORY, NodeType, PODS, Pods, Pool, RESOURCES, RecordedNodes, Replicas, mean};
+use super::pool::{NodeType, Pods, Pool, RecordedNodes, mean};
 use crate::base::{Error, Millis, Result};
 use crate::import::prometheus::queries::Group;
 use crate::import::{Files, price_list};
 use crate::k8s::node::name_of_size;
 use crate::load::Steps;
 use crate::scenario::{CORES_A_GPU, GIB_A_CORE};
+use crate::study::fleet::replicas::{Amounts, CPU, GPUS, MEMORY, PODS, RESOURCES, Replicas};
 use crate::study::fleet::store::{CLUSTER, Store};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;

@@ -1,6 +1,6 @@
 //! One pool in the simulator: it starts on its recorded nodes, and its workloads' counts are set from outside.
 
-use super::pool::{Amounts, CPU, GPUS, MEMORY, NodeType, PODS, Pods, Pool, RecordedNodes, mean};
+use super::pool::{NodeType, Pods, Pool, RecordedNodes, mean};
 use crate::base::{Millis, Origin, Result};
 use crate::controller::nodes::Ledger;
 use crate::document::Source;
@@ -8,6 +8,7 @@ use crate::k8s::labels::{CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, NODE_POOL, ON_D
 use crate::load::Steps;
 use crate::scenario::{Action, Inputs, Plan, Scenario, ServiceAction, TimedAction};
 use crate::sim::{self, Event, EventKind, Observer};
+use crate::study::fleet::replicas::{Amounts, CPU, GPUS, MEMORY, PODS};
 use serde_json::{Value, json};
 
 const GPU: &str = "nvidia.com/gpu";
