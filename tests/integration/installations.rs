@@ -52,7 +52,7 @@ impl Auditor<'_> {
     fn assert_is_read_right(&self, case: &str, flags: &[&str]) -> Value {
         let finding = self.finding(case, flags);
         let reason = finding["reason"].to_string();
-        assert!(finding["verdict"] == "saving" || reason.contains("a saving needs"), "{case}: {reason}");
+        assert!(finding["verdict"] == "saving" || reason.contains("advice needs"), "{case}: {reason}");
         assert!((finding["coreHours"].as_f64().unwrap() - 8.0 * 4.0).abs() < 1e-3, "{case}: {}", finding["coreHours"]);
         for (column, mean) in [
             ("cpu_cores", 8.0 * 0.53),
