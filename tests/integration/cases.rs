@@ -205,9 +205,10 @@ fn nothing_that_scales_is_passed_over_in_silence() {
         assert!(text.contains(words), "{text}");
     }
     let sandbox = Sandbox::new();
-    for (version, kind, words) in
-        [("karpenter.sh/v1", "NodePool", "Karpenter"), ("serving.knative.dev/v1", "Service", "Knative")]
-    {
+    for (version, kind, words) in [
+        ("karpenter.sh/v1", "NodePool", "`spec.template` is missing"),
+        ("serving.knative.dev/v1", "Service", "Knative"),
+    ] {
         sandbox.write(
             "other.json",
             json!({"apiVersion": version, "kind": kind, "metadata": {"name": "x"}, "spec": {}}).to_string(),
