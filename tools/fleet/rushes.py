@@ -33,7 +33,8 @@ def rushed(name: str, times: Iterable[float], minutes: int = 20) -> Workload:
 
 LATENESS, CHANCE = random.Random("late"), random.Random("chance")
 REPEATING = [
-    rushed("midnight", (day * DAY for day in DAYS if day % 7 >= 2)),
+    # Not on Tuesdays, since the advice is applied as one begins, after its window would have opened.
+    rushed("midnight", (day * DAY for day in DAYS if day % 7 != 1)),
     rushed("weekend", (day * DAY + 19.5 * HOUR for day in DAYS if day % 7 >= 5)),
     rushed("unpunctual", (day * DAY + 12 * HOUR + LATENESS.uniform(-4, 4) * MINUTE for day in DAYS)),
     rushed("hourly", (day * DAY + hour * HOUR for day in DAYS for hour in range(8, 18)), minutes=10),
