@@ -130,6 +130,27 @@ impl Hpa {
         &self.decision
     }
 
+    /// Whether the latest sync asked for the count that it found, or for less at the minimum.
+    #[inline]
+    pub(crate) fn has_just_kept_its_count(&self) -> bool {
+        let Decision { current, replicas, .. } = self.decision;
+        current == replicas && self.decision.evaluation().is_some_and(|it| self.leaves_the_count(current, it.wanted))
+    }
+
+    /// Whether a sync that sees this would do the same.
+    pub(crate) fn would_keep(&self, now: Millis, scale: Scale, observation: &impl Observation) -> bool {
+        let calculator = proposal::Calculator { now, scale, flags: &self.flags, tolerance: self.tolerance };
+        let wanted = self.spec.metrics.iter().enumerate().try_fold(0, |most: i32, (index, metric)| {
+            calculator.propose(index, metric, observation).map(|proposal| most.max(proposal.replicas))
+        });
+        wanted.is_ok_and(|wanted| self.leaves_the_count(scale.spec_replicas, wanted))
+    }
+
+    #[inline]
+    fn leaves_the_count(&self, current: i32, wanted: i32) -> bool {
+        wanted.max(self.spec.min_replicas) == current
+    }
+
     #[inline(never)]
     fn at_zero(&mut self, now: Millis, scale: Scale, observation: &impl Observation) -> (Outcome, i32) {
         let min = self.spec.min_replicas;

@@ -91,6 +91,7 @@ impl Load {
 }
 
 /// See [`Load::changes`].
+#[derive(Clone)]
 pub(crate) struct Changes<'a> {
     shapes: Vec<ShapeCursor<'a>>,
     noise: Option<Noise>,

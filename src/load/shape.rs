@@ -66,6 +66,7 @@ impl Shape {
 }
 
 /// Walks one shape forward in time.
+#[derive(Clone)]
 pub(super) struct ShapeCursor<'a> {
     shape: &'a Shape,
     /// How many points or corners have been passed.
@@ -75,6 +76,7 @@ pub(super) struct ShapeCursor<'a> {
     pub(super) next_change: Millis,
 }
 
+#[derive(Clone)]
 struct BurstState {
     draws: Draws,
     next_start: Millis,

@@ -52,4 +52,8 @@ impl Observer for Observers<'_, '_> {
     fn wants_true_values(&self, service: usize) -> bool {
         self.true_values_are_watched || self.tally.wants_true_values(service)
     }
+
+    fn wants_every_sync(&self) -> bool {
+        self.others.wants_every_sync()
+    }
 }

@@ -118,4 +118,8 @@ impl Observer for History {
     fn wants_true_values(&self, _service: usize) -> bool {
         self.detail.has_metrics()
     }
+
+    fn wants_every_sync(&self) -> bool {
+        !matches!(self.detail, Detail::Replicas)
+    }
 }

@@ -83,6 +83,19 @@ impl Agenda {
         }
     }
 
+    /// The time of the first such task, or else the end.
+    pub(super) fn next_time_of(&self, is_meant: impl Fn(Task) -> bool) -> Millis {
+        self.entries[self.taken..].iter().find(|(_, task)| is_meant(*task)).map_or(self.end, |(time, _)| *time)
+    }
+
+    /// Gives a task that waits a new time, from its old one.
+    pub(super) fn postpone(&mut self, task: Task, new_time: impl FnOnce(Millis) -> Millis) {
+        if let Some(place) = self.entries[self.taken..].iter().position(|(_, other)| *other == task) {
+            let (time, _) = self.entries.remove(self.taken + place);
+            self.add(new_time(time), task);
+        }
+    }
+
     #[inline(always)]
     pub(super) fn take(&mut self) -> Option<(Millis, Task)> {
         let first = *self.entries.get(self.taken)?;

@@ -22,7 +22,7 @@ pub(super) struct Autoscalers {
     totals: ByMetric<Option<i64>>,
     reads_totals: bool,
     /// When a CronJob next patches the HPA.
-    next_patch: Millis,
+    pub(super) next_patch: Millis,
 }
 
 impl Autoscalers {

@@ -1,6 +1,7 @@
 //! The main loop, which runs each task from the agenda and adds the tasks that follow from it.
 
 mod nodes;
+mod skipping;
 
 use super::agenda::{Agenda, Task};
 use super::autoscalers::{Autoscalers, rescale};
@@ -12,6 +13,7 @@ use super::quotas::FreeQuota;
 use super::service::Service;
 use crate::base::Millis;
 use crate::scenario::{Action, MetricId, Plan, ServiceAction};
+use skipping::Skipping;
 use std::ops::ControlFlow;
 
 pub(super) struct Engine<'a> {
@@ -22,6 +24,7 @@ pub(super) struct Engine<'a> {
     cluster: Option<Cluster<'a>>,
     seen: nodes::Seen,
     free_quota: FreeQuota,
+    skipping: Skipping,
     /// Only a test turns this off, to show that merging pod groups changes nothing.
     pub(super) merges: bool,
     true_values: Vec<f64>,
@@ -68,6 +71,7 @@ impl<'a> Engine<'a> {
         let (services, free_quota) = first_services(plan, cluster.as_ref().map(Cluster::bound_pods));
         let mut engine = Self {
             plan,
+            skipping: Skipping::of(plan, observer),
             observer,
             agenda: Agenda::new(plan.duration),
             services,
@@ -163,7 +167,8 @@ impl<'a> Engine<'a> {
             (Task::CpaPoll(number, which), _) => self.poll_cpa(now, number, which.into()),
             (Task::Sync(number), _) => {
                 self.sync(now, number)?;
-                Some(now + self.plan.controller.sync_period)
+                let done = if now < self.skipping.due { now } else { self.skip_if_steady(now) };
+                Some(done + self.plan.controller.sync_period)
             }
         };
         ControlFlow::Continue(again.unwrap_or(Millis::NEVER))
@@ -185,6 +190,7 @@ impl<'a> Engine<'a> {
     #[inline(never)]
     fn reconcile(&mut self, now: Millis, number: u32) {
         self.advanced(now, number);
+        self.skipping.start_over();
         let index = number as usize;
         let service = &mut self.services[index].service;
         self.free_quota.offer_to(service);

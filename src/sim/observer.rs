@@ -30,6 +30,11 @@ pub(crate) trait Observer {
     fn wants_true_values(&self, _service: usize) -> bool {
         false
     }
+
+    /// If not, the engine may leave out syncs that change nothing. It asks once, before the run.
+    fn wants_every_sync(&self) -> bool {
+        true
+    }
 }
 
 /// Passes each call to every observer.
@@ -55,6 +60,10 @@ impl Observer for Vec<&mut dyn Observer> {
     #[inline]
     fn wants_true_values(&self, service: usize) -> bool {
         self.iter().any(|observer| observer.wants_true_values(service))
+    }
+
+    fn wants_every_sync(&self) -> bool {
+        self.iter().any(|observer| observer.wants_every_sync())
     }
 }
 

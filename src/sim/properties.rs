@@ -3,10 +3,10 @@
 //! `HPASIM_RANDOM_SCENARIOS=4000 cargo test --lib sim::properties` tries more of them.
 
 use super::engine::Engine;
-use super::{Event, EventKind, Observer, Span, SyncView};
+use super::{Event, EventKind, Flow, Observer, PodCounts, Span, SyncView};
 use crate::base::Millis;
 use crate::controller::hpa::Decision;
-use crate::testing::random_scenario::random_plans;
+use crate::testing::random_scenario::{random_calm_plans, random_plans};
 use std::ops::ControlFlow;
 
 /// Checks each span and sync as it comes, and keeps every decision.
@@ -91,4 +91,50 @@ fn requests_are_conserved_and_merging_groups_changes_no_decision() {
             merged.decisions.iter().zip(&apart.decisions).find(|(a, b)| a != b && format!("{a:?}") != format!("{b:?}"));
         assert_eq!(difference, None, "{written}");
     }
+}
+
+/// Keeps each span and each rescale, and counts the syncs.
+#[derive(Default)]
+struct Transcript {
+    wants_every_sync: bool,
+    spans: Vec<(Millis, f64, i32, i32, PodCounts, Flow)>,
+    rescales: Vec<(Millis, i32)>,
+    syncs: usize,
+}
+
+impl Observer for Transcript {
+    fn on_span(&mut self, span: &Span<'_>) {
+        self.spans.push((span.to, span.load, span.replicas, span.needed, *span.pods, span.flow));
+    }
+
+    fn on_event(&mut self, event: &Event<'_>) {
+        if let EventKind::Rescale { to, .. } = event.kind {
+            self.rescales.push((event.time, to));
+        }
+    }
+
+    fn on_sync(&mut self, _sync: &SyncView<'_>) -> ControlFlow<()> {
+        self.syncs += 1;
+        ControlFlow::Continue(())
+    }
+
+    fn wants_every_sync(&self) -> bool {
+        self.wants_every_sync
+    }
+}
+
+#[test]
+fn skipping_steady_syncs_changes_no_span_and_no_rescale() {
+    let mut syncs = [0, 0];
+    for (plan, written) in random_calm_plans().chain(random_plans()) {
+        let [all, skipped] = [true, false].map(|wants_every_sync| {
+            let mut transcript = Transcript { wants_every_sync, ..Transcript::default() };
+            Engine::new(&plan, &mut transcript).run();
+            transcript
+        });
+        assert_eq!(all.rescales, skipped.rescales, "{written}");
+        assert_eq!(all.spans.iter().zip(&skipped.spans).find(|(one, other)| one != other), None, "{written}");
+        syncs = [syncs[0] + all.syncs, syncs[1] + skipped.syncs];
+    }
+    assert!(syncs[1] < syncs[0] * 9 / 10, "too few were skipped to show anything: {syncs:?}");
 }

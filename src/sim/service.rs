@@ -1,6 +1,7 @@
 //! One workload: its pods, their owner, and the load that they serve.
 
 mod readings;
+mod steady;
 mod vllm;
 mod work;
 
@@ -14,8 +15,8 @@ use crate::base::{Draws, Millis, Purpose};
 use crate::load::Changes;
 use crate::scenario::{ByMetric, Feed, MetricId, Plan, PodModel, ServiceConfig, Topic, UNLIMITED, pods_for};
 
-/// The summary's sliding windows move in such steps.
-const SHORT_SPAN: Millis = Millis::from_secs(15);
+/// A sample does not end a shorter span. The summary's sliding windows move in such steps.
+pub(crate) const SHORT_SPAN: Millis = Millis::from_secs(15);
 
 pub(super) struct Service<'a> {
     index: usize,

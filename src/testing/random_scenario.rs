@@ -8,13 +8,31 @@ use std::sync::Arc;
 
 /// Each plan with its scenario as JSON. `HPASIM_RANDOM_SCENARIOS` says how many.
 pub(crate) fn random_plans() -> impl Iterator<Item = (Arc<Plan>, String)> {
+    plans(Dice::scenario)
+}
+
+/// The same with one service on CPU or memory, whose load stays near one level for long.
+pub(crate) fn random_calm_plans() -> impl Iterator<Item = (Arc<Plan>, String)> {
+    plans(Dice::calm_scenario)
+}
+
+fn plans(scenario: fn(&mut Dice, u64) -> Value) -> impl Iterator<Item = (Arc<Plan>, String)> {
     let count = std::env::var("HPASIM_RANDOM_SCENARIOS").map_or(200, |count| count.parse().unwrap());
-    (0..count).map(|seed| {
-        let text = Dice(Draws::new(seed, "scenario", Purpose::Noise, 0)).scenario(seed).to_string();
+    (0..count).map(move |seed| {
+        let text = scenario(&mut Dice(Draws::new(seed, "scenario", Purpose::Noise, 0)), seed).to_string();
         let source = Source { text: text.clone(), origin: Origin::flag("random") };
         let plan = Scenario::from_source(&source, Inputs::default()).and_then(|scenario| scenario.plan());
         (plan.unwrap_or_else(|error| panic!("{error}\n{text}")), text)
     })
+}
+
+/// Sets the minimum of the HPA `web` at this minute of each hour.
+fn cron_job(minute: u32, min: u32) -> Value {
+    let command =
+        json!(["kubectl", "patch", "hpa", "web", "--patch", json!({"spec": {"minReplicas": min}}).to_string()]);
+    let pod = json!({"spec": {"containers": [{"name": "kubectl", "command": command}]}});
+    json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": format!("min-{min}")},
+        "spec": {"schedule": format!("{minute} * * * *"), "jobTemplate": {"spec": {"template": pod}}}})
 }
 
 struct Dice(Draws);
@@ -81,6 +99,40 @@ impl Dice {
             "price": {"cpuHour": 0.03},
             "pipeline": one_of!(self, "ideal", null, {"resolution": one_of!(self, 10, 60), "scrapeInterval": 15, "rateWindow": one_of!(self, 20, 60, 300)}),
             "controller": {"kubernetesVersion": one_of!(self, "1.30", "1.34", "1.37"), "syncPeriod": one_of!(self, 15, 15, 7, 40), "cpuInitializationPeriod": one_of!(self, 300, 30, 0)},
+        })
+    }
+
+    fn calm_scenario(&mut self, seed: u64) -> Value {
+        const SECONDS: u32 = 4 * 3600;
+        let (mut autoscaler, _) = self.hpa("web");
+        let mut utilization = |name| json!({"type": "Resource", "resource": {"name": name, "target": {"type": "Utilization", "averageUtilization": 40 + self.below(60)}}});
+        let [cpu, memory] = ["cpu", "memory"].map(&mut utilization);
+        autoscaler["spec"]["metrics"] = one_of!(self, [cpu], [cpu], [memory, cpu]);
+        autoscaler["spec"]["minReplicas"] = json!(1 + self.below(8));
+        let mut workload = self.workload(false);
+        workload.as_object_mut().unwrap().retain(|key, _| {
+            !["balancing", "queueLimit", "retries", "failsReadinessAfter", "abandoned", "cpuPerRejection"]
+                .contains(&key.as_str())
+        });
+        workload["memory"]["release"] = one_of!(self, 0, 0, 0, "5m");
+        let mut shapes = self.several(
+            0,
+            4,
+            |dice| json!({"step": {"at": dice.below(SECONDS), "by": f64::from(dice.below(200)) - 80.0}}),
+        );
+        shapes.push(json!({"wave": {"mean": 200, "amplitude": self.below(150), "period": "3h"}}));
+        let mut events = self.several(0, 4, |dice| dice.event(&["web"], &Value::Null));
+        events.extend(self.several(0, 1, |_| json!({"set": {"min": 1}})));
+        events.iter_mut().for_each(|event| event["at"] = json!(self.below(SECONDS)));
+        let mut manifests = vec![autoscaler, self.deployment("web")];
+        if self.below(3) == 0 {
+            manifests.extend([(10, 9), (50, 1)].map(|(minute, min)| cron_job(minute, min)));
+        }
+        let load = json!({"shapes": shapes, "noise": one_of!(self, null, {"sigma": 0.03}), "resolution": one_of!(self, 15, 60, 37)});
+        json!({
+            "seed": seed, "duration": SECONDS, "manifests": manifests, "events": events,
+            "services": {"web": {"load": load, "workload": workload}},
+            "pipeline": {"resolution": one_of!(self, 15, 15, 60, 5)}, "controller": {"syncPeriod": one_of!(self, 15, 15, 15, 5)},
         })
     }
 

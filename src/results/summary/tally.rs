@@ -192,6 +192,10 @@ impl Observer for Tally<'_> {
     fn wants_true_values(&self, service: usize) -> bool {
         self.services[service].overloads.is_undecided()
     }
+
+    fn wants_every_sync(&self) -> bool {
+        false
+    }
 }
 
 impl ServiceTally {

@@ -3,11 +3,11 @@
 use super::WorstWindow;
 use crate::base::Millis;
 use crate::results::{Latencies, RequestTotals};
-use crate::sim::Span;
+use crate::sim::{SHORT_SPAN, Span};
 
 const WINDOW: Millis = Millis::from_secs(300);
 /// A window can start this often.
-const STRIDE: Millis = Millis::from_secs(15);
+const STRIDE: Millis = SHORT_SPAN;
 /// The ring holds at least the strides of one window plus the one in progress.
 const RING: usize = 32;
 /// A window replaces the worst so far only if it is worse by this factor, so that the first of equal windows is

@@ -107,6 +107,13 @@ impl Meter {
         }
     }
 
+    /// Makes it as if all had happened so much later.
+    pub(in crate::sim) fn postpone(&mut self, delay: Millis) {
+        for time in self.since.iter_mut().chain([&mut self.latest.time, &mut self.previous.time]) {
+            *time += delay;
+        }
+    }
+
     /// The start of the earliest reading that may still be served.
     pub(in crate::sim) fn readings_began(&self) -> Millis {
         self.previous.time - self.previous.window

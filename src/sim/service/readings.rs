@@ -37,10 +37,7 @@ impl Service<'_> {
 
     fn pass_steadily(&mut self, until: Millis) {
         let seconds = (until - self.clock).as_secs();
-        self.account_for_flow(
-            &Flow { served: self.served_rate() * seconds, seconds_empty: seconds, ..Flow::default() },
-            seconds,
-        );
+        self.account_for_flow(&Flow::without_backlog(self.served_rate(), seconds), seconds);
         self.clock = until;
     }
 

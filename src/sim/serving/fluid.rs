@@ -24,6 +24,13 @@ pub(crate) struct Flow {
     pub(crate) peak_wait: f64,
 }
 
+impl Flow {
+    #[inline(always)]
+    pub(in crate::sim) fn without_backlog(rate: f64, seconds: f64) -> Self {
+        Self { served: rate * seconds, seconds_empty: seconds, ..Self::default() }
+    }
+}
+
 /// Requests that arrived at `rate` from `start` to `end` and are still waiting.
 #[derive(Clone, Copy, Debug)]
 struct Cohort {
@@ -72,7 +79,7 @@ impl FluidQueue {
     #[inline(always)]
     pub(super) fn flow_while_empty(&self, length: f64, arriving: f64, capacity: f64) -> Option<Flow> {
         let stays_empty = self.is_empty() && !exceeds(arriving, capacity);
-        stays_empty.then(|| Flow { served: arriving * length, seconds_empty: length, ..Flow::default() })
+        stays_empty.then(|| Flow::without_backlog(arriving, length))
     }
 
     /// Lets time pass under a constant arrival rate and capacity.

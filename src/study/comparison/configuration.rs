@@ -48,6 +48,10 @@ impl Observer for ReplicaChanges {
             replica_changes.push((span.from, span.replicas));
         }
     }
+
+    fn wants_every_sync(&self) -> bool {
+        false
+    }
 }
 
 impl Configuration {

@@ -153,4 +153,8 @@ impl Observer for Counts {
             self.ready.push(span.from, span.pods.ready.into());
         }
     }
+
+    fn wants_every_sync(&self) -> bool {
+        false
+    }
 }

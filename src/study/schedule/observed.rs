@@ -73,4 +73,8 @@ impl Observer for Watcher {
             None => own.overloads.push(Overload { from: span.from, to: span.to, excess }),
         }
     }
+
+    fn wants_every_sync(&self) -> bool {
+        false
+    }
 }

@@ -128,4 +128,8 @@ impl Observer for LoadMeter<'_> {
         total.requests += span.load * span.seconds;
         total.pod_seconds += pods * span.seconds;
     }
+
+    fn wants_every_sync(&self) -> bool {
+        false
+    }
 }

@@ -120,4 +120,8 @@ impl Observer for PodLoadMeter<'_> {
         let (_, [mean, p99]) = *total.latest.insert(known.unwrap_or_else(|| (load, evidence.latency_at(load))));
         total.latencies = [total.latencies[0] + requests * mean, total.latencies[1] + requests * p99];
     }
+
+    fn wants_every_sync(&self) -> bool {
+        false
+    }
 }

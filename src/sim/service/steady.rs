@@ -1,0 +1,87 @@
+//! A service whose pods are all alike and keep up with their load, so that its metrics follow from the load alone.
+
+use super::Service;
+use crate::base::Millis;
+use crate::controller::hpa::probe::steady;
+use crate::controller::hpa::{Hpa, Observation, PodReading, PodStatus, Sample};
+use crate::scenario::{Feed, MetricId};
+use crate::sim::metrics::pod_value;
+use crate::sim::observer::Observer;
+use crate::sim::pods::{Group, Stage};
+use crate::sim::serving::Flow;
+
+impl Service<'_> {
+    pub(in crate::sim) fn is_steady(&self) -> bool {
+        let [group] = &self.pods.groups[..] else { return false };
+        let memory = &self.config.templates[group.template].memory;
+        let holds_memory = group.held_memory > 0.0 || memory.per_rps > 0.0 && memory.release > Millis::ZERO;
+        group.stage == Stage::Steady
+            && group.count == self.owner.replicas
+            && !holds_memory
+            && self.serving.flow_without_backlog(0.0).is_some()
+            && self.config.feeds.iter().all(|feed| matches!(feed, Feed::Resource { .. }))
+            && self.unreadable_until.iter().all(|until| *until <= self.clock)
+    }
+
+    /// Whether its pods keep up with this load, within their memory, and the HPA keeps their count.
+    pub(in crate::sim) fn stays_steady_at(&self, load: f64, hpa: &Hpa) -> bool {
+        let group = &self.pods.groups[0];
+        let (pod, rate) = (&self.config.templates[group.template], load / f64::from(group.count));
+        rate <= group.capacity
+            && pod.memory_for(rate) <= pod.memory.limit
+            && hpa.would_keep(self.clock, steady(self.replicas()), &AtRate { service: self, group, rate })
+    }
+
+    /// Reports the spans up to `end` as syncs of this `period` would end them. The meter keeps its readings, and they
+    /// keep their age.
+    pub(in crate::sim) fn skip_until(&mut self, end: Millis, period: Millis, observer: &mut dyn Observer) {
+        self.pods.groups[0].meter.postpone(end - self.clock);
+        let mut sync = self.clock + period;
+        while self.clock < end {
+            let (to, load) = (sync.min(self.load_changes.next_time()), self.serving.load());
+            let change = if to == self.load_changes.next_time() { self.load_changes.next() } else { None };
+            let new_load = change.map(|(_, new)| new).filter(|new| *new != load);
+            if to == sync || new_load.is_some() {
+                let seconds = (to - self.clock).as_secs();
+                self.end_span(to, seconds, Flow::without_backlog(load, seconds), observer);
+            }
+            if let Some(load) = new_load {
+                self.set_load(load);
+            }
+            if to == sync {
+                sync += period;
+            }
+        }
+    }
+}
+
+/// What the HPA would see if each pod had been serving `rate` for long.
+#[derive(Clone, Copy)]
+struct AtRate<'s, 'a> {
+    service: &'s Service<'a>,
+    group: &'s Group,
+    rate: f64,
+}
+
+impl Observation for AtRate<'_, '_> {
+    fn pods(&self) -> impl Iterator<Item = PodStatus> {
+        std::iter::once(self.group.status())
+    }
+
+    fn pod_readings(&self, metric: usize) -> impl Iterator<Item = PodReading> {
+        let (Self { service, group, rate }, metric) = (*self, MetricId::of_hpa(metric));
+        let pod = &service.config.templates[group.template];
+        let cores = |container: usize| pod.containers[container].cores(false, rate, 0.0);
+        let value = pod_value(&service.config.feeds[metric], pod, cores, pod.memory_for(rate));
+        let sample = value.map(|value| Sample { value, time: service.clock, window: Millis::ZERO });
+        std::iter::once(PodReading {
+            status: group.status(),
+            request: service.requests[group.template][metric],
+            sample,
+        })
+    }
+
+    fn total(&self, _metric: usize) -> Option<i64> {
+        None
+    }
+}
