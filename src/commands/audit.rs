@@ -101,9 +101,8 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
         notes.warn(format!("the audit is without the series of the nodes: {}", error.message()));
     }
     let nodes = RecordedNodes::read(&store, &prices);
-    let mut judge = Judge::new(&matcher, &request.settings, request.least_history, &root, &store.index.workloads)
-        .expecting(request.expected.as_ref());
-    judge.nodes = nodes.as_ref().ok();
+    let mut judge = Judge::new(&matcher, &request.settings, request.least_history, &root, &store.index.workloads);
+    (judge.expected, judge.nodes) = (request.expected.as_ref(), nodes.as_ref().ok());
     let writes_pages = request.output.wanted.has(Artifact::Html);
     let judging = Judging { judge, store: &store, matcher: &matcher, root: &root, writes_pages, progress };
     let (mut findings, mut unread) = (Vec::new(), BTreeSet::new());

@@ -322,6 +322,7 @@ class Nodes(WorldTest):
             self.assertEqual((row["verdict"], row["set"]), ("fine", {}), told(row))
         self.assertIn("frees no node of `tight`, where memory binds", self.rows["tiny"]["reason"])
         self.assertFalse((self.world.folder / "audit/shop/tiny/patch.yaml").exists())
+        self.assertNotIn("predicted", (self.world.folder / "audit/shop/tiny/past-advice.json").read_text())
 
 
 class Event(WorldTest):

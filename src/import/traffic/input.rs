@@ -17,6 +17,8 @@ pub(super) const LONGEST_LINE: usize = 1 << 20;
 pub(super) struct Input {
     bytes: Bytes,
     origin: Origin,
+    /// The first mebibyte of its text, once that has been read.
+    start: Option<String>,
 }
 
 enum Bytes {
@@ -50,13 +52,13 @@ impl Input {
     pub(super) fn open(path: &Path) -> Result<Self> {
         if path != Path::new("-") && path.is_file() {
             let file = File::open(path).map_err(|cause| Error::io("read", path, &cause))?;
-            return Ok(Self { bytes: Bytes::File(file), origin: Origin::file(path) });
+            return Ok(Self { bytes: Bytes::File(file), origin: Origin::file(path), start: None });
         }
         open_input(path).map(|(pipe, origin)| Self::piped(pipe, origin))
     }
 
     pub(super) fn piped(pipe: Box<dyn Read>, origin: Origin) -> Self {
-        Self { bytes: Bytes::Pipe(pipe, SpooledTempFile::new(16 << 20)), origin }
+        Self { bytes: Bytes::Pipe(pipe, SpooledTempFile::new(16 << 20)), origin, start: None }
     }
 
     pub(super) fn origin(&self) -> &Origin {
@@ -71,24 +73,31 @@ impl Input {
     pub(super) fn lines(&mut self) -> Result<Lines<'_>> {
         let origin = self.origin.clone();
         // Excel's "CSV (Macintosh)" ends its lines with CR alone.
-        let start = self.start()?;
-        let end = if start.lines().next().is_some_and(|first| first.trim_end().contains('\r')) { b'\r' } else { b'\n' };
+        let ends_in_cr = self.start()?.lines().next().is_some_and(|first| first.trim_end().contains('\r'));
+        let end = if ends_in_cr { b'\r' } else { b'\n' };
         let reader = Box::new(self.text()?);
         Ok(Lines { reader, end, origin, number: 0, ended: true, total: 0, bytes: Vec::new() })
     }
 
     /// The first lines that are not blank, each cut short if it is long: enough to tell the form.
     pub(super) fn opening_lines(&mut self) -> Result<Vec<String>> {
+        let origin = self.origin.clone();
         let text = self.start()?;
-        text_file::check_is_text(&text, &self.origin)?;
+        text_file::check_is_text(text, &origin)?;
         let lines = text.split(['\n', '\r']).map(without_colours).filter(|line| !line.trim().is_empty());
         Ok(lines.take(100).map(Cow::into_owned).collect())
     }
 
-    fn start(&mut self) -> Result<String> {
-        let (origin, mut bytes) = (self.origin.clone(), Vec::new());
-        self.text()?.take(LONGEST_LINE as u64).read_to_end(&mut bytes).map_err(|cause| unreadable(&origin, &cause))?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    fn start(&mut self) -> Result<&str> {
+        if self.start.is_none() {
+            let (origin, mut bytes) = (self.origin.clone(), Vec::new());
+            self.text()?
+                .take(LONGEST_LINE as u64)
+                .read_to_end(&mut bytes)
+                .map_err(|cause| unreadable(&origin, &cause))?;
+            self.start = Some(String::from_utf8_lossy(&bytes).into_owned());
+        }
+        Ok(self.start.as_deref().unwrap_or_default())
     }
 
     pub(super) fn whole_text(&mut self) -> Result<String> {

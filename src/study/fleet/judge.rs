@@ -23,6 +23,7 @@ use super::store::Scaled;
 use super::{completion, memory, missing, patchable, scheduled};
 use crate::base::{Error, Millis, Result, text};
 use crate::edit::Changes;
+use crate::import::Files;
 use crate::render::output::OutputFolder;
 use crate::render::times::span;
 use crate::results::figure::Figure;
@@ -61,7 +62,8 @@ pub(crate) struct Judge<'a> {
     least_history: Millis,
     root: &'a Path,
     has_keda: bool,
-    expected: Option<&'a Expected>,
+    /// With an event, its plan takes the place of a saving or a mend.
+    pub(crate) expected: Option<&'a Expected>,
     pub(crate) nodes: Option<&'a RecordedNodes>,
     /// It is false for workloads whose saving has turned out to free no node.
     pub(crate) seeks_savings: bool,
@@ -78,11 +80,6 @@ impl<'a> Judge<'a> {
         let has_keda =
             matcher.has_scaled_objects() || all.iter().flat_map(|it| &it.hpas).any(|hpa| hpa.starts_with("keda-hpa-"));
         Self { matcher, settings, least_history, root, has_keda, expected: None, nodes: None, seeks_savings: true }
-    }
-
-    /// With an event, its plan takes the place of a saving or a mend.
-    pub(crate) fn expecting(self, expected: Option<&'a Expected>) -> Self {
-        Self { expected, ..self }
     }
 
     /// Whatever goes wrong is this workload's alone.
@@ -121,6 +118,7 @@ impl<'a> Judge<'a> {
             demand: &demand,
             written: &written,
             folder: &dir,
+            files: Arc::new(Files::on_disk()),
             settings: self.settings,
             llm: None,
             has_keda: self.has_keda,
@@ -187,6 +185,9 @@ impl<'a> Judge<'a> {
                 &finding.settings,
                 predicted(now, &runs, &plan.services[0].name),
             );
+        }
+        if !self.seeks_savings {
+            past.take_back(record.date(record.window().end));
         }
         past.write(&mut folder)?;
         folder.commit()?;

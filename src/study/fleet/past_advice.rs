@@ -63,6 +63,11 @@ impl PastAdvice {
         self.advice.drain(..self.advice.len().saturating_sub(MOST_KEPT));
     }
 
+    /// Forgets what this audit has advised.
+    pub(super) fn take_back(&mut self, at: jiff::Timestamp) {
+        self.advice.retain(|given| given.at != at.as_second());
+    }
+
     /// What the latest audit before this change predicted, if it advised all the new values.
     pub(super) fn prediction(&self, change: &PastChange) -> Option<Outcome> {
         let advised = |given: &&Given| {

@@ -12,6 +12,7 @@ use super::llm::FittedLlm;
 use super::recorded::{Metric, Pod, Recorded};
 use crate::base::{Error, Notes, Origin, Quantity, Result, text};
 use crate::document::{Node, Source, parse_value};
+use crate::import::Files;
 use crate::k8s::keda::trigger_names;
 use crate::k8s::schedule::ScalingJob;
 use crate::k8s::vllm::Reading;
@@ -47,6 +48,8 @@ pub(super) struct Rebuilt<'a> {
     pub(super) demand: &'a Demand,
     pub(super) written: &'a Written<'a>,
     pub(super) folder: &'a Path,
+    /// All its scenarios share these, so that a column of its history is read once.
+    pub(super) files: Arc<Files>,
     /// The user's, for every workload.
     pub(super) settings: &'a [Setting],
     pub(super) llm: Option<&'a FittedLlm>,
@@ -165,7 +168,7 @@ impl Rebuilt<'_> {
         let fitted = self.llm.iter().flat_map(|llm| &llm.values).map(|value| value.setting("workload"));
         let mut settings = fitted.collect::<Result<Vec<_>>>()?;
         settings.extend(self.written.drift(self.hpa)?.into_iter().map(|(setting, _)| setting).chain(given));
-        let inputs = Inputs { file: Some(file), objects, settings, ..Inputs::on_disk() };
+        let inputs = Inputs { file: Some(file), objects, settings, files: self.files.clone(), ..Inputs::default() };
         Scenario::from_source(&Source { text: document.to_string(), origin }, inputs)
     }
 

@@ -28,24 +28,27 @@ pub(crate) struct Record {
     /// In seconds since 1970. It is later than the audit's if the server has nothing from before.
     start: i64,
     pub(crate) length: usize,
-    series: BTreeMap<Labels, Minutes>,
+    /// By their kind, since many are looked up for each minute.
+    series: BTreeMap<String, BTreeMap<Labels, Minutes>>,
 }
 
-fn matches(labels: &Labels, kind: &str, wanted: &[(&str, &str)]) -> bool {
-    [("series", kind)].iter().chain(wanted).all(|(name, value)| labels.get(*name).is_some_and(|it| it == value))
+fn matches(labels: &Labels, wanted: &[(&str, &str)]) -> bool {
+    wanted.iter().all(|(name, value)| labels.get(*name).is_some_and(|it| it == value))
 }
 
 impl Record {
     /// The series of one kind, each with a way to read its labels.
     pub(crate) fn all<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = (impl Fn(&str) -> &'a str, &'a Minutes)> {
-        let of_kind = self.series.iter().filter(move |(labels, _)| labels.get("series").is_some_and(|it| it == kind));
+        let of_kind = self.series.get(kind).into_iter().flatten();
         of_kind.map(|(labels, minutes)| (move |name: &str| labels.get(name).map_or("", String::as_str), minutes))
     }
 
     /// The series of one kind with these labels. Without one, it never has a value.
     pub(crate) fn find(&self, kind: &str, wanted: &[(&str, &str)]) -> &Minutes {
         static NONE: Minutes = Minutes::NONE;
-        self.series.iter().find(|(labels, _)| matches(labels, kind, wanted)).map_or(&NONE, |(_, minutes)| minutes)
+        let found =
+            self.series.get(kind).and_then(|of_kind| of_kind.iter().find(|(labels, _)| matches(labels, wanted)));
+        found.map_or(&NONE, |(_, minutes)| minutes)
     }
 
     /// Whether a series of that kind has a value at any time.
@@ -64,11 +67,11 @@ impl Record {
 
     /// The count that was set. Only the HPA tells it for a kind other than a Deployment or a StatefulSet.
     pub(crate) fn replicas(&self) -> &Minutes {
-        Some(self.one("replicas")).filter(|it| it.last().is_some()).unwrap_or(self.one("desired"))
+        Some(self.one("replicas")).filter(|it| it.goes_on()).unwrap_or_else(|| self.one("desired"))
     }
 
     pub(crate) fn ready(&self) -> &Minutes {
-        Some(self.one("ready")).filter(|it| it.last().is_some()).unwrap_or(self.one("current"))
+        Some(self.one("ready")).filter(|it| it.goes_on()).unwrap_or_else(|| self.one("current"))
     }
 
     /// Every minute that was audited.
@@ -128,21 +131,26 @@ impl Record {
             minutes.set(minute..minute + 1, value(minute).unwrap_or(f64::NAN) as f32);
         }
         let labels = [("series", kind)].into_iter().chain(labels.iter().copied());
-        self.series.insert(labels.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(), minutes);
+        self.of_kind(kind).insert(labels.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(), minutes);
     }
 
     pub(super) fn remove(&mut self, kind: &str, wanted: &[(&str, &str)]) {
-        self.series.retain(|labels, _| !matches(labels, kind, wanted));
+        self.of_kind(kind).retain(|labels, _| !matches(labels, wanted));
     }
 
     /// Sets a label of the series that have the `wanted` ones.
     pub(super) fn relabel(&mut self, kind: &str, wanted: &[(&str, &str)], (name, value): (&str, &str)) {
-        for (mut labels, minutes) in std::mem::take(&mut self.series) {
-            if matches(&labels, kind, wanted) {
+        let of_kind = self.of_kind(kind);
+        for (mut labels, minutes) in std::mem::take(of_kind) {
+            if matches(&labels, wanted) {
                 labels.insert(name.to_owned(), value.to_owned());
             }
-            self.series.insert(labels, minutes);
+            of_kind.insert(labels, minutes);
         }
+    }
+
+    fn of_kind(&mut self, kind: &str) -> &mut BTreeMap<Labels, Minutes> {
+        self.series.entry(kind.to_owned()).or_default()
     }
 
     /// A Deployment without any series.

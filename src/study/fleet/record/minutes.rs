@@ -43,7 +43,16 @@ impl Minutes {
     /// Its value at the end, if it goes on until then.
     pub(crate) fn last(&self) -> Option<f64> {
         // Through its shortest text, so that 0.1 does not come back as 0.10000000149.
-        self.values.iter().rev().take(LATELY).find(|value| !value.is_nan())?.to_string().parse().ok()
+        self.latest()?.to_string().parse().ok()
+    }
+
+    /// Whether it has a value at the end.
+    pub(super) fn goes_on(&self) -> bool {
+        self.latest().is_some()
+    }
+
+    fn latest(&self) -> Option<f32> {
+        self.values.iter().rev().take(LATELY).copied().find(|value| !value.is_nan())
     }
 
     /// From its first value to its last.
@@ -55,7 +64,7 @@ impl Minutes {
 
     /// The minute from which it has been as it is at the end.
     pub(super) fn settled_from(&self) -> usize {
-        let last = self.last().map(|value| value as f32);
+        let last = self.latest();
         match self.values.iter().rposition(|value| !value.is_nan() && Some(*value) != last) {
             Some(other) => self.first + other + 1,
             None => self.span().map_or(0, |span| span.start),

@@ -65,7 +65,7 @@ impl Record {
         // Azure has an owner's kind in lower case in some series and not in others.
         let mut labels = series.labels.clone();
         labels.remove("owner_kind");
-        let minutes = self.series.entry(labels).or_insert_with(|| Minutes::unknown(kept));
+        let minutes = self.of_kind(kind).entry(labels).or_insert_with(|| Minutes::unknown(kept));
         for pair in series.points.windows(2) {
             if let [(from, Some(value)), (to, _)] = *pair {
                 minutes.set(minute(from)..minute(to), value);
@@ -78,7 +78,7 @@ impl Record {
         let firsts = ["max", "cpu"].into_iter().flat_map(|kind| self.all(kind)).filter_map(|(_, it)| it.span());
         // Some series have a sample every ten minutes.
         let skipped = firsts.map(|span| span.start).min().unwrap_or(0) / 10 * 10;
-        self.series.values_mut().for_each(|minutes| minutes.skip(skipped));
+        self.series.values_mut().flat_map(BTreeMap::values_mut).for_each(|minutes| minutes.skip(skipped));
         self.start += skipped as i64 * MINUTE;
         self.length -= skipped;
     }
@@ -100,9 +100,9 @@ impl Record {
         if !self.replicas().values(end..self.length).any(|pods| pods == 0.0) {
             return;
         }
-        for (labels, minutes) in &mut self.series {
-            let is_size = labels.get("series").is_some_and(|kind| ["request", "limit"].contains(&kind.as_str()));
-            if let Some(size) = minutes.at(end - 1).filter(|_| is_size) {
+        let sizes = self.series.iter_mut().filter(|(kind, _)| ["request", "limit"].contains(&kind.as_str()));
+        for minutes in sizes.flat_map(|(_, of_kind)| of_kind.values_mut()) {
+            if let Some(size) = minutes.at(end - 1) {
                 minutes.set(end..self.length, size as f32);
             }
         }
