@@ -12,7 +12,7 @@ use std::ops::Range;
 pub(super) const HIDDEN_DEMAND: f64 = 1.25;
 /// Once this share of the requests fails for another reason than load, the CPU no longer shows the load.
 const OUTAGE_SHARE: f64 = 0.1;
-const WEEK: usize = 7 * DAY;
+pub(super) const WEEK: usize = 7 * DAY;
 /// In minutes. A longer gap is filled from other days, and must not hide a time of day or of the week altogether.
 const SHORT_GAP: usize = 10;
 const LONGEST_UNSEEN_IN_A_WEEK: usize = 60;

@@ -1,5 +1,6 @@
 //! How far a workload's memory request may fall.
 
+use super::demand::WEEK;
 use super::recorded::{Pod, Recorded};
 use crate::base::Quantity;
 use crate::study::settings::MEMORY_OVER_USE;
@@ -10,6 +11,8 @@ const UNIT: f64 = (32 << 20) as f64;
 const LEAST_FALL: f64 = 0.1;
 /// The highest use must be recorded in this share of the time.
 const LEAST_COVERAGE: f64 = 0.8;
+/// A weekly job may need the most memory, and running out of it kills a pod. A week that lacks its first hours will do.
+const SHORTEST_WEEK: usize = WEEK - 180;
 /// The use grows if it is this much higher in the second half of the time, or if it rises in this share of the hours.
 const GROWTH: f64 = 1.05;
 const RISING_HOURS: f64 = 0.75;
@@ -33,6 +36,8 @@ pub(super) fn smaller_request(pod: &Pod, hpa: &Recorded) -> Result<Option<Quanti
 
     if needed == 0.0 || needed > (1.0 - LEAST_FALL) * request {
         Ok(None)
+    } else if record.length < SHORTEST_WEEK {
+        Err("its use is recorded for less than a week")
     } else if hpa.metrics.iter().any(|metric| metric.name == "memory") {
         Err("its HPA reads memory")
     } else if record.one("kills").values(record.window()).any(|kills| kills > 0.0) {
@@ -88,6 +93,11 @@ mod tests {
         assert_eq!(sized(|minute| 900.0 + 20.0 * (minute / DAY) as f64, |_| ()), Err("its use still grows"));
         assert_eq!(sized(|minute| 900.0 + (minute % DAY) as f64 / 10.0, |_| ()), Err("its use still grows"));
         assert!(sized(|minute| if minute < 5 * DAY { 0.0 } else { 900.0 }, |_| ()).is_err());
+    }
+
+    #[test]
+    fn it_stays_until_a_week_has_been_seen() {
+        assert_eq!(sized(|_| 900.0, |record| record.length = 6 * DAY), Err("its use is recorded for less than a week"));
     }
 
     #[test]
