@@ -89,6 +89,11 @@ impl Figure {
 
 /// `12.3 pod-hours, 0.4% failed`, or whatever says most about the service.
 pub(crate) fn in_brief(figures: &Figures) -> String {
+    format!("{} pod-hours, {}", number(figures.pod_hours), service_in_brief(figures))
+}
+
+/// How the requests fared.
+pub(crate) fn service_in_brief(figures: &Figures) -> String {
     let service = if figures.failed_percent > 0.0 {
         format!("{}% failed", number(figures.failed_percent))
     } else if let Some(p99) = figures.p99_first_token_seconds {
@@ -101,7 +106,7 @@ pub(crate) fn in_brief(figures: &Figures) -> String {
         format!("{} to {} replicas", figures.lowest_replicas, figures.peak_replicas)
     };
     let p99 = figures.p99_latency_seconds.map(|p99| format!(", p99 {}", latency(p99))).unwrap_or_default();
-    format!("{} pod-hours, {service}{p99}", number(figures.pod_hours))
+    service + &p99
 }
 
 /// `met`, or each bound missed and by how much.

@@ -327,6 +327,19 @@ fn cheaper_means_a_lower_bill() {
 }
 
 #[test]
+fn a_sweep_speaks_of_the_bill_and_a_comparison_draws_it() {
+    let sandbox = bound_by_memory();
+    // Two pods fit on a node at 6 GiB and three at 5 GiB, so six nodes become four, each at 0.6 for 730 hours.
+    let swept =
+        sandbox.call(&["sweep", "s.json", "--vary", "workload.requests.memory=5Gi,6Gi", "--write", "none"]).stdout;
+    assert!(swept.contains("5Gi: 1,752 a month") && swept.contains("The baseline: 2,628 a month"), "{swept}");
+    for (change, has_bill) in [("workload.requests.memory=5Gi", true), ("workload.requests.cpu=200m", false)] {
+        sandbox.call(&["compare", "s.json", "--variant", &format!("other:{change}"), "-o", "out", "--write", "svg"]);
+        assert_eq!(sandbox.read("out/chart.svg").contains("The bill, an hour"), has_bill, "{change}");
+    }
+}
+
+#[test]
 fn a_tuned_node_pool_is_written_as_a_patch_and_into_its_file() {
     let sandbox = Sandbox::new();
     let pool = node_pool(json!({"disruption": {"consolidateAfter": "1h"}}));

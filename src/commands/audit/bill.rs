@@ -52,7 +52,8 @@ impl PoolBill {
             ));
         }
         if f64::from(evictions[1]) > RISE * f64::from(evictions[0]).max(10.0) {
-            sentences.push(format!("In {name} evictions go from {} to {}.", evictions[0], evictions[1]));
+            let [today, advised] = evictions.map(|count| text::number(count.into()));
+            sentences.push(format!("In {name} evictions go from {today} to {advised}."));
         }
         if waits[1] > RISE * waits[0].max(1.0) {
             let [today, advised] = waits.map(|hours| text::significant(hours, 2));

@@ -136,12 +136,18 @@ impl<'a> Ranking<'a> {
     fn verdict(&self) -> Verdict {
         let (sweep, front) = (self.sweep, self.front());
         let cost = |row: &Row| sweep.cost.of(&row.totals);
+        let in_brief = |summary: &Summary| {
+            let paid = sweep.cost.in_a_headline();
+            let (amount, unit) =
+                (paid.written(paid.of(summary)), if paid == sweep.cost { paid.label } else { "a month" });
+            format!("{amount} {unit}, {}", figures::service_in_brief(&summary.figures))
+        };
         let told = |row: &Row| {
             let change = sweep.cost.change(sweep.cost.of(&sweep.baseline), cost(row));
             let change = change.map(|change| format!("; {} {change}", sweep.cost.label)).unwrap_or_default();
-            format!("{}: {}{change}", self.name(row), figures::in_brief(&row.totals.figures))
+            format!("{}: {}{change}", self.name(row), in_brief(&row.totals))
         };
-        let mut details = vec![format!("The baseline: {}", figures::in_brief(&sweep.baseline.figures))];
+        let mut details = vec![format!("The baseline: {}", in_brief(&sweep.baseline))];
         let nearest = self.by_cost.iter().min_by(|a, b| Check::miss(&a.checks).total_cmp(&Check::miss(&b.checks)));
         let (tone, headline) = match (self.chosen(), nearest, self.by_cost.first().zip(self.safest())) {
             (Some(chosen), ..) if self.is_gated() => {

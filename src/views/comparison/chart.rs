@@ -19,7 +19,7 @@ const MOST_OWN_PANELS: usize = 12;
 pub(crate) fn overlay(entries: &[Entry]) -> TimeChart {
     let plan = &entries[0].configuration.plan;
     let mut panels = Vec::new();
-    panels.extend(Some(nodes(entries)).filter(|nodes| !nodes.series.is_empty()));
+    panels.extend([bills(entries), nodes(entries)].into_iter().filter(|panel| !panel.series.is_empty()));
     let shown = most_affected(entries);
     for service in &shown {
         let named = |panel| chart::about(plan, service, panel);
@@ -37,6 +37,15 @@ pub(crate) fn overlay(entries: &[Entry]) -> TimeChart {
         panels,
         marks: chart::marks(plan),
     }
+}
+
+/// It has no series without prices, or where all pay the same.
+fn bills(entries: &[Entry]) -> Panel {
+    let bill = |entry: &Entry| entry.summary.nodes.as_ref().and_then(|nodes| nodes.node_cost);
+    let differ = entries.iter().any(|entry| bill(entry) != bill(&entries[0]));
+    entries.iter().enumerate().filter(|_| differ).fold(Panel::new(run::nodes::BILL), |panel, (index, entry)| {
+        panel.with(&entry.configuration.name, Role::Variant(index), entry.history.nodes.bill.clone())
+    })
 }
 
 /// One cluster if all have the same, else each one's.
