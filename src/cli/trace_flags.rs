@@ -34,7 +34,7 @@ pub(super) struct TraceFlags {
     /// What fills a gap: hold or zero [default: rates hold, counts are zero]
     #[arg(long, value_name = "FILL")]
     gaps: Option<String>,
-    /// The zone of times that name none, such as Europe/Berlin or +05:30 [default: UTC]
+    /// The zone of the traffic's times that name none, such as Europe/Berlin or +05:30 [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     timezone: Option<String>,
     /// The order in dates such as 03/04/2025: dmy or mdy

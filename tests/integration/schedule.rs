@@ -241,8 +241,8 @@ fn no_schedule_is_made_of_rushes_that_wander_have_ceased_or_outgrow_it() {
     let mut growing = rushes(3, &[540, 1980, 3420]);
     growing["load"]["shapes"][2]["spike"]["height"] = json!(20_000);
     for (scenario, reason) in [
-        (rushes(3, &[300, 700, 1900, 2500, 3100, 4000]), "6 overloads keep to no time"),
-        (rushes(5, &[540, 1980, 3420]), "3 overloads keep to no time"),
+        (rushes(3, &[300, 700, 1900, 2500, 3100, 4000]), "6 overloads share no time"),
+        (rushes(5, &[540, 1980, 3420]), "3 overloads share no time"),
         (growing, "learnt on the earlier days prevented only"),
         (quiet("2d"), "no rush overloads it"),
     ] {

@@ -115,7 +115,9 @@ impl Advice {
             Err(NoSchedule::NoRepeat(0)) => return "No schedule helps: no rush overloads it".to_owned(),
             Err(NoSchedule::NoRepeat(1)) => return "No schedule helps: it was overloaded only once".to_owned(),
             Err(NoSchedule::NoRepeat(overloads)) => {
-                return format!("No schedule helps: its {overloads} overloads keep to no time of the day or the week");
+                return format!(
+                    "No schedule was learnt: its {overloads} overloads share no time on enough days to rule out chance"
+                );
             }
             Err(NoSchedule::NotProved(prevented)) => {
                 return format!(
