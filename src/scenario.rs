@@ -47,8 +47,8 @@ pub(crate) use plan::{
     Signal, SignalFeed, TimedAction, TimedBounds,
 };
 pub(crate) use pod_model::{
-    CORES_A_GPU, ContainerModel, GIB_A_CORE, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling, is_gpu,
-    pods_for,
+    CORES_A_GPU, ContainerModel, GIB_A_CORE, MemoryModel, PodModel, Startup, UNLIMITED, default_cpu_ceiling, in_cores,
+    is_gpu, pods_for,
 };
 pub(crate) use portable::Portable;
 pub(crate) use recorded::{LoadSource, RecordedLoad};

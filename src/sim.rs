@@ -18,6 +18,7 @@ mod serving;
 
 pub(crate) use observer::{Actor, Event, EventKind, NodeChange, NodeStep, Nodes, Observer, Span, SyncView};
 pub(crate) use pods::PodCounts;
+pub(crate) use service::SHORT_SPAN;
 #[cfg(test)]
 pub(crate) use serving::Flow;
 pub(crate) use serving::{Experience, Latency, OverloadCause, PERCENTILES};

@@ -3,6 +3,7 @@
 use crate::base::{Origin, Result, text};
 use crate::document::{Node, Source};
 use csv::{ReaderBuilder, StringRecord, Trim};
+use std::collections::HashMap;
 
 /// The header is looked for in so many lines.
 const MOST_LINES_ABOVE: usize = 20;
@@ -68,10 +69,25 @@ pub(crate) fn read(source: &Source) -> Result<Vec<Node>> {
         if entries.is_empty() {
             return Err(source.origin.error("no row has a price").fix("give each type its price for an hour"));
         }
+        check_repeats(&entries)?;
         return Ok(entries);
     }
     let error = source.origin.at_line(1).error("it has no header with a column of instance types and one of prices");
     Err(error.fix(format!("begin it with {EXAMPLE}; Nodes from kubectl go under `manifests`, or after -f")))
+}
+
+/// A list for all regions has each type many times, at other prices.
+fn check_repeats(entries: &[Node]) -> Result<()> {
+    let mut firsts = HashMap::new();
+    for entry in entries {
+        let name = entry.text_at("name").unwrap_or_default();
+        let first = *firsts.entry(name).or_insert(entry);
+        if first != entry {
+            let error = entry.error(format!("{} differs from its row at {}", text::quoted(name), first.origin));
+            return Err(error.fix("keep one row for each type: that of your region and operating system"));
+        }
+    }
+    Ok(())
 }
 
 /// `None` if the row is not the header.

@@ -189,6 +189,10 @@ pub(crate) fn time_zone(name: &str) -> Result<TimeZone> {
     })
 }
 
+pub(super) fn five_fields() -> CronParser {
+    CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build()
+}
+
 pub(super) fn schedule(written: &str) -> Result<Cron> {
     let refusal = |why: &str| {
         Error::new(format!("{} {why}", text::quoted(written)))
@@ -202,8 +206,8 @@ pub(super) fn schedule(written: &str) -> Result<Cron> {
     if !words(written).all(is_plain) || words(weekdays).any(|day| day == "7") {
         return Err(refusal("uses what KEDA and CronJobs do not know, such as L, W, #, @ or weekday 7"));
     }
-    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
-    let schedule = parser.parse(written).map_err(|cause| refusal(&format!("is not a cron schedule ({cause})")))?;
+    let schedule =
+        five_fields().parse(written).map_err(|cause| refusal(&format!("is not a cron schedule ({cause})")))?;
     match schedule.find_next_occurrence(&jiff::civil::date(2000, 1, 1).at(0, 0, 0, 0), true) {
         Ok(_) => Ok(schedule),
         Err(_) => Err(refusal("names a day that never comes")),

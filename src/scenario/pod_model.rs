@@ -14,6 +14,11 @@ pub(crate) const GIB_A_CORE: f64 = 8.0;
 /// Without a price, a GPU counts as this many cores. That is about the cost of a small GPU.
 pub(crate) const CORES_A_GPU: f64 = 20.0;
 
+/// What these come to where there is no price.
+pub(crate) fn in_cores(cores: f64, gib: f64, gpus: f64) -> f64 {
+    cores + gib / GIB_A_CORE + CORES_A_GPU * gpus
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct PodModel {
     /// The application first, then its sidecars.
@@ -154,7 +159,7 @@ impl PodModel {
         let used_bytes = all.map(|it| it.base_memory * pods).sum::<f64>() + self.memory.per_rps * rate;
         let idle_cores = if application.cpu_per_request > 0.0 { cores - used_cores } else { 0.0 };
         let idle_gib = if application.base_memory > 0.0 { gib - used_bytes / f64::from(1 << 30) } else { 0.0 };
-        idle_cores.max(0.0) + idle_gib.max(0.0) / GIB_A_CORE
+        in_cores(idle_cores.max(0.0), idle_gib.max(0.0), 0.0)
     }
 
     /// The rate at which one pod's use of a resource meets a target, if load moves it there at all.

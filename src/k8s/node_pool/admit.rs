@@ -2,13 +2,13 @@
 
 use super::{ConsolidationPolicy, Disruption, DisruptionReason, NodeBudget, NodePool};
 use crate::base::{Millis, Origin, Quantity};
+use crate::k8s::cron::five_fields;
 use crate::k8s::field::{Field, NOT_NEGATIVE, all};
 use crate::k8s::labels::{self, CAPACITY_TYPE, HOSTNAME, LabelRule, NODE_POOL, Operator, Taint};
 use crate::k8s::metadata::{self, annotation};
 use crate::k8s::workload::CountOrPercent;
 use crate::k8s::{Gravity, Object, Review};
 use croner::Cron;
-use croner::parser::{CronParser, Seconds, Year};
 
 const VERSION: &str = "karpenter.sh/v1";
 const DEFAULT_BUDGET: CountOrPercent = CountOrPercent::Percent(10);
@@ -212,8 +212,7 @@ fn budget(item: &Field) -> Option<NodeBudget> {
 }
 
 fn schedule(field: &Field) -> Option<Cron> {
-    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
-    parser.parse(&field.string()?.replace("@midnight", "@daily")).ok().or_else(|| {
+    five_fields().parse(&field.string()?.replace("@midnight", "@daily")).ok().or_else(|| {
         field.refuse("is not a cron schedule", "write minute, hour, day, month and weekday in UTC, like `0 9 * * 1-5`")
     })
 }

@@ -1,6 +1,6 @@
 //! What the pods of one workload requested, and what that comes to.
 
-use crate::scenario::{CORES_A_GPU, GIB_A_CORE, Plan, PodModel};
+use crate::scenario::{Plan, PodModel, in_cores};
 
 pub(crate) const HOURS_A_MONTH: f64 = 730.0;
 
@@ -27,7 +27,7 @@ impl Bill {
         Self {
             device_hours: (!pod.devices.is_empty()).then(|| devices(&|_| 1.0)),
             gpu_hours: (pod.gpus() > 0).then_some(gpu_hours),
-            resource_hours: match core_hours + gib_hours / GIB_A_CORE + CORES_A_GPU * gpu_hours {
+            resource_hours: match in_cores(core_hours, gib_hours, gpu_hours) {
                 // A pod that requests nothing is not free.
                 0.0 => pod_hours,
                 hours => hours,

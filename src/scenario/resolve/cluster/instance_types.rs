@@ -62,19 +62,8 @@ pub(super) fn read(
             add(Described::of_entry(item, false)?);
             continue;
         };
-        let mut first_rows = HashMap::new();
         for row in cache.price_list(locator.files, &locator.locate(Path::new(path), &item.origin)?)?.iter() {
-            let described = Described::of_entry(row, true)?;
-            let first = *first_rows.entry(described.file.name.clone()).or_insert(row);
-            if first != row {
-                let error = row.error(format!(
-                    "{} differs from its row at {}",
-                    text::quoted(&described.file.name),
-                    first.origin
-                ));
-                return Err(error.fix("keep one row for each type: that of your region and operating system"));
-            }
-            add(described);
+            add(Described::of_entry(row, true)?);
         }
     }
     scope.limit_count("instanceTypes", all.len(), MOST_TYPES, "types", "keep those that the NodePools allow")?;

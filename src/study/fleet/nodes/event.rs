@@ -1,6 +1,6 @@
 //! The nodes that each pool needs for a known event: the most that it had, and those that the further pods fill.
 
-use super::pool::{NodeType, Pool, RecordedNodes, fullest};
+use super::pool::{Pool, RecordedNodes, fullest};
 use crate::base::{Millis, Quantity};
 use crate::study::expected::{PoolLimit, PoolNeed, Preparation};
 use crate::study::fleet::matching::Matcher;
@@ -58,16 +58,7 @@ impl Pool {
     fn nodes_for(&self, requests: Amounts, duration: Millis) -> f64 {
         let filled = fullest(self.nodes_needed(&self.workloads, duration)).1;
         let per_full_node = (self.mean_sum(duration, |_| 1.0) / filled).clamp(1.0, MOST_NODES_PER_FULL_NODE);
-        let by_resource = std::array::from_fn(|resource| {
-            let room = self.usual(duration, |it| it.allocatable[resource]) - self.daemons[resource];
-            if room > 0.0 { requests[resource] / room } else { 0.0 }
-        });
-        fullest(by_resource).1 * per_full_node
-    }
-
-    /// The mean over its nodes.
-    fn usual(&self, duration: Millis, of_node: impl Fn(&NodeType) -> f64) -> f64 {
-        self.mean_sum(duration, of_node) / self.mean_sum(duration, |_| 1.0)
+        fullest(self.nodes_filled_by(requests, duration)).1 * per_full_node
     }
 
     fn limits(&self, written: &[(String, Quantity)], duration: Millis) -> Vec<PoolLimit> {
@@ -87,7 +78,7 @@ impl Pool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::pool::Pods;
+    use super::super::pool::{NodeType, Pods};
     use super::*;
     use crate::load::Steps;
     use crate::study::fleet::replicas::Replicas;

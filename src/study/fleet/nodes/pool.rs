@@ -110,14 +110,25 @@ impl Pool {
         self.types.iter().map(|it| of_node(it) * mean(&it.counts, duration)).sum()
     }
 
-    /// How many of its usual nodes these pods fill by each resource, on average.
-    pub(super) fn nodes_needed(&self, workloads: &[Pods], duration: Millis) -> Amounts {
-        let nodes = self.mean_sum(duration, |_| 1.0);
+    /// The mean over its nodes.
+    pub(super) fn usual(&self, duration: Millis, of_node: impl Fn(&NodeType) -> f64) -> f64 {
+        self.mean_sum(duration, of_node) / self.mean_sum(duration, |_| 1.0)
+    }
+
+    /// How many of its usual nodes these requests fill, by each resource.
+    pub(super) fn nodes_filled_by(&self, requests: Amounts, duration: Millis) -> Amounts {
         std::array::from_fn(|resource| {
-            let room = self.mean_sum(duration, |it| it.allocatable[resource]) / nodes - self.daemons[resource];
-            let each = workloads.iter().map(|it| it.replicas.requests[resource] * mean(&it.replicas.counts, duration));
-            if room > 0.0 { each.sum::<f64>() / room } else { 0.0 }
+            let room = self.usual(duration, |it| it.allocatable[resource]) - self.daemons[resource];
+            if room > 0.0 { requests[resource] / room } else { 0.0 }
         })
+    }
+
+    /// The same for what these pods request on average.
+    pub(super) fn nodes_needed(&self, workloads: &[Pods], duration: Millis) -> Amounts {
+        let requested = |resource: usize| {
+            workloads.iter().map(|it| it.replicas.requests[resource] * mean(&it.replicas.counts, duration)).sum()
+        };
+        self.nodes_filled_by(std::array::from_fn(requested), duration)
     }
 
     /// All its nodes over time.

@@ -6,7 +6,7 @@ use crate::import::prometheus::queries::Group;
 use crate::import::{Files, price_list};
 use crate::k8s::node::name_of_size;
 use crate::load::Steps;
-use crate::scenario::{CORES_A_GPU, GIB_A_CORE};
+use crate::scenario::in_cores;
 use crate::study::fleet::replicas::{Amounts, CPU, GPUS, MEMORY, PODS, RESOURCES, Replicas};
 use crate::study::fleet::store::{CLUSTER, Store};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -31,11 +31,7 @@ impl Prices {
         for row in price_list::read(&Files::on_disk().document(path)?)? {
             for (key, is_spot) in [("price", false), ("spotPrice", true)] {
                 let (name, Some(price)) = (row.text_at("name").unwrap_or_default(), row.get(key)) else { continue };
-                let price: f64 = price.decode()?;
-                if price < 0.0 || prices.insert((name.to_owned(), is_spot), price).is_some_and(|first| first != price) {
-                    let error = row.error("this price is negative, or differs from an earlier one of its type");
-                    return Err(error.fix("keep one row for each type: that of your region and operating system"));
-                }
+                prices.insert((name.to_owned(), is_spot), price.decode()?);
             }
         }
         Ok(Self(prices))
@@ -129,7 +125,7 @@ impl SeenNode {
     /// Its size in cores.
     fn weight(&self) -> f64 {
         let size = self.size();
-        size[CPU] + size[MEMORY] / GIB / GIB_A_CORE + size[GPUS] * CORES_A_GPU
+        in_cores(size[CPU], size[MEMORY] / GIB, size[GPUS])
     }
 }
 
