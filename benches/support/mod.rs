@@ -10,9 +10,13 @@ pub(crate) fn time_command(bencher: Bencher, arguments: &[&str]) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hpasim"));
     command.args(arguments).current_dir(env!("CARGO_MANIFEST_DIR")).stdout(Stdio::null()).stderr(Stdio::null());
     if let Some(memory) = peak_memory(&mut command) {
-        std::io::stderr().write_all(format!("  [{memory} of memory]\n").as_bytes()).unwrap();
+        remark(&format!("{memory} of memory"));
     }
     bencher.bench_local(|| assert!(command.status().unwrap().success()));
+}
+
+pub(crate) fn remark(text: &str) {
+    std::io::stderr().write_all(format!("  [{text}]\n").as_bytes()).unwrap();
 }
 
 /// The last high-water mark that the kernel showed while the command ran.

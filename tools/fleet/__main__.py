@@ -1,7 +1,8 @@
-"""The README's example fleet. It needs Python alone to write series, and prometheus and promtool to record.
+"""Made-up fleets. It needs Python alone to write series, and prometheus and promtool to record.
 
-python3 tools/fleet series FILE DAYS CLUSTER...   writes its first days as OpenMetrics, the same in each cluster
+python3 tools/fleet series FILE DAYS CLUSTER...   writes the example's first days as OpenMetrics, the same in each cluster
 python3 tools/fleet record HPASIM                 replaces scenarios/fleet with what that binary fetches of eight days
+python3 tools/fleet large HPASIM FOLDER           audits a hundred workloads there, and leaves their store and manifests
 
 A cluster whose name begins with `old` has the labels of an old installation.
 """
@@ -12,11 +13,13 @@ import tempfile
 from pathlib import Path
 from typing import TextIO
 
+import large
 from cluster import Running
 from example import WORKLOADS
 from exporters import Exporter, write
 from server import Prometheus
 from workload import DAY, HISTORY
+from world import World
 
 STORE = Path(__file__).resolve().parents[2] / "scenarios/fleet"
 
@@ -40,6 +43,13 @@ def record(hpasim: Path) -> None:
         shutil.copy(index, STORE / "fleet.json")
 
 
+def record_large(hpasim: Path, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    world = World(str(hpasim.resolve()), folder.resolve(), large.WORKLOADS, large.POOLS)
+    world.play(large.SECONDS)
+    world.audit(large.SECONDS)
+
+
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["series", file, days, *clusters] if clusters:
@@ -48,5 +58,7 @@ if __name__ == "__main__":
                 samples.write("# EOF\n")
         case ["record", hpasim]:
             record(Path(hpasim))
+        case ["large", hpasim, folder]:
+            record_large(Path(hpasim), Path(folder))
         case _:
             sys.exit(__doc__)

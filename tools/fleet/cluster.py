@@ -19,6 +19,7 @@ CONTENDED_SHARE = 0.02
 
 @dataclass(slots=True, eq=False)
 class Pod:
+    namespace: str
     name: str
     owner: str
     number: int
@@ -169,8 +170,8 @@ class Running:
         # A start that wants more CPU than it gets takes longer.
         slowdown = max(1, self.program.startup_cores / self.cpu_ceiling(self.settings))
         ready_at = math.inf if self.program.crashes else self.now + round(self.program.startup * slowdown)
-        name, now = f"{owner}-{suffix}", self.now
-        return Pod(name, owner, self.pods_made, self.revision, self.release, self.settings, now, now, ready_at)
+        names, now = (self.workload.namespace, f"{owner}-{suffix}", owner), self.now
+        return Pod(*names, self.pods_made, self.revision, self.release, self.settings, now, now, ready_at)
 
     def cpu_ceiling(self, settings: Settings) -> float:
         return settings.request if self.has_full_nodes else settings.limit

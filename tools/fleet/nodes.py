@@ -70,16 +70,17 @@ class Pool:
 
     def record(self, start: int, minutes: list[list[Pod]]) -> Iterator[Series]:
         """Follows the pods of each minute from `start` on."""
-        lives: defaultdict[tuple[str, Pod | None], Samples] = defaultdict(list)
+        lives: defaultdict[tuple[str, tuple[str, str] | None], Samples] = defaultdict(list)
         for number, pods in enumerate(minutes, 1):
             self.follow(pods)
             for node, own in self.nodes.items():
-                for pod in (None, *own):
+                # In a rollout, two pods of a StatefulSet may have one name.
+                for pod in (None, *dict.fromkeys((it.namespace, it.name) for it in own)):
                     lives[node, pod].append((start + number * MINUTE, 1))
         for (node, pod), samples in lives.items():
             times = [now for now, _ in sparse(samples)]
             if pod:
-                labels = {"namespace": "shop", "pod": pod.name, "node": node}
+                labels = {"namespace": pod[0], "pod": pod[1], "node": node}
                 yield "kube_pod_info", labels, [(now, 1) for now in times]
                 continue
             for metric, labels, value in self.gauges(node):
