@@ -31,6 +31,11 @@ impl Observer for Observers<'_, '_> {
         self.others.on_span(span);
     }
 
+    fn on_equal_spans(&mut self, first: &Span<'_>, count: i64) {
+        self.tally.on_equal_spans(first, count);
+        self.others.on_equal_spans(first, count);
+    }
+
     fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
         if self.progress.is_cancelled() {
             return ControlFlow::Break(());

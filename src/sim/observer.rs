@@ -16,6 +16,15 @@ pub(crate) trait Observer {
     /// The spans of a service cover the run without gaps, and none is empty.
     fn on_span(&mut self, _span: &Span<'_>) {}
 
+    /// Stands for so many spans in a row that differ only in their times. It spares calls through `dyn Observer`.
+    fn on_equal_spans(&mut self, first: &Span<'_>, count: i64) {
+        let (mut span, length) = (*first, first.to - first.from);
+        for _ in 0..count {
+            self.on_span(&span);
+            (span.from, span.to) = (span.to, span.to + length);
+        }
+    }
+
     /// Called every sync period for each service, with or without an HPA. `Break` ends the run.
     fn on_sync(&mut self, _sync: &SyncView<'_>) -> ControlFlow<()> {
         ControlFlow::Continue(())
@@ -45,6 +54,11 @@ impl Observer for Vec<&mut dyn Observer> {
     }
 
     #[inline]
+    fn on_equal_spans(&mut self, first: &Span<'_>, count: i64) {
+        self.iter_mut().for_each(|observer| observer.on_equal_spans(first, count));
+    }
+
+    #[inline]
     fn on_sync(&mut self, sync: &SyncView<'_>) -> ControlFlow<()> {
         self.iter_mut().try_for_each(|observer| observer.on_sync(sync))
     }
@@ -68,7 +82,7 @@ impl Observer for Vec<&mut dyn Observer> {
 }
 
 /// An interval in which one service's load and pods stay the same.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Span<'a> {
     pub(crate) service: usize,
     pub(crate) from: Millis,

@@ -208,11 +208,15 @@ impl<'a> Service<'a> {
 
     #[inline(always)]
     fn end_span(&mut self, to: Millis, seconds: f64, flow: Flow, observer: &mut dyn Observer) {
-        let from = self.reported;
+        observer.on_span(&self.span_until(to, seconds, flow));
         (self.clock, self.reported) = (to, to);
-        observer.on_span(&Span {
+    }
+
+    #[inline(always)]
+    fn span_until(&self, to: Millis, seconds: f64, flow: Flow) -> Span<'_> {
+        Span {
             service: self.index,
-            from,
+            from: self.reported,
             to,
             seconds,
             load: self.serving.load(),
@@ -223,7 +227,7 @@ impl<'a> Service<'a> {
             backlog: self.serving.backlog(),
             response_time: self.serving.response_time(),
             experience: self.serving.experience(),
-        });
+        }
     }
 
     /// Runs one turn of the readiness probes, and says whether a pod's Ready condition changed.

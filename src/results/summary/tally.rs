@@ -138,7 +138,7 @@ impl<'a> Tally<'a> {
 }
 
 impl Observer for Tally<'_> {
-    #[inline]
+    #[inline(always)]
     fn on_span(&mut self, span: &Span<'_>) {
         self.services[span.service].add(span);
     }

@@ -73,17 +73,23 @@ impl Windows {
     #[inline(always)]
     pub(super) fn add(&mut self, span: &Span<'_>) {
         self.stride.add(span);
-        if span.to >= self.stride_ends {
-            self.pass_stride(span);
+        match span.experience {
+            _ if span.to < self.stride_ends => {}
+            Some(_) => self.pass_timed_stride(span.to),
+            None => self.pass_stride(span.to, false),
         }
     }
 
     #[inline(never)]
-    fn pass_stride(&mut self, span: &Span<'_>) {
-        self.end_stride(span.to, span.experience.is_some());
-        let now = self.totals_at(self.current);
-        let may_be_worst = now.slow > 0.0 || span.experience.is_some();
-        if may_be_worst && span.to - self.totals_at(self.first).time >= WINDOW {
+    fn pass_timed_stride(&mut self, time: Millis) {
+        self.pass_stride(time, true);
+    }
+
+    #[inline(always)]
+    fn pass_stride(&mut self, time: Millis, is_timed: bool) {
+        let now = self.end_stride(time, is_timed);
+        let from = self.totals_at(self.first);
+        if (is_timed || now.slow > from.slow) && time - from.time >= WINDOW {
             self.check_window();
         }
     }
@@ -93,7 +99,7 @@ impl Windows {
     }
 
     #[inline(always)]
-    fn end_stride(&mut self, time: Millis, is_timed: bool) {
+    fn end_stride(&mut self, time: Millis, is_timed: bool) -> RunningTotals {
         let (before, stride) = (*self.totals_at(self.current), &mut self.stride);
         let mut above_p99 = before.above_p99;
         if is_timed {
@@ -103,13 +109,14 @@ impl Windows {
         }
         let (served, failed) = (before.served + stride.served, before.failed + stride.failed);
         self.current += 1;
-        self.ring[self.current % RING].0 =
-            RunningTotals { time, served, failed, slow: before.slow + stride.slow(), above_p99 };
+        let now = RunningTotals { time, served, failed, slow: before.slow + stride.slow(), above_p99 };
+        self.ring[self.current % RING].0 = now;
         stride.clear();
         self.stride_ends = time + STRIDE;
         while time - self.totals_at(self.first + 1).time >= WINDOW {
             self.first += 1;
         }
+        now
     }
 
     #[inline]

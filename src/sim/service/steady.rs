@@ -36,20 +36,27 @@ impl Service<'_> {
     /// keep their age.
     pub(in crate::sim) fn skip_until(&mut self, end: Millis, period: Millis, observer: &mut dyn Observer) {
         self.pods.groups[0].meter.postpone(end - self.clock);
-        let mut sync = self.clock + period;
+        let mut next_sync = self.clock + period;
         while self.clock < end {
-            let (to, load) = (sync.min(self.load_changes.next_time()), self.serving.load());
-            let change = if to == self.load_changes.next_time() { self.load_changes.next() } else { None };
-            let new_load = change.map(|(_, new)| new).filter(|new| *new != load);
-            if to == sync || new_load.is_some() {
-                let seconds = (to - self.clock).as_secs();
-                self.end_span(to, seconds, Flow::without_backlog(load, seconds), observer);
+            let (changes_at, load) = (self.load_changes.next_time(), self.serving.load());
+            let change = if changes_at <= end { self.load_changes.next() } else { None };
+            if change.is_some_and(|(_, new)| new == load) {
+                continue;
             }
-            if let Some(load) = new_load {
-                self.set_load(load);
+            let until = changes_at.min(end);
+            while self.clock < until {
+                let length = next_sync.min(until) - self.clock;
+                let count = if length == period { (until - self.clock).0 / period.0 } else { 1 };
+                let (seconds, to) = (length.as_secs(), self.clock + length * count);
+                let first = self.span_until(self.clock + length, seconds, Flow::without_backlog(load, seconds));
+                observer.on_equal_spans(&first, count);
+                (self.clock, self.reported) = (to, to);
+                if to >= next_sync {
+                    next_sync = to + period;
+                }
             }
-            if to == sync {
-                sync += period;
+            if let Some((_, new)) = change {
+                self.set_load(new);
             }
         }
     }

@@ -100,6 +100,7 @@ struct PodLoadMeter<'a> {
 }
 
 impl Observer for PodLoadMeter<'_> {
+    #[inline]
     fn on_span(&mut self, span: &Span<'_>) {
         if span.pods.ready == 0 {
             return;
