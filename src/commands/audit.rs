@@ -19,7 +19,7 @@ use crate::study::Shard;
 use crate::study::expected::{Expected, Preparation};
 use crate::study::fleet::{Bill, Finding, Judge, Live, Matcher, Prices, RecordedNodes, Scaled, Store, Verdict};
 use judging::Judging;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 pub(crate) enum Source<'a> {
@@ -100,19 +100,27 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
         progress.check()?;
         notes.warn(format!("the audit is without the series of the nodes: {}", error.message()));
     }
+    let mut failed_fetches = BTreeMap::new();
+    for name in namespaces().map(|all| all[0].0.namespace.as_str()) {
+        if let Some(Err(error)) = fetcher.as_ref().map(|it| it.namespace(&store, name, &mut notes, progress)) {
+            progress.check()?;
+            failed_fetches.insert(name, error);
+        }
+    }
     let nodes = RecordedNodes::read(&store, &prices);
     let mut judge = Judge::new(&matcher, &request.settings, request.least_history, &root, &store.index.workloads);
     (judge.expected, judge.nodes) = (request.expected.as_ref(), nodes.as_ref().ok());
     let writes_pages = request.output.wanted.has(Artifact::Html);
-    let judging = Judging { judge, store: &store, matcher: &matcher, root: &root, writes_pages, progress };
-    let (mut findings, mut unread) = (Vec::new(), BTreeSet::new());
-    for namespace in namespaces() {
-        let name = &namespace[0].0.namespace;
-        let fetched = fetcher.as_ref().map_or(Ok(()), |it| it.namespace(&store, name, &mut notes, progress));
-        if !judging.namespace(namespace, fetched, &mut findings)? {
-            unread.insert(text::quoted(name));
-        }
-    }
+    let judging = Judging {
+        judge,
+        store: &store,
+        failed_fetches: &failed_fetches,
+        matcher: &matcher,
+        root: &root,
+        writes_pages,
+        progress,
+    };
+    let (mut findings, unread) = judging.all(&chosen)?;
     let bill = match &nodes {
         _ if request.shard.is_some() => Err(Error::new("a shard has only a part of the advice")),
         _ if request.expected.is_some() => Err(Error::new("the plan for an event is not played on the nodes")),
@@ -123,8 +131,8 @@ pub(crate) fn audit(request: &Request, progress: &dyn Progress) -> Result<Audit>
     let event = request.expected.as_ref().map(|it| event::of_the_fleet(it, &mut findings, all_nodes, &matcher));
     findings.sort_by(Finding::rank);
     if !unread.is_empty() {
-        notes
-            .warn(format!("not all series of {} could be read, so the audit fails; run it again", text::list(&unread)));
+        let namespaces = text::list(unread.iter().map(|name| text::quoted(name)));
+        notes.warn(format!("not all series of {namespaces} could be read, so the audit fails; run it again"));
     }
 
     let mut audit = Audit {

@@ -1,11 +1,12 @@
 //! Judges the workloads and writes their pages, and takes back each saving that frees no node.
 
 use super::{evidence, report};
-use crate::base::{Progress, Result, text};
+use crate::base::{Error, Progress, Result, text};
 use crate::render::output::OutputFolder;
 use crate::study::fleet::{Bill, Finding, Judge, Matcher, Record, RecordedNodes, Scaled, Store, Verdict};
 use crate::views::run::nodes::binds;
 use rayon::prelude::*;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// So many workloads' histories are in memory at once.
@@ -18,6 +19,8 @@ type Placed<'a> = (&'a Scaled, String);
 pub(super) struct Judging<'a> {
     pub(super) judge: Judge<'a>,
     pub(super) store: &'a Store,
+    /// By namespace.
+    pub(super) failed_fetches: &'a BTreeMap<&'a str, Error>,
     pub(super) matcher: &'a Matcher,
     pub(super) root: &'a Path,
     pub(super) writes_pages: bool,
@@ -25,9 +28,9 @@ pub(super) struct Judging<'a> {
 }
 
 impl Judging<'_> {
-    /// Adds a finding for each of the workloads, and says whether all their series could be read.
-    pub(super) fn namespace(&self, all: &[Placed], fetched: Result<()>, findings: &mut Vec<Finding>) -> Result<bool> {
-        self.each(all, fetched, findings, &|_| self.progress.advance())
+    /// A finding for each of the workloads, and the namespaces of which not all series could be read.
+    pub(super) fn all<'p>(&self, all: &[Placed<'p>]) -> Result<(Vec<Finding>, BTreeSet<&'p str>)> {
+        self.each(all, &|_| self.progress.advance())
     }
 
     /// `findings` are in the order of `all`.
@@ -35,7 +38,7 @@ impl Judging<'_> {
         let mut bill = nodes.bill(findings, self.matcher);
         self.progress.check()?;
         let places = Vec::from_iter((0..all.len()).filter(|it| nodes.why_no_saving(&bill, &findings[*it]).is_some()));
-        let (mut without_savings, mut changed) = (*self, Vec::new());
+        let mut without_savings = *self;
         without_savings.judge.seeks_savings = false;
         let give_reason = |finding: &mut Finding| {
             let earlier = findings.iter().find(|it| it.scaled == finding.scaled && finding.verdict == Verdict::Fine);
@@ -45,39 +48,46 @@ impl Judging<'_> {
             }
         };
         let workloads = Vec::from_iter(places.iter().map(|place| all[*place].clone()));
-        for namespace in workloads.chunk_by(|a, b| a.0.namespace == b.0.namespace) {
-            without_savings.each(namespace, Ok(()), &mut changed, &give_reason)?;
-        }
+        let (changed, _) = without_savings.each(&workloads, &give_reason)?;
         places.into_iter().zip(&changed).for_each(|(place, finding)| findings[place] = finding.clone());
         nodes.revise(&mut bill, findings, &changed);
         Ok(bill)
     }
 
     /// `once_judged` sees each finding before its page is written.
-    fn each(
+    fn each<'p>(
         &self,
-        all: &[Placed],
-        fetched: Result<()>,
-        findings: &mut Vec<Finding>,
+        all: &[Placed<'p>],
         once_judged: &(dyn Fn(&mut Finding) + Sync),
-    ) -> Result<bool> {
-        let mut is_all_read = true;
+    ) -> Result<(Vec<Finding>, BTreeSet<&'p str>)> {
+        let (mut findings, mut unread) = (Vec::new(), BTreeSet::new());
         for batch in all.chunks(BATCH) {
-            let scaled: Vec<_> = batch.iter().map(|(scaled, _)| *scaled).collect();
-            let records = fetched.clone().and_then(|()| Record::read_all(self.store, &scaled));
-            is_all_read &= records.as_ref().is_ok_and(|records| records.iter().all(|it| !it.is_partly_unread));
-            match records {
-                Ok(records) => findings.par_extend(
-                    records
-                        .into_par_iter()
-                        .zip(batch)
-                        .map(|(record, (_, place))| self.one(&record, place, once_judged)),
-                ),
-                Err(error) => findings.extend(scaled.iter().map(|it| Finding::of(it).unknown(&error))),
+            let namespaces = batch.par_chunk_by(|a, b| a.0.namespace == b.0.namespace);
+            let records: Vec<_> = namespaces.flat_map_iter(|namespace| self.records(namespace)).collect();
+            for ((scaled, _), record) in batch.iter().zip(&records) {
+                if !record.as_ref().is_ok_and(|it| !it.is_partly_unread) {
+                    unread.insert(scaled.namespace.as_str());
+                }
             }
+            // One workload may take many times as long as another, so each is a task of its own.
+            let tasks = records.into_par_iter().zip(batch).with_max_len(1);
+            findings.par_extend(tasks.map(|(record, (scaled, place))| match record {
+                Ok(record) => self.one(&record, place, once_judged),
+                Err(error) => Finding::of(scaled).unknown(&error),
+            }));
             self.progress.check()?;
         }
-        Ok(is_all_read)
+        Ok((findings, unread))
+    }
+
+    /// `all` are of one namespace.
+    fn records(&self, all: &[Placed]) -> Vec<Result<Record>> {
+        let scaled: Vec<_> = all.iter().map(|(scaled, _)| *scaled).collect();
+        let failed = self.failed_fetches.get(scaled[0].namespace.as_str());
+        match failed.cloned().map_or_else(|| Record::read_all(self.store, &scaled), Err) {
+            Ok(records) => records.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error); all.len()],
+        }
     }
 
     fn one(&self, record: &Record, place: &str, once_judged: &dyn Fn(&mut Finding)) -> Finding {
