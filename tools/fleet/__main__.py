@@ -2,7 +2,7 @@
 
 python3 tools/fleet series FILE DAYS CLUSTER...   writes the example's first days as OpenMetrics, the same in each cluster
 python3 tools/fleet record HPASIM                 replaces scenarios/fleet with what that binary fetches of eight days
-python3 tools/fleet large HPASIM FOLDER           audits a hundred workloads there, and leaves their store and manifests
+python3 tools/fleet large HPASIM FOLDER           audits a hundred workloads there, for `cargo bench`
 
 A cluster whose name begins with `old` has the labels of an old installation.
 """
