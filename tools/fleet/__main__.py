@@ -1,6 +1,6 @@
-"""Made-up fleets. It needs Python alone to write series, and prometheus and promtool to record.
+"""Makes up fleets. It needs Python alone to write series, and prometheus and promtool to record.
 
-python3 tools/fleet series FILE DAYS CLUSTER...   writes the example's first days as OpenMetrics, the same in each cluster
+python3 tools/fleet series FILE DAYS CLUSTER...   writes the example's first days as OpenMetrics, for each cluster
 python3 tools/fleet record HPASIM                 replaces scenarios/fleet with what that binary fetches of eight days
 python3 tools/fleet large HPASIM FOLDER           audits a hundred workloads there, for `cargo bench`
 

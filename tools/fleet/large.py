@@ -1,4 +1,4 @@
-"""A hundred workloads of which no two are alike, in ten namespaces and three pools. The audit's speed is measured on them."""
+"""A hundred different workloads in ten namespaces and three pools, on which the audit's speed is measured."""
 
 import math
 import random
