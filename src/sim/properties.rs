@@ -134,6 +134,7 @@ fn skipping_steady_syncs_changes_no_span_and_no_rescale() {
         });
         assert_eq!(all.rescales, skipped.rescales, "{written}");
         assert_eq!(all.spans.iter().zip(&skipped.spans).find(|(one, other)| one != other), None, "{written}");
+        assert_eq!(all.spans.len(), skipped.spans.len(), "{written}");
         syncs = [syncs[0] + all.syncs, syncs[1] + skipped.syncs];
     }
     assert!(syncs[1] < syncs[0] * 9 / 10, "too few were skipped to show anything: {syncs:?}");

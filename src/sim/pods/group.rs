@@ -228,6 +228,12 @@ impl Group {
         self.held_memory.max(pod.memory_for(rate))
     }
 
+    /// Whether its memory depends on earlier loads.
+    #[inline(always)]
+    pub(in crate::sim) fn holds_memory(&self, pod: &PodModel) -> bool {
+        self.held_memory > 0.0 || (pod.memory.per_rps > 0.0 && pod.memory.release > Millis::ZERO)
+    }
+
     /// Lets `seconds` pass at `rate`: memory rises at once, and falls by its half-life.
     pub(in crate::sim) fn hold_memory(&mut self, pod: &PodModel, rate: f64, seconds: f64) {
         let needed = pod.memory_for(rate);

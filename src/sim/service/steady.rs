@@ -13,11 +13,9 @@ use crate::sim::serving::Flow;
 impl Service<'_> {
     pub(in crate::sim) fn is_steady(&self) -> bool {
         let [group] = &self.pods.groups[..] else { return false };
-        let memory = &self.config.templates[group.template].memory;
-        let holds_memory = group.held_memory > 0.0 || memory.per_rps > 0.0 && memory.release > Millis::ZERO;
         group.stage == Stage::Steady
             && group.count == self.owner.replicas
-            && !holds_memory
+            && !group.holds_memory(&self.config.templates[group.template])
             && self.serving.flow_without_backlog(0.0).is_some()
             && self.config.feeds.iter().all(|feed| matches!(feed, Feed::Resource { .. }))
             && self.unreadable_until.iter().all(|until| *until <= self.clock)

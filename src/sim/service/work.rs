@@ -1,7 +1,6 @@
 //! Turns served requests into the CPU, the memory and the counters that metrics read.
 
 use super::Service;
-use crate::base::Millis;
 use crate::scenario::{Feed, ServiceConfig, Signal, UNLIMITED};
 use crate::sim::pods::Group;
 use crate::sim::serving::{Flow, Serving, WorkRates};
@@ -39,7 +38,7 @@ fn account(group: &mut Group, config: &ServiceConfig, seconds: f64, work: PodWor
         }
         *cpu_seconds += used;
     }
-    if group.held_memory > 0.0 || (pod.memory.per_rps > 0.0 && pod.memory.release > Millis::ZERO) {
+    if group.holds_memory(pod) {
         if work.seconds_at_rate < seconds && group.capacity < UNLIMITED {
             group.hold_memory(pod, group.capacity, seconds - work.seconds_at_rate);
         }

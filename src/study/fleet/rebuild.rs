@@ -48,7 +48,7 @@ pub(super) struct Rebuilt<'a> {
     pub(super) demand: &'a Demand,
     pub(super) written: &'a Written<'a>,
     pub(super) folder: &'a Path,
-    /// All its scenarios share these, so that a column of its history is read once.
+    /// All its scenarios share these, so that the last one reuses the load that a backtest has read.
     pub(super) files: Arc<Files>,
     /// The user's, for every workload.
     pub(super) settings: &'a [Setting],
